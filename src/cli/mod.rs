@@ -1,0 +1,77 @@
+//! The command line: one file per command, each with its arguments and one `run` function.
+
+mod salvage;
+mod sessions;
+mod ui;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use ccrecover::home::ClaudeDir;
+use clap::{Parser, Subcommand};
+
+use ui::Ui;
+
+/// Gets back work lost around Claude Code: files, commits, worktrees and sessions
+#[derive(Parser)]
+#[command(version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Common options")]
+struct Common {
+    /// The client's directory [default: $CLAUDE_CONFIG_DIR, else ~/.claude]
+    #[arg(long, global = true, value_name = "DIR")]
+    claude_dir: Option<PathBuf>,
+    /// Print one JSON document instead of text
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+impl Common {
+    fn claude_dir(&self) -> Result<ClaudeDir> {
+        ClaudeDir::resolve(self.claude_dir.as_deref())
+    }
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Sessions(sessions::Command),
+    #[command(flatten)]
+    Salvage(salvage::Command),
+}
+
+/// How a command ended, short of failing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Outcome {
+    Whole,
+    Gaps,
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let mut ui = Ui::new(cli.common.json);
+    match run(cli, &mut ui).and_then(|outcome| ui.finish().map(|()| outcome)) {
+        Ok(Outcome::Whole) => ExitCode::SUCCESS,
+        Ok(Outcome::Gaps) => ExitCode::from(1),
+        Err(error) => {
+            ui.error(&error);
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn run(Cli { command, common }: Cli, ui: &mut Ui) -> Result<Outcome> {
+    match command {
+        None => sessions::front_door(&common, ui),
+        Some(Command::Sessions(command)) => sessions::run(command, &common, ui),
+        Some(Command::Salvage(command)) => salvage::run(command, &common, ui),
+    }
+}

@@ -1,0 +1,133 @@
+//! The terminal: results on standard output, everything else on standard error.
+
+use std::fmt::Display;
+use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::path::Path;
+
+use anstyle::{AnsiColor, Style};
+use anyhow::{Context, Result};
+use ccrecover::error::Hinted;
+use ccrecover::text::{harmless, shell_word};
+use indicatif::{ProgressBar, ProgressStyle};
+use serde::Serialize;
+
+/// The `schema` of every `--json` document. Fields are added under the same number.
+const SCHEMA: u32 = 1;
+
+pub const PLAIN: Style = Style::new();
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const DOUBT: Style = AnsiColor::Yellow.on_default();
+pub const BAD: Style = AnsiColor::Red.on_default();
+pub const COMMAND: Style = AnsiColor::Cyan.on_default();
+
+/// All text is made harmless here, so no caller can forget to.
+///
+/// Printing never fails: a closed pipe must not stop a recovery halfway, or change its exit code.
+pub struct Ui {
+    pub json: bool,
+    colour: bool,
+    failure: Option<io::Error>,
+}
+
+impl Ui {
+    pub fn new(json: bool) -> Self {
+        let colour = anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
+        Self { json, colour, failure: None }
+    }
+
+    pub fn line(&mut self, text: impl Display) {
+        self.styled(&[(PLAIN, &text.to_string())]);
+    }
+
+    /// One line made of differently styled parts.
+    pub fn styled(&mut self, parts: &[(Style, &str)]) {
+        let mut line = String::new();
+        for (style, text) in parts {
+            let style = if self.colour { *style } else { PLAIN };
+            // Tabs are safe, and diffs need them.
+            let text: Vec<_> = text.split('\t').map(harmless).collect();
+            line += &format!("{style}{}{style:#}", text.join("\t"));
+        }
+        let written = writeln!(anstream::AutoStream::always(io::stdout()), "{line}");
+        self.remember(written);
+    }
+
+    /// An indented command, ready to paste.
+    pub fn command(&mut self, command: &str) {
+        self.styled(&[(PLAIN, "  "), (COMMAND, command)]);
+    }
+
+    /// Exact bytes when piped; harmless text on a terminal.
+    pub fn bytes(&mut self, bytes: &[u8]) {
+        if io::stdout().is_terminal() {
+            String::from_utf8_lossy(bytes).lines().for_each(|line| self.line(line));
+        } else {
+            let written = io::stdout().write_all(bytes);
+            self.remember(written);
+        }
+    }
+
+    /// The `--json` document: `result`'s fields after `schema`.
+    pub fn document(&mut self, result: &impl Serialize) -> Result<()> {
+        #[derive(Serialize)]
+        struct Document<'a, T> {
+            schema: u32,
+            #[serde(flatten)]
+            result: &'a T,
+        }
+        let text = serde_json::to_string_pretty(&Document { schema: SCHEMA, result })?;
+        let written = writeln!(io::stdout(), "{text}");
+        self.remember(written);
+        Ok(())
+    }
+
+    pub fn warn(&mut self, text: impl Display) {
+        label(DOUBT.bold(), "warning", &text.to_string());
+    }
+
+    pub fn error(&mut self, error: &anyhow::Error) {
+        let message = format!("{error:#}");
+        let hint = error.chain().find_map(|cause| cause.downcast_ref::<Hinted>()).map(|hinted| hinted.hint.as_str());
+        label(BAD.bold(), "error", &message);
+        hint.inspect(|hint| label(COMMAND.bold(), "hint", hint));
+        if self.json {
+            let _ = self.document(&serde_json::json!({ "error": message, "hint": hint }));
+        }
+    }
+
+    /// A bar of bytes, drawn only when standard error is a terminal.
+    pub fn progress(&self, what: &'static str) -> ProgressBar {
+        let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes}");
+        ProgressBar::new(0)
+            .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+            .with_message(what)
+            .with_finish(indicatif::ProgressFinish::AndClear)
+    }
+
+    /// Fails if output was lost to anything but a closed pipe.
+    pub fn finish(&mut self) -> Result<()> {
+        let flushed = io::stdout().flush();
+        self.remember(flushed);
+        self.failure.take().map_or(Ok(()), Err).context("cannot write to standard output")
+    }
+
+    fn remember(&mut self, written: io::Result<()>) {
+        if let Err(error) = written
+            && error.kind() != ErrorKind::BrokenPipe
+        {
+            self.failure.get_or_insert(error);
+        }
+    }
+}
+
+fn label(style: Style, name: &str, text: &str) {
+    let lines: Vec<_> = text.lines().map(harmless).collect();
+    let _ = writeln!(anstream::stderr(), "{style}{name}:{style:#} {}", lines.join("\n  "));
+}
+
+/// A path as one word of a command that the user will paste.
+pub fn path_word(path: &Path) -> String {
+    shell_word(&path.to_string_lossy()).into_owned()
+}

@@ -1,0 +1,1 @@
+//! Takes snapshots through the client's hooks.

@@ -1,0 +1,3 @@
+//! Everything that ccrecover writes goes through here.
+
+pub mod writer;

@@ -1,0 +1,1 @@
+//! Captures a worktree whole, and restores it.

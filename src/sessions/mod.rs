@@ -1,0 +1,1 @@
+//! What became of each session, and how to bring it back.

@@ -1,0 +1,1 @@
+//! Tells from its text alone whether a command may discard uncommitted work.

@@ -1,0 +1,3 @@
+//! Recorded shell commands. The only module that names bashkit.
+
+pub mod destructive;

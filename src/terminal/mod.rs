@@ -1,0 +1,1 @@
+//! Opens a tab in each terminal.

@@ -1,0 +1,98 @@
+//! Small text helpers. Those that matter most keep recorded text from becoming anything but text.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+use sha2::{Digest, Sha256};
+use unicode_width::UnicodeWidthChar;
+
+/// Replaces what could move the cursor, start an escape sequence or reorder a terminal line.
+pub fn harmless(text: &str) -> Cow<'_, str> {
+    if !text.chars().any(is_unsafe) {
+        return Cow::Borrowed(text);
+    }
+    let shown = |c: char| if is_unsafe(c) { c.escape_default().to_string() } else { c.to_string() };
+    Cow::Owned(text.chars().map(shown).collect())
+}
+
+fn is_unsafe(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// One harmless line of at most `columns`, with runs of white space folded.
+pub fn one_line(text: &str, columns: usize) -> String {
+    let words: Vec<&str> = text.split_whitespace().take(columns).collect();
+    let folded = harmless(&words.join(" ")).into_owned();
+    let width = |c: char| c.width().unwrap_or(0);
+    if folded.chars().map(width).sum::<usize>() <= columns {
+        return folded;
+    }
+    let mut used = 0;
+    let fits = |c: &char| {
+        used += width(*c);
+        used < columns
+    };
+    folded.chars().take_while(fits).chain(['…']).collect()
+}
+
+/// `text` as one word of a POSIX shell command.
+pub fn shell_word(text: &str) -> Cow<'_, str> {
+    let plain = |c: char| c.is_ascii_alphanumeric() || "_-./:@+,".contains(c);
+    if !text.is_empty() && text.chars().all(plain) {
+        return Cow::Borrowed(text);
+    }
+    Cow::Owned(format!("'{}'", text.replace('\'', r"'\''")))
+}
+
+/// `1 file`, `3,000 files`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
+}
+
+/// `3,000`.
+pub fn grouped(number: usize) -> String {
+    match number / 1000 {
+        0 => number.to_string(),
+        thousands => format!("{},{:03}", grouped(thousands), number % 1000),
+    }
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().fold(String::new(), |mut text, byte| {
+        let _ = write!(text, "{byte:02x}");
+        text
+    })
+}
+
+pub fn sha256_hex(bytes: &[u8]) -> String {
+    hex(&Sha256::digest(bytes))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escape_sequences_and_bidi_marks_are_spelled_out() {
+        assert_eq!(harmless("a\x1b[2Jb\n\u{202e}é"), "a\\u{1b}[2Jb\\n\\u{202e}é");
+    }
+
+    #[test]
+    fn a_long_line_is_cut_by_display_width() {
+        assert_eq!(one_line("日本語の  text\nmore", 7), "日本語…");
+        assert_eq!(one_line("a\n b", 3), "a b");
+    }
+
+    #[test]
+    fn shell_words_are_quoted_only_when_needed() {
+        assert_eq!(shell_word("src/a.js"), "src/a.js");
+        assert_eq!(shell_word("it's $(x)"), r"'it'\''s $(x)'");
+        assert_eq!(shell_word(""), "''");
+    }
+
+    #[test]
+    fn counts_are_grouped_and_plural() {
+        assert_eq!(count(1, "file"), "1 file");
+        assert_eq!(count(1_003_000, "line"), "1,003,000 lines");
+    }
+}

@@ -1,0 +1,1 @@
+//! Records as turns of a conversation.

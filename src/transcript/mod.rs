@@ -1,0 +1,5 @@
+//! Finds transcripts and turns their bytes, damaged or not, into records and calls.
+
+pub mod conversation;
+pub mod discover;
+pub mod lines;

@@ -1,0 +1,13 @@
+//! Every test of the command line, linked as one program.
+
+#![cfg(unix)]
+
+mod harness;
+mod salvage;
+mod sessions;
+
+#[test]
+fn the_version_is_printed() {
+    let run = harness::Sandbox::new().run(&["--version"]);
+    assert_eq!((run.code, run.stdout.trim()), (0, concat!("ccrecover ", env!("CARGO_PKG_VERSION"))));
+}

@@ -1,0 +1,1 @@
+//! salvage, restore and guard.
