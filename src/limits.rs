@@ -31,3 +31,9 @@ pub const SNAPSHOT_BYTES: u64 = 512 * MIB as u64;
 /// All of guard's snapshots, by size and by age. The last ones of a vanished worktree are exempt.
 pub const SNAPSHOT_STORE_BYTES: u64 = 2048 * MIB as u64;
 pub const SNAPSHOT_DAYS: i64 = 14;
+
+/// A registry entry, an agent's or a run's summary, a workflow script, or a result given to `splice`.
+pub const SIDE_FILE_BYTES: usize = 16 * MIB;
+
+/// The brief of a reopened session. It is one argument, and Windows allows 32 KiB for them all.
+pub const BRIEF_BYTES: usize = 24 * 1024;
