@@ -37,3 +37,28 @@ pub const SIDE_FILE_BYTES: usize = 16 * MIB;
 
 /// The brief of a reopened session. It is one argument, and Windows allows 32 KiB for them all.
 pub const BRIEF_BYTES: usize = 24 * 1024;
+
+/// Events that a replay keeps in memory. The rest wait in a temporary file.
+pub const TIMELINE_MEMORY_BYTES: usize = 64 * MIB;
+/// One replayed file, and one value or stream in an interpreted command.
+pub const FILE_BYTES: usize = 32 * MIB;
+/// Everything that one interpreted command writes.
+pub const COMMAND_WRITTEN_BYTES: usize = 96 * MIB;
+/// The text of a command or script that is interpreted, and how deeply it may nest.
+pub const SCRIPT_BYTES: usize = 4 * MIB;
+pub const SCRIPT_DEPTH: usize = 48;
+/// Simple commands that one recorded command may run, and words that one of them may have.
+pub const COMMAND_STEPS: usize = 20_000;
+pub const COMMAND_WORDS: usize = 100_000;
+/// The time that one recorded command may take, over all its courses.
+pub const COMMAND_SECONDS: u64 = 10;
+/// Courses that a command may have taken, when it branches on what is not known.
+pub const COMMAND_COURSES: usize = 32;
+/// A Python script's memory.
+pub const PYTHON_BYTES: usize = 192 * MIB;
+/// Guesses at a commit for each id of seven digits: a chance match stays below 1 in 10,000.
+pub const GUESSES_PER_SHORT_ID: usize = 26_000;
+/// Commits that are walked for other versions of one file.
+pub const HISTORY_COMMITS: usize = 2_000;
+/// Objects in a repository that a replay searches for unreachable ones. `locate` has no such limit.
+pub const SURVEYED_OBJECTS: usize = 300_000;
