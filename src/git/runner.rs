@@ -1,9 +1,10 @@
 //! The one door to the `git` program.
 
 use std::ffi::OsStr;
-use std::io::{ErrorKind, Write};
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Write};
 use std::path::Path;
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 
 use anyhow::{Result, bail};
 
@@ -56,13 +57,17 @@ impl Git {
         self
     }
 
+    /// Reads no system or user configuration, so that no filter or alias of theirs applies.
+    pub(crate) fn isolated(self) -> Self {
+        self.env("GIT_CONFIG_NOSYSTEM", "1")
+            .env("GIT_CONFIG_GLOBAL", "/dev/null")
+            .env("GIT_ATTR_NOSYSTEM", "1")
+            .args(["-c", "core.attributesFile=/dev/null"])
+    }
+
     /// Standard output. A failure carries git's own message.
     pub fn run(self) -> Result<Vec<u8>> {
-        let output = self.output()?;
-        if !output.status.success() {
-            bail!("git: {}", String::from_utf8_lossy(&output.stderr).trim());
-        }
-        Ok(output.stdout)
+        succeeded(self.output()?)
     }
 
     /// Standard output as text, without its final newline.
@@ -70,13 +75,38 @@ impl Git {
         Ok(String::from_utf8_lossy(&self.run()?).trim_end_matches('\n').to_owned())
     }
 
+    /// Like `run`, with a file of any size as standard input.
+    pub(crate) fn run_on(mut self, file: File) -> Result<Vec<u8>> {
+        succeeded(self.start(file.into())?.wait_with_output()?)
+    }
+
+    /// Hands standard output to `consume` as it comes. `consume` must read it to its end, or fail.
+    pub(crate) fn stream<T>(mut self, consume: impl FnOnce(&mut dyn Read) -> Result<T>) -> Result<T> {
+        let mut child = self.start(Stdio::piped())?;
+        let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let (consumed, stderr) = std::thread::scope(|scope| {
+            scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(&self.input)));
+            let errors = scope.spawn(|| {
+                let mut text = Vec::new();
+                stderr.map(|mut stderr| stderr.read_to_end(&mut text));
+                text
+            });
+            // Closing the pipe afterwards ends a git that still has more to say.
+            let consumed = match stdout {
+                Some(mut stdout) => consume(&mut stdout),
+                None => consume(&mut io::empty()),
+            };
+            (consumed, errors.join().unwrap_or_default())
+        });
+        let status = child.wait()?;
+        let consumed = consumed?;
+        succeeded(Output { status, stdout: Vec::new(), stderr })?;
+        Ok(consumed)
+    }
+
     /// Fails only when git cannot be started.
     pub fn output(mut self) -> Result<Output> {
-        let started = self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-        let mut child = started.map_err(|error| match error.kind() {
-            ErrorKind::NotFound => hinted("git is not installed", "install git, or put it on PATH"),
-            _ => anyhow::Error::new(error).context("cannot start git"),
-        })?;
+        let mut child = self.start(Stdio::piped())?;
         let stdin = child.stdin.take();
         // Written from another thread, or a git that answers as it reads would block on a full pipe.
         std::thread::scope(|scope| {
@@ -84,4 +114,22 @@ impl Git {
             Ok(child.wait_with_output()?)
         })
     }
+
+    fn start(&mut self, stdin: Stdio) -> Result<Child> {
+        let started = self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        started.map_err(|error| match error.kind() {
+            ErrorKind::NotFound => hinted("git is not installed", "install git, or put it on PATH"),
+            _ => anyhow::Error::new(error).context("cannot start git"),
+        })
+    }
+}
+
+fn succeeded(output: Output) -> Result<Vec<u8>> {
+    if !output.status.success() {
+        match String::from_utf8_lossy(&output.stderr).trim() {
+            "" => bail!("git: {}", output.status),
+            message => bail!("git: {message}"),
+        }
+    }
+    Ok(output.stdout)
 }

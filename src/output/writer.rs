@@ -99,6 +99,40 @@ impl Writer {
         self.parent(&inside, true).map(drop).map_err(|error| explain(error, &self.root.join(path)))
     }
 
+    /// Takes an empty directory for this process by creating `marker`, which only one process can do.
+    /// False when the directory holds anything else.
+    pub(crate) fn claim(&self, marker: &str) -> Result<bool> {
+        match self.dir.open_with(marker, OpenOptions::new().write(true).create_new(true)) {
+            Ok(_) if self.dir.entries()?.take(2).count() == 1 => Ok(true),
+            Ok(_) => self.remove(marker).map(|()| false),
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
+            Err(error) => Err(explain(error, &self.root)),
+        }
+    }
+
+    /// Gives `existing` a second name here, so that both share their storage.
+    pub(crate) fn hard_link(&self, path: impl AsRef<Path>, existing: &Path) -> Result<()> {
+        let (folder, name) = existing.parent().zip(existing.file_name()).context("the path names no file")?;
+        let folder = Dir::open_ambient_dir(folder, ambient_authority())?;
+        self.place(path.as_ref(), |dir, temporary| folder.hard_link(name, dir, temporary))
+    }
+
+    /// Sets a file's or folder's permission bits exactly, whatever the umask. Refuses a link.
+    pub(crate) fn set_mode(&self, path: impl AsRef<Path>, mode: u32) -> Result<()> {
+        let path = path.as_ref();
+        let set = self.parent(path, false).and_then(|(dir, name)| {
+            if dir.symlink_metadata(name)?.is_symlink() {
+                return Err(io::Error::new(ErrorKind::InvalidInput, "it is a link"));
+            }
+            #[cfg(unix)]
+            dir.set_permissions(name, cap_std::fs::PermissionsExt::from_mode(mode & 0o777))?;
+            #[cfg(not(unix))]
+            let _ = mode;
+            Ok(())
+        });
+        set.map_err(|error| explain(error, &self.root.join(path)))
+    }
+
     pub fn remove(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         match self.parent(path, false).and_then(|(dir, name)| dir.remove_file(name)) {

@@ -1,1 +1,39 @@
-//! Captures a worktree whole, and restores it.
+//! Saves a worktree whole into a bundle, and rebuilds it from one.
+//!
+//! Saving runs `source -> survey -> capture`, and restoring `bundle -> restore -> compare`. Git
+//! reads the index and the objects in a `shadow` directory, and never sees the source's files:
+//! whether a file changed is decided here, on raw bytes.
+
+mod archive;
+mod bundle;
+mod capture;
+mod changes;
+mod compare;
+pub(crate) mod disk;
+mod format;
+mod history;
+mod ignored;
+mod index;
+mod name;
+mod patches;
+mod rebuild;
+mod restore;
+mod shadow;
+mod sink;
+mod source;
+mod state;
+mod status;
+mod survey;
+mod tracking;
+mod walk;
+
+pub use archive::capture_archive;
+pub use bundle::{Bundle, is_bundle};
+pub use capture::capture;
+pub(crate) use capture::capture_snapshot;
+pub use format::{Contents, Omission, Receipt};
+pub(crate) use format::{RECEIPT, Saved, Trigger};
+pub use name::RawPath;
+pub use restore::{Restored, restore, verify};
+pub use source::Source;
+pub use survey::{Policy, Survey};

@@ -22,7 +22,7 @@ pub fn first_destructive(command: &str) -> Option<String> {
 }
 
 /// Every literal argument in `command`, in order: the paths that it names are among them.
-pub fn literal_arguments(command: &str) -> Vec<String> {
+pub(crate) fn literal_arguments(command: &str) -> Vec<String> {
     let arguments = simple_commands(command).into_iter().flat_map(|words| words.into_iter().skip(1));
     arguments.filter(|word| word != UNKNOWN).collect()
 }

@@ -1,1 +1,12 @@
 //! salvage, restore and guard.
+
+mod damaged;
+mod faults;
+mod formats;
+mod guard;
+mod hook;
+mod random;
+mod refusals;
+mod scene;
+mod screens;
+mod states;

@@ -1,0 +1,136 @@
+//! `ccrecover restore`, and `verify` for a bundle.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use ccrecover::error::hinted;
+use ccrecover::guard::snapshots_of;
+use ccrecover::salvage::{self, Bundle, Contents, Omission, RawPath, Restored, is_bundle};
+use ccrecover::text::count;
+use serde::Serialize;
+
+use super::outcome;
+use super::save::restore_command;
+use super::words::{self, SHOWN, summary};
+use crate::cli::Outcome;
+use crate::cli::ui::{BAD, BOLD, DOUBT, GOOD, PLAIN, Ui, path_word};
+
+/// Rebuild a saved worktree in a new folder
+///
+/// Brings back the files, index, HEAD, branches, stashes and any merge or rebase in progress as a
+/// repository of its own, then compares it with the bundle. Nothing that exists is changed.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ccrecover restore ~/task.tar.gz --out ~/task-restored
+  ccrecover restore BUNDLE --out task --repo ~/fresh-clone
+  ccrecover restore ~/shop               list guard's snapshots of that project")]
+pub struct Args {
+    /// A bundle's folder or archive, or a project's path to list its snapshots
+    bundle: PathBuf,
+    /// A new or empty folder
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// A clone that has the pushed commits, if the original repository is gone; repeat for submodules
+    #[arg(long, value_name = "PATH")]
+    repo: Vec<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    bundle: RawPath,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    out: Option<RawPath>,
+    worktree: &'a RawPath,
+    #[serde(flatten)]
+    restored: Restored,
+    contents: &'a Contents,
+    omitted: &'a [Omission],
+}
+
+pub fn run(args: &Args, ui: &mut Ui) -> Result<Outcome> {
+    if !is_bundle(&args.bundle) {
+        return point_elsewhere(&args.bundle, ui);
+    }
+    let bundle = Bundle::open(&args.bundle)?;
+    let Some(out) = &args.out else {
+        let command = restore_command(&RawPath::of(&args.bundle), &bundle.receipt.worktree);
+        return Err(hinted("restore needs a new folder to write to", format!("name one with --out: {command}")));
+    };
+    let restored = salvage::restore(&bundle, out, &args.repo)?;
+    report(&args.bundle, &bundle, Some(out), restored, ui)
+}
+
+pub fn verify(path: &Path, repo: Option<&Path>, ui: &mut Ui) -> Result<Outcome> {
+    let bundle = Bundle::open(path)?;
+    let restored = salvage::verify(&bundle, repo.map(Path::to_owned).as_slice())?;
+    report(path, &bundle, None, restored, ui)
+}
+
+fn report(
+    path: &Path,
+    Bundle { receipt, .. }: &Bundle,
+    out: Option<&Path>,
+    restored: Restored,
+    ui: &mut Ui,
+) -> Result<Outcome> {
+    let (worktree, contents, omitted) = (&receipt.worktree, &receipt.contents, &receipt.omitted[..]);
+    let report = Report { bundle: RawPath::of(path), out: out.map(RawPath::of), worktree, restored, contents, omitted };
+    let Restored { complete, files, problems, warnings } = &report.restored;
+    if ui.json {
+        return ui.document(&report).map(|()| outcome(*complete));
+    }
+    let files = count(*files, "file");
+    let (style, word, rest) = match (&report.out, complete) {
+        (Some(out), true) => (GOOD, "Restored ", format!("{files} into {out}, and all match the bundle")),
+        (Some(out), false) => (BAD, "Incomplete: ", format!("restored {files} into {out}, but not all that there was")),
+        (None, true) => (GOOD, "Verified: ", format!("every hash matches, and a trial restore of {files} does too")),
+        (None, false) => (BAD, "Incomplete: ", format!("a trial restore gave {files}, but not all that there was")),
+    };
+    ui.styled(&[(style.bold(), word), (BOLD, &rest)]);
+    ui.line("");
+    let branch = contents.branch.as_ref().map(|branch| format!(" on {branch}")).unwrap_or_default();
+    words::list(ui, PLAIN, "saved", &[format!("{}, from {worktree}{branch}", words::time(receipt.created))], 1);
+    words::list(ui, PLAIN, "work", &[summary(contents)], 1);
+    words::omissions(ui, omitted);
+    words::list(ui, BAD, "problem", problems, SHOWN);
+    words::list(ui, DOUBT, "warning", warnings, SHOWN);
+    ui.line("");
+    match out {
+        Some(out) => {
+            ui.line("To look at it:");
+            let look = if out.join(".git").exists() { "git status" } else { "ls -A" };
+            ui.command(&format!("cd {} && {look}", path_word(&std::path::absolute(out)?)));
+        }
+        None => {
+            ui.line("To bring it back:");
+            ui.command(&restore_command(&report.bundle, worktree));
+        }
+    }
+    Ok(outcome(*complete))
+}
+
+/// Someone who names their project wants it back, so say where it can be had.
+fn point_elsewhere(project: &Path, ui: &mut Ui) -> Result<Outcome> {
+    let inner = project.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    if let Some(bundle) = inner.filter(|path| path.is_dir() && is_bundle(path)).min() {
+        let hint = format!("name one of them, such as {}", path_word(&bundle));
+        return Err(hinted(format!("{} is a folder of bundles", project.display()), hint));
+    }
+    let snapshots = snapshots_of(project)?;
+    if snapshots.is_empty() {
+        let replay = format!("ccrecover replay --project {}", path_word(&std::path::absolute(project)?));
+        return Err(hinted(
+            format!("{} is no bundle, and guard has no snapshot of it", project.display()),
+            format!("if it is a project, rebuild it from its transcripts: {replay}"),
+        ));
+    }
+    if ui.json {
+        ui.document(&serde_json::json!({ "complete": false, "snapshots": snapshots }))?;
+    } else {
+        let number = count(snapshots.len(), "snapshot");
+        ui.styled(&[(BOLD, &format!("Guard has {number} of {}. Nothing is restored yet.", project.display()))]);
+        ui.line("");
+        words::snapshots(ui, &snapshots);
+    }
+    Ok(Outcome::Gaps)
+}

@@ -1,0 +1,311 @@
+//! `ccrecover salvage`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use ccrecover::error::hinted;
+use ccrecover::guard::restore_folder;
+use ccrecover::home::data_dir;
+use ccrecover::salvage::{Contents, Omission, Policy, RawPath, Source, Survey, capture, capture_archive};
+use ccrecover::text::count;
+use serde::Serialize;
+
+use super::outcome;
+use super::words::{self, SHOWN, size, summary};
+use crate::cli::Outcome;
+use crate::cli::ui::{BAD, BOLD, DIM, GOOD, PLAIN, Ui, path_word};
+
+/// Save a worktree whole before it is removed
+///
+/// Writes a private bundle with the staged and working versions of every changed file, untracked
+/// and small ignored files, unpushed commits, stashes and any merge or rebase in progress. The
+/// worktree is not changed. Exits 0 only when the bundle is checked and complete.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ccrecover salvage ../task && git worktree remove --force ../task
+  ccrecover salvage --dry-run            see what would be saved
+  ccrecover salvage --all                every worktree that has something to lose
+  ccrecover salvage --archive --self-contained --out ~/task.tar.gz")]
+pub struct Args {
+    /// The worktree, which may be half deleted [default: the current one]
+    worktree: Option<PathBuf>,
+    /// Where to write: a new folder or archive; with --all, a folder for the bundles
+    /// [default: under ~/.local/share/ccrecover/bundles]
+    #[arg(long, value_name = "BUNDLE")]
+    out: Option<PathBuf>,
+    /// Save every worktree of the repository that has something to lose
+    #[arg(long)]
+    all: bool,
+    /// Make one .tar.gz instead of a folder
+    #[arg(long)]
+    archive: bool,
+    /// Show the contents and size, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Keep all git-ignored files, even large ones and build folders
+    #[arg(long)]
+    all_ignored: bool,
+    /// Include the pushed history too, so that restoring needs no repository
+    #[arg(long)]
+    self_contained: bool,
+    /// The repository, for a worktree that has lost its .git
+    #[arg(long, value_name = "PATH")]
+    repo: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct Report {
+    /// Absent in a dry run.
+    bundle: Option<RawPath>,
+    complete: bool,
+    worktree: RawPath,
+    bytes: u64,
+    contents: Contents,
+    problems: Vec<String>,
+    omitted: Vec<Omission>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    paths: Option<Vec<Row>>,
+}
+
+#[derive(Serialize)]
+struct Row {
+    status: String,
+    path: RawPath,
+}
+
+#[derive(Serialize)]
+struct AllReport {
+    bundle: Option<RawPath>,
+    complete: bool,
+    worktrees: Vec<Report>,
+    nothing_to_lose: Vec<RawPath>,
+}
+
+pub fn run(args: &Args, ui: &mut Ui) -> Result<Outcome> {
+    let source = match &args.worktree {
+        Some(path) => Source::find(path, args.repo.as_slice())?,
+        None => Source::enclosing(Path::new(".")).ok_or_else(|| {
+            hinted("this folder is in no git worktree", "name the worktree to save: ccrecover salvage PATH")
+        })?,
+    };
+    let policy = Policy {
+        all_ignored: args.all_ignored,
+        self_contained: args.self_contained,
+        without_siblings: args.all,
+        most_bytes: None,
+    };
+    let out = match &args.out {
+        Some(out) => std::path::absolute(out)?,
+        None => {
+            let now = chrono::Local::now().format("%Y%m%d-%H%M%S");
+            let name = format!("{}-{now}-{}", name_of(&source.root), &uuid::Uuid::new_v4().to_string()[..4]);
+            std::path::absolute(data_dir()?)?.join("bundles").join(name + if args.all { "" } else { args.extension() })
+        }
+    };
+    if args.all {
+        return save_all(args, &source, policy, &out, ui);
+    }
+    source.check_outside(&out)?;
+    let report = save(args, &Survey::take(source, policy), &out, ui)?;
+    if ui.json {
+        ui.document(&report)?;
+    } else {
+        show(args, &report, ui);
+    }
+    Ok(outcome(report.problems.is_empty()))
+}
+
+impl Args {
+    fn extension(&self) -> &'static str {
+        if self.archive { ".tar.gz" } else { "" }
+    }
+
+    /// This command again, to be run for real or with more kept.
+    fn again(&self, worktree: &RawPath, all_ignored: bool) -> String {
+        let flags = [
+            (self.all, " --all"),
+            (self.archive, " --archive"),
+            (all_ignored, " --all-ignored"),
+            (self.self_contained, " --self-contained"),
+        ];
+        let paths = [("--out", self.out.as_ref().filter(|_| self.dry_run)), ("--repo", self.repo.as_ref())];
+        let mut command = format!("ccrecover salvage {}", path_word(&worktree.to_path()));
+        command.extend(flags.iter().filter(|(set, _)| *set).map(|(_, flag)| *flag));
+        command.extend(paths.iter().filter_map(|(flag, path)| Some(format!(" {flag} {}", path_word((*path)?)))));
+        command
+    }
+}
+
+fn name_of(root: &Path) -> String {
+    let name = root.file_name().unwrap_or_default().to_string_lossy();
+    name.trim_start_matches('.').chars().filter(|c| !c.is_control()).take(50).collect()
+}
+
+fn save(args: &Args, survey: &Survey, out: &Path, ui: &Ui) -> Result<Report> {
+    let worktree = RawPath::of(&survey.source.root);
+    if args.dry_run {
+        let paths = Some(survey.paths().into_iter().map(|(status, path)| Row { status, path }).collect());
+        let (contents, problems, omitted) = (survey.contents(), survey.problems(), survey.omitted());
+        return Ok(Report {
+            bundle: None,
+            complete: false,
+            worktree,
+            bytes: survey.estimated_bytes()?,
+            contents,
+            problems,
+            omitted,
+            paths,
+        });
+    }
+    let bar = ui.progress("Saving");
+    bar.set_length(survey.file_bytes());
+    let write = if args.archive { capture_archive } else { capture };
+    let receipt = write(survey, out, &|bytes| bar.inc(bytes))?;
+    let bytes = if args.archive { out.metadata()?.len() } else { receipt.bytes() };
+    let (complete, contents, problems, omitted) =
+        (receipt.complete, receipt.contents, receipt.problems, receipt.omitted);
+    Ok(Report { bundle: Some(RawPath::of(out)), complete, worktree, bytes, contents, problems, omitted, paths: None })
+}
+
+fn show(args: &Args, report: &Report, ui: &mut Ui) {
+    let Report { worktree, problems, .. } = report;
+    let bytes = size(report.bytes);
+    match &report.bundle {
+        None => ui.styled(&[(BOLD, &format!("Would save {worktree}, about {bytes}. Nothing was written."))]),
+        Some(_) if report.complete => {
+            ui.styled(&[(GOOD.bold(), "Saved "), (BOLD, &format!("{worktree}, checked and complete ({bytes})"))])
+        }
+        Some(_) => ui.styled(&[
+            (BAD.bold(), "Incomplete: "),
+            (BOLD, &format!("only part of {worktree} is saved. Do not remove it yet.")),
+        ]),
+    }
+    ui.line("");
+    words::list(ui, PLAIN, "work", &[summary(&report.contents)], 1);
+    let rows: Vec<_> = report.paths.iter().flatten().map(|row| format!("{} {}", row.status, row.path)).collect();
+    words::list(ui, PLAIN, "", &rows, 2 * SHOWN);
+    words::list(ui, PLAIN, "bundle", report.bundle.as_slice(), 1);
+    words::omissions(ui, &report.omitted);
+    words::list(ui, BAD, "problem", problems, SHOWN);
+    ui.line("");
+    if report.omitted.iter().any(|omission| omission.reason.starts_with("ignored")) {
+        ui.styled(&[(DIM, "--all-ignored keeps the ignored files that were left out.")]);
+    }
+    let Some(bundle) = &report.bundle else {
+        ui.line("To save it:");
+        return ui.command(&args.again(worktree, args.all_ignored));
+    };
+    if !report.complete {
+        ui.line("Once the problem is gone, save it again:");
+        ui.command(&args.again(worktree, args.all_ignored));
+    }
+    ui.line(if report.complete { "To bring it back:" } else { "To bring back the part that is saved:" });
+    ui.command(&restore_command(bundle, worktree));
+}
+
+pub fn restore_command(bundle: &RawPath, worktree: &RawPath) -> String {
+    format!(
+        "ccrecover restore {} --out {}",
+        path_word(&bundle.to_path()),
+        path_word(&restore_folder(&worktree.to_path()))
+    )
+}
+
+fn save_all(args: &Args, source: &Source, policy: Policy, out: &Path, ui: &mut Ui) -> Result<Outcome> {
+    let sources = source.siblings()?;
+    sources.iter().try_for_each(|source| source.check_outside(out))?;
+    let (mut worktrees, mut nothing_to_lose, mut names) = (Vec::new(), Vec::new(), Vec::new());
+    // Under a bare repository no main worktree answers for the shared branches and stash.
+    let mut shared = sources.iter().all(Source::is_linked);
+    for source in sources {
+        let worktree = RawPath::of(&source.root);
+        let survey = Survey::take(source, policy);
+        if !survey.has_something_to_lose(std::mem::take(&mut shared)) {
+            nothing_to_lose.push(worktree);
+            continue;
+        }
+        let mut name = name_of(&survey.source.root);
+        while name.is_empty() || names.contains(&name.to_lowercase()) {
+            name += "_";
+        }
+        names.push(name.to_lowercase());
+        // One that fails must not keep the others from being saved.
+        worktrees.push(save(args, &survey, &out.join(name + args.extension()), ui).unwrap_or_else(|error| {
+            let (contents, problems) = (survey.contents(), vec![format!("{error:#}")]);
+            Report {
+                bundle: None,
+                complete: false,
+                worktree,
+                bytes: 0,
+                contents,
+                problems,
+                omitted: Vec::new(),
+                paths: None,
+            }
+        }));
+    }
+    let whole = worktrees.iter().all(|report| report.problems.is_empty());
+    let written = worktrees.iter().any(|report| report.bundle.is_some());
+    let report = AllReport {
+        bundle: written.then(|| RawPath::of(out)),
+        complete: whole && !args.dry_run,
+        worktrees,
+        nothing_to_lose,
+    };
+    if ui.json {
+        ui.document(&report)?;
+    } else {
+        show_all(args, &report, &RawPath::of(&source.root), ui);
+    }
+    Ok(outcome(whole))
+}
+
+fn show_all(args: &Args, all: &AllReport, start: &RawPath, ui: &mut Ui) {
+    let Some(first) = all.worktrees.first() else {
+        return ui.line(format!(
+            "Nothing to save: no uncommitted or unpushed work in {}.",
+            count(all.nothing_to_lose.len(), "worktree")
+        ));
+    };
+    let (number, bytes) =
+        (count(all.worktrees.len(), "worktree"), size(all.worktrees.iter().map(|report| report.bytes).sum()));
+    match &all.bundle {
+        _ if args.dry_run => ui.styled(&[(BOLD, &format!("Would save {number}, about {bytes}. Nothing was written."))]),
+        Some(folder) if all.complete => ui.styled(&[
+            (GOOD.bold(), "Saved "),
+            (BOLD, &format!("{number}, checked and complete ({bytes}), in {folder}")),
+        ]),
+        _ => ui.styled(&[(BAD.bold(), "Incomplete: "), (BOLD, "do not remove the worktrees marked partial yet.")]),
+    }
+    ui.line("");
+    for report in &all.worktrees {
+        let (style, label) = if report.problems.is_empty() { (GOOD, "whole") } else { (BAD, "partial") };
+        let omitted = if report.omitted.is_empty() {
+            String::new()
+        } else {
+            format!("; {} left out", count(report.omitted.len(), "path"))
+        };
+        words::list(ui, style, label, &[format!("{}: {}{omitted}", report.worktree, summary(&report.contents))], 1);
+        words::list(ui, BAD, "", &report.problems, 2);
+    }
+    if !all.nothing_to_lose.is_empty() {
+        words::list(
+            ui,
+            DIM,
+            "skipped",
+            &[format!("{} with nothing to lose", count(all.nothing_to_lose.len(), "worktree"))],
+            1,
+        );
+    }
+    ui.line("");
+    match &first.bundle {
+        Some(bundle) if all.complete => {
+            ui.line("To bring one back:");
+            ui.command(&restore_command(bundle, &first.worktree));
+        }
+        _ => {
+            ui.line(if args.dry_run { "To save them:" } else { "Once the problems are gone, save them again:" });
+            ui.command(&args.again(start, args.all_ignored));
+        }
+    }
+}

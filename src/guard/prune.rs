@@ -1,0 +1,98 @@
+//! Keeps the snapshot store within its size and age.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use chrono::{TimeDelta, Utc};
+
+use super::lock;
+use super::store::{POOL, Shelf, Snapshot, Store};
+use crate::limits::{SNAPSHOT_DAYS, SNAPSHOT_STORE_BYTES};
+use crate::salvage::disk::{self, Stamp};
+
+/// The room that the snapshots take, with shared files counted once.
+#[derive(Default)]
+pub(super) struct Usage {
+    pub bytes: u64,
+    /// How many names each inode has among the snapshots.
+    names: HashMap<u64, usize>,
+}
+
+impl Usage {
+    pub fn of(store: &Store) -> Self {
+        let mut usage = Self::default();
+        for stamp in store.shelves().iter().flat_map(|shelf| stamps(&shelf.folder)) {
+            let names = usage.names.entry(stamp.inode).or_default();
+            usage.bytes += if *names == 0 || stamp.inode == 0 { stamp.bytes } else { 0 };
+            *names += 1;
+        }
+        usage
+    }
+
+    fn subtract(&mut self, bundle: &Path) {
+        for stamp in stamps(bundle) {
+            let names = self.names.entry(stamp.inode).or_default();
+            *names = names.saturating_sub(1);
+            self.bytes = self.bytes.saturating_sub(if *names == 0 || stamp.inode == 0 { stamp.bytes } else { 0 });
+        }
+    }
+}
+
+fn stamps(folder: &Path) -> impl Iterator<Item = Stamp> + use<> {
+    disk::files_below(folder).flatten().filter_map(|path| Some(Stamp::of(&path.symlink_metadata().ok()?)))
+}
+
+/// Drops the oldest snapshots until the rest are young and small enough. What is in use waits.
+pub(super) fn prune(store: &Store) {
+    let Ok(_only_one) = lock(&store.root, Duration::ZERO) else { return };
+    let (shelves, mut usage) = (store.shelves(), Usage::of(store));
+    let mut bundles: Vec<_> = (0..shelves.len())
+        .flat_map(|shelf| shelves[shelf].bundles().into_iter().map(move |(time, path)| (time, path, shelf)))
+        .collect();
+    bundles.sort();
+    let mut kept = HashMap::new();
+    let mut dropped = false;
+    for (time, bundle, shelf) in bundles {
+        if Utc::now() - time < TimeDelta::days(SNAPSHOT_DAYS) && usage.bytes <= SNAPSHOT_STORE_BYTES {
+            break;
+        }
+        if !kept.entry(shelf).or_insert_with(|| protected(&shelves[shelf])).contains(&bundle)
+            && let Ok(_idle) = lock(&shelves[shelf].folder, Duration::ZERO)
+        {
+            usage.subtract(&bundle);
+            dropped |= drop_bundle(&bundle).is_ok();
+        }
+    }
+    if dropped {
+        empty_pool(store);
+    }
+}
+
+/// What only the user may drop. A worktree can vanish at any moment, so its last snapshot always stays.
+fn protected(shelf: &Shelf) -> Vec<PathBuf> {
+    let snapshots = shelf.snapshots();
+    let mut kept = vec![snapshots.first()];
+    if shelf.has_vanished() {
+        kept.extend([snapshots.iter().find(|snapshot| snapshot.complete), Snapshot::likeliest(&snapshots)]);
+    }
+    kept.into_iter().flatten().map(|snapshot| snapshot.bundle.to_path()).collect()
+}
+
+/// The receipt goes first, so that half a snapshot is never listed.
+pub(super) fn drop_bundle(bundle: &Path) -> Result<()> {
+    let _ = std::fs::remove_file(bundle.join(crate::salvage::RECEIPT));
+    std::fs::remove_dir_all(bundle).with_context(|| format!("cannot remove {}", bundle.display()))
+}
+
+/// Removes what no snapshot links to. A snapshot has names of its own, so this cannot harm one.
+pub(super) fn empty_pool(store: &Store) {
+    for path in disk::children(&store.root.join(POOL)) {
+        #[cfg(unix)]
+        if path.symlink_metadata().is_ok_and(|file| std::os::unix::fs::MetadataExt::nlink(&file) > 1) {
+            continue;
+        }
+        let _ = std::fs::remove_file(path);
+    }
+}

@@ -1,0 +1,257 @@
+//! Guard's snapshots. Each is an ordinary bundle, and equal files are hard links into one pool.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use chrono::{DateTime, NaiveDateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use super::{LOCK_PATIENCE, check_version, lock, open_versioned, prune};
+use crate::home::data_dir;
+use crate::limits::SNAPSHOT_BYTES;
+use crate::output::writer::{Writer, mode};
+use crate::salvage::disk::{self, Stamp};
+use crate::salvage::{Contents, Policy, RawPath, Receipt, Saved, Source, Survey, Trigger, capture_snapshot};
+use crate::text::{sha256_hex, shell_word};
+
+pub(super) const POOL: &str = "pool";
+const WORKTREES: &str = "worktrees";
+const LABEL: &str = "worktree.json";
+const ID_FORMAT: &str = "%Y%m%d-%H%M%S-%3f";
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Snapshot {
+    pub id: String,
+    pub time: DateTime<Utc>,
+    pub worktree: RawPath,
+    /// The worktree is gone, or another folder has its path.
+    pub vanished: bool,
+    /// Such as `before git reset --hard`.
+    pub cause: String,
+    pub complete: bool,
+    pub contents: Contents,
+    pub bundle: RawPath,
+    /// Restores it into a new folder beside the worktree.
+    pub restore_command: String,
+}
+
+impl Snapshot {
+    /// The one to offer first: the newest with uncommitted work, since a later one may show only its loss.
+    pub fn likeliest(snapshots: &[Self]) -> Option<&Self> {
+        let has_work = |snapshot: &&Self| snapshot.contents.changes() > 0;
+        let newest = snapshots.iter().find(has_work).or(snapshots.first())?;
+        // `reset --hard` and then `clean` each take a part, so go back to before the first of them.
+        let same_worktree =
+            snapshots.iter().filter(|other| other.worktree == newest.worktree && other.time < newest.time);
+        let mut best = newest;
+        for earlier in same_worktree {
+            let lost_more =
+                earlier.cause.starts_with("before ") && earlier.contents.changes() > best.contents.changes();
+            if !lost_more {
+                break;
+            }
+            best = earlier;
+        }
+        Some(best)
+    }
+}
+
+/// Guard's snapshots of `project` and of its worktrees, or else of the worktree that it lies in. Newest first.
+pub fn snapshots_of(project: &Path) -> Result<Vec<Snapshot>> {
+    let (store, project) = (Store::locate()?, disk::resolve(project)?);
+    let below = |path: &RawPath| path.to_path().starts_with(&project);
+    let own = store.snapshots(|label| below(&label.worktree) || label.repository.as_ref().is_some_and(below));
+    match own.is_empty() && project.exists() {
+        true => Ok(store.snapshots(|label| Source::enclosing_root(&project) == Some(label.worktree.to_path()))),
+        false => Ok(own),
+    }
+}
+
+/// Drops every snapshot of exactly this worktree, and says how many there were.
+pub fn forget(worktree: &Path) -> Result<usize> {
+    let (store, worktree) = (Store::locate()?, RawPath::of(&disk::resolve(worktree)?));
+    let mut dropped = 0;
+    for shelf in store.shelves().iter().filter(|shelf| shelf.label.worktree == worktree) {
+        let _lock = lock(&shelf.folder, LOCK_PATIENCE)?;
+        for (_, bundle) in shelf.bundles() {
+            prune::drop_bundle(&bundle)?;
+            dropped += 1;
+        }
+    }
+    prune::empty_pool(&store);
+    Ok(dropped)
+}
+
+pub(super) struct Store {
+    pub root: PathBuf,
+}
+
+/// The snapshots of one worktree.
+pub(super) struct Shelf {
+    pub folder: PathBuf,
+    label: Label,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Label {
+    worktree: RawPath,
+    repository: Option<RawPath>,
+    /// Tells the folder from a later one at the same path, since some apps reuse worktree folders.
+    identity: Option<String>,
+}
+
+fn identity(worktree: &Path) -> Option<String> {
+    let metadata = worktree.symlink_metadata().ok()?;
+    let born = metadata.created().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+    Some(format!("{}-{}", Stamp::of(&metadata).inode, born.unwrap_or_default().as_nanos()))
+}
+
+impl Shelf {
+    /// Oldest first.
+    pub fn bundles(&self) -> Vec<(DateTime<Utc>, PathBuf)> {
+        let dated = |path: PathBuf| {
+            Some((NaiveDateTime::parse_from_str(path.file_name()?.to_str()?, ID_FORMAT).ok()?.and_utc(), path))
+        };
+        disk::children(&self.folder).into_iter().filter_map(dated).collect()
+    }
+
+    /// Newest first, read as they are asked for.
+    fn receipts(&self) -> impl Iterator<Item = (DateTime<Utc>, PathBuf, Receipt)> + use<> {
+        self.bundles()
+            .into_iter()
+            .rev()
+            .filter_map(|(time, path)| Receipt::read(&path).ok().map(|receipt| (time, path, receipt)))
+    }
+
+    pub fn has_vanished(&self) -> bool {
+        let root = self.label.worktree.to_path();
+        !root.join(".git").exists() || identity(&root) != self.label.identity
+    }
+
+    /// Newest first.
+    pub fn snapshots(&self) -> Vec<Snapshot> {
+        let (vanished, out) = (self.has_vanished(), restore_folder(&self.label.worktree.to_path()));
+        let snapshot = |(time, path, receipt): (DateTime<Utc>, PathBuf, Receipt)| Snapshot {
+            id: time.format(ID_FORMAT).to_string(),
+            time,
+            worktree: self.label.worktree.clone(),
+            vanished,
+            cause: receipt.trigger.map(|trigger| trigger.cause).unwrap_or_default(),
+            complete: receipt.complete,
+            contents: receipt.contents,
+            restore_command: format!(
+                "ccrecover restore {} --out {}",
+                shell_word(&path.to_string_lossy()),
+                shell_word(&out.to_string_lossy())
+            ),
+            bundle: RawPath::of(&path),
+        };
+        self.receipts().map(snapshot).collect()
+    }
+}
+
+/// A folder that does not exist yet, beside `worktree`.
+pub fn restore_folder(worktree: &Path) -> PathBuf {
+    let name = worktree.file_name().unwrap_or_default().to_string_lossy();
+    let numbered = (2..).map(|number| format!("{name}-restored-{number}"));
+    let mut folders =
+        std::iter::once(format!("{name}-restored")).chain(numbered).map(|name| worktree.with_file_name(name));
+    folders.find(|folder| folder.symlink_metadata().is_err()).unwrap_or_default()
+}
+
+impl Store {
+    pub fn locate() -> Result<Self> {
+        let root = disk::resolve(&data_dir()?.join("snapshots"))?;
+        check_version(&root)?;
+        Ok(Self { root })
+    }
+
+    pub fn shelves(&self) -> Vec<Shelf> {
+        let shelf = |folder: PathBuf| {
+            Some(Shelf { label: serde_json::from_slice(&disk::read(&folder.join(LABEL)).ok()?).ok()?, folder })
+        };
+        disk::children(&self.root.join(WORKTREES)).into_iter().filter_map(shelf).collect()
+    }
+
+    pub fn snapshots(&self, wanted: impl Fn(&Label) -> bool) -> Vec<Snapshot> {
+        let mut all: Vec<_> =
+            self.shelves().iter().filter(|shelf| wanted(&shelf.label)).flat_map(Shelf::snapshots).collect();
+        all.sort_by_key(|snapshot| std::cmp::Reverse(snapshot.time));
+        all
+    }
+
+    /// Takes a snapshot, unless there is nothing to lose or nothing changed since the last one.
+    /// With `shared`, the repository's other branches and its stash are at stake too.
+    pub fn take(&self, source: Source, cause: &str, shared: bool) -> Result<()> {
+        let survey = Survey::take(
+            source,
+            Policy { without_siblings: true, most_bytes: Some(SNAPSHOT_BYTES), ..Policy::default() },
+        );
+        if !survey.has_something_to_lose(shared) {
+            return Ok(());
+        }
+        let shelf = self.shelf_for(&survey.source)?;
+        let held = lock(&shelf.folder, LOCK_PATIENCE)?;
+        let fingerprint = survey.fingerprint()?;
+        let last = shelf.receipts().next();
+        let is_same =
+            |receipt: &Receipt| receipt.trigger.as_ref().is_some_and(|trigger| trigger.fingerprint == fingerprint);
+        if last.as_ref().is_some_and(|(_, _, receipt)| is_same(receipt) && receipt.problems == survey.problems()) {
+            return Ok(());
+        }
+        // Ids must rise even when the clock does not.
+        let after_last = shelf.bundles().last().map(|(time, _)| *time + chrono::TimeDelta::milliseconds(1));
+        let bundle = shelf.folder.join(after_last.unwrap_or_default().max(Utc::now()).format(ID_FORMAT).to_string());
+        let earlier = last.map(|(_, path, _)| path).or_else(|| self.newest_of(shelf.label.repository.as_ref()?));
+        let receipt =
+            capture_snapshot(&survey, &bundle, Trigger { cause: cause.to_owned(), fingerprint }, earlier.as_deref())?;
+        // Sharing only saves room, so a disk without hard links does without.
+        let _ = self.share(&bundle, &receipt.files);
+        drop(held);
+        prune::prune(self);
+        match receipt.problems.first() {
+            Some(problem) => bail!("it is incomplete: {problem}"),
+            None => Ok(()),
+        }
+    }
+
+    fn shelf_for(&self, source: &Source) -> Result<Shelf> {
+        let worktree = RawPath::of(&source.root);
+        let label =
+            Label { worktree, repository: source.common_dir().map(RawPath::of), identity: identity(&source.root) };
+        let key = sha256_hex(&serde_json::to_vec(&(&label.worktree, &label.identity))?);
+        let name = source.root.file_name().unwrap_or_default().to_string_lossy();
+        let name: String = name.chars().filter(|c| c.is_ascii_alphanumeric() || "-_".contains(*c)).take(40).collect();
+        let folder = Path::new(WORKTREES).join(format!("{name}-{}", &key[..10]));
+        let writer = open_versioned(&self.root)?;
+        if disk::read(&self.root.join(&folder).join(LABEL)).unwrap_or_default().is_empty() {
+            writer.write_durably(folder.join(LABEL), &serde_json::to_vec_pretty(&label)?, mode::PRIVATE)?;
+        }
+        Ok(Shelf { folder: self.root.join(folder), label })
+    }
+
+    fn newest_of(&self, repository: &RawPath) -> Option<PathBuf> {
+        let shelves = self.shelves().into_iter().filter(|shelf| shelf.label.repository.as_ref() == Some(repository));
+        shelves.flat_map(|shelf| shelf.bundles()).max().map(|(_, path)| path)
+    }
+
+    /// Replaces each file by a link to its equal in the pool, or adds it to the pool.
+    fn share(&self, bundle: &Path, files: &[Saved]) -> Result<()> {
+        let (pool, writer) = (Writer::create_private(&self.root.join(POOL))?, Writer::open(bundle)?);
+        for Saved { path, sha256, .. } in files {
+            let own = bundle.join(path.to_path());
+            let stamp = Stamp::of(&own.symlink_metadata().context("a saved file is gone")?);
+            let name = format!("{sha256}-{:o}", stamp.mode);
+            let pooled = pool.root().join(&name);
+            match pooled.symlink_metadata().map(|pooled| Stamp::of(&pooled).inode) {
+                Ok(inode) if inode == stamp.inode => {}
+                // One damaged file in the pool must not spread.
+                Ok(_) if disk::sha256(&pooled).is_ok_and(|hash| hash == *sha256) => {
+                    writer.hard_link(path.to_path(), &pooled)?
+                }
+                _ => pool.hard_link(name, &own)?,
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,226 @@
+//! Writes a survey into a bundle, and decides whether the bundle is complete.
+//!
+//! The receipt comes first and says incomplete, so a kill at any moment leaves no false promise.
+
+use std::collections::BTreeSet;
+use std::io::{self, Read};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use rayon::prelude::*;
+
+use super::bundle::{self, Bundle};
+use super::disk;
+use super::format::{self, GIT_DIR, History, INDEX_ENTRIES, LFS, MANIFEST, PACKS, RECEIPT, Receipt, Trigger};
+use super::history::Objects;
+use super::index;
+use super::name::RawPath;
+use super::patches;
+use super::sink::Sink;
+use super::state::{DAMAGED_INDEX, INDEX, SHALLOW};
+use super::survey::Survey;
+use super::tracking::Tracking;
+use crate::error::hinted;
+use crate::output::writer::{Writer, mode};
+
+/// Holds room for the last receipt, so that even a full disk can be told of. It also claims the folder.
+const RESERVE: &str = ".reserve";
+const RESERVE_BYTES: usize = 16 * 1024;
+const NAMED_PROBLEMS: usize = 20;
+/// After this many packs in a row, a snapshot packs its history afresh.
+const CHAINED_PACKS: usize = 64;
+
+/// Told of each number of bytes that was copied.
+pub type Progress<'a> = &'a (dyn Fn(u64) + Sync);
+
+/// Saves `survey` in the new folder `out`. Fails only if not even a receipt can be written there.
+pub fn capture(survey: &Survey, out: &Path, progress: Progress) -> Result<Receipt> {
+    Capture::start(survey, out, None, progress)?.finish(survey, None)
+}
+
+/// Like `capture`, but shares the history of an `earlier` snapshot, and leaves flushing to the system.
+pub(crate) fn capture_snapshot(
+    survey: &Survey,
+    out: &Path,
+    trigger: Trigger,
+    earlier: Option<&Path>,
+) -> Result<Receipt> {
+    Capture::start(survey, out, Some(trigger), &|_| ())?.finish(survey, earlier)
+}
+
+struct Capture<'a> {
+    sink: Sink,
+    receipt: Receipt,
+    progress: Progress<'a>,
+}
+
+/// The history that a bundle shares with an earlier one.
+#[derive(Default)]
+struct Shared {
+    history: History,
+    packs: usize,
+}
+
+impl<'a> Capture<'a> {
+    fn start(survey: &Survey, out: &Path, trigger: Option<Trigger>, progress: Progress<'a>) -> Result<Self> {
+        survey.source.check_outside(out)?;
+        let writer = Writer::create_private(&disk::resolve(out)?)?;
+        if !writer.claim(RESERVE)? {
+            return Err(taken(out));
+        }
+        // The folder may have been there, empty. A disk without modes is no reason to save nothing.
+        #[cfg(unix)]
+        let _ = std::fs::set_permissions(out, std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let receipt = Receipt {
+            format: format::FORMAT.to_owned(),
+            version: format::VERSION,
+            complete: false,
+            problems: vec!["the capture did not finish: it was stopped, or is still running".to_owned()],
+            worktree: RawPath::of(&survey.source.root),
+            created: survey.taken,
+            contents: survey.contents(),
+            omitted: survey.omitted(),
+            trigger,
+            files: Vec::new(),
+        };
+        let begun = writer.write(RECEIPT, &serde_json::to_vec_pretty(&receipt)?, mode::PRIVATE);
+        begun.inspect_err(|_| drop(writer.remove(RESERVE)))?;
+        let _ = writer.write(RESERVE, &[0; RESERVE_BYTES], mode::PRIVATE);
+        Ok(Self { sink: Sink::new(writer), receipt, progress })
+    }
+
+    fn finish(self, survey: &Survey, earlier: Option<&Path>) -> Result<Receipt> {
+        let top = RawPath::default();
+        let shared = earlier.and_then(|earlier| self.share_history(survey, earlier)).unwrap_or_default();
+        let mut problems = survey.problems();
+        problems.extend(self.save(survey, &top, &shared).iter().map(|error| format!("{error:#}")));
+        let files = self.sink.files();
+        let durable = self.receipt.trigger.is_none();
+        std::thread::scope(|scope| {
+            let flushing = scope.spawn(|| if durable { self.sink.flush() } else { Ok(()) });
+            problems.extend(bundle::damaged(self.sink.writer.root(), &files));
+            problems.extend(
+                self.changes_since(survey, &top).iter().map(|what| format!("{what} changed during the capture")),
+            );
+            if let Err(error) = flushing.join().unwrap_or(Err(io::ErrorKind::Other.into())) {
+                problems.push(format!("the disk did not take the bundle: {error}"));
+            }
+        });
+        self.seal(problems, files, durable)
+    }
+
+    fn seal(self, mut problems: Vec<String>, files: Vec<format::Saved>, durable: bool) -> Result<Receipt> {
+        if problems.len() > NAMED_PROBLEMS {
+            let more = problems.split_off(NAMED_PROBLEMS).len();
+            problems.push(format!("and {}", crate::text::count(more, "other problem")));
+        }
+        let mut receipt = Receipt { complete: problems.is_empty(), problems, files, ..self.receipt };
+        let writer = &self.sink.writer;
+        let write = |receipt: &Receipt| {
+            let bytes = serde_json::to_vec_pretty(receipt)?;
+            if durable {
+                writer.write_durably(RECEIPT, &bytes, mode::PRIVATE)
+            } else {
+                writer.write(RECEIPT, &bytes, mode::PRIVATE)
+            }
+        };
+        let written = write(&receipt);
+        let _ = writer.remove(RESERVE);
+        if let Err(error) = written.or_else(|_| write(&receipt)) {
+            receipt.complete = false;
+            receipt.problems.push(format!("{error:#}"));
+            // Without its lists it may still fit. If not, the first receipt stands.
+            let _ = write(&Receipt { files: Vec::new(), omitted: Vec::new(), ..receipt.clone() });
+        }
+        Ok(receipt)
+    }
+
+    /// Saves the most precious first, and goes on after a failure.
+    fn save(&self, survey: &Survey, folder: &RawPath, shared: &Shared) -> Vec<anyhow::Error> {
+        let mut results = vec![self.save_manifest(survey, folder, shared)];
+        let tracking = survey.tracking.as_ref();
+        results.extend(tracking.map(|tracking| self.save_state(tracking, folder)));
+        let files: Vec<_> = survey.saved_files().collect();
+        results.par_extend(files.par_iter().map(|found| {
+            let path = survey.source.root.join(found.path.to_path());
+            let file = disk::open(&path).with_context(|| format!("cannot read {}", path.display()))?;
+            let copy = bundle::copy_of(folder, &found.path);
+            self.sink.put(&copy, Counted(file, self.progress), found.stamp.mode & 0o100 != 0)
+        }));
+        if let Some(tracking) = tracking {
+            let pack =
+                || Objects::list(tracking, &shared.history.tips)?.save(tracking, &self.sink, folder, shared.packs + 1);
+            let (packed, patched) = rayon::join(pack, || patches::save(survey, tracking, &self.sink, folder));
+            results.push(packed.context("cannot save the commits and staged files"));
+            results.push(patched.context("cannot write the patches"));
+            results.push(self.sink.put_bytes(&folder.join("status.z"), survey.status.serialize()));
+        }
+        let mut errors: Vec<_> = results.into_iter().filter_map(Result::err).collect();
+        for (number, (_, nested)) in survey.nested.iter().enumerate() {
+            errors.extend(self.save(nested, &format::nested_folder(folder, number), &Shared::default()));
+        }
+        errors
+    }
+
+    fn save_manifest(&self, survey: &Survey, folder: &RawPath, shared: &Shared) -> Result<()> {
+        let mut manifest = survey.manifest();
+        if let Some(git) = &mut manifest.git {
+            git.history.tips.extend(shared.history.tips.iter().cloned());
+            git.history.prerequisites.extend(shared.history.prerequisites.iter().cloned());
+        }
+        self.sink.put_bytes(&folder.join(MANIFEST), serde_json::to_vec_pretty(&manifest)?)
+    }
+
+    fn save_state(&self, tracking: &Tracking, folder: &RawPath) -> Result<()> {
+        let substitute = tracking.substitute_index.as_ref();
+        let files = tracking.state.files.iter().map(|(name, bytes)| match name.as_str() {
+            INDEX if substitute.is_some() => (DAMAGED_INDEX, bytes),
+            name => (name, bytes),
+        });
+        for (name, bytes) in files.chain(substitute.map(|bytes| (INDEX, bytes))) {
+            self.sink.put_bytes(&folder.join(GIT_DIR).join(name), bytes)?;
+        }
+        self.sink.put_bytes(&folder.join(INDEX_ENTRIES), index::serialize(&tracking.index.0))
+    }
+
+    /// Links the history packs of an earlier snapshot of the same repository, if they still fit.
+    fn share_history(&self, survey: &Survey, earlier: &Path) -> Option<Shared> {
+        let tracking = survey.tracking.as_ref().filter(|tracking| !tracking.state.files.contains_key(SHALLOW))?;
+        let bundle = Bundle::open(earlier).ok().filter(|bundle| bundle.receipt.complete)?;
+        let was_shallow = bundle.has(&RawPath::from(GIT_DIR).join(SHALLOW));
+        let history = bundle.manifest(&RawPath::default()).ok()?.git?.history;
+        let starting =
+            |prefix: String| bundle.receipt.files.iter().filter(move |file| file.path.0.starts_with(prefix.as_bytes()));
+        let packs = starting(format!("{PACKS}/history-")).count();
+        let files: Vec<_> = starting(format!("{PACKS}/history-")).chain(starting(format!("{LFS}/"))).cloned().collect();
+        let fits = !was_shallow && packs < CHAINED_PACKS && history.pushed == tracking.plan.history.pushed;
+        if !fits || !bundle::damaged(earlier, &files).is_empty() {
+            return None;
+        }
+        // If a link fails, the packs that came before it do no harm.
+        files.iter().try_for_each(|file| self.sink.adopt(earlier, file)).ok()?;
+        Some(Shared { history, packs })
+    }
+
+    fn changes_since(&self, survey: &Survey, folder: &RawPath) -> BTreeSet<String> {
+        let mut changed: BTreeSet<_> =
+            survey.changes_since(&|path| self.sink.hash_of(&bundle::copy_of(folder, path))).into_iter().collect();
+        for (number, (path, nested)) in survey.nested.iter().enumerate() {
+            let inner = self.changes_since(nested, &format::nested_folder(folder, number));
+            changed.extend(inner.iter().map(|what| format!("in {path}, {what}")));
+        }
+        changed
+    }
+}
+
+pub(super) fn taken(out: &Path) -> anyhow::Error {
+    hinted(format!("{} already exists, and nothing is ever overwritten", out.display()), "choose a new name with --out")
+}
+
+struct Counted<'a, R>(R, Progress<'a>);
+
+impl<R: Read> Read for Counted<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|&bytes| self.1(bytes as u64))
+    }
+}

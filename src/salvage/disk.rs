@@ -1,0 +1,165 @@
+//! Reading a disk that others may be changing: through no link, and without waiting on a FIFO.
+
+use std::fs::{File, Metadata, OpenOptions};
+use std::io::{self, ErrorKind, Read, Write};
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+
+use super::format::ObjectFormat;
+use crate::limits::METADATA_BYTES;
+use crate::text::hex;
+
+/// What changes whenever a file does. Times are seconds and nanoseconds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Stamp {
+    pub modified: (i64, i64),
+    pub changed: (i64, i64),
+    pub inode: u64,
+    pub bytes: u64,
+    /// Permission bits.
+    pub mode: u32,
+}
+
+impl Stamp {
+    #[cfg(unix)]
+    pub fn of(metadata: &Metadata) -> Self {
+        use std::os::unix::fs::MetadataExt;
+        Self {
+            modified: (metadata.mtime(), metadata.mtime_nsec()),
+            changed: (metadata.ctime(), metadata.ctime_nsec()),
+            inode: metadata.ino(),
+            bytes: metadata.len(),
+            mode: metadata.mode() & 0o777,
+        }
+    }
+
+    #[cfg(not(unix))]
+    pub fn of(metadata: &Metadata) -> Self {
+        let age = metadata.modified().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+        let modified = age.map_or((0, 0), |age| (age.as_secs() as i64, i64::from(age.subsec_nanos())));
+        let mode = if metadata.is_dir() { 0o755 } else { 0o644 };
+        Self { modified, changed: modified, inode: 0, bytes: metadata.len(), mode }
+    }
+}
+
+/// Opens a regular file, and nothing else. It reads no further than the size that it had then.
+pub(crate) fn open(path: &Path) -> io::Result<io::Take<File>> {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    {
+        let flags = rustix::fs::OFlags::NOFOLLOW | rustix::fs::OFlags::NONBLOCK;
+        std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, flags.bits() as i32);
+    }
+    let file = options.read(true).open(path)?;
+    let metadata = file.metadata()?;
+    if !metadata.is_file() {
+        return Err(io::Error::new(ErrorKind::InvalidInput, "it is not a regular file"));
+    }
+    Ok(file.take(metadata.len()))
+}
+
+/// A whole record, such as a receipt or an index.
+pub(crate) fn read(path: &Path) -> io::Result<Vec<u8>> {
+    let mut file = open(path)?;
+    if file.limit() > METADATA_BYTES {
+        return Err(io::Error::new(ErrorKind::FileTooLarge, format!("it is larger than {} MiB", METADATA_BYTES >> 20)));
+    }
+    let mut bytes = Vec::with_capacity(file.limit() as usize);
+    file.read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// Passes bytes on to `inner` while it hashes and counts them.
+pub(crate) struct Hashing<D, W> {
+    digest: D,
+    inner: W,
+    bytes: u64,
+}
+
+impl<D: Digest, W: Write> Hashing<D, W> {
+    pub fn new(inner: W) -> Self {
+        Self { digest: D::new(), inner, bytes: 0 }
+    }
+
+    /// The size and the hash.
+    pub fn finish(self) -> (u64, String) {
+        (self.bytes, hex(&self.digest.finalize()))
+    }
+}
+
+impl<D: Digest, W: Write> Write for Hashing<D, W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let written = self.inner.write(bytes)?;
+        self.digest.update(&bytes[..written]);
+        self.bytes += written as u64;
+        Ok(written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.inner.flush()
+    }
+}
+
+/// `io::copy` with a buffer that suits large files.
+pub(crate) fn copy(from: impl Read, to: &mut (impl Write + ?Sized)) -> io::Result<u64> {
+    io::copy(&mut io::BufReader::with_capacity(64 * 1024, from), to)
+}
+
+fn digest<D: Digest>(bytes: impl Read) -> io::Result<String> {
+    let mut hashing = Hashing::<D, _>::new(io::sink());
+    copy(bytes, &mut hashing)?;
+    Ok(hashing.finish().1)
+}
+
+pub(crate) fn sha256(path: &Path) -> io::Result<String> {
+    digest::<Sha256>(open(path)?)
+}
+
+pub(crate) fn git_hash(format: ObjectFormat, bytes: impl Read) -> io::Result<String> {
+    match format {
+        ObjectFormat::Sha1 => digest::<sha1::Sha1>(bytes),
+        ObjectFormat::Sha256 => digest::<Sha256>(bytes),
+    }
+}
+
+/// The id that git would give a file's raw bytes, or a link's target.
+pub(crate) fn blob_id(format: ObjectFormat, path: &Path, is_link: bool) -> io::Result<String> {
+    let hash = |size: u64, content: &mut dyn Read| git_hash(format, format!("blob {size}\0").as_bytes().chain(content));
+    if is_link {
+        let target = super::RawPath::of(&path.read_link()?).0;
+        return hash(target.len() as u64, &mut target.as_slice());
+    }
+    let mut file = open(path)?;
+    hash(file.limit(), &mut file)
+}
+
+/// Like `canonicalize`, for a path whose last parts may not exist.
+pub(crate) fn resolve(path: &Path) -> io::Result<PathBuf> {
+    let mut resolved = PathBuf::new();
+    for part in std::path::absolute(path)?.components() {
+        match part {
+            std::path::Component::ParentDir => drop(resolved.pop()),
+            part => resolved.push(part),
+        }
+        resolved = resolved.canonicalize().unwrap_or(resolved);
+    }
+    Ok(resolved)
+}
+
+/// What a folder holds, sorted. Empty if it cannot be listed.
+pub(crate) fn children(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+/// The regular files at or below `path`, sorted, found through no link.
+pub(crate) fn files_below(path: &Path) -> impl Iterator<Item = io::Result<PathBuf>> + use<> {
+    let walk = walkdir::WalkDir::new(path).follow_root_links(false).sort_by_file_name();
+    walk.into_iter().filter_map(|entry| match entry {
+        Ok(entry) => entry.file_type().is_file().then(|| Ok(entry.into_path())),
+        Err(error) if error.io_error().is_some_and(|error| error.kind() == ErrorKind::NotFound) => None,
+        Err(error) => Some(Err(io::Error::other(error.to_string()))),
+    })
+}

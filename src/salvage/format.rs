@@ -1,0 +1,204 @@
+//! The stored form of a bundle. `docs/salvage.md` describes it; a change needs a new version.
+
+use std::collections::BTreeSet;
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use super::name::RawPath;
+
+pub(crate) const FORMAT: &str = "ccrecover-bundle";
+pub(crate) const VERSION: u32 = 1;
+
+pub(crate) const RECEIPT: &str = "receipt.json";
+pub(crate) const MANIFEST: &str = "manifest.json";
+pub(crate) const INDEX_ENTRIES: &str = "index-entries.z";
+pub(crate) const FILES: &str = "files";
+pub(crate) const SET_ASIDE: &str = "set-aside";
+pub(crate) const GIT_DIR: &str = "gitdir";
+pub(crate) const PACKS: &str = "packs";
+pub(crate) const LFS: &str = "lfs";
+
+/// Where the files of a bundle's `number`th nested repository lie.
+pub(crate) fn nested_folder(parent: &RawPath, number: usize) -> RawPath {
+    parent.join(format!("nested/{number}"))
+}
+
+/// What a bundle is, and whether it can be trusted. Written first, and again last.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Receipt {
+    pub(crate) format: String,
+    pub(crate) version: u32,
+    pub complete: bool,
+    /// Why it is not complete.
+    pub problems: Vec<String>,
+    pub worktree: RawPath,
+    pub created: DateTime<Utc>,
+    pub contents: Contents,
+    pub omitted: Vec<Omission>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) trigger: Option<Trigger>,
+    /// Every other file of the bundle. Empty until the capture ends.
+    pub(crate) files: Vec<Saved>,
+}
+
+impl Receipt {
+    pub fn bytes(&self) -> u64 {
+        self.files.iter().map(|file| file.bytes).fold(0, u64::saturating_add)
+    }
+}
+
+/// How much of each kind of work there is, nested repositories included.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Contents {
+    pub branch: Option<String>,
+    /// A merge, rebase or the like that is in progress.
+    pub operation: Option<String>,
+    pub staged: usize,
+    pub unstaged: usize,
+    pub conflicted: usize,
+    pub untracked: usize,
+    pub ignored: usize,
+    /// Commits on HEAD or a local branch that no remote-tracking branch holds.
+    pub commits: usize,
+    pub stashes: usize,
+    pub repositories: usize,
+}
+
+impl Contents {
+    /// Changes that no commit holds. A file that is staged and then changed again counts twice.
+    pub fn changes(&self) -> usize {
+        self.staged + self.unstaged + self.conflicted + self.untracked
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Omission {
+    pub path: RawPath,
+    pub reason: String,
+}
+
+/// Why guard took a snapshot, and what it compares to see that nothing changed since.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Trigger {
+    pub cause: String,
+    pub fingerprint: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Saved {
+    pub path: RawPath,
+    pub bytes: u64,
+    pub sha256: String,
+}
+
+/// One worktree, told as its differences from its index.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Manifest {
+    /// Absent when git could not read the repository.
+    pub git: Option<GitManifest>,
+    /// Every index entry that is not named here is on the disk as the index has it.
+    pub entries: Vec<Entry>,
+    /// The permission bits of those files.
+    pub modes: Modes,
+    /// Saved files that restore will not place, since git would take their names for `.git`.
+    pub set_aside: Vec<RawPath>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Modes {
+    pub plain: u32,
+    pub executable: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Entry {
+    pub path: RawPath,
+    #[serde(flatten)]
+    pub kind: Kind,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+pub(crate) enum Kind {
+    File { mode: u32 },
+    Link { target: RawPath },
+    Directory { mode: u32 },
+    Repository { mode: u32 },
+    Absent,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct GitManifest {
+    /// The common git directory: the first place to look for the prerequisites.
+    pub repository: RawPath,
+    pub object_format: ObjectFormat,
+    #[serde(flatten)]
+    pub refs: Refs,
+    pub config: Vec<(String, String)>,
+    pub history: History,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum ObjectFormat {
+    Sha1,
+    Sha256,
+}
+
+impl ObjectFormat {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sha1 => "sha1",
+            Self::Sha256 => "sha256",
+        }
+    }
+
+    pub fn id_bytes(self) -> usize {
+        match self {
+            Self::Sha1 => 20,
+            Self::Sha256 => 32,
+        }
+    }
+
+    pub fn is_id(self, text: &str) -> bool {
+        text.len() == 2 * self.id_bytes() && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Refs {
+    /// The commit that both patches start from. Absent when HEAD is unborn.
+    pub base: Option<String>,
+    /// Absent when HEAD is detached.
+    pub branch: Option<RawPath>,
+    pub local: Vec<Ref>,
+    pub remote: Vec<Ref>,
+    /// Oldest first, as is the log of HEAD.
+    pub stashes: Vec<LogEntry>,
+    pub head_log: Vec<LogEntry>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Ref {
+    pub name: RawPath,
+    pub id: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct LogEntry {
+    pub id: String,
+    /// `Name <address> seconds zone`.
+    pub signature: String,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct History {
+    /// The remote tips whose history is left out.
+    pub pushed: BTreeSet<String>,
+    /// The packs hold these commits and their history, down to the prerequisites.
+    pub tips: BTreeSet<String>,
+    /// Commits that another repository must supply.
+    pub prerequisites: BTreeSet<String>,
+}

@@ -1,0 +1,125 @@
+//! Tells git-ignored paths from untracked ones, and decides which of them are worth keeping.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use super::disk;
+use super::name::RawPath;
+use crate::limits::{IGNORED_FILE_BYTES, IGNORED_FILES, IGNORED_TOTAL_BYTES};
+
+/// Left out only where git ignores them too.
+const REBUILDABLE: [&str; 26] = [
+    "node_modules",
+    "bower_components",
+    "target",
+    "build",
+    "dist",
+    "vendor",
+    "venv",
+    ".venv",
+    ".tox",
+    ".nox",
+    "__pycache__",
+    ".mypy_cache",
+    ".pytest_cache",
+    ".ruff_cache",
+    ".next",
+    ".nuxt",
+    ".turbo",
+    ".parcel-cache",
+    ".gradle",
+    ".terraform",
+    ".dart_tool",
+    ".build",
+    "_build",
+    "Pods",
+    "DerivedData",
+    "coverage",
+];
+
+/// The patterns of one folder, above which lie those of its parent. Compiled when first needed.
+pub(super) struct Rules {
+    parent: Option<Arc<Rules>>,
+    folder: RawPath,
+    file: PathBuf,
+    ignore_case: bool,
+    patterns: OnceLock<Gitignore>,
+}
+
+impl Rules {
+    /// `files` apply to the whole tree. Later ones win.
+    pub fn from_files(files: impl IntoIterator<Item = PathBuf>, ignore_case: bool) -> Arc<Self> {
+        let none = Self {
+            parent: None,
+            folder: RawPath::default(),
+            file: PathBuf::new(),
+            ignore_case,
+            patterns: OnceLock::new(),
+        };
+        // Unlike a .gitignore, these may be links.
+        let files = files.into_iter().filter_map(|file| file.canonicalize().ok());
+        files.fold(Arc::new(none), |rules, file| rules.with(RawPath::default(), file))
+    }
+
+    pub fn with(self: &Arc<Self>, folder: RawPath, file: PathBuf) -> Arc<Self> {
+        let parent = Some(Arc::clone(self));
+        Arc::new(Self { parent, folder, file, ignore_case: self.ignore_case, patterns: OnceLock::new() })
+    }
+
+    pub fn ignores(&self, path: &RawPath, is_folder: bool) -> bool {
+        let mut verdicts = std::iter::successors(Some(self), |rules| rules.parent.as_deref()).filter_map(|rules| {
+            let found = rules.patterns().matched(path.below(&rules.folder)?.to_path(), is_folder);
+            (!found.is_none()).then(|| found.is_ignore())
+        });
+        verdicts.next().unwrap_or(false)
+    }
+
+    /// A pattern that cannot be read ignores nothing, so more is saved.
+    fn patterns(&self) -> &Gitignore {
+        self.patterns.get_or_init(|| {
+            let mut builder = GitignoreBuilder::new(".");
+            let _ = builder.case_insensitive(self.ignore_case);
+            let bytes = disk::read(&self.file).unwrap_or_default();
+            for line in String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines() {
+                // To git a brace is an ordinary character.
+                let _ = builder.add_line(None, &line.replace('{', "\\{").replace('}', "\\}"));
+            }
+            builder.build().unwrap_or_else(|_| Gitignore::empty())
+        })
+    }
+}
+
+/// How much more may be kept. The walk goes level by level, so files near the root come first.
+#[derive(Default)]
+pub(super) struct Allowance {
+    files: usize,
+    bytes: u64,
+}
+
+impl Allowance {
+    const SPENT: &str = "ignored, past the limit on ignored files";
+
+    /// Why an ignored folder is left out, if it is.
+    pub fn refuses_folder(&self, folder: &Path) -> Option<&'static str> {
+        let known = folder.file_name().is_some_and(|name| REBUILDABLE.iter().any(|known| name == *known));
+        if known || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|sign| folder.join(sign).exists()) {
+            return Some("ignored build or dependency folder");
+        }
+        (self.files >= IGNORED_FILES).then_some(Self::SPENT)
+    }
+
+    /// Why an ignored file is left out, if it is. Otherwise it is counted.
+    pub fn refuses_file(&mut self, bytes: u64) -> Option<&'static str> {
+        if bytes > IGNORED_FILE_BYTES {
+            return Some("ignored and large");
+        }
+        if self.files >= IGNORED_FILES || self.bytes + bytes > IGNORED_TOTAL_BYTES {
+            return Some(Self::SPENT);
+        }
+        self.files += 1;
+        self.bytes += bytes;
+        None
+    }
+}

@@ -1,0 +1,107 @@
+//! A scratch git directory that borrows a repository's objects, and none of its settings.
+//!
+//! Even "read-only" git commands run filters and hooks, or rewrite the index. Here there is no
+//! setting that names a program, the index is a copy, and the work tree is an empty folder.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use tempfile::TempDir;
+
+use super::format::ObjectFormat;
+use super::name::{RawPath, lines};
+use crate::git::runner::Git;
+use crate::output::writer::{Writer, mode};
+
+pub(super) struct Shadow {
+    folder: TempDir,
+    writer: Writer,
+    pub format: ObjectFormat,
+}
+
+/// What `cat-file --batch-check` says of an object.
+#[derive(Clone, Debug)]
+pub(super) struct Object {
+    pub id: String,
+    pub kind: String,
+    pub bytes: u64,
+    pub stored_bytes: u64,
+}
+
+/// A private folder that is removed when it is dropped.
+pub(super) fn scratch() -> Result<TempDir> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix("ccrecover-").tempdir().context("cannot make a temporary folder; set TMPDIR to a disk with room")
+}
+
+impl Shadow {
+    pub fn new(common_dir: &Path, format: ObjectFormat) -> Result<Self> {
+        let folder = scratch()?;
+        let writer = Writer::open(folder.path())?;
+        for name in ["refs", "own", "work"] {
+            writer.create_dir(name)?;
+        }
+        let config = format!(
+            "[core]\nrepositoryformatversion = 1\ncompression = 1\nlooseCompression = 0\nfsync = none\n\
+             bigFileThreshold = 32m\nprotectNTFS = false\nprotectHFS = false\n[pack]\nwindowMemory = 32m\n\
+             [extensions]\nobjectFormat = {}\n[sparse]\nexpectFilesOutsideOfPatterns = true\n",
+            format.name()
+        );
+        let borrowed = [common_dir.join("objects"), folder.path().join("own")].map(|path| RawPath::of(&path).quoted());
+        let shadow = Self { folder, writer, format };
+        shadow.write("HEAD", b"ref: refs/heads/none\n")?;
+        shadow.write("config", config.as_bytes())?;
+        shadow.write("objects/info/alternates", lines(borrowed).as_bytes())?;
+        Ok(shadow)
+    }
+
+    pub fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        self.writer.write(name, bytes, mode::PRIVATE)
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn git(&self) -> Git {
+        let work = self.path("work");
+        Git::at(&work).isolated().env("GIT_DIR", self.folder.path()).env("GIT_WORK_TREE", &work)
+    }
+
+    /// For commands that write objects. Git would touch the source's copy of one that it could see.
+    pub fn writing_git(&self) -> Git {
+        self.git().env("GIT_OBJECT_DIRECTORY", self.path("own"))
+    }
+
+    /// `git rev-list` of what `wanted` reaches and `unwanted` does not.
+    pub fn rev_list<'a>(
+        &self,
+        options: &[&str],
+        wanted: impl IntoIterator<Item = &'a String>,
+        unwanted: impl IntoIterator<Item = &'a String>,
+    ) -> Result<String> {
+        let revisions = lines(wanted) + &lines(unwanted.into_iter().map(|id| format!("^{id}")));
+        self.git().arg("rev-list").args(options).arg("--stdin").input(revisions).text()
+    }
+
+    /// Each named object, or `None` where it is missing.
+    pub fn describe(&self, names: impl IntoIterator<Item = impl std::fmt::Display>) -> Result<Vec<Option<Object>>> {
+        let names = lines(names);
+        if names.is_empty() {
+            return Ok(Vec::new());
+        }
+        let format = "--batch-check=%(objectname) %(objecttype) %(objectsize) %(objectsize:disk)";
+        let object = |line: &str| {
+            let [id, kind, bytes, stored] = line.split(' ').collect::<Vec<_>>().try_into().ok()?;
+            Some(Object {
+                id: id.into(),
+                kind: kind.into(),
+                bytes: bytes.parse().ok()?,
+                stored_bytes: stored.parse().ok()?,
+            })
+        };
+        Ok(self.git().args(["cat-file", "--buffer", format]).input(names).text()?.lines().map(object).collect())
+    }
+}

@@ -1,0 +1,95 @@
+//! Writes a bundle's files, and remembers the hash of each for the receipt.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anyhow::Result;
+use sha2::Sha256;
+
+use super::disk::{self, Hashing};
+use super::format::Saved;
+use super::name::RawPath;
+use crate::git::runner::Git;
+use crate::output::writer::{Writer, mode};
+
+/// A disk flushes many files in one go, if they all wait at the same time.
+const FLUSHING_THREADS: usize = 16;
+
+pub(super) struct Sink {
+    pub writer: Writer,
+    saved: Mutex<BTreeMap<RawPath, Saved>>,
+}
+
+impl Sink {
+    pub fn new(writer: Writer) -> Self {
+        Self { writer, saved: Mutex::default() }
+    }
+
+    fn saved(&self) -> MutexGuard<'_, BTreeMap<RawPath, Saved>> {
+        self.saved.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn put(&self, path: &RawPath, content: impl Read, executable: bool) -> Result<()> {
+        let mode = if executable { 0o700 } else { mode::PRIVATE };
+        let (bytes, sha256) = self.writer.write_with(path.to_path(), mode, |file| {
+            let mut hashing = Hashing::<Sha256, _>::new(file);
+            disk::copy(content, &mut hashing)?;
+            Ok(hashing.finish())
+        })?;
+        self.saved().insert(path.clone(), Saved { path: path.clone(), bytes, sha256 });
+        Ok(())
+    }
+
+    pub fn put_bytes(&self, path: &RawPath, bytes: impl AsRef<[u8]>) -> Result<()> {
+        self.put(path, bytes.as_ref(), false)
+    }
+
+    /// Saves what `git` prints. Half an answer is not kept.
+    pub fn put_output(&self, path: &RawPath, git: Git) -> Result<()> {
+        git.stream(|output| self.put(path, output, false)).inspect_err(|_| {
+            self.saved().remove(path);
+            let _ = self.writer.remove(path.to_path());
+        })
+    }
+
+    /// Shares a file of an earlier bundle.
+    pub fn adopt(&self, bundle: &Path, file: &Saved) -> Result<()> {
+        self.writer.hard_link(file.path.to_path(), &bundle.join(file.path.to_path()))?;
+        self.saved().insert(file.path.clone(), file.clone());
+        Ok(())
+    }
+
+    pub fn hash_of(&self, path: &RawPath) -> Option<String> {
+        self.saved().get(path).map(|file| file.sha256.clone())
+    }
+
+    pub fn files(&self) -> Vec<Saved> {
+        self.saved().values().cloned().collect()
+    }
+
+    /// Puts every file and folder on the disk, so that a power cut after the source's removal loses nothing.
+    pub fn flush(&self) -> io::Result<()> {
+        let files = self.files();
+        let folders: BTreeSet<&[u8]> = files.iter().flat_map(|file| file.path.folders()).collect();
+        let folders = folders.into_iter().chain([&b"."[..], b".."]).map(RawPath::from);
+        let paths: Vec<RawPath> = files.iter().map(|file| file.path.clone()).chain(folders).collect();
+        let flush =
+            |paths: &[RawPath]| paths.iter().try_for_each(|path| flush(&self.writer.root().join(path.to_path())));
+        std::thread::scope(|scope| {
+            let shares = paths.chunks(paths.len().div_ceil(FLUSHING_THREADS));
+            let threads: Vec<_> = shares.map(|share| scope.spawn(move || flush(share))).collect();
+            threads.into_iter().try_for_each(|thread| thread.join().unwrap_or(Err(io::ErrorKind::Other.into())))
+        })
+    }
+}
+
+/// Only a failure of the disk counts: some systems cannot open a folder, or flush what is open to read.
+pub(super) fn flush(path: &Path) -> io::Result<()> {
+    use io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
+    match std::fs::File::open(path).and_then(|file| file.sync_all()) {
+        Err(error) if [InvalidInput, PermissionDenied, Unsupported].contains(&error.kind()) => Ok(()),
+        flushed => flushed,
+    }
+}

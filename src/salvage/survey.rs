@@ -1,0 +1,310 @@
+//! The first observation of a worktree: all that a bundle will hold, decided before anything is written.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::Result;
+use chrono::{DateTime, Utc};
+use rayon::prelude::*;
+use sha2::Sha256;
+
+use super::changes::Changes;
+use super::disk::{self, Hashing};
+use super::format::{Contents, Kind, Manifest, Omission};
+use super::history::Objects;
+use super::ignored::Rules;
+use super::index::{self, Listing};
+use super::name::RawPath;
+use super::source::Source;
+use super::state::State;
+use super::status::Status;
+use super::tracking::Tracking;
+use super::walk::{Found, Shape, Tree, Walk};
+use crate::limits::NESTED_REPOSITORIES;
+use crate::output::writer::refusal;
+
+/// A file changed this shortly before a survey could change again and keep its times.
+const CLOCK_SLACK_SECONDS: i64 = 2;
+/// The fingerprint takes a larger file by its times instead of its bytes.
+const FINGERPRINTED_BYTES: u64 = 1024 * 1024;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Policy {
+    /// Keep every git-ignored file, whatever its size or folder.
+    pub all_ignored: bool,
+    /// Pack the whole history, so that restoring needs no repository.
+    pub self_contained: bool,
+    /// Leave out the repository's other worktrees, because they get bundles of their own.
+    pub without_siblings: bool,
+    /// Leave out the largest files until the rest take no more than this.
+    pub most_bytes: Option<u64>,
+}
+
+pub struct Survey {
+    pub source: Source,
+    pub(super) taken: DateTime<Utc>,
+    pub(super) tracking: Option<Tracking>,
+    pub(super) changes: Changes,
+    pub(super) status: Status,
+    pub(super) set_aside: Vec<RawPath>,
+    /// In the order of their entries.
+    pub(super) nested: Vec<(RawPath, Survey)>,
+    tree: Tree,
+    omitted: Vec<Omission>,
+    problems: Vec<String>,
+    policy: Policy,
+}
+
+impl Survey {
+    /// Never fails: what cannot be read becomes one of its problems.
+    pub fn take(source: Source, policy: Policy) -> Self {
+        Self::at_depth(source, policy, 0)
+    }
+
+    fn at_depth(source: Source, policy: Policy, depth: usize) -> Self {
+        let taken = Utc::now();
+        let mut problems = Vec::new();
+        let tracking = source.repository.clone().and_then(|repository| {
+            Tracking::read(&repository, policy.self_contained, &mut problems).map_err(|error| format!("{error:#}"))
+        });
+        let unreadable =
+            |why| problems.push(format!("only plain copies of the files, since git cannot read it: {why}"));
+        let tracking = tracking.map_err(unreadable).ok();
+        let tree = walk(&source.root, tracking.as_ref(), policy);
+        let changes = Changes::find(&source.root, &tree, tracking.as_ref());
+        let unread = tree.unreadable.iter().chain(&changes.unreadable);
+        problems.extend(
+            unread.map(|(path, why)| format!("cannot read {}: {why}", source.root.join(path.to_path()).display())),
+        );
+        let (status, omitted, set_aside, nested) = (Status::default(), tree.omitted.clone(), Vec::new(), Vec::new());
+        let mut survey =
+            Self { source, taken, tracking, changes, status, set_aside, nested, tree, omitted, problems, policy };
+        survey.set_aside_refused_names();
+        survey.survey_nested(depth);
+        survey.keep_within_limit();
+        let moved: Vec<RawPath> = survey.moved_submodules().cloned().collect();
+        survey.status = Status::new(&survey.tree, &survey.changes, survey.tracking.as_ref(), &moved);
+        let left_out: BTreeSet<RawPath> =
+            survey.omitted.iter().flat_map(|o| [o.path.clone(), o.path.join("")]).collect();
+        survey.status.others.retain(|path, _| !left_out.contains(path) && refusal(&path.to_path()).is_none());
+        survey
+    }
+
+    fn omit(&mut self, path: &RawPath, reason: &str) {
+        self.changes.entries.remove(path);
+        self.omitted.push(Omission { path: path.clone(), reason: reason.to_owned() });
+    }
+
+    fn set_aside_refused_names(&mut self) {
+        let refused: Vec<_> =
+            self.changes.entries.extract_if(.., |path, _| refusal(&path.to_path()).is_some()).collect();
+        for (path, kind) in refused {
+            match kind {
+                Kind::File { .. } => self.set_aside.push(path),
+                Kind::Link { target } => self.omit(&path, &format!("a link to {target}, named like or inside a .git")),
+                Kind::Repository { .. } => self.problems.push(format!("{path} is a repository named like a .git")),
+                Kind::Directory { .. } | Kind::Absent => {}
+            }
+        }
+    }
+
+    fn survey_nested(&mut self, depth: usize) {
+        let repositories = self.changes.entries.iter().filter(|(_, kind)| matches!(kind, Kind::Repository { .. }));
+        for path in repositories.map(|(path, _)| path.clone()).collect::<Vec<_>>() {
+            let source = Source::at(self.source.root.join(path.to_path()));
+            if self.policy.without_siblings && source.is_linked() && source.common_dir() == self.source.common_dir() {
+                self.omit(&path, "another worktree of this repository");
+            } else if depth == NESTED_REPOSITORIES {
+                self.omit(&path, "nested too deep");
+                self.problems.push(format!("{path} lies more than {NESTED_REPOSITORIES} repositories deep"));
+            } else {
+                self.nested.push((path, Self::at_depth(source, self.policy, depth + 1)));
+            }
+        }
+    }
+
+    fn keep_within_limit(&mut self) {
+        let Some(limit) = self.policy.most_bytes else { return };
+        let mut sizes: Vec<_> = self.saved_files().map(|found| (found.stamp.bytes, found.path.clone())).collect();
+        sizes.sort_by_key(|(bytes, _)| Reverse(*bytes));
+        let mut total: u64 = sizes.iter().map(|(bytes, _)| bytes).sum();
+        for (bytes, path) in sizes {
+            if total > limit {
+                total -= bytes;
+                self.omit(&path, "too large for a snapshot");
+                self.set_aside.retain(|other| *other != path);
+                self.problems.push(format!("{path} is too large for a snapshot"));
+            }
+        }
+    }
+
+    fn moved_submodules(&self) -> impl Iterator<Item = &RawPath> {
+        self.nested.iter().filter_map(|(path, nested)| {
+            let item = self.tracking.as_ref()?.index.get(path).filter(|item| item.mode == index::GITLINK)?;
+            let head = nested.tracking.as_ref()?.state.refs.base.as_ref();
+            (head != Some(&item.id) || nested.status.rows().any(|(_, letters)| letters != b"!!")).then_some(path)
+        })
+    }
+
+    /// The files that the bundle gets a copy of, nested repositories apart.
+    pub(super) fn saved_files(&self) -> impl Iterator<Item = &Found> {
+        self.tree.found.iter().filter(|found| found.shape == Shape::File && self.is_saved(&found.path))
+    }
+
+    fn is_saved(&self, path: &RawPath) -> bool {
+        self.changes.entries.contains_key(path) || self.set_aside.binary_search(path).is_ok()
+    }
+
+    /// This survey and every nested one, each with its path from this one's root.
+    fn all(&self) -> Vec<(RawPath, &Self)> {
+        let inner = self.nested.iter().flat_map(|(path, nested)| {
+            let rebased = |inner: RawPath| if inner.0.is_empty() { path.clone() } else { path.join(inner.0) };
+            nested.all().into_iter().map(move |(inner, survey)| (rebased(inner), survey))
+        });
+        std::iter::once((RawPath::default(), self)).chain(inner).collect()
+    }
+
+    pub(super) fn manifest(&self) -> Manifest {
+        let git = self.tracking.as_ref().map(Tracking::manifest);
+        Manifest { git, entries: self.changes.list(), modes: self.changes.modes, set_aside: self.set_aside.clone() }
+    }
+
+    /// What already keeps a bundle from being complete.
+    pub fn problems(&self) -> Vec<String> {
+        let named =
+            |path: &RawPath, why: &String| if path.0.is_empty() { why.clone() } else { format!("{path}: {why}") };
+        self.all().iter().flat_map(|(path, survey)| survey.problems.iter().map(|why| named(path, why))).collect()
+    }
+
+    pub fn omitted(&self) -> Vec<Omission> {
+        let moved =
+            |to: &RawPath, omission: &Omission| Omission { path: to.join(&omission.path.0), ..omission.clone() };
+        self.all()
+            .iter()
+            .flat_map(|(path, survey)| survey.omitted.iter().map(|omission| moved(path, omission)))
+            .collect()
+    }
+
+    /// Each changed, untracked or kept ignored path, after its two status letters.
+    pub fn paths(&self) -> Vec<(String, RawPath)> {
+        let row = |to: &RawPath, path: &RawPath, letters: &[u8; 2]| {
+            (String::from_utf8_lossy(letters).into(), to.join(&path.0))
+        };
+        self.all()
+            .iter()
+            .flat_map(|(to, survey)| survey.status.rows().map(|(path, letters)| row(to, path, letters)))
+            .collect()
+    }
+
+    pub fn contents(&self) -> Contents {
+        let mut contents = Contents { repositories: self.all().len() - 1, ..Contents::default() };
+        for (_, survey) in self.all() {
+            survey.status.count_into(&mut contents);
+            if let Some(tracking) = &survey.tracking {
+                contents.commits +=
+                    tracking.count_commits(true, tracking.state.refs.remote.iter().map(|found| &found.id));
+                contents.stashes += tracking.state.refs.stashes.len();
+                contents.operation = contents.operation.or(tracking.state.operation().map(str::to_owned));
+            }
+        }
+        let branch = self.tracking.as_ref().and_then(|tracking| tracking.state.refs.branch.as_ref());
+        Contents { branch: branch.map(|name| name.text().trim_start_matches("refs/heads/").to_owned()), ..contents }
+    }
+
+    /// Whether removing the worktree and its branch would lose work. With `shared`, or for a main
+    /// worktree, the repository's other branches and its stash count too.
+    pub fn has_something_to_lose(&self, shared: bool) -> bool {
+        let Some(tracking) = &self.tracking else { return true };
+        let (refs, shared) = (&tracking.state.refs, shared || !self.source.is_linked());
+        let other_branches = refs.local.iter().filter(|found| {
+            !shared && found.name.0.starts_with(b"refs/heads/") && Some(&found.name) != refs.branch.as_ref()
+        });
+        self.status.rows().next().is_some()
+            || !(self.problems.is_empty() && self.set_aside.is_empty())
+            || tracking.state.operation().is_some()
+            || (shared && !refs.stashes.is_empty())
+            || tracking.count_commits(shared, refs.remote.iter().chain(other_branches).map(|found| &found.id)) > 0
+            || self.nested.iter().any(|(_, nested)| nested.has_something_to_lose(false))
+    }
+
+    /// The size of the files to copy.
+    pub fn file_bytes(&self) -> u64 {
+        self.all().iter().flat_map(|(_, survey)| survey.saved_files()).map(|found| found.stamp.bytes).sum()
+    }
+
+    /// About how large the bundle would be, its patches and LFS objects apart.
+    pub fn estimated_bytes(&self) -> Result<u64> {
+        let mut total = self.file_bytes();
+        for tracking in self.all().iter().filter_map(|(_, survey)| survey.tracking.as_ref()) {
+            total += Objects::list(tracking, &BTreeSet::new())?.stored_bytes(&tracking.shadow)?;
+            total += tracking.state.files.values().map(Vec::len).sum::<usize>() as u64;
+            total += index::serialize(&tracking.index.0).len() as u64;
+        }
+        Ok(total)
+    }
+
+    /// The same for two surveys of the same work, even if git refreshed its index between them.
+    pub(crate) fn fingerprint(&self) -> Result<String> {
+        use std::io::Write;
+        let mut hashing = Hashing::<Sha256, _>::new(std::io::sink());
+        for (path, survey) in self.all() {
+            write!(hashing, "{path:?}{:?}{:?}{:?}", survey.changes.entries, survey.status, survey.problems)?;
+            for found in survey.saved_files() {
+                match found.stamp.bytes > FINGERPRINTED_BYTES {
+                    true => write!(hashing, "{:?}", found.stamp)?,
+                    false => {
+                        write!(hashing, "{:?}", disk::sha256(&survey.source.root.join(found.path.to_path())).ok())?
+                    }
+                }
+            }
+            if let Some(Tracking { state, index, staged, .. }) = &survey.tracking {
+                let refs = &state.refs;
+                let files: Vec<_> = state.operation_files().filter(|(name, _)| *name != "ORIG_HEAD").collect();
+                write!(hashing, "{:?}{files:?}", (&refs.base, &refs.branch, &refs.local, &refs.stashes))?;
+                hashing.write_all(&index::serialize(staged.iter().map(|&at| &index.0[at])))?;
+            }
+        }
+        Ok(hashing.finish().1)
+    }
+
+    /// The second observation: what is no longer as this survey found it. `saved` gives a copy's hash.
+    pub(super) fn changes_since(&self, saved: &(dyn Fn(&RawPath) -> Option<String> + Sync)) -> Vec<String> {
+        let root = &self.source.root;
+        let later = walk(root, self.tracking.as_ref(), self.policy);
+        let mut changed: BTreeSet<RawPath> = self.tree.differences(&later).into_iter().collect();
+        let recent = |found: &&Found| found.stamp.changed.0 >= self.taken.timestamp() - CLOCK_SLACK_SECONDS;
+        let differs = |found: &&Found| {
+            let path = root.join(found.path.to_path());
+            match (saved(&found.path), found.tracked.zip(self.tracking.as_ref())) {
+                (Some(hash), _) => disk::sha256(&path).ok() != Some(hash),
+                (None, Some((at, tracking))) if !self.is_saved(&found.path) => {
+                    disk::blob_id(tracking.shadow.format, &path, false).is_ok_and(|id| id != tracking.index.0[at].id)
+                }
+                (None, _) => false,
+            }
+        };
+        let files = self.tree.found.par_iter().filter(|found| found.shape == Shape::File);
+        changed.par_extend(files.filter(recent).filter(differs).map(|found| found.path.clone()));
+        let in_git =
+            self.tracking.as_ref().and_then(|Tracking { repository, state, .. }| match State::read(repository) {
+                Ok(later) => state.difference(&later, repository.is_linked()),
+                Err(_) => Some("the repository".to_owned()),
+            });
+        changed.iter().map(RawPath::to_string).chain(in_git).collect()
+    }
+}
+
+fn walk(root: &Path, tracking: Option<&Tracking>, policy: Policy) -> Tree {
+    let files = tracking.map(|tracking| tracking.pattern_files(root, "core.excludesfile", "ignore", "exclude"));
+    let ignore_case = tracking.is_some_and(|tracking| tracking.state.flag("core.ignorecase") == Some(true));
+    let empty = Listing::default();
+    Walk {
+        root,
+        index: tracking.map_or(&empty, |tracking| &tracking.index),
+        rules: Rules::from_files(files.unwrap_or_default(), ignore_case),
+        all_ignored: policy.all_ignored,
+        with_git: tracking.is_none(),
+    }
+    .run()
+}

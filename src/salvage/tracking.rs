@@ -1,0 +1,153 @@
+//! What git holds for one worktree: its state, index, base commit and unpushed history.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::disk;
+use super::format::GitManifest;
+use super::history::Plan;
+use super::index::{self, Item, Listing};
+use super::name::RawPath;
+use super::shadow::Shadow;
+use super::source::Repository;
+use super::state::{INDEX, INDEX_LOCK, State};
+use crate::home::user_home;
+
+pub(super) struct Tracking {
+    pub repository: Repository,
+    pub state: State,
+    pub shadow: Shadow,
+    pub index: Listing,
+    pub base: Listing,
+    /// An index that stands in for a damaged one.
+    pub substitute_index: Option<Vec<u8>>,
+    /// Positions of the index entries that the base does not have.
+    pub staged: Vec<usize>,
+    pub plan: Plan,
+    /// The repository is damaged, so a file that matches the index is saved all the same.
+    pub unsound: bool,
+}
+
+impl Tracking {
+    pub fn read(repository: &Repository, self_contained: bool, problems: &mut Vec<String>) -> Result<Self> {
+        let state = State::read(repository)?;
+        let shadow = Shadow::new(&repository.common_dir, repository.format)?;
+        for (name, bytes) in state.files.iter().filter(|(name, _)| *name != INDEX_LOCK) {
+            shadow.write(name, bytes)?;
+        }
+        // Without these, git would expand a sparse index and write its trees.
+        for key in ["core.sparsecheckout", "core.sparsecheckoutcone", "index.sparse"] {
+            if state.flag(key) == Some(true) {
+                shadow.git().args(["config", key, "true"]).run()?;
+            }
+        }
+
+        let list_base = || state.refs.base.as_ref().map(|base| Listing::of_commit(shadow.git(), base)).transpose();
+        let (index, (base, plan)) = rayon::join(
+            || Listing::of_index(shadow.git()).and_then(|listed| listed.checked(state.files.get(INDEX), shadow.format)),
+            || (list_base(), Plan::new(&shadow, &state, self_contained)),
+        );
+        let known = problems.len();
+        let mut note = |what: &str, error: anyhow::Error| problems.push(format!("{what}: {error:#}"));
+        let base =
+            base.map_err(|error| note("cannot read the commit at HEAD", error)).ok().flatten().unwrap_or_default();
+        let plan = plan.map_err(|error| note("cannot read the history", error)).unwrap_or_default();
+        let mut substitute_index = None;
+        let index = index.or_else(|error| {
+            note("the index is damaged, so some staged changes may be missing", error);
+            substitute_index =
+                Some(substitute(&shadow, state.files.get(INDEX).context("git cannot list an index")?, &base)?);
+            Listing::of_index(shadow.git())
+        })?;
+
+        let differs = |item: &Item| item.stage != 0 || !base.get(&item.path).is_some_and(|old| old.same_object(item));
+        let staged = (0..index.0.len()).filter(|&at| differs(&index.0[at])).collect();
+        let unsound = problems.len() > known && substitute_index.is_none();
+        let mut tracking = Self {
+            repository: repository.clone(),
+            state,
+            shadow,
+            index,
+            base,
+            substitute_index,
+            staged,
+            plan,
+            unsound,
+        };
+        tracking.plan_staged_objects(problems)?;
+        Ok(tracking)
+    }
+
+    /// Adds the objects that only the index holds to the plan.
+    fn plan_staged_objects(&mut self, problems: &mut Vec<String>) -> Result<()> {
+        let has_resolved =
+            self.state.files.get(INDEX).is_some_and(|index| memchr::memmem::find(index, b"REUC").is_some());
+        let resolved =
+            if has_resolved { Listing::of_resolved_conflicts(self.shadow.git())? } else { Listing::default() };
+        let staged = self.staged.iter().map(|&at| &self.index.0[at]);
+        let items: Vec<&Item> = staged.chain(&resolved.0).filter(|item| item.mode != index::GITLINK).collect();
+        for (item, object) in items.iter().zip(self.shadow.describe(items.iter().map(|item| &item.id))?) {
+            match object {
+                Some(object) => drop(self.plan.loose.insert(object.id)),
+                None if item.intent_to_add || (self.state.is_partial_clone() && !item.is_checked_out()) => {}
+                None => {
+                    problems.push(format!("the repository has lost the staged version of {}", item.path));
+                    self.unsound = true;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn manifest(&self) -> GitManifest {
+        GitManifest {
+            repository: RawPath::of(&self.repository.common_dir),
+            object_format: self.repository.format,
+            refs: self.state.refs.clone(),
+            config: self.state.kept_settings(),
+            history: self.plan.history.clone(),
+        }
+    }
+
+    /// The user's and then the repository's file of `ignore` patterns or of `attributes`.
+    pub fn pattern_files(&self, root: &Path, setting: &str, user_file: &str, own_file: &str) -> Vec<PathBuf> {
+        let home = user_home().unwrap_or_default();
+        let config = std::env::var_os("XDG_CONFIG_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
+        let users = match self.state.setting(setting) {
+            Some(path) => path.strip_prefix("~/").map_or_else(|| root.join(path), |path| home.join(path)),
+            None => config.unwrap_or_else(|| home.join(".config")).join("git").join(user_file),
+        };
+        vec![users, self.repository.common_dir.join("info").join(own_file)]
+    }
+
+    /// Commits that HEAD, and with `all_branches` any local branch, has and `others` do not.
+    pub fn count_commits<'a>(&'a self, all_branches: bool, others: impl Iterator<Item = &'a String>) -> usize {
+        let refs = &self.state.refs;
+        let branches = refs.local.iter().filter(|found| all_branches && found.name.0.starts_with(b"refs/heads/"));
+        let tips: BTreeSet<&String> = refs.base.iter().chain(branches.map(|found| &found.id)).collect();
+        let others: BTreeSet<&String> = others.collect();
+        if tips.is_subset(&others) {
+            return 0;
+        }
+        let counted = self.shadow.rev_list(&["--count", "--ignore-missing"], tips, others);
+        // Where git cannot count, there may be something to lose.
+        counted.ok().and_then(|count| count.parse().ok()).unwrap_or(1)
+    }
+}
+
+/// Replaces the shadow's damaged index by the base's files and whatever entries are still whole.
+fn substitute(shadow: &Shadow, damaged: &[u8], base: &Listing) -> Result<Vec<u8>> {
+    std::fs::remove_file(shadow.path(INDEX))?;
+    let rescued = Listing::rescued_from(damaged, shadow.format).0;
+    let objects = shadow.describe(rescued.iter().map(|item| &item.id))?;
+    let rescued = rescued.iter().zip(objects).filter_map(|(item, object)| object.map(|_| item));
+    let items = base.0.iter().filter(|item| item.mode != index::TREE).chain(rescued.filter(|item| item.stage == 0));
+    shadow
+        .git()
+        .args(["update-index", "--force-write-index", "-z", "--index-info"])
+        .input(index::serialize(items))
+        .run()?;
+    disk::read(&shadow.path(INDEX)).context("cannot build an index in place of the damaged one")
+}

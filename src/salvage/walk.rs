@@ -1,0 +1,171 @@
+//! One look at every path of a worktree. No file is opened, and no link is followed.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::disk::Stamp;
+use super::format::Omission;
+use super::ignored::{Allowance, Rules};
+use super::index::Listing;
+use super::name::RawPath;
+use super::source::has_git;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Shape {
+    File,
+    Link,
+    Folder,
+    /// A folder with a `.git` of its own. It is not entered.
+    Repository,
+    Special,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Found {
+    pub path: RawPath,
+    pub shape: Shape,
+    /// A folder has one too, or a file that moves between folders could hide from two walks.
+    pub stamp: Stamp,
+    /// Its position in the index.
+    pub tracked: Option<usize>,
+    /// Never true of what is tracked, nor of a folder that holds something tracked.
+    pub ignored: bool,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Tree {
+    /// Absent when the folder is gone.
+    pub root: Option<Stamp>,
+    /// Level by level, and sorted within each folder.
+    pub found: Vec<Found>,
+    pub omitted: Vec<Omission>,
+    pub unreadable: Vec<(RawPath, String)>,
+}
+
+pub(super) struct Walk<'a> {
+    pub root: &'a Path,
+    pub index: &'a Listing,
+    pub rules: Arc<Rules>,
+    pub all_ignored: bool,
+    /// The root's `.git` is copied like any folder when git cannot read it.
+    pub with_git: bool,
+}
+
+struct Folder {
+    path: RawPath,
+    rules: Arc<Rules>,
+    /// A pattern matches it or a folder above it, so all that is untracked in it is ignored.
+    excluded: bool,
+    inside_git: bool,
+}
+
+impl Walk<'_> {
+    pub fn run(&self) -> Tree {
+        let mut tree = Tree::default();
+        match self.root.symlink_metadata() {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return tree,
+            metadata => tree.root = metadata.ok().map(|metadata| Stamp::of(&metadata)),
+        }
+        let mut allowance = Allowance::default();
+        let rules = Arc::clone(&self.rules);
+        let mut level = vec![Folder { path: RawPath::default(), rules, excluded: false, inside_git: false }];
+        while !level.is_empty() {
+            let listed: Vec<_> = level.par_iter().map(|folder| self.list(folder)).collect();
+            let mut next = Vec::new();
+            for (folder, children) in level.iter().zip(listed) {
+                let children = children.unwrap_or_else(|error| {
+                    tree.unreadable.push((folder.path.clone(), error.to_string()));
+                    Vec::new()
+                });
+                for (found, inner) in children {
+                    match self.reason_to_omit(&found, &mut allowance) {
+                        Some(reason) => tree.omitted.push(Omission { path: found.path, reason: reason.to_owned() }),
+                        None => {
+                            next.extend(inner);
+                            tree.found.push(found);
+                        }
+                    }
+                }
+            }
+            level = next;
+        }
+        tree
+    }
+
+    fn reason_to_omit(&self, found: &Found, allowance: &mut Allowance) -> Option<&'static str> {
+        match found.shape {
+            Shape::Special => Some("a FIFO, socket or device"),
+            _ if !found.ignored || self.all_ignored => None,
+            Shape::Folder => allowance.refuses_folder(&self.root.join(found.path.to_path())),
+            Shape::File | Shape::Link => allowance.refuses_file(found.stamp.bytes),
+            Shape::Repository => None,
+        }
+    }
+
+    fn list(&self, folder: &Folder) -> io::Result<Vec<(Found, Option<Folder>)>> {
+        let on_disk = self.root.join(folder.path.to_path());
+        let mut entries = Vec::new();
+        for entry in on_disk.read_dir()? {
+            let entry = entry?;
+            match entry.metadata() {
+                Ok(metadata) => entries.push((folder.path.join(entry.file_name().as_encoded_bytes()), metadata)),
+                // Its going changes the folder's stamp, so the second walk tells of it.
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                Err(error) => return Err(error),
+            }
+        }
+        entries.retain(|(path, _)| self.with_git || path.0 != b".git");
+        entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        let rules = match entries.iter().any(|(path, _)| path.name() == b".gitignore") {
+            true => folder.rules.with(folder.path.clone(), on_disk.join(".gitignore")),
+            false => Arc::clone(&folder.rules),
+        };
+        let within = self.index.below(&folder.path);
+        let describe = |(path, metadata): (RawPath, std::fs::Metadata)| {
+            let inside_git = folder.inside_git || path.name() == b".git";
+            let shape = match metadata.file_type() {
+                kind if kind.is_file() => Shape::File,
+                kind if kind.is_symlink() => Shape::Link,
+                kind if !kind.is_dir() => Shape::Special,
+                _ if !inside_git && has_git(&self.root.join(path.to_path())) => Shape::Repository,
+                _ => Shape::Folder,
+            };
+            let tracked = self.index.position(&path, within.clone());
+            let excluded = (tracked.is_none() || metadata.is_dir())
+                && !inside_git
+                && (folder.excluded || rules.ignores(&path, metadata.is_dir()));
+            let ignored = excluded && tracked.is_none() && self.index.below(&path).is_empty();
+            let inner = (shape == Shape::Folder).then(|| Folder {
+                path: path.clone(),
+                rules: Arc::clone(&rules),
+                excluded,
+                inside_git,
+            });
+            (Found { path, shape, stamp: Stamp::of(&metadata), tracked, ignored }, inner)
+        };
+        Ok(entries.into_iter().map(describe).collect())
+    }
+}
+
+impl Tree {
+    /// The paths that differ in `later`. Folders are named only when nothing in them can be.
+    pub fn differences(&self, later: &Self) -> Vec<RawPath> {
+        // A nested repository has walks of its own.
+        let same = |a: &Found, b: &Found| a == b || (a.path == b.path && [a.shape, b.shape] == [Shape::Repository; 2]);
+        if self.found.len() == later.found.len() && self.found.iter().zip(&later.found).all(|(a, b)| same(a, b)) {
+            let agree = self.root == later.root && self.unreadable == later.unreadable;
+            return if agree { Vec::new() } else { vec![".".into()] };
+        }
+        let mut pairs: BTreeMap<&RawPath, Vec<&Found>> = BTreeMap::new();
+        for found in self.found.iter().chain(&later.found) {
+            pairs.entry(&found.path).or_default().push(found);
+        }
+        let changed = pairs.into_values().filter(|pair| !matches!(pair[..], [a, b] if same(a, b))).map(|pair| pair[0]);
+        let (folders, files): (Vec<_>, Vec<_>) = changed.partition(|found| found.shape == Shape::Folder);
+        if files.is_empty() { folders } else { files }.into_iter().map(|found| found.path.clone()).collect()
+    }
+}
