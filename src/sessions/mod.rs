@@ -1,1 +1,27 @@
-//! What became of each session, and how to bring it back.
+//! After a crash: which sessions died owing work, and how to bring them and their agents back.
+
+mod agents;
+mod bootstrap;
+mod brief;
+mod chain;
+mod checkout;
+mod digest;
+mod ending;
+mod files;
+mod liveness;
+mod mend;
+pub mod orphans;
+mod processes;
+pub mod promote;
+mod reconcile;
+mod registry;
+pub mod repair;
+pub mod report;
+mod risks;
+mod runs;
+pub mod scan;
+mod session;
+pub mod splice;
+pub mod tabs;
+
+type Time = chrono::DateTime<chrono::Utc>;

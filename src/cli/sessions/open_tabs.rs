@@ -1,0 +1,143 @@
+//! `ccrecover open-tabs`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use ccrecover::sessions::scan::{DEFAULT_GRACE, DEFAULT_MINUTES, Selection};
+use ccrecover::sessions::tabs::{self, Request, Status, Tab, launcher};
+use ccrecover::terminal::Terminal;
+use ccrecover::text::{count, one_line};
+
+use super::wording::{self, WIDTH, ccrecover, cell, place, short, word};
+use crate::cli::ui::{BAD, BOLD, COMMAND, DIM, DOUBT, GOOD, PLAIN, Ui};
+use crate::cli::{Common, Outcome};
+
+/// Reopen each session that died owing work in its own tab, with a brief as its first turn
+///
+/// A session that is running is left alone, so running this twice opens nothing twice.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ccrecover open-tabs
+  ccrecover open-tabs --dry-run
+  ccrecover open-tabs e196be31 --terminal tmux --claude-args '--model opus'")]
+pub struct Args {
+    /// Ids, or their starts [default: those of the last 24 hours that owe work]
+    #[arg(value_name = "SESSION")]
+    sessions: Vec<String>,
+    /// Take the sessions from a saved `scan --json`
+    #[arg(long, value_name = "FILE", conflicts_with = "sessions")]
+    scan: Option<PathBuf>,
+    /// Where to open the tabs [default: the terminal that this runs in]
+    #[arg(long, value_name = "NAME", ignore_case = true)]
+    terminal: Option<Terminal>,
+    /// Also reopen the clean sessions, with no prompt
+    #[arg(long)]
+    include_idle: bool,
+    /// Write the briefs and scripts, and open nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Leave alone a session that wrote this recently
+    #[arg(long, value_name = "SECONDS", default_value_t = DEFAULT_GRACE)]
+    grace: u64,
+    /// More arguments for claude, as one string
+    #[arg(long, value_name = "ARGS", allow_hyphen_values = true)]
+    claude_args: Option<String>,
+}
+
+/// Run by a tab's script, just before it resumes its session
+#[derive(clap::Args)]
+pub struct ClaimArgs {
+    folder: PathBuf,
+    #[arg(long)]
+    pid: u32,
+    #[arg(long)]
+    grace: u64,
+}
+
+pub fn claim(args: &ClaimArgs, common: &Common) -> Result<Outcome> {
+    tabs::claim(&common.claude_dir()?, &args.folder, args.pid, args.grace).map(|()| Outcome::Whole)
+}
+
+pub fn run(args: Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
+    let selection = match &args.scan {
+        Some(file) => Selection::Saved(tabs::sessions_of_scan(file)?),
+        None if args.sessions.is_empty() => Selection::Recent(DEFAULT_MINUTES),
+        None => Selection::Named(args.sessions),
+    };
+    let terminal = args.terminal.or_else(Terminal::detect).filter(|_| !args.dry_run);
+    let request = Request {
+        selection,
+        grace: args.grace,
+        include_idle: args.include_idle,
+        terminal,
+        claude_args: args.claude_args,
+    };
+    let result = tabs::open_tabs(&common.claude_dir()?, request)?;
+    wording::warn(&result.warnings, ui);
+    let by_hand = !args.dry_run && result.tabs.iter().any(|tab| tab.status == Status::Written);
+    if by_hand {
+        ui.warn("this terminal is not one that ccrecover can drive; --terminal names one");
+    }
+    match ui.json {
+        true => ui.document(&result)?,
+        false => show(&result.tabs, terminal, common, ui),
+    }
+    let has = |status| result.tabs.iter().any(|tab| tab.status == status);
+    Ok(if has(Status::Failed) || has(Status::Held) { Outcome::Gaps } else { Outcome::Whole })
+}
+
+fn show(tabs: &[Tab], terminal: Option<Terminal>, common: &Common, ui: &mut Ui) {
+    let number = |status| tabs.iter().filter(|tab| tab.status == status).count();
+    let due = count(tabs.len() - number(Status::Running), "session");
+    let headline = match terminal {
+        _ if tabs.is_empty() => "No session owes work, so there is nothing to reopen.".to_owned(),
+        _ if tabs.len() == number(Status::Running) => "Nothing to reopen: each of these is running already.".to_owned(),
+        Some(terminal) => format!("Opened {} of {due} in {terminal}", number(Status::Opened)),
+        None => format!("Wrote scripts for {} of {due}, and opened nothing", number(Status::Written)),
+    };
+    ui.styled(&[(BOLD, &headline)]);
+    if !tabs.is_empty() {
+        ui.line("");
+    }
+    let waived = |tab: &Tab| tab.command.as_ref().is_some_and(|command| command[0] == "open-tabs");
+    for tab in tabs {
+        row(tab, ui);
+        match (&tab.command, &tab.script) {
+            (Some(command), _) if !waived(tab) => {
+                ui.styled(&[(PLAIN, "      "), (COMMAND, &ccrecover(common, command))])
+            }
+            (_, Some(script)) if matches!(tab.status, Status::Written | Status::Failed) => {
+                let command: Vec<_> = launcher(script).iter().map(|it| word(it)).collect();
+                ui.styled(&[(PLAIN, "      "), (COMMAND, &command.join(" "))]);
+            }
+            _ => {}
+        }
+    }
+    ui.line("");
+    let recent: Vec<&str> = tabs.iter().filter(|tab| waived(tab)).map(|tab| tab.session.as_str()).collect();
+    if !recent.is_empty() {
+        ui.line("If you know that the terminal of those that may be running is gone:");
+        ui.command(&ccrecover(common, &[&["open-tabs", "--grace", "0"], &recent[..]].concat()));
+    } else if tabs.iter().any(|tab| tab.script.is_some() && tab.status != Status::Opened) {
+        ui.line("Run each script in a tab of its own. Its brief lies beside it, as brief.txt.");
+    } else {
+        ui.line("To see how every session stands:");
+        ui.command(&ccrecover(common, &["scan"]));
+    }
+}
+
+fn row(tab: &Tab, ui: &mut Ui) {
+    let (style, status) = match tab.status {
+        Status::Opened => (GOOD, "opened"),
+        Status::Written => (PLAIN, "written"),
+        Status::Running => (DIM, "running"),
+        Status::Held => (DOUBT, "held"),
+        Status::Failed => (BAD, "failed"),
+    };
+    let directory = tab.cwd.as_ref().map(|cwd| place(cwd, 24)).unwrap_or_default();
+    let rest = format!("{}  {}  {directory}", cell(short(&tab.session), 8), cell(&tab.title, 33));
+    ui.styled(&[(PLAIN, "  "), (style, &cell(status, 9)), (PLAIN, &rest)]);
+    if let Some(reason) = tab.reason.as_ref().filter(|_| tab.status != Status::Running) {
+        ui.line(format!("      {}", one_line(reason, 4 * WIDTH)));
+    }
+}

@@ -1,0 +1,67 @@
+//! `ccrecover orphans`.
+
+use anyhow::Result;
+use ccrecover::sessions::orphans::{self, Fate, Orphan};
+use ccrecover::text::count;
+
+use super::wording::{self, age, ccrecover, cell, place, short};
+use crate::cli::ui::{BOLD, DOUBT, GOOD, PLAIN, Ui};
+use crate::cli::{Common, Outcome};
+
+/// List clients that outlived their terminal, and end them if asked
+///
+/// Background and headless sessions, and the clients that this command runs under, are spared.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ccrecover orphans
+  ccrecover orphans --kill")]
+pub struct Args {
+    /// Send each TERM, and wait five seconds for it to exit
+    #[arg(long)]
+    kill: bool,
+    /// Then send KILL to any that is left
+    #[arg(long, requires = "kill")]
+    force: bool,
+}
+
+pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
+    let mut found = orphans::find(&common.claude_dir()?)?;
+    if args.kill {
+        found.end(args.force);
+    }
+    wording::warn(&found.warnings, ui);
+    let left = found.orphans.iter().filter(|orphan| orphan.state == Fate::Running).count();
+    match ui.json {
+        true => ui.document(&found)?,
+        false => show(&found.orphans, left, args, common, ui),
+    }
+    Ok(if args.kill && left > 0 { Outcome::Gaps } else { Outcome::Whole })
+}
+
+fn show(orphans: &[Orphan], left: usize, args: &Args, common: &Common, ui: &mut Ui) {
+    let clients = count(orphans.len(), "client");
+    match (orphans.len(), args.kill) {
+        (0, _) => return ui.styled(&[(BOLD, "No client has outlived its terminal.")]),
+        (_, false) => ui.styled(&[(BOLD, &format!("Found {clients} running without a terminal"))]),
+        (all, true) => ui.styled(&[(BOLD, &format!("Ended {} of {clients} without a terminal", all - left))]),
+    }
+    ui.line("");
+    for orphan in orphans {
+        let (style, fate) = match orphan.state {
+            Fate::Running => (DOUBT, "running"),
+            Fate::Ended => (GOOD, "ended"),
+            Fate::Killed => (GOOD, "killed"),
+        };
+        let (age, cwd) = (orphan.started.map(age).unwrap_or_default(), orphan.cwd.as_deref().unwrap_or_default());
+        let rest = format!("pid {:<8} session {} {age:>4}  {}", orphan.pid, short(&orphan.session), place(cwd, 33));
+        ui.styled(&[(PLAIN, "  "), (style, &cell(fate, 9)), (PLAIN, &rest)]);
+    }
+    ui.line("");
+    let (advice, command): (_, &[&str]) = match (left, args.kill, args.force) {
+        (1.., false, _) => ("To ask each to exit, so that its session can be reopened:", &["orphans", "--kill"]),
+        (1.., true, false) => ("To end the rest without letting them save:", &["orphans", "--kill", "--force"]),
+        _ => ("To see what their sessions owe:", &["scan", "--grace", "0"]),
+    };
+    ui.line(advice);
+    ui.command(&ccrecover(common, command));
+}

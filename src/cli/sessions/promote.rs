@@ -1,0 +1,49 @@
+//! `ccrecover promote`.
+
+use anyhow::Result;
+use ccrecover::sessions::promote::promote;
+use ccrecover::sessions::scan::DEFAULT_GRACE;
+use ccrecover::text::count;
+
+use super::wording::{ccrecover, mention_if_gone, resume, short};
+use crate::cli::ui::{BOLD, Ui};
+use crate::cli::{Common, Outcome};
+
+/// Turn a dead subagent into a session that you can resume, with all that it had read
+///
+/// The agent's own transcript is not changed.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ccrecover promote afbfadb8bdaf9737a
+  ccrecover promote backup/agent-afbfadb8bdaf9737a.jsonl")]
+pub struct Args {
+    /// The agent's id, the start of it, or its transcript
+    agent: String,
+    /// Refuse an agent that wrote this recently
+    #[arg(long, value_name = "SECONDS", default_value_t = DEFAULT_GRACE)]
+    grace: u64,
+}
+
+pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
+    let promotion = promote(&common.claude_dir()?, &args.agent, args.grace)?;
+    if let [first, ..] = promotion.damaged_lines[..] {
+        let lines = count(promotion.damaged_lines.len(), "damaged line");
+        ui.warn(format!("left out what could not be read of {lines}, starting at line {first}"));
+    }
+    if ui.json {
+        ui.document(&promotion)?;
+        return Ok(Outcome::Whole);
+    }
+    let (agent, session) = (short(&promotion.agent), short(&promotion.session));
+    let messages = count(promotion.messages, "message");
+    ui.styled(&[(BOLD, &format!("Agent {agent} is now session {session}, with its {messages}"))]);
+    ui.line("");
+    if let Some(run) = &promotion.run {
+        ui.line("Once it has finished, give its result back to its workflow:");
+        ui.command(&ccrecover(common, &["splice", run, "--agent", agent, "--from", session]));
+    }
+    mention_if_gone(Some(&promotion.cwd), common, ui);
+    ui.line("Resume it, and tell it to go on:");
+    ui.command(&resume(common, &promotion.session, Some(&promotion.cwd))?);
+    Ok(Outcome::Whole)
+}

@@ -1,0 +1,68 @@
+//! `ccrecover repair`.
+
+use anyhow::Result;
+use ccrecover::sessions::repair::{Repair, repair};
+use ccrecover::text::{count, grouped};
+
+use super::wording::{ccrecover, mention_if_gone, path_to_paste, resume, short};
+use crate::cli::ui::{BOLD, Ui};
+use crate::cli::{Common, Outcome};
+
+/// Mend a damaged transcript, so that a resume remembers all of it
+///
+/// One unreadable line makes the client silently forget everything before it. The session keeps its id, and the
+/// original is kept.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ccrecover repair e196be31 --dry-run
+  ccrecover repair e196be31")]
+pub struct Args {
+    /// The session's id, the start of it, or its transcript
+    session: String,
+    /// Show how much a resume would lose, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
+    let repair = repair(&common.claude_dir()?, &args.session, args.dry_run)?;
+    if ui.json {
+        ui.document(&repair)?;
+        return Ok(Outcome::Whole);
+    }
+    ui.styled(&[(BOLD, &headline(&repair))]);
+    if let [first, ..] = repair.damaged_lines[..] {
+        let lines = count(repair.damaged_lines.len(), "damaged line");
+        ui.line(format!("What cannot be read of {lines}, from line {first}, stays lost."));
+    }
+    ui.line("");
+    if repair.needed && args.dry_run {
+        ui.line("To mend it, keeping the original:");
+        ui.command(&ccrecover(common, &["repair", &args.session]));
+        return Ok(Outcome::Whole);
+    }
+    if let Some(original) = &repair.original {
+        let transcript = path_to_paste(&repair.transcript);
+        ui.line("The original is kept. To undo this, before you resume:");
+        match repair.from_archive {
+            true => ui.command(&format!("rm {transcript}")),
+            false => ui.command(&format!("cp {} {transcript}", path_to_paste(original))),
+        }
+    }
+    mention_if_gone(repair.cwd.as_deref(), common, ui);
+    ui.line("To resume it:");
+    ui.command(&resume(common, &repair.session, repair.cwd.as_deref())?);
+    Ok(Outcome::Whole)
+}
+
+fn headline(repair: &Repair) -> String {
+    let (id, messages, lost) = (short(&repair.session), count(repair.messages, "message"), grouped(repair.lost));
+    match (repair.original.is_some(), repair.lost) {
+        (false, _) if repair.from_archive => format!("Session {id} and its {messages} are only in guard's archive"),
+        (true, _) if repair.from_archive => format!("Restored session {id} and its {messages} from guard's archive"),
+        (false, 0) => format!("A resume of session {id} loads its {messages} and loses none"),
+        (false, _) => format!("A resume of session {id} would forget {lost} of its {messages}"),
+        (true, 0) => format!("Repaired session {id}: a resume loads its {messages}"),
+        (true, _) => format!("Repaired session {id}: a resume would have forgotten {lost} of {messages}"),
+    }
+}

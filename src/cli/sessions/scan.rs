@@ -1,0 +1,326 @@
+//! `ccrecover scan`, and plain `ccrecover`.
+
+use std::path::PathBuf;
+
+use anstyle::Style;
+use anyhow::Result;
+use ccrecover::sessions::report::{Owed, Risk, RiskKind, RunState, Scan, Session, State};
+use ccrecover::sessions::scan::{self, DEFAULT_GRACE, DEFAULT_MINUTES, Request, Selection};
+use ccrecover::text::{count, grouped, one_line};
+use chrono::Local;
+use unicode_width::UnicodeWidthStr;
+
+use super::wording::{self, WIDTH, age, ccrecover, cell, place, short};
+use crate::cli::ui::{BAD, BOLD, COMMAND, DIM, DOUBT, GOOD, PLAIN, Ui};
+use crate::cli::{Common, Outcome};
+
+/// Up to this many sessions that owe work get a line for each debt; more get one line each.
+const DETAILED: usize = 6;
+/// Sessions that owe nothing are listed only while there are no more than this in all.
+const WITH_IDLE: usize = 12;
+const MOST_SESSIONS: usize = 30;
+const MOST_DETAILS: usize = 3;
+const MOST_RISKS: usize = 6;
+
+/// Show which sessions died owing work, and what else is at risk. Changes nothing
+///
+/// A session is live (a client runs it), writing (it may be running), owed (it died with work in flight) or clean.
+#[derive(clap::Args, Default)]
+#[command(after_help = "Examples:
+  ccrecover scan
+  ccrecover scan --minutes 90 --project ~/shop
+  ccrecover scan --all --json > scan.json")]
+pub struct Args {
+    /// Look this far back [default: 1440]
+    #[arg(long, value_name = "N", conflicts_with = "all")]
+    minutes: Option<u64>,
+    /// Look at every transcript
+    #[arg(long)]
+    all: bool,
+    /// Only sessions that worked in or below this directory
+    #[arg(long, value_name = "PATH")]
+    project: Option<PathBuf>,
+    /// A session that wrote this recently may be running [default: 120]
+    #[arg(long, value_name = "SECONDS")]
+    grace: Option<u64>,
+    /// List every session, debt and risk in full
+    #[arg(long, short)]
+    verbose: bool,
+}
+
+pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
+    let selection = if args.all { Selection::All } else { Selection::Recent(args.minutes.unwrap_or(DEFAULT_MINUTES)) };
+    // A path from another system, such as `C:\work`, stays as it was recorded.
+    let is_foreign = |path: &PathBuf| path.to_string_lossy().get(1..2) == Some(":");
+    let absolute = |path: &PathBuf| if is_foreign(path) { Ok(path.clone()) } else { std::path::absolute(path) };
+    let project = args.project.as_ref().map(absolute).transpose()?;
+    let scan =
+        scan::scan(&common.claude_dir()?, &Request { selection, project, grace: args.grace.unwrap_or(DEFAULT_GRACE) })?;
+    wording::warn(&scan.warnings, ui);
+    match ui.json {
+        true => ui.document(&scan)?,
+        false => Screen { scan: &scan, args, common, ui }.show(),
+    }
+    Ok(Outcome::Whole)
+}
+
+struct Screen<'a> {
+    scan: &'a Scan,
+    args: &'a Args,
+    common: &'a Common,
+    ui: &'a mut Ui,
+}
+
+fn needs_attention(session: &Session) -> bool {
+    session.state != State::Live && !session.owed.is_empty()
+}
+
+impl Screen<'_> {
+    fn show(&mut self) {
+        if self.scan.sessions.is_empty() {
+            return self.nothing();
+        }
+        self.headline();
+        let hidden = self.sessions();
+        self.risks();
+        self.ui.line("");
+        if hidden > 0 {
+            self.ui
+                .styled(&[(DIM, &format!("Add --verbose for every detail, and {}.", count(hidden, "more session")))]);
+        }
+        self.next_step();
+    }
+
+    fn period(&self) -> String {
+        let period = match self.args.minutes.unwrap_or(DEFAULT_MINUTES) {
+            _ if self.args.all => String::new(),
+            minutes if minutes > 60 && minutes % 60 == 0 => format!(" in the last {} hours", minutes / 60),
+            minutes => format!(" in the last {}", count(minutes as usize, "minute")),
+        };
+        let project = self.args.project.as_ref().map(|project| format!(" in {}", place(project, 30)));
+        project.unwrap_or_default() + &period
+    }
+
+    fn nothing(&mut self) {
+        self.ui.styled(&[(BOLD, &format!("No session was active{}.", self.period()))]);
+        if let Some(time) = self.scan.last_activity {
+            let when = time.with_timezone(&Local).format("%Y-%m-%d %H:%M");
+            let anywhere = if self.args.project.is_some() { " in any project" } else { "" };
+            self.ui.line(format!("The last activity{anywhere} was {} ago, at {when}.", age(time)));
+        }
+        self.risks();
+        if self.scan.last_activity.is_some() && (!self.args.all || self.args.project.is_some()) {
+            self.ui.line("");
+            self.ui.line("To look at every session:");
+            self.ui.command(&ccrecover(self.common, &["scan", "--all"]));
+        }
+    }
+
+    fn in_state(&self, state: State) -> usize {
+        self.scan.sessions.iter().filter(|session| session.state == state).count()
+    }
+
+    fn undecided(&self) -> usize {
+        self.scan.sessions.iter().filter(|session| session.state == State::Writing && needs_attention(session)).count()
+    }
+
+    fn headline(&mut self) {
+        let answer = match (self.in_state(State::Owed), self.undecided()) {
+            (0, 0) => "No session died owing work".to_owned(),
+            (0, undecided) => format!("{} may have just died", count(undecided, "session")),
+            (owed, _) => format!("{} died owing work", count(owed, "session")),
+        };
+        let others = [(State::Writing, "writing"), (State::Live, "live"), (State::Clean, "clean")];
+        let others = others.iter().map(|&(state, name)| (self.in_state(state), name)).filter(|&(number, _)| number > 0);
+        let others = others.map(|(number, name)| format!("{} {name}", grouped(number))).collect::<Vec<_>>().join(", ");
+        let others = if others.is_empty() { others } else { format!(" ({others})") };
+        self.ui.styled(&[(BOLD, &answer), (PLAIN, &format!("{}{others}", self.period()))]);
+    }
+
+    /// Lists sessions by directory, and returns how many were left out.
+    fn sessions(&mut self) -> usize {
+        let (all, verbose) = (&self.scan.sessions, self.args.verbose);
+        let has_doubts = |session: &Session| session.git.as_ref().is_some_and(|git| !git.unconfirmed.is_empty());
+        let worth_a_line =
+            |session: &&Session| verbose || all.len() <= WITH_IDLE || needs_attention(session) || has_doubts(session);
+        let shown: Vec<&Session> =
+            all.iter().filter(worth_a_line).take(if verbose { usize::MAX } else { MOST_SESSIONS }).collect();
+        let detailed = verbose || shown.iter().filter(|session| needs_attention(session)).count() <= DETAILED;
+        let mut groups: Vec<Vec<&Session>> = Vec::new();
+        for &session in &shown {
+            match groups.iter_mut().find(|group| (&group[0].cwd, &group[0].branch) == (&session.cwd, &session.branch)) {
+                Some(group) => group.push(session),
+                None => groups.push(vec![session]),
+            }
+        }
+        for (index, group) in groups.iter().enumerate() {
+            if detailed || index == 0 {
+                self.ui.line("");
+            }
+            self.directory(group);
+            group.iter().for_each(|session| self.session(session, detailed));
+        }
+        all.len() - shown.len()
+    }
+
+    fn directory(&mut self, group: &[&Session]) {
+        let branch = group[0].branch.as_ref().map(|branch| format!(" on {}", one_line(branch, 24))).unwrap_or_default();
+        let facts = group.iter().filter_map(|session| session.git.as_ref());
+        let commits: std::collections::HashSet<_> =
+            facts.clone().flat_map(|git| &git.commits).map(|it| &it.id).collect();
+        let git = facts.map(|git| match (commits.len(), git.uncommitted.len()) {
+            (0, 0) => ": nothing uncommitted".to_owned(),
+            (0, files) => format!(": {} uncommitted", count(files, "file")),
+            (commits, 0) => format!(": {}", count(commits, "commit")),
+            (commits, files) => format!(": {}, {} uncommitted", count(commits, "commit"), count(files, "file")),
+        });
+        let rest = branch + &git.take(1).collect::<String>();
+        let room = if self.args.verbose { usize::MAX } else { WIDTH.saturating_sub(rest.width()) };
+        self.ui.styled(&[(BOLD, &place(group[0].cwd.as_deref().unwrap_or("(no directory)"), room)), (PLAIN, &rest)]);
+    }
+
+    fn session(&mut self, session: &Session, detailed: bool) {
+        let (style, state) = match session.state {
+            State::Owed => (BAD, "owed"),
+            State::Writing => (DOUBT, "writing"),
+            State::Live => (GOOD, "live"),
+            State::Clean => (DIM, "clean"),
+        };
+        let start = format!("  {} {:>4}  ", cell(short(&session.id), 8), age(session.last_active));
+        let details = details(session, self.args.verbose);
+        if !detailed {
+            let (style, first) = details.first().map_or((style, state), |(style, text)| (*style, text));
+            let first = if session.state == State::Writing { format!("writing; {first}") } else { first.to_owned() };
+            let more = if details.len() > 1 { format!(" +{}", details.len() - 1) } else { String::new() };
+            let brief = session.owed.first().filter(|_| session.state == State::Owed).map_or(first, in_brief);
+            let brief = one_line(&brief, 33 - more.len()) + &more;
+            return self.ui.styled(&[
+                (DIM, &start),
+                (PLAIN, &cell(&session.title, 28)),
+                (PLAIN, "  "),
+                (style, &brief),
+            ]);
+        }
+        self.ui.styled(&[(DIM, &start), (style, &cell(state, 8)), (PLAIN, &one_line(&session.title, WIDTH - 25))]);
+        let (most, room) = if self.args.verbose { (usize::MAX, 400) } else { (MOST_DETAILS, WIDTH - 6) };
+        for (style, text) in details.iter().take(most) {
+            self.ui.styled(&[(PLAIN, "      "), (*style, &one_line(text, room))]);
+        }
+        if details.len() > most {
+            self.ui.styled(&[(DIM, &format!("      and {} more; --verbose lists them", details.len() - most))]);
+        }
+    }
+
+    fn risks(&mut self) {
+        let risks = &self.scan.risks;
+        if risks.is_empty() {
+            return;
+        }
+        self.ui.line("");
+        self.ui.styled(&[(BOLD, "At risk")]);
+        // One of each kind comes before a second of any.
+        let mut shown: Vec<(usize, &Risk)> =
+            risks.chunk_by(|a, b| a.kind == b.kind).flat_map(|same| same.iter().enumerate()).collect();
+        shown.sort_by_key(|&(rank, _)| rank);
+        shown.truncate(if self.args.verbose { usize::MAX } else { MOST_RISKS });
+        shown.sort_by_key(|&(_, risk)| risk.kind);
+        shown.iter().for_each(|(_, risk)| self.risk(risk));
+        if risks.len() > shown.len() {
+            self.ui
+                .styled(&[(DIM, &format!("  and {} more; --verbose lists them", grouped(risks.len() - shown.len())))]);
+        }
+    }
+
+    fn risk(&mut self, risk: &Risk) {
+        let subject = match (risk.kind, risk.path.file_stem()) {
+            (RiskKind::BrokenTranscript, Some(id)) => format!("session {}", short(&id.to_string_lossy())),
+            _ => place(&risk.path, (WIDTH - 4).saturating_sub(risk.detail.width()).max(16)),
+        };
+        let (what, command) = (format!("  {subject} {}: ", risk.detail), ccrecover(self.common, &risk.command));
+        if what.width() + command.width() <= WIDTH {
+            return self.ui.styled(&[(PLAIN, &what), (COMMAND, &command)]);
+        }
+        self.ui.line(what.trim_end());
+        self.ui.styled(&[(PLAIN, "    "), (COMMAND, &command)]);
+    }
+
+    fn next_step(&mut self) {
+        let owed: Vec<_> = self.scan.sessions.iter().filter(|session| needs_attention(session)).collect();
+        let is_recent =
+            |session: &&&Session| (chrono::Utc::now() - session.last_active).num_minutes() < DEFAULT_MINUTES as i64;
+        let recent = owed.iter().filter(is_recent).count();
+        // Plain `open-tabs` takes the last day's sessions of every project. Any other choice is named.
+        let is_default =
+            self.args.project.is_none() && self.args.minutes.is_none_or(|minutes| minutes >= DEFAULT_MINUTES);
+        let named = if is_default && recent > 0 {
+            0
+        } else if recent > 0 {
+            recent
+        } else {
+            owed.len().min(5)
+        };
+        let grace = if self.undecided() > 0 { Some(0) } else { self.args.grace }.map(|grace| grace.to_string());
+        let mut command = vec!["open-tabs"];
+        command.extend(grace.iter().flat_map(|grace| ["--grace", grace]));
+        command.extend(owed.iter().take(named).map(|session| session.id.as_str()));
+        let opened = if named > 0 { named } else { recent };
+        let which = match opened {
+            0 => return self.nothing_owed(),
+            _ if opened < owed.len() => format!("the latest {opened}"),
+            1 => "it".to_owned(),
+            _ => format!("all {opened}"),
+        };
+        if self.undecided() > 0 {
+            self.ui.line("A session that is writing shows no client, but may still have one.");
+            self.ui.line(format!("If you know that its terminal is gone, reopen {which}:"));
+        } else {
+            self.ui.line(format!("To reopen {which}, with a brief on what was in flight:"));
+        }
+        self.ui.command(&ccrecover(self.common, &command));
+    }
+
+    fn nothing_owed(&mut self) {
+        if self.in_state(State::Clean) + self.in_state(State::Writing) == 0 {
+            return self.ui.line("Every session is still running.");
+        }
+        self.ui.line("To reopen the last day's sessions anyway:");
+        self.ui.command(&ccrecover(self.common, &["open-tabs", "--include-idle"]));
+    }
+}
+
+fn in_brief(owed: &Owed) -> String {
+    match owed {
+        Owed::UnansweredCall { tool, subject } => format!("in {tool}: {subject}"),
+        Owed::NoReply => "no reply came".to_owned(),
+        Owed::ApiError { error } if error.starts_with("rate_limit") => "usage limit".to_owned(),
+        Owed::ApiError { error } => format!("API error: {error}"),
+        Owed::QueuedPrompt { prompt } => format!("queued: {prompt}"),
+        Owed::BackgroundTask { command, .. } => format!("background: {command}"),
+        Owed::Agent { description, .. } => format!("agent: {description}"),
+        Owed::AgentResult { description, .. } => format!("unread result: {description}"),
+        Owed::Run { name, .. } => format!("workflow: {name}"),
+    }
+}
+
+fn details(session: &Session, verbose: bool) -> Vec<(Style, String)> {
+    let mut details = Vec::new();
+    for owed in session.owed.iter().filter(|_| session.state != State::Live) {
+        details.extend((!matches!(owed, Owed::Run { .. })).then(|| (DOUBT, owed.to_string())));
+    }
+    for run in &session.runs {
+        let (style, fate) = match run.state {
+            RunState::Cut => (DOUBT, "cut"),
+            RunState::Abandoned => (DIM, "abandoned earlier"),
+            RunState::Running | RunState::Ended => continue,
+        };
+        let agents = count(run.finished + run.unfinished.len(), "agent");
+        details.push((style, format!("workflow {} ({}) {fate}: {} of {agents} done", run.name, run.id, run.finished)));
+    }
+    if let Some(git) = &session.git {
+        details.extend(git.unconfirmed.iter().map(|doubt| (BAD, doubt.clone())));
+        let commits = git.commits.iter().filter(|_| verbose || needs_attention(session));
+        details.extend(commits.map(|commit| (GOOD, format!("commit {:.7} {}", commit.id, commit.subject))));
+        details.extend(git.uncommitted.iter().filter(|_| verbose).map(|path| (PLAIN, format!("uncommitted: {path}"))));
+    }
+    details
+}

@@ -1,0 +1,103 @@
+//! How the session commands write ids, ages, paths and the commands to run next.
+
+use std::path::Path;
+
+use anyhow::Result;
+use ccrecover::home::user_home;
+use ccrecover::sessions::tabs::config_variable;
+use ccrecover::text::{harmless, one_line, shell_word};
+use chrono::{DateTime, Utc};
+use unicode_width::UnicodeWidthStr;
+
+use crate::cli::Common;
+use crate::cli::ui::Ui;
+
+pub const WIDTH: usize = 80;
+const WARNINGS_SHOWN: usize = 5;
+
+/// Enough of a session's id for every command here.
+pub fn short(id: &str) -> &str {
+    id.get(..8).filter(|_| uuid::Uuid::try_parse(id).is_ok()).unwrap_or(id)
+}
+
+/// `text` cut or padded to `columns`.
+pub fn cell(text: &str, columns: usize) -> String {
+    let text = one_line(text, columns);
+    let padding = " ".repeat(columns.saturating_sub(text.width()));
+    text + &padding
+}
+
+/// `40s`, `12m`, `30h`, `9d`.
+pub fn age(time: DateTime<Utc>) -> String {
+    match (Utc::now() - time).num_seconds().max(0) {
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds @ ..3600 => format!("{}m", seconds / 60),
+        seconds @ ..172_800 => format!("{}h", seconds / 3600),
+        seconds => format!("{}d", seconds / 86_400),
+    }
+}
+
+fn below_home(path: &Path) -> Option<&Path> {
+    path.strip_prefix(user_home().ok().filter(|home| cfg!(unix) && home.parent().is_some())?).ok()
+}
+
+/// A path to read, of at most `columns`. Its end says the most, so its start is what gets cut.
+pub fn place(path: impl AsRef<Path>, columns: usize) -> String {
+    let path = path.as_ref();
+    let text = below_home(path).map_or_else(|| path.to_owned(), |rest| Path::new("~").join(rest));
+    let text = harmless(&text.to_string_lossy()).into_owned();
+    if text.width() <= columns {
+        return text;
+    }
+    let end: String = one_line(&text.chars().rev().collect::<String>(), columns);
+    end.chars().rev().collect()
+}
+
+/// One word of a command to paste. A control character is spelled so that bash and zsh read it back.
+pub fn word(text: &str) -> String {
+    if harmless(text) != text {
+        let escape = |byte: u8| match byte {
+            b' '..=b'~' if !b"'\\".contains(&byte) => char::from(byte).to_string(),
+            _ => format!(r"\x{byte:02x}"),
+        };
+        return format!("$'{}'", text.bytes().map(escape).collect::<String>());
+    }
+    match below_home(Path::new(text)).and_then(Path::to_str).filter(|rest| !rest.is_empty()) {
+        Some(rest) => format!("~/{}", shell_word(rest)),
+        None => shell_word(text).into_owned(),
+    }
+}
+
+pub fn path_to_paste(path: &Path) -> String {
+    word(&path.to_string_lossy())
+}
+
+/// A ccrecover command on the same Claude directory as this one.
+pub fn ccrecover(common: &Common, arguments: &[impl AsRef<str>]) -> String {
+    let words = arguments.iter().map(|argument| word(short(argument.as_ref())));
+    let directory = common.claude_dir.iter().map(|directory| format!("--claude-dir {}", path_to_paste(directory)));
+    ["ccrecover".to_owned()].into_iter().chain(words).chain(directory).collect::<Vec<_>>().join(" ")
+}
+
+pub fn resume(common: &Common, session: &str, cwd: Option<&str>) -> Result<String> {
+    let claude = common.claude_dir()?;
+    let config = config_variable(&claude).filter(|_| common.claude_dir.is_some());
+    let config = config.map(|root| format!("CLAUDE_CONFIG_DIR={} ", path_to_paste(root))).unwrap_or_default();
+    let enter = cwd.map(|cwd| format!("cd {} && ", word(cwd))).unwrap_or_default();
+    Ok(format!("{enter}{config}claude --resume {}", word(session)))
+}
+
+/// Says how to rebuild `cwd` if it is gone, since the resume command that follows needs it.
+pub fn mention_if_gone(cwd: Option<&str>, common: &Common, ui: &mut Ui) {
+    if let Some(cwd) = cwd.filter(|cwd| matches!(Path::new(cwd).try_exists(), Ok(false))) {
+        ui.line("Its directory is gone. Rebuild that first:");
+        ui.command(&ccrecover(common, &["replay", "--project", cwd, "--out", cwd, "--full"]));
+    }
+}
+
+pub fn warn(warnings: &[String], ui: &mut Ui) {
+    warnings.iter().take(WARNINGS_SHOWN).for_each(|warning| ui.warn(warning));
+    if warnings.len() > WARNINGS_SHOWN {
+        ui.warn(format!("and {} more; --json has them all", warnings.len() - WARNINGS_SHOWN));
+    }
+}

@@ -1,0 +1,132 @@
+//! Whether a client still runs a session. Quiet is not dead, and what cannot be checked is not dead either.
+
+use std::path::PathBuf;
+
+use chrono::Utc;
+
+use super::Time;
+use super::processes::{self, Process};
+use super::registry::{self, Entry};
+use crate::home::ClaudeDir;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Life {
+    Running {
+        pid: u32,
+        since: Option<Time>,
+    },
+    /// With the reason why it may be running.
+    Unknown(&'static str),
+    /// No client shows here, but one was registered in a container or on another machine.
+    Elsewhere,
+    Gone,
+}
+
+pub(super) struct Liveness {
+    root: PathBuf,
+    /// Each entry, and the id here of the process that may have written it.
+    entries: Vec<(Entry, Option<u32>)>,
+    /// Clients that no trustworthy entry accounts for.
+    unregistered: Vec<Process>,
+    blind: Option<&'static str>,
+    pub warnings: Vec<String>,
+}
+
+impl Liveness {
+    pub fn observe(claude: &ClaudeDir) -> Self {
+        let mut warnings = Vec::new();
+        let registry = registry::read(claude, &mut warnings);
+        let table = processes::all();
+        let blind = match (&table, &registry) {
+            (None, _) => Some("the process table cannot be read"),
+            (_, Err(_)) => Some("the client's list of running sessions cannot be read"),
+            _ => None,
+        };
+        warnings.extend(blind.map(|why| format!("{why}, so no session is taken for dead")));
+        let table = table.unwrap_or_default();
+        let with_process = |entry: Entry| {
+            let seen = table.iter().find(|process| entry.may_be(process)).map(|process| process.pid);
+            let unseen = table.iter().all(|process| process.pid != entry.pid) && processes::is_hidden(entry.pid);
+            let pid = seen.or((blind.is_some() || unseen).then_some(entry.pid));
+            (entry, pid)
+        };
+        let entries: Vec<_> = registry.unwrap_or_default().into_iter().map(with_process).collect();
+        let registered = |pid| entries.iter().any(|(entry, it)| *it == Some(pid) && entry.names_its_session_reliably());
+        let unregistered = table.into_iter().filter(|it| it.is_client() && !registered(it.pid)).collect();
+        Self { root: claude.root.clone(), entries, unregistered, blind, warnings }
+    }
+
+    /// `cwd` and `wrote` are where the session started and when it last wrote.
+    pub fn of(&self, session: &str, cwd: Option<&str>, wrote: Time) -> Life {
+        let running = || self.entries.iter().filter_map(|(entry, pid)| Some((entry, (*pid)?)));
+        let since = |entry: &Entry| entry.started_at.and_then(Time::from_timestamp_millis);
+        let registered = running().filter(|(entry, _)| entry.session_id == session);
+        if let Some((entry, pid)) = registered.min_by_key(|(entry, _)| entry.started_at) {
+            return Life::Running { pid, since: since(entry) };
+        }
+        if let Some(client) = self.unregistered.iter().find(|it| it.named_session() == Some(session) && self.owns(it)) {
+            return Life::Running { pid: client.pid, since: Time::from_timestamp(client.started, 0) };
+        }
+        let may_hold_it = |(entry, _): (&Entry, u32)| {
+            !entry.names_its_session_reliably()
+                && cwd.is_some()
+                && entry.cwd.as_deref() == cwd
+                && since(entry) < Some(wrote)
+        };
+        if let Some(why) = self.blind {
+            Life::Unknown(why)
+        } else if running().any(may_hold_it) {
+            Life::Unknown("a client that does not say which session it holds runs in its directory")
+        } else if self.entries.iter().any(|(entry, _)| entry.session_id == session && entry.is_foreign()) {
+            Life::Elsewhere
+        } else {
+            Life::Gone
+        }
+    }
+
+    fn owns(&self, client: &Process) -> bool {
+        client.claude_dir().is_none_or(|theirs| theirs.canonicalize().ok() == self.root.canonicalize().ok())
+    }
+
+    /// The sessions that the registry shows as running.
+    pub fn running(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().filter(|(_, pid)| pid.is_some()).map(|(entry, _)| entry.session_id.as_str())
+    }
+
+    /// The directories that running clients work in.
+    pub fn directories(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().filter(|(_, pid)| pid.is_some()).filter_map(|(entry, _)| entry.cwd.as_deref())
+    }
+
+    pub fn registered_cwd(&self, session: &str) -> Option<String> {
+        self.entries.iter().find(|(entry, _)| entry.session_id == session)?.0.cwd.clone()
+    }
+}
+
+impl Life {
+    /// Why the session must be left alone, if it must. A grace of 0 is the user's word that it is over.
+    pub fn objection(&self, wrote: Time, grace: u64) -> Option<Objection> {
+        let waivable = |why: String| Some(Objection { why, waivable: true });
+        match self {
+            Self::Running { pid, .. } => {
+                Some(Objection { why: format!("it is running, as process {pid}"), waivable: false })
+            }
+            Self::Unknown(why) => Some(Objection { why: format!("it may be running: {why}"), waivable: false }),
+            _ if within(wrote, grace) => {
+                waivable(format!("it wrote {} s ago and may be running", (Utc::now() - wrote).num_seconds().max(0)))
+            }
+            Self::Elsewhere if grace > 0 => waivable("it may be running in a container or on another machine".into()),
+            _ => None,
+        }
+    }
+}
+
+pub(super) struct Objection {
+    pub why: String,
+    /// `--grace 0` overrides it.
+    pub waivable: bool,
+}
+
+pub(super) fn within(wrote: Time, grace: u64) -> bool {
+    u64::try_from((Utc::now() - wrote).num_seconds()).unwrap_or(0) < grace
+}

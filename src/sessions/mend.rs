@@ -1,0 +1,104 @@
+//! Copies a conversation without its damage, so that a resume follows all of it.
+
+use std::collections::HashMap;
+use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use super::agents::InlineAgents;
+use super::chain::{Assessment, Chain};
+use crate::error::hinted;
+use crate::transcript::conversation::{Fields, Link, Record};
+use crate::transcript::lines::{self, Damage, DamageKind};
+
+/// Which conversation of a file to follow.
+#[derive(Clone, Copy)]
+pub(super) enum Strand<'a> {
+    Main,
+    /// An agent's own file.
+    Whole,
+    /// An agent inside a 1.0 session's file.
+    Inline(&'a str),
+}
+
+impl Strand<'_> {
+    fn link<'r>(self, record: &Record<'r>, agents: &mut InlineAgents) -> Option<Link<'r>> {
+        match self {
+            Self::Main => record.link().filter(|link| !link.sidechain),
+            Self::Whole => record.link(),
+            Self::Inline(agent) => record.link().filter(|_| agents.owner(record) == Some(agent)),
+        }
+    }
+}
+
+pub(super) struct Survey<'a> {
+    file: std::fs::File,
+    length: u64,
+    strand: Strand<'a>,
+    pub assessment: Assessment,
+    pub damage: Vec<Damage>,
+}
+
+impl<'a> Survey<'a> {
+    pub fn take(path: &Path, strand: Strand<'a>) -> Result<Self> {
+        let unreadable = || format!("cannot read {}", path.display());
+        let file = std::fs::File::open(path).with_context(unreadable)?;
+        let length = file.metadata()?.len();
+        let mut survey = Self { file, length, strand, assessment: Assessment::default(), damage: Vec::new() };
+        let mut chain = Chain::default();
+        let pass = survey.pass(|line, _, link| link.iter().for_each(|link| chain.push(line, link)));
+        survey.damage = pass.with_context(unreadable)?;
+        survey.assessment = chain.assess(&survey.damage);
+        if let Some(damage) = survey.damage.iter().find(|damage| damage.kind == DamageKind::TooLong) {
+            return Err(hinted(
+                format!("line {} of {} is {}, which a copy would lose", damage.line, path.display(), damage.kind),
+                "remove or shorten that line in a copy of the file, and give that copy instead",
+            ));
+        }
+        Ok(survey)
+    }
+
+    /// Every pass reads the same bytes, even if the file grows or is replaced meanwhile.
+    fn pass(&self, mut visit: impl FnMut(u64, &str, Option<Link<'_>>)) -> io::Result<Vec<Damage>> {
+        let mut agents = InlineAgents::default();
+        lines::read(self.bytes()?, |line, text| {
+            Record::parse(text).map(|record| visit(line, text, self.strand.link(&record, &mut agents))).is_some()
+        })
+    }
+
+    pub fn bytes(&self) -> io::Result<impl Read> {
+        (&self.file).seek(SeekFrom::Start(0))?;
+        Ok((&self.file).take(self.length))
+    }
+
+    /// Writes every record, or with `new_session` only the strand's, as that session's main conversation.
+    pub fn write_mended(&self, out: impl Write, new_session: Option<&str>) -> io::Result<()> {
+        let relinks = &self.assessment.relinks;
+        let mut ids: HashMap<usize, String> = relinks.values().flatten().map(|&at| (at, String::new())).collect();
+        let mut out = BufWriter::new(out);
+        let mut written = Ok(());
+        let mut position = 0;
+        let mut write = |text: &str, link: Option<Link<'_>>| -> io::Result<()> {
+            let Some(link) = link else {
+                return if new_session.is_some() { Ok(()) } else { writeln!(out, "{text}") };
+            };
+            ids.entry(position).and_modify(|id| link.id.clone_into(id));
+            let relink = relinks.get(&position);
+            position += 1;
+            if relink.is_none() && new_session.is_none() {
+                return writeln!(out, "{text}");
+            }
+            let mut fields = Fields::parse(text)?;
+            relink.inspect(|parent| fields.set_parent(parent.map(|parent| ids[&parent].as_str())));
+            new_session.inspect(|session| fields.move_to_session(session));
+            writeln!(out, "{fields}")
+        };
+        self.pass(|_, text, link| {
+            if written.is_ok() {
+                written = write(text, link);
+            }
+        })?;
+        written.and_then(|()| out.flush())
+    }
+}

@@ -1,0 +1,100 @@
+//! Clients that outlived their terminal. Only those in the Claude directory's own registry are considered.
+
+use std::collections::HashSet;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+use super::Time;
+use super::processes::{self, Process};
+use super::registry::{self, Entry};
+use crate::error::hinted;
+use crate::home::ClaudeDir;
+
+/// A client gets this long to save its transcript and run its hooks.
+const TERM_WAIT: Duration = Duration::from_secs(5);
+const KILL_WAIT: Duration = Duration::from_secs(2);
+
+/// A client started with one of these never had a terminal to lose.
+const HEADLESS: [&str; 7] = ["-p", "--print", "--bg", "--background", "--sdk-url", "--input-format", "--output-format"];
+
+#[derive(Debug, Serialize)]
+pub struct Orphans {
+    pub orphans: Vec<Orphan>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Fate {
+    Running,
+    /// It exited, on TERM or just before.
+    Ended,
+    Killed,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Orphan {
+    pub pid: u32,
+    pub session: String,
+    pub cwd: Option<String>,
+    pub started: Option<Time>,
+    pub state: Fate,
+    #[serde(skip)]
+    process: Process,
+}
+
+pub fn find(claude: &ClaudeDir) -> Result<Orphans> {
+    let mut warnings = Vec::new();
+    let entries = registry::read(claude, &mut warnings)
+        .with_context(|| format!("cannot read {}", claude.root.join("sessions").display()))?;
+    let ourselves = processes::one(std::process::id()).ok_or_else(|| {
+        hinted("the process table cannot be read", "run this outside any sandbox, as the user who ran the clients")
+    })?;
+    let mut ancestors = HashSet::new();
+    let mut next = ourselves.parent;
+    while let Some(pid) = next.filter(|&pid| ancestors.insert(pid)) {
+        next = processes::one(pid).and_then(|process| process.parent);
+    }
+    let orphan = |entry: Entry| {
+        let process = processes::one(entry.pid).filter(|process| entry.is_surely(process))?;
+        let spared = ancestors.contains(&entry.pid) || !entry.is_interactive() || process.has_flag(&HEADLESS);
+        (!spared && entry.pid != ourselves.pid && process.has_terminal() == Some(false)).then(|| Orphan {
+            pid: entry.pid,
+            session: entry.session_id,
+            cwd: entry.cwd,
+            started: Time::from_timestamp(process.started, 0),
+            state: Fate::Running,
+            process,
+        })
+    };
+    let mut orphans: Vec<_> = entries.into_iter().filter_map(orphan).collect();
+    orphans.sort_by_key(|orphan| orphan.pid);
+    Ok(Orphans { orphans, warnings })
+}
+
+impl Orphans {
+    /// Sends TERM and waits; with `force`, then sends KILL to those that are left.
+    pub fn end(&mut self, force: bool) {
+        self.signal(false, TERM_WAIT, Fate::Ended);
+        if force {
+            self.signal(true, KILL_WAIT, Fate::Killed);
+        }
+    }
+
+    fn signal(&mut self, force: bool, wait: Duration, fate: Fate) {
+        let mut left: Vec<_> = self.orphans.iter_mut().filter(|orphan| orphan.state == Fate::Running).collect();
+        for orphan in &left {
+            if !orphan.process.signal(force) && orphan.process.still_runs() {
+                self.warnings.push(format!("process {} cannot be signalled: it may be another user's", orphan.pid));
+            }
+        }
+        let deadline = Instant::now() + wait;
+        while !left.is_empty() && Instant::now() < deadline {
+            thread::sleep(Duration::from_millis(25));
+            left.extract_if(.., |orphan| !orphan.process.still_runs()).for_each(|orphan| orphan.state = fate);
+        }
+    }
+}

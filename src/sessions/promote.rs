@@ -1,0 +1,146 @@
+//! Turns a dead agent's sidechain into a session of its own.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::agents::{self, Sidechain};
+use super::digest::{self, Depth};
+use super::ending::{self, Stop};
+use super::files::{self, folder_name, last_write};
+use super::liveness::{Life, Liveness, Objection};
+use super::mend::{Strand, Survey};
+use super::scan::find_parent;
+use crate::error::hinted;
+use crate::home::ClaudeDir;
+use crate::output::writer::{Writer, mode};
+use crate::transcript::conversation::title_record;
+use crate::transcript::discover::{self, TranscriptFile};
+
+#[derive(Debug, Serialize)]
+pub struct Promotion {
+    pub session: String,
+    pub cwd: String,
+    pub transcript: PathBuf,
+    pub agent: String,
+    pub messages: usize,
+    /// Lines of the agent's transcript that held something unreadable, which the session lacks.
+    pub damaged_lines: Vec<u64>,
+    /// The workflow run that the agent worked for.
+    pub run: Option<String>,
+}
+
+pub fn promote(claude: &ClaudeDir, given: &str, grace: u64) -> Result<Promotion> {
+    let named = files::named_file(given)?;
+    let listed = discover::list(claude).map(|listing| listing.files);
+    let listed = if named.is_some() { listed.unwrap_or_default() } else { listed? };
+    let (mut file, agent, inline) = match named {
+        Some(file) => in_file(file)?,
+        None => by_id(&listed, given.strip_prefix("agent-").unwrap_or(given))?,
+    };
+    let survey = Survey::take(&file.path, if inline { Strand::Inline(&agent.id) } else { Strand::Whole })?;
+    let cwd = agent.digest.first_cwd.clone().filter(|_| survey.assessment.messages > 0).ok_or_else(|| {
+        hinted(format!("{} holds no conversation that can be read", file.path.display()), "start that agent afresh")
+    })?;
+    find_parent(&mut file);
+    let parent = agent.ending.session.clone().or(file.session).unwrap_or_default();
+    if let Some(objection) = objection(claude, &listed, &parent, &agent, grace) {
+        let hint = match objection.waivable {
+            true => "if you are sure that it is dead, add --grace 0",
+            false => "let it finish, or leave its session with /exit, then run this again",
+        };
+        return Err(hinted(format!("agent {} belongs to session {parent}, and {}", agent.id, objection.why), hint));
+    }
+
+    let session = uuid::Uuid::new_v4().to_string();
+    let own_folder = || Some(file.path.strip_prefix(claude.projects()).ok()?.iter().next()?.to_str()?.to_owned());
+    let folder = folder_name(&cwd).or_else(own_folder).unwrap_or_else(|| "promoted".to_owned());
+    let projects = Writer::create(&claude.projects())?;
+    let path = Path::new(&folder).join(format!("{session}.jsonl"));
+    projects.write_with(&path, mode::PRIVATE, |out| {
+        survey.write_mended(&mut *out, Some(&session))?;
+        writeln!(out, "{}", title_record(&session, &format!("Agent: {}", agent.description)))?;
+        out.sync_all()
+    })?;
+    let mut damaged_lines: Vec<u64> = survey.damage.iter().map(|damage| damage.line).collect();
+    damaged_lines.dedup();
+    Ok(Promotion {
+        session,
+        cwd,
+        transcript: projects.root().join(path),
+        run: agent.run().map(str::to_owned),
+        messages: survey.assessment.messages,
+        agent: agent.id.clone(),
+        damaged_lines,
+    })
+}
+
+/// An agent's file, the agent, and whether it shares that file with its session.
+type Found = (TranscriptFile, Sidechain, bool);
+
+fn own_file(file: TranscriptFile) -> Result<Found> {
+    let agent = Sidechain::read(&file, Depth::Skim).with_context(|| format!("cannot read {}", file.path.display()))?;
+    Ok((file, agent, false))
+}
+
+fn in_file(file: TranscriptFile) -> Result<Found> {
+    if file.agent.is_some() {
+        return own_file(file);
+    }
+    let path = file.path.display();
+    let mut inside = agents::read_inline(&file).with_context(|| format!("cannot read {path}"))?;
+    if inside.len() > 1 {
+        inside.retain(|agent| agent.ending.stop != Stop::Finished);
+    }
+    match (inside.pop(), inside.is_empty()) {
+        (Some(agent), true) => Ok((file, agent, true)),
+        (Some(last), false) => {
+            let ids: Vec<&str> = inside.iter().chain([&last]).take(8).map(|agent| agent.id.as_str()).collect();
+            Err(hinted(format!("{path} holds more than one unfinished agent"), format!("name one: {}", ids.join(", "))))
+        }
+        (None, _) => Err(hinted(
+            format!("{path} is not an agent's transcript, and holds no unfinished agent"),
+            "ccrecover scan --json lists each session's agents by id",
+        )),
+    }
+}
+
+fn by_id(listed: &[TranscriptFile], given: &str) -> Result<Found> {
+    if listed.iter().any(|file| file.agent.as_ref().is_some_and(|id| id.starts_with(given))) {
+        let id = files::complete("agent", given, listed.iter().filter_map(|file| file.agent.as_deref()))?;
+        let copies = listed.iter().filter(|file| file.agent.as_deref() == Some(id));
+        // A copy in a spliced run is the same or has gone on; the longest holds the most.
+        return own_file(copies.max_by_key(|file| file.bytes).context("the agent has no file")?.clone());
+    }
+    let has_inline = |file: &&TranscriptFile| {
+        file.agent.is_none() && digest::read(&file.path, false, Depth::Skim).is_ok_and(|it| it.has_inline_agents)
+    };
+    let inside = |file: &TranscriptFile| {
+        let agents = agents::read_inline(file).unwrap_or_default().into_iter();
+        agents.filter(|agent| agent.id.starts_with(given)).map(|agent| (file.clone(), agent, true)).collect::<Vec<_>>()
+    };
+    let found: Vec<Found> = listed.par_iter().filter(has_inline).flat_map_iter(inside).collect();
+    files::complete("agent", given, found.iter().map(|(_, agent, _)| agent.id.as_str()))?;
+    found.into_iter().max_by_key(|(_, agent, _)| agent.wrote).context("the agent has no file")
+}
+
+/// Why `agent`, of the session `parent`, may still be at work.
+pub(super) fn objection(
+    claude: &ClaudeDir,
+    listed: &[TranscriptFile],
+    parent: &str,
+    agent: &Sidechain,
+    grace: u64,
+) -> Option<Objection> {
+    let main = listed.iter().find(|file| file.agent.is_none() && file.session.as_deref() == Some(parent));
+    let recorded = main.and_then(|main| ending::peek_time(&main.path, false).ok()?);
+    let wrote = main.map_or(agent.wrote, |main| last_write(main, recorded).max(agent.wrote));
+    match Liveness::observe(claude).of(parent, agent.digest.first_cwd.as_deref(), wrote) {
+        // The session was resumed after the agent's last word, by a client that has not revived it.
+        Life::Running { since: Some(since), .. } if agent.ending.time < Some(since) && recorded > Some(since) => None,
+        life => life.objection(agent.wrote, grace),
+    }
+}

@@ -1,0 +1,117 @@
+//! Mends a session's transcript under the same id.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use chrono::Utc;
+use serde::Serialize;
+
+use super::files::{find_session, last_write, lock, own_folder};
+use super::liveness::{Life, Liveness, within};
+use super::mend::{Strand, Survey};
+use super::scan::DEFAULT_GRACE;
+use super::{digest, ending};
+use crate::error::hinted;
+use crate::home::ClaudeDir;
+use crate::output::writer::{Writer, mode};
+use crate::transcript::discover::{self, TranscriptFile};
+
+#[derive(Debug, Serialize)]
+pub struct Repair {
+    pub session: String,
+    pub cwd: Option<String>,
+    pub transcript: PathBuf,
+    /// The messages that a resume loads after the repair.
+    pub messages: usize,
+    /// Those of them that it would have forgotten before.
+    pub lost: usize,
+    pub damaged_lines: Vec<u64>,
+    /// Whether there is, or was, anything to mend.
+    pub needed: bool,
+    /// The transcript as it was. `None` if nothing was changed.
+    pub original: Option<PathBuf>,
+    /// Only `guard`'s archive had it.
+    #[serde(skip)]
+    pub from_archive: bool,
+}
+
+pub fn repair(claude: &ClaudeDir, session: &str, dry_run: bool) -> Result<Repair> {
+    let backups = if dry_run { None } else { Some(own_folder(claude, "repairs")?) };
+    let _lock = backups.as_ref().map(|backups| lock(backups.root())).transpose()?;
+    let file = find_session(claude, session)?;
+    let survey = Survey::take(&file.path, Strand::Main)?;
+    let id = file.session.clone().unwrap_or_default();
+    if survey.assessment.messages == 0 {
+        let message = format!("{} holds no conversation that can be read", file.path.display());
+        return Err(hinted(message, "check that it is a session's transcript; a backup may have a better copy"));
+    }
+    let ending = ending::read(&file.path, false)?;
+    let cwd = super::session::directory(&file, &digest::read(&file.path, false, digest::Depth::Skim)?, &ending);
+    let mut damaged_lines: Vec<u64> = survey.damage.iter().map(|damage| damage.line).collect();
+    damaged_lines.dedup();
+    let mut repair = Repair {
+        session: id,
+        cwd,
+        transcript: destination(claude, &file)?,
+        messages: survey.assessment.messages,
+        lost: survey.assessment.lost,
+        needed: survey.assessment.lost > 0 || !damaged_lines.is_empty() || file.archived,
+        damaged_lines,
+        original: None,
+        from_archive: file.archived,
+    };
+    let Some(backups) = backups else { return Ok(repair) };
+    refuse_if_running(claude, &repair, last_write(&file, ending.time))?;
+    if repair.needed {
+        repair.original =
+            Some(if file.archived { file.path.clone() } else { keep(&backups, &survey, &repair.session)? });
+        replace(&repair.transcript, &survey, &file)?;
+    }
+    Ok(repair)
+}
+
+fn destination(claude: &ClaudeDir, file: &TranscriptFile) -> Result<PathBuf> {
+    match file.archived {
+        true => Ok(claude.root.join(file.path.strip_prefix(claude.archive()?)?)),
+        // A link stays a link, to the mended file.
+        false => Ok(file.path.canonicalize()?),
+    }
+}
+
+fn refuse_if_running(claude: &ClaudeDir, repair: &Repair, wrote: super::Time) -> Result<()> {
+    let life = Liveness::observe(claude).of(&repair.session, repair.cwd.as_deref(), wrote);
+    // A fresh write alone is no objection here: `replace` notices a client that is still writing.
+    let grace = if life == Life::Elsewhere && within(wrote, DEFAULT_GRACE) { DEFAULT_GRACE } else { 0 };
+    match life.objection(wrote, grace) {
+        None => Ok(()),
+        Some(objection) => Err(hinted(
+            format!("session {} cannot be repaired now: {}", repair.session, objection.why),
+            "leave that session with /exit, then run this again",
+        )),
+    }
+}
+
+fn keep(backups: &Writer, survey: &Survey<'_>, session: &str) -> Result<PathBuf> {
+    let name = format!("{session}.{}.jsonl", Utc::now().format("%Y%m%dT%H%M%S%3f"));
+    backups
+        .write_with(&name, mode::PRIVATE, |copy| io::copy(&mut survey.bytes()?, copy).and_then(|_| copy.sync_all()))?;
+    Ok(backups.root().join(name))
+}
+
+fn replace(path: &Path, survey: &Survey<'_>, surveyed: &TranscriptFile) -> Result<()> {
+    let (folder, name) = path.parent().zip(path.file_name()).context("the transcript has no folder")?;
+    let mut changed = false;
+    let written = Writer::create(folder)?.write_with(name, mode::PRIVATE, |mended| {
+        survey.write_mended(&mut *mended, None)?;
+        mended.sync_all()?;
+        let now = discover::describe(&surveyed.path)?;
+        changed = now.is_none_or(|now| (now.bytes, now.modified) != (surveyed.bytes, surveyed.modified));
+        if changed { Err(io::ErrorKind::Interrupted.into()) } else { Ok(()) }
+    });
+    if changed {
+        let message = format!("something wrote to {} during the repair, so it was left as it is", path.display());
+        return Err(hinted(message, "leave that session with /exit, then run this again"));
+    }
+    written
+}

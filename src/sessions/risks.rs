@@ -1,0 +1,141 @@
+//! Work that is not lost to the crash, but is lost or about to be for another reason.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::time::{Duration, SystemTime};
+
+use regex::Regex;
+use serde::Deserialize;
+
+use super::checkout::root_of;
+use super::digest::Loss;
+use super::files::read_json;
+use super::liveness::Liveness;
+use super::reconcile::Checkouts;
+use super::report::{Risk, RiskKind, Session, State};
+use crate::home::ClaudeDir;
+use crate::shell::destructive::first_destructive;
+use crate::text::{count, one_line};
+use crate::transcript::discover::TranscriptFile;
+
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+const DEFAULT_RETENTION_DAYS: u32 = 30;
+const NOTICE_DAYS: u32 = 3;
+
+/// The part of a Bash command that may have discarded uncommitted work.
+///
+/// `first_destructive` says yes in doubt and parses the whole script, so it only confirms what a pattern finds.
+pub(super) fn loss_point(command: &str) -> Option<String> {
+    static SUSPECT: LazyLock<Regex> = LazyLock::new(|| {
+        let git =
+            r"reset +(?:-q +)?--hard|checkout +(?:\S+ +)?(?:--|-f|\.)(?:\s|$)|restore |clean +-|stash +(?:drop|clear)";
+        let source = format!(r"(?-u:\b)(?:git +(?:-C +\S+ +)?(?:{git})|rm +(?:-f +)?-f?[rR])[^;&|\n]*");
+        Regex::new(&source).expect("a fixed pattern")
+    });
+    let mut suspects = SUSPECT.find_iter(command).map(|found| found.as_str()).filter(|it| !removes_only_scratch(it));
+    suspects.find_map(first_destructive).filter(|_| first_destructive(command).is_some())
+}
+
+fn removes_only_scratch(statement: &str) -> bool {
+    const TEMPORARY: [&str; 6] = ["/tmp/", "/private/tmp/", "/var/folders/", "$", "2>", ">"];
+    const BUILT: [&str; 8] = ["node_modules", "target", "dist", "build", "__pycache__", ".venv", ".next", "coverage"];
+    let Some(arguments) = statement.strip_prefix("rm ") else { return false };
+    let mut targets = arguments.split_whitespace().filter(|word| !word.starts_with('-'));
+    targets.all(|target| {
+        let target = target.trim_matches(['"', '\'']);
+        TEMPORARY.iter().any(|start| target.starts_with(start)) || target.split('/').any(|part| BUILT.contains(&part))
+    })
+}
+
+fn risk(kind: RiskKind, path: impl Into<PathBuf>, detail: String, command: &[&str]) -> Risk {
+    Risk { kind, path: path.into(), detail, command: command.iter().map(|&word| word.to_owned()).collect() }
+}
+
+pub(super) fn is_gone(directory: &str) -> bool {
+    // A folder that we may not look into is not gone.
+    matches!(Path::new(directory).try_exists(), Ok(false))
+}
+
+pub(super) fn of_sessions(sessions: &[Session]) -> Vec<Risk> {
+    let mut risks = Vec::new();
+    let mut directories = HashSet::new();
+    let mut losses = BTreeMap::<&str, Vec<&Loss>>::new();
+    for session in sessions {
+        risks.extend(of_transcript(session));
+        let Some(cwd) = &session.cwd else { continue };
+        if directories.insert(cwd) && is_gone(cwd) {
+            risks.push(risk(RiskKind::DirectoryGone, cwd, "is gone".into(), &["replay", "--project", cwd]));
+        }
+        losses.entry(cwd).or_default().extend(&session.inner.losses);
+    }
+    for (cwd, losses) in losses {
+        let Some(latest) = losses.iter().max_by_key(|loss| loss.time) else { continue };
+        // A resumed or forked session repeats its predecessor's calls.
+        let others = losses.iter().map(|loss| &loss.call).collect::<BTreeSet<_>>().len() - 1;
+        let more = if others == 0 { String::new() } else { format!(" and {others} more") };
+        let detail = format!("may have lost work to `{}`{more}", one_line(&latest.command, 30));
+        risks.push(risk(RiskKind::LossPoint, cwd, detail, &["replay", "--project", cwd, "--undo-loss"]));
+    }
+    risks
+}
+
+fn of_transcript(session: &Session) -> Option<Risk> {
+    let transcript = session.transcript.as_ref().filter(|_| session.state != State::Live)?;
+    let detail = match session.inner.lost {
+        _ if session.inner.archived => "was deleted by the client; guard kept a copy".to_owned(),
+        0 => return None,
+        lost => format!("is damaged: a resume would forget {}", count(lost, "message")),
+    };
+    Some(risk(RiskKind::BrokenTranscript, transcript, detail, &["repair", &session.id]))
+}
+
+pub(super) fn of_checkouts(checkouts: &Checkouts, sessions: &[Session], liveness: &Liveness) -> Vec<Risk> {
+    let live = sessions.iter().filter(|session| session.state == State::Live);
+    let in_use = live.flat_map(|session| &session.inner.claims).flat_map(|claims| claims.directories());
+    let in_use = in_use.map(String::as_str).chain(liveness.directories());
+    let attended: HashSet<PathBuf> = in_use.filter_map(|directory| root_of(Path::new(directory))).collect();
+    let dirty = checkouts.all().filter(|it| !it.uncommitted.is_empty() && !attended.contains(&it.root));
+    dirty
+        .map(|checkout| {
+            let detail = format!("has {}", count(checkout.uncommitted.len(), "uncommitted file"));
+            risk(RiskKind::DirtyWorktree, &checkout.root, detail, &["salvage", &checkout.root.to_string_lossy()])
+        })
+        .collect()
+}
+
+/// The client deletes a transcript some days after its mtime, the next time that it starts.
+pub(super) fn of_expiry<'a>(claude: &ClaudeDir, files: impl Iterator<Item = &'a TranscriptFile>) -> Option<Risk> {
+    #[derive(Deserialize)]
+    struct Settings {
+        #[serde(rename = "cleanupPeriodDays")]
+        days: u32,
+    }
+    let settings = read_json::<Settings>(&claude.root.join("settings.json"));
+    let days = settings.map_or(DEFAULT_RETENTION_DAYS, |settings| settings.days);
+    let deadline = SystemTime::now().checked_sub(DAY * days.saturating_sub(NOTICE_DAYS))?;
+    let archive = claude.archive().ok();
+    let is_kept = |file: &TranscriptFile| {
+        let inside = archive.as_ref().zip(file.path.strip_prefix(&claude.root).ok());
+        file.archived || inside.is_some_and(|(archive, inside)| archive.join(inside).exists())
+    };
+    let expiring = files.filter(|file| file.agent.is_none() && file.modified < deadline && !is_kept(file)).count();
+    let detail = format!("loses {} to the client's cleanup within {NOTICE_DAYS} days", count(expiring, "transcript"));
+    (expiring > 0).then(|| risk(RiskKind::Expiring, &claude.root, detail, &["guard", "install"]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_loss_point_discards_work_and_not_scratch() {
+        let found = |command| loss_point(command).unwrap_or_default();
+        assert_eq!(found("rm -rf /tmp/x && git reset --hard HEAD~1; ls"), "git reset --hard HEAD~1");
+        assert_eq!(found("git checkout -- src/a.js"), "git checkout -- src/a.js");
+        assert_eq!(found("rm -rf src"), "rm -rf src");
+        for harmless in ["rm -rf node_modules dist", "echo 'git reset --hard'", "git checkout -b topic", "cargo test"] {
+            assert_eq!(found(harmless), "", "{harmless}");
+        }
+    }
+}

@@ -1,1 +1,0 @@
-//! Records as turns of a conversation.

@@ -1,0 +1,163 @@
+//! `open-tabs`, with stand-ins for the terminal and the client.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use super::stage::{
+    Crash, HOUR, StandIn, Talk, VERSIONS, finish, install, items, open_tabs, succeed, text, wait_until,
+};
+use crate::harness::Sandbox;
+
+/// Runs what follows `--` in the background, as a terminal would.
+const TERMINAL: &str = r#"echo "$*" >> ~/tabs; until [ "$1" = -- ]; do shift; done; shift; "$@" >/dev/null 2>&1 &"#;
+/// Notes its arguments, and runs for as long as `~/hold` exists.
+const CLIENT: &str = r#"printf '%s\n' "$PWD" "${CLAUDE_CODE_CHILD_SESSION-unset}" "$@" > ~/tmp-$2; mv ~/tmp-$2 ~/got-$2
+while [ -e ~/hold ]; do sleep 0.05; done"#;
+
+fn stand_ins(sandbox: &Sandbox) {
+    install(sandbox, "tmux", TERMINAL);
+    install(sandbox, "claude", CLIENT);
+}
+
+fn tab<'t>(result: &'t Value, session: &str) -> &'t Value {
+    items(&result["tabs"]).iter().find(|tab| tab["session"] == session).unwrap_or_else(|| panic!("{result:#}"))
+}
+
+fn brief(result: &Value, session: &str) -> String {
+    fs::read_to_string(text(&tab(result, session)["brief"])).unwrap()
+}
+
+#[test]
+fn two_copies_at_once_open_each_owed_session_once() {
+    let crash = Crash::load(VERSIONS[0], HOUR);
+    let sandbox = &crash.sandbox;
+    stand_ins(sandbox);
+    sandbox.write("hold", "");
+    let _live = StandIn::client_of(sandbox, crash.id("idle-at-prompt"));
+    let run = || {
+        let mut command = open_tabs(sandbox, &["--json", "--claude-args", "--model 'a b'"]);
+        finish(command.env("TMUX", "x").env("CLAUDE_CODE_CHILD_SESSION", "1"))
+    };
+    let runs = std::thread::scope(|scope| [scope.spawn(run), scope.spawn(run)].map(|thread| thread.join().unwrap()));
+    assert_eq!([runs[0].code, runs[1].code], [0, 0], "{runs:#?}");
+    assert_eq!(sandbox.read("tabs").lines().count(), 5);
+    let opener = runs.iter().map(|run| run.json()).find(|result| result["tabs"][0]["status"] == "opened").unwrap();
+    for owed in crash.expected.iter().filter(|session| session["state"] == "owed") {
+        let id = text(&owed["id"]);
+        wait_until("the client", || sandbox.path(format!("got-{id}")).exists());
+        let expected = format!("{}\nunset\n--resume\n{id}\n{}--model\na b\n", text(&owed["cwd"]), brief(&opener, id));
+        assert_eq!(sandbox.read(format!("got-{id}")), expected);
+    }
+}
+
+#[test]
+fn a_brief_says_how_to_continue_on_each_client() {
+    for (version, advice) in VERSIONS.into_iter().zip(["continue with their context", "promote AGENT"]) {
+        let crash = Crash::load(version, HOUR);
+        let result = finish(&mut open_tabs(&crash.sandbox, &["--dry-run", "--json"])).json();
+        let (agent, run) = (&crash.case("killed-subagent")["agents"][0], &crash.case("killed-workflow")["runs"][0]);
+        let of_agent = brief(&result, crash.id("killed-subagent"));
+        assert!(of_agent.contains(&format!("SendMessage to {}", text(&agent["id"]))), "{of_agent}");
+        assert!(of_agent.contains("crashed") && of_agent.contains(r#"Uncommitted files: "cart.py""#), "{of_agent}");
+        let of_run = brief(&result, crash.id("killed-workflow"));
+        for part in [&format!(r#""resumeFromRunId": {}"#, run["id"]), text(&run["script"]), advice] {
+            assert!(of_run.contains(part), "{part}: {of_run}");
+        }
+    }
+}
+
+#[test]
+fn a_brief_is_for_the_installed_client_and_stays_within_one_argument() {
+    let crash = Crash::load("2.1.240", HOUR);
+    install(&crash.sandbox, "2.1.400", "exit 1");
+    crash.sandbox.sh("ln -s 2.1.400 bin/claude");
+    let mut talk = Talk::new(&crash.sandbox, "busy", HOUR);
+    talk.ask("Work");
+    for _ in 0..100 {
+        talk.queue("enqueue", Some(&"é".repeat(5000)));
+    }
+    talk.save(&crash.sandbox);
+    let result = finish(&mut open_tabs(&crash.sandbox, &["--dry-run", "--json"])).json();
+    assert!(brief(&result, crash.id("killed-workflow")).contains("continue with their context"));
+    let long = brief(&result, "busy");
+    assert!(long.len() <= ccrecover::limits::BRIEF_BYTES && long.contains("left out for length"));
+}
+
+#[test]
+fn a_script_checks_again_before_it_resumes() {
+    let sandbox = Sandbox::new();
+    stand_ins(&sandbox);
+    Talk::new(&sandbox, "s", HOUR).ask("Work").save(&sandbox);
+    let unknown_terminal = finish(&mut open_tabs(&sandbox, &["--json"]));
+    assert!(unknown_terminal.stderr.contains("--terminal") && !sandbox.path("tabs").exists());
+    let result = unknown_terminal.json();
+    let run_script = || finish(sandbox.program("sh").arg(text(&tab(&result, "s")["script"])));
+
+    let resumed_meanwhile = StandIn::client_of(&sandbox, "s");
+    assert!(run_script().stderr.contains("was not resumed: it is running"));
+    assert!(!sandbox.path("got-s").exists());
+    drop(resumed_meanwhile);
+    assert_eq!(run_script().code, 0);
+    assert!(sandbox.path("got-s").exists());
+}
+
+#[test]
+fn what_cannot_open_is_explained_and_stops_nothing_else() {
+    let sandbox = Sandbox::new();
+    install(&sandbox, "tmux", &format!("case $* in *refused*) echo no space >&2; exit 1;; esac\n{TERMINAL}"));
+    install(&sandbox, "claude", &format!("[ $2 != exits ] || exit 3\n{CLIENT}"));
+    for name in ["refused", "exits", "fine"] {
+        Talk::new(&sandbox, name, HOUR).ask("Work").save(&sandbox);
+    }
+    Talk::new(&sandbox, "idle", HOUR).ask("Work").answer("Done.").save(&sandbox);
+    Talk::new(&sandbox, "fresh", 2).ask("Work").save(&sandbox);
+    Talk { cwd: sandbox.path("removed"), ..Talk::new(&sandbox, "gone", HOUR) }.ask("Work").save(&sandbox);
+    let mut broken = Talk::new(&sandbox, "broken", HOUR);
+    broken.ask("One").answer("1").ask("Two").lines.remove(1);
+    broken.save(&sandbox);
+
+    let run = finish(&mut open_tabs(&sandbox, &["--terminal", "tmux", "--include-idle", "--json"]));
+    let result = run.json();
+    assert_eq!(run.code, 1);
+    let held = |session| (text(&tab(&result, session)["status"]), text(&tab(&result, session)["command"][0]));
+    assert_eq!(["gone", "broken", "fresh"].map(held), [("held", "replay"), ("held", "repair"), ("held", "open-tabs")]);
+    assert_eq!(tab(&result, "refused")["reason"], "tmux failed: no space");
+    assert_eq!(["fine", "idle"].map(|session| text(&tab(&result, session)["status"])), ["opened"; 2]);
+    wait_until("the idle session", || sandbox.path("got-idle").exists());
+    assert!(sandbox.read("got-idle").ends_with("--resume\nidle\n"));
+}
+
+#[test]
+fn a_saved_scan_is_checked_against_the_present() {
+    let sandbox = Sandbox::new();
+    for name in ["still", "since"] {
+        Talk::new(&sandbox, name, 100 * HOUR).ask("Work").save(&sandbox);
+    }
+    sandbox.write("scan.json", succeed(&sandbox, &["scan", "--all"]).to_string());
+    let _client = StandIn::client_of(&sandbox, "since");
+    let result = finish(&mut open_tabs(&sandbox, &["--scan", "scan.json", "--dry-run", "--json"])).json();
+    assert_eq!([&tab(&result, "still")["status"], &tab(&result, "since")["status"]], ["written", "running"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_session_from_a_container_waits_for_the_users_word() {
+    let sandbox = Sandbox::new();
+    Talk::new(&sandbox, "s", HOUR).ask("Work").save(&sandbox);
+    let entry = json!({ "sessionId": "s", "procStart": "1", "startedAt": 1, "pidDomain": "linux::pid:[1]" });
+    sandbox.write("claude/sessions/7.json", entry.to_string());
+    let status = |grace| {
+        finish(&mut open_tabs(&sandbox, &["--dry-run", "--json", "--grace", grace])).json()["tabs"][0]["status"].clone()
+    };
+    assert_eq!([status("120"), status("0")], ["held", "written"]);
+}
+
+#[test]
+fn arguments_that_would_change_the_session_are_refused() {
+    let sandbox = Sandbox::new();
+    for arguments in ["--fork-session", "--model x --session-id=y", "'open"] {
+        let run = finish(&mut open_tabs(&sandbox, &["--dry-run", "--claude-args", arguments]));
+        assert!(run.code == 2 && run.stderr.contains("--claude-args"), "{run:#?}");
+    }
+}

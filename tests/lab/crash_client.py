@@ -1,0 +1,201 @@
+"""Checks the session commands against the real client, after the crash of crash.py.
+
+usage: enter VERSION EMPTY_DIR python3 crash_client.py CCRECOVER
+"""
+
+import json
+import os
+import shlex
+import signal
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from crash import SUBAGENT_FACT, TMUX_SOCKET, WORKFLOW_FACT, Json, stage, transcript, wait, wait_for_text
+from lab import HOME, Lab, Step, bash, cue, read, tool
+
+EARLY_FACT = "The vault code is SAFFRON-7718"
+SPLICED = "The export job needs a finally block, QUINCE-3310"
+
+
+class Checks:
+    def __init__(self, ccrecover: str) -> None:
+        self.lab = Lab()
+        self.program = ccrecover
+        self.expected = {session["why"]: session for session in stage(self.lab)["sessions"]}
+
+    def ccrecover(self, *arguments: str, status: int = 0, **variables: str) -> Json:
+        command = [self.program, *arguments, "--json"]
+        done = subprocess.run(command, env=self.lab.env | variables, capture_output=True, text=True, timeout=120)
+        assert done.returncode == status, f"{command} exited {done.returncode}:\n{done.stdout}{done.stderr}"
+        document: Json = json.loads(done.stdout)
+        return document
+
+    def tmux(self, *arguments: str) -> str:
+        return subprocess.check_output(["tmux", "-S", str(TMUX_SOCKET), *arguments], env=self.lab.env, text=True)
+
+    def states(self) -> dict[str, str]:
+        return {session["id"]: session["state"] for session in self.ccrecover("scan", "--grace", "0")["sessions"]}
+
+    def resume(self, session: str, cwd: str, answer: str = "Carrying on.") -> Json:
+        """Resumes `session` for one turn, and returns the request that the model got."""
+        seen: list[Json] = []
+        self.lab.run(Path(cwd), [seen.append, answer], "--resume", session, prompt="Go on")
+        return seen[0]
+
+    def scan(self) -> str:
+        found = {session["id"]: session for session in self.ccrecover("scan", "--grace", "0")["sessions"]}
+        assert len(found) == len(self.expected) == 8, found.keys()
+        for why, expected in self.expected.items():
+            wanted = {key: value for key, value in expected.items() if key != "why"}
+            assert _like(found[expected["id"]], wanted) == wanted, f"{why}: {found[expected['id']]}"
+        return "agrees with expected.json on 8 of 8 sessions"
+
+    def promote(self) -> str:
+        agent = self.expected["killed-subagent"]["agents"][0]["id"]
+        self.ccrecover("promote", agent, "--grace", "3600", status=2)
+        promoted = self.ccrecover("promote", agent, "--grace", "0")
+        assert SUBAGENT_FACT in _conversation(self.resume(promoted["session"], promoted["cwd"]))
+        return "the promoted agent's request holds the fact that it had read"
+
+    def repair(self) -> str:
+        shop = HOME / "shop"
+        damages: dict[str, Callable[[bytes], bytes]] = {
+            "torn": lambda line: line[: len(line) // 2] + b"\n",
+            "NUL": lambda line: b"\0" * 64 + line,
+            "missing": lambda line: b"",
+        }
+        for name, damage in damages.items():
+            # 2.1.358 bridges a break by itself if the records around it are close in time.
+            steps: list[Step] = [read(shop / "cart.py"), bash("sleep 9"), "Noted."]
+            session = self.lab.run(shop, steps, prompt=EARLY_FACT)
+            lines = transcript(session).read_bytes().splitlines(keepends=True)
+            call = next(at for at, line in enumerate(lines) if b'"type":"assistant"' in line and b"sleep 9" in line)
+            damaged = b"".join([*lines[:call], damage(lines[call]), *lines[call + 1 :]])
+            transcript(session).write_bytes(damaged)
+            assert EARLY_FACT not in _conversation(self.resume(session, str(shop))), f"{name}: nothing to repair"
+
+            transcript(session).write_bytes(damaged)
+            repair = self.ccrecover("repair", session)
+            assert repair["lost"] > 0 and Path(repair["original"]).read_bytes() == damaged, repair
+            request = self.resume(session, str(shop))
+            assert EARLY_FACT in _conversation(request) and "TAX = " in _conversation(request), name
+            _assert_calls_are_paired(request)
+        self.ccrecover("repair", self.expected["idle-at-prompt"]["id"], status=2)
+        return f"early context is lost before and present after, for {len(damages)} kinds of damage"
+
+    def open_tabs(self) -> str:
+        owed = {session["id"]: session["cwd"] for session in self.expected.values() if session["state"] == "owed"}
+        live = self.expected["idle-at-prompt"]["id"]
+        for cwd in owed.values():
+            self.lab.trust(Path(cwd))
+        # A tab gets the server's environment, and a client that inherits this saves no transcript.
+        self.tmux("set-environment", "-g", "CLAUDE_CODE_CHILD_SESSION", "1")
+        inside = {"TMUX": f"{TMUX_SOCKET},0,0"}
+        result = self.ccrecover("open-tabs", "--grace", "0", **inside)
+        assert {tab["session"]: tab["status"] for tab in result["tabs"]} == dict.fromkeys(owed, "opened"), result
+        for session in owed:
+            wait_for_text(transcript(session), "written by ccrecover")
+            wait_for_text(transcript(session), '"subtype":"turn_duration"')
+        for tab in result["tabs"]:
+            brief = json.dumps(Path(tab["brief"]).read_text().strip())[1:-1]
+            assert any(brief in _conversation(request) for request in self.lab.requests), tab
+        running = _running()
+        assert sorted((entry["sessionId"], entry["cwd"]) for entry in running) == sorted(
+            [*owed.items(), (live, str(HOME / "shop"))]
+        ), running
+
+        again = self.ccrecover("open-tabs", "--grace", "0", *owed, live, **inside)
+        assert [tab["status"] for tab in again["tabs"]] == ["running"] * 6, again
+        assert len(self.tmux("list-windows", "-a").splitlines()) == 6
+        assert "written by ccrecover" not in transcript(live).read_text()
+        assert self.ccrecover("orphans")["orphans"] == []
+
+        for entry in running:
+            if entry["sessionId"] != live:
+                os.kill(entry["pid"], signal.SIGKILL)
+        wait(lambda: len(_running()) == 1, "the reopened clients to end")
+        return "5 of 5 owed sessions resumed under their ids with their briefs; live one left alone; none twice"
+
+    def splice(self) -> str:
+        session = self.expected["killed-workflow"]
+        run = session["runs"][0]
+        agent = run["unfinished"][0]
+        journal = Path(run["journal"]).read_bytes()
+        promoted = self.ccrecover("promote", agent, "--grace", "0")
+        arguments = ("splice", run["id"], "--agent", agent, "--from", promoted["session"])
+        self.ccrecover(*arguments, status=2)
+        assert WORKFLOW_FACT in _conversation(self.resume(promoted["session"], promoted["cwd"], SPLICED))
+        spliced = self.ccrecover(*arguments)
+
+        before = len(self.lab.requests)
+        call = json.loads(spliced["prompt"].partition("Workflow(")[2].removesuffix(")"))
+        self.lab.run(Path(spliced["cwd"]), [tool("Workflow", **call), "Resumed."], "--resume", session["id"])
+        requests = self.lab.requests[before:]
+        reruns = [it for it in requests for play in ("routes", "jobs") if cue(play) in json.dumps(it["messages"][0])]
+        assert not reruns, "an agent ran again"
+        assert SPLICED in _conversation(requests[-1]), "the workflow's result lacks the spliced answer"
+        assert Path(run["journal"]).read_bytes() == journal
+        assert self.states()[session["id"]] == "clean"
+        return "the resumed run made 0 agent requests and returned the spliced result"
+
+    def orphans(self) -> str:
+        """A client that hangs, here by being stopped, outlives its terminal."""
+        shop = HOME / "shop"
+        known = {entry["pid"] for entry in _running()}
+        self.tmux("set-environment", "-gu", "CLAUDE_CODE_CHILD_SESSION")
+        script = f"trap '' HUP; cd {shlex.quote(str(shop))}; claude; :"
+        pane = self.tmux("new-window", "-dP", "-F", "#{pane_id}", "sh", "-c", script).strip()
+        wait(lambda: any(entry["pid"] not in known for entry in _running()), "a new client")
+        [pid] = [entry["pid"] for entry in _running() if entry["pid"] not in known]
+        os.kill(pid, signal.SIGSTOP)
+        self.tmux("kill-pane", "-t", pane)
+        wait(lambda: [it["pid"] for it in self.ccrecover("orphans")["orphans"]] == [pid], "the orphan to be listed")
+        [orphan] = self.ccrecover("orphans", "--kill", "--force")["orphans"]
+        assert orphan["state"] != "running" and {entry["pid"] for entry in _running()} == known
+        return "found and ended the client that lost its terminal, and no other"
+
+
+def _like(value: Any, shape: Any) -> Any:
+    """`value` with only the fields that `shape` has."""
+    if isinstance(shape, dict):
+        return {key: _like(value[key], shape[key]) for key in shape}
+    if isinstance(shape, list) and shape:
+        return [_like(item, shape[0]) for item in value]
+    return value
+
+
+def _conversation(request: Json) -> str:
+    return json.dumps(request["messages"])
+
+
+def _assert_calls_are_paired(request: Json) -> None:
+    """The real API refuses a result without its call, and a call without its result."""
+    contents = [message["content"] for message in request["messages"] if isinstance(message["content"], list)]
+    blocks = [block for content in contents for block in content]
+    calls = [block["id"] for block in blocks if block["type"] == "tool_use"]
+    assert calls == [block["tool_use_id"] for block in blocks if block["type"] == "tool_result"], blocks
+
+
+def _running() -> list[Json]:
+    """The registry's entries whose process runs."""
+    entries = []
+    for path in (HOME / ".claude/sessions").glob("*.json"):
+        try:
+            if Path(f"/proc/{path.stem}/stat").read_text().rpartition(")")[2].split()[0] != "Z":
+                entries.append(json.loads(path.read_text()))
+        except (OSError, ValueError):
+            continue  # it ended, or is being written
+    return entries
+
+
+def main() -> None:
+    checks = Checks(sys.argv[1])
+    for check in (checks.scan, checks.open_tabs, checks.promote, checks.splice, checks.repair, checks.orphans):
+        print(f"{os.environ['LAB_VERSION']} {check.__name__}: {check()}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
