@@ -8,7 +8,11 @@
 #![deny(clippy::print_stdout, clippy::print_stderr, clippy::exit)]
 
 #[doc(hidden)]
+pub mod commits;
+#[doc(hidden)]
 pub mod error;
+#[doc(hidden)]
+pub mod evidence;
 #[doc(hidden)]
 pub mod git;
 #[doc(hidden)]
@@ -18,9 +22,17 @@ pub mod home;
 #[doc(hidden)]
 pub mod limits;
 #[doc(hidden)]
+pub mod model;
+#[doc(hidden)]
 pub mod output;
 #[doc(hidden)]
+pub mod patch;
+#[doc(hidden)]
+pub mod paths;
+#[doc(hidden)]
 pub mod salvage;
+#[doc(hidden)]
+pub mod secrets;
 #[doc(hidden)]
 pub mod sessions;
 #[doc(hidden)]

@@ -6,6 +6,21 @@ use std::fmt::Write;
 use sha2::{Digest, Sha256};
 use unicode_width::UnicodeWidthChar;
 
+/// A regular expression that is compiled once, on first use.
+macro_rules! pattern {
+    ($pattern:expr) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($pattern).unwrap_or_else(|error| unreachable!("{error}")));
+        &*PATTERN
+    }};
+}
+pub(crate) use pattern;
+
+/// Whether `word` is one of the space-separated `words`.
+pub(crate) fn among(word: &str, words: &str) -> bool {
+    words.split_ascii_whitespace().any(|listed| listed == word)
+}
+
 /// Replaces what could move the cursor, start an escape sequence or reorder a terminal line.
 pub fn harmless(text: &str) -> Cow<'_, str> {
     if !text.chars().any(is_unsafe) {

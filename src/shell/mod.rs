@@ -1,3 +1,23 @@
-//! Recorded shell commands. The only module that names bashkit.
+//! Replays recorded shell commands against the model, in memory. The only module that names bashkit.
+//!
+//! bashkit parses the script and supplies the text tools and Python. Control flow and expansion are
+//! ours, because they must carry what is unknown: it never turns into bytes, and a branch on it is
+//! followed both ways until the recorded exit status and output rule one out.
 
+mod builtins;
+mod courses;
 pub mod destructive;
+mod dispatch;
+mod flags;
+mod git;
+mod printed;
+mod programs;
+mod state;
+mod streams;
+mod tools;
+mod walk;
+mod weight;
+mod words;
+
+pub use courses::{Replayed, replay};
+pub use printed::{Observed, Shown};

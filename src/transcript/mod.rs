@@ -1,5 +1,7 @@
 //! Finds transcripts and turns their bytes, damaged or not, into records and calls.
 
+pub mod calls;
 pub mod conversation;
 pub mod discover;
 pub mod lines;
+pub mod mentions;

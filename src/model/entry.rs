@@ -1,0 +1,205 @@
+//! What is known of one path.
+
+use std::ops::Deref;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use serde::{Deserialize, Serialize};
+
+use super::pieces::Pieces;
+use crate::evidence::Time;
+use crate::git::object::{Format, Id, Kind, mode};
+
+/// Shared bytes that remember their git id.
+#[derive(Clone, Debug)]
+pub struct Blob(Arc<(Vec<u8>, OnceLock<Id>)>);
+
+impl Blob {
+    pub fn id(&self, format: Format) -> Id {
+        *self.0.1.get_or_init(|| Id::of(format, Kind::Blob, self))
+    }
+}
+
+impl<T: Into<Vec<u8>>> From<T> for Blob {
+    fn from(bytes: T) -> Self {
+        Self(Arc::new((bytes.into(), OnceLock::new())))
+    }
+}
+
+impl Deref for Blob {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.0.0
+    }
+}
+
+impl PartialEq for Blob {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || **self == **other
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Body {
+    /// A file's content, or a link's target.
+    Bytes(Blob),
+    /// It exists, and its content is not known.
+    Unknown,
+    Absent,
+    /// Git does not have it and nothing showed it, so it is probably absent.
+    Unlisted,
+    /// Nothing is known, not even whether it exists.
+    #[default]
+    Unseen,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mode {
+    #[default]
+    Plain,
+    Executable,
+    Link,
+}
+
+impl Mode {
+    pub fn from_git(bits: u32) -> Self {
+        match bits {
+            mode::LINK => Self::Link,
+            mode::EXECUTABLE => Self::Executable,
+            _ => Self::Plain,
+        }
+    }
+
+    pub fn executable_if(executable: bool) -> Self {
+        if executable { Self::Executable } else { Self::Plain }
+    }
+
+    pub fn to_git(self) -> u32 {
+        match self {
+            Self::Plain => mode::PLAIN,
+            Self::Executable => mode::EXECUTABLE,
+            Self::Link => mode::LINK,
+        }
+    }
+}
+
+/// Where the bytes came from that later changes were applied to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Source {
+    /// A Write, Edit or NotebookEdit call.
+    #[default]
+    Tool,
+    /// The client's text of the file: Reads, attachments, or an Edit's copy of it.
+    Sighting,
+    Backup,
+    Git,
+    Shell,
+    Disk,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Assumed {
+    pub line_endings: bool,
+    pub mode: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Cause {
+    #[default]
+    Other,
+    /// A build with the `python` feature could have replayed it.
+    NeedsPython,
+    /// The command that made it, to run again.
+    MadeBy(String),
+    /// A diff of our own making: it applies as git's did, but may be laid out differently.
+    OwnDiff,
+}
+
+#[derive(Debug)]
+pub struct Doubt {
+    pub reason: String,
+    pub cause: Cause,
+    pub time: Time,
+    /// Orders it among revisions.
+    pub revision: u64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Entry {
+    pub body: Body,
+    pub mode: Mode,
+    pub doubt: Option<Arc<Doubt>>,
+    /// The lines seen since the doubt arose, or of a file that was never seen whole.
+    pub pieces: Option<Arc<Pieces>>,
+    pub source: Source,
+    pub assumed: Assumed,
+    /// Some of its bytes come from interpreting a command.
+    pub interpreted: bool,
+    /// A hash or a whole sighting matched after its last change.
+    pub confirmed: bool,
+    /// Changes whenever the real file did or may have, and not when we only learn more. 0 until then.
+    pub revision: u64,
+}
+
+pub fn next_revision() -> u64 {
+    static LAST: AtomicU64 = AtomicU64::new(0);
+    LAST.fetch_add(1, Ordering::Relaxed) + 1
+}
+
+impl Entry {
+    pub fn of(body: Body) -> Self {
+        Self { body, ..Self::default() }
+    }
+
+    pub fn bytes(&self) -> Option<&Blob> {
+        match &self.body {
+            Body::Bytes(bytes) => Some(bytes),
+            _ => None,
+        }
+    }
+
+    /// Its bytes, if no doubt is left about them.
+    pub fn sure_bytes(&self) -> Option<&Blob> {
+        self.bytes().filter(|_| self.doubt.is_none())
+    }
+
+    pub fn exists(&self) -> bool {
+        matches!(self.body, Body::Bytes(_) | Body::Unknown)
+    }
+
+    pub fn is_absent(&self) -> bool {
+        matches!(self.body, Body::Absent | Body::Unlisted)
+    }
+
+    /// Whether both stand for the same real content.
+    pub fn same_as(&self, other: &Self) -> bool {
+        let alike = (self.is_absent() && other.is_absent()) || (self.body == other.body && self.mode == other.mode);
+        match (self.revision, other.revision) {
+            (0, 0) => alike || self.body == Body::Unseen || other.body == Body::Unseen,
+            (own, others) => {
+                own == others
+                    || (alike
+                        && self.doubt.is_none()
+                        && other.doubt.is_none()
+                        && (self.bytes().is_some() || self.is_absent()))
+            }
+        }
+    }
+
+    /// The same file after something may have changed it.
+    pub fn doubted(&self, doubt: &Arc<Doubt>) -> Self {
+        // Lines seen of a file that has no bytes are all that the user can get, so they stay.
+        let pieces = self.pieces.as_ref().filter(|_| self.bytes().is_none()).map(|pieces| Arc::new(pieces.outdated()));
+        let body = if self.is_absent() { Body::Unseen } else { self.body.clone() };
+        let doubt = self.doubt.clone().filter(|_| self.exists()).or_else(|| Some(doubt.clone()));
+        Self { body, doubt, pieces, confirmed: false, revision: next_revision(), ..self.clone() }
+    }
+
+    /// The same file once a hash or a whole sighting has matched.
+    pub fn confirmed(&self) -> Self {
+        Self { doubt: None, pieces: None, confirmed: true, ..self.clone() }
+    }
+}

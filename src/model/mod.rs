@@ -1,0 +1,13 @@
+//! The disk and the checkout as the evidence shows them at one moment.
+//!
+//! Every map is persistent, so a whole state is kept, forked or thrown away in constant time.
+
+pub mod checkout;
+pub mod entry;
+mod folders;
+mod ignores;
+pub mod pieces;
+pub mod tree;
+pub mod world;
+
+pub use folders::Listing;

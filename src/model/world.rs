@@ -1,0 +1,258 @@
+//! The whole modelled disk, keyed by absolute path, with the checkout's HEAD, index and stash.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use rpds::{ListSync, RedBlackTreeMapSync};
+
+use super::checkout::Checkout;
+use super::entry::{Body, Cause, Doubt, Entry, Mode, next_revision};
+use super::folders::Folder;
+use super::ignores::Ignores;
+use super::tree::{Base, Cloud, HOLE, Reach, Tree};
+use crate::evidence::Stamp;
+use crate::git::object::Format;
+use crate::git::repository::Repository;
+use crate::paths::{AbsPath, Platform, Project};
+
+/// What stays the same throughout a replay.
+pub struct Setting {
+    pub project: Project,
+    /// The top of the checkout: the project, or a folder above it.
+    pub top: AbsPath,
+    pub platform: Platform,
+    pub repository: Option<Arc<Repository>>,
+    pub(super) ignores: Ignores,
+}
+
+impl Setting {
+    pub fn new(project: Project, top: AbsPath, platform: Platform, repository: Option<Arc<Repository>>) -> Self {
+        Self { project, top, platform, repository, ignores: Ignores::default() }
+    }
+
+    /// The path as git names it, if it belongs to the checkout.
+    pub fn in_checkout<'p>(&self, path: &'p AbsPath) -> Option<&'p str> {
+        path.below(&self.top).filter(|relative| {
+            !relative.starts_with(".claude/worktrees/") && relative.split('/').all(|name| name != ".git")
+        })
+    }
+
+    pub fn format(&self) -> Format {
+        self.repository.as_ref().map(|repository| repository.main.format).unwrap_or_default()
+    }
+}
+
+/// Uncommitted work that a call discarded.
+#[derive(Clone)]
+pub struct Loss {
+    pub what: String,
+    /// Everything as it was just before.
+    pub before: World,
+    pub files: Vec<LostFile>,
+}
+
+#[derive(Clone)]
+pub struct LostFile {
+    pub path: AbsPath,
+    pub lost: Entry,
+    /// What took its place.
+    pub left: Entry,
+}
+
+#[derive(Clone)]
+pub struct World {
+    pub setting: Arc<Setting>,
+    /// The call that is being replayed.
+    pub now: Arc<Stamp>,
+    pub work: Tree,
+    pub git: Checkout,
+    pub(super) folders: RedBlackTreeMapSync<AbsPath, Folder>,
+    /// The revision at which a program last ran that may have made files unseen.
+    pub(super) last_program: u64,
+    /// The revision at which git last named every untracked file.
+    pub untracked_listed: u64,
+    /// On a disk that ignores case, each known path by its lower-case form.
+    spellings: RedBlackTreeMapSync<String, AbsPath>,
+    /// How each file first looked, where no repository tells what HEAD had.
+    pub first_seen: RedBlackTreeMapSync<AbsPath, Entry>,
+    /// The call that removed the project's own root. That is the loss itself, and is never applied.
+    pub removed_by: Option<Arc<Stamp>>,
+    /// Paths set, and losses noted, since the replay last collected them.
+    pub touched: ListSync<AbsPath>,
+    pub losses: Vec<Arc<Loss>>,
+}
+
+impl World {
+    pub fn new(setting: Arc<Setting>, now: Arc<Stamp>) -> Self {
+        Self {
+            setting,
+            now,
+            work: Tree::default(),
+            git: Checkout::default(),
+            folders: RedBlackTreeMapSync::default(),
+            last_program: 0,
+            untracked_listed: 0,
+            spellings: RedBlackTreeMapSync::default(),
+            first_seen: RedBlackTreeMapSync::default(),
+            removed_by: None,
+            touched: ListSync::default(),
+            losses: Vec::new(),
+        }
+    }
+
+    pub fn resolve(&self, text: &str, cwd: &AbsPath) -> AbsPath {
+        self.setting.project.resolve(text, cwd, self.now.platform)
+    }
+
+    /// What is at `path` itself, without following a link.
+    pub fn get(&self, path: &AbsPath) -> Entry {
+        let entry = self.work.get(&self.setting, path);
+        if entry.exists() || self.work.changes.contains_key(path) {
+            return entry;
+        }
+        match self.emptied_at(path) {
+            Some(revision) if revision > self.last_program && !path.contains(HOLE) => Entry::of(Body::Absent),
+            _ if entry.body == Body::Unlisted && self.is_ignored(path, false) => Entry::default(),
+            _ if entry.body == Body::Unlisted && self.untracked_listed > self.last_program => Entry::of(Body::Absent),
+            _ => entry,
+        }
+    }
+
+    pub fn set(&mut self, path: &AbsPath, entry: Entry) {
+        if self.now.platform != Platform::Linux && entry.exists() {
+            self.spellings.insert_mut(path.to_lowercase(), path.clone());
+        }
+        self.work.changes.insert_mut(path.clone(), entry);
+        self.touched.push_front_mut(path.clone());
+    }
+
+    /// Sets a path to what a call made of it.
+    pub fn change(&mut self, path: &AbsPath, entry: Entry) {
+        if self.work.base == Base::Unknown
+            && !self.work.changes.contains_key(path)
+            && self.get(path).body == Body::Absent
+        {
+            self.first_seen.insert_mut(path.clone(), Entry::of(Body::Absent));
+        }
+        self.set(path, Entry { revision: next_revision(), confirmed: false, ..entry });
+    }
+
+    /// The paths set since this state was `earlier`.
+    pub fn touched_since(&self, earlier: &Self) -> BTreeSet<AbsPath> {
+        self.touched.iter().take(self.touched.len().saturating_sub(earlier.touched.len())).cloned().collect()
+    }
+
+    /// Doubts all that changed since `earlier`, for a call that may or may not have done it.
+    pub fn doubt_since(&mut self, earlier: &Self, doubt: &Arc<Doubt>) {
+        for path in self.touched_since(earlier) {
+            let (was, is) = (earlier.get(&path), self.get(&path));
+            // Bytes that may survive are worth more than none.
+            let best = if is.bytes().is_none() && was.bytes().is_some() || !is.exists() { was } else { is };
+            self.set(&path, best.doubted(doubt));
+        }
+    }
+
+    pub fn remove(&mut self, path: &AbsPath) {
+        self.change(path, Entry::of(Body::Absent));
+    }
+
+    /// The path under which the file that `path` leads to is known. `follow` also follows a final link.
+    pub fn locate(&self, path: &AbsPath, follow: bool) -> AbsPath {
+        let mut path = path.clone();
+        // As many links as Linux follows.
+        for _ in 0..40 {
+            let mut places = follow.then(|| path.clone()).into_iter().chain(path.ancestors());
+            let Some((link, target)) = places.find_map(|place| self.link_target(&place).map(|target| (place, target)))
+            else {
+                break;
+            };
+            let folder = link.parent().unwrap_or_else(|| link.clone());
+            path = self.resolve(&target, &folder).join(path.below(&link).unwrap_or_default());
+        }
+        let other_spelling = || self.spellings.get(&path.to_lowercase()).filter(|known| self.get(known).exists());
+        if self.spellings.is_empty() || self.work.changes.get(&path).is_some_and(Entry::exists) {
+            path
+        } else {
+            other_spelling().cloned().unwrap_or(path)
+        }
+    }
+
+    fn link_target(&self, path: &AbsPath) -> Option<String> {
+        let in_base = || {
+            let (Base::Commit(commit), Some(repository)) = (self.work.base, &self.setting.repository) else {
+                return None;
+            };
+            repository.entry(commit, self.setting.in_checkout(path)?).map(|(bits, _)| Mode::from_git(bits))
+        };
+        let mode = self.work.changes.get(path).map(|entry| entry.mode).or_else(in_base)?;
+        (mode == Mode::Link).then(|| Some(String::from_utf8_lossy(self.get(path).bytes()?).into_owned()))?
+    }
+
+    pub fn new_doubt(&self, reason: impl Into<String>, cause: Cause) -> Arc<Doubt> {
+        Arc::new(Doubt { reason: reason.into(), cause, time: self.now.time, revision: next_revision() })
+    }
+
+    pub fn doubt(&mut self, path: &AbsPath, doubt: &Arc<Doubt>) {
+        self.set(path, self.get(path).doubted(doubt));
+    }
+
+    /// Doubts everything within reach, without reading files that nothing has asked for.
+    pub fn doubt_reach(&mut self, reach: &Reach, doubt: &Arc<Doubt>) {
+        let reach = &Reach { path: self.locate(&reach.path, true), ..reach.clone() };
+        let is_reached = |(path, entry): &(&AbsPath, &Entry)| {
+            // What is deleted stays deleted unless it is named, and no program rewrites a link in passing.
+            reach.covers(path) && entry.mode != Mode::Link && (entry.exists() || **path == reach.path)
+        };
+        let reached: Vec<AbsPath> =
+            self.work.changes_in(&reach.folder()).filter(is_reached).map(|(path, _)| path.clone()).collect();
+        reached.iter().for_each(|path| self.doubt(path, doubt));
+        if reached.is_empty() && reach.covers(&reach.path) && self.get(&reach.path).exists() {
+            self.doubt(&reach.path, doubt);
+        } else if reached != std::slice::from_ref(&reach.path) {
+            self.work.add_cloud(Cloud { reach: reach.clone(), doubt: doubt.clone() });
+        }
+        if reach.creates {
+            self.program_ran();
+        }
+    }
+
+    /// After any program that we do not model, no folder is known to hold only what we put there.
+    pub fn program_ran(&mut self) {
+        self.last_program = next_revision();
+    }
+
+    /// Notes what `before` held, and this state no longer does, that no commit or stash has either.
+    pub fn note_loss(&mut self, what: &str, before: &Self, paths: impl IntoIterator<Item = AbsPath>) {
+        let head = before.head_tree();
+        let lost_file = |path: AbsPath| {
+            let (lost, left) = (before.work.changes.get(&path)?.clone(), self.get(&path));
+            let has_content = lost.bytes().is_some() || lost.pieces.as_ref().is_some_and(|pieces| !pieces.is_empty());
+            let committed = head.get(&self.setting, &path);
+            let is_work =
+                has_content && !lost.same_as(&committed) && lost.body != committed.body && lost.body != left.body;
+            (is_work && self.setting.project.relative(&path).is_some()).then_some(LostFile { path, lost, left })
+        };
+        let files: Vec<LostFile> = paths.into_iter().filter_map(lost_file).collect();
+        self.add_loss(what, before, files);
+    }
+
+    pub fn add_loss(&mut self, what: &str, before: &Self, mut files: Vec<LostFile>) {
+        if files.is_empty() {
+            return;
+        }
+        // One call is one loss point, however many steps it took.
+        let (what, before) = match self.losses.pop().map(Arc::unwrap_or_clone) {
+            Some(earlier) => {
+                files.retain(|file| earlier.files.iter().all(|lost| lost.path != file.path));
+                files.extend(earlier.files);
+                (
+                    if earlier.what.contains(what) { earlier.what } else { format!("{}; {what}", earlier.what) },
+                    earlier.before,
+                )
+            }
+            None => (what.to_owned(), Self { touched: ListSync::default(), ..before.clone() }),
+        };
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        self.losses.push(Arc::new(Loss { what, before, files }));
+    }
+}

@@ -1,0 +1,282 @@
+//! The shell's own commands: those that change its state, `echo`, and tests.
+
+use bashkit::parser::Word;
+
+use super::flags::Flags;
+use super::state::{Dialect, Flow, GUESS, OK, STRANGER, Shell, Status, Stop, Value};
+use super::streams::{Io, Stream};
+use super::tools::sandbox;
+use crate::model::entry::{Body, Mode};
+use crate::model::tree::HOLE;
+use crate::paths::AbsPath;
+use crate::text::{among, pattern};
+
+impl Shell<'_> {
+    /// `None` if `name` is not one of them.
+    pub fn builtin(&mut self, name: &str, arguments: &[String], io: &Io) -> Option<Flow> {
+        let number = arguments.first().map(|word| word.parse::<usize>().ok());
+        let status = number.map_or(self.scope.status, |number| {
+            number.map_or(Status::Unknown, |code| Status::Code((code % 256) as i32))
+        });
+        let levels = number.flatten().unwrap_or(1).max(1);
+        Some(match name {
+            _ if among(name, ": true sleep wait hash sync umask ulimit disown") => Ok(OK),
+            "false" => Ok(Status::Code(1)),
+            "exit" => Err(Stop::Exit(status)),
+            "return" => Err(Stop::Return(status)),
+            "break" => Err(Stop::Break(levels)),
+            "continue" => Err(Stop::Continue(levels)),
+            "cd" | "pushd" | "popd" => self.change_folder(name, arguments, io),
+            "pwd" => self.write(&io.output, Stream::sure(self.variable("PWD").text + "\n")).map(|()| OK),
+            "set" => self.set(arguments),
+            "shift" => {
+                let can = levels < self.scope.arguments.len();
+                can.then(|| drop(self.scope.arguments.drain(1..=levels)));
+                Ok(Status::of(can))
+            }
+            "unset" => {
+                arguments.iter().for_each(|name| self.assign(name, Value::default()));
+                Ok(OK)
+            }
+            "trap" => {
+                if arguments.iter().skip(1).any(|signal| among(signal, "EXIT 0")) {
+                    self.scope.at_exit = arguments.first().filter(|script| *script != "-").cloned();
+                }
+                Ok(OK)
+            }
+            "let" => arguments.iter().try_fold(OK, |_, expression| self.arithmetic_status(expression)),
+            "read" => Ok(self.read(arguments, io)),
+            "echo" => self.echo(arguments, io),
+            "printf" => self.printf(arguments, io),
+            "test" | "[" => {
+                Ok(self
+                    .evaluate(arguments.strip_suffix(&["]".to_owned()]).filter(|_| name == "[").unwrap_or(arguments)))
+            }
+            _ if among(name, "shopt setopt unsetopt alias mapfile readarray getopts") && self.effects_ahead => {
+                Err(Stop::GaveUp("uses a construct that is not modelled"))
+            }
+            _ => return None,
+        })
+    }
+
+    fn change_folder(&mut self, name: &str, arguments: &[String], io: &Io) -> Flow {
+        let word =
+            Flags::parse(arguments, "").operands.into_iter().next().unwrap_or_else(|| self.variable("HOME").text);
+        let goes_back = name == "popd" || word == "-";
+        let back = || self.scope.previous_folders.last().cloned().unwrap_or_else(|| AbsPath::new(&HOLE.to_string()));
+        let target = if goes_back { back() } else { self.path(&word) };
+        let is_folder = if target.contains([HOLE, STRANGER]) {
+            None
+        } else {
+            self.world.is_folder(&self.world.locate(&target, true))
+        };
+        let is_silenced = matches!(io.errors, super::streams::Sink::Null);
+        if is_folder == Some(false)
+            || (is_folder.is_none() && (self.complained_about(&word) || (is_silenced && !self.choose())))
+        {
+            return self.write(&io.errors, Stream::hole()).map(|()| Status::Failed);
+        }
+        if is_folder.is_none() && !target.contains([HOLE, STRANGER]) && !self.unsure && self.effects_ahead {
+            self.world.make_folder(&target, false);
+        }
+        let left = std::mem::replace(&mut self.scope.cwd, target);
+        match name {
+            "popd" => drop(self.scope.previous_folders.pop()),
+            "cd" if self.record.text.contains("popd") => {}
+            _ => self.scope.previous_folders.push(left.clone()),
+        }
+        let old = self.spelled(&left);
+        self.assign("OLDPWD", old);
+        if name != "cd" || goes_back {
+            self.write(&io.output, Stream::hole())?;
+        }
+        Ok(OK)
+    }
+
+    fn set(&mut self, arguments: &[String]) -> Flow {
+        let mut words = arguments.iter();
+        while let Some(word) = words.next() {
+            if word == "--" || !word.starts_with(['-', '+']) {
+                self.scope.arguments.truncate(1);
+                self.scope.arguments.extend((word != "--").then_some(word).into_iter().chain(words).map(Value::sure));
+                break;
+            }
+            let option = if word.ends_with('o') { words.next().map_or("", String::as_str) } else { "" };
+            if word.contains(['C', 'f']) || among(option, "noclobber noglob") {
+                return Err(Stop::GaveUp("sets an option that is not modelled"));
+            }
+            let on = word.starts_with('-');
+            self.scope.exit_on_error =
+                if word.contains('e') || option == "errexit" { on } else { self.scope.exit_on_error };
+            self.scope.pipefail = if option == "pipefail" { on } else { self.scope.pipefail };
+        }
+        Ok(OK)
+    }
+
+    fn read(&mut self, arguments: &[String], io: &Io) -> Status {
+        let flags = Flags::parse(arguments, "-d -a -n -p -t -u");
+        let names = if flags.operands.is_empty() {
+            vec![flags.value("-a").unwrap_or("REPLY").to_owned()]
+        } else {
+            flags.operands.clone()
+        };
+        let mut input = io.input.borrow_mut();
+        let end = flags.value("-d").map_or(b'\n', |end| end.bytes().next().unwrap_or(0));
+        let length = memchr::memchr(end, &input.bytes);
+        let line =
+            Stream { bytes: input.bytes[..length.unwrap_or(input.bytes.len())].to_vec(), doubt: input.doubt.clone() }
+                .into_value();
+        let separators = self.variable("IFS").text;
+        let is_plain = flags.only("-r -d")
+            && (flags.has("-r") || !line.text.contains('\\'))
+            && (names.len() == 1 || separators.trim().is_empty());
+        if !is_plain || line.doubt.is_some() || line.text.contains(HOLE) {
+            names.iter().for_each(|name| self.assign(name, Value::hole()));
+            *input = Stream::hole();
+            return Status::Unknown;
+        }
+        let taken = length.map_or(input.bytes.len(), |length| length + 1);
+        input.bytes.drain(..taken);
+        let is_separator = |c: char| c.is_whitespace() && separators.contains(c) && !flags.operands.is_empty();
+        let mut rest = line.text.trim_matches(is_separator);
+        for (index, name) in names.iter().enumerate() {
+            let (field, after) =
+                rest.split_once(is_separator).filter(|_| index + 1 < names.len()).unwrap_or((rest, ""));
+            self.assign(name, Value::sure(field));
+            rest = after.trim_start_matches(is_separator);
+        }
+        Status::of(length.is_some())
+    }
+
+    fn echo(&mut self, arguments: &[String], io: &Io) -> Flow {
+        let options = arguments.iter().take_while(|word| pattern!("^-[neE]+$").is_match(word)).count();
+        let (letters, mut text) = (arguments[..options].concat(), arguments[options..].join(" "));
+        let is_kept = io.output.is_kept() && self.effects_ahead;
+        // `sh` is dash on some systems and bash on others, and their `echo` differ.
+        let is_unportable = self.scope.dialect == Dialect::Sh && (options > 0 || text.contains('\\'));
+        if is_unportable {
+            let doubt = Some(self.doubt("prints differently in each `sh`"));
+            self.write(&io.output, Stream { bytes: Vec::new(), doubt })?;
+        }
+        let escapes = |shell: &mut Self| {
+            letters.rfind('e').map_or_else(
+                || !letters.contains('E') && (is_unportable || shell.is_zsh()),
+                |at| !letters[at..].contains('E'),
+            )
+        };
+        if text.contains('\\') && !is_kept || (is_unportable && !is_kept) {
+            return self.write(&io.output, Stream::hole()).map(|()| OK);
+        }
+        let interprets = text.contains('\\') && escapes(self);
+        text.extend((!letters.contains('n')).then_some('\n'));
+        if interprets {
+            return self.printf(&["%b".to_owned(), text], io);
+        }
+        self.print(&io.output, Stream::sure(text)).map(|()| OK)
+    }
+
+    fn printf(&mut self, arguments: &[String], io: &Io) -> Flow {
+        if let [flag, name, rest @ ..] = arguments
+            && flag == "-v"
+        {
+            let (captured, buffer) = io.captured();
+            let status = self.printf(rest, &captured)?;
+            self.assign(name, buffer.take().into_value());
+            return Ok(status);
+        }
+        let format = arguments.iter().find(|word| *word != "--").map_or("", String::as_str);
+        let escaped = if format.contains("%b") { arguments.join(" ") } else { format.to_owned() };
+        // bashkit drops NULs and mistakes bytes for characters; `%(…)T` is the clock; a width needs the real text.
+        let is_unknowable = pattern!(r"\\(?:0|x0|x[89a-fA-F]|[23][0-7][0-7]|[cuUE'?])|%\(|%q").is_match(&escaped)
+            || (arguments.iter().any(|word| !word.is_ascii()) && pattern!(r"%[^s%b]").is_match(format));
+        let printed = (self.effects_ahead && !is_unknowable)
+            .then(|| sandbox::filter("printf", arguments, &[], self.deadline))
+            .flatten();
+        match printed {
+            Some(output) => self.print(&io.output, Stream::sure(output)).map(|()| OK),
+            None => self.write(&io.output, Stream::hole()).map(|()| OK),
+        }
+    }
+
+    /// `[[ … ]]`
+    pub fn conditional(&mut self, words: &[Word], io: &Io) -> Flow {
+        let is = |word: &Word, operators: &str| !word.quoted && among(&word.to_string(), operators);
+        if words.iter().any(|word| is(word, "( ) =~")) {
+            self.assign("BASH_REMATCH", Value::hole());
+            return Ok(Status::Unknown);
+        }
+        for (operator, decisive) in [("||", true), ("&&", false)] {
+            if let Some(at) = words.iter().position(|word| is(word, operator)) {
+                let sides = [self.conditional(&words[..at], io)?, self.conditional(&words[at + 1..], io)?]
+                    .map(Status::succeeded);
+                return Ok(if sides.contains(&Some(decisive)) {
+                    Status::of(decisive)
+                } else if sides.contains(&None) {
+                    Status::Unknown
+                } else {
+                    Status::of(!decisive)
+                });
+            }
+        }
+        if let [subject, operator, pattern] = words
+            && is(operator, "== = !=")
+        {
+            let subject = self.expand_text(subject, io)?;
+            let matches = self.matches(&subject, pattern, io)?.succeeded();
+            return Ok(matches.map_or(Status::Unknown, |matches| Status::of(matches != is(operator, "!="))));
+        }
+        let values: Vec<Value> = words.iter().map(|word| self.expand_text(word, io)).collect::<Flow<_>>()?;
+        let is_pattern = words.iter().any(|word| is(word, "== = !="));
+        let texts: Vec<String> = values.iter().map(|value| value.text.clone()).collect();
+        Ok(if values.iter().all(Value::is_sure) && !is_pattern { self.evaluate(&texts) } else { Status::Unknown })
+    }
+
+    fn evaluate(&self, words: &[String]) -> Status {
+        let words: Vec<&str> = words.iter().map(String::as_str).collect();
+        let is_known = words.iter().all(|word| !word.contains([HOLE, STRANGER]));
+        is_known.then(|| self.holds(&words)).flatten().map_or(Status::Unknown, Status::of)
+    }
+
+    fn holds(&self, words: &[&str]) -> Option<bool> {
+        match *words {
+            [] => Some(false),
+            [word] | ["-n", word] => Some(!word.is_empty()),
+            ["-z", word] => Some(word.is_empty()),
+            [left, operator, right] if among(operator, "= == !=") => {
+                (!(left.contains(GUESS) || right.contains(GUESS))).then(|| (left == right) != (operator == "!="))
+            }
+            ["!", ref rest @ ..] => self.holds(rest).map(|holds| !holds),
+            [operator, word] => self.file_test(operator, word),
+            [left, operator, right] => {
+                let order = left.trim().parse::<i64>().ok()?.cmp(&right.trim().parse().ok()?);
+                let answers = [
+                    ("-eq", order.is_eq()),
+                    ("-ne", order.is_ne()),
+                    ("-lt", order.is_lt()),
+                    ("-le", order.is_le()),
+                    ("-gt", order.is_gt()),
+                    ("-ge", order.is_ge()),
+                ];
+                answers.into_iter().find(|(name, _)| *name == operator).map(|(_, answer)| answer)
+            }
+            _ => None,
+        }
+    }
+
+    fn file_test(&self, operator: &str, word: &str) -> Option<bool> {
+        let asks_link = among(operator, "-L -h");
+        let path = self.world.locate(&self.path(word), !asks_link);
+        let (entry, is_folder) = (self.entry(&path), self.world.is_folder(&path)?);
+        match operator {
+            _ if word.is_empty() => Some(false),
+            _ if asks_link => Some(entry.mode == Mode::Link),
+            "-d" => Some(is_folder),
+            "-e" | "-r" => Some(is_folder || entry.exists()),
+            "-f" => Some(entry.exists()),
+            "-s" | "-x" if entry.body == Body::Absent && !is_folder => Some(false),
+            "-s" => entry.sure_bytes().map(|bytes| !bytes.is_empty()),
+            "-x" => (entry.exists() && !entry.assumed.mode).then_some(entry.mode == Mode::Executable),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Lines up what a course printed with the recorded output, to test the course and to find sightings.
+
+use std::collections::BTreeSet;
+
+use crate::evidence::Command;
+use crate::model::checkout::Revision;
+use crate::model::world::World;
+use crate::paths::AbsPath;
+
+pub enum Printed {
+    /// `certain` says that the recorded output must have it.
+    Text {
+        text: String,
+        certain: bool,
+    },
+    /// Lines of a file, from `cat`, `head` or `sed -n`.
+    View {
+        path: AbsPath,
+        first: usize,
+        most: Option<usize>,
+        revision: u64,
+    },
+    Unknown,
+}
+
+/// What a command's output shows about the state that it left.
+#[derive(Clone, Default)]
+pub struct Observed {
+    pub files: Vec<Shown>,
+    /// For each `git log` that ran: HEAD at that moment, if the log started there.
+    pub logs: Vec<Option<Revision>>,
+    /// For each `git diff` or `git show`: the state at that moment, if it shows the working files.
+    pub(super) diffs: Vec<Option<World>>,
+    pub(super) statuses: Vec<Option<World>>,
+    /// Its diffs, and its lines of `git status --short`, describe the state that it left.
+    pub diff_is_current: bool,
+    pub status_is_current: bool,
+    /// A guessed branch or a wrapper makes it unclear what printed what.
+    pub(super) ambiguous: bool,
+    /// How many `[branch id]` lines have been matched to commits.
+    pub(super) commits_matched: usize,
+    pub(super) stashed_nothing: bool,
+}
+
+#[derive(Clone)]
+pub struct Shown {
+    pub path: AbsPath,
+    pub first: usize,
+    /// The most lines that were asked for.
+    pub most: Option<usize>,
+    pub text: String,
+    /// The client trims blank lines from the start of output, and all white space from its end.
+    pub trimmed_start: bool,
+    pub trimmed_end: bool,
+}
+
+/// The recorded lines that a course accounts for. `None` if it printed a line that the record lacks.
+pub fn explained(printed: &[Printed], record: &Command) -> Option<BTreeSet<String>> {
+    let mut lines = BTreeSet::new();
+    for part in printed {
+        let Printed::Text { text, certain: true } = part else { continue };
+        for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
+            if record.output.contains(line) {
+                lines.insert(line.to_owned());
+            } else if record.output_whole {
+                return None;
+            }
+        }
+    }
+    Some(lines)
+}
+
+impl Observed {
+    /// Keeps only what still holds for `world`, the state at the command's end.
+    pub(super) fn settle(&mut self, printed: &[Printed], record: &Command, world: &World) {
+        let is_current = |states: &[Option<World>]| {
+            let unchanged = |state: &World| state.touched.len() == world.touched.len();
+            !states.is_empty() && !self.ambiguous && states.iter().all(|state| state.as_ref().is_some_and(unchanged))
+        };
+        self.diff_is_current = is_current(&self.diffs);
+        self.status_is_current =
+            is_current(&self.statuses) && self.statuses.iter().flatten().all(|state| state.git.head == world.git.head);
+        (self.diffs, self.statuses) = (Vec::new(), Vec::new());
+        if record.output_whole && !self.ambiguous && printed.iter().any(|part| matches!(part, Printed::View { .. })) {
+            self.files = views(printed, &record.output, world).unwrap_or_default();
+        }
+    }
+}
+
+/// A view can be told apart when only known text, found exactly once, or an end of the output borders it.
+fn views(printed: &[Printed], output: &str, world: &World) -> Option<Vec<Shown>> {
+    let is_text = |part: &Printed| matches!(part, Printed::Text { .. });
+    let groups: Vec<&[Printed]> = printed.chunk_by(|a, b| is_text(a) == is_text(b)).collect();
+    let text_of = |group: &[Printed]| {
+        group
+            .iter()
+            .map(|part| if let Printed::Text { text, .. } = part { text.as_str() } else { "" })
+            .collect::<String>()
+    };
+    let (mut shown, mut rest) = (Vec::new(), output);
+    for (index, group) in groups.iter().enumerate() {
+        if is_text(&group[0]) {
+            let text = text_of(group);
+            let text = if index == 0 { text.trim_start_matches('\n') } else { &text };
+            rest = rest.strip_prefix(text).or_else(|| (index + 1 == groups.len()).then_some(""))?;
+            continue;
+        }
+        let border = groups.get(index + 1).map(|group| text_of(group)).unwrap_or_default();
+        let is_last = border.trim().is_empty() && index + 2 >= groups.len();
+        let length = match rest.match_indices(border.trim_end()).map(|found| found.0).take(2).collect::<Vec<_>>()[..] {
+            _ if is_last => rest.len(),
+            [only] if !border.trim().is_empty() => only,
+            _ => return Some(shown),
+        };
+        let (text, after) = rest.split_at(length);
+        rest = after;
+        let is_error = ["cat: ", "head: ", "sed: "].iter().any(|start| text.starts_with(start));
+        if let [Printed::View { path, first, most, revision }] = group
+            && world.get(path).revision == *revision
+            && !is_error
+            && !text.trim().is_empty()
+        {
+            let (trimmed_start, trimmed_end) = (index == 0, is_last);
+            shown.push(Shown {
+                path: path.clone(),
+                first: *first,
+                most: *most,
+                text: text.to_owned(),
+                trimmed_start,
+                trimmed_end,
+            });
+        }
+    }
+    Some(shown)
+}

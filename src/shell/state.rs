@@ -1,0 +1,307 @@
+//! One course of one recorded command: its variables, its place, and what it may still spend.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Instant;
+
+use bashkit::parser::Command as Node;
+
+use super::printed::{Observed, Printed};
+use crate::evidence::Command;
+use crate::limits::{COMMAND_STEPS, FILE_BYTES};
+use crate::model::entry::{Body, Cause, Doubt, Entry};
+use crate::model::tree::{HOLE, Reach};
+use crate::model::world::World;
+use crate::paths::{AbsPath, Platform};
+use crate::secrets;
+use crate::text::{one_line, pattern};
+
+/// Marks text that is good enough as a path but not as content, such as `$HOME`.
+pub const GUESS: char = '\u{fdd1}';
+/// In a name, stands for the files that a partly known folder may also hold.
+pub const STRANGER: char = '\u{fdd2}';
+
+pub fn is_marked(text: &str) -> bool {
+    text.contains([HOLE, GUESS, STRANGER])
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Code(i32),
+    /// Not zero.
+    Failed,
+    Unknown,
+}
+
+pub const OK: Status = Status::Code(0);
+
+impl Status {
+    pub fn of(succeeded: bool) -> Self {
+        Self::Code(i32::from(!succeeded))
+    }
+
+    pub fn succeeded(self) -> Option<bool> {
+        (self != Self::Unknown).then_some(self == OK)
+    }
+}
+
+pub enum Stop {
+    Break(usize),
+    Continue(usize),
+    Return(Status),
+    Exit(Status),
+    /// It cannot be followed further; says why, as in "ran past the limit on steps".
+    GaveUp(&'static str),
+}
+
+pub type Flow<T = Status> = Result<T, Stop>;
+
+#[derive(Clone, Debug, Default)]
+pub struct Value {
+    pub text: String,
+    /// The text is our best guess. Parts that are not even that are `HOLE`s.
+    pub doubt: Option<Arc<Doubt>>,
+}
+
+impl Value {
+    pub fn sure(text: impl Into<String>) -> Self {
+        Self { text: text.into(), doubt: None }
+    }
+
+    pub fn hole() -> Self {
+        Self::sure(HOLE)
+    }
+
+    pub fn is_sure(&self) -> bool {
+        self.doubt.is_none() && !self.text.contains([HOLE, STRANGER])
+    }
+}
+
+/// What a subshell copies.
+#[derive(Clone)]
+pub struct Scope {
+    pub cwd: AbsPath,
+    pub previous_folders: Vec<AbsPath>,
+    /// A plain variable has one element. One that is not here comes from an environment that we never see.
+    pub variables: HashMap<String, Vec<Value>>,
+    pub functions: HashMap<String, Rc<Node>>,
+    /// `$0` first.
+    pub arguments: Vec<Value>,
+    pub exit_on_error: bool,
+    pub pipefail: bool,
+    pub status: Status,
+    pub dialect: Dialect,
+    /// Scripts that `trap … EXIT` left to run.
+    pub at_exit: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    Bash,
+    Zsh,
+    /// `sh`, whose `echo` differs between systems.
+    Sh,
+    /// The client uses the user's shell, which on macOS is usually zsh.
+    BashOrZsh,
+}
+
+/// Answers to the questions that the evidence leaves open. Each course gives a different set.
+#[derive(Default)]
+pub struct Choices {
+    answers: Vec<bool>,
+    asked: usize,
+}
+
+impl Choices {
+    pub fn choose(&mut self) -> bool {
+        self.asked += 1;
+        if self.asked > self.answers.len() {
+            self.answers.push(true);
+        }
+        self.answers[self.asked - 1]
+    }
+
+    /// Prepares the next course. False when every one has been taken.
+    pub fn advance(&mut self) -> bool {
+        self.asked = 0;
+        while self.answers.last() == Some(&false) {
+            self.answers.pop();
+        }
+        self.answers.last_mut().map(|last| *last = false).is_some()
+    }
+}
+
+pub struct Shell<'a> {
+    pub world: World,
+    pub record: &'a Command,
+    pub choices: &'a mut Choices,
+    pub deadline: Instant,
+    pub scope: Scope,
+    pub steps: usize,
+    pub depth: usize,
+    pub written_bytes: usize,
+    /// Something from here on may change a file. Otherwise nothing needs to be computed.
+    pub effects_ahead: bool,
+    /// The status of what is running decides a branch.
+    pub tested: bool,
+    /// What is running may or may not have run, so every branch is taken and all of it is doubted.
+    pub unsure: bool,
+    /// A branch that changes nothing was guessed, so what it prints proves nothing.
+    pub guessing: bool,
+    /// The simple command that is running, for reasons.
+    pub current: String,
+    pub printed: Vec<Printed>,
+    pub observed: Observed,
+    pub zsh: Option<bool>,
+}
+
+impl<'a> Shell<'a> {
+    pub fn new(world: World, record: &'a Command, choices: &'a mut Choices, deadline: Instant) -> Self {
+        let scope = Scope {
+            cwd: world.now.cwd.clone(),
+            previous_folders: Vec::new(),
+            variables: HashMap::new(),
+            functions: HashMap::new(),
+            arguments: vec![Value::hole()],
+            exit_on_error: false,
+            pipefail: false,
+            status: OK,
+            dialect: if world.now.platform == Platform::MacOs { Dialect::BashOrZsh } else { Dialect::Bash },
+            at_exit: None,
+        };
+        Self {
+            world,
+            record,
+            choices,
+            deadline,
+            scope,
+            steps: 0,
+            depth: 0,
+            written_bytes: 0,
+            effects_ahead: false,
+            tested: false,
+            unsure: false,
+            guessing: false,
+            current: String::new(),
+            printed: Vec::new(),
+            observed: Observed::default(),
+            zsh: None,
+        }
+    }
+
+    pub fn step(&mut self) -> Flow<()> {
+        self.steps += 1;
+        if self.steps > COMMAND_STEPS || Instant::now() > self.deadline {
+            return Err(Stop::GaveUp("ran past the limit on steps or time"));
+        }
+        Ok(())
+    }
+
+    pub fn check_size(bytes: usize) -> Flow<()> {
+        if bytes > FILE_BYTES { Err(Stop::GaveUp("made more text than the limit")) } else { Ok(()) }
+    }
+
+    /// True in the first course that asks, and false in a later one.
+    pub fn choose(&mut self) -> bool {
+        self.unsure || !self.effects_ahead || self.choices.choose()
+    }
+
+    /// Ask only where the two shells would differ, since it may double the courses.
+    pub fn is_zsh(&mut self) -> bool {
+        match (self.scope.dialect, self.zsh) {
+            (Dialect::BashOrZsh, Some(zsh)) => zsh,
+            (Dialect::BashOrZsh, None) if self.effects_ahead && !self.unsure => *self.zsh.insert(self.choices.choose()),
+            (dialect, _) => dialect == Dialect::Zsh,
+        }
+    }
+
+    /// The path that a word names. It may hold `HOLE`s.
+    pub fn path(&self, word: &str) -> AbsPath {
+        let word = word.replace(GUESS, "");
+        let climbs_unknown = word.contains("..") && (word.contains(HOLE) || self.scope.cwd.contains(HOLE));
+        if climbs_unknown {
+            AbsPath::new(&HOLE.to_string())
+        } else if word.starts_with(HOLE) {
+            AbsPath::new(&word)
+        } else {
+            self.world.resolve(&word, &self.scope.cwd)
+        }
+    }
+
+    /// The file that a word leads to, through any links.
+    pub fn file(&self, word: &str) -> AbsPath {
+        self.world.locate(&self.path(word), true)
+    }
+
+    pub fn entry(&self, path: &AbsPath) -> Entry {
+        match path {
+            _ if path.contains(STRANGER) => Entry::of(Body::Unknown),
+            _ if path.contains(HOLE) => Entry::default(),
+            _ => self.world.get(path),
+        }
+    }
+
+    /// The running command, short and fit to be shown.
+    pub fn shown(&self) -> String {
+        let root = format!("{}/", self.world.setting.project.root);
+        let command = self.current.replace(GUESS, "").replace([HOLE, STRANGER], "…").replace(&root, "");
+        one_line(&secrets::mask(&command), 48)
+    }
+
+    /// `what` completes a sentence about the running command.
+    pub fn doubt(&self, what: &str) -> Arc<Doubt> {
+        self.world.new_doubt(format!("`{}` {what}", self.shown()), Cause::Other)
+    }
+
+    /// Doubts whatever a word may name: a file, a folder's files, or all that its holes could reach.
+    pub fn doubt_word(&mut self, word: &str, doubt: &Arc<Doubt>) {
+        if !word.contains(STRANGER) && !word.starts_with("/dev/") {
+            let reach = Reach::all_of(self.path(word));
+            self.world.doubt_reach(&reach, doubt);
+        }
+    }
+
+    pub fn doubt_everything(&mut self, doubt: &Arc<Doubt>) {
+        let top = self.world.setting.top.clone();
+        self.world.doubt_reach(&Reach::all_of(top), doubt);
+    }
+
+    /// Runs something that may not have run like this, and doubts all that it changes.
+    pub fn uncertainly(&mut self, doubt: &Arc<Doubt>, run: impl FnOnce(&mut Self) -> Flow) -> Flow {
+        let (before, variables, cwd) = (self.world.clone(), self.scope.variables.clone(), self.scope.cwd.clone());
+        let saved = (std::mem::replace(&mut self.unsure, true), std::mem::replace(&mut self.guessing, true));
+        let result = run(self);
+        (self.unsure, self.guessing) = saved;
+        self.world.doubt_since(&before, doubt);
+        for (name, values) in &mut self.scope.variables {
+            let same =
+                variables.get(name).is_some_and(|old| old.iter().map(|v| &v.text).eq(values.iter().map(|v| &v.text)));
+            values.iter_mut().filter(|_| !same).for_each(|value| value.text.push(HOLE));
+        }
+        if self.scope.cwd != cwd {
+            self.scope.cwd = AbsPath::new(&HOLE.to_string());
+        }
+        match result {
+            Err(Stop::GaveUp(why)) => Err(Stop::GaveUp(why)),
+            Err(Stop::Exit(_)) if !self.choose() => Err(Stop::Exit(Status::Unknown)),
+            _ => Ok(Status::Unknown),
+        }
+    }
+
+    /// Whether the recorded output has a system error about this word.
+    pub fn complained_about(&self, word: &str) -> bool {
+        let errors = pattern!(
+            r"(?i)no such file or directory|permission denied|read-only file system|not a directory|is a directory|no space left|operation not permitted|file exists|cannot overwrite"
+        );
+        let program = self.current.split(' ').next().unwrap_or_default();
+        let is_ours =
+            |line: &str| line.starts_with(&format!("{program}: ")) || pattern!(r"^\S*(sh|\(eval\)):").is_match(line);
+        let names = |line: &str| {
+            line.split([' ', ':', '\'', '"', '‘', '’']).any(|part| part == word)
+                || (word.contains(' ') && line.contains(word))
+        };
+        self.record.output.contains(word)
+            && self.record.output.lines().any(|line| names(line) && is_ours(line) && errors.is_match(line))
+    }
+}

@@ -1,0 +1,285 @@
+//! Where a command's input comes from and where its output goes.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use bashkit::parser::{Redirect, RedirectKind};
+use memchr::memmem;
+
+use super::printed::Printed;
+use super::state::{Flow, GUESS, STRANGER, Shell, Stop, Value, is_marked};
+use crate::limits::COMMAND_WRITTEN_BYTES;
+use crate::model::entry::{Body, Cause, Doubt, Entry, Mode, Source};
+use crate::model::tree::HOLE;
+use crate::paths::AbsPath;
+use crate::secrets;
+
+#[derive(Clone, Default)]
+pub struct Stream {
+    /// May hold `HOLE`s, like a `Value`.
+    pub bytes: Vec<u8>,
+    pub doubt: Option<Arc<Doubt>>,
+}
+
+impl Stream {
+    pub fn sure(bytes: impl Into<Vec<u8>>) -> Self {
+        Self { bytes: bytes.into(), doubt: None }
+    }
+
+    pub fn hole() -> Self {
+        Self::sure(HOLE.to_string())
+    }
+
+    fn has(&self, mark: char) -> bool {
+        memmem::find(&self.bytes, mark.to_string().as_bytes()).is_some()
+    }
+
+    pub fn has_hole(&self) -> bool {
+        self.has(HOLE)
+    }
+
+    pub fn is_sure(&self) -> bool {
+        self.doubt.is_none() && !self.has_hole() && !self.has(STRANGER) && !self.has(GUESS)
+    }
+
+    pub fn into_value(self) -> Value {
+        match String::from_utf8(self.bytes) {
+            Ok(text) => Value { text: text.replace('\0', ""), doubt: self.doubt },
+            Err(_) => Value::hole(),
+        }
+    }
+}
+
+impl From<Value> for Stream {
+    fn from(value: Value) -> Self {
+        Self { bytes: value.text.into_bytes(), doubt: value.doubt }
+    }
+}
+
+pub type Shared = Rc<RefCell<Stream>>;
+
+#[derive(Clone)]
+pub enum Sink {
+    Terminal,
+    Null,
+    Buffer(Shared),
+    File(AbsPath),
+}
+
+impl Sink {
+    pub fn is_kept(&self) -> bool {
+        matches!(self, Self::Buffer(_) | Self::File(_))
+    }
+}
+
+#[derive(Clone)]
+pub struct Io {
+    pub input: Shared,
+    pub output: Sink,
+    pub errors: Sink,
+}
+
+impl Io {
+    pub fn terminal() -> Self {
+        Self { input: Shared::default(), output: Sink::Terminal, errors: Sink::Terminal }
+    }
+
+    pub fn with_input(&self, input: Stream) -> Self {
+        Self { input: Rc::new(RefCell::new(input)), ..self.clone() }
+    }
+
+    /// The same, with output going to a new buffer.
+    pub fn captured(&self) -> (Self, Shared) {
+        let buffer = Shared::default();
+        (Self { output: Sink::Buffer(buffer.clone()), ..self.clone() }, buffer)
+    }
+}
+
+impl Shell<'_> {
+    /// Opens redirections in order, as a shell does before the command runs. `None` if one fails.
+    pub fn redirect(&mut self, redirects: &[Redirect], io: &Io) -> Flow<Option<Io>> {
+        use RedirectKind::{
+            Append, Clobber, DupInput, DupOutput, HereDoc, HereDocStrip, HereString, Input, Output, OutputBoth,
+            ReadWrite,
+        };
+        let mut opened = io.clone();
+        for redirect in redirects {
+            let mut target = self.expand_text(&redirect.target, io)?;
+            let word = target.text.clone();
+            let sink = match redirect.kind {
+                HereDoc | HereDocStrip | HereString => {
+                    target.text.extend((redirect.kind == HereString).then_some('\n'));
+                    opened = opened.with_input(target.into());
+                    continue;
+                }
+                Input => match self.read_file(&word) {
+                    Some(input) if redirect.fd.unwrap_or(0) == 0 => {
+                        opened = opened.with_input(input);
+                        continue;
+                    }
+                    Some(_) => return Err(Stop::GaveUp("uses file descriptors that are not modelled")),
+                    None => return Ok(None),
+                },
+                DupOutput if word == "1" => opened.output.clone(),
+                DupOutput if word == "2" => opened.errors.clone(),
+                DupOutput | DupInput if word == "-" => Sink::Null,
+                DupOutput if word.parse::<u8>().is_ok() => {
+                    return Err(Stop::GaveUp("uses file descriptors that are not modelled"));
+                }
+                DupInput | ReadWrite => return Err(Stop::GaveUp("uses file descriptors that are not modelled")),
+                Output | Clobber | Append | OutputBoth | DupOutput => {
+                    let word = self.expand_target(&redirect.target, target);
+                    let Some(sink) = self.open(&word, redirect.kind == Append, &opened) else { return Ok(None) };
+                    if matches!(redirect.kind, OutputBoth | DupOutput) {
+                        opened.errors = sink.clone();
+                    }
+                    sink
+                }
+            };
+            match redirect.fd.unwrap_or(1) {
+                1 => opened.output = sink,
+                2 => opened.errors = sink,
+                _ if redirect.kind == DupInput => {}
+                _ => return Err(Stop::GaveUp("uses file descriptors that are not modelled")),
+            }
+        }
+        Ok(Some(opened))
+    }
+
+    /// Opens a file for writing. `None` if that fails.
+    pub fn open(&mut self, word: &str, append: bool, io: &Io) -> Option<Sink> {
+        match word {
+            "/dev/stdout" | "/dev/fd/1" => return Some(io.output.clone()),
+            "/dev/stderr" | "/dev/fd/2" => return Some(io.errors.clone()),
+            _ if word.starts_with("/dev/") || word.contains(STRANGER) => return Some(Sink::Null),
+            _ => {}
+        }
+        let path = self.file(word);
+        if path.contains(HOLE) {
+            let doubt = self.doubt("wrote to a path that is not known");
+            self.doubt_word(word, &doubt);
+            return Some(Sink::Null);
+        }
+        if word.is_empty() || !self.can_create(&path, word) {
+            return None;
+        }
+        let old = self.world.get(&path);
+        match old.body {
+            _ if !append => self.put(&path, Stream::default()),
+            Body::Bytes(_) | Body::Unknown => {}
+            Body::Absent => self.put(&path, Stream::default()),
+            Body::Unlisted => self.put(
+                &path,
+                Stream { bytes: Vec::new(), doubt: Some(self.doubt("appended to it, and it may not have been new")) },
+            ),
+            Body::Unseen => self
+                .world
+                .change(&path, Entry { doubt: Some(self.doubt("appended to it")), ..Entry::of(Body::Unknown) }),
+        }
+        Some(Sink::File(path))
+    }
+
+    pub fn can_create(&self, path: &AbsPath, word: &str) -> bool {
+        let has_folder = path.parent().is_some_and(|folder| self.world.is_folder(&folder) != Some(false));
+        has_folder && self.world.is_folder(path) != Some(true) && !self.complained_about(word)
+    }
+
+    /// Gives a file new content, keeping its mode.
+    pub fn put(&mut self, path: &AbsPath, content: Stream) {
+        let old = self.world.get(path);
+        let mut entry = Entry {
+            source: Source::Shell,
+            interpreted: true,
+            doubt: content.doubt,
+            ..Entry::of(Body::Bytes(content.bytes.into()))
+        };
+        entry.mode = if old.mode == Mode::Link { Mode::Plain } else { old.mode };
+        entry.assumed.mode = old.assumed.mode || old.body == Body::Unseen;
+        self.world.change(path, entry);
+    }
+
+    /// A file's bytes, or a hole where they are not known. `None` if it cannot be read.
+    pub fn read_file(&mut self, word: &str) -> Option<Stream> {
+        let path = self.file(word);
+        let entry = self.entry(&path);
+        match entry.body {
+            _ if word == "/dev/null" => Some(Stream::default()),
+            Body::Bytes(bytes) => Some(Stream { bytes: bytes.to_vec(), doubt: entry.doubt }),
+            Body::Absent => None,
+            _ if self.world.is_folder(&path) == Some(true) => None,
+            _ => Some(Stream::hole()),
+        }
+    }
+
+    pub fn write(&mut self, sink: &Sink, data: Stream) -> Flow<()> {
+        self.written_bytes += data.bytes.len();
+        if self.written_bytes > COMMAND_WRITTEN_BYTES {
+            return Err(Stop::GaveUp("wrote more than the limit"));
+        }
+        match sink {
+            Sink::Null => {}
+            Sink::Terminal if data.bytes.is_empty() && data.doubt.is_none() => {}
+            Sink::Terminal => self.printed.push(Printed::Unknown),
+            Sink::Buffer(buffer) => {
+                let mut buffer = buffer.borrow_mut();
+                Self::check_size(buffer.bytes.len() + data.bytes.len())?;
+                buffer.bytes.extend(data.bytes);
+                buffer.doubt = buffer.doubt.take().or(data.doubt);
+            }
+            Sink::File(path) => self.append(path, data)?,
+        }
+        Ok(())
+    }
+
+    /// Like `write`, for text that the recorded output must show if it went to the terminal.
+    pub fn print(&mut self, sink: &Sink, data: Stream) -> Flow<()> {
+        match (sink, str::from_utf8(&data.bytes)) {
+            (Sink::Terminal, Ok(text)) if data.is_sure() && text.len() < 10_000 => {
+                self.printed.push(Printed::Text { text: text.to_owned(), certain: !self.guessing });
+                Ok(())
+            }
+            _ => self.write(sink, data),
+        }
+    }
+
+    fn append(&mut self, path: &AbsPath, data: Stream) -> Flow<()> {
+        let mut entry = self.world.get(path);
+        let (mut doubt, mut added) = (data.doubt, data.bytes);
+        let text = String::from_utf8_lossy(&added);
+        let marked = is_marked(&text);
+        if marked {
+            let command = secrets::mask(&self.record.text).into_owned();
+            doubt = Some(
+                self.world
+                    .new_doubt(format!("`{}` wrote text that is not known", self.shown()), Cause::MadeBy(command)),
+            );
+            added = text.replace([HOLE, GUESS, STRANGER], "").into_bytes();
+        }
+        match entry.body {
+            Body::Bytes(old) if marked && old.is_empty() && added.trim_ascii().is_empty() => entry.body = Body::Unknown,
+            Body::Bytes(old) => {
+                Self::check_size(old.len() + added.len())?;
+                entry.body = Body::Bytes([&old[..], &added].concat().into());
+                entry.pieces = None;
+            }
+            _ if added.is_empty() => entry.pieces = entry.pieces.map(|pieces| Arc::new(pieces.outdated())),
+            _ => Arc::make_mut(entry.pieces.get_or_insert_default()).append(&String::from_utf8_lossy(&added)),
+        }
+        // A file that was moved or removed while it was open is not followed.
+        if entry.exists() {
+            self.world.change(path, Entry { doubt: entry.doubt.clone().or(doubt), interpreted: true, ..entry });
+        }
+        Ok(())
+    }
+
+    /// What a program that we do not model does to its streams.
+    pub fn unknown_output(&mut self, io: &Io) -> Flow<()> {
+        // It may have read its input, or left it for the next command.
+        if !io.input.borrow().bytes.is_empty() {
+            io.input.replace(Stream::hole());
+        }
+        self.write(&io.output, Stream::hole())?;
+        self.write(&io.errors, Stream::hole())
+    }
+}
