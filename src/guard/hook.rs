@@ -5,10 +5,10 @@ use std::io::Read;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
 
-use super::store::Store;
+use super::store::{BEFORE, Store};
 use super::{archive, failures, prune};
 use crate::home::{ClaudeDir, user_home};
 use crate::limits::RECORD_BYTES;
@@ -65,16 +65,19 @@ pub fn on_hook(claude: Result<ClaudeDir>, input: impl Read) {
 fn handle(claude: &ClaudeDir, input: impl Read) -> Result<Vec<anyhow::Error>> {
     let mut bytes = Vec::new();
     input.take(RECORD_BYTES as u64).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() < RECORD_BYTES, "the client sent an event of {} MiB or more", RECORD_BYTES >> 20);
     let event: Event = serde_json::from_slice(&bytes).context("cannot read what the client sent")?;
     let here = || Source::enclosing(&event.cwd).filter(|_| event.cwd.is_absolute());
     let cause = match (event.hook_event_name.as_str(), event.tool_name.as_str()) {
         ("PreToolUse", "Bash") => {
             let script = &event.tool_input.command;
             let Some(command) = first_destructive(script) else { return Ok(Vec::new()) };
-            let cause = format!("before {}", one_line(&command, 60));
+            let cause = format!("{BEFORE}{}", one_line(&command, 60));
             return Ok(snapshot_all(claude, endangered(&event.cwd, script), &cause, true));
         }
-        ("PreToolUse", "ExitWorktree") => return Ok(snapshot_all(claude, here(), "before ExitWorktree", false)),
+        ("PreToolUse", "ExitWorktree") => {
+            return Ok(snapshot_all(claude, here(), &format!("{BEFORE}ExitWorktree"), false));
+        }
         ("Stop", _) => "turn ended",
         ("SubagentStop", _) => "subagent ended",
         // The client gives this one too little time for a snapshot.

@@ -18,7 +18,7 @@ pub use archive::archive_all;
 pub use failures::Failure;
 pub use hook::on_hook;
 pub use settings::{Change, Hook, install, uninstall};
-pub use store::{Snapshot, forget, restore_folder, snapshots_of};
+pub use store::{Snapshot, bundle_with_id, forget, restore_folder, snapshots_of};
 
 use crate::error::hinted;
 use crate::home::ClaudeDir;

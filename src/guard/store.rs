@@ -11,16 +11,20 @@ use crate::home::data_dir;
 use crate::limits::SNAPSHOT_BYTES;
 use crate::output::writer::{Writer, mode};
 use crate::salvage::disk::{self, Stamp};
-use crate::salvage::{Contents, Policy, RawPath, Receipt, Saved, Source, Survey, Trigger, capture_snapshot};
+use crate::salvage::{Contents, Policy, RECEIPT, RawPath, Receipt, Saved, Source, Survey, Trigger, capture_snapshot};
 use crate::text::{sha256_hex, shell_word};
 
 pub(super) const POOL: &str = "pool";
 const WORKTREES: &str = "worktrees";
 const LABEL: &str = "worktree.json";
-const ID_FORMAT: &str = "%Y%m%d-%H%M%S-%3f";
+const NAME_FORMAT: &str = "%Y%m%d-%H%M%S-%3f";
+const ID_DIGITS: usize = 8;
+/// Starts the cause of a snapshot that was taken because work was about to be discarded.
+pub(super) const BEFORE: &str = "before ";
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Snapshot {
+    /// Short, and accepted by `restore` in place of the bundle's path.
     pub id: String,
     pub time: DateTime<Utc>,
     pub worktree: RawPath,
@@ -45,8 +49,7 @@ impl Snapshot {
             snapshots.iter().filter(|other| other.worktree == newest.worktree && other.time < newest.time);
         let mut best = newest;
         for earlier in same_worktree {
-            let lost_more =
-                earlier.cause.starts_with("before ") && earlier.contents.changes() > best.contents.changes();
+            let lost_more = earlier.cause.starts_with(BEFORE) && earlier.contents.changes() > best.contents.changes();
             if !lost_more {
                 break;
             }
@@ -65,6 +68,21 @@ pub fn snapshots_of(project: &Path) -> Result<Vec<Snapshot>> {
         true => Ok(store.snapshots(|label| Source::enclosing_root(&project) == Some(label.worktree.to_path()))),
         false => Ok(own),
     }
+}
+
+/// The bundle of the snapshot with this id.
+pub fn bundle_with_id(id: &str) -> Result<Option<PathBuf>> {
+    if id.len() != ID_DIGITS {
+        return Ok(None);
+    }
+    let bundles = Store::locate()?.shelves().into_iter().flat_map(|shelf| shelf.bundles());
+    Ok(bundles.map(|(_, bundle)| bundle).find(|bundle| id_of(bundle) == id))
+}
+
+/// From the names of the bundle and its shelf, so that it stays when the store is moved.
+fn id_of(bundle: &Path) -> String {
+    let names: Vec<_> = bundle.iter().rev().take(2).map(|name| name.as_encoded_bytes()).collect();
+    sha256_hex(&names.concat())[..ID_DIGITS].to_owned()
 }
 
 /// Drops every snapshot of exactly this worktree, and says how many there were.
@@ -110,7 +128,7 @@ impl Shelf {
     /// Oldest first.
     pub fn bundles(&self) -> Vec<(DateTime<Utc>, PathBuf)> {
         let dated = |path: PathBuf| {
-            Some((NaiveDateTime::parse_from_str(path.file_name()?.to_str()?, ID_FORMAT).ok()?.and_utc(), path))
+            Some((NaiveDateTime::parse_from_str(path.file_name()?.to_str()?, NAME_FORMAT).ok()?.and_utc(), path))
         };
         disk::children(&self.folder).into_iter().filter_map(dated).collect()
     }
@@ -132,18 +150,14 @@ impl Shelf {
     pub fn snapshots(&self) -> Vec<Snapshot> {
         let (vanished, out) = (self.has_vanished(), restore_folder(&self.label.worktree.to_path()));
         let snapshot = |(time, path, receipt): (DateTime<Utc>, PathBuf, Receipt)| Snapshot {
-            id: time.format(ID_FORMAT).to_string(),
+            id: id_of(&path),
             time,
             worktree: self.label.worktree.clone(),
             vanished,
             cause: receipt.trigger.map(|trigger| trigger.cause).unwrap_or_default(),
             complete: receipt.complete,
             contents: receipt.contents,
-            restore_command: format!(
-                "ccrecover restore {} --out {}",
-                shell_word(&path.to_string_lossy()),
-                shell_word(&out.to_string_lossy())
-            ),
+            restore_command: format!("ccrecover restore {} --out {}", id_of(&path), shell_word(&out.to_string_lossy())),
             bundle: RawPath::of(&path),
         };
         self.receipts().map(snapshot).collect()
@@ -196,15 +210,23 @@ impl Store {
         let last = shelf.receipts().next();
         let is_same =
             |receipt: &Receipt| receipt.trigger.as_ref().is_some_and(|trigger| trigger.fingerprint == fingerprint);
-        if last.as_ref().is_some_and(|(_, _, receipt)| is_same(receipt) && receipt.problems == survey.problems()) {
+        let trigger = Trigger { cause: cause.to_owned(), fingerprint: fingerprint.clone() };
+        if let Some((_, bundle, receipt)) = &last
+            && is_same(receipt)
+            && receipt.problems == survey.problems()
+        {
+            // The user will look for the command that lost the work, and so does `likeliest`.
+            if cause.starts_with(BEFORE) && receipt.trigger.as_ref() != Some(&trigger) {
+                let relabelled = serde_json::to_vec_pretty(&Receipt { trigger: Some(trigger), ..receipt.clone() })?;
+                Writer::open(bundle)?.write_durably(RECEIPT, &relabelled, mode::PRIVATE)?;
+            }
             return Ok(());
         }
-        // Ids must rise even when the clock does not.
+        // Names must rise even when the clock does not.
         let after_last = shelf.bundles().last().map(|(time, _)| *time + chrono::TimeDelta::milliseconds(1));
-        let bundle = shelf.folder.join(after_last.unwrap_or_default().max(Utc::now()).format(ID_FORMAT).to_string());
+        let bundle = shelf.folder.join(after_last.unwrap_or_default().max(Utc::now()).format(NAME_FORMAT).to_string());
         let earlier = last.map(|(_, path, _)| path).or_else(|| self.newest_of(shelf.label.repository.as_ref()?));
-        let receipt =
-            capture_snapshot(&survey, &bundle, Trigger { cause: cause.to_owned(), fingerprint }, earlier.as_deref())?;
+        let receipt = capture_snapshot(&survey, &bundle, trigger, earlier.as_deref())?;
         // Sharing only saves room, so a disk without hard links does without.
         let _ = self.share(&bundle, &receipt.files);
         drop(held);

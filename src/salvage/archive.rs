@@ -73,6 +73,8 @@ fn pack(folder: &Path, receipt: &Receipt, out: &Path) -> Result<()> {
 
 /// Unpacks the regular files of `archive` below `writer`.
 pub(super) fn unpack(archive: &Path, writer: &Writer) -> Result<()> {
+    // Reading it through first keeps an archive that is past a limit from filling the disk.
+    read(archive, |_, _, content| Ok(disk::copy(content, &mut io::sink()).map(drop)?))?;
     read(archive, |path, size, content| {
         #[cfg(unix)]
         if rustix::fs::statvfs(writer.root()).is_ok_and(|disk| disk.f_bavail.saturating_mul(disk.f_frsize) < size) {

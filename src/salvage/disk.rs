@@ -65,7 +65,8 @@ pub(crate) fn read(path: &Path) -> io::Result<Vec<u8>> {
     if file.limit() > METADATA_BYTES {
         return Err(io::Error::new(ErrorKind::FileTooLarge, format!("it is larger than {} MiB", METADATA_BYTES >> 20)));
     }
-    let mut bytes = Vec::with_capacity(file.limit() as usize);
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(file.limit() as usize)?;
     file.read_to_end(&mut bytes)?;
     Ok(bytes)
 }

@@ -79,7 +79,7 @@ pub struct Omission {
 }
 
 /// Why guard took a snapshot, and what it compares to see that nothing changed since.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Trigger {
     pub cause: String,
     pub fingerprint: String,

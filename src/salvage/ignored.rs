@@ -99,7 +99,13 @@ pub(super) struct Allowance {
 }
 
 impl Allowance {
+    const LARGE: &str = "ignored and large";
     const SPENT: &str = "ignored, past the limit on ignored files";
+
+    /// Whether what was left out for this `reason` may be work, and not just something to build again.
+    pub fn may_be_work(reason: &str) -> bool {
+        [Self::LARGE, Self::SPENT].contains(&reason)
+    }
 
     /// Why an ignored folder is left out, if it is.
     pub fn refuses_folder(&self, folder: &Path) -> Option<&'static str> {
@@ -113,7 +119,7 @@ impl Allowance {
     /// Why an ignored file is left out, if it is. Otherwise it is counted.
     pub fn refuses_file(&mut self, bytes: u64) -> Option<&'static str> {
         if bytes > IGNORED_FILE_BYTES {
-            return Some("ignored and large");
+            return Some(Self::LARGE);
         }
         if self.files >= IGNORED_FILES || self.bytes + bytes > IGNORED_TOTAL_BYTES {
             return Some(Self::SPENT);

@@ -1,6 +1,6 @@
 //! The entries of an index and of a commit, as git lists them.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::ops::Range;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -156,7 +156,7 @@ impl Listing {
 pub(super) fn serialize<'a>(items: impl IntoIterator<Item = &'a Item>) -> Vec<u8> {
     let mut bytes = Vec::new();
     for Item { mode, id, stage, path, .. } in items {
-        bytes.extend_from_slice(format!("{mode:06o} {id} {stage}\t").as_bytes());
+        let _ = write!(bytes, "{mode:06o} {id} {stage}\t");
         bytes.extend_from_slice(&path.0);
         bytes.push(0);
     }

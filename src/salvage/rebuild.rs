@@ -44,7 +44,7 @@ impl Donor {
         places.filter_map(supplies).next().map(Some).ok_or_else(|| {
             hinted(
                 format!("no repository at hand has the commits that it builds on, such as {example}"),
-                format!("clone {remote}, then name the clone with --repo"),
+                format!("clone {remote}, then name the clone with --repo; or take the changed files from the bundle's files/"),
             )
         })
     }

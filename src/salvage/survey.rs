@@ -13,7 +13,7 @@ use super::changes::Changes;
 use super::disk::{self, Hashing};
 use super::format::{Contents, Kind, Manifest, Omission};
 use super::history::Objects;
-use super::ignored::Rules;
+use super::ignored::{Allowance, Rules};
 use super::index::{self, Listing};
 use super::name::RawPath;
 use super::source::Source;
@@ -222,6 +222,7 @@ impl Survey {
         });
         self.status.rows().next().is_some()
             || !(self.problems.is_empty() && self.set_aside.is_empty())
+            || self.omitted.iter().any(|omission| Allowance::may_be_work(&omission.reason))
             || tracking.state.operation().is_some()
             || (shared && !refs.stashes.is_empty())
             || tracking.count_commits(shared, refs.remote.iter().chain(other_branches).map(|found| &found.id)) > 0

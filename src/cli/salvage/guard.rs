@@ -45,7 +45,7 @@ enum Action {
         worktree: PathBuf,
     },
     /// What the client runs, with an event on standard input
-    #[command(hide = true)]
+    #[command(hide = true, after_help = "Examples:\n  ccrecover guard hook < event.json")]
     Hook,
 }
 
@@ -92,7 +92,7 @@ fn install(claude: &ClaudeDir, next: &str, ui: &mut Ui) -> Result<Outcome> {
         }
     }
     show_change(&change, ui);
-    ui.line(format!("Transcripts are kept in {}", claude.archive()?.display()));
+    words::sentence(ui, &format!("Transcripts are kept in {}", claude.archive()?.display()));
     ui.line("To see what it has saved:");
     ui.command(next);
     Ok(whole)
@@ -119,16 +119,16 @@ fn show_change(change: &Change, ui: &mut Ui) {
     ui.line("");
     for (style, sign, hooks) in [(BAD, "-", &change.removed), (GOOD, "+", &change.added)] {
         let Some(first) = hooks.first() else { continue };
-        ui.line(format!("In {}:", change.settings.display()));
+        words::sentence(ui, &format!("In {}:", change.settings.display()));
         for Hook { event, matcher, .. } in hooks {
             let tools = matcher.as_ref().map(|matcher| format!(" for {matcher}")).unwrap_or_default();
             ui.styled(&[(style, &format!("  {sign} {event} hook{tools}"))]);
         }
-        ui.styled(&[(DIM, &format!("    running: {}", first.command))]);
+        words::list(ui, DIM, "each runs", &[&first.command], 1);
         ui.line("");
     }
     if let Some(backup) = &change.backup {
-        ui.line(format!("The old settings are in {}", backup.display()));
+        words::sentence(ui, &format!("The old settings are in {}", backup.display()));
     }
 }
 
@@ -167,11 +167,15 @@ fn status(claude: &ClaudeDir, install: &str, ui: &mut Ui) -> Result<Outcome> {
     words::list(ui, DOUBT, "failed", &failures, 3);
     if !status.snapshots.is_empty() {
         ui.line("");
-        words::snapshots(ui, &status.snapshots);
+        words::snapshots(ui, &status.snapshots, words::SHOWN);
     }
     if !working {
         ui.line("");
-        ui.line(if status.installed { "To install the hooks afresh:" } else { "To turn it on:" });
+        ui.line(if status.installed {
+            "Once the problem is gone, install the hooks afresh:"
+        } else {
+            "To turn it on:"
+        });
         ui.command(install);
     }
     Ok(whole)

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use ccrecover::error::hinted;
-use ccrecover::guard::snapshots_of;
+use ccrecover::guard::{bundle_with_id, snapshots_of};
 use ccrecover::salvage::{self, Bundle, Contents, Omission, RawPath, Restored, is_bundle};
 use ccrecover::text::count;
 use serde::Serialize;
@@ -13,7 +13,7 @@ use super::outcome;
 use super::save::restore_command;
 use super::words::{self, SHOWN, summary};
 use crate::cli::Outcome;
-use crate::cli::ui::{BAD, BOLD, DOUBT, GOOD, PLAIN, Ui, path_word};
+use crate::cli::ui::{BAD, DOUBT, GOOD, PLAIN, Ui, path_word};
 
 /// Rebuild a saved worktree in a new folder
 ///
@@ -23,9 +23,10 @@ use crate::cli::ui::{BAD, BOLD, DOUBT, GOOD, PLAIN, Ui, path_word};
 #[command(after_help = "Examples:
   ccrecover restore ~/task.tar.gz --out ~/task-restored
   ccrecover restore BUNDLE --out task --repo ~/fresh-clone
-  ccrecover restore ~/shop               list guard's snapshots of that project")]
+  ccrecover restore ~/shop               list guard's snapshots of that project
+  ccrecover restore 3fa9c1e0 --out ~/shop-restored")]
 pub struct Args {
-    /// A bundle's folder or archive, or a project's path to list its snapshots
+    /// A bundle's folder or archive, a snapshot's id, or a project's path to list its snapshots
     bundle: PathBuf,
     /// A new or empty folder
     #[arg(long, value_name = "DIR")]
@@ -48,16 +49,18 @@ struct Report<'a> {
 }
 
 pub fn run(args: &Args, ui: &mut Ui) -> Result<Outcome> {
-    if !is_bundle(&args.bundle) {
-        return point_elsewhere(&args.bundle, ui);
-    }
-    let bundle = Bundle::open(&args.bundle)?;
+    let path = match is_bundle(&args.bundle) {
+        true => Some(args.bundle.clone()),
+        false => bundle_with_id(&args.bundle.to_string_lossy())?,
+    };
+    let Some(path) = path else { return point_elsewhere(&args.bundle, ui) };
+    let bundle = Bundle::open(&path)?;
     let Some(out) = &args.out else {
         let command = restore_command(&RawPath::of(&args.bundle), &bundle.receipt.worktree);
-        return Err(hinted("restore needs a new folder to write to", format!("name one with --out: {command}")));
+        return Err(hinted("restore needs a new folder to write to", format!("name one with --out:\n{command}")));
     };
     let restored = salvage::restore(&bundle, out, &args.repo)?;
-    report(&args.bundle, &bundle, Some(out), restored, ui)
+    report(&path, &bundle, Some(out), restored, ui)
 }
 
 pub fn verify(path: &Path, repo: Option<&Path>, ui: &mut Ui) -> Result<Outcome> {
@@ -86,16 +89,19 @@ fn report(
         (None, true) => (GOOD, "Verified: ", format!("every hash matches, and a trial restore of {files} does too")),
         (None, false) => (BAD, "Incomplete: ", format!("a trial restore gave {files}, but not all that there was")),
     };
-    ui.styled(&[(style.bold(), word), (BOLD, &rest)]);
-    ui.line("");
+    words::headline(ui, style, word, &rest);
     let branch = contents.branch.as_ref().map(|branch| format!(" on {branch}")).unwrap_or_default();
     words::list(ui, PLAIN, "saved", &[format!("{}, from {worktree}{branch}", words::time(receipt.created))], 1);
     words::list(ui, PLAIN, "work", &[summary(contents)], 1);
-    words::omissions(ui, omitted);
+    words::omissions(ui, omitted, SHOWN);
     words::list(ui, BAD, "problem", problems, SHOWN);
     words::list(ui, DOUBT, "warning", warnings, SHOWN);
     ui.line("");
     match out {
+        Some(_) if receipt.complete && !complete => {
+            ui.line("The bundle is unharmed. Once the problem is gone, restore it again:");
+            ui.command(&restore_command(&report.bundle, worktree));
+        }
         Some(out) => {
             ui.line("To look at it:");
             let look = if out.join(".git").exists() { "git status" } else { "ls -A" };
@@ -121,16 +127,20 @@ fn point_elsewhere(project: &Path, ui: &mut Ui) -> Result<Outcome> {
         let replay = format!("ccrecover replay --project {}", path_word(&std::path::absolute(project)?));
         return Err(hinted(
             format!("{} is no bundle, and guard has no snapshot of it", project.display()),
-            format!("if it is a project, rebuild it from its transcripts: {replay}"),
+            format!("if it is a project, rebuild it from its transcripts:\n{replay}"),
         ));
     }
     if ui.json {
         ui.document(&serde_json::json!({ "complete": false, "snapshots": snapshots }))?;
     } else {
         let number = count(snapshots.len(), "snapshot");
-        ui.styled(&[(BOLD, &format!("Guard has {number} of {}. Nothing is restored yet.", project.display()))]);
-        ui.line("");
-        words::snapshots(ui, &snapshots);
+        words::headline(
+            ui,
+            PLAIN,
+            "Guard has ",
+            &format!("{number} of {}. Nothing is restored yet.", project.display()),
+        );
+        words::snapshots(ui, &snapshots, 2 * SHOWN);
     }
     Ok(Outcome::Gaps)
 }

@@ -13,7 +13,7 @@ use serde::Serialize;
 use super::outcome;
 use super::words::{self, SHOWN, size, summary};
 use crate::cli::Outcome;
-use crate::cli::ui::{BAD, BOLD, DIM, GOOD, PLAIN, Ui, path_word};
+use crate::cli::ui::{BAD, DIM, GOOD, PLAIN, Ui, path_word};
 
 /// Save a worktree whole before it is removed
 ///
@@ -23,8 +23,8 @@ use crate::cli::ui::{BAD, BOLD, DIM, GOOD, PLAIN, Ui, path_word};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   ccrecover salvage ../task && git worktree remove --force ../task
-  ccrecover salvage --dry-run            see what would be saved
-  ccrecover salvage --all                every worktree that has something to lose
+  ccrecover salvage --dry-run            show what would be saved
+  ccrecover salvage --all                each worktree with something to lose
   ccrecover salvage --archive --self-contained --out ~/task.tar.gz")]
 pub struct Args {
     /// The worktree, which may be half deleted [default: the current one]
@@ -170,27 +170,20 @@ fn save(args: &Args, survey: &Survey, out: &Path, ui: &Ui) -> Result<Report> {
 fn show(args: &Args, report: &Report, ui: &mut Ui) {
     let Report { worktree, problems, .. } = report;
     let bytes = size(report.bytes);
-    match &report.bundle {
-        None => ui.styled(&[(BOLD, &format!("Would save {worktree}, about {bytes}. Nothing was written."))]),
-        Some(_) if report.complete => {
-            ui.styled(&[(GOOD.bold(), "Saved "), (BOLD, &format!("{worktree}, checked and complete ({bytes})"))])
-        }
-        Some(_) => ui.styled(&[
-            (BAD.bold(), "Incomplete: "),
-            (BOLD, &format!("only part of {worktree} is saved. Do not remove it yet.")),
-        ]),
-    }
-    ui.line("");
+    let (style, verdict, rest) = match &report.bundle {
+        None => (PLAIN, "Would save ", format!("{worktree}, about {bytes}. Nothing was written.")),
+        Some(_) if report.complete => (GOOD, "Saved ", format!("{worktree}, checked and complete ({bytes})")),
+        Some(_) => (BAD, "Incomplete: ", format!("only part of {worktree} is saved. Do not remove it yet.")),
+    };
+    words::headline(ui, style, verdict, &rest);
     words::list(ui, PLAIN, "work", &[summary(&report.contents)], 1);
     let rows: Vec<_> = report.paths.iter().flatten().map(|row| format!("{} {}", row.status, row.path)).collect();
     words::list(ui, PLAIN, "", &rows, 2 * SHOWN);
     words::list(ui, PLAIN, "bundle", report.bundle.as_slice(), 1);
-    words::omissions(ui, &report.omitted);
+    words::omissions(ui, &report.omitted, SHOWN);
     words::list(ui, BAD, "problem", problems, SHOWN);
     ui.line("");
-    if report.omitted.iter().any(|omission| omission.reason.starts_with("ignored")) {
-        ui.styled(&[(DIM, "--all-ignored keeps the ignored files that were left out.")]);
-    }
+    mention_all_ignored(&report.omitted, ui);
     let Some(bundle) = &report.bundle else {
         ui.line("To save it:");
         return ui.command(&args.again(worktree, args.all_ignored));
@@ -201,6 +194,12 @@ fn show(args: &Args, report: &Report, ui: &mut Ui) {
     }
     ui.line(if report.complete { "To bring it back:" } else { "To bring back the part that is saved:" });
     ui.command(&restore_command(bundle, worktree));
+}
+
+fn mention_all_ignored<'a>(omitted: impl IntoIterator<Item = &'a Omission>, ui: &mut Ui) {
+    if omitted.into_iter().any(|omission| omission.reason.starts_with("ignored")) {
+        ui.styled(&[(DIM, "--all-ignored keeps the ignored files that were left out.")]);
+    }
 }
 
 pub fn restore_command(bundle: &RawPath, worktree: &RawPath) -> String {
@@ -269,24 +268,19 @@ fn show_all(args: &Args, all: &AllReport, start: &RawPath, ui: &mut Ui) {
     };
     let (number, bytes) =
         (count(all.worktrees.len(), "worktree"), size(all.worktrees.iter().map(|report| report.bytes).sum()));
-    match &all.bundle {
-        _ if args.dry_run => ui.styled(&[(BOLD, &format!("Would save {number}, about {bytes}. Nothing was written."))]),
-        Some(folder) if all.complete => ui.styled(&[
-            (GOOD.bold(), "Saved "),
-            (BOLD, &format!("{number}, checked and complete ({bytes}), in {folder}")),
-        ]),
-        _ => ui.styled(&[(BAD.bold(), "Incomplete: "), (BOLD, "do not remove the worktrees marked partial yet.")]),
-    }
-    ui.line("");
+    let (style, verdict, rest) = match &all.bundle {
+        _ if args.dry_run => (PLAIN, "Would save ", format!("{number}, about {bytes}. Nothing was written.")),
+        Some(folder) if all.complete => {
+            (GOOD, "Saved ", format!("{number}, checked and complete ({bytes}), in {folder}"))
+        }
+        _ => (BAD, "Incomplete: ", "do not remove the worktrees marked partial yet.".to_owned()),
+    };
+    words::headline(ui, style, verdict, &rest);
     for report in &all.worktrees {
         let (style, label) = if report.problems.is_empty() { (GOOD, "whole") } else { (BAD, "partial") };
-        let omitted = if report.omitted.is_empty() {
-            String::new()
-        } else {
-            format!("; {} left out", count(report.omitted.len(), "path"))
-        };
-        words::list(ui, style, label, &[format!("{}: {}{omitted}", report.worktree, summary(&report.contents))], 1);
-        words::list(ui, BAD, "", &report.problems, 2);
+        words::list(ui, style, label, &[format!("{}: {}", report.worktree, summary(&report.contents))], 1);
+        words::omissions(ui, &report.omitted, 2);
+        words::list(ui, BAD, "problem", &report.problems, 2);
     }
     if !all.nothing_to_lose.is_empty() {
         words::list(
@@ -298,6 +292,7 @@ fn show_all(args: &Args, all: &AllReport, start: &RawPath, ui: &mut Ui) {
         );
     }
     ui.line("");
+    mention_all_ignored(all.worktrees.iter().flat_map(|report| &report.omitted), ui);
     match &first.bundle {
         Some(bundle) if all.complete => {
             ui.line("To bring one back:");

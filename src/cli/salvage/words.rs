@@ -1,17 +1,22 @@
 //! How bundles and snapshots are put into words.
 
 use std::fmt::Display;
+use std::io::IsTerminal;
 
 use anstyle::Style;
 use ccrecover::guard::Snapshot;
+use ccrecover::home::user_home;
 use ccrecover::salvage::{Contents, Omission};
 use ccrecover::text::{count, grouped, one_line};
 use chrono::{DateTime, Local, Utc};
+use unicode_width::UnicodeWidthStr;
 
-use crate::cli::ui::{DIM, DOUBT, PLAIN, Ui};
+use crate::cli::ui::{BOLD, DIM, DOUBT, PLAIN, Ui};
 
 /// How many lines of a list are shown, so that the whole fits one screen.
 pub const SHOWN: usize = 6;
+const COLUMNS: usize = 80;
+const LABEL_COLUMNS: usize = 12;
 
 pub fn size(bytes: u64) -> String {
     indicatif::DecimalBytes(bytes).to_string()
@@ -41,40 +46,105 @@ pub fn summary(contents: &Contents) -> String {
     if parts.is_empty() { "no uncommitted or unpushed work".to_owned() } else { parts.join(", ") }
 }
 
+/// The answer, which starts with a coloured `verdict`, and an empty line.
+pub fn headline(ui: &mut Ui, style: Style, verdict: &str, rest: &str) {
+    paragraph(ui, (style.bold(), verdict), (BOLD, rest), 0);
+    ui.line("");
+}
+
+pub fn sentence(ui: &mut Ui, text: &str) {
+    paragraph(ui, (PLAIN, ""), (PLAIN, text), 2);
+}
+
+/// Shortens the home folder to `~`. On a terminal it breaks between words, and indents the later lines.
+fn paragraph(ui: &mut Ui, lead: (Style, &str), (style, text): (Style, &str), indent: usize) {
+    let home = user_home().ok().filter(|home| cfg!(unix) && home.parent().is_some());
+    let home = home.map(|home| home.join("").to_string_lossy().into_owned());
+    let text = format!(" {}", text.replace("\n\t", " ").replace('\n', " "));
+    let text = home.map_or_else(|| text.clone(), |home| text.replace(&format!(" {home}"), " ~/"));
+    let columns = if std::io::stdout().is_terminal() { COLUMNS } else { usize::MAX };
+    for (at, line) in wrap(&text[1..], columns - lead.1.width(), columns - indent).iter().enumerate() {
+        let margin = " ".repeat(indent);
+        ui.styled(&[if at == 0 { lead } else { (PLAIN, &margin) }, (style, line)]);
+    }
+}
+
+/// A word that is too long stays whole, since it may be a path to copy.
+fn wrap(text: &str, first_columns: usize, columns: usize) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split(' ') {
+        let room = if lines.len() == 1 { first_columns } else { columns };
+        match lines.last_mut() {
+            Some(line) if line.width() + word.width() < room || line.trim().len() <= 2 => line.extend([" ", word]),
+            _ => lines.push(word.to_owned()),
+        }
+    }
+    lines
+}
+
 /// The first `most` of `items`, each after `label`, and how many more there are.
 pub fn list(ui: &mut Ui, style: Style, label: &str, items: &[impl Display], most: usize) {
+    let label = format!("{:<LABEL_COLUMNS$}", format!("  {label}"));
     for item in items.iter().take(most) {
-        let text = item.to_string().replace("\n\t", " ").replace('\n', " ");
-        ui.styled(&[(style, &format!("  {label:<9} ")), (PLAIN, &text)]);
+        paragraph(ui, (style, &label), (PLAIN, &item.to_string()), LABEL_COLUMNS);
     }
     if items.len() > most {
         ui.styled(&[(DIM, &format!("  {:<9} and {} more; --json lists them", "", grouped(items.len() - most)))]);
     }
 }
 
-pub fn omissions(ui: &mut Ui, omitted: &[Omission]) {
+pub fn omissions(ui: &mut Ui, omitted: &[Omission], most: usize) {
     let lines: Vec<_> = omitted.iter().map(|omission| format!("{} ({})", omission.path, omission.reason)).collect();
-    list(ui, DOUBT, "left out", &lines, SHOWN);
+    list(ui, DOUBT, "left out", &lines, most);
 }
 
-/// A table of the newest snapshots, then the command that restores the likeliest one.
-pub fn snapshots(ui: &mut Ui, snapshots: &[Snapshot]) {
+/// A table of the newest `most` snapshots, then the command that restores the likeliest one.
+pub fn snapshots(ui: &mut Ui, snapshots: &[Snapshot], most: usize) {
     let Some(likeliest) = Snapshot::likeliest(snapshots) else { return };
-    for (_, snapshot) in
-        snapshots.iter().enumerate().filter(|(at, found)| *at < SHOWN || found.bundle == likeliest.bundle)
-    {
-        let name = snapshot.worktree.to_path().file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let name = one_line(&name, 17) + if snapshot.vanished { " (gone)" } else { "" };
-        let mark = if snapshot.bundle == likeliest.bundle { "*" } else { " " };
-        let changes = count(snapshot.contents.changes(), "change");
-        let row =
-            format!("{mark} {}  {name:<18} {changes:>11}  {}", time(snapshot.time), one_line(&snapshot.cause, 36));
-        ui.styled(&[(PLAIN, &row), (DOUBT, if snapshot.complete { "" } else { "  incomplete" })]);
+    let shown = snapshots.iter().enumerate().filter(|(at, snapshot)| *at < most || snapshot.id == likeliest.id);
+    let shown: Vec<_> = shown.map(|(_, snapshot)| (snapshot, worktree_name(snapshot), work(snapshot))).collect();
+    let name_columns = shown.iter().map(|(_, name, _)| name.width()).max().unwrap_or(0);
+    let work_columns = shown.iter().map(|(.., work)| work.len()).max().unwrap_or(0);
+    for (snapshot, name, work) in &shown {
+        let mark = if snapshot.id == likeliest.id { "*" } else { " " };
+        let (id, time, padding) = (&snapshot.id, time(snapshot.time), " ".repeat(name_columns - name.width()));
+        let row = format!("{mark} {id}  {time}  {name}{padding}  {work:>work_columns$}  ");
+        let flaw = if snapshot.complete { "" } else { "incomplete, " };
+        let cause = one_line(&snapshot.cause, COLUMNS.saturating_sub(row.width() + flaw.len()));
+        ui.styled(&[(PLAIN, &row), (DOUBT, flaw), (PLAIN, &cause)]);
     }
-    if snapshots.len() > SHOWN {
-        ui.styled(&[(DIM, "  --json lists them all, each with its command")]);
+    if snapshots.len() > shown.len() {
+        ui.styled(&[(DIM, &format!("  and {} more; --json lists them", grouped(snapshots.len() - shown.len())))]);
     }
     ui.line("");
-    ui.line("To restore the one marked * into a new folder:");
+    ui.line(match snapshots.len() {
+        1 => "To restore it into a new folder:",
+        _ => "To restore the one marked * into a new folder (or use another id):",
+    });
     ui.command(&likeliest.restore_command);
+}
+
+fn worktree_name(snapshot: &Snapshot) -> String {
+    let name = one_line(&snapshot.worktree.to_path().file_name().unwrap_or_default().to_string_lossy(), 12);
+    if snapshot.vanished { name + " (gone)" } else { name }
+}
+
+/// The most precious kind of work in it. `0 changes` would look like an empty snapshot.
+fn work(Snapshot { contents, .. }: &Snapshot) -> String {
+    match (contents.changes(), contents.commits, contents.ignored) {
+        (0, 0, ignored @ 1..) => format!("{} ignored", grouped(ignored)),
+        (0, commits @ 1.., _) => count(commits, "commit"),
+        (changes, ..) => count(changes, "change"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_break_between_words_and_never_inside_a_path() {
+        assert_eq!(wrap("one two three four", 7, 10), ["one two", "three four"]);
+        assert_eq!(wrap(" M a/very/long/path ends", 9, 9), [" M a/very/long/path", "ends"]);
+    }
 }

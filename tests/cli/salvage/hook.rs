@@ -44,6 +44,26 @@ fn a_snapshot_is_taken_only_when_something_changed() {
 }
 
 #[test]
+fn work_from_an_earlier_turn_is_offered_whole_when_a_later_turn_wipes_it() {
+    for commands in [&["git reset --hard"][..], &["git reset --hard", "git clean -fd"]] {
+        let sandbox = clone();
+        inside(&sandbox, "w", EDITS);
+        let truth = files(&sandbox.path("w"));
+        stop(&sandbox, "w");
+        for command in commands {
+            before_bash(&sandbox, "w", command);
+            inside(&sandbox, "w", command);
+        }
+        stop(&sandbox, "w");
+        let oldest = snapshots(&sandbox).remove(1);
+        assert_eq!((snapshots(&sandbox).len(), &oldest["cause"]), (2, &json!("before git reset --hard")));
+        let id = oldest["id"].as_str().unwrap();
+        assert!(sandbox.run(&["restore", "w"]).stdout.contains(&format!("ccrecover restore {id} --out")));
+        assert_eq!((restore(&sandbox, id).code, files(&sandbox.path("out"))), (0, truth));
+    }
+}
+
+#[test]
 fn a_worktree_is_saved_when_another_one_removes_it() {
     for command in [
         "git worktree remove --force w",

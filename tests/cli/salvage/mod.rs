@@ -5,6 +5,7 @@ mod faults;
 mod formats;
 mod guard;
 mod hook;
+mod limits;
 mod random;
 mod refusals;
 mod scene;

@@ -4,7 +4,7 @@ use super::scene::{self, VERIFY, inside, linked};
 use crate::harness::Sandbox;
 
 fn screen(sandbox: &Sandbox, arguments: &[&str]) -> String {
-    let varying = regex::Regex::new(r"[\d.]+ k?B|\w{3} [ \d]\d \d\d:\d\d:\d\d|w-[0-9a-f]{10}/[\d-]+").unwrap();
+    let varying = regex::Regex::new(r"[\d.]+ k?B|\w{3} [ \d]\d \d\d:\d\d:\d\d|\b[0-9a-f]{8}\b").unwrap();
     varying.replace_all(&sandbox.screen(&sandbox.run(arguments)), "…").into_owned()
 }
 
@@ -51,9 +51,11 @@ fn salvage_then_verify_then_restore() {
     insta::assert_snapshot!(screen(&sandbox, &["salvage", "w", "--all", "--out", "all"]), @r"
     Saved 1 worktree, checked and complete (…), in ~/all
 
-      whole     ~/w: 1 staged, 1 unstaged, 1 untracked, 1 ignored; 1 path left out
+      whole     ~/w: 1 staged, 1 unstaged, 1 untracked, 1 ignored
+      left out  node_modules (ignored build or dependency folder)
       skipped   1 worktree with nothing to lose
 
+    --all-ignored keeps the ignored files that were left out.
     To bring one back:
       ccrecover restore ~/all/w --out ~/w-restored
     [exit 0]
@@ -87,17 +89,18 @@ fn restore_of_a_project_points_to_replay_or_to_its_snapshots() {
     let sandbox = dirty();
     insta::assert_snapshot!(screen(&sandbox, &["restore", "w"]), @r"
     error: w is no bundle, and guard has no snapshot of it
-    hint: if it is a project, rebuild it from its transcripts: ccrecover replay --project ~/w
+    hint: if it is a project, rebuild it from its transcripts:
+      ccrecover replay --project ~/w
     [exit 2]
     ");
     scene::before_bash(&sandbox, "w", "git reset --hard");
     insta::assert_snapshot!(screen(&sandbox, &["restore", "w"]), @r"
     Guard has 1 snapshot of w. Nothing is restored yet.
 
-    * …  w                    3 changes  before git reset --hard
+    * …  …  w  3 changes  before git reset --hard
 
-    To restore the one marked * into a new folder:
-      ccrecover restore ~/.local/share/ccrecover/snapshots/worktrees/… --out ~/w-restored
+    To restore it into a new folder:
+      ccrecover restore … --out ~/w-restored
     [exit 1]
     ");
 }

@@ -277,6 +277,15 @@ fn small_ignored_files_are_kept_and_each_omission_is_listed() {
 }
 
 #[test]
+fn all_does_not_pass_over_a_large_ignored_file_in_silence() {
+    let sandbox = linked();
+    sandbox.sh("truncate -s 5M w/results.log; mkdir repo/node_modules");
+    let report = sandbox.run(&["salvage", "w", "--all", "--out", "b", "--json"]).json();
+    assert_eq!(report["nothing_to_lose"], serde_json::json!([sandbox.path("repo")]));
+    assert_eq!(report["worktrees"][0]["omitted"][0]["path"], "results.log");
+}
+
+#[test]
 fn all_takes_each_worktree_with_something_to_lose() {
     let sandbox = linked();
     let script =
