@@ -22,6 +22,8 @@ pub mod home;
 #[doc(hidden)]
 pub mod limits;
 #[doc(hidden)]
+pub mod locate;
+#[doc(hidden)]
 pub mod model;
 #[doc(hidden)]
 pub mod output;

@@ -1,13 +1,75 @@
 //! Proves and rebuilds the commits that the sessions made.
+//!
+//! A commit's id is a hash of its tree, parent, names, times and message. The replay gives the tree
+//! and the message; `search` tries names, zones and seconds until the hash begins with the digits
+//! that some output showed. A match proves every byte of the tree, and `adopt` tells the model so.
+//!
+//! After the replay, `plan` lays out one line of history in memory, and `land` and `worktree` write it.
+
+mod adopt;
+mod dates;
+mod kept;
+pub mod land;
+mod lines;
+mod log;
+mod names;
+mod outside;
+pub mod plan;
+mod prove;
+mod reasons;
+mod search;
+pub(crate) mod trees;
+pub mod worktree;
+
+pub use lines::{Line, lines};
+pub use names::note_names;
 
 use crate::evidence::Logged;
+use crate::limits::GUESSES_PER_SHORT_ID;
 use crate::model::checkout::Revision;
 use crate::model::world::World;
 
-pub fn observe(_world: &mut World, _logs: &[Option<Revision>], _log: &[Logged]) {}
+/// One id is searched for at most three times, and the shares add up to its budget.
+const FIRST_GUESSES: usize = GUESSES_PER_SHORT_ID / 2;
+const LATER_GUESSES: usize = GUESSES_PER_SHORT_ID / 4;
 
-pub fn finish(_world: &mut World) {}
+/// Takes in what a command showed of the history. `logs` has HEAD for each `git log` that started there.
+pub fn observe(world: &mut World, logs: &[Option<Revision>], log: &[Logged]) {
+    let commits = &world.git.commits;
+    let is_new = |index: &usize| std::sync::Arc::ptr_eq(&commits[*index].stamp, &world.now);
+    let mut due: Vec<usize> = (0..commits.len()).rev().take_while(is_new).collect();
+    due.extend(log::attach(world, log));
+    due.sort_unstable();
+    due.dedup();
+    due.iter().for_each(|&index| prove::with_descendants(world, index, &due));
+    if logs.first() == Some(&Some(world.git.head)) {
+        log::follow(world, log, logs.len() == 1);
+    }
+}
 
+/// Tries what needs hindsight: commits whose ids were never shown, and bytes or names learned later.
+pub fn finish(world: &mut World) {
+    let unproven = |world: &World| -> Vec<usize> {
+        (0..world.git.commits.len()).filter(|&index| world.git.id_of(Revision::Made(index)).is_none()).collect()
+    };
+    if unproven(world).is_empty() {
+        return;
+    }
+    let kept = kept::Kept::with_unreachable(world);
+    for index in unproven(world).into_iter().rev() {
+        if world.git.id_of(Revision::Made(index)).is_none()
+            && let Some(id) = kept.original_of(&world.git.commits[index])
+        {
+            adopt::found(world, index, id);
+        }
+    }
+    adopt::share_what_was_learned(world, &unproven(world));
+    for index in unproven(world) {
+        prove::by_search(world, index, LATER_GUESSES);
+    }
+}
+
+/// How many commits `--commits` would bring back that no branch or tag has.
 pub fn lost_count(world: &World) -> usize {
-    world.git.made_line(world.git.head).count()
+    lines(world).first().map_or(0, |line| line.lost)
 }

@@ -7,6 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use anyhow::{Context, Result};
 use git2::{ObjectType, Odb, Oid};
 
+use super::batch::Batch;
 use super::object::{Format, Id, Kind};
 use super::runner::Git;
 use crate::error::hinted;
@@ -26,6 +27,7 @@ pub struct Backend {
     library: Option<Mutex<git2::Repository>>,
     /// git2 reads SHA-1 objects even where it cannot read the refs.
     objects: Option<Odb<'static>>,
+    batch: Batch,
 }
 
 impl Backend {
@@ -57,31 +59,39 @@ impl Backend {
             let objects = Odb::new().ok()?;
             objects.add_disk_alternate(folder).ok().map(|()| objects)
         });
-        Ok(Self { git_dir: tidy(git_dir), work_dir: work_dir.map(tidy), format, library, objects })
+        Ok(Self {
+            git_dir: tidy(git_dir),
+            work_dir: work_dir.map(tidy),
+            format,
+            library,
+            objects,
+            batch: Batch::default(),
+        })
     }
 
     pub fn git(&self) -> Git {
         Git::at(&self.git_dir).arg("--git-dir=.")
     }
 
-    fn library(&self) -> Option<MutexGuard<'_, git2::Repository>> {
+    pub(super) fn library(&self) -> Option<MutexGuard<'_, git2::Repository>> {
         self.library.as_ref().map(|library| library.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     pub fn read(&self, id: Id, kind: Kind) -> Option<Vec<u8>> {
         match &self.objects {
+            Some(_) if id.as_bytes().len() != 20 => None,
             Some(objects) => {
                 let object = objects.read(Oid::from_bytes(id.as_bytes()).ok()?).ok()?;
                 (kind_of(object.kind()) == Some(kind)).then(|| object.data().to_vec())
             }
-            None => self.git().args(["cat-file", kind.name(), &id.to_string()]).run().ok(),
+            None => self.batch.read(|| self.git(), id).filter(|found| found.0 == kind).map(|found| found.1),
         }
     }
 
     pub fn size(&self, id: Id) -> Option<usize> {
         match &self.objects {
             Some(objects) => Some(objects.read_header(Oid::from_bytes(id.as_bytes()).ok()?).ok()?.0),
-            None => self.git().args(["cat-file", "-s", &id.to_string()]).text().ok()?.parse().ok(),
+            None => self.batch.size(|| self.git(), id),
         }
     }
 
@@ -118,11 +128,12 @@ impl Backend {
         Some(ids.into_iter().filter_map(|id| Some((id_of(id), kind_of(objects.read_header(id).ok()?.1)?))).collect())
     }
 
-    /// Each ref's commit, by full name.
+    /// Each ref's commit, or whatever else it points to, by full name.
     pub fn refs(&self) -> BTreeMap<String, Id> {
         if let Some(library) = self.library() {
             let tip = |found: git2::Reference<'_>| {
-                Some((found.name().ok()?.to_owned(), id_of(found.peel_to_commit().ok()?.id())))
+                let id = found.peel_to_commit().map(|commit| commit.id()).ok().or(found.target())?;
+                Some((found.name().ok()?.to_owned(), id_of(id)))
             };
             return library.references().into_iter().flatten().flatten().filter_map(tip).collect();
         }
@@ -146,45 +157,47 @@ impl Backend {
         }
     }
 
-    /// Oldest first. `name` is a full ref name.
+    /// What a ref points to now.
+    pub fn resolve(&self, name: &str) -> Option<Id> {
+        match self.library() {
+            Some(library) => library.refname_to_id(name).ok().map(id_of),
+            None => Id::parse(&self.git().args(["show-ref", "--verify", "--hash", "--", name]).text().ok()?),
+        }
+    }
+
+    pub fn has_reftable(&self) -> bool {
+        self.git_dir.join("reftable/tables.list").exists()
+    }
+
+    /// Oldest first. `name` is a full ref name, or `worktrees/NAME/HEAD`.
     pub fn reflog(&self, name: &str) -> Vec<ReflogEntry> {
-        // git2 creates the log of a ref that has none.
-        let has_log = || git2::Reference::is_valid_name(name) && self.git_dir.join("logs").join(name).is_file();
-        let mut entries: Vec<ReflogEntry> = match self.library() {
-            Some(library) => {
-                let entry = |entry: git2::ReflogEntry<'_>| ReflogEntry {
-                    id: id_of(entry.id_new()),
-                    seconds: entry.committer().when().seconds(),
-                    message: String::from_utf8_lossy(entry.message_bytes().unwrap_or_default()).into_owned(),
-                };
-                has_log()
-                    .then(|| library.reflog(name).ok())
-                    .flatten()
-                    .map(|log| log.iter().map(entry).collect())
-                    .unwrap_or_default()
-            }
-            None => {
-                let flags = [
-                    "log",
-                    "--walk-reflogs",
-                    "--no-show-signature",
-                    "--date=unix",
-                    "--format=%H %gd %gs",
-                    "--end-of-options",
-                    name,
-                    "--",
-                ];
-                let entry = |line: &str| {
-                    let mut words = line.splitn(3, ' ');
-                    let id = Id::parse(words.next()?)?;
-                    let seconds = words.next()?.rsplit_once('{')?.1.trim_end_matches('}').parse().ok()?;
-                    Some(ReflogEntry { id, seconds, message: words.next().unwrap_or_default().to_owned() })
-                };
-                self.git().args(flags).text().unwrap_or_default().lines().filter_map(entry).collect()
-            }
+        if name.split('/').any(|part| matches!(part, "" | "..")) {
+            return Vec::new();
+        }
+        let (folder, name) = match name.strip_suffix("/HEAD").filter(|folder| folder.starts_with("worktrees/")) {
+            Some(folder) => (self.git_dir.join(folder), "HEAD"),
+            None => (self.git_dir.clone(), name),
         };
-        entries.reverse();
-        entries
+        if self.has_reftable() {
+            let flags =
+                ["--git-dir=.", "log", "--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%H %gd %gs"];
+            let entry = |line: &str| {
+                let mut words = line.splitn(3, ' ');
+                let id = Id::parse(words.next()?)?;
+                let seconds = words.next()?.rsplit_once('{')?.1.trim_end_matches('}').parse().ok()?;
+                Some(ReflogEntry { id, seconds, message: words.next().unwrap_or_default().to_owned() })
+            };
+            let listing = Git::at(&folder).args(flags).args(["--end-of-options", name, "--"]).text();
+            return listing.unwrap_or_default().lines().rev().filter_map(entry).collect();
+        }
+        // Read by hand, since git2 creates the log of a ref that has none.
+        let entry = |line: &str| {
+            let (fields, message) = line.split_once('\t').unwrap_or((line, ""));
+            let (id, seconds) = (Id::parse(fields.split(' ').nth(1)?)?, fields.rsplit(' ').nth(1)?.parse().ok()?);
+            Some(ReflogEntry { id, seconds, message: message.to_owned() })
+        };
+        let text = std::fs::read(folder.join("logs").join(name)).unwrap_or_default();
+        String::from_utf8_lossy(&text).lines().filter_map(entry).collect()
     }
 
     pub fn config(&self, key: &str) -> Option<String> {
@@ -192,47 +205,6 @@ impl Backend {
             Some(library) => library.config().ok()?.get_string(key).ok(),
             None => self.git().args(["config", "--get", key]).text().ok(),
         }
-    }
-
-    pub fn write(&self, kind: Kind, bytes: &[u8]) -> Result<()> {
-        let written = match self.library() {
-            Some(library) => {
-                let kind = ObjectType::from_str(kind.name()).unwrap_or(ObjectType::Blob);
-                library
-                    .odb()
-                    .and_then(|objects| objects.write(kind, bytes))
-                    .map(drop)
-                    .map_err(|error| anyhow::anyhow!("{}", error.message()))
-            }
-            None => self
-                .git()
-                .args(["hash-object", "-w", "--no-filters", "--stdin", "-t", kind.name()])
-                .input(bytes)
-                .run()
-                .map(drop),
-        };
-        written.map_err(|error| {
-            hinted(
-                format!("cannot write to {}: {error:#}", self.git_dir.display()),
-                "check its free space and permissions",
-            )
-        })
-    }
-
-    /// Fails if the ref exists, so it can never move one.
-    pub fn create_ref(&self, name: &str, id: Id, message: &str) -> Result<()> {
-        let created = match self.library() {
-            Some(library) => Oid::from_bytes(id.as_bytes())
-                .and_then(|id| library.reference(name, id, false, message).map(drop))
-                .map_err(|error| anyhow::anyhow!("{}", error.message())),
-            None => self.git().args(["update-ref", "-m", message, "--", name, &id.to_string(), ""]).run().map(drop),
-        };
-        created.map_err(|error| {
-            hinted(
-                format!("cannot create {name}: {error:#}"),
-                "choose another name, and check that you can write to the repository",
-            )
-        })
     }
 }
 

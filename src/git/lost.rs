@@ -1,12 +1,13 @@
 //! What a repository still holds that no branch shows.
 
 use std::collections::{BTreeMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::backend::Backend;
 use super::object::{Commit, Id, Kind, mode};
 use super::repository::Repository;
-use super::runner::Git;
+use super::worktrees::Worktree;
+pub use super::worktrees::registered_worktrees;
 
 #[derive(Debug, Default)]
 pub struct Lost {
@@ -35,6 +36,7 @@ pub struct LeftIndex {
     pub name: String,
     pub worktree: PathBuf,
     pub branch: Option<String>,
+    pub head: Option<Id>,
     pub seconds: i64,
     pub entries: BTreeMap<String, (u32, Id)>,
 }
@@ -45,16 +47,20 @@ impl Lost {
             repository.backends().filter_map(|backend| backend.all_objects(most)).flatten().collect();
         let of_kind = |kind: Kind| all.iter().filter(move |object| object.1 == kind).map(|object| object.0);
         let listed: Vec<Id> = repository.reflog("refs/stash").iter().rev().map(|entry| entry.id).collect();
-        let mut lost = Self { indexes: repository.backends().flat_map(left_indexes).collect(), ..Self::default() };
+        let (mut lost, mut in_use) = (Self::default(), Vec::new());
+        for backend in repository.backends() {
+            let (gone, present): (Vec<_>, Vec<_>) = backend.worktrees().into_iter().partition(|tree| tree.is_gone);
+            lost.indexes.extend(gone.into_iter().filter_map(|worktree| left_index(backend, worktree)));
+            in_use.extend(present.into_iter().map(|worktree| (backend.format, worktree)));
+        }
         if !all.is_empty() {
-            let roots = repository.refs.iter().filter(|(name, _)| *name != "refs/stash").map(|(_, id)| *id);
+            let roots = repository.branch_tips().chain(in_use.iter().filter_map(|(_, worktree)| worktree.head));
             let reached: HashSet<Id> = repository.walk(roots).map(|(id, _)| id).collect();
             lost.commits = of_kind(Kind::Commit).filter(|id| !reached.contains(id)).collect();
-            let mut held = HashSet::new();
-            for tree in of_kind(Kind::Tree).filter_map(|tree| repository.tree(tree)) {
-                held.extend(tree.iter().filter(|entry| entry.mode != mode::FOLDER).map(|entry| entry.id));
-            }
-            lost.blobs = of_kind(Kind::Blob).filter(|id| !held.contains(id)).collect();
+            let mut held = blobs_of(repository, of_kind(Kind::Commit));
+            let staged = in_use.iter().filter_map(|(format, worktree)| worktree.index(*format));
+            held.extend(staged.flat_map(BTreeMap::into_values).map(|(_, blob)| blob));
+            lost.blobs = of_kind(Kind::Blob).filter(|id| held.insert(*id)).collect();
         }
         lost.commits.extend(&listed);
         let mut commits: Vec<_> = lost.commits.iter().filter_map(|&id| Some((id, repository.commit(id)?))).collect();
@@ -85,51 +91,30 @@ fn is_stash(repository: &Repository, commit: &Commit) -> bool {
         .is_some_and(|index| index.message.starts_with("index on "))
 }
 
-/// Each worktree that a repository has registered: the folder of its records, and where it was.
-pub fn registered_worktrees(git_dir: &Path) -> Vec<(PathBuf, PathBuf)> {
-    let folders = git_dir.join("worktrees").read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    let place = |folder: PathBuf| {
-        let link = std::fs::read_to_string(folder.join("gitdir")).ok()?;
-        let worktree = folder.join(link.trim_end()).parent()?.to_owned();
-        Some((folder, worktree))
-    };
-    folders.filter_map(place).collect()
+fn left_index(backend: &Backend, worktree: Worktree) -> Option<LeftIndex> {
+    let modified = worktree.records.join("index").metadata().ok()?.modified().ok()?;
+    // The reflog still knows where a deleted branch stood.
+    let head = worktree.head.or_else(|| backend.reflog(&worktree.head_ref()).last().map(|entry| entry.id));
+    Some(LeftIndex {
+        entries: worktree.index(backend.format)?,
+        name: worktree.name?,
+        worktree: worktree.path,
+        branch: worktree.branch,
+        head,
+        seconds: chrono::DateTime::<chrono::Utc>::from(modified).timestamp(),
+    })
 }
 
-fn left_indexes(backend: &Backend) -> Vec<LeftIndex> {
-    let read = |(folder, worktree): (PathBuf, PathBuf)| {
-        let modified = folder.join("index").metadata().ok()?.modified().ok()?;
-        let name = folder.file_name()?.to_string_lossy().into_owned();
-        let branch = backend.target_of(&format!("worktrees/{name}/HEAD")).or_else(|| {
-            Some(std::fs::read_to_string(folder.join("HEAD")).ok()?.strip_prefix("ref: ")?.trim().to_owned())
-        });
-        Some(LeftIndex {
-            branch: branch.and_then(|name| Some(name.strip_prefix("refs/heads/")?.to_owned())),
-            name,
-            worktree,
-            seconds: chrono::DateTime::<chrono::Utc>::from(modified).timestamp(),
-            entries: index_entries(&folder)?,
-        })
-    };
-    registered_worktrees(&backend.git_dir)
-        .into_iter()
-        .filter(|(_, worktree)| !worktree.join(".git").exists())
-        .filter_map(read)
-        .collect()
-}
-
-fn index_entries(folder: &Path) -> Option<BTreeMap<String, (u32, Id)>> {
-    if let Ok(index) = git2::Index::open(&folder.join("index")) {
-        let entry = |entry: git2::IndexEntry| {
-            (String::from_utf8_lossy(&entry.path).into_owned(), (entry.mode, Id::from_bytes(entry.id.as_bytes())))
-        };
-        return Some(index.iter().map(entry).collect());
+/// Every blob in the trees of `commits`.
+fn blobs_of(repository: &Repository, commits: impl Iterator<Item = Id>) -> HashSet<Id> {
+    let mut pending: Vec<Id> = commits.filter_map(|id| Some(repository.commit(id)?.tree)).collect();
+    let mut held: HashSet<Id> = HashSet::new();
+    while let Some(tree) = pending.pop() {
+        for entry in repository.tree(tree).iter().flat_map(|entries| entries.iter()) {
+            if held.insert(entry.id) && entry.mode == mode::FOLDER {
+                pending.push(entry.id);
+            }
+        }
     }
-    let listing = Git::at(folder).args(["--git-dir=.", "ls-files", "--stage", "-z"]).text().ok()?;
-    let entry = |record: &str| {
-        let (fields, path) = record.split_once('\t')?;
-        let mut fields = fields.split(' ');
-        Some((path.to_owned(), (u32::from_str_radix(fields.next()?, 8).ok()?, Id::parse(fields.next()?)?)))
-    };
-    Some(listing.split('\0').filter_map(entry).collect())
+    held
 }

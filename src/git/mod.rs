@@ -1,8 +1,11 @@
 //! Reading repositories, without changing them or running anything that they configure.
 
 pub mod backend;
+mod batch;
 pub mod lost;
 pub mod object;
 pub mod past;
 pub mod repository;
 pub mod runner;
+mod store;
+pub mod worktrees;

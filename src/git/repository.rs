@@ -11,7 +11,10 @@ use super::lost::Lost;
 use super::object::{self, Commit, Id, Kind, TreeEntry, mode};
 use crate::limits::{FILE_BYTES, SURVEYED_OBJECTS};
 
-type Cache<T> = Mutex<HashMap<Id, Option<Arc<T>>>>;
+/// Where `locate --pin` keeps lost objects safe from `git gc`.
+pub const PINS: &str = "refs/ccrecover/";
+
+type Cache<T> = Mutex<HashMap<Id, Arc<T>>>;
 
 pub struct Repository {
     /// The one that is written to, when asked.
@@ -22,6 +25,7 @@ pub struct Repository {
     commits: Cache<Commit>,
     trees: Cache<Vec<TreeEntry>>,
     lost: OnceLock<Lost>,
+    user: OnceLock<[Option<String>; 2]>,
 }
 
 impl Repository {
@@ -29,7 +33,15 @@ impl Repository {
         let main = Backend::open(path)?;
         let others: Vec<Backend> = others.iter().map(|path| Backend::open(path.as_ref())).collect::<Result<_>>()?;
         let refs = others.iter().rev().chain([&main]).flat_map(Backend::refs).collect();
-        Ok(Self { main, others, refs, commits: Cache::default(), trees: Cache::default(), lost: OnceLock::new() })
+        Ok(Self {
+            main,
+            others,
+            refs,
+            commits: Cache::default(),
+            trees: Cache::default(),
+            lost: OnceLock::new(),
+            user: OnceLock::new(),
+        })
     }
 
     /// The directory to show to the user.
@@ -150,9 +162,24 @@ impl Repository {
     }
 
     pub fn contains(&self, tip: Id, ancestor: Id) -> bool {
+        self.reaches([tip], ancestor)
+    }
+
+    pub fn reaches(&self, tips: impl IntoIterator<Item = Id>, ancestor: Id) -> bool {
         // Clocks differ, so the walk goes on for a day past the ancestor's time.
         let oldest = self.seconds_of(ancestor) - 86_400;
-        self.walk([tip]).take_while(|(_, commit)| commit.committer.seconds >= oldest).any(|(id, _)| id == ancestor)
+        self.walk(tips).take_while(|(_, commit)| commit.committer.seconds >= oldest).any(|(id, _)| id == ancestor)
+    }
+
+    /// The tips of every ref that a user would look at: all but the stash and our own pins.
+    pub fn branch_tips(&self) -> impl Iterator<Item = Id> {
+        let is_shown = |name: &str| name != "refs/stash" && !name.starts_with(PINS);
+        self.refs.iter().filter(move |(name, _)| is_shown(name)).map(|(_, id)| *id)
+    }
+
+    /// `user.name` and `user.email`.
+    pub fn user(&self) -> &[Option<String>; 2] {
+        self.user.get_or_init(|| ["user.name", "user.email"].map(|key| self.main.config(key)))
     }
 
     pub fn reflog(&self, name: &str) -> Vec<ReflogEntry> {
@@ -177,5 +204,9 @@ fn cached<T>(cache: &Cache<T>, id: Id, load: impl FnOnce() -> Option<T>) -> Opti
     if cache.len() >= MOST {
         cache.clear();
     }
-    cache.entry(id).or_insert_with(|| load().map(Arc::new)).clone()
+    if let Some(found) = cache.get(&id) {
+        return Some(found.clone());
+    }
+    // What is absent is not remembered, since we may write it.
+    load().map(Arc::new).inspect(|loaded| drop(cache.insert(id, loaded.clone())))
 }

@@ -115,6 +115,11 @@ impl Git {
         })
     }
 
+    /// Starts a git that answers each line it is given, for as long as the caller keeps it.
+    pub(super) fn converse(mut self) -> io::Result<Child> {
+        self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()
+    }
+
     fn start(&mut self, stdin: Stdio) -> Result<Child> {
         let started = self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         started.map_err(|error| match error.kind() {

@@ -9,6 +9,7 @@ use super::checkout::Checkout;
 use super::entry::{Body, Cause, Doubt, Entry, Mode, next_revision};
 use super::folders::Folder;
 use super::ignores::Ignores;
+use super::trail::Trail;
 use super::tree::{Base, Cloud, HOLE, Reach, Tree};
 use crate::evidence::Stamp;
 use crate::git::object::Format;
@@ -66,6 +67,7 @@ pub struct World {
     pub now: Arc<Stamp>,
     pub work: Tree,
     pub git: Checkout,
+    pub trail: Trail,
     pub(super) folders: RedBlackTreeMapSync<AbsPath, Folder>,
     /// The revision at which a program last ran that may have made files unseen.
     pub(super) last_program: u64,
@@ -89,6 +91,7 @@ impl World {
             now,
             work: Tree::default(),
             git: Checkout::default(),
+            trail: Trail::default(),
             folders: RedBlackTreeMapSync::default(),
             last_program: 0,
             untracked_listed: 0,
@@ -133,6 +136,9 @@ impl World {
             && self.get(path).body == Body::Absent
         {
             self.first_seen.insert_mut(path.clone(), Entry::of(Body::Absent));
+        }
+        if self.setting.in_checkout(path).is_some() {
+            self.trail.note(path, &self.now, &self.work);
         }
         self.set(path, Entry { revision: next_revision(), confirmed: false, ..entry });
     }

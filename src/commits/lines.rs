@@ -1,0 +1,93 @@
+//! The lines of history that the sessions left, and how much of each no branch has any more.
+
+use std::collections::HashSet;
+
+use super::kept::Kept;
+use super::trees::{self, alike};
+use crate::evidence::Time;
+use crate::git::object::subject;
+use crate::model::checkout::{Proof, Revision};
+use crate::model::world::World;
+
+#[derive(Clone, Debug)]
+pub struct Line {
+    pub tip: Revision,
+    pub branch: Option<String>,
+    /// Its commits that no branch or tag has, in any form.
+    pub lost: usize,
+    /// The subject and time of its newest commit, if the sessions made it.
+    pub newest: Option<(String, Time)>,
+}
+
+/// The one to bring back comes first. HEAD's is always among them, and others only if they hold lost work.
+pub fn lines(world: &World) -> Vec<Line> {
+    let (git, kept) = (&world.git, Kept::on_branches(world));
+    let mut counted = HashSet::new();
+    let mut line = |tip: Revision, branch: Option<String>| {
+        let newest = git
+            .made_line(tip)
+            .next()
+            .map(|index| (subject(&git.commits[index].message), git.commits[index].stamp.time));
+        Line { tip, branch, lost: lost(world, &kept, tip, &mut counted), newest }
+    };
+    let head = line(git.head, git.branch.clone());
+    let covered =
+        git.commits.iter().flat_map(|commit| [Some(commit.parent), commit.amends]).flatten().chain([git.head]);
+    let covered: HashSet<usize> = covered.filter_map(|revision| git.made_line(revision).next()).collect();
+    let mut lines = Vec::new();
+    for index in (0..git.commits.len()).rev().filter(|index| !covered.contains(index) && was_left_behind(world, *index))
+    {
+        let tip = Revision::Made(index);
+        let named = git.branches.iter().find(|(_, at)| **at == tip).map(|(name, _)| name.clone());
+        let recorded =
+            Some(git.commits[index].stamp.branch.to_string()).filter(|name| !name.is_empty() && name != "HEAD");
+        lines.extend(Some(line(tip, named.or(recorded))).filter(|line| line.lost > 0));
+    }
+    lines.insert(if head.lost > 0 { 0 } else { lines.len() }, head);
+    lines
+}
+
+fn lost(world: &World, kept: &Kept, tip: Revision, counted: &mut HashSet<usize>) -> usize {
+    let (mut lost, mut at) = (0, tip);
+    loop {
+        let is_kept = match at {
+            Revision::Made(index) if !counted.insert(index) => true,
+            Revision::Made(index) => {
+                let made = &world.git.commits[index];
+                matches!(made.proof, Proof::Found(id) if kept.has(id) || is_on_a_branch(world, id))
+                    || kept.has_copy_of(world, made)
+            }
+            Revision::Real(id) => kept.has(id) || is_on_a_branch(world, id),
+            Revision::Unborn | Revision::Unknown => true,
+        };
+        if is_kept {
+            return lost;
+        }
+        // What stands in for a pull or a merge that nothing named may be no commit at all.
+        let is_guess = matches!(at, Revision::Made(index) if is_stand_in(world, index));
+        (lost, at) = (lost + usize::from(!is_guess), world.parent_of(at));
+    }
+}
+
+fn is_on_a_branch(world: &World, id: crate::git::object::Id) -> bool {
+    world.setting.repository.as_ref().is_some_and(|repository| repository.reaches(repository.branch_tips(), id))
+}
+
+fn is_stand_in(world: &World, index: usize) -> bool {
+    let made = &world.git.commits[index];
+    let parent = world.tree_of(made.parent);
+    let changes_bytes = || {
+        trees::own_changes(&made.tree, &parent).any(|(path, entry)| !alike(entry, &parent.get(&world.setting, path)))
+    };
+    made.obstacle.is_some() && made.printed.is_none() && matches!(made.proof, Proof::None) && !changes_bytes()
+}
+
+/// Whether the files lack what this commit did. After a squash or a merge they still have it.
+fn was_left_behind(world: &World, index: usize) -> bool {
+    let made = &world.git.commits[index];
+    let parent = world.tree_of(made.parent);
+    trees::own_changes(&made.tree, &parent).any(|(path, entry)| {
+        let (old, work) = (parent.get(&world.setting, path), world.get(path));
+        !alike(entry, &old) && (alike(&work, &old) || (work.is_absent() && entry.exists()))
+    })
+}

@@ -1,0 +1,249 @@
+//! Commits that the user made, pulled or dropped outside the transcript.
+
+use std::collections::BTreeMap;
+
+use super::dates::When;
+use super::search::{Chain, Draft, search};
+use super::trees::{self, Objects, alike, is_known};
+use super::{adopt, names, prove};
+use crate::evidence::Logged;
+use crate::git::object::{Commit, Id, Kind};
+use crate::limits::GUESSES_PER_SHORT_ID;
+use crate::model::checkout::{MadeCommit, Proof, Revision};
+use crate::model::entry::{Cause, Entry};
+use crate::model::trail::Pause;
+use crate::model::tree::Tree;
+use crate::model::world::World;
+use crate::paths::AbsPath;
+
+/// With more changed files than this, committing or leaving out just one is not tried.
+const FEW_FILES: usize = 12;
+
+/// Whether the commit was made after HEAD was.
+pub fn is_ahead(world: &World, id: Id) -> bool {
+    let seconds = world.setting.repository.as_ref().map_or(0, |repository| repository.seconds_of(id));
+    made_at(world, world.git.head).is_none_or(|head| seconds >= head)
+}
+
+fn made_at(world: &World, revision: Revision) -> Option<i64> {
+    match (names::commit_at(world, revision), revision) {
+        (Some(commit), _) => Some(commit.committer.seconds),
+        (None, Revision::Made(index)) => Some(world.git.commits[index].stamp.started.timestamp()),
+        _ => None,
+    }
+}
+
+/// HEAD turns out to be at a known commit other than the modelled one.
+pub fn move_to(world: &mut World, target: Revision) {
+    let (setting, head) = (world.setting.clone(), world.git.head);
+    let (old, new) = (world.head_tree(), world.tree_of(target));
+    let undone: Vec<usize> = world.git.made_line(head).take_while(|&at| Revision::Made(at) != target).collect();
+    let is_step_back = undone.last().is_some_and(|&oldest| {
+        let parent = world.git.commits[oldest].parent;
+        parent == target || world.git.id_of(parent).is_some_and(|id| world.git.id_of(target) == Some(id))
+    });
+    if is_step_back
+        && undone
+            .iter()
+            .all(|&at| world.git.commits[at].printed.is_none() && world.git.id_of(Revision::Made(at)).is_none())
+    {
+        // Nothing ever showed these commits, so they failed, and their files are still staged.
+        world.git.head = target;
+        return;
+    }
+    let seconds = made_at(world, target).unwrap_or(i64::MAX);
+    let name = world.git.id_of(target).map_or_else(|| "another commit".to_owned(), |id| id.short());
+    let doubt =
+        world.new_doubt(format!("HEAD moved to {name} outside the sessions, which has another version"), Cause::Other);
+    let worked_on: Vec<(AbsPath, Entry)> = (world.work.changes_in(&setting.top))
+        .filter(|(path, entry)| entry.revision != 0 && setting.in_checkout(path).is_some())
+        .map(|(path, entry)| (path.clone(), entry.clone()))
+        .collect();
+    let is_ahead = !is_step_back && world.git.id_of(target).is_some_and(|id| is_ahead(world, id));
+    world.move_head(target);
+    world.git.guessed = false;
+    for (path, work) in worked_on {
+        let (was, is) = (old.get(&setting, &path), new.get(&setting, &path));
+        let was_committed = work.same_as(&was);
+        if alike(&was, &is) || (was_committed && is_ahead) {
+            continue;
+        }
+        let predates_it = !world.trail.changed_after(&path, seconds);
+        if is_ahead && predates_it {
+            world.git.index.changes.remove_mut(&path);
+        }
+        if alike(&work, &is) {
+            world.set(&path, if predates_it && is_ahead && work.exists() { work.confirmed() } else { work });
+        } else if is_ahead && predates_it && !is_known(&work) && is.exists() {
+            world.set(&path, Entry { revision: work.revision, ..is }.doubted(&doubt));
+        } else if was_committed || (is_ahead && predates_it) {
+            // A reset may have been soft or hard, and a commit may hold more edits or fewer. The bytes stay either way.
+            world.set(&path, if work.exists() { work } else { is }.doubted(&doubt));
+        }
+    }
+}
+
+pub fn add_on_top(world: &mut World, logged: &Logged) {
+    let until = world.now.time.timestamp();
+    let commit = reconstruct(world, world.git.head, logged, until, true);
+    make_head(world, commit);
+}
+
+/// A commit that is not known to be a child of HEAD, so that no search could prove it.
+pub fn add_unproven(world: &mut World, logged: &Logged) {
+    let until = world.now.time.timestamp();
+    let commit = reconstruct(world, world.git.head, logged, until, false);
+    make_head(world, commit);
+}
+
+pub fn add_below(world: &mut World, child: usize, logged: &Logged) {
+    let made = world.git.commits[child].clone();
+    let commit = reconstruct(world, made.parent, logged, made.stamp.time.timestamp(), true);
+    let parent = add(world, commit);
+    let (files, index) = (world.work.clone(), world.git.index.clone());
+    adopt::regraft(world, child, parent);
+    if world.git.id_of(parent).is_none() {
+        (world.work, world.git.index) = (files, index);
+    }
+}
+
+/// The commit was made from the files, so they stay as they are.
+fn make_head(world: &mut World, commit: (MadeCommit, Option<Commit>)) {
+    let (setting, old) = (world.setting.clone(), world.head_tree());
+    world.git.head = add(world, commit);
+    world.git.index = trees::rebased(&setting, &world.git.index, &old, &world.head_tree());
+}
+
+fn add(world: &mut World, (made, proven): (MadeCommit, Option<Commit>)) -> Revision {
+    let tree = made.tree.clone();
+    let revision = world.git.add_commit(made);
+    if let (Revision::Made(index), Some(commit)) = (revision, proven) {
+        adopt::rebuilt(world, index, Id::of(world.setting.format(), Kind::Commit, &commit.to_bytes()), commit, &tree);
+    }
+    revision
+}
+
+/// Tries the states that the files went through between the parent's time and `until`.
+fn reconstruct(
+    world: &World,
+    parent: Revision,
+    logged: &Logged,
+    until: i64,
+    provable: bool,
+) -> (MadeCommit, Option<Commit>) {
+    let (setting, base) = (&world.setting, world.tree_of(parent));
+    let since = made_at(world, parent).unwrap_or(i64::MIN);
+    let clipped = |pause: Pause| {
+        Some(Pause { from: pause.from.max(since), to: pause.to.min(until), ..pause })
+            .filter(|pause| pause.from <= pause.to)
+    };
+    let pauses: Vec<Pause> = world.trail.pauses(&world.now, &world.work).into_iter().filter_map(clipped).collect();
+    let message = format!("{}\n", logged.subject);
+    let mut made = MadeCommit {
+        parent,
+        amends: None,
+        tree: base.clone(),
+        message: message.clone(),
+        chosen: BTreeMap::new(),
+        obstacle: None,
+        stamp: world.now.clone(),
+        printed: Some(logged.id.clone()),
+        proof: Proof::None,
+    };
+    let (mut chains, mut candidates) = (Vec::new(), Vec::new());
+    if let Some(parent_id) = prove::whole_id(world, parent).filter(|_| provable) {
+        for pause in pauses.iter().rev() {
+            let first_of_pause = chains.len();
+            for (files, odds) in choices(world, &base, &changes(world, &base, pause), &logged.subject) {
+                let mut tree = base.clone();
+                files.into_iter().for_each(|(path, entry)| tree.changes.insert_mut(path, entry));
+                let id = trees::hash(setting, &tree, &mut Objects::default());
+                let committed = When::Within(pause.from, pause.to);
+                let drafts = vec![Draft {
+                    tree: id,
+                    message: message.clone(),
+                    author: None,
+                    committer: None,
+                    authored: None,
+                    committed,
+                }];
+                if !chains[first_of_pause..].iter().any(|chain: &Chain| chain.drafts == drafts) {
+                    chains.push(Chain { parent: parent_id, drafts, odds });
+                    candidates.push(tree);
+                }
+            }
+        }
+    }
+    // The seconds are many here, so only names and zones that something points to are affordable.
+    let machines: Vec<_> = names::machines(world, parent, until)
+        .into_iter()
+        .filter(|machine| machine.odds < names::UNLIKELY_ZONE)
+        .collect();
+    let proven = search(setting.format(), &logged.id, &chains, &machines, GUESSES_PER_SHORT_ID);
+    let longest = pauses.iter().max_by_key(|pause| pause.to - pause.from);
+    let seconds = match &proven {
+        Some((matched, commits)) => {
+            made.tree = candidates.swap_remove(*matched);
+            commits[0].committer.seconds
+        }
+        None => {
+            let doubt = world.new_doubt(
+                format!("commit {} was made outside the sessions, and what it held is a guess", logged.id),
+                Cause::Other,
+            );
+            for (path, entry) in longest.map(|pause| changes(world, &base, pause)).unwrap_or_default() {
+                made.tree.changes.insert_mut(path, if entry.exists() { entry.doubted(&doubt) } else { entry });
+            }
+            made.obstacle = Some("it was made outside the sessions, so its files and time are a guess".to_owned());
+            longest.map_or(until, |pause| pause.from)
+        }
+    };
+    made.chosen.extend(["author_date", "committer_date"].map(|key| (key, format!("@{seconds}"))));
+    (made, proven.and_then(|(_, mut commits)| commits.pop()))
+}
+
+type Files = Vec<(AbsPath, Entry)>;
+
+/// What `git add -A` would have staged during the pause, with all that was learned of those files since.
+fn changes(world: &World, base: &Tree, pause: &Pause) -> Files {
+    let setting = &world.setting;
+    let found_so = world.work.changes.iter().filter(|(_, entry)| entry.revision == 0).map(|(path, _)| path);
+    let paths: std::collections::BTreeSet<&AbsPath> =
+        trees::own_changes(&pause.work, base).map(|(path, _)| path).chain(found_so).collect();
+    let changed = |path: &AbsPath| {
+        let (then, now, old) = (pause.work.get(setting, path), world.get(path), base.get(setting, path));
+        let best = if then.revision == now.revision { now } else { then };
+        let is_staged = is_known(&best)
+            && !alike(&best, &old)
+            && (old.exists() || (best.exists() && !world.is_ignored(path, false)));
+        is_staged.then(|| (path.clone(), best))
+    };
+    paths.into_iter().filter(|path| setting.in_checkout(path).is_some()).filter_map(changed).collect()
+}
+
+/// Which of the changed files a person commits, with the odds against each choice.
+fn choices(world: &World, base: &Tree, changed: &Files, subject: &str) -> Vec<(Files, i64)> {
+    let only = |keep: &dyn Fn(&AbsPath, &Entry) -> bool| {
+        changed.iter().filter(|(path, entry)| keep(path, entry)).cloned().collect::<Files>()
+    };
+    let subject = subject.to_lowercase();
+    let is_named = |path: &AbsPath| {
+        path.name()
+            .split('.')
+            .find(|part| !part.is_empty())
+            .is_some_and(|stem| stem.len() > 2 && subject.contains(&stem.to_lowercase()))
+    };
+    let mut choices = vec![
+        (changed.clone(), 1),
+        (only(&|path, _| is_named(path)), 1),
+        (only(&|path, entry| world.git.index.get(&world.setting, path).same_as(entry)), 1),
+        (only(&|path, _| base.get(&world.setting, path).exists()), 2),
+        (only(&|_, entry| entry.revision != 0), 2),
+    ];
+    for (one, _) in changed.iter().filter(|_| changed.len() <= FEW_FILES) {
+        choices.extend([(only(&|path, _| path == one), 16), (only(&|path, _| path != one), 16)]);
+    }
+    choices.retain(|(files, _)| !files.is_empty());
+    choices.sort_by_key(|(_, odds)| *odds);
+    choices
+}

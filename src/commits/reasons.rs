@@ -1,0 +1,81 @@
+//! Why a commit's id was not found again.
+
+use super::dates::When;
+use super::names;
+use super::trees::{self, is_known};
+use crate::model::checkout::{MadeCommit, Revision};
+use crate::model::world::World;
+use crate::text::count;
+
+/// What is certain comes before what is only likely.
+pub fn why_approximate(world: &World, made: &MadeCommit, parent_is_original: bool) -> String {
+    let unknown_file = || file_reason(world, made, false);
+    let certain = made.obstacle.clone().or_else(unknown_file).or_else(|| {
+        let reason = match made.parent {
+            Revision::Unknown => "the commit that it was made on is not at hand",
+            _ if !parent_is_original => "its parent has a new id, which is part of its own",
+            _ if made.printed.is_none() => "no output showed its id, so nothing can prove it",
+            _ => return None,
+        };
+        Some(reason.to_owned())
+    });
+    let likely = || {
+        signed(world, made)
+            .or_else(|| file_reason(world, made, true))
+            .or_else(|| unread_date(made))
+            .or_else(|| hook(world))
+    };
+    certain
+        .or_else(likely)
+        .unwrap_or_else(|| "no name, zone or time gave its id; it may hold a change that left no trace".to_owned())
+}
+
+fn file_reason(world: &World, made: &MadeCommit, doubted: bool) -> Option<String> {
+    let parent = world.tree_of(made.parent);
+    let changes = trees::own_changes(&made.tree, &parent);
+    let files: Vec<_> = changes
+        .filter(|(_, entry)| if doubted { entry.doubt.is_some() } else { entry.exists() && !is_known(entry) })
+        .collect();
+    let Some((path, entry)) = files.first() else {
+        let cloud = made.tree.clouds.last().filter(|_| doubted)?;
+        return Some(format!("it may hold other changes: {}", cloud.doubt.reason));
+    };
+    let name = world.setting.in_checkout(path).unwrap_or(path);
+    let others = if files.len() > 1 { format!(" and {}", count(files.len() - 1, "other file")) } else { String::new() };
+    Some(match &entry.doubt {
+        Some(doubt) if doubted => format!("{name}{others} may differ: {}", doubt.reason),
+        _ => format!("the content of {name}{others} is not known"),
+    })
+}
+
+fn signed(world: &World, made: &MadeCommit) -> Option<String> {
+    let configured = || world.setting.repository.as_ref()?.main.config("commit.gpgsign");
+    let setting = world.git.config.get("commit.gpgsign").cloned().or_else(configured);
+    if setting.is_some_and(|value| ["true", "yes", "on", "1"].contains(&value.to_lowercase().as_str())) {
+        return Some("it was signed (commit.gpgsign is on)".to_owned());
+    }
+    let who = names::machines(world, made.parent, made.stamp.time.timestamp()).into_iter().next()?.who;
+    let last_own = names::neighbours(world, made.parent).into_iter().find(|commit| commit.committer.who == who)?;
+    last_own.signed.then(|| "it was probably signed, as its committer's last commit was".to_owned())
+}
+
+fn unread_date(made: &MadeCommit) -> Option<String> {
+    let dates = ["author_date", "committer_date"].into_iter().filter_map(|key| made.chosen.get(key));
+    dates
+        .into_iter()
+        .find(|date| When::parse(date).is_none())
+        .map(|date| format!("its date was given as \"{date}\", which names no exact second"))
+}
+
+fn hook(world: &World) -> Option<String> {
+    let tracked =
+        [".husky/pre-commit", ".husky/commit-msg", ".pre-commit-config.yaml", "lefthook.yml", ".githooks/pre-commit"];
+    let tracked = tracked.into_iter().find(|name| world.get(&world.setting.top.join(name)).exists());
+    let hooks = world.setting.repository.as_ref().map(|repository| repository.main.git_dir.join("hooks"));
+    let installed = || {
+        ["prepare-commit-msg", "commit-msg", "pre-commit"]
+            .into_iter()
+            .find(|name| hooks.as_ref().is_some_and(|hooks| hooks.join(name).is_file()))
+    };
+    tracked.or_else(installed).map(|name| format!("a hook ({name}) probably changed its files or its message"))
+}

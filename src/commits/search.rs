@@ -1,0 +1,226 @@
+//! Tries names, zones and seconds, likeliest first, until a commit hashes to the digits that were shown.
+
+use super::dates::When;
+use crate::git::object::{Commit, Format, Id, Kind, Signature};
+
+/// A commit with its names and times still open.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Draft {
+    pub tree: Id,
+    pub message: String,
+    /// `None` is the machine's user.
+    pub author: Option<String>,
+    pub committer: Option<String>,
+    /// `None` is the same as `committed`, since git reads the clock once.
+    pub authored: Option<When>,
+    pub committed: When,
+}
+
+/// Drafts, oldest first, of which only the last has a known id.
+#[derive(Debug, PartialEq)]
+pub struct Chain {
+    pub parent: Option<Id>,
+    pub drafts: Vec<Draft>,
+    /// How many times less likely it is than the likeliest.
+    pub odds: i64,
+}
+
+/// What the machine supplies to a commit.
+#[derive(Clone, Debug)]
+pub struct Machine {
+    pub who: String,
+    pub zone_minutes: i32,
+    pub odds: i64,
+}
+
+/// The index of the chain that matched, and its commits. `guesses` is the budget for seven digits.
+pub fn search(
+    format: Format,
+    digits: &str,
+    chains: &[Chain],
+    machines: &[Machine],
+    guesses: usize,
+) -> Option<(usize, Vec<Commit>)> {
+    // Each digit makes a chance match sixteen times rarer. Past one more, time is the limit.
+    let left = match digits.len() {
+        ..7 => guesses >> (4 * (7 - digits.len())),
+        7 => guesses,
+        _ => guesses * 4,
+    };
+    let mut search = Search { format, digits, left, made: Vec::new(), tried: 0, reach: 0 };
+    // A commit is made at the start of a call or, after tests or a prompt, at its end. So each round
+    // reaches twice as far in from both ends, and less far for what is less likely.
+    for round in 0..48 {
+        let mut more_to_try = false;
+        for (index, chain) in chains.iter().enumerate() {
+            let depth = chain.drafts.iter().map(Draft::depth).max().unwrap_or(0);
+            for machine in machines {
+                let odds = chain.odds * machine.odds;
+                (search.tried, search.reach) = ((1 << round) / 2 / odds, (1 << round) / odds);
+                more_to_try |= search.reach < depth;
+                if search.tried < search.reach.min(depth) && search.extend(chain.parent, &chain.drafts, machine, false)
+                {
+                    return Some((index, search.made));
+                }
+            }
+        }
+        if !more_to_try || search.left == 0 {
+            break;
+        }
+    }
+    None
+}
+
+impl Draft {
+    /// The reach at which every second has been tried.
+    fn depth(&self) -> i64 {
+        let depth = |when: When| {
+            let (first, last, _) = when.in_zone(0);
+            (last - first) / 2 + 1
+        };
+        self.authored.map_or(1, depth).max(depth(self.committed))
+    }
+
+    /// The likeliest commit, for when no id can be matched.
+    pub fn best_guess(&self, parent: Option<Id>, machine: &Machine) -> Commit {
+        let moment = |when: When| {
+            let (_, last, zone) = when.in_zone(machine.zone_minutes);
+            (last, zone)
+        };
+        self.commit(parent, machine, moment(self.authored.unwrap_or(self.committed)), moment(self.committed))
+    }
+
+    fn commit(&self, parent: Option<Id>, machine: &Machine, authored: (i64, i32), committed: (i64, i32)) -> Commit {
+        let signature = |who: &Option<String>, (seconds, zone_minutes)| Signature {
+            who: who.as_ref().unwrap_or(&machine.who).clone(),
+            seconds,
+            zone_minutes,
+        };
+        Commit {
+            tree: self.tree,
+            parents: parent.into_iter().collect(),
+            author: signature(&self.author, authored),
+            committer: signature(&self.committer, committed),
+            message: self.message.clone(),
+            signed: false,
+        }
+    }
+}
+
+struct Search<'a> {
+    format: Format,
+    digits: &'a str,
+    left: usize,
+    made: Vec<Commit>,
+    /// Seconds from either end that earlier rounds covered, and that this one does.
+    tried: i64,
+    reach: i64,
+}
+
+impl Search<'_> {
+    /// `fresh` says that the commits so far already differ from those of every earlier round.
+    fn extend(&mut self, parent: Option<Id>, drafts: &[Draft], machine: &Machine, fresh: bool) -> bool {
+        let Some((draft, rest)) = drafts.split_first() else { return false };
+        let is_last_choice = rest.is_empty() && draft.authored.is_none();
+        let nearest = if is_last_choice && !fresh { self.tried } else { 0 };
+        // One machine's clock runs forwards.
+        let is_clock = |when: When| matches!(when, When::Within(first, last) if first < last);
+        let earliest = self.made.last().filter(|_| is_clock(draft.committed)).map(|parent| parent.committer.seconds);
+        let earliest = earliest.filter(|&seconds| draft.committed.admits(seconds, 0));
+        for (committed, inward) in moments(draft.committed, machine, nearest, self.reach) {
+            if earliest.is_some_and(|earliest| committed.0 < earliest) {
+                continue;
+            }
+            let authored: Vec<_> = match draft.authored {
+                Some(when) => moments(when, machine, 0, self.reach).take(self.left.max(1)).collect(),
+                None => vec![(committed, inward)],
+            };
+            for (authored, author_inward) in authored {
+                let fresh = fresh || inward.max(author_inward) >= self.tried;
+                if rest.is_empty() && !fresh {
+                    continue;
+                }
+                if self.left == 0 {
+                    return false;
+                }
+                self.left -= 1;
+                let commit = draft.commit(parent, machine, authored, committed);
+                let id = Id::of(self.format, Kind::Commit, &commit.to_bytes());
+                self.made.push(commit);
+                if if rest.is_empty() {
+                    id.starts_with(self.digits)
+                } else {
+                    self.extend(Some(id), rest, machine, fresh)
+                } {
+                    return true;
+                }
+                self.made.pop();
+            }
+        }
+        false
+    }
+}
+
+/// Each second and zone that lies `nearest..reach` seconds in from an end, with that distance.
+fn moments(when: When, machine: &Machine, nearest: i64, reach: i64) -> impl Iterator<Item = ((i64, i32), i64)> + use<> {
+    let (first, last, zone) = when.in_zone(machine.zone_minutes);
+    (nearest..reach.min((last - first) / 2 + 1)).flat_map(move |inward| {
+        let from_end = (last - inward > first + inward).then_some(last - inward);
+        from_end.into_iter().chain([first + inward]).map(move |seconds| ((seconds, zone), inward))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn machine(zone_minutes: i32, odds: i64) -> Machine {
+        Machine { who: "Dev <dev@example.com>".to_owned(), zone_minutes, odds }
+    }
+
+    fn chain(windows: &[(i64, i64)]) -> Chain {
+        let draft = |&(first, last): &(i64, i64)| Draft {
+            tree: Id::of(Format::Sha1, Kind::Tree, b""),
+            message: "Work\n".to_owned(),
+            author: None,
+            committer: None,
+            authored: None,
+            committed: When::Within(first, last),
+        };
+        Chain { parent: None, drafts: windows.iter().map(draft).collect(), odds: 1 }
+    }
+
+    fn digits(chain: &Chain, seconds: &[i64], zone: i32) -> String {
+        let add = |parent, (draft, &seconds): (&Draft, &i64)| {
+            let commit = draft.commit(parent, &machine(zone, 1), (seconds, zone), (seconds, zone));
+            Some(Id::of(Format::Sha1, Kind::Commit, &commit.to_bytes()))
+        };
+        chain.drafts.iter().zip(seconds).fold(None, add).unwrap().short()
+    }
+
+    #[test]
+    fn every_second_of_a_window_is_tried_exactly_once() {
+        let chains = [chain(&[(1000, 1040)])];
+        for second in 1000..=1040 {
+            let digits = digits(&chains[0], &[second], 0);
+            let (_, made) = search(Format::Sha1, &digits, &chains, &[machine(0, 1)], 41).unwrap();
+            assert_eq!(made[0].committer.seconds, second);
+        }
+    }
+
+    #[test]
+    fn the_budget_ends_a_search_that_would_succeed() {
+        let chains = [chain(&[(1000, 1040)])];
+        assert!(search(Format::Sha1, &digits(&chains[0], &[1020], 0), &chains, &[machine(0, 1)], 40).is_none());
+    }
+
+    #[test]
+    fn one_id_gives_the_times_of_all_commits_before_it_even_in_an_unlikely_zone() {
+        let chains = [chain(&[(10, 16), (12, 19), (30, 31)])];
+        for seconds in [[13, 13, 31], [10, 19, 30], [16, 17, 30]] {
+            let machines = [machine(0, 1), machine(345, 128)];
+            let (_, made) = search(Format::Sha1, &digits(&chains[0], &seconds, 345), &chains, &machines, 2000).unwrap();
+            assert_eq!(made.iter().map(|commit| commit.committer.seconds).collect::<Vec<_>>(), seconds);
+        }
+    }
+}
