@@ -3,6 +3,7 @@
 mod archive;
 mod failures;
 mod hook;
+mod likeliest;
 mod prune;
 mod settings;
 mod store;

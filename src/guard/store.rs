@@ -39,26 +39,6 @@ pub struct Snapshot {
     pub restore_command: String,
 }
 
-impl Snapshot {
-    /// The one to offer first: the newest with uncommitted work, since a later one may show only its loss.
-    pub fn likeliest(snapshots: &[Self]) -> Option<&Self> {
-        let has_work = |snapshot: &&Self| snapshot.contents.changes() > 0;
-        let newest = snapshots.iter().find(has_work).or(snapshots.first())?;
-        // `reset --hard` and then `clean` each take a part, so go back to before the first of them.
-        let same_worktree =
-            snapshots.iter().filter(|other| other.worktree == newest.worktree && other.time < newest.time);
-        let mut best = newest;
-        for earlier in same_worktree {
-            let lost_more = earlier.cause.starts_with(BEFORE) && earlier.contents.changes() > best.contents.changes();
-            if !lost_more {
-                break;
-            }
-            best = earlier;
-        }
-        Some(best)
-    }
-}
-
 /// Guard's snapshots of `project` and of its worktrees, or else of the worktree that it lies in. Newest first.
 pub fn snapshots_of(project: &Path) -> Result<Vec<Snapshot>> {
     let (store, project) = (Store::locate()?, disk::resolve(project)?);

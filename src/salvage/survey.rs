@@ -199,13 +199,16 @@ impl Survey {
 
     pub fn contents(&self) -> Contents {
         let mut contents = Contents { repositories: self.all().len() - 1, ..Contents::default() };
+        let mut counted = BTreeSet::new();
         for (_, survey) in self.all() {
             survey.status.count_into(&mut contents);
-            if let Some(tracking) = &survey.tracking {
+            let Some(tracking) = &survey.tracking else { continue };
+            contents.operation = contents.operation.or(tracking.state.operation().map(str::to_owned));
+            // A worktree inside another one of its repository has the same branches and stash.
+            if counted.insert(&tracking.repository.common_dir) {
                 contents.commits +=
                     tracking.count_commits(true, tracking.state.refs.remote.iter().map(|found| &found.id));
                 contents.stashes += tracking.state.refs.stashes.len();
-                contents.operation = contents.operation.or(tracking.state.operation().map(str::to_owned));
             }
         }
         let branch = self.tracking.as_ref().and_then(|tracking| tracking.state.refs.branch.as_ref());

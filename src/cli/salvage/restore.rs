@@ -27,6 +27,7 @@ use crate::cli::ui::{BAD, DOUBT, GOOD, PLAIN, Ui, path_word};
   ccrecover restore 3fa9c1e0 --out ~/shop-restored")]
 pub struct Args {
     /// A bundle's folder or archive, a snapshot's id, or a project's path to list its snapshots
+    #[arg(default_value = ".")]
     bundle: PathBuf,
     /// A new or empty folder
     #[arg(long, value_name = "DIR")]
@@ -122,9 +123,9 @@ fn point_elsewhere(project: &Path, ui: &mut Ui) -> Result<Outcome> {
         let hint = format!("name one of them, such as {}", path_word(&bundle));
         return Err(hinted(format!("{} is a folder of bundles", project.display()), hint));
     }
-    let snapshots = snapshots_of(project)?;
+    let (snapshots, project) = (snapshots_of(project)?, &std::path::absolute(project)?);
     if snapshots.is_empty() {
-        let replay = format!("ccrecover replay --project {}", path_word(&std::path::absolute(project)?));
+        let replay = format!("ccrecover replay --project {}", path_word(project));
         return Err(hinted(
             format!("{} is no bundle, and guard has no snapshot of it", project.display()),
             format!("if it is a project, rebuild it from its transcripts:\n{replay}"),

@@ -13,7 +13,7 @@ use serde::Serialize;
 use super::outcome;
 use super::words::{self, SHOWN, size, summary};
 use crate::cli::Outcome;
-use crate::cli::ui::{BAD, DIM, GOOD, PLAIN, Ui, path_word};
+use crate::cli::ui::{BAD, DIM, DOUBT, GOOD, PLAIN, Ui, path_word};
 
 /// Save a worktree whole before it is removed
 ///
@@ -182,6 +182,7 @@ fn show(args: &Args, report: &Report, ui: &mut Ui) {
     words::list(ui, PLAIN, "bundle", report.bundle.as_slice(), 1);
     words::omissions(ui, &report.omitted, SHOWN);
     words::list(ui, BAD, "problem", problems, SHOWN);
+    mention_if_gone(worktree, ui);
     ui.line("");
     mention_all_ignored(&report.omitted, ui);
     let Some(bundle) = &report.bundle else {
@@ -194,6 +195,14 @@ fn show(args: &Args, report: &Report, ui: &mut Ui) {
     }
     ui.line(if report.complete { "To bring it back:" } else { "To bring back the part that is saved:" });
     ui.command(&restore_command(bundle, worktree));
+}
+
+fn mention_if_gone(worktree: &RawPath, ui: &mut Ui) {
+    if !worktree.to_path().exists() {
+        let text = "Its folder is gone, so this is only what was staged or committed. \
+                    `ccrecover locate` looks for the rest.";
+        words::list(ui, DOUBT, "warning", &[text], 1);
+    }
 }
 
 fn mention_all_ignored<'a>(omitted: impl IntoIterator<Item = &'a Omission>, ui: &mut Ui) {
@@ -276,10 +285,15 @@ fn show_all(args: &Args, all: &AllReport, start: &RawPath, ui: &mut Ui) {
         _ => (BAD, "Incomplete: ", "do not remove the worktrees marked partial yet.".to_owned()),
     };
     words::headline(ui, style, verdict, &rest);
+    let listed = all.worktrees.iter().map(|report| &report.worktree).chain(&all.nothing_to_lose);
+    let listed: Vec<PathBuf> = listed.map(RawPath::to_path).collect();
     for report in &all.worktrees {
         let (style, label) = if report.problems.is_empty() { (GOOD, "whole") } else { (BAD, "partial") };
         words::list(ui, style, label, &[format!("{}: {}", report.worktree, summary(&report.contents))], 1);
-        words::omissions(ui, &report.omitted, 2);
+        let is_unlisted =
+            |omission: &&Omission| !listed.contains(&report.worktree.to_path().join(omission.path.to_path()));
+        words::omissions(ui, report.omitted.iter().filter(is_unlisted), 2);
+        mention_if_gone(&report.worktree, ui);
         words::list(ui, BAD, "problem", &report.problems, 2);
     }
     if !all.nothing_to_lose.is_empty() {

@@ -69,14 +69,16 @@ fn paragraph(ui: &mut Ui, lead: (Style, &str), (style, text): (Style, &str), ind
     }
 }
 
-/// A word that is too long stays whole, since it may be a path to copy.
+/// A word that is too long stays whole, since it may be a path to copy. A number stays with its unit.
 fn wrap(text: &str, first_columns: usize, columns: usize) -> Vec<String> {
+    let is_number = |word: &str| word.chars().all(|c| c.is_ascii_digit() || "(,.".contains(c));
+    let words: Vec<&str> = text.split(' ').collect();
     let mut lines: Vec<String> = Vec::new();
-    for word in text.split(' ') {
+    for phrase in words.chunk_by(|word, _| is_number(word)).map(|words| words.join(" ")) {
         let room = if lines.len() == 1 { first_columns } else { columns };
         match lines.last_mut() {
-            Some(line) if line.width() + word.width() < room || line.trim().len() <= 2 => line.extend([" ", word]),
-            _ => lines.push(word.to_owned()),
+            Some(line) if line.width() + phrase.width() < room || line.trim().len() <= 2 => line.extend([" ", &phrase]),
+            _ => lines.push(phrase),
         }
     }
     lines
@@ -93,8 +95,9 @@ pub fn list(ui: &mut Ui, style: Style, label: &str, items: &[impl Display], most
     }
 }
 
-pub fn omissions(ui: &mut Ui, omitted: &[Omission], most: usize) {
-    let lines: Vec<_> = omitted.iter().map(|omission| format!("{} ({})", omission.path, omission.reason)).collect();
+pub fn omissions<'a>(ui: &mut Ui, omitted: impl IntoIterator<Item = &'a Omission>, most: usize) {
+    let lines: Vec<_> =
+        omitted.into_iter().map(|omission| format!("{} ({})", omission.path, omission.reason)).collect();
     list(ui, DOUBT, "left out", &lines, most);
 }
 
@@ -102,16 +105,17 @@ pub fn omissions(ui: &mut Ui, omitted: &[Omission], most: usize) {
 pub fn snapshots(ui: &mut Ui, snapshots: &[Snapshot], most: usize) {
     let Some(likeliest) = Snapshot::likeliest(snapshots) else { return };
     let shown = snapshots.iter().enumerate().filter(|(at, snapshot)| *at < most || snapshot.id == likeliest.id);
-    let shown: Vec<_> = shown.map(|(_, snapshot)| (snapshot, worktree_name(snapshot), work(snapshot))).collect();
-    let name_columns = shown.iter().map(|(_, name, _)| name.width()).max().unwrap_or(0);
-    let work_columns = shown.iter().map(|(.., work)| work.len()).max().unwrap_or(0);
-    for (snapshot, name, work) in &shown {
-        let mark = if snapshot.id == likeliest.id { "*" } else { " " };
-        let (id, time, padding) = (&snapshot.id, time(snapshot.time), " ".repeat(name_columns - name.width()));
-        let row = format!("{mark} {id}  {time}  {name}{padding}  {work:>work_columns$}  ");
-        let flaw = if snapshot.complete { "" } else { "incomplete, " };
-        let cause = one_line(&snapshot.cause, COLUMNS.saturating_sub(row.width() + flaw.len()));
-        ui.styled(&[(PLAIN, &row), (DOUBT, flaw), (PLAIN, &cause)]);
+    let shown: Vec<_> = shown.map(|(_, snapshot)| snapshot).collect();
+    let work_columns = shown.iter().map(|snapshot| work(snapshot).len()).max().unwrap_or(0);
+    for own in Snapshot::by_worktree(shown.iter().copied()) {
+        sentence(ui, &format!("{}{}", own[0].worktree, if own[0].vanished { " (gone)" } else { "" }));
+        for snapshot in own {
+            let mark = if snapshot.id == likeliest.id { "*" } else { " " };
+            let row = format!("{mark} {}  {}  {:<work_columns$}  ", snapshot.id, time(snapshot.time), work(snapshot));
+            let flaw = if snapshot.complete { "" } else { "incomplete, " };
+            let cause = one_line(&snapshot.cause, COLUMNS.saturating_sub(row.len() + flaw.len()));
+            ui.styled(&[(PLAIN, &row), (DOUBT, flaw), (PLAIN, &cause)]);
+        }
     }
     if snapshots.len() > shown.len() {
         ui.styled(&[(DIM, &format!("  and {} more; --json lists them", grouped(snapshots.len() - shown.len())))]);
@@ -122,11 +126,6 @@ pub fn snapshots(ui: &mut Ui, snapshots: &[Snapshot], most: usize) {
         _ => "To restore the one marked * into a new folder (or use another id):",
     });
     ui.command(&likeliest.restore_command);
-}
-
-fn worktree_name(snapshot: &Snapshot) -> String {
-    let name = one_line(&snapshot.worktree.to_path().file_name().unwrap_or_default().to_string_lossy(), 12);
-    if snapshot.vanished { name + " (gone)" } else { name }
 }
 
 /// The most precious kind of work in it. `0 changes` would look like an empty snapshot.
@@ -145,6 +144,7 @@ mod tests {
     #[test]
     fn lines_break_between_words_and_never_inside_a_path() {
         assert_eq!(wrap("one two three four", 7, 10), ["one two", "three four"]);
+        assert_eq!(wrap("saved 9.93 kB", 10, 10), ["saved", "9.93 kB"]);
         assert_eq!(wrap(" M a/very/long/path ends", 9, 9), [" M a/very/long/path", "ends"]);
     }
 }

@@ -85,19 +85,45 @@ fn salvage_then_verify_then_restore() {
 }
 
 #[test]
+fn a_deleted_folder_is_not_passed_off_as_saved() {
+    let sandbox = dirty();
+    sandbox.sh("rm -r w");
+    insta::assert_snapshot!(screen(&sandbox, &["salvage", "w", "--out", "b"]), @r"
+    Saved ~/w, checked and complete (…)
+
+      work      1 staged
+      bundle    ~/b
+      warning   Its folder is gone, so this is only what was staged or committed. `ccrecover locate` looks for the rest.
+
+    To bring it back:
+      ccrecover restore ~/b --out ~/w-restored
+    [exit 0]
+    ");
+}
+
+#[test]
+fn a_worktree_inside_its_repository_is_neither_counted_twice_nor_called_left_out() {
+    let sandbox = scene::clone();
+    inside(&sandbox, "w", "git commit -q --allow-empty -m own; git worktree add -q inner");
+    assert_eq!(sandbox.run(&["salvage", "w", "--dry-run", "--json"]).json()["contents"]["commits"], 1);
+    assert!(!screen(&sandbox, &["salvage", "w", "--all"]).contains("left out"));
+}
+
+#[test]
 fn restore_of_a_project_points_to_replay_or_to_its_snapshots() {
     let sandbox = dirty();
     insta::assert_snapshot!(screen(&sandbox, &["restore", "w"]), @r"
-    error: w is no bundle, and guard has no snapshot of it
+    error: ~/w is no bundle, and guard has no snapshot of it
     hint: if it is a project, rebuild it from its transcripts:
       ccrecover replay --project ~/w
     [exit 2]
     ");
     scene::before_bash(&sandbox, "w", "git reset --hard");
     insta::assert_snapshot!(screen(&sandbox, &["restore", "w"]), @r"
-    Guard has 1 snapshot of w. Nothing is restored yet.
+    Guard has 1 snapshot of ~/w. Nothing is restored yet.
 
-    * …  …  w  3 changes  before git reset --hard
+    ~/w
+    * …  …  3 changes  before git reset --hard
 
     To restore it into a new folder:
       ccrecover restore … --out ~/w-restored

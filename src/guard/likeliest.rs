@@ -1,0 +1,100 @@
+//! Guesses which snapshot someone who has lost work wants. The newest may show only the loss.
+
+use chrono::TimeDelta;
+
+use super::store::{BEFORE, Snapshot};
+
+/// A loss that is this much older than the newest snapshot is no longer what the user came for.
+const RECENT: TimeDelta = TimeDelta::days(1);
+
+impl Snapshot {
+    /// The one to offer first among `snapshots`, which are sorted newest first.
+    pub fn likeliest(snapshots: &[Self]) -> Option<&Self> {
+        let mut offers: Vec<&Self> = Self::by_worktree(snapshots).iter().map(|own| before_the_loss(own)).collect();
+        offers.sort_by_key(|offer| std::cmp::Reverse(offer.time));
+        let newest = snapshots.first()?.time;
+        let shows_loss = |offer: &Self| (offer.vanished || offer.precedes_command()) && newest - offer.time < RECENT;
+        offers.into_iter().min_by_key(|offer| (!offer.holds_work(), !shows_loss(offer)))
+    }
+
+    /// The snapshots of each worktree, in the order that they come in.
+    pub fn by_worktree<'a>(snapshots: impl IntoIterator<Item = &'a Self>) -> Vec<Vec<&'a Self>> {
+        let mut groups: Vec<Vec<&Self>> = Vec::new();
+        for snapshot in snapshots {
+            let is_own = |other: &Self| (&other.worktree, other.vanished) == (&snapshot.worktree, snapshot.vanished);
+            match groups.iter_mut().find(|group| is_own(group[0])) {
+                Some(group) => group.push(snapshot),
+                None => groups.push(vec![snapshot]),
+            }
+        }
+        groups
+    }
+
+    fn precedes_command(&self) -> bool {
+        self.cause.starts_with(BEFORE)
+    }
+
+    fn holds_work(&self) -> bool {
+        self.contents.changes() > 0 || (self.precedes_command() && self.contents.commits > 0)
+    }
+}
+
+/// Chooses among one worktree's snapshots, of which there is at least one.
+fn before_the_loss<'a>(own: &[&'a Snapshot]) -> &'a Snapshot {
+    // The commits of a vanished worktree may be gone too, and an older snapshot would lack some.
+    let lacks_commits = |older: &&Snapshot| own[0].vanished && older.contents.commits < own[0].contents.commits;
+    let own = &own[..own.iter().position(lacks_commits).unwrap_or(own.len())];
+    let own = &own[own.iter().position(|snapshot| snapshot.holds_work()).unwrap_or(0)..];
+    // `reset --hard` and then `clean` each take a part, so go back to before the first of them.
+    let took_a_part = |pair: &&[&Snapshot]| {
+        let (after, before) = (&pair[0].contents, &pair[1].contents);
+        pair[1].precedes_command() && (before.changes() > after.changes() || before.commits > after.commits)
+    };
+    own[own.windows(2).take_while(took_a_part).count()]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::salvage::Contents;
+
+    /// Each row, newest first, is the worktree, its age in hours, the cause, the changes and the commits.
+    fn offered(rows: &[(&str, i64, &str, usize, usize)]) -> usize {
+        let snapshot =
+            |(at, &(worktree, hours, cause, untracked, commits)): (usize, &(&str, i64, &str, _, _))| Snapshot {
+                id: at.to_string(),
+                time: chrono::DateTime::UNIX_EPOCH - TimeDelta::hours(hours),
+                worktree: worktree.into(),
+                vanished: worktree == "gone",
+                cause: cause.to_owned(),
+                complete: true,
+                contents: Contents { untracked, commits, ..Contents::default() },
+                bundle: Default::default(),
+                restore_command: String::new(),
+            };
+        let snapshots: Vec<_> = rows.iter().enumerate().map(snapshot).collect();
+        Snapshot::likeliest(&snapshots).unwrap().id.parse().unwrap()
+    }
+
+    #[test]
+    fn the_state_before_a_loss_is_offered() {
+        assert_eq!(
+            offered(&[("w", 0, "turn", 1, 0), ("w", 1, "before clean", 2, 0), ("w", 2, "before reset", 5, 0)]),
+            2
+        );
+        assert_eq!(offered(&[("w", 0, "turn", 0, 1), ("w", 1, "before reset", 0, 4), ("w", 2, "turn", 9, 3)]), 1);
+        assert_eq!(offered(&[("w", 0, "turn", 0, 1), ("w", 1, "turn", 5, 1)]), 1);
+        assert_eq!(offered(&[("w", 0, "turn", 6, 0), ("w", 1, "before rm", 5, 0)]), 0);
+    }
+
+    #[test]
+    fn a_worktree_that_just_vanished_comes_before_one_that_is_still_there() {
+        assert_eq!(offered(&[("w", 0, "turn", 1, 0), ("gone", 1, "turn", 3, 0)]), 1);
+        assert_eq!(offered(&[("w", 0, "turn", 1, 0), ("gone", 48, "turn", 3, 0)]), 0);
+    }
+
+    #[test]
+    fn the_last_commits_of_a_vanished_worktree_are_not_passed_over() {
+        assert_eq!(offered(&[("gone", 0, "turn", 0, 1), ("gone", 1, "before rm", 3, 0)]), 0);
+    }
+}
