@@ -3,6 +3,7 @@
 use chrono::TimeDelta;
 
 use super::store::{BEFORE, Snapshot};
+use crate::salvage::uncommitted_work;
 
 /// A loss that is this much older than the newest snapshot is no longer what the user came for.
 const RECENT: TimeDelta = TimeDelta::days(1);
@@ -34,6 +35,17 @@ impl Snapshot {
         self.cause.starts_with(BEFORE)
     }
 
+    fn holds_more_than(&self, other: &Self) -> bool {
+        self.contents.changes() > other.contents.changes() || self.contents.commits > other.contents.commits
+    }
+
+    /// Whether restoring this one instead of `later` would miss none of its work.
+    fn covers(&self, later: &Self) -> bool {
+        let work = |snapshot: &Self| uncommitted_work(&snapshot.bundle.to_path()).ok();
+        self.contents.commits >= later.contents.commits
+            && work(self).zip(work(later)).is_some_and(|(own, later)| own.is_superset(&later))
+    }
+
     fn holds_work(&self) -> bool {
         self.contents.changes() > 0 || (self.precedes_command() && self.contents.commits > 0)
     }
@@ -44,13 +56,15 @@ fn before_the_loss<'a>(own: &[&'a Snapshot]) -> &'a Snapshot {
     // The commits of a vanished worktree may be gone too, and an older snapshot would lack some.
     let lacks_commits = |older: &&Snapshot| own[0].vanished && older.contents.commits < own[0].contents.commits;
     let own = &own[..own.iter().position(lacks_commits).unwrap_or(own.len())];
-    let own = &own[own.iter().position(|snapshot| snapshot.holds_work()).unwrap_or(0)..];
+    let mut own = &own[own.iter().position(|snapshot| snapshot.holds_work()).unwrap_or(0)..];
+    let lost_more = |earlier: &Snapshot, later: &Snapshot| earlier.precedes_command() && earlier.holds_more_than(later);
+    // What a turn left behind is still on the disk.
+    if matches!(own, [last, earlier, ..] if !last.vanished && !last.precedes_command() && lost_more(earlier, last)) {
+        own = &own[1..];
+    }
     // `reset --hard` and then `clean` each take a part, so go back to before the first of them.
-    let took_a_part = |pair: &&[&Snapshot]| {
-        let (after, before) = (&pair[0].contents, &pair[1].contents);
-        pair[1].precedes_command() && (before.changes() > after.changes() || before.commits > after.commits)
-    };
-    own[own.windows(2).take_while(took_a_part).count()]
+    let earlier = own.windows(2).take_while(|pair| pair[1].covers(pair[0])).map(|pair| pair[1]);
+    earlier.fold(own[0], |best, earlier| if lost_more(earlier, best) { earlier } else { best })
 }
 
 #[cfg(test)]
@@ -78,10 +92,7 @@ mod tests {
 
     #[test]
     fn the_state_before_a_loss_is_offered() {
-        assert_eq!(
-            offered(&[("w", 0, "turn", 1, 0), ("w", 1, "before clean", 2, 0), ("w", 2, "before reset", 5, 0)]),
-            2
-        );
+        assert_eq!(offered(&[("w", 0, "turn", 1, 0), ("w", 1, "before reset", 5, 0)]), 1);
         assert_eq!(offered(&[("w", 0, "turn", 0, 1), ("w", 1, "before reset", 0, 4), ("w", 2, "turn", 9, 3)]), 1);
         assert_eq!(offered(&[("w", 0, "turn", 0, 1), ("w", 1, "turn", 5, 1)]), 1);
         assert_eq!(offered(&[("w", 0, "turn", 6, 0), ("w", 1, "before rm", 5, 0)]), 0);

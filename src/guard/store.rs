@@ -1,6 +1,7 @@
 //! Guard's snapshots. Each is an ordinary bundle, and equal files are hard links into one pool.
 
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use chrono::{DateTime, NaiveDateTime, Utc};
@@ -11,13 +12,18 @@ use crate::home::data_dir;
 use crate::limits::SNAPSHOT_BYTES;
 use crate::output::writer::{Writer, mode};
 use crate::salvage::disk::{self, Stamp};
-use crate::salvage::{Contents, Policy, RECEIPT, RawPath, Receipt, Saved, Source, Survey, Trigger, capture_snapshot};
+use crate::salvage::{
+    CHANGED_MEANWHILE, Contents, Policy, RECEIPT, RawPath, Receipt, Saved, Source, Survey, Trigger, capture_snapshot,
+};
 use crate::text::{sha256_hex, shell_word};
 
 pub(super) const POOL: &str = "pool";
 const WORKTREES: &str = "worktrees";
 const LABEL: &str = "worktree.json";
 const NAME_FORMAT: &str = "%Y%m%d-%H%M%S-%3f";
+/// The agent waits for these, so only quick ones are repeated.
+const TRIES: usize = 3;
+const RETRY_WITHIN: Duration = Duration::from_secs(10);
 const ID_DIGITS: usize = 8;
 /// Starts the cause of a snapshot that was taken because work was about to be discarded.
 pub(super) const BEFORE: &str = "before ";
@@ -177,12 +183,26 @@ impl Store {
     /// Takes a snapshot, unless there is nothing to lose or nothing changed since the last one.
     /// With `shared`, the repository's other branches and its stash are at stake too.
     pub fn take(&self, source: Source, cause: &str, shared: bool) -> Result<()> {
+        let started = Instant::now();
+        let mut problems = Vec::new();
+        // Another agent may be at work in the same worktree. What it disturbed is kept, in case it was a wipe.
+        for _ in 0..TRIES {
+            problems = self.take_once(source.clone(), cause, shared)?;
+            if started.elapsed() > RETRY_WITHIN || !problems.iter().any(|why| why.ends_with(CHANGED_MEANWHILE)) {
+                break;
+            }
+        }
+        problems.first().map_or(Ok(()), |problem| bail!("it is incomplete: {problem}"))
+    }
+
+    /// Returns the problems of the new snapshot, if there is one.
+    fn take_once(&self, source: Source, cause: &str, shared: bool) -> Result<Vec<String>> {
         let survey = Survey::take(
             source,
             Policy { without_siblings: true, most_bytes: Some(SNAPSHOT_BYTES), ..Policy::default() },
         );
         if !survey.has_something_to_lose(shared) {
-            return Ok(());
+            return Ok(Vec::new());
         }
         let shelf = self.shelf_for(&survey.source)?;
         let held = lock(&shelf.folder, LOCK_PATIENCE)?;
@@ -200,7 +220,7 @@ impl Store {
                 let relabelled = serde_json::to_vec_pretty(&Receipt { trigger: Some(trigger), ..receipt.clone() })?;
                 Writer::open(bundle)?.write_durably(RECEIPT, &relabelled, mode::PRIVATE)?;
             }
-            return Ok(());
+            return Ok(Vec::new());
         }
         // Names must rise even when the clock does not.
         let after_last = shelf.bundles().last().map(|(time, _)| *time + chrono::TimeDelta::milliseconds(1));
@@ -211,10 +231,7 @@ impl Store {
         let _ = self.share(&bundle, &receipt.files);
         drop(held);
         prune::prune(self);
-        match receipt.problems.first() {
-            Some(problem) => bail!("it is incomplete: {problem}"),
-            None => Ok(()),
-        }
+        Ok(receipt.problems)
     }
 
     fn shelf_for(&self, source: &Source) -> Result<Shelf> {

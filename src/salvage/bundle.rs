@@ -11,7 +11,8 @@ use serde::Deserialize;
 use tempfile::TempDir;
 
 use super::format::{
-    self, FILES, GIT_DIR, GitManifest, INDEX_ENTRIES, Kind, MANIFEST, Manifest, RECEIPT, Receipt, SET_ASIDE, Saved,
+    self, FILES, GIT_DIR, GitManifest, INDEX_ENTRIES, INDEX_PACK, Kind, MANIFEST, Manifest, RECEIPT, Receipt,
+    SET_ASIDE, STATUS, Saved,
 };
 use super::name::{RawPath, records};
 use super::state::{self, DAMAGED_INDEX, INDEX_LOCK};
@@ -71,6 +72,19 @@ pub(super) fn damaged(root: &Path, files: &[Saved]) -> Vec<String> {
         Err(error) => Some(format!("cannot read {}: {error}", file.path)),
     };
     files.par_iter().filter_map(fault).collect()
+}
+
+/// The path and hash of each copy and of the staged objects in the bundle in `folder`, ignored files apart.
+pub(crate) fn uncommitted_work(folder: &Path) -> Result<HashSet<(RawPath, String)>> {
+    let status = disk::read(&folder.join(STATUS))?;
+    let ignored = records(&status).filter_map(|row| row.strip_prefix(b"!! "));
+    let ignored: HashSet<RawPath> = ignored.map(|path| RawPath::from(FILES).join(path)).collect();
+    let is_work = |path: &RawPath| {
+        let is_copy = path.0.split(|&byte| byte == b'/').any(|name| name == FILES.as_bytes());
+        (is_copy || path.name() == INDEX_PACK.as_bytes()) && !ignored.contains(path)
+    };
+    let files = Receipt::read(folder)?.files.into_iter();
+    Ok(files.filter(|file| is_work(&file.path)).map(|file| (file.path, file.sha256)).collect())
 }
 
 impl Receipt {

@@ -26,6 +26,8 @@ use crate::output::writer::{Writer, mode};
 /// Holds room for the last receipt, so that even a full disk can be told of. It also claims the folder.
 const RESERVE: &str = ".reserve";
 const RESERVE_BYTES: usize = 16 * 1024;
+/// Ends each problem that a second try may not have.
+pub(crate) const CHANGED_MEANWHILE: &str = "changed during the capture";
 const NAMED_PROBLEMS: usize = 20;
 /// After this many packs in a row, a snapshot packs its history afresh.
 const CHAINED_PACKS: usize = 64;
@@ -99,9 +101,7 @@ impl<'a> Capture<'a> {
         std::thread::scope(|scope| {
             let flushing = scope.spawn(|| if durable { self.sink.flush() } else { Ok(()) });
             problems.extend(bundle::damaged(self.sink.writer.root(), &files));
-            problems.extend(
-                self.changes_since(survey, &top).iter().map(|what| format!("{what} changed during the capture")),
-            );
+            problems.extend(self.changes_since(survey, &top).iter().map(|what| format!("{what} {CHANGED_MEANWHILE}")));
             if let Err(error) = flushing.join().unwrap_or(Err(io::ErrorKind::Other.into())) {
                 problems.push(format!("the disk did not take the bundle: {error}"));
             }
@@ -153,7 +153,7 @@ impl<'a> Capture<'a> {
             let (packed, patched) = rayon::join(pack, || patches::save(survey, tracking, &self.sink, folder));
             results.push(packed.context("cannot save the commits and staged files"));
             results.push(patched.context("cannot write the patches"));
-            results.push(self.sink.put_bytes(&folder.join("status.z"), survey.status.serialize()));
+            results.push(self.sink.put_bytes(&folder.join(format::STATUS), survey.status.serialize()));
         }
         let mut errors: Vec<_> = results.into_iter().filter_map(Result::err).collect();
         for (number, (_, nested)) in survey.nested.iter().enumerate() {

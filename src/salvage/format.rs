@@ -13,10 +13,12 @@ pub(crate) const VERSION: u32 = 1;
 pub(crate) const RECEIPT: &str = "receipt.json";
 pub(crate) const MANIFEST: &str = "manifest.json";
 pub(crate) const INDEX_ENTRIES: &str = "index-entries.z";
+pub(crate) const STATUS: &str = "status.z";
 pub(crate) const FILES: &str = "files";
 pub(crate) const SET_ASIDE: &str = "set-aside";
 pub(crate) const GIT_DIR: &str = "gitdir";
 pub(crate) const PACKS: &str = "packs";
+pub(crate) const INDEX_PACK: &str = "index.pack";
 pub(crate) const LFS: &str = "lfs";
 
 /// Where the files of a bundle's `number`th nested repository lie.

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 
 use super::disk;
-use super::format::{History, LFS, ObjectFormat, PACKS};
+use super::format::{History, INDEX_PACK, LFS, ObjectFormat, PACKS};
 use super::index::read_blobs;
 use super::name::{RawPath, lines};
 use super::shadow::Shadow;
@@ -119,7 +119,7 @@ impl Objects {
 
     pub fn save(&self, tracking: &Tracking, sink: &Sink, folder: &RawPath, history_pack: usize) -> Result<()> {
         for (name, objects) in
-            [(format!("history-{history_pack}.pack"), &self.history), ("index.pack".into(), &self.loose)]
+            [(format!("history-{history_pack}.pack"), &self.history), (INDEX_PACK.into(), &self.loose)]
         {
             if !objects.is_empty() {
                 let options = ["pack-objects", "--stdout", "--quiet", "--delta-base-offset"];

@@ -28,9 +28,10 @@ mod tracking;
 mod walk;
 
 pub use archive::capture_archive;
+pub(crate) use bundle::uncommitted_work;
 pub use bundle::{Bundle, is_bundle};
 pub use capture::capture;
-pub(crate) use capture::capture_snapshot;
+pub(crate) use capture::{CHANGED_MEANWHILE, capture_snapshot};
 pub use format::{Contents, Omission, Receipt};
 pub(crate) use format::{RECEIPT, Saved, Trigger};
 pub use name::RawPath;

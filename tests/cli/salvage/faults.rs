@@ -226,6 +226,20 @@ fn any_change_during_the_capture_is_noticed() {
 }
 
 #[test]
+fn a_snapshot_that_another_agent_disturbs_is_taken_again() {
+    let sandbox = clone();
+    let disturb = "[[ $* != *hash-object* || -e ~/w/late ]] || echo late > ~/w/late";
+    sandbox.write("bin/git", format!("#!/bin/bash\nPATH=${{PATH#*:}}\n{disturb}\nexec git \"$@\"\n"));
+    let event =
+        serde_json::json!({ "hook_event_name": "Stop", "session_id": scene::SESSION, "cwd": sandbox.path("w") });
+    sandbox.sh(&format!(
+        "echo new > w/new; chmod +x bin/git; echo '{event}' | PATH=~/bin:$PATH '{BINARY}' --claude-dir claude guard hook"
+    ));
+    let complete: Vec<_> = snapshots(&sandbox).iter().map(|snapshot| snapshot["complete"] == true).collect();
+    assert_eq!((complete, &scene::guard_status(&sandbox)["failures"]), (vec![true, false], &serde_json::json!([])));
+}
+
+#[test]
 fn of_two_at_once_exactly_one_writes() {
     let sandbox = dirty();
     for arguments in [

@@ -64,6 +64,24 @@ fn work_from_an_earlier_turn_is_offered_whole_when_a_later_turn_wipes_it() {
 }
 
 #[test]
+fn the_offer_goes_back_past_a_wipe_but_never_past_newer_work() {
+    let sandbox = clone();
+    inside(&sandbox, "w", &format!("{EDITS}; touch scratch"));
+    let run = |command: &str| {
+        before_bash(&sandbox, "w", command);
+        inside(&sandbox, "w", &format!("{command}; echo busy >> server.log"));
+    };
+    run("rm scratch");
+    inside(&sandbox, "w", "echo newer >> a.txt");
+    run("git reset --hard");
+    stop(&sandbox, "w");
+    inside(&sandbox, "w", "echo busy >> server.log");
+    run("git clean -fd");
+    let listed = sandbox.run(&["restore", "w"]).stdout;
+    assert!(listed.lines().any(|row| row.starts_with('*') && row.ends_with("before git reset --hard")), "{listed}");
+}
+
+#[test]
 fn a_worktree_is_saved_when_another_one_removes_it() {
     for command in [
         "git worktree remove --force w",
