@@ -1,6 +1,6 @@
 """Checks the session commands against the real client, after the crash of crash.py.
 
-usage: enter VERSION EMPTY_DIR python3 crash_client.py CCRECOVER
+usage: enter VERSION EMPTY_DIR python3 -m crash_client CCRECOVER [CHECK...]
 """
 
 import json
@@ -9,12 +9,16 @@ import shlex
 import signal
 import subprocess
 import sys
+import threading
+import uuid
 from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from crash import SUBAGENT_FACT, TMUX_SOCKET, WORKFLOW_FACT, Json, stage, transcript, wait, wait_for_text
-from lab import HOME, Lab, Step, bash, cue, read, tool
+from crash import SUBAGENT_FACT, TMUX_SOCKET, WORKFLOW, WORKFLOW_FACT, Json, stage, transcript, wait, wait_for_text
+from lab import HOME, TOOLS, Lab, Step, bash, cue, hang, read, tool
 
 EARLY_FACT = "The vault code is SAFFRON-7718"
 SPLICED = "The export job needs a finally block, QUINCE-3310"
@@ -26,9 +30,10 @@ class Checks:
         self.program = ccrecover
         self.expected = {session["why"]: session for session in stage(self.lab)["sessions"]}
 
-    def ccrecover(self, *arguments: str, status: int = 0, **variables: str) -> Json:
+    def ccrecover(self, *arguments: str, status: int = 0) -> Json:
         command = [self.program, *arguments, "--json"]
-        done = subprocess.run(command, env=self.lab.env | variables, capture_output=True, text=True, timeout=120)
+        inside_tmux = self.lab.env | {"TMUX": f"{TMUX_SOCKET},0,0"}
+        done = subprocess.run(command, env=inside_tmux, check=False, capture_output=True, text=True, timeout=120)
         assert done.returncode == status, f"{command} exited {done.returncode}:\n{done.stdout}{done.stderr}"
         document: Json = json.loads(done.stdout)
         return document
@@ -93,8 +98,7 @@ class Checks:
             self.lab.trust(Path(cwd))
         # A tab gets the server's environment, and a client that inherits this saves no transcript.
         self.tmux("set-environment", "-g", "CLAUDE_CODE_CHILD_SESSION", "1")
-        inside = {"TMUX": f"{TMUX_SOCKET},0,0"}
-        result = self.ccrecover("open-tabs", "--grace", "0", **inside)
+        result = self.ccrecover("open-tabs", "--grace", "0")
         assert {tab["session"]: tab["status"] for tab in result["tabs"]} == dict.fromkeys(owed, "opened"), result
         for session in owed:
             wait_for_text(transcript(session), "written by ccrecover")
@@ -107,17 +111,32 @@ class Checks:
             [*owed.items(), (live, str(HOME / "shop"))]
         ), running
 
-        again = self.ccrecover("open-tabs", "--grace", "0", *owed, live, **inside)
+        again = self.ccrecover("open-tabs", "--grace", "0", *owed, live)
         assert [tab["status"] for tab in again["tabs"]] == ["running"] * 6, again
         assert len(self.tmux("list-windows", "-a").splitlines()) == 6
         assert "written by ccrecover" not in transcript(live).read_text()
         assert self.ccrecover("orphans")["orphans"] == []
 
+        self.tmux("set-environment", "-gu", "CLAUDE_CODE_CHILD_SESSION")
         for entry in running:
             if entry["sessionId"] != live:
                 os.kill(entry["pid"], signal.SIGKILL)
         wait(lambda: len(_running()) == 1, "the reopened clients to end")
         return "5 of 5 owed sessions resumed under their ids with their briefs; live one left alone; none twice"
+
+    def unsaved(self) -> str:
+        """2.1.358 can record a call before the conversation, and the client will not resume such a transcript."""
+        session = str(uuid.uuid4())
+        call = {"type": "call-started", "sessionId": session, "toolUseId": "c", "name": "Bash", "input": {}}
+        path = transcript(self.expected["finished"]["id"]).with_stem(session)
+        path.write_text(json.dumps(call | {"timestamp": datetime.now(UTC).isoformat()}) + "\n")
+        assert "No conversation found" in self.lab.start(HOME / "shop", "Go on", "--resume", session).communicate()[0]
+        [tab] = self.ccrecover("open-tabs", "--grace", "0", session)["tabs"]
+        wait_for_text(path, '"subtype":"turn_duration"')
+        assert "written by ccrecover" in path.read_text() and tab["cwd"] == str(HOME / "shop"), tab
+        [pid] = [entry["pid"] for entry in _running() if entry["sessionId"] == session]
+        os.kill(pid, signal.SIGKILL)
+        return "a session that died before its first message was saved is resumed under its id"
 
     def splice(self) -> str:
         session = self.expected["killed-workflow"]
@@ -141,21 +160,74 @@ class Checks:
         assert self.states()[session["id"]] == "clean"
         return "the resumed run made 0 agent requests and returned the spliced result"
 
+    def hangup(self) -> str:
+        """A dying terminal sends SIGHUP, after which an interactive client tidies up as if it had exited."""
+        shop, lab = HOME / "shop", self.lab
+        reached = {name: threading.Event() for name in ("model", "agent", "stage", "escape", "queue")}
+        lab.plays["slow-agent"] = [read(shop / "cart.py"), hang(reached["agent"])]
+        lab.plays["slow-stage"] = [read(shop / "cart.py"), hang(reached["stage"])]
+        script = WORKFLOW.replace(cue("jobs"), cue("slow-stage"))
+        agent = tool("Agent", description="Look", prompt=cue("slow-agent"), subagent_type="general-purpose")
+        sleeper = HOME / "sleeper.sh"
+        sleeper.write_text(f"echo started >> {HOME}/sleepers\nexec sleep 600\n")
+        cases: dict[str, tuple[list[Step], list[str]]] = {
+            "idle": (["Done."], []),
+            "model": ([hang(reached["model"])], ["no-reply"]),
+            "escape": ([read(shop / "cart.py"), hang(reached["escape"])], []),
+            "queue": ([hang(reached["queue"])], ["no-reply", "queued-prompt"]),
+            "bash": ([bash(f"sh {sleeper}")], ["unanswered-call"]),
+            "background": ([bash(f"sh {sleeper}", run_in_background=True), "It runs."], ["background-task"]),
+            "agent": ([agent, "It runs."], ["agent"]),
+            "workflow": ([tool("Workflow", script=script), "It runs."], ["run"]),
+        }
+        lab.trust(shop)
+        sessions = {name: str(uuid.uuid4()) for name in cases}
+        for name, session in sessions.items():
+            steps = cases[name][0]
+            lab.plays[session] = list(steps)
+            client = ["claude", "--session-id", session, f"{name} {cue(session)}", "--allowedTools", TOOLS]
+            client += ["--permission-mode", "acceptEdits"]
+            self.tmux("new-window", "-d", "-n", name, "-c", str(shop), *client)
+            wait_for_text(transcript(session), '"turn_duration"' if isinstance(steps[-1], str) else '"type":"user"')
+        for name, event in reached.items():
+            wait(event.is_set, f"the request of {name}")
+        wait_for_text(HOME / "sleepers", "started\nstarted\n")
+        for name, pattern in (("agent", "agent-*.jsonl"), ("workflow", "workflows/*/agent-*.jsonl")):
+            wait(partial(_holds, transcript(sessions[name]).with_suffix("") / "subagents", pattern, "TAX = "), name)
+        self.tmux("send-keys", "-t", "live:escape", "Escape")
+        wait_for_text(transcript(sessions["escape"]), "[Request interrupted")
+        self.tmux("send-keys", "-t", "live:queue", "Then deploy")
+        wait(lambda: "Then deploy" in self.tmux("capture-pane", "-p", "-t", "live:queue"), "the typed prompt")
+        self.tmux("send-keys", "-t", "live:queue", "Enter")
+        wait_for_text(transcript(sessions["queue"]), '"content":"Then deploy"')
+        assert {self.states()[session] for session in sessions.values()} == {"live"}
+
+        for name in cases:
+            self.tmux("kill-window", "-t", f"live:{name}")
+        wait(lambda: not set(sessions.values()) & {it for it, state in self.states().items() if state == "live"}, "exits")
+        found = {session["id"]: session for session in self.ccrecover("scan", "--grace", "0")["sessions"]}
+        owed = {name: [debt["kind"] for debt in found[session]["owed"]] for name, session in sessions.items()}
+        assert owed == {name: kinds for name, (_, kinds) in cases.items()}, owed
+        return f"{len(cases)} of {len(cases)} interactive sessions owe what they had in flight"
+
     def orphans(self) -> str:
-        """A client that hangs, here by being stopped, outlives its terminal."""
-        shop = HOME / "shop"
+        """A client that hangs, here by being stopped, outlives its terminal, and may have left the registry."""
         known = {entry["pid"] for entry in _running()}
-        self.tmux("set-environment", "-gu", "CLAUDE_CODE_CHILD_SESSION")
-        script = f"trap '' HUP; cd {shlex.quote(str(shop))}; claude; :"
-        pane = self.tmux("new-window", "-dP", "-F", "#{pane_id}", "sh", "-c", script).strip()
-        wait(lambda: any(entry["pid"] not in known for entry in _running()), "a new client")
-        [pid] = [entry["pid"] for entry in _running() if entry["pid"] not in known]
-        os.kill(pid, signal.SIGSTOP)
-        self.tmux("kill-pane", "-t", pane)
-        wait(lambda: [it["pid"] for it in self.ccrecover("orphans")["orphans"]] == [pid], "the orphan to be listed")
-        [orphan] = self.ccrecover("orphans", "--kill", "--force")["orphans"]
-        assert orphan["state"] != "running" and {entry["pid"] for entry in _running()} == known
-        return "found and ended the client that lost its terminal, and no other"
+        for registered in (True, False):
+            script = f"trap '' HUP; cd {shlex.quote(str(HOME / 'shop'))}; claude; :"
+            pane = self.tmux("new-window", "-dP", "-F", "#{pane_id}", "sh", "-c", script).strip()
+            wait(lambda: any(entry["pid"] not in known for entry in _running()), "a new client")
+            [pid] = [entry["pid"] for entry in _running() if entry["pid"] not in known]
+            os.kill(pid, signal.SIGSTOP)
+            if not registered:
+                (HOME / f".claude/sessions/{pid}.json").unlink()
+            assert self.ccrecover("orphans")["orphans"] == []
+            self.tmux("kill-pane", "-t", pane)
+            wait(lambda: bool(self.ccrecover("orphans")["orphans"]), "the orphan to be listed")
+            [orphan] = self.ccrecover("orphans", "--kill", "--force")["orphans"]
+            assert orphan["pid"] == pid and orphan["state"] != "running", orphan
+            assert {entry["pid"] for entry in _running()} == known
+        return "found and ended the 2 clients that lost their terminal, and no other"
 
 
 def _like(value: Any, shape: Any) -> Any:
@@ -165,6 +237,10 @@ def _like(value: Any, shape: Any) -> Any:
     if isinstance(shape, list) and shape:
         return [_like(item, shape[0]) for item in value]
     return value
+
+
+def _holds(folder: Path, pattern: str, text: str) -> bool:
+    return any(text in path.read_text() for path in folder.glob(pattern))
 
 
 def _conversation(request: Json) -> str:
@@ -193,8 +269,8 @@ def _running() -> list[Json]:
 
 def main() -> None:
     checks = Checks(sys.argv[1])
-    for check in (checks.scan, checks.open_tabs, checks.promote, checks.splice, checks.repair, checks.orphans):
-        print(f"{os.environ['LAB_VERSION']} {check.__name__}: {check()}", flush=True)
+    for name in sys.argv[2:] or ("scan", "open_tabs", "unsaved", "promote", "splice", "repair", "hangup", "orphans"):
+        print(f"{os.environ['LAB_VERSION']} {name}: {getattr(checks, name)()}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Opens tabs in real tmux, zellij and kitty, with hostile text in every path and brief.
 
-usage: enter VERSION EMPTY_DIR python3 crash_terminals.py CCRECOVER ZELLIJ
+usage: enter VERSION EMPTY_DIR python3 -m crash_terminals CCRECOVER ZELLIJ
 
 A stand-in for the client records exactly what each tab gives it. kitty runs under Xvfb.
 """
@@ -41,7 +41,7 @@ class Scene:
         (self.home / "bin/claude").chmod(0o755)
         (self.home / "bin/zellij").symlink_to(zellij)
         (self.home / "seen").touch()
-        self.env = os.environ | {
+        self.env: dict[str, str] = os.environ | {
             "HOME": str(self.home),
             "PATH": f"{self.home / 'bin'}:{os.environ['PATH']}",
             "CCRECOVER_HOME": str(self.home / f"data {HOSTILE}"),
@@ -63,8 +63,8 @@ class Scene:
         return session
 
     def run(self, *command: str) -> str:
-        done = subprocess.run(command, env=self.env, cwd=self.home, capture_output=True, text=True, timeout=60)
-        return done.stdout
+        done = subprocess.run(command, env=self.env, cwd=self.home, check=False, capture_output=True, timeout=60)
+        return done.stdout.decode()
 
     def inside(self, ccrecover: str) -> list[str]:
         """The terminal's first program: it runs open-tabs twice, as a user in that terminal would."""
@@ -111,7 +111,7 @@ def zellij(scene: Scene, first: list[str]) -> Callable[[], int]:
     return lambda: scene.run("zellij", "--session", "lab", "action", "dump-layout").count("\n    tab name=")
 
 
-def kitty(scene: Scene, first: list[str]) -> Callable[[], int]:
+def _start_display(scene: Scene) -> None:
     reading, writing = os.pipe()
     # The lab has its own network namespace, and so its own abstract sockets; /tmp is shared.
     server = ["Xvfb", "-displayfd", str(writing), "-nolisten", "unix", "-nolock"]
@@ -119,16 +119,34 @@ def kitty(scene: Scene, first: list[str]) -> Callable[[], int]:
     os.close(writing)
     with os.fdopen(reading) as display:
         scene.env |= {"DISPLAY": f":{display.readline().strip()}", "LIBGL_ALWAYS_SOFTWARE": "1"}
+
+
+def kitty(scene: Scene, first: list[str]) -> Callable[[], int]:
+    _start_display(scene)
     socket = f"unix:{scene.home}/kitty.sock"
     command = ["kitty", "-o", "allow_remote_control=yes", "--listen-on", socket, *first]
     subprocess.Popen(command, env=scene.env, stderr=subprocess.DEVNULL)
     return lambda: sum(len(it["tabs"]) for it in json.loads(scene.run("kitty", "@", "--to", socket, "ls") or "[]"))
 
 
+def kitty_without_remote_control(scene: Scene, first: list[str]) -> Callable[[], int]:
+    """As kitty is installed. Each session then gets a window, and so a kitty process, of its own."""
+    _start_display(scene)
+    subprocess.Popen(["kitty", *first], env=scene.env, stderr=subprocess.DEVNULL)
+
+    def windows() -> int:
+        programs = scene.run("ps", "-ww", "-e", "-o", "ppid=,args=").splitlines()
+        parents = (line.split(maxsplit=1) for line in programs)
+        return len({parent for parent, command in parents if command.startswith(f"/bin/sh {scene.home}/")})
+
+    wait((scene.home / "started").exists, "kitty's first window")
+    return windows
+
+
 def main() -> None:
     if "LAB_VERSION" not in os.environ:
         raise SystemExit("start this script through lab/enter")
-    for start in (tmux, zellij, kitty):
+    for start in (tmux, zellij, kitty, kitty_without_remote_control):
         scene = Scene(start.__name__, Path(sys.argv[2]))
         scene.check(start(scene, scene.inside(sys.argv[1])))
         print(f"{start.__name__}: 3 of 3 tabs got their exact directory, brief and arguments; none twice", flush=True)
