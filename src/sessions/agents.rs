@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::Time;
 use super::digest::{self, Depth, Digest};
-use super::ending::{self, Ending, Thread};
+use super::ending::{self, Ending, Stop, Thread};
 use super::files::{last_write, name_of, read_json};
 use crate::text::one_line;
 use crate::transcript::conversation::{Event, Record, TitleKind};
@@ -45,9 +45,9 @@ impl Sidechain {
         })
     }
 
-    /// 2.0 starts agents with this prompt only to fill its cache.
+    /// 2.0 starts agents only to fill its cache, and records this prompt for them or none.
     pub fn is_warm_up(&self) -> bool {
-        self.description == "Warmup"
+        self.description == "Warmup" || self.description.is_empty() && self.ending.stop == Stop::Finished
     }
 
     pub fn run(&self) -> Option<&str> {

@@ -7,11 +7,13 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::files::{entries, is_plain_id, read_json};
+use super::promote::promoted_session;
 use super::report::{GitFacts, Owed, Run, RunState, Session};
 use crate::home::ClaudeDir;
 use crate::limits::BRIEF_BYTES;
 use crate::text::{count, one_line};
 use crate::transcript::conversation::Version;
+use crate::transcript::discover::TranscriptFile;
 
 /// The earliest release measured to continue an unfinished workflow agent, rather than restart it empty.
 const CONTINUES_WORKFLOW_AGENTS: Version = Version(2, 1, 358);
@@ -28,6 +30,7 @@ user briefly where things stand, and go on with the task.";
 
 pub(super) struct Audience<'a> {
     pub claude: &'a ClaudeDir,
+    pub transcripts: &'a [TranscriptFile],
     /// The client that will read the brief.
     pub version: Option<Version>,
     /// The start of a shell command that runs ccrecover on this Claude directory.
@@ -112,7 +115,21 @@ fn advice(owed: &Owed, session: &Session, audience: &Audience<'_>) -> String {
             quoted(command)
         ),
         Owed::Agent { id, description } => {
+            let agent = session.agents.iter().find(|agent| agent.id == *id);
             let (id, description) = (plain(id), quoted(description));
+            let Some(agent) = agent else {
+                return format!(
+                    "Agent {id} ({description}) never reported back, and left no transcript that can be read. Look \
+                     for its effects before you launch it again."
+                );
+            };
+            if let Some(promoted) = promoted_session(agent, audience.transcripts) {
+                return format!(
+                    "Agent {id} ({description}) died unfinished, and the user has made a session of it, which goes on \
+                     in {}. Do not revive it or launch a new one: ask the user for its result.",
+                    json!(promoted.path.to_string_lossy())
+                );
+            }
             let promote = format!("`{ccrecover} promote {id}` makes it a session that the user can resume");
             match audience.version.is_none_or(|version| version >= REVIVES_AGENTS) {
                 true => format!(

@@ -114,7 +114,7 @@ pub(super) fn read(path: &Path, is_agent: bool, depth: Depth) -> io::Result<Dige
 impl Reader {
     /// Whether a line that looks plain could still matter, after what came before it.
     fn wants(&self, line: &str) -> bool {
-        self.digest.title.is_none()
+        self.digest.title.as_ref().is_none_or(|(kind, _)| *kind == TitleKind::Command)
             || self.digest.first_cwd.is_none()
             || self.digest.queue.iter().any(|queued| queued.prompt.is_some() && !queued.overtaken)
             || self.watched.iter().any(|call| line.contains(&call.id))
@@ -165,7 +165,12 @@ impl Reader {
             self.digest.queue.iter_mut().for_each(|queued| queued.overtaken = true);
         }
         // The first prompt names a session better than the last, but titles are revised.
-        if self.digest.title.as_ref().is_none_or(|(known, _)| kind != TitleKind::Prompt && kind >= *known) {
+        if self
+            .digest
+            .title
+            .as_ref()
+            .is_none_or(|(known, _)| kind > *known || kind == *known && kind != TitleKind::Prompt)
+        {
             self.digest.title = Some((kind, one_line(text, 120)));
         }
     }

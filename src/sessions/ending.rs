@@ -29,6 +29,8 @@ pub(super) enum Stop {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Ending {
     pub stop: Stop,
+    /// Some user or assistant record was saved.
+    pub has_conversation: bool,
     /// The user's last act was `/exit`.
     pub exited: bool,
     /// The text of a finished turn's last message.
@@ -101,6 +103,7 @@ impl Thread {
             ending.last_spoke = time;
         }
         let Some(link) = record.link() else { return };
+        ending.has_conversation |= link.is_message;
         ending.session = record.session_id.map(str::to_owned).or(ending.session.take());
         ending.version = record.version.map(str::to_owned).or(ending.version.take());
         ending.cwd = record.cwd.clone().or(ending.cwd.take());

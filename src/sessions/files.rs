@@ -16,6 +16,8 @@ use crate::output::writer::Writer;
 use crate::text::sha256_hex;
 use crate::transcript::discover::{self, TranscriptFile};
 
+pub(super) const OWN_FOLDER_HINT: &str = "free some space, or set CCRECOVER_HOME to a folder that you can write to";
+
 #[derive(Clone, Default)]
 pub(super) struct SessionFiles {
     pub id: String,
@@ -146,17 +148,22 @@ pub(super) fn read_json<T: DeserializeOwned>(path: &Path) -> io::Result<T> {
 pub(super) fn own_folder(claude: &ClaudeDir, job: &str) -> Result<Writer> {
     let root = claude.root.canonicalize().unwrap_or_else(|_| claude.root.clone());
     let name = sha256_hex(root.as_os_str().as_encoded_bytes());
-    Writer::create_private(&std::path::absolute(data_dir()?)?.join(job).join(&name[..8]))
+    Writer::create_private(&std::path::absolute(data_dir()?)?.join(job).join(&name[..8])).map_err(in_own_folder)
+}
+
+/// A failed write below [`own_folder`], with the way to move that.
+pub(super) fn in_own_folder(error: anyhow::Error) -> anyhow::Error {
+    hinted(format!("{error:#}"), OWN_FOLDER_HINT)
+}
+
+/// A failed write in the Claude directory, where nothing else can stand in.
+pub(super) fn in_claude_dir(error: anyhow::Error) -> anyhow::Error {
+    hinted(format!("{error:#}"), "no transcript was changed; free some space or check the permissions, then retry")
 }
 
 /// Waits for any other copy of ccrecover that holds the lock of `folder`. Dropping the file releases it.
 pub(super) fn lock(folder: &Path) -> Result<File> {
     let path = folder.join("lock");
     let locked = File::options().append(true).create(true).open(&path).and_then(|file| file.lock().map(|()| file));
-    locked.map_err(|error| {
-        hinted(
-            format!("cannot lock {}: {error}", path.display()),
-            "set CCRECOVER_HOME to a folder that you can write to",
-        )
-    })
+    locked.with_context(|| format!("cannot lock {}", path.display())).map_err(in_own_folder)
 }

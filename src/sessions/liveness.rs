@@ -1,6 +1,6 @@
 //! Whether a client still runs a session. Quiet is not dead, and what cannot be checked is not dead either.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use chrono::Utc;
 
@@ -23,11 +23,10 @@ pub(super) enum Life {
 }
 
 pub(super) struct Liveness {
-    root: PathBuf,
     /// Each entry, and the id here of the process that may have written it.
     entries: Vec<(Entry, Option<u32>)>,
-    /// Clients that no trustworthy entry accounts for.
-    unregistered: Vec<Process>,
+    /// Clients of this directory that no trustworthy entry accounts for, and where each may hold a session.
+    unregistered: Vec<(Process, Option<PathBuf>)>,
     blind: Option<&'static str>,
     pub warnings: Vec<String>,
 }
@@ -37,9 +36,12 @@ impl Liveness {
         let mut warnings = Vec::new();
         let registry = registry::read(claude, &mut warnings);
         let table = processes::all();
+        let is_client = |pid| table.iter().flatten().any(|process| process.pid == pid && process.is_client());
+        let is_unreadable = |entry: &Entry| entry.session_id.is_empty() && is_client(entry.pid);
         let blind = match (&table, &registry) {
             (None, _) => Some("the process table cannot be read"),
             (_, Err(_)) => Some("the client's list of running sessions cannot be read"),
+            (_, Ok(entries)) if entries.iter().any(is_unreadable) => Some("a running client's entry cannot be read"),
             _ => None,
         };
         warnings.extend(blind.map(|why| format!("{why}, so no session is taken for dead")));
@@ -52,8 +54,19 @@ impl Liveness {
         };
         let entries: Vec<_> = registry.unwrap_or_default().into_iter().map(with_process).collect();
         let registered = |pid| entries.iter().any(|(entry, it)| *it == Some(pid) && entry.names_its_session_reliably());
-        let unregistered = table.into_iter().filter(|it| it.is_client() && !registered(it.pid)).collect();
-        Self { root: claude.root.clone(), entries, unregistered, blind, warnings }
+        // The wrapper that started a registered client, or a helper that it started, holds no session of its own.
+        let serves_another = |client: &Process| {
+            client.runs_subcommand()
+                || client.parent.is_some_and(registered)
+                || table.iter().any(|child| child.parent == Some(client.pid) && registered(child.pid))
+        };
+        let clients = table.iter().filter(|it| it.is_client() && !registered(it.pid));
+        let unregistered = clients.filter_map(|client| {
+            let ours = client.uses(&claude.root);
+            let directory = (ours == Some(true) && !serves_another(client)).then(|| client.directory()).flatten();
+            (ours != Some(false)).then(|| (client.clone(), directory))
+        });
+        Self { unregistered: unregistered.collect(), entries, blind, warnings }
     }
 
     /// `cwd` and `wrote` are where the session started and when it last wrote.
@@ -64,7 +77,7 @@ impl Liveness {
         if let Some((entry, pid)) = registered.min_by_key(|(entry, _)| entry.started_at) {
             return Life::Running { pid, since: since(entry) };
         }
-        if let Some(client) = self.unregistered.iter().find(|it| it.named_session() == Some(session) && self.owns(it)) {
+        if let Some((client, _)) = self.unregistered.iter().find(|(it, _)| it.named_session() == Some(session)) {
             return Life::Running { pid: client.pid, since: Time::from_timestamp(client.started, 0) };
         }
         let may_hold_it = |(entry, _): (&Entry, u32)| {
@@ -73,19 +86,21 @@ impl Liveness {
                 && entry.cwd.as_deref() == cwd
                 && since(entry) < Some(wrote)
         };
+        // Old clients keep no registry, and a container that shares the directory can purge a live entry.
+        let may_have_written_it = |(client, directory): &(Process, Option<PathBuf>)| {
+            cwd.is_some_and(|cwd| directory.as_deref() == Some(Path::new(cwd)))
+                && client.named_session().is_none()
+                && client.started < wrote.timestamp()
+        };
         if let Some(why) = self.blind {
             Life::Unknown(why)
-        } else if running().any(may_hold_it) {
+        } else if running().any(may_hold_it) || self.unregistered.iter().any(may_have_written_it) {
             Life::Unknown("a client that does not say which session it holds runs in its directory")
         } else if self.entries.iter().any(|(entry, _)| entry.session_id == session && entry.is_foreign()) {
             Life::Elsewhere
         } else {
             Life::Gone
         }
-    }
-
-    fn owns(&self, client: &Process) -> bool {
-        client.claude_dir().is_none_or(|theirs| theirs.canonicalize().ok() == self.root.canonicalize().ok())
     }
 
     /// The sessions that the registry shows as running.

@@ -1,4 +1,4 @@
-//! Clients that outlived their terminal. Only those in the Claude directory's own registry are considered.
+//! Clients that outlived their terminal. Only those of the given Claude directory are considered.
 
 use std::collections::HashSet;
 use std::thread;
@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::Time;
 use super::processes::{self, Process};
-use super::registry::{self, Entry};
+use super::registry;
 use crate::error::hinted;
 use crate::home::ClaudeDir;
 
@@ -38,7 +38,8 @@ pub enum Fate {
 #[derive(Debug, Serialize)]
 pub struct Orphan {
     pub pid: u32,
-    pub session: String,
+    /// `None` for a client that has left the registry and does not name its session.
+    pub session: Option<String>,
     pub cwd: Option<String>,
     pub started: Option<Time>,
     pub state: Fate,
@@ -50,29 +51,46 @@ pub fn find(claude: &ClaudeDir) -> Result<Orphans> {
     let mut warnings = Vec::new();
     let entries = registry::read(claude, &mut warnings)
         .with_context(|| format!("cannot read {}", claude.root.join("sessions").display()))?;
-    let ourselves = processes::one(std::process::id()).ok_or_else(|| {
+    let table = processes::all().ok_or_else(|| {
         hinted("the process table cannot be read", "run this outside any sandbox, as the user who ran the clients")
     })?;
     let mut ancestors = HashSet::new();
-    let mut next = ourselves.parent;
+    let mut next = Some(std::process::id());
     while let Some(pid) = next.filter(|&pid| ancestors.insert(pid)) {
-        next = processes::one(pid).and_then(|process| process.parent);
+        next = table.iter().find(|process| process.pid == pid).and_then(|process| process.parent);
     }
-    let orphan = |entry: Entry| {
-        let process = processes::one(entry.pid).filter(|process| entry.is_surely(process))?;
-        let spared = ancestors.contains(&entry.pid) || !entry.is_interactive() || process.has_flag(&HEADLESS);
-        (!spared && entry.pid != ourselves.pid && process.has_terminal() == Some(false)).then(|| Orphan {
-            pid: entry.pid,
-            session: entry.session_id,
-            cwd: entry.cwd,
+    let orphan = |process: Process| {
+        let (session, cwd) = match entries.iter().find(|entry| entry.pid == process.pid) {
+            Some(entry) if entry.is_surely(&process) && entry.is_interactive() => {
+                (Some(entry.session_id.clone()), entry.cwd.clone())
+            }
+            None if is_unregistered_orphan(&process, claude) => {
+                let cwd = process.directory().map(|cwd| cwd.to_string_lossy().into_owned());
+                (process.named_session().map(str::to_owned), cwd)
+            }
+            _ => return None,
+        };
+        let spared = ancestors.contains(&process.pid) || process.has_flag(&HEADLESS);
+        (!spared && process.has_terminal() == Some(false)).then(|| Orphan {
+            pid: process.pid,
+            session,
+            cwd,
             started: Time::from_timestamp(process.started, 0),
             state: Fate::Running,
             process,
         })
     };
-    let mut orphans: Vec<_> = entries.into_iter().filter_map(orphan).collect();
+    let mut orphans: Vec<_> = table.into_iter().filter_map(orphan).collect();
     orphans.sort_by_key(|orphan| orphan.pid);
     Ok(Orphans { orphans, warnings })
+}
+
+/// A client leaves the registry when its terminal hangs up, and may then fail to exit.
+fn is_unregistered_orphan(process: &Process, claude: &ClaudeDir) -> bool {
+    process.is_client()
+        && !process.runs_subcommand()
+        && process.is_client_on_closed_terminal()
+        && process.uses(&claude.root) == Some(true)
 }
 
 impl Orphans {

@@ -1,9 +1,12 @@
 //! The process table.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, Signal, System, UpdateKind};
+
+/// What Linux adds to a link in `/proc` whose target is gone.
+const DELETED: &str = " (deleted)";
 
 #[derive(Clone, Debug)]
 pub(super) struct Process {
@@ -67,16 +70,39 @@ pub(super) fn is_hidden(pid: u32) -> bool {
     };
 }
 
+fn names_client(path: &str) -> bool {
+    let mut parts = path.rsplit(['/', '\\']);
+    matches!(parts.next(), Some("claude" | "claude.exe"))
+        || matches!(parts.next(), Some("claude-code"))
+        || path.contains("claude/versions/")
+}
+
 impl Process {
     pub fn is_client(&self) -> bool {
-        let names_client = |argument: &String| {
-            let mut parts = argument.rsplit(['/', '\\']);
-            matches!(parts.next(), Some("claude" | "claude.exe"))
-                || matches!(parts.next(), Some("claude-code"))
-                || argument.contains("claude/versions/")
-        };
         // The second argument is the client when the first is node or a shell.
-        self.arguments.iter().take(2).any(names_client)
+        self.arguments.iter().take(2).any(|argument| names_client(argument))
+    }
+
+    /// Whether a client was started as in `claude mcp serve`. A prompt of one word looks the same.
+    pub fn runs_subcommand(&self) -> bool {
+        let first = self.arguments.iter().skip_while(|argument| !names_client(argument)).nth(1);
+        first.is_some_and(|word| !word.is_empty() && !word.starts_with('-') && !word.contains(' '))
+    }
+
+    /// Whether Linux shows it to be the client's own program, reading and writing a terminal that has been closed.
+    /// One that runs under node is not recognised, which is as well: it overwrites its arguments.
+    pub fn is_client_on_closed_terminal(&self) -> bool {
+        let link = |name| std::fs::read_link(format!("/proc/{}/{name}", self.pid)).unwrap_or_default();
+        let [program, input, output] = ["exe", "fd/0", "fd/1"].map(|name| link(name).to_string_lossy().into_owned());
+        let closed = |device: &str| device.starts_with("/dev/pts/") && device.ends_with(DELETED);
+        names_client(program.trim_end_matches(DELETED)) && closed(&input) && closed(&output)
+    }
+
+    /// Its working directory, if that can be read.
+    pub fn directory(&self) -> Option<PathBuf> {
+        let pid = Pid::from_u32(self.pid);
+        let details = ProcessRefreshKind::nothing().with_cwd(UpdateKind::Always);
+        Some(snapshot(ProcessesToUpdate::Some(&[pid]), details)?.process(pid)?.cwd()?.to_owned())
     }
 
     /// The session that its command line resumes or starts.
@@ -94,8 +120,8 @@ impl Process {
         self.arguments.iter().skip(1).any(|argument| flags.contains(&argument.as_str()))
     }
 
-    /// The Claude directory that its environment selects, if that can be read.
-    pub fn claude_dir(&self) -> Option<PathBuf> {
+    /// Whether its environment selects the Claude directory `root`. `None` if that cannot be read.
+    pub fn uses(&self, root: &Path) -> Option<bool> {
         let pid = Pid::from_u32(self.pid);
         let details = ProcessRefreshKind::nothing().with_environ(UpdateKind::Always);
         let system = snapshot(ProcessesToUpdate::Some(&[pid]), details)?;
@@ -104,7 +130,8 @@ impl Process {
             let value = environment.iter().find_map(|entry| entry.to_str()?.strip_prefix(prefix));
             value.filter(|value| !value.is_empty()).map(PathBuf::from)
         };
-        variable("CLAUDE_CONFIG_DIR=").or_else(|| Some(variable("HOME=")?.join(".claude")))
+        let theirs = variable("CLAUDE_CONFIG_DIR=").or_else(|| Some(variable("HOME=")?.join(".claude")))?;
+        Some(theirs.canonicalize().is_ok_and(|theirs| root.canonicalize().is_ok_and(|ours| ours == theirs)))
     }
 
     /// `None` where that cannot be told.

@@ -10,9 +10,10 @@ use serde::Serialize;
 use super::agents::{self, Sidechain};
 use super::digest::{self, Depth};
 use super::ending::{self, Stop};
-use super::files::{self, folder_name, last_write};
+use super::files::{self, folder_name, in_claude_dir, last_write};
 use super::liveness::{Life, Liveness, Objection};
 use super::mend::{Strand, Survey};
+use super::report::Agent;
 use super::scan::find_parent;
 use crate::error::hinted;
 use crate::home::ClaudeDir;
@@ -58,13 +59,14 @@ pub fn promote(claude: &ClaudeDir, given: &str, grace: u64) -> Result<Promotion>
     let session = uuid::Uuid::new_v4().to_string();
     let own_folder = || Some(file.path.strip_prefix(claude.projects()).ok()?.iter().next()?.to_str()?.to_owned());
     let folder = folder_name(&cwd).or_else(own_folder).unwrap_or_else(|| "promoted".to_owned());
-    let projects = Writer::create(&claude.projects())?;
+    let projects = Writer::create(&claude.projects()).map_err(in_claude_dir)?;
     let path = Path::new(&folder).join(format!("{session}.jsonl"));
-    projects.write_with(&path, mode::PRIVATE, |out| {
+    let written = projects.write_with(&path, mode::PRIVATE, |out| {
         survey.write_mended(&mut *out, Some(&session))?;
         writeln!(out, "{}", title_record(&session, &format!("Agent: {}", agent.description)))?;
         out.sync_all()
-    })?;
+    });
+    written.map_err(in_claude_dir)?;
     let mut damaged_lines: Vec<u64> = survey.damage.iter().map(|damage| damage.line).collect();
     damaged_lines.dedup();
     Ok(Promotion {
@@ -76,6 +78,15 @@ pub fn promote(claude: &ClaudeDir, given: &str, grace: u64) -> Result<Promotion>
         agent: agent.id.clone(),
         damaged_lines,
     })
+}
+
+/// The session that `agent` was last promoted to. It starts with the same record.
+pub(super) fn promoted_session<'t>(agent: &Agent, listed: &'t [TranscriptFile]) -> Option<&'t TranscriptFile> {
+    let own = listed.iter().find(|file| file.path == agent.transcript && file.agent.is_some())?;
+    let start = |file: &TranscriptFile| agents::first_record(&file.path).ok().flatten().map(|(record, _)| record);
+    let began = start(own)?;
+    let later = listed.iter().filter(|file| file.agent.is_none() && file.modified >= own.modified);
+    later.filter(|file| start(file).as_ref() == Some(&began)).max_by_key(|file| file.modified)
 }
 
 /// An agent's file, the agent, and whether it shares that file with its session.
@@ -123,6 +134,11 @@ fn by_id(listed: &[TranscriptFile], given: &str) -> Result<Found> {
         agents.filter(|agent| agent.id.starts_with(given)).map(|agent| (file.clone(), agent, true)).collect::<Vec<_>>()
     };
     let found: Vec<Found> = listed.par_iter().filter(has_inline).flat_map_iter(inside).collect();
+    let names_session = |file: &TranscriptFile| file.session.as_ref().is_some_and(|id| id.starts_with(given));
+    if found.is_empty() && !given.is_empty() && listed.iter().any(names_session) {
+        let hint = format!("ccrecover open-tabs {given} reopens it; scan --verbose shows its agents");
+        return Err(hinted(format!("{given} is a session, not an agent"), hint));
+    }
     files::complete("agent", given, found.iter().map(|(_, agent, _)| agent.id.as_str()))?;
     found.into_iter().max_by_key(|(_, agent, _)| agent.wrote).context("the agent has no file")
 }

@@ -1,13 +1,13 @@
 //! Mends a session's transcript under the same id.
 
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use chrono::Utc;
 use serde::Serialize;
 
-use super::files::{find_session, last_write, lock, own_folder};
+use super::files::{find_session, in_claude_dir, in_own_folder, last_write, lock, own_folder};
 use super::liveness::{Life, Liveness, within};
 use super::mend::{Strand, Survey};
 use super::scan::DEFAULT_GRACE;
@@ -15,6 +15,7 @@ use super::{digest, ending};
 use crate::error::hinted;
 use crate::home::ClaudeDir;
 use crate::output::writer::{Writer, mode};
+use crate::transcript::conversation::opening_record;
 use crate::transcript::discover::{self, TranscriptFile};
 
 #[derive(Debug, Serialize)]
@@ -64,11 +65,29 @@ pub fn repair(claude: &ClaudeDir, session: &str, dry_run: bool) -> Result<Repair
     let Some(backups) = backups else { return Ok(repair) };
     refuse_if_running(claude, &repair, last_write(&file, ending.time))?;
     if repair.needed {
-        repair.original =
-            Some(if file.archived { file.path.clone() } else { keep(&backups, &survey, &repair.session)? });
-        replace(&repair.transcript, &survey, &file)?;
+        let original = if file.archived { file.path.clone() } else { keep(&backups, &survey, &repair.session)? };
+        // A copy of what was not replaced would only take the space that the next try needs.
+        replace(&repair.transcript, &survey, &file).inspect_err(|_| {
+            let _ = original.strip_prefix(backups.root()).map(|copy| backups.remove(copy));
+        })?;
+        repair.original = Some(original);
     }
     Ok(repair)
+}
+
+/// Lets a session that died before its first message was saved be resumed: the client refuses to, and also
+/// refuses its id for a new one. Adds one message, and keeps every byte that is there.
+pub(super) fn supply_missing_start(transcript: &Path, session: &str, cwd: &str) -> Result<()> {
+    const START: &str = "(The start of this conversation was lost in a crash. If the task is unclear, ask the user.)";
+    let ending = ending::read(transcript, false).with_context(|| format!("cannot read {}", transcript.display()))?;
+    if ending.has_conversation {
+        return Ok(());
+    }
+    let record = opening_record(session, cwd, ending.time.unwrap_or_else(Utc::now), START);
+    let file = std::fs::File::options().append(true).open(transcript);
+    // The last line may be torn.
+    let added = file.and_then(|mut file| file.write_all(format!("\n{record}\n").as_bytes()));
+    added.with_context(|| format!("cannot write {}", transcript.display())).map_err(in_claude_dir)
 }
 
 fn destination(claude: &ClaudeDir, file: &TranscriptFile) -> Result<PathBuf> {
@@ -95,14 +114,15 @@ fn refuse_if_running(claude: &ClaudeDir, repair: &Repair, wrote: super::Time) ->
 fn keep(backups: &Writer, survey: &Survey<'_>, session: &str) -> Result<PathBuf> {
     let name = format!("{session}.{}.jsonl", Utc::now().format("%Y%m%dT%H%M%S%3f"));
     backups
-        .write_with(&name, mode::PRIVATE, |copy| io::copy(&mut survey.bytes()?, copy).and_then(|_| copy.sync_all()))?;
+        .write_with(&name, mode::PRIVATE, |copy| io::copy(&mut survey.bytes()?, copy).and_then(|_| copy.sync_all()))
+        .map_err(in_own_folder)?;
     Ok(backups.root().join(name))
 }
 
 fn replace(path: &Path, survey: &Survey<'_>, surveyed: &TranscriptFile) -> Result<()> {
     let (folder, name) = path.parent().zip(path.file_name()).context("the transcript has no folder")?;
     let mut changed = false;
-    let written = Writer::create(folder)?.write_with(name, mode::PRIVATE, |mended| {
+    let written = Writer::create(folder).map_err(in_claude_dir)?.write_with(name, mode::PRIVATE, |mended| {
         survey.write_mended(&mut *mended, None)?;
         mended.sync_all()?;
         let now = discover::describe(&surveyed.path)?;
@@ -113,5 +133,5 @@ fn replace(path: &Path, survey: &Survey<'_>, surveyed: &TranscriptFile) -> Resul
         let message = format!("something wrote to {} during the repair, so it was left as it is", path.display());
         return Err(hinted(message, "leave that session with /exit, then run this again"));
     }
-    written
+    written.map_err(in_claude_dir)
 }

@@ -160,6 +160,7 @@ pub struct Commit {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum RiskKind {
+    Orphan,
     DirectoryGone,
     BrokenTranscript,
     LossPoint,

@@ -12,6 +12,7 @@ use super::checkout::root_of;
 use super::digest::Loss;
 use super::files::read_json;
 use super::liveness::Liveness;
+use super::orphans::{self, Orphan};
 use super::reconcile::Checkouts;
 use super::report::{Risk, RiskKind, Session, State};
 use crate::home::ClaudeDir;
@@ -88,6 +89,22 @@ fn of_transcript(session: &Session) -> Option<Risk> {
         lost => format!("is damaged: a resume would forget {}", count(lost, "message")),
     };
     Some(risk(RiskKind::BrokenTranscript, transcript, detail, &["repair", &session.id]))
+}
+
+/// A client without a terminal keeps its session live, though the user can no longer reach it.
+pub(super) fn of_orphans(claude: &ClaudeDir, sessions: &[Session]) -> Vec<Risk> {
+    let held: Vec<_> = sessions.iter().filter(|it| matches!(it.state, State::Live | State::Writing)).collect();
+    // What keeps orphans from being found has been reported with the sessions' liveness.
+    let found = if held.is_empty() { None } else { orphans::find(claude).ok() };
+    let of_orphan = |orphan: Orphan| {
+        let holds = |session: &&&Session| match &orphan.session {
+            Some(id) => *id == session.id,
+            None => orphan.cwd == session.cwd,
+        };
+        let detail = format!("has a client without a terminal, pid {}", orphan.pid);
+        Some(risk(RiskKind::Orphan, held.iter().find(holds)?.cwd.as_ref()?, detail, &["orphans"]))
+    };
+    found.into_iter().flat_map(|found| found.orphans).filter_map(of_orphan).collect()
 }
 
 pub(super) fn of_checkouts(checkouts: &Checkouts, sessions: &[Session], liveness: &Liveness) -> Vec<Risk> {

@@ -45,6 +45,8 @@ struct Dated {
     time: Time,
     /// Otherwise `time` is the mtime, which is only an upper bound.
     peeked: bool,
+    /// It was read, and no record in it has a time: nothing happened in it.
+    blank: bool,
 }
 
 impl Dated {
@@ -52,6 +54,7 @@ impl Dated {
         if !self.peeked {
             // A file that cannot be read keeps its mtime, and is reported when it is read in earnest.
             if let Ok(recorded) = ending::peek_time(&self.file.path, self.file.agent.is_some()) {
+                self.blank = recorded.is_none();
                 self.time = recorded.unwrap_or(self.time).min(self.time);
             }
             self.peeked = true;
@@ -68,7 +71,7 @@ pub fn scan(claude: &ClaudeDir, request: &Request) -> Result<Scan> {
         Selection::Recent(minutes) => ago(now, minutes),
         _ => Time::MIN_UTC,
     };
-    let dated = |file: TranscriptFile| Dated { time: file.modified.into(), file, peeked: false };
+    let dated = |file: TranscriptFile| Dated { time: file.modified.into(), file, peeked: false, blank: false };
     let mut dated: Vec<Dated> = files.into_iter().filter(|file| !file.set_aside).map(dated).collect();
     let peek_after = if cutoff == Time::MIN_UTC { now - ONE_CRASH } else { cutoff };
     dated.par_iter_mut().filter(|dated| dated.time >= peek_after).for_each(Dated::peek);
@@ -102,11 +105,12 @@ pub fn scan(claude: &ClaudeDir, request: &Request) -> Result<Scan> {
     sessions.retain(|session| request.project.as_ref().is_none_or(|project| works_in(session, project)));
     sessions.sort_by_key(|session| (session.state, Reverse(session.last_active)));
     mark_earlier_crashes(&mut sessions);
-    warnings.extend(sessions.iter().filter_map(Session::unchecked_client));
+    warnings.extend(sessions.iter().flat_map(|session| [session.unchecked_client(), session.damage()]).flatten());
 
     let checkouts = Checkouts::read(&sessions, &mut warnings);
     sessions.par_iter_mut().for_each(|session| session.git = checkouts.facts(session));
     let mut risks = risks::of_sessions(&sessions);
+    risks.extend(risks::of_orphans(claude, &sessions));
     risks.extend(risks::of_checkouts(&checkouts, &sessions, &liveness));
     let shown = |file: &&TranscriptFile| sessions.iter().any(|it| it.transcript.as_ref() == Some(&file.path));
     let considered = dated.iter().map(|dated| &dated.file).filter(|file| request.project.is_none() || shown(file));
@@ -179,7 +183,7 @@ fn last_activity(dated: &mut [Dated]) -> Option<Time> {
             break;
         }
         dated.peek();
-        latest = latest.max(Some(dated.time).filter(|_| dated.file.bytes > 0));
+        latest = latest.max(Some(dated.time).filter(|_| !dated.blank));
     }
     latest
 }

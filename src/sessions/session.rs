@@ -10,7 +10,7 @@ use super::Time;
 use super::agents::{self, Sidechain};
 use super::digest::{self, Depth, Digest, Launched, Loss};
 use super::ending::{self, Ending, Stop};
-use super::files::{SessionFiles, folder_name, last_write, name_of};
+use super::files::{SessionFiles, entries, folder_name, last_write, name_of};
 use super::liveness::{Life, Liveness, within};
 use super::reconcile::Claims;
 use super::report::{Agent, AgentState, Owed, Run, RunState, Session, State};
@@ -32,6 +32,7 @@ pub(super) struct Inner {
     pub version: Option<String>,
     pub archived: bool,
     pub lost: usize,
+    pub damaged_lines: Vec<u64>,
     pub losses: Vec<Loss>,
     /// The session's own first, then each agent's.
     pub claims: Vec<Claims>,
@@ -66,6 +67,7 @@ pub(super) fn read(files: &SessionFiles, context: &Context<'_>, warnings: &mut V
     let cwd = files.main.as_ref().and_then(|main| directory(main, &parts.digest, &parts.ending));
     let cwd = cwd.or_else(|| parts.agents.iter().find_map(|agent| agent.digest.first_cwd.clone()));
     let cwd = cwd.or_else(|| context.liveness.registered_cwd(&files.id));
+    let cwd = cwd.or_else(|| parts.ending.time.and_then(|_| directory_of_folder(files.main.as_ref()?.path.parent()?)));
     let life = context.liveness.of(&files.id, cwd.as_deref(), wrote);
 
     let mut owed = parts.own_debts();
@@ -107,10 +109,15 @@ pub(super) fn read(files: &SessionFiles, context: &Context<'_>, warnings: &mut V
 }
 
 impl Session {
+    pub(super) fn damage(&self) -> Option<String> {
+        let lines = &self.inner.damaged_lines;
+        let (id, first) = (&self.id, lines.first()?);
+        Some(format!("session {id:.8} has {}, starting at line {first}", count(lines.len(), "damaged line")))
+    }
+
     pub(super) fn unchecked_client(&self) -> Option<String> {
-        (self.state == State::Owed && self.inner.life == Some(Life::Elsewhere)).then(|| {
-            format!("session {} was running in a container or on another machine: check that it is over", self.id)
-        })
+        (self.state == State::Owed && self.inner.life == Some(Life::Elsewhere))
+            .then(|| format!("session {:.8} ran in a container or elsewhere: check that it is over", self.id))
     }
 }
 
@@ -121,6 +128,16 @@ pub(super) fn directory(main: &TranscriptFile, digest: &Digest, ending: &Ending)
     let last = ending.cwd.iter().flat_map(|cwd| Path::new(cwd).ancestors()).filter_map(Path::to_str);
     let filed_under = started.clone().chain(last).find(|cwd| folder_name(cwd).as_deref() == folder);
     filed_under.or_else(|| started.next()).map(str::to_owned)
+}
+
+/// The directory that a project folder is named after, as its other sessions recorded it.
+fn directory_of_folder(folder: &Path) -> Option<String> {
+    let is_transcript = |path: &PathBuf| name_of(path).ends_with(".jsonl") && path.is_file();
+    entries(folder).into_iter().filter(is_transcript).find_map(|path| {
+        let cwd = ending::read(&path, false).ok()?.cwd?;
+        let mut above = Path::new(&cwd).ancestors().filter_map(Path::to_str);
+        above.find(|cwd| folder_name(cwd).as_deref() == Some(name_of(folder))).map(str::to_owned)
+    })
 }
 
 fn or_warn<T>(result: io::Result<T>, path: &Path, warnings: &mut Vec<String>) -> Option<T> {
@@ -135,10 +152,6 @@ impl Parts {
             digest = or_warn(digest::read(&main.path, false, depth), &main.path, warnings)?;
             if digest.has_inline_agents {
                 agents = or_warn(agents::read_inline(main), &main.path, warnings)?;
-            }
-            if let [first, ..] = digest.damaged_lines[..] {
-                let lines = count(digest.damaged_lines.len(), "damaged line");
-                warnings.push(format!("session {} has {lines}, starting at line {first}", files.id));
             }
         }
         // A spliced run holds copies of the original's agents.
@@ -177,12 +190,19 @@ impl Parts {
         let waiting = self.digest.queue.iter().filter(|queued| in_mid_turn || !queued.overtaken);
         owed.extend(waiting.filter_map(|queued| Some(Owed::QueuedPrompt { prompt: queued.prompt.clone()? })));
         for Launched { launch, time, input } in &self.digest.launches {
-            if matches!(launch.work, Work::Command)
-                && self.told(&launch.task, None).is_none()
-                && !self.is_abandoned(*time)
-            {
-                let command = one_line(input.as_deref().unwrap_or(&launch.task), 400);
-                owed.push(Owed::BackgroundTask { id: launch.task.clone(), command });
+            if self.told(&launch.task, None).is_some() || self.is_abandoned(*time) {
+                continue;
+            }
+            let id = launch.task.clone();
+            match &launch.work {
+                Work::Command => {
+                    owed.push(Owed::BackgroundTask { command: one_line(input.as_deref().unwrap_or(&id), 400), id });
+                }
+                // It died before its first write, or its transcript cannot be read.
+                Work::Agent { description } if self.agents.iter().all(|agent| agent.id != id) => {
+                    owed.push(Owed::Agent { id, description: one_line(description, 120) });
+                }
+                _ => {}
             }
         }
         owed
@@ -277,12 +297,13 @@ impl Parts {
         let mut losses = std::mem::take(&mut self.digest.losses);
         losses.extend(self.agents.iter_mut().flat_map(|agent| std::mem::take(&mut agent.digest.losses)));
         let (started, lost, version) = (self.digest.started, self.digest.lost, self.ending.version.take());
+        let damaged_lines = std::mem::take(&mut self.digest.damaged_lines);
         let mut claims = vec![Claims::new(None, cwd.map(str::to_owned), self.digest, &self.ending)];
         for mut agent in self.agents {
             let cwd = agent.digest.first_cwd.take();
             claims.push(Claims::new(Some(agent.id), cwd, agent.digest, &agent.ending));
         }
-        Inner { started, lost, version, losses, claims, ..Inner::default() }
+        Inner { started, lost, damaged_lines, version, losses, claims, ..Inner::default() }
     }
 }
 

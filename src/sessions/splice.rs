@@ -139,7 +139,7 @@ pub fn splice(claude: &ClaudeDir, run: &str, agent: &str, source: &Source, form:
     let parent = Parent::read(claude, &run);
     let script = run.files.script.clone().or(parent.script);
     let id = new_run_id();
-    let (journal, script) = write_copy(&run, script.as_deref(), &id, call, &result)?;
+    let (journal, script) = write_copy(&run, script.as_deref(), &id, call, &result).map_err(files::in_claude_dir)?;
     warnings.extend(script.is_none().then(|| "the run's script is gone, so the session must give it again".to_owned()));
     let others = calls.iter().filter(|other| other.result.is_none() && other.key != call.key);
     Ok(Splice {

@@ -16,14 +16,14 @@ use super::files::{self, is_plain_id, last_write, name_of, read_json};
 use super::liveness::Liveness;
 use super::report::{AgentState, Session, State};
 use super::scan::{self, Selection};
-use super::{brief, ending, processes, risks};
+use super::{brief, ending, processes, repair, risks};
 use crate::error::hinted;
 use crate::home::ClaudeDir;
 use crate::output::writer::{Writer, mode};
 use crate::terminal::{self, Terminal};
 use crate::text::{count, one_line, shell_word};
 use crate::transcript::conversation::Version;
-use crate::transcript::discover;
+use crate::transcript::discover::{self, TranscriptFile};
 
 const CLAIM: &str = "claim.json";
 /// Holds why a script did not resume its session.
@@ -124,7 +124,8 @@ pub fn open_tabs(claude: &ClaudeDir, request: Request) -> Result<Tabs> {
     let named = matches!(request.selection, Selection::Named(_));
     let scan =
         scan::scan(claude, &scan::Request { selection: request.selection, project: None, grace: request.grace })?;
-    let opener = Opener { claude, home, client, ccrecover: env::current_exe()?, arguments, grace: request.grace };
+    let (transcripts, ccrecover) = (discover::list(claude)?.files, env::current_exe()?);
+    let opener = Opener { claude, transcripts, home, client, ccrecover, arguments, grace: request.grace };
 
     let is_wanted = |session: &&Session| named || request.include_idle || !session.owed.is_empty();
     let mut tabs = Vec::new();
@@ -142,6 +143,7 @@ pub fn open_tabs(claude: &ClaudeDir, request: Request) -> Result<Tabs> {
 
 struct Opener<'a> {
     claude: &'a ClaudeDir,
+    transcripts: Vec<TranscriptFile>,
     home: Writer,
     client: Option<Client>,
     ccrecover: PathBuf,
@@ -189,21 +191,22 @@ impl Opener<'_> {
             let reason = format!("a resume would forget {}", count(session.inner.lost, "message"));
             tab.stop(Status::Held, reason, &["repair", id]);
         } else if let Err(error) = self.write(session, cwd, &mut tab) {
-            tab.stop(Status::Failed, format!("{error:#}"), &[]);
+            tab.stop(Status::Failed, format!("{error:#}; {}", files::OWN_FOLDER_HINT), &[]);
         }
         tab
     }
 
     fn write(&self, session: &Session, cwd: &str, tab: &mut Tab) -> Result<()> {
         let (inside, folder) = (Path::new(&session.id), self.folder(&session.id));
-        [CLAIM, REFUSED, ENDED, BRIEF].iter().try_for_each(|name| self.home.remove(inside.join(name)))?;
+        // The script goes first: left by a kill without its brief, it would resume the session with an empty one.
+        [SCRIPT, CLAIM, REFUSED, ENDED, BRIEF].iter().try_for_each(|name| self.home.remove(inside.join(name)))?;
         if !session.owed.is_empty() {
             let recorded = || session.inner.version.as_deref().and_then(Version::parse);
             let version = self.client.as_ref().and_then(Client::version).or_else(recorded);
             let [program, root] =
                 [&self.ccrecover, &self.claude.root].map(|it| shell_word(&it.to_string_lossy()).into_owned());
-            let audience =
-                brief::Audience { claude: self.claude, version, ccrecover: &format!("{program} --claude-dir {root}") };
+            let ccrecover = &format!("{program} --claude-dir {root}");
+            let audience = brief::Audience { claude: self.claude, transcripts: &self.transcripts, version, ccrecover };
             self.home.write(inside.join(BRIEF), brief::write(session, &audience).as_bytes(), mode::PRIVATE)?;
             tab.brief = Some(folder.join(BRIEF));
         }
@@ -297,6 +300,11 @@ pub fn claim(claude: &ClaudeDir, folder: &Path, pid: u32, grace: u64) -> Result<
     if let Some(objection) = life.objection(wrote, grace) {
         writer.write(REFUSED, objection.why.as_bytes(), mode::PRIVATE)?;
         return Err(refusal(&objection.why));
+    }
+    if let Some(main) =
+        listed.iter().filter(|file| file.agent.is_none() && !file.set_aside).max_by_key(|it| it.modified)
+    {
+        repair::supply_missing_start(&main.path, session, &cwd.to_string_lossy())?;
     }
     let shell = processes::one(pid).with_context(|| format!("there is no process {pid}"))?;
     let claim = Claim { version: 1, pid, started: shell.started, ticks: shell.ticks };

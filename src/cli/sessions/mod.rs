@@ -28,7 +28,7 @@ pub enum Command {
 pub(super) fn run(command: Command, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     match command {
         Command::Scan(args) => scan::run(&args, common, ui),
-        Command::OpenTabs(args) => open_tabs::run(args, common, ui),
+        Command::OpenTabs(args) => open_tabs::run(&args, common, ui),
         Command::Promote(args) => promote::run(&args, common, ui),
         Command::Splice(args) => splice::run(args, common, ui),
         Command::Repair(args) => repair::run(&args, common, ui),

@@ -58,11 +58,11 @@ pub fn claim(args: &ClaimArgs, common: &Common) -> Result<Outcome> {
     tabs::claim(&common.claude_dir()?, &args.folder, args.pid, args.grace).map(|()| Outcome::Whole)
 }
 
-pub fn run(args: Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
+pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     let selection = match &args.scan {
         Some(file) => Selection::Saved(tabs::sessions_of_scan(file)?),
         None if args.sessions.is_empty() => Selection::Recent(DEFAULT_MINUTES),
-        None => Selection::Named(args.sessions),
+        None => Selection::Named(args.sessions.clone()),
     };
     let terminal = args.terminal.or_else(Terminal::detect).filter(|_| !args.dry_run);
     let request = Request {
@@ -70,23 +70,28 @@ pub fn run(args: Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
         grace: args.grace,
         include_idle: args.include_idle,
         terminal,
-        claude_args: args.claude_args,
+        claude_args: args.claude_args.clone(),
     };
     let result = tabs::open_tabs(&common.claude_dir()?, request)?;
     wording::warn(&result.warnings, ui);
     let by_hand = !args.dry_run && result.tabs.iter().any(|tab| tab.status == Status::Written);
     if by_hand {
-        ui.warn("this terminal is not one that ccrecover can drive; --terminal names one");
+        ui.warn("no known terminal was detected; name one with --terminal");
     }
     match ui.json {
         true => ui.document(&result)?,
-        false => show(&result.tabs, terminal, common, ui),
+        false => show(&result.tabs, terminal, args, common, ui),
     }
     let has = |status| result.tabs.iter().any(|tab| tab.status == status);
     Ok(if has(Status::Failed) || has(Status::Held) { Outcome::Gaps } else { Outcome::Whole })
 }
 
-fn show(tabs: &[Tab], terminal: Option<Terminal>, common: &Common, ui: &mut Ui) {
+/// Held only because it may be running, which the user can overrule.
+fn awaits_word(tab: &Tab) -> bool {
+    tab.command.as_ref().is_some_and(|command| command[0] == "open-tabs")
+}
+
+fn show(tabs: &[Tab], terminal: Option<Terminal>, args: &Args, common: &Common, ui: &mut Ui) {
     let number = |status| tabs.iter().filter(|tab| tab.status == status).count();
     let due = count(tabs.len() - number(Status::Running), "session");
     let headline = match terminal {
@@ -99,31 +104,50 @@ fn show(tabs: &[Tab], terminal: Option<Terminal>, common: &Common, ui: &mut Ui) 
     if !tabs.is_empty() {
         ui.line("");
     }
-    let waived = |tab: &Tab| tab.command.as_ref().is_some_and(|command| command[0] == "open-tabs");
+    let undecided: Vec<&Tab> = tabs.iter().filter(|tab| awaits_word(tab)).collect();
+    let by_hand = |tab: &Tab| tab.script.clone().filter(|_| matches!(tab.status, Status::Written | Status::Failed));
     for tab in tabs {
         row(tab, ui);
-        match (&tab.command, &tab.script) {
-            (Some(command), _) if !waived(tab) => {
-                ui.styled(&[(PLAIN, "      "), (COMMAND, &ccrecover(common, command))])
-            }
-            (_, Some(script)) if matches!(tab.status, Status::Written | Status::Failed) => {
-                let command: Vec<_> = launcher(script).iter().map(|it| word(it)).collect();
-                ui.styled(&[(PLAIN, "      "), (COMMAND, &command.join(" "))]);
-            }
-            _ => {}
+        let explained_below = tab.status == Status::Running || awaits_word(tab) && undecided.len() > 1;
+        if let Some(reason) = tab.reason.as_ref().filter(|_| !explained_below) {
+            ui.line(format!("      {}", one_line(reason, 5 * WIDTH)));
+        }
+        let remedy = tab.command.as_ref().filter(|_| !awaits_word(tab)).map(|command| ccrecover(common, command));
+        let script = by_hand(tab).map(|script| launcher(&script).iter().map(|it| word(it)).collect::<Vec<_>>());
+        if let Some(command) = remedy.or(script.map(|words| words.join(" "))) {
+            ui.styled(&[(PLAIN, "      "), (COMMAND, &command)]);
         }
     }
     ui.line("");
-    let recent: Vec<&str> = tabs.iter().filter(|tab| waived(tab)).map(|tab| tab.session.as_str()).collect();
-    if !recent.is_empty() {
-        ui.line("If you know that the terminal of those that may be running is gone:");
-        ui.command(&ccrecover(common, &[&["open-tabs", "--grace", "0"], &recent[..]].concat()));
-    } else if tabs.iter().any(|tab| tab.script.is_some() && tab.status != Status::Opened) {
+    if tabs.iter().any(|tab| tab.status == Status::Opened && tab.brief.is_some()) {
+        ui.line("Each that owed work is in its own tab, with a brief on what was in flight.");
+    }
+    if tabs.iter().any(|tab| by_hand(tab).is_some()) {
         ui.line("Run each script in a tab of its own. Its brief lies beside it, as brief.txt.");
-    } else {
+    } else if undecided.is_empty() {
         ui.line("To see how every session stands:");
         ui.command(&ccrecover(common, &["scan"]));
     }
+    if !undecided.is_empty() {
+        ui.line(format!("{} may still be running, though no client shows.", count(undecided.len(), "held session")));
+        ui.line("If you know that the terminal is gone:");
+        ui.command(&ccrecover(common, &without_grace(args)));
+    }
+}
+
+/// This command again, with the user's word that its sessions are over.
+fn without_grace(args: &Args) -> Vec<String> {
+    let valued = [
+        ("--grace", Some("0".to_owned())),
+        ("--scan", args.scan.as_ref().map(|file| file.to_string_lossy().into_owned())),
+        ("--terminal", args.terminal.map(|terminal| terminal.to_string())),
+        ("--claude-args", args.claude_args.clone()),
+    ];
+    let mut words = [&["open-tabs".to_owned()], &args.sessions[..]].concat();
+    words.extend(valued.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten());
+    words.extend(args.include_idle.then(|| "--include-idle".to_owned()));
+    words.extend(args.dry_run.then(|| "--dry-run".to_owned()));
+    words
 }
 
 fn row(tab: &Tab, ui: &mut Ui) {
@@ -137,7 +161,4 @@ fn row(tab: &Tab, ui: &mut Ui) {
     let directory = tab.cwd.as_ref().map(|cwd| place(cwd, 24)).unwrap_or_default();
     let rest = format!("{}  {}  {directory}", cell(short(&tab.session), 8), cell(&tab.title, 33));
     ui.styled(&[(PLAIN, "  "), (style, &cell(status, 9)), (PLAIN, &rest)]);
-    if let Some(reason) = tab.reason.as_ref().filter(|_| tab.status != Status::Running) {
-        ui.line(format!("      {}", one_line(reason, 4 * WIDTH)));
-    }
 }

@@ -53,7 +53,8 @@ fn show(orphans: &[Orphan], left: usize, args: &Args, common: &Common, ui: &mut 
             Fate::Killed => (GOOD, "killed"),
         };
         let (age, cwd) = (orphan.started.map(age).unwrap_or_default(), orphan.cwd.as_deref().unwrap_or_default());
-        let rest = format!("pid {:<8} session {} {age:>4}  {}", orphan.pid, short(&orphan.session), place(cwd, 33));
+        let session = cell(orphan.session.as_deref().map_or("unknown", short), 8);
+        let rest = format!("pid {:<8} session {session} {age:>4}  {}", orphan.pid, place(cwd, 33));
         ui.styled(&[(PLAIN, "  "), (style, &cell(fate, 9)), (PLAIN, &rest)]);
     }
     ui.line("");

@@ -38,12 +38,12 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     let messages = count(promotion.messages, "message");
     ui.styled(&[(BOLD, &format!("Agent {agent} is now session {session}, with its {messages}"))]);
     ui.line("");
+    mention_if_gone(Some(&promotion.cwd), common, ui);
+    ui.line("Resume it, and tell it to go on:");
+    ui.command(&resume(common, &promotion.session, Some(&promotion.cwd))?);
     if let Some(run) = &promotion.run {
         ui.line("Once it has finished, give its result back to its workflow:");
         ui.command(&ccrecover(common, &["splice", run, "--agent", agent, "--from", session]));
     }
-    mention_if_gone(Some(&promotion.cwd), common, ui);
-    ui.line("Resume it, and tell it to go on:");
-    ui.command(&resume(common, &promotion.session, Some(&promotion.cwd))?);
     Ok(Outcome::Whole)
 }

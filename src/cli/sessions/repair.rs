@@ -31,9 +31,12 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
         return Ok(Outcome::Whole);
     }
     ui.styled(&[(BOLD, &headline(&repair))]);
-    if let [first, ..] = repair.damaged_lines[..] {
-        let lines = count(repair.damaged_lines.len(), "damaged line");
-        ui.line(format!("What cannot be read of {lines}, from line {first}, stays lost."));
+    match &repair.damaged_lines[..] {
+        [] => {}
+        [only] => ui.line(format!("The unreadable part of line {only} cannot be brought back.")),
+        [first, rest @ ..] => {
+            ui.line(format!("The unreadable parts of line {first} and {} more cannot be brought back.", rest.len()));
+        }
     }
     ui.line("");
     if repair.needed && args.dry_run {
@@ -48,6 +51,7 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
             true => ui.command(&format!("rm {transcript}")),
             false => ui.command(&format!("cp {} {transcript}", path_to_paste(original))),
         }
+        ui.line("");
     }
     mention_if_gone(repair.cwd.as_deref(), common, ui);
     ui.line("To resume it:");
@@ -63,6 +67,6 @@ fn headline(repair: &Repair) -> String {
         (false, 0) => format!("A resume of session {id} loads its {messages} and loses none"),
         (false, _) => format!("A resume of session {id} would forget {lost} of its {messages}"),
         (true, 0) => format!("Repaired session {id}: a resume loads its {messages}"),
-        (true, _) => format!("Repaired session {id}: a resume would have forgotten {lost} of {messages}"),
+        (true, _) => format!("Repaired session {id}: a resume loads its {messages}, {lost} more than before"),
     }
 }

@@ -31,7 +31,7 @@ const MOST_RISKS: usize = 6;
   ccrecover scan --minutes 90 --project ~/shop
   ccrecover scan --all --json > scan.json")]
 pub struct Args {
-    /// Look this far back [default: 1440]
+    /// Look back this many minutes [default: 1440, one day]
     #[arg(long, value_name = "N", conflicts_with = "all")]
     minutes: Option<u64>,
     /// Look at every transcript
@@ -81,13 +81,9 @@ impl Screen<'_> {
             return self.nothing();
         }
         self.headline();
-        let hidden = self.sessions();
+        self.sessions();
         self.risks();
         self.ui.line("");
-        if hidden > 0 {
-            self.ui
-                .styled(&[(DIM, &format!("Add --verbose for every detail, and {}.", count(hidden, "more session")))]);
-        }
         self.next_step();
     }
 
@@ -125,20 +121,26 @@ impl Screen<'_> {
     }
 
     fn headline(&mut self) {
-        let answer = match (self.in_state(State::Owed), self.undecided()) {
-            (0, 0) => "No session died owing work".to_owned(),
-            (0, undecided) => format!("{} may have just died", count(undecided, "session")),
-            (owed, _) => format!("{} died owing work", count(owed, "session")),
+        let (answer, period, counted) = match (self.in_state(State::Owed), self.undecided()) {
+            (0, 0) => ("No session died owing work".to_owned(), self.period(), 0),
+            (0, unsure) => {
+                (format!("{} may have just died owing work", count(unsure, "session")), String::new(), unsure)
+            }
+            (owed, _) => (format!("{} died owing work", count(owed, "session")), self.period(), 0),
         };
-        let others = [(State::Writing, "writing"), (State::Live, "live"), (State::Clean, "clean")];
-        let others = others.iter().map(|&(state, name)| (self.in_state(state), name)).filter(|&(number, _)| number > 0);
+        let others = [
+            (self.in_state(State::Writing) - counted, if counted > 0 { "more writing" } else { "writing" }),
+            (self.in_state(State::Live), "live"),
+            (self.in_state(State::Clean), "clean"),
+        ];
+        let others = others.into_iter().filter(|&(number, _)| number > 0);
         let others = others.map(|(number, name)| format!("{} {name}", grouped(number))).collect::<Vec<_>>().join(", ");
         let others = if others.is_empty() { others } else { format!(" ({others})") };
-        self.ui.styled(&[(BOLD, &answer), (PLAIN, &format!("{}{others}", self.period()))]);
+        self.ui.styled(&[(BOLD, &answer), (PLAIN, &(period + &others))]);
     }
 
-    /// Lists sessions by directory, and returns how many were left out.
-    fn sessions(&mut self) -> usize {
+    /// Lists sessions by directory.
+    fn sessions(&mut self) {
         let (all, verbose) = (&self.scan.sessions, self.args.verbose);
         let has_doubts = |session: &Session| session.git.as_ref().is_some_and(|git| !git.unconfirmed.is_empty());
         let worth_a_line =
@@ -160,7 +162,13 @@ impl Screen<'_> {
             self.directory(group);
             group.iter().for_each(|session| self.session(session, detailed));
         }
-        all.len() - shown.len()
+        let left_out = match (all.len() - shown.len(), detailed) {
+            (0, true) => return,
+            (0, false) => "every detail".to_owned(),
+            (hidden, true) => count(hidden, "more session"),
+            (hidden, false) => format!("every detail, and {}", count(hidden, "more session")),
+        };
+        self.ui.styled(&[(DIM, &format!("Add --verbose for {left_out}."))]);
     }
 
     fn directory(&mut self, group: &[&Session]) {
@@ -189,17 +197,12 @@ impl Screen<'_> {
         let start = format!("  {} {:>4}  ", cell(short(&session.id), 8), age(session.last_active));
         let details = details(session, self.args.verbose);
         if !detailed {
-            let (style, first) = details.first().map_or((style, state), |(style, text)| (*style, text));
-            let first = if session.state == State::Writing { format!("writing; {first}") } else { first.to_owned() };
+            let debt = session.owed.first().filter(|_| needs_attention(session)).map(|owed| (DOUBT, in_brief(owed)));
+            let (first_style, first) = debt.or(details.first().cloned()).unwrap_or_default();
             let more = if details.len() > 1 { format!(" +{}", details.len() - 1) } else { String::new() };
-            let brief = session.owed.first().filter(|_| session.state == State::Owed).map_or(first, in_brief);
-            let brief = one_line(&brief, 33 - more.len()) + &more;
-            return self.ui.styled(&[
-                (DIM, &start),
-                (PLAIN, &cell(&session.title, 28)),
-                (PLAIN, "  "),
-                (style, &brief),
-            ]);
+            let first = one_line(&first, 28 - more.len()) + &more;
+            let title = if first.is_empty() { one_line(&session.title, 55) } else { cell(&session.title, 25) + "  " };
+            return self.ui.styled(&[(DIM, &start), (style, &cell(state, 8)), (PLAIN, &title), (first_style, &first)]);
         }
         self.ui.styled(&[(DIM, &start), (style, &cell(state, 8)), (PLAIN, &one_line(&session.title, WIDTH - 25))]);
         let (most, room) = if self.args.verbose { (usize::MAX, 400) } else { (MOST_DETAILS, WIDTH - 6) };
@@ -271,8 +274,8 @@ impl Screen<'_> {
             _ => format!("all {opened}"),
         };
         if self.undecided() > 0 {
-            self.ui.line("A session that is writing shows no client, but may still have one.");
-            self.ui.line(format!("If you know that its terminal is gone, reopen {which}:"));
+            self.ui.line("\"writing\" means that no client shows, but one may still be running.");
+            self.ui.line(format!("If you know that the terminal is gone, reopen {which}:"));
         } else {
             self.ui.line(format!("To reopen {which}, with a brief on what was in flight:"));
         }

@@ -25,6 +25,8 @@ pub enum Event<'a> {
 /// In rising order of how well each names a session.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum TitleKind {
+    /// One that the client runs itself, such as `/goal`, which can set a whole session going.
+    Command,
     Prompt,
     Generated,
     Chosen,
@@ -48,7 +50,7 @@ pub struct Launch {
 #[derive(Clone, Debug)]
 pub enum Work {
     Command,
-    Agent,
+    Agent { description: String },
     Run { id: String, script: Option<String> },
 }
 
@@ -141,6 +143,7 @@ struct Details {
     status: Option<String>,
     background_task_id: Option<String>,
     agent_id: Option<String>,
+    description: Option<String>,
     task_id: Option<String>,
     run_id: Option<String>,
     script_path: Option<String>,
@@ -176,7 +179,7 @@ impl Details {
         if self.status.as_deref() == Some("async_launched") {
             return match self.run_id {
                 Some(id) => launch(self.task_id?, Work::Run { id, script: self.script_path }),
-                None => launch(self.agent_id?, Work::Agent),
+                None => launch(self.agent_id?, Work::Agent { description: self.description.unwrap_or_default() }),
             };
         }
         let (task, status) = match (self.stopped, self.task) {
@@ -221,6 +224,9 @@ impl<'a> Record<'a> {
         events.extend(self.texts().flat_map(notices));
         if self.turn() == Turn::Prompt {
             events.extend(self.texts().find_map(typed).map(|text| Event::Title(TitleKind::Prompt, text)));
+        } else if let Some(text) = self.texts().find(|text| text.starts_with("<command-name>")) {
+            let has_arguments = tagged(text, "command-args").any(|arguments| !arguments.is_empty());
+            events.extend(has_arguments.then(|| Event::Title(TitleKind::Command, slash_command(text))));
         }
         events
     }
@@ -270,11 +276,15 @@ fn tagged<'t>(text: &'t str, tag: &'t str) -> impl Iterator<Item = &'t str> {
     text.split('<').filter_map(move |element| element.strip_prefix(tag)?.strip_prefix('>'))
 }
 
+fn slash_command(text: &str) -> String {
+    tagged(text, "command-name").chain(tagged(text, "command-args")).collect::<Vec<_>>().join(" ")
+}
+
 /// What the user typed, if this block is not the client's own wrapping.
 fn typed(text: &str) -> Option<String> {
     let text = text.trim_start();
     if text.starts_with("<command-message>") {
-        return Some(tagged(text, "command-name").chain(tagged(text, "command-args")).collect::<Vec<_>>().join(" "));
+        return Some(slash_command(text));
     }
     let wrapped = [NOTICE, "<ide_", "<system-reminder>"].iter().any(|tag| text.starts_with(tag));
     (!wrapped && !text.is_empty()).then(|| text.chars().take(200).collect())

@@ -7,4 +7,4 @@ pub(crate) mod skim;
 
 pub(crate) use event::{Call, Event, Launch, QueueStep, TitleKind, Work};
 pub(crate) use record::{Link, Record, Turn, Version};
-pub(crate) use rewrite::{Fields, title_record};
+pub(crate) use rewrite::{Fields, opening_record, title_record};

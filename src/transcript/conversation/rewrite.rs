@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use chrono::{DateTime, SecondsFormat, Utc};
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -61,4 +62,14 @@ impl fmt::Display for Fields<'_> {
 /// The record that names a session in the client's picker.
 pub fn title_record(session: &str, title: &str) -> String {
     json!({ "type": "custom-title", "customTitle": title, "sessionId": session }).to_string()
+}
+
+/// A user's message that starts a conversation.
+pub fn opening_record(session: &str, cwd: &str, time: DateTime<Utc>, text: &str) -> String {
+    json!({
+        "parentUuid": null, "isSidechain": false, "type": "user", "message": { "role": "user", "content": text },
+        "uuid": uuid::Uuid::new_v4().to_string(), "timestamp": time.to_rfc3339_opts(SecondsFormat::Millis, true),
+        "cwd": cwd, "sessionId": session,
+    })
+    .to_string()
 }

@@ -68,6 +68,23 @@ fn a_brief_says_how_to_continue_on_each_client() {
 }
 
 #[test]
+fn a_brief_does_not_revive_an_agent_that_was_promoted() {
+    let crash = Crash::load(VERSIONS[0], HOUR);
+    let promotion = succeed(&crash.sandbox, &["promote", text(&crash.case("killed-subagent")["agents"][0]["id"])]);
+    let result = finish(&mut open_tabs(&crash.sandbox, &["--dry-run", "--json"])).json();
+    let brief = brief(&result, crash.id("killed-subagent"));
+    assert!(brief.contains(text(&promotion["transcript"])) && !brief.contains("SendMessage"), "{brief}");
+}
+
+#[test]
+fn the_command_that_waives_the_grace_keeps_the_users_options() {
+    let sandbox = Sandbox::new();
+    Talk::new(&sandbox, "s", 2).ask("Work").save(&sandbox);
+    let run = finish(&mut open_tabs(&sandbox, &["s", "--dry-run", "--claude-args", "--model x"]));
+    assert!(run.stdout.contains("ccrecover open-tabs s --grace 0 --claude-args '--model x' --dry-run "), "{run:#?}");
+}
+
+#[test]
 fn a_brief_is_for_the_installed_client_and_stays_within_one_argument() {
     let crash = Crash::load("2.1.240", HOUR);
     install(&crash.sandbox, "2.1.400", "exit 1");
@@ -100,6 +117,26 @@ fn a_script_checks_again_before_it_resumes() {
     drop(resumed_meanwhile);
     assert_eq!(run_script().code, 0);
     assert!(sandbox.path("got-s").exists());
+}
+
+#[test]
+fn a_session_that_died_before_its_first_message_was_saved_gets_one_as_it_is_resumed() {
+    let sandbox = Sandbox::new();
+    let folder: String = sandbox.path("shop").to_str().unwrap().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    let [unsaved, whole] = ["s", "whole"].map(|id| format!("claude/projects/{folder}/{id}.jsonl"));
+    let call = json!({ "type": "call-started", "toolUseId": "c", "name": "Bash", "input": { "command": "ls" } });
+    let torn = Talk::new(&sandbox, "s", HOUR).note(call).bytes() + r#"{"parentUu"#;
+    let saved = Talk::new(&sandbox, "whole", HOUR).ask("Work").bytes();
+    sandbox.write(&unsaved, &torn);
+    sandbox.write(&whole, &saved);
+
+    let result = finish(&mut open_tabs(&sandbox, &["--dry-run", "--json", "--grace", "0"])).json();
+    assert_eq!((&tab(&result, "s")["cwd"], sandbox.read(&unsaved)), (&json!(sandbox.path("shop")), torn.clone()));
+    for session in ["s", "s", "whole"] {
+        assert_eq!(finish(sandbox.program("sh").arg(text(&tab(&result, session)["script"]))).code, 0);
+    }
+    let added: Value = serde_json::from_str(sandbox.read(&unsaved).strip_prefix(&(torn + "\n")).unwrap()).unwrap();
+    assert_eq!((&added["type"], &added["sessionId"], sandbox.read(&whole)), (&json!("user"), &json!("s"), saved));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use super::stage::{StandIn, items, succeed, wait_until};
+use super::stage::{HOUR, StandIn, Talk, items, succeed, wait_until};
 use crate::harness::Sandbox;
 
 /// A shell in a session of its own, and so without a terminal, that runs `script` and then waits for input.
@@ -39,6 +39,15 @@ fn only_an_interactive_client_of_this_directory_is_listed_and_ended() {
     assert!(orphan.runs());
     assert_eq!(fates(&succeed(&sandbox, &["orphans", "--kill", "--force"])), [(&json!("orphan"), &json!("ended"))]);
     assert!(!orphan.runs() && spared.iter_mut().all(StandIn::runs));
+}
+
+#[test]
+fn a_scan_says_that_a_live_session_has_lost_its_terminal() {
+    let sandbox = Sandbox::new();
+    Talk::new(&sandbox, "s", HOUR).ask("Work").save(&sandbox);
+    let _orphan = detached(&sandbox, "s", "", &[], json!({}));
+    let scan = succeed(&sandbox, &["scan"]);
+    assert_eq!((&scan["sessions"][0]["state"], &scan["risks"][0]["command"]), (&json!("live"), &json!(["orphans"])));
 }
 
 fn stubborn(sandbox: &Sandbox) -> StandIn {

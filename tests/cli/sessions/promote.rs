@@ -61,6 +61,7 @@ fn agents_beside_and_inside_a_session_are_found_and_promoted() {
         );
     }
     refuse(&sandbox, &["promote", file.to_str().unwrap()], "name one: one-0, two-0");
+    refuse(&sandbox, &["promote", "s"], "is a session, not an agent");
     refuse(&sandbox, &["promote", "nobody"], "no agent is named nobody");
 }
 

@@ -52,7 +52,10 @@ fn the_printed_undo_brings_the_original_back() {
     talk.lines.remove(2);
     let path = talk.save(&sandbox);
     let run = sandbox.run(&["repair", "s"]);
-    assert!(run.stdout.starts_with("Repaired session s: a resume would have forgotten 2 of 5 messages"), "{run:#?}");
+    assert!(
+        run.stdout.starts_with("Repaired session s: a resume loads its 5 messages, 2 more than before"),
+        "{run:#?}"
+    );
     assert_ne!(sandbox.read(&path), talk.bytes());
     sandbox.sh(run.stdout.lines().find(|line| line.starts_with("  cp ")).unwrap());
     assert_eq!(sandbox.read(&path), talk.bytes());

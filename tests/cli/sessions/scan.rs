@@ -59,6 +59,10 @@ fn each_ending_owes_the_same_whether_it_is_read_closely_or_skimmed() {
                 .result("", json!({ "task_id": "b1" }))
                 .answer("Ok.")
         }),
+        ("unwritten-agent", "agent", |talk| {
+            let launch = json!({ "status": "async_launched", "agentId": "a1", "description": "Look" });
+            talk.call("Agent", json!({})).result("launched", launch).answer("Delegated.")
+        }),
         ("background-forgotten", "", |talk| background(talk).later(7 * HOUR).ask("Other work").answer("Done.")),
     ];
     for age in [9 * HOUR, 200 * HOUR] {
@@ -121,6 +125,7 @@ fn a_run_abandoned_last_week_is_told_from_one_cut_last_night() {
 fn the_window_goes_by_records_and_a_quiet_live_session_is_always_in_it() {
     let sandbox = Sandbox::new();
     Talk::new(&sandbox, "old", 100 * HOUR).ask("Do it").save(&sandbox);
+    sandbox.write("claude/projects/p/copied.jsonl", r#"{"type":"summary","summary":"Old work"}"#);
     let run = sandbox.run(&[]);
     assert!(
         run.stdout.starts_with("No session was active in the last 24 hours.\nThe last activity was 4d ago"),
@@ -143,6 +148,45 @@ fn a_client_that_misnames_its_session_protects_those_in_its_directory() {
     Talk::new(&sandbox, "earlier", HOUR).ask("Do it").save(&sandbox);
     let scan = succeed(&sandbox, &["scan", "--grace", "0"]);
     assert_eq!([&session(&scan, "after-clear")["state"], &session(&scan, "earlier")["state"]], ["writing", "owed"]);
+}
+
+#[test]
+fn a_quiet_client_outside_the_registry_protects_the_sessions_that_it_may_have_written() {
+    let sandbox = Sandbox::new();
+    Talk::new(&sandbox, "earlier", HOUR).ask("Do it").save(&sandbox);
+    sandbox.write("old/claude", "read -r _");
+    let start = |arguments: &[&str]| {
+        let mut command = sandbox.program("sh");
+        command.arg(sandbox.path("old/claude")).args(arguments).env("CLAUDE_CONFIG_DIR", sandbox.path("claude"));
+        StandIn::start(command.current_dir(sandbox.path("shop")).stdin(std::process::Stdio::piped()))
+    };
+    let (client, _server) = (start(&[]), start(&["mcp", "serve"]));
+    Talk::new(&sandbox, "quiet", -60).ask("Do it").save(&sandbox);
+    let later = std::time::SystemTime::now() + std::time::Duration::from_secs(60);
+    std::fs::File::open(sandbox.path("claude/projects/p/quiet.jsonl")).unwrap().set_modified(later).unwrap();
+    let states = || {
+        let scan = succeed(&sandbox, &["scan", "--grace", "0"]);
+        ["quiet", "earlier"].map(|id| session(&scan, id)["state"].clone())
+    };
+    assert_eq!(states(), ["writing", "owed"]);
+    sandbox.write(format!("claude/sessions/{}.json", client.0.id()), r#"{"sessionId":"ear"#);
+    assert_eq!(states(), ["writing", "writing"]);
+    drop(client);
+    assert_eq!(states(), ["owed", "owed"]);
+}
+
+#[test]
+fn a_command_names_a_session_that_has_no_prompt_and_a_warm_up_is_no_session() {
+    for age in [HOUR, 200 * HOUR] {
+        let sandbox = Sandbox::new();
+        let goal = "<command-name>/goal</command-name>\n<command-args>green CI</command-args>";
+        Talk::new(&sandbox, "goal", age).ask(goal).answer("Done.").save(&sandbox);
+        Talk::new(&sandbox, "asked", age).ask(goal).answer("Ok.").ask("First").ask("Second").save(&sandbox);
+        Talk::new(&sandbox, "unused", age).agent("a1").answer("I am ready.").save(&sandbox);
+        let scan = succeed(&sandbox, &["scan", "--all"]);
+        assert_eq!(["goal", "asked"].map(|id| text(&session(&scan, id)["title"])), ["/goal green CI", "First"]);
+        assert_eq!(items(&scan["sessions"]).len(), 2);
+    }
 }
 
 #[test]
