@@ -44,7 +44,7 @@ impl Shell<'_> {
                 }
                 Ok(OK)
             }
-            "let" => arguments.iter().try_fold(OK, |_, expression| self.arithmetic_status(expression)),
+            "let" => arguments.iter().try_fold(OK, |_, expression| self.arithmetic_status(expression, io)),
             "read" => Ok(self.read(arguments, io)),
             "echo" => self.echo(arguments, io),
             "printf" => self.printf(arguments, io),
@@ -194,7 +194,7 @@ impl Shell<'_> {
             .flatten();
         match printed {
             Some(output) => self.print(&io.output, Stream::sure(output)).map(|()| OK),
-            None => self.write(&io.output, Stream::hole()).map(|()| OK),
+            None => self.write(&io.output, Stream::hole()).map(|()| Status::Unknown),
         }
     }
 

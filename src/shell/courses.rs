@@ -6,11 +6,13 @@ use std::time::{Duration, Instant};
 use super::printed::{self, Observed};
 use super::state::{Choices, Shell, Status, Stop};
 use super::streams::Io;
-use super::walk;
+use super::syntax;
 use crate::evidence::{Command, Ending};
 use crate::limits::{COMMAND_COURSES, COMMAND_SECONDS};
 use crate::model::world::World;
 use crate::text::pattern;
+
+const CONTRADICTED: &str = "did not replay as the record says it ran";
 
 pub struct Replayed {
     pub world: World,
@@ -27,7 +29,7 @@ struct Course {
 pub fn replay(before: &World, record: &Command) -> Replayed {
     let deadline = Instant::now() + Duration::from_secs(COMMAND_SECONDS);
     let mut choices = Choices::default();
-    let script = match walk::parse(&record.text) {
+    let script = match syntax::parse(&record.text) {
         Ok(script) => script,
         Err(stop) => return give_up(Shell::new(before.clone(), record, &mut choices, deadline), before, &stop, false),
     };
@@ -35,7 +37,7 @@ pub fn replay(before: &World, record: &Command) -> Replayed {
     let mut followed_all = false;
     while !followed_all && courses.len() < COMMAND_COURSES {
         let mut shell = Shell::new(before.clone(), record, &mut choices, deadline);
-        let status = match shell.subshell(|shell| shell.sequence(&script.commands, &Io::terminal())) {
+        let status = match shell.subshell(|shell| shell.sequence(&script, &Io::terminal())) {
             Ok(status) => status,
             Err(stop) => return give_up(shell, before, &stop, true),
         };
@@ -46,7 +48,20 @@ pub fn replay(before: &World, record: &Command) -> Replayed {
         courses.push(Course { world: shell.world, observed: shell.observed, explained });
         followed_all = !choices.advance();
     }
-    agree(courses, followed_all, before, record)
+    let is_contradicted = courses.iter().all(|course| course.explained.is_none());
+    let mut replayed = agree(courses, followed_all, before, record);
+    if is_contradicted {
+        // What we skipped, on a status that we got wrong, may have run.
+        let mut shell = Shell::new(before.clone(), record, &mut choices, deadline);
+        (shell.distrusts, shell.unsure, shell.current) = (true, true, record.text.clone());
+        let doubt = shell.doubt(CONTRADICTED);
+        if let Err(stop) = shell.subshell(|shell| shell.sequence(&script, &Io::terminal())) {
+            return give_up(shell, before, &stop, true);
+        }
+        shell.world.touched_since(before).iter().for_each(|path| replayed.world.doubt(path, &doubt));
+        add_clouds(&mut replayed.world, &shell.world);
+    }
+    replayed
 }
 
 fn fits(status: Status, ending: Ending) -> bool {
@@ -69,7 +84,7 @@ fn agree(courses: Vec<Course>, followed_all: bool, before: &World, record: &Comm
     let trouble = match record.ending {
         Ending::Unfinished => Some("was cut off or left running, so how far it got is not known"),
         _ if !followed_all => Some("branches too often on what is not known"),
-        _ if possible.is_empty() => Some("did not replay as the record says it ran"),
+        _ if possible.is_empty() => Some(CONTRADICTED),
         _ => None,
     };
     let kept = if trouble.is_some() { courses.iter().collect() } else { possible };
@@ -87,11 +102,7 @@ fn agree(courses: Vec<Course>, followed_all: bool, before: &World, record: &Comm
                 world.set(&path, if own.bytes().is_some() || !others.exists() { own } else { others }.doubted(&doubt));
             }
         }
-        other.world.work.clouds.iter().filter(|cloud| cloud.doubt.revision > 0).for_each(|cloud| {
-            if !world.work.clouds.iter().any(|own| own.reach == cloud.reach) {
-                world.work.add_cloud(cloud.clone());
-            }
-        });
+        add_clouds(&mut world, &other.world);
     }
     if trouble.is_some() {
         world.doubt_since(before, &doubt);
@@ -112,6 +123,14 @@ fn agree(courses: Vec<Course>, followed_all: bool, before: &World, record: &Comm
         world = shell.world;
     }
     Replayed { world, observed }
+}
+
+fn add_clouds(world: &mut World, other: &World) {
+    for cloud in other.work.clouds.iter() {
+        if !world.work.clouds.iter().any(|own| own.reach == cloud.reach && own.doubt.revision >= cloud.doubt.revision) {
+            world.work.add_cloud(cloud.clone());
+        }
+    }
 }
 
 /// Doubts what a command that cannot be followed has changed so far, and all that it may yet change.

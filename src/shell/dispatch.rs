@@ -4,9 +4,8 @@ use bashkit::parser::{Assignment, AssignmentValue, SimpleCommand, Word, WordPart
 
 use super::flags::Flags;
 use super::state::{Dialect, Flow, OK, Shell, Status, Stop, Value};
-use super::streams::Io;
+use super::streams::{Io, Stream};
 use super::{programs, tools};
-use crate::limits::SCRIPT_DEPTH;
 use crate::model::tree::HOLE;
 use crate::text::{among, pattern};
 
@@ -53,51 +52,57 @@ pub fn only_reads(words: &[String]) -> bool {
     is_system && tools::only_reads(name, &innermost[1..]).unwrap_or_else(|| programs::only_reads(name, &innermost[1..]))
 }
 
+/// The start of a command, for reasons.
+pub fn outline(words: &[String]) -> String {
+    words.iter().take(40).map(|word| &word[..word.floor_char_boundary(400)]).collect::<Vec<_>>().join(" ")
+}
+
 impl Shell<'_> {
     pub fn simple(&mut self, simple: &SimpleCommand, io: &Io) -> Flow {
-        let written = std::iter::once(&simple.name).chain(&simple.args);
-        let status_before = self.scope.status;
         let name = simple.name.to_string();
-        let declares = among(&name, "export local declare typeset readonly");
-        let values = if declares { Vec::new() } else { self.expand_all(written, io)? };
+        if among(&name, "export local declare typeset readonly") {
+            return self.declare(&name, &simple.args, io);
+        }
+        self.substituted = None;
+        let values = self.expand_all(std::iter::once(&simple.name).chain(&simple.args), io)?;
         let words: Vec<String> = values.iter().map(|value| value.text.clone()).collect();
-        self.current = words.iter().take(40).map(String::as_str).collect::<Vec<_>>().join(" ");
-        let Some(opened) = self.redirect(&simple.redirects, io)? else {
-            self.write(&io.errors, super::streams::Stream::hole())?;
-            return Ok(Status::Failed);
-        };
-        if declares {
-            return self.declare(&simple.args, io);
-        }
-        if words == ["exec"] {
-            return Err(Stop::GaveUp("uses file descriptors that are not modelled"));
-        }
-        let saved: Vec<_> =
-            simple.assignments.iter().map(|one| (&one.name, self.scope.variables.get(&one.name).cloned())).collect();
-        let mut status = OK;
-        for assignment in &simple.assignments {
-            self.scope.status = status_before;
-            self.assignment(assignment, io)?;
-            let substitutes = matches!(&assignment.value, AssignmentValue::Scalar(word) if word.parts.iter().any(|part| matches!(part, WordPart::CommandSubstitution(_))));
-            status = if substitutes { self.scope.status } else { status };
-        }
+        self.current = outline(&words);
         if words.is_empty() {
-            return Ok(status);
+            simple.assignments.iter().try_for_each(|assignment| self.assignment(assignment, io))?;
         }
+        let Some(opened) = self.redirect(&simple.redirects, io)? else { return Ok(Status::Failed) };
+        match &words[..] {
+            [] => return Ok(self.substituted.unwrap_or(OK)),
+            [only] if only == "exec" => return Err(Stop::GaveUp("uses file descriptors that are not modelled")),
+            _ => {}
+        }
+        let saved = simple
+            .assignments
+            .iter()
+            .map(|one| (one.name.clone(), self.scope.variables.get(&one.name).cloned()))
+            .collect();
+        let exported = self.scope.exported.len();
+        simple.assignments.iter().try_for_each(|assignment| self.assignment(assignment, io))?;
+        self.scope.exported.extend(simple.assignments.iter().map(|one| one.name.clone()));
         let result = match values.iter().find_map(|value| value.doubt.clone()) {
             Some(doubt) => {
-                self.write(&opened.output, super::streams::Stream { bytes: Vec::new(), doubt: Some(doubt.clone()) })?;
+                self.write(&opened.output, Stream { bytes: Vec::new(), doubt: Some(doubt.clone()) })?;
                 self.uncertainly(&doubt, |shell| shell.run(&words, &opened))
             }
             None => self.run(&words, &opened),
         };
-        for (name, old) in saved {
+        self.scope.exported.drain(exported..exported + simple.assignments.len());
+        self.restore(saved);
+        result
+    }
+
+    fn restore(&mut self, saved: Vec<(String, Option<Vec<Value>>)>) {
+        for (name, old) in saved.into_iter().rev() {
             match old {
-                Some(old) => self.scope.variables.insert(name.clone(), old),
-                None => self.scope.variables.remove(name),
+                Some(old) => self.scope.variables.insert(name, old),
+                None => self.scope.variables.remove(&name),
             };
         }
-        result
     }
 
     fn assignment(&mut self, assignment: &Assignment, io: &Io) -> Flow<()> {
@@ -107,36 +112,49 @@ impl Shell<'_> {
             _ if assignment.index.is_some() => values = vec![Value::hole()],
             AssignmentValue::Array(words) => values.extend(self.expand_all(words, io)?),
             AssignmentValue::Scalar(word) => {
-                let (start, value) = (values.pop().unwrap_or_default(), self.expand_text(word, io)?);
+                let (start, value) = (values.first().cloned().unwrap_or_default(), self.expand_text(word, io)?);
                 Self::check_size(start.text.len() + value.text.len())?;
-                values.push(Value {
-                    text: start.text + &self.with_home(word, value.text),
-                    doubt: start.doubt.or(value.doubt),
-                });
+                values.splice(
+                    ..values.len().min(1),
+                    [Value { text: start.text + &value.text, doubt: start.doubt.or(value.doubt) }],
+                );
             }
         }
-        self.written_bytes += values.iter().map(|value| value.text.len()).sum::<usize>();
+        self.spend(values.iter().map(|value| value.text.len() + size_of::<Value>()).sum())?;
         self.scope.variables.insert(assignment.name.clone(), values);
-        self.write(&super::streams::Sink::Null, Default::default())
+        Ok(())
     }
 
-    fn declare(&mut self, words: &[Word], io: &Io) -> Flow {
-        let mut plain = true;
+    fn declare(&mut self, keyword: &str, words: &[Word], io: &Io) -> Flow {
+        let is_local = among(keyword, "local declare typeset");
+        let mut exports = keyword == "export";
         for word in words {
-            if let Some(WordPart::CompoundAssignment { name, elements, append }) = word.parts.first() {
-                let values = if plain && !append { self.expand_all(elements, io)? } else { vec![Value::hole()] };
-                self.scope.variables.insert(name.clone(), values);
-                continue;
+            let (name, values) =
+                if let Some(WordPart::CompoundAssignment { name, elements, append }) = word.parts.first() {
+                    (name.clone(), Some(if *append { vec![Value::hole()] } else { self.expand_all(elements, io)? }))
+                } else {
+                    let Value { text, doubt } = self.expand_text(word, io)?;
+                    self.spend(text.len())?;
+                    match text.split_once('=') {
+                        _ if among(&text, "-x -r -a -f") => {
+                            exports |= text == "-x";
+                            continue;
+                        }
+                        _ if text.starts_with(['-', '+']) && self.effects_ahead => {
+                            return Err(Stop::GaveUp("uses a construct that is not modelled"));
+                        }
+                        Some((name, _)) if name.ends_with('+') => {
+                            (name.trim_end_matches('+').to_owned(), Some(vec![Value::hole()]))
+                        }
+                        Some((name, text)) => (name.to_owned(), Some(vec![Value { text: text.to_owned(), doubt }])),
+                        None => (text, is_local.then(Vec::new)),
+                    }
+                };
+            if is_local {
+                self.scope.hidden.push((name.clone(), self.scope.variables.get(&name).cloned()));
             }
-            let value = self.expand_text(word, io)?;
-            match value.text.split_once('=') {
-                _ if value.text.starts_with('-') => plain &= among(&value.text, "-x -r -a -g"),
-                Some((name, text)) if plain && !text.starts_with('~') => {
-                    self.assign(name, Value { text: text.to_owned(), doubt: value.doubt.clone() })
-                }
-                Some((name, _)) => self.assign(name, Value::hole()),
-                None => {}
-            }
+            self.scope.exported.extend(exports.then(|| name.clone()));
+            self.scope.variables.extend(values.map(|values| (name, values)));
         }
         Ok(OK)
     }
@@ -144,13 +162,7 @@ impl Shell<'_> {
     /// Runs a command whose words are expanded.
     pub fn run(&mut self, words: &[String], io: &Io) -> Flow {
         self.step()?;
-        if self.depth >= SCRIPT_DEPTH {
-            return Err(Stop::GaveUp("is nested deeper than the limit"));
-        }
-        self.depth += 1;
-        let result = self.run_program(words, io);
-        self.depth -= 1;
-        result
+        self.nested(|shell| shell.run_program(words, io))
     }
 
     fn run_program(&mut self, words: &[String], io: &Io) -> Flow {
@@ -161,10 +173,12 @@ impl Shell<'_> {
         if let Some((name, value)) = program.split_once('=').filter(|_| pattern!(r"^\w+=").is_match(program)) {
             return self.subshell(|shell| {
                 shell.assign(name, Value::sure(value));
+                shell.scope.exported.push(name.to_owned());
                 shell.run(arguments, io)
             });
         }
         if let Some(inner) = unwrapped(words) {
+            self.current = outline(inner);
             return self.wrapped(program_name(program), inner, io);
         }
         if self.record.output.contains("not found") && self.was_not_found(program) {
@@ -219,21 +233,13 @@ impl Shell<'_> {
 
     fn call(&mut self, words: &[String], io: &Io) -> Flow {
         let Some(body) = self.scope.functions.get(&words[0]).cloned() else { return Ok(OK) };
-        let text = format!("{body:?}");
         let arguments = std::iter::once(self.variable("0")).chain(words[1..].iter().map(Value::sure)).collect();
-        let (outer, variables) =
-            (std::mem::replace(&mut self.scope.arguments, arguments), self.scope.variables.clone());
+        let (outer, hidden) =
+            (std::mem::replace(&mut self.scope.arguments, arguments), std::mem::take(&mut self.scope.hidden));
         let result = self.command(&body, io);
         self.scope.arguments = outer;
-        // We do not track which variables were local, so a change to one that was set before is unknown.
-        if ["local", "declare", "typeset"].iter().any(|word| text.contains(&format!("Literal(\"{word}\")"))) {
-            for (name, values) in &mut self.scope.variables {
-                if variables.get(name).is_none_or(|old| old.iter().map(|v| &v.text).ne(values.iter().map(|v| &v.text)))
-                {
-                    *values = vec![Value::hole()];
-                }
-            }
-        }
+        let own = std::mem::replace(&mut self.scope.hidden, hidden);
+        self.restore(own);
         result.or_else(|stop| if let Stop::Return(status) = stop { Ok(status) } else { Err(stop) })
     }
 
@@ -270,7 +276,7 @@ impl Shell<'_> {
         })
     }
 
-    /// Runs a script as a new process would. We do not track `export`, so it inherits variables only as paths.
+    /// Runs a script as a new process would.
     pub fn child_shell(
         &mut self,
         script: &Value,
@@ -282,9 +288,8 @@ impl Shell<'_> {
         let tested = std::mem::take(&mut self.tested);
         let result = self.subshell(|shell| {
             let scope = &mut shell.scope;
-            scope.variables.values_mut().flatten().for_each(|value| value.text.push(super::state::GUESS));
-            scope.variables.remove("IFS");
-            scope.functions.clear();
+            scope.variables.retain(|name, _| scope.exported.contains(name) && name != "IFS");
+            scope.functions.retain(|_, _| shell.record.text.contains("export -f"));
             (scope.dialect, scope.exit_on_error, scope.pipefail) = (dialect, false, false);
             scope.arguments = arguments.iter().map(Value::sure).collect();
             prepare(shell);

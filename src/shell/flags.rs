@@ -58,6 +58,13 @@ impl Flags {
         self.flags.iter().filter(|(flag, _)| among(flag, names)).map(|(_, value)| value.as_str()).collect()
     }
 
+    /// The same as arguments again, with each flag on its own.
+    pub fn words(&self, valued: &str) -> Vec<String> {
+        let flags = self.flags.iter().flat_map(|(flag, value)| [Some(flag), among(flag, valued).then_some(value)]);
+        let separator = self.operands.iter().any(|word| word.starts_with('-') && word != "-").then(|| "--".to_owned());
+        flags.flatten().chain(&separator).chain(&self.operands).cloned().collect()
+    }
+
     /// Whether every flag is one of `names`.
     pub fn only(&self, names: &str) -> bool {
         self.flags.iter().all(|(flag, _)| among(flag, names))

@@ -5,16 +5,21 @@
 //! followed both ways until the recorded exit status and output rule one out.
 
 mod builtins;
+mod complaints;
 mod courses;
 pub mod destructive;
 mod dispatch;
 mod flags;
 mod git;
+mod globs;
+mod machine;
 mod printed;
 mod programs;
 mod state;
 mod streams;
+mod syntax;
 mod tools;
+mod variables;
 mod walk;
 mod weight;
 mod words;

@@ -1,21 +1,23 @@
 //! One course of one recorded command: its variables, its place, and what it may still spend.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
 use bashkit::parser::Command as Node;
 
+use super::machine::Assumptions;
 use super::printed::{Observed, Printed};
 use crate::evidence::Command;
-use crate::limits::{COMMAND_STEPS, FILE_BYTES};
+use crate::limits::{COMMAND_STEPS, FILE_BYTES, SCRIPT_DEPTH};
 use crate::model::entry::{Body, Cause, Doubt, Entry};
 use crate::model::tree::{HOLE, Reach};
 use crate::model::world::World;
 use crate::paths::{AbsPath, Platform};
 use crate::secrets;
-use crate::text::{one_line, pattern};
+use crate::text::one_line;
 
 /// Marks text that is good enough as a path but not as content, such as `$HOME`.
 pub const GUESS: char = '\u{fdd1}';
@@ -39,6 +41,11 @@ pub const OK: Status = Status::Code(0);
 impl Status {
     pub fn of(succeeded: bool) -> Self {
         Self::Code(i32::from(!succeeded))
+    }
+
+    /// The status of a tool that did two things, and fails if either did.
+    pub fn and(self, other: Self) -> Self {
+        if self == OK || other.succeeded() == Some(false) { other } else { self }
     }
 
     pub fn succeeded(self) -> Option<bool> {
@@ -73,6 +80,14 @@ impl Value {
         Self::sure(HOLE)
     }
 
+    pub fn joined(mut values: Vec<Self>) -> Self {
+        if values.len() == 1 {
+            return values.remove(0);
+        }
+        let text = values.iter().map(|value| value.text.as_str()).collect::<Vec<_>>().join(" ");
+        Self { text, doubt: values.into_iter().find_map(|value| value.doubt) }
+    }
+
     pub fn is_sure(&self) -> bool {
         self.doubt.is_none() && !self.text.contains([HOLE, STRANGER])
     }
@@ -85,6 +100,9 @@ pub struct Scope {
     pub previous_folders: Vec<AbsPath>,
     /// A plain variable has one element. One that is not here comes from an environment that we never see.
     pub variables: HashMap<String, Vec<Value>>,
+    pub exported: Vec<String>,
+    /// The values that `local` has hidden in the running function.
+    pub hidden: Vec<(String, Option<Vec<Value>>)>,
     pub functions: HashMap<String, Rc<Node>>,
     /// `$0` first.
     pub arguments: Vec<Value>,
@@ -151,9 +169,19 @@ pub struct Shell<'a> {
     pub guessing: bool,
     /// The simple command that is running, for reasons.
     pub current: String,
+    /// The status of the last `$(…)`, which is that of a command made of assignments alone.
+    pub substituted: Option<Status>,
     pub printed: Vec<Printed>,
     pub observed: Observed,
-    pub zsh: Option<bool>,
+    /// What this course has assumed about the machine.
+    pub assumptions: Assumptions,
+    /// It read a file whose line endings are assumed, and so are those of what it writes.
+    pub assumed_line_endings: bool,
+    /// The files read so far, and which of those by earlier stages of the running pipeline.
+    pub reads: Vec<AbsPath>,
+    pub upstream: Option<Range<usize>>,
+    /// The record contradicts the replay, so no status that it computes is believed.
+    pub distrusts: bool,
 }
 
 impl<'a> Shell<'a> {
@@ -162,6 +190,8 @@ impl<'a> Shell<'a> {
             cwd: world.now.cwd.clone(),
             previous_folders: Vec::new(),
             variables: HashMap::new(),
+            exported: Vec::new(),
+            hidden: Vec::new(),
             functions: HashMap::new(),
             arguments: vec![Value::hole()],
             exit_on_error: false,
@@ -184,18 +214,37 @@ impl<'a> Shell<'a> {
             unsure: false,
             guessing: false,
             current: String::new(),
+            substituted: None,
             printed: Vec::new(),
             observed: Observed::default(),
-            zsh: None,
+            assumptions: Assumptions::default(),
+            assumed_line_endings: false,
+            reads: Vec::new(),
+            upstream: None,
+            distrusts: false,
         }
     }
 
     pub fn step(&mut self) -> Flow<()> {
         self.steps += 1;
+        self.check_time()
+    }
+
+    pub fn check_time(&self) -> Flow<()> {
         if self.steps > COMMAND_STEPS || Instant::now() > self.deadline {
             return Err(Stop::GaveUp("ran past the limit on steps or time"));
         }
         Ok(())
+    }
+
+    pub fn nested<T>(&mut self, run: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
+        if self.depth >= SCRIPT_DEPTH {
+            return Err(Stop::GaveUp("is nested deeper than the limit"));
+        }
+        self.depth += 1;
+        let result = run(self);
+        self.depth -= 1;
+        result
     }
 
     pub fn check_size(bytes: usize) -> Flow<()> {
@@ -205,15 +254,6 @@ impl<'a> Shell<'a> {
     /// True in the first course that asks, and false in a later one.
     pub fn choose(&mut self) -> bool {
         self.unsure || !self.effects_ahead || self.choices.choose()
-    }
-
-    /// Ask only where the two shells would differ, since it may double the courses.
-    pub fn is_zsh(&mut self) -> bool {
-        match (self.scope.dialect, self.zsh) {
-            (Dialect::BashOrZsh, Some(zsh)) => zsh,
-            (Dialect::BashOrZsh, None) if self.effects_ahead && !self.unsure => *self.zsh.insert(self.choices.choose()),
-            (dialect, _) => dialect == Dialect::Zsh,
-        }
     }
 
     /// The path that a word names. It may hold `HOLE`s.
@@ -256,7 +296,7 @@ impl<'a> Shell<'a> {
 
     /// Doubts whatever a word may name: a file, a folder's files, or all that its holes could reach.
     pub fn doubt_word(&mut self, word: &str, doubt: &Arc<Doubt>) {
-        if !word.contains(STRANGER) && !word.starts_with("/dev/") {
+        if !word.is_empty() && !word.contains(STRANGER) && !word.starts_with("/dev/") {
             let reach = Reach::all_of(self.path(word));
             self.world.doubt_reach(&reach, doubt);
         }
@@ -287,21 +327,5 @@ impl<'a> Shell<'a> {
             Err(Stop::Exit(_)) if !self.choose() => Err(Stop::Exit(Status::Unknown)),
             _ => Ok(Status::Unknown),
         }
-    }
-
-    /// Whether the recorded output has a system error about this word.
-    pub fn complained_about(&self, word: &str) -> bool {
-        let errors = pattern!(
-            r"(?i)no such file or directory|permission denied|read-only file system|not a directory|is a directory|no space left|operation not permitted|file exists|cannot overwrite"
-        );
-        let program = self.current.split(' ').next().unwrap_or_default();
-        let is_ours =
-            |line: &str| line.starts_with(&format!("{program}: ")) || pattern!(r"^\S*(sh|\(eval\)):").is_match(line);
-        let names = |line: &str| {
-            line.split([' ', ':', '\'', '"', '‘', '’']).any(|part| part == word)
-                || (word.contains(' ') && line.contains(word))
-        };
-        self.record.output.contains(word)
-            && self.record.output.lines().any(|line| names(line) && is_ours(line) && errors.is_match(line))
     }
 }

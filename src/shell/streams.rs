@@ -9,6 +9,7 @@ use memchr::memmem;
 
 use super::printed::Printed;
 use super::state::{Flow, GUESS, STRANGER, Shell, Stop, Value, is_marked};
+use super::syntax::{Context, split};
 use crate::limits::COMMAND_WRITTEN_BYTES;
 use crate::model::entry::{Body, Cause, Doubt, Entry, Mode, Source};
 use crate::model::tree::HOLE;
@@ -31,7 +32,7 @@ impl Stream {
         Self::sure(HOLE.to_string())
     }
 
-    fn has(&self, mark: char) -> bool {
+    pub fn has(&self, mark: char) -> bool {
         memmem::find(&self.bytes, mark.to_string().as_bytes()).is_some()
     }
 
@@ -39,8 +40,12 @@ impl Stream {
         self.has(HOLE)
     }
 
+    pub fn is_marked(&self) -> bool {
+        self.has_hole() || self.has(STRANGER) || self.has(GUESS)
+    }
+
     pub fn is_sure(&self) -> bool {
-        self.doubt.is_none() && !self.has_hole() && !self.has(STRANGER) && !self.has(GUESS)
+        self.doubt.is_none() && !self.is_marked()
     }
 
     pub fn into_value(self) -> Value {
@@ -105,21 +110,36 @@ impl Shell<'_> {
         };
         let mut opened = io.clone();
         for redirect in redirects {
-            let mut target = self.expand_text(&redirect.target, io)?;
-            let word = target.text.clone();
+            let word = match redirect.kind {
+                HereDoc | HereDocStrip | HereString => String::new(),
+                _ => self.expand_target(&redirect.target, io)?,
+            };
             let sink = match redirect.kind {
-                HereDoc | HereDocStrip | HereString => {
-                    target.text.extend((redirect.kind == HereString).then_some('\n'));
-                    opened = opened.with_input(target.into());
+                HereDoc | HereDocStrip | HereString if redirect.fd.unwrap_or(0) != 0 => {
+                    return Err(Stop::GaveUp("uses file descriptors that are not modelled"));
+                }
+                HereDoc | HereDocStrip => {
+                    let body = redirect.target.raw.as_deref().unwrap_or_default();
+                    let is_literal = redirect.heredoc_delim.as_deref().is_some_and(|end| end.starts_with('\''));
+                    let text =
+                        if is_literal { Value::sure(body) } else { self.join(&split(body, Context::Heredoc)?, io)? };
+                    opened = opened.with_input(text.into());
                     continue;
                 }
-                Input => match self.read_file(&word) {
+                HereString => {
+                    let mut text = self.expand_text(&redirect.target, io)?;
+                    text.text.push('\n');
+                    opened = opened.with_input(text.into());
+                    continue;
+                }
+                Input => match self.read_file(&word).filter(|input| !input.has_hole() || !self.complained_about(&word))
+                {
                     Some(input) if redirect.fd.unwrap_or(0) == 0 => {
                         opened = opened.with_input(input);
                         continue;
                     }
                     Some(_) => return Err(Stop::GaveUp("uses file descriptors that are not modelled")),
-                    None => return Ok(None),
+                    None => return self.write(&opened.errors, Stream::hole()).map(|()| None),
                 },
                 DupOutput if word == "1" => opened.output.clone(),
                 DupOutput if word == "2" => opened.errors.clone(),
@@ -129,8 +149,9 @@ impl Shell<'_> {
                 }
                 DupInput | ReadWrite => return Err(Stop::GaveUp("uses file descriptors that are not modelled")),
                 Output | Clobber | Append | OutputBoth | DupOutput => {
-                    let word = self.expand_target(&redirect.target, target);
-                    let Some(sink) = self.open(&word, redirect.kind == Append, &opened) else { return Ok(None) };
+                    let Some(sink) = self.open(&word, redirect.kind == Append, &opened) else {
+                        return self.write(&opened.errors, Stream::hole()).map(|()| None);
+                    };
                     if matches!(redirect.kind, OutputBoth | DupOutput) {
                         opened.errors = sink.clone();
                     }
@@ -165,7 +186,12 @@ impl Shell<'_> {
             return None;
         }
         let old = self.world.get(&path);
+        let is_raced = self.upstream.clone().is_some_and(|earlier| self.reads[earlier].contains(&path));
         match old.body {
+            _ if is_raced => {
+                self.world.doubt(&path, &self.doubt("wrote it while an earlier part of its pipeline read it"));
+                return Some(Sink::Null);
+            }
             _ if !append => self.put(&path, Stream::default()),
             Body::Bytes(_) | Body::Unknown => {}
             Body::Absent => self.put(&path, Stream::default()),
@@ -181,8 +207,11 @@ impl Shell<'_> {
     }
 
     pub fn can_create(&self, path: &AbsPath, word: &str) -> bool {
-        let has_folder = path.parent().is_some_and(|folder| self.world.is_folder(&folder) != Some(false));
-        has_folder && self.world.is_folder(path) != Some(true) && !self.complained_about(word)
+        match (path.parent().map_or(Some(false), |folder| self.world.is_folder(&folder)), self.world.is_folder(path)) {
+            (Some(false), _) | (_, Some(true)) => false,
+            (None, _) => !self.complained_about(word),
+            _ => !self.was_refused(word),
+        }
     }
 
     /// Gives a file new content, keeping its mode.
@@ -203,6 +232,8 @@ impl Shell<'_> {
     pub fn read_file(&mut self, word: &str) -> Option<Stream> {
         let path = self.file(word);
         let entry = self.entry(&path);
+        self.assumed_line_endings |= entry.assumed.line_endings;
+        self.reads.extend(self.upstream.is_some().then(|| path.clone()));
         match entry.body {
             _ if word == "/dev/null" => Some(Stream::default()),
             Body::Bytes(bytes) => Some(Stream { bytes: bytes.to_vec(), doubt: entry.doubt }),
@@ -212,11 +243,14 @@ impl Shell<'_> {
         }
     }
 
+    /// Counts bytes that the command has made.
+    pub fn spend(&mut self, bytes: usize) -> Flow<()> {
+        self.written_bytes += bytes;
+        if self.written_bytes > COMMAND_WRITTEN_BYTES { Err(Stop::GaveUp("wrote more than the limit")) } else { Ok(()) }
+    }
+
     pub fn write(&mut self, sink: &Sink, data: Stream) -> Flow<()> {
-        self.written_bytes += data.bytes.len();
-        if self.written_bytes > COMMAND_WRITTEN_BYTES {
-            return Err(Stop::GaveUp("wrote more than the limit"));
-        }
+        self.spend(data.bytes.len())?;
         match sink {
             Sink::Null => {}
             Sink::Terminal if data.bytes.is_empty() && data.doubt.is_none() => {}
@@ -266,6 +300,7 @@ impl Shell<'_> {
             _ if added.is_empty() => entry.pieces = entry.pieces.map(|pieces| Arc::new(pieces.outdated())),
             _ => Arc::make_mut(entry.pieces.get_or_insert_default()).append(&String::from_utf8_lossy(&added)),
         }
+        entry.assumed.line_endings |= self.assumed_line_endings;
         // A file that was moved or removed while it was open is not followed.
         if entry.exists() {
             self.world.change(path, Entry { doubt: entry.doubt.clone().or(doubt), interpreted: true, ..entry });

@@ -3,22 +3,15 @@
 use std::rc::Rc;
 
 use bashkit::parser::{
-    CaseCommand, CaseTerminator, Command, CommandList, CompoundCommand, ForCommand, ListOperator, Parser, Pipeline,
-    Script,
+    CaseCommand, CaseTerminator, Command, CommandList, CompoundCommand, ForCommand, ListOperator, Pipeline,
 };
 
 use super::state::{Flow, OK, Shell, Status, Stop, Value};
 use super::streams::{Io, Stream};
+use super::syntax::parse;
 use super::weight::{self, Weight};
-use crate::limits::{SCRIPT_BYTES, SCRIPT_DEPTH};
+use crate::limits::SCRIPT_DEPTH;
 use crate::model::tree::HOLE;
-
-pub fn parse(text: &str) -> Flow<Script> {
-    if text.len() > SCRIPT_BYTES {
-        return Err(Stop::GaveUp("is longer than the limit"));
-    }
-    Parser::with_max_depth(text, SCRIPT_DEPTH).parse().map_err(|_| Stop::GaveUp("could not be parsed"))
-}
 
 /// Commands joined by `&&` and `||`. Each has the status that it needs of the one before.
 struct Chain<'a> {
@@ -58,7 +51,7 @@ fn chains(commands: &[Command]) -> Vec<Chain<'_>> {
 impl Shell<'_> {
     /// Runs a script's text in the current scope.
     pub fn script(&mut self, text: &str, io: &Io) -> Flow {
-        self.sequence(&parse(text)?.commands, io)
+        self.sequence(&parse(text)?, io)
     }
 
     pub fn sequence(&mut self, commands: &[Command], io: &Io) -> Flow {
@@ -146,6 +139,7 @@ impl Shell<'_> {
     pub fn command(&mut self, command: &Command, io: &Io) -> Flow {
         self.step()?;
         match command {
+            Command::Simple(simple) if self.distrusts => self.simple(simple, io).map(|_| Status::Unknown),
             Command::Simple(simple) => self.simple(simple, io),
             Command::Pipeline(pipeline) => self.pipeline(pipeline, io),
             Command::List(_) => self.sequence(std::slice::from_ref(command), io),
@@ -186,8 +180,14 @@ impl Shell<'_> {
             self.effects_ahead = false;
         }
         let mut statuses = Vec::new();
+        let upstream = self.upstream.clone();
+        let first_read = upstream.as_ref().map_or(self.reads.len(), |outer| outer.start);
         let mut stage_io = io.clone();
         for (index, command) in pipeline.commands.iter().enumerate() {
+            if pipeline.commands.len() > 1 {
+                let end = upstream.as_ref().filter(|_| index == 0).map_or(self.reads.len(), |outer| outer.end);
+                self.upstream = Some(first_read..end);
+            }
             if index + 1 < pipeline.commands.len() {
                 let (captured, buffer) = stage_io.captured();
                 statuses.push(self.subshell(|shell| shell.command(command, &captured))?);
@@ -198,7 +198,7 @@ impl Shell<'_> {
                 statuses.push(self.subshell(|shell| shell.command(command, &stage_io))?);
             }
         }
-        (self.effects_ahead, self.tested) = (ahead, tested);
+        (self.effects_ahead, self.tested, self.upstream) = (ahead, tested, upstream);
         let last = statuses.last().copied().unwrap_or(OK);
         let status =
             if self.scope.pipefail { statuses.into_iter().rfind(|&status| status != OK).unwrap_or(OK) } else { last };
@@ -236,12 +236,12 @@ impl Shell<'_> {
             CompoundCommand::ArithmeticFor(each) => {
                 let mut next = each.init.as_str();
                 self.repeat(&each.body, io, |shell| {
-                    shell.arithmetic_status(std::mem::replace(&mut next, &each.step))?;
-                    if each.condition.trim().is_empty() { Ok(OK) } else { shell.arithmetic_status(&each.condition) }
+                    shell.arithmetic_status(std::mem::replace(&mut next, &each.step), io)?;
+                    if each.condition.trim().is_empty() { Ok(OK) } else { shell.arithmetic_status(&each.condition, io) }
                 })
             }
             CompoundCommand::Case(case) => self.case(case, io),
-            CompoundCommand::Arithmetic(expression) => self.arithmetic_status(expression),
+            CompoundCommand::Arithmetic(expression) => self.arithmetic_status(expression, io),
             CompoundCommand::Conditional(words) => self.conditional(words, io),
             CompoundCommand::Select(_) | CompoundCommand::Coproc(_) => {
                 Err(Stop::GaveUp("uses a construct that is not modelled"))

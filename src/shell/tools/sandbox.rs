@@ -1,18 +1,160 @@
-//! Runs one of bashkit's utilities, with nothing of the host in reach.
+//! Runs one of bashkit's tools. Each run gets a fresh interpreter that has that tool and nothing of the host.
 
+use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Arc, Once};
 use std::time::Instant;
 
+use bashkit::{Bash, BashBuilder, ExecOptions, ExecutionLimits, FsLimits, InMemoryFs};
+
+use crate::limits::FILE_BYTES;
 use crate::shell::state::Value;
 
-pub fn expand(
-    _expression: &str,
-    _variables: &[(&str, Value)],
-    _arguments: &[Value],
-    _deadline: Instant,
-) -> Option<(String, Vec<(String, String)>)> {
-    None
+/// Deep enough that operands which climb with `..` stay apart.
+const FOLDER: &str = "/in/a/b/c/d/e/f/g";
+
+#[derive(PartialEq)]
+pub struct Ran {
+    pub output: Vec<u8>,
+    pub errors: String,
+    pub code: i32,
 }
 
-pub fn filter(_name: &str, _arguments: &[String], _input: &[u8], _deadline: Instant) -> Option<Vec<u8>> {
-    None
+/// What a tool is given.
+#[derive(Clone, Default)]
+pub struct Job {
+    pub arguments: Vec<String>,
+    pub input: Vec<u8>,
+    /// By the names that the arguments give them.
+    pub files: Vec<(String, Vec<u8>)>,
+}
+
+thread_local!(static GUARDED: Cell<bool> = const { Cell::new(false) });
+
+/// `None` if `run` panics. Recorded text can reach any corner of bashkit, and must cost only a doubt.
+pub fn guarded<T>(run: impl FnOnce() -> T) -> Option<T> {
+    static QUIET: Once = Once::new();
+    QUIET.call_once(|| {
+        let report = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| {
+            if !GUARDED.get() {
+                report(panic)
+            }
+        }));
+    });
+    let outer = GUARDED.replace(true);
+    let result = panic::catch_unwind(AssertUnwindSafe(run));
+    GUARDED.set(outer);
+    result.ok()
+}
+
+pub fn builder(tool: &str, deadline: Instant) -> BashBuilder {
+    let limits = ExecutionLimits::new()
+        .timeout(deadline.saturating_duration_since(Instant::now()))
+        .max_stdout_bytes(FILE_BYTES)
+        .max_loop_iterations(1_000_000);
+    let tool = tool.to_owned();
+    Bash::builder().rootfs(false).builtin_filter(move |name| name == tool).limits(limits)
+}
+
+/// `None` if it hit a limit or broke down.
+pub fn execute(builder: BashBuilder, script: &str, arguments: &[String], input: &[u8]) -> Option<Ran> {
+    let options = ExecOptions::new().positional(arguments.to_vec()).stdin(input.to_vec());
+    let result = guarded(|| {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().ok()?;
+        runtime.block_on(builder.build().exec_with_options(script, options)).ok()
+    })??;
+    let errors = result.stderr.text_lossy().into_owned();
+    (!result.stdout_truncated).then(|| Ran { output: result.stdout.into_bytes(), errors, code: result.exit_code })
+}
+
+pub fn run(tool: &str, job: &Job, deadline: Instant) -> Option<Ran> {
+    let disk = InMemoryFs::with_limits(FsLimits::unlimited());
+    disk.add_dir(FOLDER, 0o755);
+    for (name, bytes) in &job.files {
+        disk.add_file(std::path::Path::new(FOLDER).join(name), bytes, 0o644);
+    }
+    let builder = builder(tool, deadline).fs(Arc::new(disk)).cwd(FOLDER);
+    execute(builder, &format!("{tool} \"$@\""), &job.arguments, &job.input)
+}
+
+/// What a tool prints, if it succeeds without a word of complaint.
+pub fn filter(tool: &str, arguments: &[String], input: &[u8], deadline: Instant) -> Option<Vec<u8>> {
+    let job = Job { arguments: arguments.to_vec(), input: input.to_vec(), files: Vec::new() };
+    run(tool, &job, deadline).filter(|ran| ran.code == 0 && ran.errors.is_empty()).map(|ran| ran.output)
+}
+
+/// Works out shell arithmetic. Gives its result, and the variables that it changed.
+pub fn calculate(
+    expression: &str,
+    variables: &[(&str, Value)],
+    deadline: Instant,
+) -> Option<(String, Vec<(String, String)>)> {
+    let builder =
+        variables.iter().fold(builder("echo", deadline), |builder, (name, value)| builder.env(*name, &value.text));
+    let after: String = variables.iter().map(|(name, _)| format!(";${name}")).collect();
+    let ran = execute(builder, &format!("echo \"$(({expression})){after}\""), &[], &[])
+        .filter(|ran| ran.code == 0 && ran.errors.is_empty())?;
+    let mut texts = str::from_utf8(&ran.output).ok()?.trim_end().split(';');
+    let result = texts.next().filter(|result| result.parse::<i64>().is_ok())?.to_owned();
+    let changed = variables.iter().zip(texts).filter(|((_, value), text)| value.text != *text);
+    Some((result, changed.map(|((name, _), text)| ((*name).to_owned(), text.to_owned())).collect()))
+}
+
+/// Where the bytes above 127 go when each must count as one character that is no letter.
+const HIGH_BYTES: u32 = 0xf700;
+
+pub fn wide_char(byte: u8) -> char {
+    char::from_u32(u32::from(byte) + if byte.is_ascii() { 0 } else { HIGH_BYTES }).unwrap_or_default()
+}
+
+/// Text with one character for each byte, which is how tools see it in the C locale.
+pub fn widen(bytes: &[u8]) -> String {
+    bytes.iter().copied().map(wide_char).collect()
+}
+
+pub fn narrow(text: &str) -> Vec<u8> {
+    text.chars().map(|c| c as u8).collect()
+}
+
+/// Runs a tool as in a UTF-8 locale, and says whether the C locale gives the same. We never know which it was.
+pub fn run_in_both_locales(tool: &str, job: &Job, deadline: Instant) -> Option<(Ran, bool)> {
+    let contents = || job.files.iter().map(|(_, bytes)| bytes).chain([&job.input]);
+    if contents().any(|bytes| bytes.contains(&0) || str::from_utf8(bytes).is_err()) {
+        return None;
+    }
+    let ran = run(tool, job, deadline)?;
+    if contents().all(|bytes| bytes.is_ascii()) && job.arguments.iter().all(|word| word.is_ascii()) {
+        let is_plain = ran.output.is_ascii();
+        return Some((ran, is_plain));
+    }
+    let wide = Job {
+        arguments: job.arguments.iter().map(|word| widen(word.as_bytes())).collect(),
+        input: widen(&job.input).into(),
+        files: job.files.iter().map(|(name, bytes)| (widen(name.as_bytes()), widen(bytes).into())).collect(),
+    };
+    let other = run(tool, &wide, deadline)?;
+    let agree = other.code == ran.code && narrow(&String::from_utf8_lossy(&other.output)) == ran.output;
+    Some((ran, agree))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn a_panic_gives_no_result() {
+        assert_eq!(guarded(|| -> u8 { panic!("in a tool") }), None);
+        assert_eq!(guarded(|| 1), Some(1));
+    }
+
+    #[test]
+    fn a_tool_finds_no_file_of_the_host() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let job = Job { arguments: vec![file.path().display().to_string()], ..Job::default() };
+        let ran = run("cat", &job, Instant::now() + Duration::from_secs(60)).unwrap();
+        assert_eq!(ran.code, 1);
+    }
 }

@@ -1,0 +1,267 @@
+//! The modelled disk as the sandboxed CPython sees it. It notes each time that it cannot answer for sure.
+
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::SystemTime;
+
+use bashkit::{DirEntry, FileSystem, FileSystemExt, FileType, Metadata, Result, async_trait};
+
+use crate::limits::{COMMAND_WRITTEN_BYTES, FILE_BYTES};
+use crate::model::entry::{Body, Doubt, Entry, Mode, Source};
+use crate::model::world::World;
+use crate::paths::AbsPath;
+use crate::shell::tools::files::set_executable;
+
+/// The driver makes a link of this name to tell us something. The link's target is the message.
+const MAILBOX: &str = "/.ccrecover";
+
+pub struct State {
+    pub world: World,
+    /// The first reason not to trust the run, which completes a sentence about the command.
+    pub trouble: Option<String>,
+    /// The first doubt about a file that it read.
+    pub inherited: Option<Arc<Doubt>>,
+    /// It went through a folder or a set, whose order is not known.
+    pub saw_order: bool,
+    pub assumed_line_endings: bool,
+    /// Nothing that it does from here on counts.
+    pub stopped: bool,
+    written_bytes: usize,
+}
+
+pub struct Disk(Mutex<State>);
+
+fn failure<T>(kind: ErrorKind, message: &str) -> Result<T> {
+    Err(io::Error::new(kind, message).into())
+}
+
+impl Disk {
+    pub fn new(world: World) -> Self {
+        Self(Mutex::new(State {
+            world,
+            trouble: None,
+            inherited: None,
+            saw_order: false,
+            assumed_line_endings: false,
+            stopped: false,
+            written_bytes: 0,
+        }))
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn at<T>(&self, path: &Path, follow: bool, act: impl FnOnce(&mut State, &AbsPath) -> Result<T>) -> Result<T> {
+        let mut state = self.state();
+        let path = state.locate(&path.to_string_lossy(), follow);
+        if state.stopped { failure(ErrorKind::PermissionDenied, "stopped") } else { act(&mut state, &path) }
+    }
+}
+
+impl State {
+    fn locate(&self, path: &str, follow: bool) -> AbsPath {
+        self.world.locate(&self.world.resolve(path, &self.world.now.cwd), follow)
+    }
+
+    fn distrust(&mut self, why: &str) {
+        self.trouble.get_or_insert_with(|| why.to_owned());
+    }
+
+    fn stop<T>(&mut self, why: &str) -> Result<T> {
+        self.distrust(why);
+        self.stopped = true;
+        failure(ErrorKind::PermissionDenied, "stopped")
+    }
+
+    fn metadata(&mut self, path: &AbsPath) -> Result<Metadata> {
+        let entry = self.world.get(path);
+        let file_type = match entry.body {
+            Body::Bytes(_) | Body::Unknown if entry.mode == Mode::Link => FileType::Symlink,
+            Body::Bytes(_) | Body::Unknown => FileType::File,
+            _ if self.world.is_folder(path) == Some(true) || *path == self.world.setting.top.join(".git") => {
+                FileType::Directory
+            }
+            Body::Absent => return failure(ErrorKind::NotFound, "not found"),
+            Body::Unlisted | Body::Unseen => {
+                self.distrust("looked for a file that was never seen");
+                return failure(ErrorKind::NotFound, "not found");
+            }
+        };
+        let size = entry.bytes().map_or(1, |bytes| bytes.len() as u64);
+        Ok(Metadata { file_type, size, mode: 0o644, modified: SystemTime::UNIX_EPOCH, created: SystemTime::UNIX_EPOCH })
+    }
+
+    fn write(&mut self, path: &AbsPath, bytes: &[u8]) -> Result<()> {
+        self.written_bytes += bytes.len();
+        if bytes.len() > FILE_BYTES || self.written_bytes > COMMAND_WRITTEN_BYTES {
+            return self.stop("wrote more than the limit");
+        }
+        if self.world.is_folder(path) == Some(true)
+            || path.parent().is_some_and(|folder| self.world.is_folder(&folder) == Some(false))
+        {
+            return failure(ErrorKind::NotFound, "not found");
+        }
+        let old = self.world.get(path);
+        let mut entry =
+            Entry { mode: old.mode, source: Source::Shell, interpreted: true, ..Entry::of(Body::Bytes(bytes.into())) };
+        entry.assumed.mode = old.assumed.mode || old.body == Body::Unseen;
+        entry.assumed.line_endings = self.assumed_line_endings;
+        self.world.change(path, entry);
+        Ok(())
+    }
+
+    fn receive(&mut self, message: &str) -> Result<()> {
+        match message.split('\n').collect::<Vec<_>>()[..] {
+            ["order"] => self.saw_order = true,
+            ["doubt", why] => self.distrust(why),
+            ["empty", path] => self.write(&self.locate(path, true), b"")?,
+            ["folder", path] => {
+                let path = self.locate(path, true);
+                if self.world.is_folder(&path).is_none() {
+                    self.world.make_folder(&path, false);
+                }
+            }
+            ["chmod", path, bits] => {
+                let path = self.locate(path, true);
+                if self.metadata(&path)?.file_type.is_file() {
+                    set_executable(&mut self.world, &path, bits != "0");
+                }
+            }
+            ["copymode", from, to] => {
+                let (mode, to) = (self.world.get(&self.locate(from, true)).mode, self.locate(to, true));
+                set_executable(&mut self.world, &to, mode == Mode::Executable);
+            }
+            ["stop", why] => self.stop(why)?,
+            _ => self.stop("could not be replayed")?,
+        }
+        Ok(())
+    }
+}
+
+impl FileSystemExt for Disk {}
+
+#[async_trait]
+impl FileSystem for Disk {
+    async fn read_file(&self, path: &Path) -> Result<Vec<u8>> {
+        self.at(path, true, |state, path| {
+            let entry = state.world.get(path);
+            state.inherited = state.inherited.take().or(entry.doubt.clone());
+            state.assumed_line_endings |= entry.assumed.line_endings;
+            entry
+                .bytes()
+                .map_or_else(|| state.stop("read a file whose content was never seen"), |bytes| Ok(bytes.to_vec()))
+        })
+    }
+
+    async fn write_file(&self, path: &Path, content: &[u8]) -> Result<()> {
+        self.at(path, true, |state, path| state.write(path, content))
+    }
+
+    async fn append_file(&self, _: &Path, _: &[u8]) -> Result<()> {
+        self.state().stop("could not be replayed")
+    }
+
+    async fn mkdir(&self, path: &Path, _: bool) -> Result<()> {
+        self.at(path, false, |state, path| {
+            if path.parent().is_some_and(|folder| state.world.is_folder(&folder) == Some(false)) {
+                return failure(ErrorKind::NotFound, "not found");
+            }
+            state.world.make_folder(path, state.world.is_folder(path) == Some(false));
+            Ok(())
+        })
+    }
+
+    async fn remove(&self, path: &Path, _: bool) -> Result<()> {
+        self.at(path, false, |state, path| {
+            match state.metadata(path)?.file_type {
+                _ if state.world.setting.project.root.is_within(path) => state.stop("removed the project")?,
+                FileType::Directory => state.world.remove_folder(path),
+                _ => state.world.remove(path),
+            }
+            Ok(())
+        })
+    }
+
+    async fn stat(&self, path: &Path) -> Result<Metadata> {
+        self.at(path, true, State::metadata)
+    }
+
+    async fn lstat(&self, path: &Path) -> Result<Metadata> {
+        self.at(path, false, State::metadata)
+    }
+
+    async fn read_dir(&self, path: &Path) -> Result<Vec<DirEntry>> {
+        self.at(path, true, |state, path| {
+            let listing = state.world.list(path);
+            if !listing.complete {
+                state.distrust("went through a folder that is known only in part");
+            }
+            let git = (*path == state.world.setting.top && state.world.setting.repository.is_some())
+                .then(|| ".git".to_owned());
+            let names: Vec<String> = listing.names.into_keys().chain(git).collect();
+            state.saw_order |= names.len() > 1;
+            names.into_iter().map(|name| Ok(DirEntry { metadata: state.metadata(&path.join(&name))?, name })).collect()
+        })
+    }
+
+    async fn exists(&self, path: &Path) -> Result<bool> {
+        self.at(path, true, |state, path| {
+            Ok(state.world.get(path).exists() || state.world.is_folder(path) == Some(true))
+        })
+    }
+
+    async fn rename(&self, from: &Path, to: &Path) -> Result<()> {
+        self.at(from, false, |state, from| {
+            let to = state.locate(&to.to_string_lossy(), false);
+            let has_folder = to.parent().is_some_and(|folder| state.world.is_folder(&folder) != Some(false));
+            if state.metadata(from)?.file_type.is_dir() || state.world.is_folder(&to) == Some(true) {
+                return state.stop("moved a folder, which is not replayed");
+            } else if !has_folder {
+                return failure(ErrorKind::NotFound, "not found");
+            }
+            let entry = state.world.get(from);
+            state.world.remove(from);
+            state.world.change(&to, Entry { interpreted: true, ..entry });
+            Ok(())
+        })
+    }
+
+    async fn copy(&self, _: &Path, _: &Path) -> Result<()> {
+        self.state().stop("could not be replayed")
+    }
+
+    async fn symlink(&self, target: &Path, link: &Path) -> Result<()> {
+        let target = target.to_string_lossy();
+        self.at(link, false, |state, link| {
+            if &**link == MAILBOX {
+                return state.receive(&target);
+            } else if state.world.get(link).exists() || state.world.is_folder(link) == Some(true) {
+                return failure(ErrorKind::AlreadyExists, "already exists");
+            }
+            let entry = Entry::of(Body::Bytes(target.as_bytes().into()));
+            state.world.change(link, Entry { mode: Mode::Link, source: Source::Shell, interpreted: true, ..entry });
+            Ok(())
+        })
+    }
+
+    async fn read_link(&self, path: &Path) -> Result<PathBuf> {
+        self.at(path, false, |state, path| {
+            let entry = state.world.get(path);
+            match entry.sure_bytes().filter(|_| entry.mode == Mode::Link) {
+                Some(target) => Ok(String::from_utf8_lossy(target).into_owned().into()),
+                None if entry.mode == Mode::Link => state.stop("followed a link that is not known"),
+                None => failure(ErrorKind::InvalidInput, "not a link"),
+            }
+        })
+    }
+
+    async fn chmod(&self, _: &Path, _: u32) -> Result<()> {
+        self.state().stop("could not be replayed")
+    }
+
+    async fn set_modified_time(&self, _: &Path, _: SystemTime) -> Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,182 @@
+"""Runs a recorded script inside the sandbox, and reports whatever would make the run differ from the real one.
+
+This is about fidelity. Safety comes from the WebAssembly boundary, which has no host file, process or socket.
+"""
+
+import builtins
+import io
+import os
+import shutil
+import sys
+import types
+import weakref
+from typing import Any
+
+switches, sets_source, folder, source, *sys.argv = sys.argv[1:]
+backwards, windows = "backwards" in switches, "windows" in switches
+
+# Modules whose results depend on their arguments alone.
+PURE = """__future__ abc argparse ast base64 binascii bisect codecs collections contextlib copy csv dataclasses
+datetime decimal difflib enum fnmatch fractions functools glob hashlib heapq html io itertools json keyword math
+operator pathlib posixpath pprint re shlex shutil statistics string struct textwrap tomllib typing unicodedata
+warnings configparser urllib.parse""".split()
+# The parts of other modules that do.
+PARTS = {
+    "os": """path sep curdir pardir fspath PathLike getcwd chdir listdir scandir walk remove unlink rename replace
+    mkdir makedirs rmdir chmod symlink readlink stat""".split(),
+    "sys": "argv exit stdin stdout stderr maxsize path".split(),
+}
+# Names that lead to the clock, the machine or the version of Python.
+IMPURE = """now utcnow today fromtimestamp astimezone timestamp getmtime getctime getatime st_mtime st_mtime_ns st_ctime
+st_atime st_mode st_ino st_uid home expanduser expandvars which disk_usage unparse FileIO samefile""".split()
+
+
+def tell(*message: str) -> None:
+    os.symlink("\n".join(message), "/.ccrecover")
+
+
+def stop(name: str) -> Any:
+    try:
+        tell("stop", f"uses {name}, which cannot be replayed")
+    finally:
+        os._exit(1)
+
+
+class Guarded:
+    """A module that stops the run when anything but its listed parts is used."""
+
+    def __init__(self, name: str) -> None:
+        self.__dict__["_name"] = name
+
+    def __getattr__(self, part: str) -> Any:
+        name = self._name
+        return getattr(sys.modules[name], part) if part in PARTS.get(name, ()) else stop(f"{name}.{part}")
+
+    def __setattr__(self, part: str, value: Any) -> None:
+        stop(f"{self._name}.{part}")
+
+    def __iter__(self) -> Any:
+        stop(self._name)
+
+
+def guarded_import(name: str, scope: Any = None, local: Any = None, parts: Any = (), level: int = 0) -> Any:
+    is_pure = name in PURE or name.partition(".")[0] in PURE or (name == "os.path" and parts)
+    # C code imports its helpers through the caller's `__import__`, and passes a list.
+    if level == 0 and (is_pure or isinstance(parts, list)):
+        return __import__(name, scope, local, parts)
+    top = name.partition(".")[0]
+    return Guarded(top) if level == 0 and top in sys.stdlib_module_names else stop(name)
+
+
+real_open, real_mkdir, real_makedirs, real_scandir = io.open, os.mkdir, os.makedirs, os.scandir
+open_files: Any = weakref.WeakKeyDictionary()
+
+
+def watched_open(
+    file: Any, mode: str = "r", buffering: int = -1, encoding: Any = None, errors: Any = None, newline: Any = None
+) -> Any:
+    if isinstance(file, int) or os.fsdecode(file).startswith("/dev/"):
+        stop("a device or a file descriptor")
+    path, writes = os.path.abspath(os.fsdecode(file)), mode.strip("rbt") != ""
+    # The sandbox keeps a private copy of each open file, so two handles would not see each other.
+    for other, (other_path, other_writes) in list(open_files.items()):
+        if other_path == path and not other.closed and (other.tell() if other_writes else writes and unread(other)):
+            stop("a file that is already open")
+    if "w" in mode:
+        tell("empty", path)
+    if windows and "b" not in mode:
+        newline = "\r\n" if writes and newline is None else newline
+        encoding = "ascii" if encoding in (None, "locale") else encoding
+    handle = real_open(file, mode, buffering, encoding, errors, newline)
+    open_files[handle] = (path, writes)
+    return handle
+
+
+def unread(handle: Any) -> bool:
+    return bool(os.lseek(handle.fileno(), 0, os.SEEK_CUR) < os.fstat(handle.fileno()).st_size)
+
+
+def makedirs(name: Any, mode: int = 0o777, exist_ok: bool = False) -> None:
+    if exist_ok:
+        tell("folder", os.path.abspath(name))
+    real_makedirs(name, mode, exist_ok)
+
+
+def make_path(path: Any, mode: int = 0o777, parents: bool = False, exist_ok: bool = False) -> None:
+    if parents or (exist_ok and path.parent.is_dir()):
+        makedirs(path, mode, exist_ok)
+    else:
+        real_mkdir(path)
+
+
+class Listing(list[Any]):
+    """A folder's entries, in this run's order."""
+
+    def __init__(self, path: Any = ".") -> None:
+        with real_scandir(path) as entries:
+            super().__init__(sorted(entries, key=lambda entry: entry.name, reverse=not backwards))
+
+    def __iter__(self) -> Any:
+        return self
+
+    def __next__(self) -> Any:
+        if not self:
+            raise StopIteration
+        return self.pop()
+
+    def __enter__(self) -> Any:
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        pass
+
+
+def copy_mode(origin: Any, target: Any, **_: Any) -> None:
+    tell("copymode", os.path.abspath(origin), os.path.abspath(target))
+
+
+def patch(target: Any, **parts: Any) -> None:
+    for name, part in parts.items():
+        setattr(target, name, part)
+
+
+def all_code(code: Any) -> Any:
+    return [code] + [inner for part in code.co_consts if isinstance(part, type(code)) for inner in all_code(part)]
+
+
+def main() -> None:
+    name = {"-c": "<string>", "-": "<stdin>", "": "<stdin>"}.get(sys.argv[0], sys.argv[0])
+    code = compile(source, name, "exec")
+    pieces = all_code(code)
+    names = {name for piece in pieces for name in piece.co_names}
+    for impure in names.intersection(IMPURE + (["join", "relpath", "glob", "rglob", "walk"] if windows else [])):
+        if impure != "join" or "path" in names:
+            stop(impure)
+
+    own = dict(vars(builtins), __import__=guarded_import, open=watched_open)
+    own.update({name: lambda *_, name=name, **__: stop(name) for name in ("id", "hash", "exec", "eval", "vars", "dir")})
+    build_set = __import__("_opcode_metadata").opmap["BUILD_SET"]
+    has_literal = any(build_set in piece.co_code[::2] or frozenset in map(type, piece.co_consts) for piece in pieces)
+    if has_literal or names & {"set", "frozenset", "keys"} or ("items" in names and "items() " in source):
+        scope: Any = {}
+        exec(sets_source, scope)
+        code = scope["watch_sets"](source, name, own, backwards, lambda: tell("order"))
+
+    patch(builtins, open=watched_open)
+    patch(io, open=watched_open)
+    patch(shutil, copymode=copy_mode, copystat=copy_mode)
+    patch(sys.modules["pathlib"].Path, mkdir=make_path, touch=lambda path, **_: watched_open(path, "a").close())
+    patch(os, makedirs=makedirs, scandir=Listing, listdir=lambda path=".": [entry.name for entry in Listing(path)])
+    patch(os, chmod=lambda path, mode, **_: tell("chmod", os.path.abspath(path), str(mode & 0o100)))
+    if "unknown-input" in switches:
+        patch(sys, stdin=Guarded("input"))
+    tell("folder", folder)
+    os.chdir(folder)
+
+    module = types.ModuleType("__main__")
+    patch(module, __builtins__=own, **({} if name.startswith("<") else {"__file__": os.path.abspath(name)}))
+    sys.modules["__main__"] = module
+    exec(code, vars(module))
+
+
+main()

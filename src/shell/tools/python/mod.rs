@@ -1,0 +1,97 @@
+//! Python scripts that edit files. With the `python` feature they run in a sandboxed CPython.
+
+#[cfg(feature = "python")]
+mod disk;
+#[cfg(feature = "python")]
+mod run;
+
+use std::sync::Arc;
+
+use crate::model::entry::Doubt;
+use crate::model::tree::HOLE;
+use crate::shell::state::{Flow, Shell, Value};
+use crate::shell::streams::Io;
+use crate::text::pattern;
+
+pub fn is_python(name: &str) -> bool {
+    name.starts_with("py") && pattern!(r"^(python(3(\.\d+)?)?|py)$").is_match(name)
+}
+
+/// The words after Python's own options. `None` if an option changes what runs.
+fn after_options(arguments: &[String]) -> Option<&[String]> {
+    let own = arguments.iter().take_while(|word| pattern!("^-[uBIEsS3]+$").is_match(word)).count();
+    Some(&arguments[own..])
+        .filter(|rest| rest.first().is_none_or(|first| !first.starts_with('-') || first == "-" || first == "-c"))
+}
+
+fn may_write(source: &str) -> bool {
+    let signs = pattern!(
+        r#"(?x) \b(open|ZipFile|FileIO)\s*\((?:[^()\n]|\([^()\n]*\))*?(["'][rbt]*[wax+][bt+]*["']|\bmode\s*=\s*[^"'\s]|,\s*[A-Za-z_]\w*\s*[,)])
+        | \b(write_text|write_bytes|writelines|unlink|rename|renames|rmtree|copyfile|copytree|touch|symlink|symlink_to|chmod|truncate|mkdir|makedirs|rmdir
+            |fileinput|shutil|subprocess|extractall|to_csv|to_json|savefig|save|exec)\b
+        | \bos\.(remove|replace|system|popen|open|link)\b | \bfrom\s+os\s+import\b | \.replace\(\s*[\w.]+\s*\)"#
+    );
+    let writes = |found: regex::Match<'_>| {
+        !pattern!(r"std(out|err)(\.buffer)?$")
+            .is_match(&source[source.floor_char_boundary(found.start().saturating_sub(16))..found.start()])
+    };
+    signs.is_match(source) || pattern!(r"\.write\(").find_iter(source).any(writes)
+}
+
+/// `None` unless the script is among the words.
+pub fn only_reads(arguments: &[String]) -> Option<bool> {
+    match after_options(arguments)? {
+        [flag, source, ..] if flag == "-c" => Some(!may_write(source)),
+        [first, ..] if first != "-" => None,
+        _ => Some(false),
+    }
+}
+
+struct Script {
+    source: Value,
+    /// `sys.argv`.
+    arguments: Vec<String>,
+}
+
+impl Shell<'_> {
+    /// `None` for a module, or a script whose text we do not hold.
+    pub(super) fn python(&mut self, arguments: &[String], io: &Io) -> Option<Flow> {
+        let script = match after_options(arguments)? {
+            [flag, source, rest @ ..] if flag == "-c" => {
+                Script { source: Value::sure(source), arguments: [std::slice::from_ref(flag), rest].concat() }
+            }
+            words @ [file, ..] if file != "-" => {
+                let source = self.read_file(file)?.into_value();
+                (source.text != HOLE.to_string() && (may_write(&source.text) || self.result_matters(io)))
+                    .then(|| Script { source, arguments: words.to_vec() })?
+            }
+            words => Script {
+                source: io.input.take().into_value(),
+                arguments: if words.is_empty() { vec![String::new()] } else { words.to_vec() },
+            },
+        };
+        if !may_write(&script.source.text) && !(self.effects_ahead && io.output.is_kept()) {
+            return Some(self.skip(io, true));
+        }
+        Some(self.run_python(&script, io))
+    }
+
+    #[cfg(not(feature = "python"))]
+    fn run_python(&mut self, script: &Script, io: &Io) -> Flow {
+        let reason = format!("`{}` may have changed it, and this build cannot replay Python", self.shown());
+        let doubt = self.world.new_doubt(reason, crate::model::entry::Cause::NeedsPython);
+        self.doubt_script(script, &doubt);
+        if io.output.is_kept() {
+            self.write(&io.output, crate::shell::streams::Stream { bytes: Vec::new(), doubt: Some(doubt) })?;
+        }
+        self.skip(io, true)
+    }
+
+    /// Doubts the files that a script which was not followed to its end could have written.
+    fn doubt_script(&mut self, script: &Script, doubt: &Arc<Doubt>) {
+        if may_write(&script.source.text) {
+            self.doubt_mentions(&format!("{}\n{}", script.source.text, script.arguments[1..].join(" ")), doubt);
+            self.world.program_ran();
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! sed, in GNU's form and BSD's. bashkit runs the script as GNU's would.
+
+use super::sandbox::{self, Job, Ran};
+use super::sed_script::Script;
+use crate::paths::Platform;
+use crate::shell::flags::Flags;
+use crate::shell::state::{Flow, Shell, Status, is_marked};
+use crate::shell::streams::{Io, Stream};
+use crate::text::pattern;
+
+const VALUED: &str = "-e -f -l --expression --file";
+const EXTENDED: &str = "-E -r --regexp-extended";
+
+struct Call {
+    flags: Flags,
+    script: String,
+    /// The suffix of the backup, if it edits in place.
+    in_place: Option<String>,
+    /// What follows a bare `-i`. BSD's sed takes that for the suffix.
+    after_i: Option<String>,
+}
+
+fn is_suffix(word: &str) -> bool {
+    pattern!(r"^(\.\w+|~)?$").is_match(word)
+}
+
+fn parse(arguments: &[String]) -> Call {
+    let (mut rest, mut in_place, mut after_i) = (Vec::new(), None, None);
+    let mut words = arguments.iter().peekable();
+    while let Some(word) = words.next() {
+        if let Some(found) = pattern!(r"^(?:-([nErsuz]*)i|--in-place=?)(.*)$").captures(word) {
+            rest.extend(found.get(1).filter(|others| !others.is_empty()).map(|others| format!("-{}", others.as_str())));
+            after_i =
+                words.peek().filter(|_| found[2].is_empty() && !word.starts_with("--")).map(|next| (*next).clone());
+            in_place = Some(
+                words.next_if(|next| after_i.is_some() && is_suffix(next)).map_or(&found[2], String::as_str).to_owned(),
+            );
+        } else {
+            rest.push(word.clone());
+            rest.extend(words.next_if(|_| pattern!(r"^-[nErsuz]*[ef]$").is_match(word)).cloned());
+        }
+    }
+    let mut flags = Flags::parse(&rest, VALUED);
+    let has_script = flags.has("-e --expression -f --file") || flags.operands.is_empty();
+    let script = if has_script { flags.values("-e --expression").join("\n") } else { flags.operands.remove(0) };
+    Call { flags, script, in_place, after_i }
+}
+
+pub fn only_reads(arguments: &[String]) -> bool {
+    let call = parse(arguments);
+    let reaches_out = Script::parse(&call.script).is_some_and(|script| script.has("e") || !script.written.is_empty());
+    call.in_place.is_none() && !reaches_out && !call.flags.has("-f --file")
+}
+
+impl Shell<'_> {
+    pub(super) fn sed(&mut self, name: &str, arguments: &[String], io: &Io) -> Flow {
+        let mut call = parse(arguments);
+        if let Some(file) = call.flags.value("-f --file") {
+            let script = self.read_file(file).filter(|script| script.is_sure() && call.script.is_empty());
+            call.script = script.unwrap_or_else(Stream::hole).into_value().text;
+        }
+        let (flags, files) = (&call.flags, &call.flags.operands);
+        if let Some(status) = self.sed_view(&call, io) {
+            return Ok(status);
+        }
+        if self.sed_was_misread(&call) {
+            return self.write(&io.errors, Stream::hole()).map(|()| Status::Failed);
+        }
+        let script = Script::parse(&call.script).filter(|_| !is_marked(&call.script));
+        let reaches_out = script.as_ref().is_some_and(|script| self.doubt_sed_targets(script));
+        let known = format!("-n -e -f -s --quiet --expression --file {EXTENDED}");
+        let Some(script) = script.filter(|script| flags.only(&known) && !reaches_out && !script.has("F")) else {
+            return if call.in_place.is_some() {
+                self.doubt_operands(files, io)
+            } else {
+                self.skip(io, files.is_empty())
+            };
+        };
+        let options = flags.flags.iter().map(|(flag, _)| flag.clone()).filter(|flag| !crate::text::among(flag, VALUED));
+        let arguments: Vec<String> = ["-e".to_owned(), call.script.clone()].into_iter().chain(options).collect();
+        let said_bsd = call.after_i.as_deref().is_some_and(is_suffix);
+        let may_be_bsd = name == "sed" && (said_bsd || self.world.now.platform == Platform::MacOs);
+        let extended = flags.has(EXTENDED);
+        let is_unsure = script.is_misread(extended)
+            || (may_be_bsd && !script.is_portable(extended))
+            || self.sed_form_is_unclear(&call, may_be_bsd, io)
+            || self
+                .record
+                .output
+                .lines()
+                .any(|line| pattern!(r"^g?sed: (-e expression|\d+: |RE error)").is_match(line));
+        let run = |shell: &mut Self, job: &Job| {
+            shell.run_sed(&script, job, extended, may_be_bsd).map(|(ran, is_sure)| (ran, is_sure && !is_unsure))
+        };
+        let Some(backup) = &call.in_place else {
+            let reads_input = files.is_empty() || files.iter().any(|file| file == "-");
+            let (arguments, read) =
+                ([&arguments[..], &["--".to_owned()], files].concat(), [&files[..], &script.read].concat());
+            let gathered =
+                self.result_matters(io).then(|| self.gather(arguments, &read, reads_input, false, io)).flatten();
+            let Some(((ran, is_sure), mut gathered)) =
+                gathered.and_then(|gathered| Some((run(self, &gathered.job)?, gathered)))
+            else {
+                return self.skip(io, reads_input);
+            };
+            gathered.doubt = gathered.doubt.or_else(|| (!is_sure).then(|| self.doubt(DIFFERS)));
+            if reads_input && script.has("qQ") {
+                io.input.replace(Stream::hole());
+            }
+            return self.deliver(ran, gathered, io);
+        };
+        // `q` ends the whole run, and the hold space lasts from one file to the next.
+        if backup.contains(['*', '/']) || (files.len() > 1 && script.has("qQhHgGx")) {
+            return self.doubt_operands(files, io);
+        }
+        self.edit_in_place(files, backup, io, |shell, bytes| {
+            let mut gathered = shell.gather(arguments.clone(), &script.read, false, false, io)?;
+            gathered.job.input = bytes.to_vec();
+            let (ran, is_sure) = run(shell, &gathered.job)?;
+            Some((ran.output, gathered.doubt.or_else(|| (!is_sure).then(|| shell.doubt(DIFFERS)))))
+        })
+    }
+
+    /// The result, and whether every sed that may have run gives it.
+    fn run_sed(&self, script: &Script<'_>, job: &Job, extended: bool, may_be_bsd: bool) -> Option<(Ran, bool)> {
+        let (ran, mut is_sure) = sandbox::run_in_both_locales("sed", job, self.deadline)
+            .filter(|(ran, _)| ran.code == 0 && ran.errors.is_empty())?;
+        let reordered = script.reordered(extended);
+        if reordered != job.arguments[1] {
+            let mut other = job.clone();
+            other.arguments[1] = reordered;
+            is_sure &= sandbox::run("sed", &other, self.deadline).is_some_and(|other| other == ran);
+        }
+        // Some versions of BSD's sed finish an unfinished last line.
+        let mut inputs = job.files.iter().map(|(_, bytes)| bytes).chain([&job.input]);
+        let is_ragged = inputs.any(|bytes| bytes.last().is_some_and(|last| *last != b'\n'));
+        Some((ran, is_sure && !(may_be_bsd && is_ragged)))
+    }
+
+    fn sed_view(&mut self, call: &Call, io: &Io) -> Option<Status> {
+        let ([file], None, true) =
+            (&call.flags.operands[..], &call.in_place, call.flags.has("-n") && call.flags.only("-n -e"))
+        else {
+            return None;
+        };
+        let range = pattern!(r"^(\d+)(?:,(\d+|\$))?p$").captures(&call.script)?;
+        let first: usize = range[1].parse().ok().filter(|first| *first > 0)?;
+        let last = range.get(2).map_or(Some(first), |last| last.as_str().parse().ok());
+        self.view(file, first, last.map(|last| last.saturating_sub(first) + 1), io)
+    }
+
+    /// Whether the record shows that one sed was given the other's `-i`, and so changed nothing.
+    fn sed_was_misread(&self, call: &Call) -> bool {
+        let start = |text: &str| text.lines().next().unwrap_or_default().chars().take(12).collect::<String>();
+        let complaint = match (call.after_i.as_deref(), call.flags.operands.first()) {
+            (Some(""), _) => format!("sed: can't read {}", start(&call.script)),
+            (Some(next), Some(file)) if next == call.script => format!("sed: 1: \"{}", start(file)),
+            _ => return false,
+        };
+        self.record.output.contains(&complaint)
+    }
+
+    /// Whether the form of `-i` suits only one sed, and nothing shows that it was that one.
+    fn sed_form_is_unclear(&self, call: &Call, may_be_bsd: bool, io: &Io) -> bool {
+        match call.after_i.as_deref() {
+            Some(next) if is_suffix(next) => {
+                self.world.now.platform != Platform::MacOs && (!self.shows_errors(io) || self.has_complaint("sed"))
+            }
+            // BSD's sed takes `-e` for the suffix, and still edits.
+            Some(next) if next.starts_with('-') => may_be_bsd && (next != "-e" || call.flags.values("-e").len() > 1),
+            Some(_) => may_be_bsd && !self.shows_errors(io),
+            None => false,
+        }
+    }
+
+    /// Doubts what `w` and `e` commands could reach. False if there are none.
+    fn doubt_sed_targets(&mut self, script: &Script<'_>) -> bool {
+        let doubt = self.doubt("writes files or runs commands, which is not replayed");
+        let targets: Vec<&str> =
+            script.written.iter().map(String::as_str).chain(script.has("e").then_some(".")).collect();
+        targets.iter().for_each(|word| self.doubt_word(word, &doubt));
+        script.has("wWe")
+    }
+}
+
+const DIFFERS: &str = "gives a result that depends on which sed ran, or in which locale";
