@@ -8,6 +8,7 @@ use bashkit::CPythonLimits;
 use super::Script;
 use super::disk::Disk;
 use crate::limits::PYTHON_BYTES;
+use crate::model::entry::{Body, Entry};
 use crate::model::tree::HOLE;
 use crate::model::world::World;
 use crate::paths::Platform;
@@ -33,7 +34,6 @@ impl Shell<'_> {
         let state = disk.state();
         self.world = state.world.clone();
         self.assumed_line_endings |= state.assumed_line_endings;
-        self.restore_unchanged(&before);
         let trouble = match &ran {
             _ if state.trouble.is_some() => state.trouble.as_deref(),
             None if !is_known => Some("ran a script with parts that are not known"),
@@ -43,6 +43,7 @@ impl Shell<'_> {
         let inherited = state.inherited.clone().or(script.source.doubt.clone()).or(input.doubt);
         let doubt = trouble.map(|why| self.doubt(why)).or(inherited);
         let Some(doubt) = doubt else {
+            self.restore_unchanged(&before);
             let ran = ran.unwrap_or(Ran { output: Vec::new(), errors: String::new(), code: 1 });
             let is_translated = self.world.now.platform == Platform::Windows && io.output.is_kept();
             self.print(&io.output, if is_translated { Stream::hole() } else { Stream::sure(ran.output) })?;
@@ -59,7 +60,7 @@ impl Shell<'_> {
             let (was, is) = (before.get(&path), self.world.get(&path));
             let is_worse = is.bytes().is_some_and(|bytes| bytes.is_empty());
             let best = if is_worse && !was.exists() {
-                crate::model::entry::Entry::of(crate::model::entry::Body::Unknown)
+                Entry::of(Body::Unknown)
             } else if is_worse {
                 was
             } else {
@@ -104,9 +105,8 @@ impl Shell<'_> {
 
     /// A script that rewrites a whole tree leaves most files as they were, and those are no work to recover.
     fn restore_unchanged(&mut self, before: &World) {
-        let after = std::mem::replace(&mut self.world, before.clone());
-        let touched = after.touched_since(before);
-        self.world = World { work: before.work.clone(), touched: before.touched.clone(), ..after.clone() };
+        let (after, touched) = (self.world.clone(), self.world.touched_since(before));
+        (self.world.work, self.world.touched) = (before.work.clone(), before.touched.clone());
         for path in touched {
             let (was, is) = (before.get(&path), after.get(&path));
             if was.doubt.is_some() || was.body != is.body || was.mode != is.mode {
