@@ -164,10 +164,15 @@ impl Shell<'_> {
             Stop::Break(_) | Stop::Continue(_) => Ok(OK),
         });
         if let Some(script) = self.scope.at_exit.take().filter(|_| result.is_ok()) {
-            self.subshell(|shell| shell.script(&script, &Io::terminal()))?;
+            self.leave(&script)?;
         }
         std::mem::swap(&mut self.scope, &mut outer);
         result
+    }
+
+    /// Runs what `trap … EXIT` left.
+    fn leave(&mut self, script: &str) -> Flow {
+        self.nested(|shell| shell.subshell(|shell| shell.script(script, &Io::terminal())))
     }
 
     fn pipeline(&mut self, pipeline: &Pipeline, io: &Io) -> Flow {
