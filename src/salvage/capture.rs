@@ -150,7 +150,10 @@ impl<'a> Capture<'a> {
         if let Some(tracking) = tracking {
             let pack =
                 || Objects::list(tracking, &shared.history.tips)?.save(tracking, &self.sink, folder, shared.packs + 1);
-            let (packed, patched) = rayon::join(pack, || patches::save(survey, tracking, &self.sink, folder));
+            let list = || self.sink.put_bytes(&folder.join(INDEX_ENTRIES), index::serialize(&tracking.index.0));
+            let (patched, (packed, listed)) =
+                rayon::join(|| patches::save(survey, tracking, &self.sink, folder), || (pack(), list()));
+            results.push(listed);
             results.push(packed.context("cannot save the commits and staged files"));
             results.push(patched.context("cannot write the patches"));
             results.push(self.sink.put_bytes(&folder.join(format::STATUS), survey.status.serialize()));
@@ -180,7 +183,7 @@ impl<'a> Capture<'a> {
         for (name, bytes) in files.chain(substitute.map(|bytes| (INDEX, bytes))) {
             self.sink.put_bytes(&folder.join(GIT_DIR).join(name), bytes)?;
         }
-        self.sink.put_bytes(&folder.join(INDEX_ENTRIES), index::serialize(&tracking.index.0))
+        Ok(())
     }
 
     /// Links the history packs of an earlier snapshot of the same repository, if they still fit.

@@ -2,7 +2,7 @@
 //!
 //! Git hides some edits: behind a filter, line-ending conversion, assume-unchanged or skip-worktree.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -48,7 +48,9 @@ impl Changes {
         let verdicts: Vec<_> = (tree.found.par_iter())
             .map(|found| judge.as_ref().map_or(Ok(Verdict::Save), |judge| judge.verdict(found)))
             .collect();
-        let parents: HashSet<&[u8]> = tree.found.iter().filter_map(|found| found.path.folders().next_back()).collect();
+        let mut parents: Vec<&[u8]> = tree.found.iter().filter_map(|found| found.path.folders().next_back()).collect();
+        parents.dedup();
+        let parents: HashSet<&[u8]> = parents.into_iter().collect();
         for (found, verdict) in tree.found.iter().zip(verdicts) {
             let implied = found.shape == Shape::Folder
                 && found.tracked.is_none()
@@ -116,7 +118,7 @@ impl<'a> Judge<'a> {
         let sizes = tracking.shadow.describe(ids).unwrap_or_default();
         let honours_modes = tracking.state.flag("core.filemode") != Some(false);
         let commonest = |wanted: &dyn Fn(&Found) -> bool| {
-            let mut counts = HashMap::new();
+            let mut counts = BTreeMap::new();
             tree.found
                 .iter()
                 .filter(|found| wanted(found))

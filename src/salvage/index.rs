@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::ops::Range;
 
 use anyhow::{Context, Result, bail, ensure};
+use rayon::prelude::*;
 
 use super::disk::{self, Stamp};
 use super::format::ObjectFormat;
@@ -65,29 +66,27 @@ impl Listing {
     /// The index that `git` would use. `--debug` may change its form; files are then hashed instead.
     pub fn of_index(git: Git) -> Result<Self> {
         let listed = git.args(["ls-files", "-z", "--stage", "-v", "--sparse", "--debug"]).run()?;
-        let mut items = Vec::new();
+        let mut entries = Vec::new();
         let mut rest = listed.as_slice();
         while let Some((record, after)) = split_once(rest, 0) {
-            let mut item = parse_entry(record.get(2..).unwrap_or_default()).context("git listed the index oddly")?;
-            item.skip_worktree = record[0].eq_ignore_ascii_case(&b'S');
-            item.assume_unchanged = record[0].is_ascii_lowercase();
             rest = after;
             while let Some((_, next)) = split_once(rest, b'\n').filter(|_| rest.starts_with(b"  ")) {
                 rest = next;
             }
-            read_details(&after[..after.len() - rest.len()], &mut item);
-            items.push(item);
+            entries.push((record, &after[..after.len() - rest.len()]));
         }
-        Ok(Self(items))
+        let parse = |(record, details): (&[u8], &[u8])| {
+            let mut item = parse_entry(record.get(2..)?)?;
+            item.skip_worktree = record[0].eq_ignore_ascii_case(&b'S');
+            item.assume_unchanged = record[0].is_ascii_lowercase();
+            read_details(details, &mut item);
+            Some(item)
+        };
+        entries.into_par_iter().map(parse).collect::<Option<_>>().map(Self).context("git listed the index oddly")
     }
 
-    /// Git skips an index's checksum, and lists a damaged one as if it were sound.
-    pub fn checked(self, index: Option<&Vec<u8>>, format: ObjectFormat) -> Result<Self> {
-        let split = index.and_then(|bytes| bytes.split_at_checked(bytes.len().checked_sub(format.id_bytes())?));
-        // With `index.skipHash` the checksum is all zeros.
-        if let Some((content, checksum)) = split.filter(|(_, checksum)| checksum.iter().any(|&byte| byte != 0)) {
-            ensure!(disk::git_hash(format, content)? == hex(checksum), "its checksum is wrong");
-        }
+    /// Git lists a damaged index as if it were sound.
+    pub fn checked(self) -> Result<Self> {
         let sound =
             |item: &Item| !item.path.0.is_empty() && [PLAIN, EXECUTABLE, LINK, GITLINK, TREE].contains(&item.mode);
         ensure!(self.0.iter().all(sound) && self.0.is_sorted_by_key(|item| &item.path), "its entries make no sense");
@@ -147,9 +146,30 @@ impl Listing {
         self.0.get(at).filter(|item| item.path == *path).map(|_| at)
     }
 
+    /// The positions of the entries that `base` does not have. Both are sorted, so one pass finds them.
+    pub fn differing_from(&self, base: &Self) -> Vec<usize> {
+        let mut rest = base.0.iter().peekable();
+        let differs = |&at: &usize| {
+            let item = &self.0[at];
+            while rest.next_if(|old| old.path < item.path).is_some() {}
+            item.stage != 0 || !rest.peek().is_some_and(|old| old.path == item.path && old.same_object(item))
+        };
+        (0..self.0.len()).filter(differs).collect()
+    }
+
     pub fn get(&self, path: &RawPath) -> Option<&Item> {
         self.position(path, 0..self.0.len()).map(|at| &self.0[at])
     }
+}
+
+/// Git skips an index's checksum when it reads one.
+pub(super) fn check_sum(index: Option<&Vec<u8>>, format: ObjectFormat) -> Result<()> {
+    let split = index.and_then(|bytes| bytes.split_at_checked(bytes.len().checked_sub(format.id_bytes())?));
+    // With `index.skipHash` the checksum is all zeros.
+    if let Some((content, checksum)) = split.filter(|(_, checksum)| checksum.iter().any(|&byte| byte != 0)) {
+        ensure!(disk::git_hash(format, content)? == hex(checksum), "its checksum is wrong");
+    }
+    Ok(())
 }
 
 /// As `git ls-files -z --stage` prints entries, and `git update-index -z --index-info` reads them.

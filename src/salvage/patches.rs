@@ -6,6 +6,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use super::format::{FILES, Kind};
 use super::index::{self, Item};
@@ -37,16 +38,16 @@ pub(super) fn save(survey: &Survey, tracking: &Tracking, sink: &Sink, folder: &R
     }
 
     let with_index = |side: usize| shadow.path(&format!("side-{side}"));
-    for side in 0..3 {
+    (0..3).into_par_iter().try_for_each(|side| {
         let items = index::serialize(all.iter().filter_map(|versions| versions.0[side].as_ref()));
         let git = shadow.writing_git().env("GIT_INDEX_FILE", with_index(side));
-        git.args(["update-index", "-z", "--index-info"]).input(items).run()?;
-    }
+        git.args(["update-index", "-z", "--index-info"]).input(items).run().map(drop)
+    })?;
     let base = shadow.writing_git().env("GIT_INDEX_FILE", with_index(0)).args(["write-tree", "--missing-ok"]).text()?;
-    for (side, name) in [(1, "index.patch"), (2, "worktree.patch")] {
+    [(1, "index.patch"), (2, "worktree.patch")].into_par_iter().try_for_each(|(side, name)| {
         let options = ["diff-index", "--cached", "--patch", "--binary", "--full-index", "--no-renames", &base];
-        sink.put_output(&folder.join(name), shadow.git().env("GIT_INDEX_FILE", with_index(side)).args(options))?;
-    }
+        sink.put_output(&folder.join(name), shadow.git().env("GIT_INDEX_FILE", with_index(side)).args(options))
+    })?;
     sink.put_bytes(&folder.join("README.md"), note(tracking, left_out > 0))
 }
 

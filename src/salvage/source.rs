@@ -158,7 +158,7 @@ impl Source {
 /// Whether `folder` holds a `.git` that claims to be, or to point to, a git directory.
 pub(super) fn has_git(folder: &Path) -> bool {
     let git = folder.join(".git");
-    git.join("HEAD").is_file() || git.join("objects").is_dir() || pointer(&git, "gitdir: ").is_some()
+    git.exists() && (git.join("HEAD").is_file() || git.join("objects").is_dir() || pointer(&git, "gitdir: ").is_some())
 }
 
 /// The path in one of git's one-line pointer files, which may be relative to the file.

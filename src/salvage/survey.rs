@@ -275,7 +275,13 @@ impl Survey {
     /// The second observation: what is no longer as this survey found it. `saved` gives a copy's hash.
     pub(super) fn changes_since(&self, saved: &(dyn Fn(&RawPath) -> Option<String> + Sync)) -> Vec<String> {
         let root = &self.source.root;
-        let later = walk(root, self.tracking.as_ref(), self.policy);
+        let in_git = || {
+            self.tracking.as_ref().and_then(|Tracking { repository, state, .. }| match State::read(repository) {
+                Ok(later) => state.difference(&later, repository.is_linked()),
+                Err(_) => Some("the repository".to_owned()),
+            })
+        };
+        let (later, in_git) = rayon::join(|| walk(root, self.tracking.as_ref(), self.policy), in_git);
         let mut changed: BTreeSet<RawPath> = self.tree.differences(&later).into_iter().collect();
         let recent = |found: &&Found| found.stamp.changed.0 >= self.taken.timestamp() - CLOCK_SLACK_SECONDS;
         let differs = |found: &&Found| {
@@ -290,11 +296,6 @@ impl Survey {
         };
         let files = self.tree.found.par_iter().filter(|found| found.shape == Shape::File);
         changed.par_extend(files.filter(recent).filter(differs).map(|found| found.path.clone()));
-        let in_git =
-            self.tracking.as_ref().and_then(|Tracking { repository, state, .. }| match State::read(repository) {
-                Ok(later) => state.difference(&later, repository.is_linked()),
-                Err(_) => Some("the repository".to_owned()),
-            });
         changed.iter().map(RawPath::to_string).chain(in_git).collect()
     }
 }

@@ -45,10 +45,14 @@ impl Tracking {
         }
 
         let list_base = || state.refs.base.as_ref().map(|base| Listing::of_commit(shadow.git(), base)).transpose();
-        let (index, (base, plan)) = rayon::join(
-            || Listing::of_index(shadow.git()).and_then(|listed| listed.checked(state.files.get(INDEX), shadow.format)),
-            || (list_base(), Plan::new(&shadow, &state, self_contained)),
+        let (index, (base, plan, sum)) = rayon::join(
+            || Listing::of_index(shadow.git()).and_then(Listing::checked),
+            || {
+                let sum = index::check_sum(state.files.get(INDEX), shadow.format);
+                (list_base(), Plan::new(&shadow, &state, self_contained), sum)
+            },
         );
+        let index = index.and_then(|index| sum.map(|()| index));
         let known = problems.len();
         let mut note = |what: &str, error: anyhow::Error| problems.push(format!("{what}: {error:#}"));
         let base =
@@ -62,8 +66,7 @@ impl Tracking {
             Listing::of_index(shadow.git())
         })?;
 
-        let differs = |item: &Item| item.stage != 0 || !base.get(&item.path).is_some_and(|old| old.same_object(item));
-        let staged = (0..index.0.len()).filter(|&at| differs(&index.0[at])).collect();
+        let staged = index.differing_from(&base);
         let unsound = problems.len() > known && substitute_index.is_none();
         let mut tracking = Self {
             repository: repository.clone(),

@@ -125,6 +125,7 @@ impl Walk<'_> {
             false => Arc::clone(&folder.rules),
         };
         let within = self.index.below(&folder.path);
+        let mut next = within.start;
         let describe = |(path, metadata): (RawPath, std::fs::Metadata)| {
             let inside_git = folder.inside_git || path.name() == b".git";
             let shape = match metadata.file_type() {
@@ -134,7 +135,10 @@ impl Walk<'_> {
                 _ if !inside_git && has_git(&self.root.join(path.to_path())) => Shape::Repository,
                 _ => Shape::Folder,
             };
-            let tracked = self.index.position(&path, within.clone());
+            // The index is sorted too, so it is usually the entry after the last one found.
+            let tracked = (self.index.position(&path, next..within.end.min(next + 1)))
+                .or_else(|| self.index.position(&path, next..within.end));
+            next = tracked.map_or(next, |at| at + 1);
             let excluded = (tracked.is_none() || metadata.is_dir())
                 && !inside_git
                 && (folder.excluded || rules.ignores(&path, metadata.is_dir()));
