@@ -32,6 +32,8 @@ pub mod patch;
 #[doc(hidden)]
 pub mod paths;
 #[doc(hidden)]
+pub mod replay;
+#[doc(hidden)]
 pub mod salvage;
 #[doc(hidden)]
 pub mod secrets;
@@ -45,3 +47,5 @@ pub mod terminal;
 pub mod text;
 #[doc(hidden)]
 pub mod transcript;
+#[doc(hidden)]
+pub mod verify;

@@ -1,8 +1,13 @@
 //! The command line: one file per command, each with its arguments and one `run` function.
 
+mod commits;
+mod history;
+mod moment;
+mod replay;
 mod salvage;
 mod sessions;
 mod ui;
+mod verify;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -42,6 +47,9 @@ impl Common {
 
 #[derive(Subcommand)]
 enum Command {
+    Replay(Box<replay::Args>),
+    History(history::Args),
+    Verify(verify::Args),
     #[command(flatten)]
     Sessions(sessions::Command),
     #[command(flatten)]
@@ -71,6 +79,9 @@ pub fn main() -> ExitCode {
 fn run(Cli { command, common }: Cli, ui: &mut Ui) -> Result<Outcome> {
     match command {
         None => sessions::front_door(&common, ui),
+        Some(Command::Replay(args)) => replay::run(&args, &common, ui),
+        Some(Command::History(args)) => history::run(&args, &common, ui),
+        Some(Command::Verify(args)) => verify::run(&args, ui),
         Some(Command::Sessions(command)) => sessions::run(command, &common, ui),
         Some(Command::Salvage(command)) => salvage::run(command, &common, ui),
     }

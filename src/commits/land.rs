@@ -50,10 +50,11 @@ pub(super) fn obstacle(backend: &Backend, branch: &str, tip: Option<Id>) -> Opti
     backend.refs().into_iter().find(blocks).map(|(name, _)| name["refs/heads/".len()..].to_owned())
 }
 
-pub fn check_free(backend: &Backend, branch: &str, tip: Option<Id>) -> Result<()> {
+/// Fails unless the branch can be at `tip`. True if it has yet to be made.
+pub fn check_free(backend: &Backend, branch: &str, tip: Option<Id>) -> Result<bool> {
     check_name(branch)?;
     match obstacle(backend, branch, tip) {
-        None => Ok(()),
+        None => Ok(backend.resolve(&branch_ref(branch)).is_none()),
         Some(other) => Err(hinted(
             format!("the branch {other} already exists, and ccrecover never moves one"),
             format!(

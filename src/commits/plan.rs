@@ -113,8 +113,4 @@ impl Plan {
         self.tip = Some(planned.id);
         self.commits.push(planned);
     }
-
-    pub fn count(&self, status: Status) -> usize {
-        self.commits.iter().filter(|commit| commit.status == status).count()
-    }
 }

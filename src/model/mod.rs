@@ -7,6 +7,7 @@ pub mod entry;
 mod folders;
 mod ignores;
 pub mod pieces;
+mod teach;
 pub mod trail;
 pub mod tree;
 pub mod world;

@@ -1,5 +1,8 @@
 //! Everything that ccrecover writes goes through here.
 
+pub mod deliver;
+mod plan;
+pub mod receipt;
 pub mod writer;
 
 /// Whether the owner may run a file. Never, where the system has no such bit.

@@ -48,7 +48,7 @@ pub(super) fn by_session(mut files: Vec<TranscriptFile>) -> BTreeMap<String, Ses
 }
 
 /// The one name that `given` is, or starts.
-pub(super) fn complete<'n>(what: &str, given: &str, names: impl IntoIterator<Item = &'n str>) -> Result<&'n str> {
+pub fn complete<'n>(what: &str, given: &str, names: impl IntoIterator<Item = &'n str>) -> Result<&'n str> {
     let mut matches: Vec<&str> =
         names.into_iter().filter(|name| !given.is_empty() && name.starts_with(given)).collect();
     matches.sort_unstable();

@@ -24,4 +24,6 @@ mod session;
 pub mod splice;
 pub mod tabs;
 
+pub use files::complete;
+
 type Time = chrono::DateTime<chrono::Utc>;

@@ -3,6 +3,7 @@
 #![cfg(unix)]
 
 mod harness;
+mod replay;
 mod salvage;
 mod sessions;
 

@@ -17,18 +17,12 @@ pub enum Command {
     Salvage(save::Args),
     Restore(restore::Args),
     Guard(guard::Args),
-    /// Reaches `verify_bundle` until `verify` does
-    #[command(hide = true)]
-    VerifyBundle {
-        bundle: std::path::PathBuf,
-    },
 }
 
 pub(super) fn run(command: Command, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     match command {
         Command::Salvage(args) => save::run(&args, ui),
         Command::Restore(args) => restore::run(&args, ui),
-        Command::VerifyBundle { bundle } => verify_bundle(&bundle, None, ui),
         Command::Guard(args) => guard::run(args, common, ui),
     }
 }

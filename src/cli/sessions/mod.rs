@@ -6,7 +6,7 @@ mod promote;
 mod repair;
 mod scan;
 mod splice;
-mod wording;
+pub(super) mod wording;
 
 use anyhow::Result;
 

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::harness::{Run, Sandbox};
 
-pub const VERIFY: &str = "verify-bundle";
+pub const VERIFY: &str = "verify";
 
 const FIRST_COMMIT: &str = r"
     mkdir src docs; printf 'one\ntwo\nthree\n' > a.txt; echo b > b.txt; echo c > src/c.txt; echo d > docs/d.txt

@@ -1,0 +1,152 @@
+//! `replay`: rebuilds a project's files from its transcripts.
+
+mod document;
+mod screen;
+pub mod selection;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use ccrecover::error::hinted;
+use ccrecover::output::deliver::{self, Options};
+use ccrecover::replay::{Choice, Replay};
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+
+use super::commits::{self, CommitArgs};
+use super::moment::Moment;
+use super::ui::Ui;
+use super::{Common, Outcome};
+use document::{Document, Loss, LossState};
+pub use screen::{style_of, warn_of_secrets, wrapped};
+pub use selection::Selection;
+
+/// Rebuild a project's files from its transcripts
+///
+/// Merges every session and agent that touched the project, and replays their edits and shell commands
+/// in memory. Nothing from a transcript is run, and nothing but the output folder is written.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ccrecover replay --project ~/shop-checkout        a deleted worktree
+  ccrecover replay --undo-loss                      after the agent's git reset --hard
+  ccrecover replay 5e1cb08f --until 14:05           a session's project, as it was then
+  ccrecover replay ~/shop-checkout --worktree ~/shop-checkout    with its commits")]
+pub struct Args {
+    /// A project's path, a session's id or the start of one, or transcript files
+    #[arg(value_name = "PROJECT|SESSION|TRANSCRIPT")]
+    named: Vec<String>,
+    #[command(flatten)]
+    selection: Selection,
+    /// Where to write the files [default: the project's name and -recovered]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Also write the files that the work left alone, so that the tree builds
+    #[arg(long)]
+    full: bool,
+    /// Only files that changed from this time on: 14:05, '2h ago' or 2026-03-01T14:05
+    #[arg(long, value_name = "TIME", value_parser = Moment::parse)]
+    since: Option<Moment>,
+    /// Stop at this time
+    #[arg(long, value_name = "TIME", value_parser = Moment::parse)]
+    until: Option<Moment>,
+    /// Stop just before the call that discarded the most work, or before loss point N
+    #[arg(long, value_name = "N", conflicts_with = "undo_loss")]
+    before_loss: Option<Option<usize>>,
+    /// Bring back what that call discarded, and keep the later work
+    #[arg(long, value_name = "N")]
+    undo_loss: Option<Option<usize>>,
+    /// Only files that match; a pattern without a slash matches in any folder
+    #[arg(long, value_name = "GLOB")]
+    include: Vec<String>,
+    /// Leave out files that match
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<String>,
+    /// Show what would be written, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Replace differing files in the output folder, after saving them
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    commits: CommitArgs,
+}
+
+pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
+    let (include, exclude) = (globs(&args.include)?, globs(&args.exclude)?);
+    let gathered = args.selection.gather(&args.named, common, ui)?;
+    let mut replay = args.selection.replay(&gathered, args.until.as_ref(), &|_| false)?;
+    let losses = args.handle_losses(&mut replay)?;
+    let only = |path: &str| (include.is_empty() || include.is_match(path)) && !exclude.is_match(path);
+    let since = args.since.as_ref().map(|since| since.resolve(replay.span));
+    let files = replay.files(Choice { full: args.full, since, only: Some(&only) });
+    let out = args.out(&replay);
+    let options = Options {
+        out: out.as_deref(),
+        force: args.force,
+        dry_run: args.dry_run,
+        prompt_secrets: &gathered.evidence.prompt_secrets,
+    };
+    let delivery = deliver::deliver(&replay, &files, &options)?;
+    let landed = commits::land(&args.commits, &replay, out.as_deref(), args.dry_run)?;
+    let document = Document::new(args, &replay, &gathered.evidence, delivery, landed, out, losses);
+    if ui.json {
+        ui.document(&document)?
+    } else {
+        screen::print(&document, args, &replay, common, ui)
+    }
+    document.receipt.all_files().for_each(|file| warn_of_secrets(&file.path, &file.secrets, ui));
+    Ok(if document.whole { Outcome::Whole } else { Outcome::Gaps })
+}
+
+impl Args {
+    /// Goes back before a loss point or undoes it, if asked, and says what became of each.
+    fn handle_losses(&self, replay: &mut Replay) -> Result<Vec<Loss>> {
+        let mut losses = document::losses(replay);
+        if let Some(number) = self.before_loss {
+            let index = replay.loss(number)?;
+            replay.stop_before(index);
+            losses[index..].iter_mut().for_each(|loss| loss.state = LossState::Later);
+            losses[index].state = LossState::StoppedBefore;
+        } else if let Some(number) = self.undo_loss {
+            let index = replay.loss(number)?;
+            replay.undo(index);
+            losses[index].state = LossState::Undone;
+        }
+        Ok(losses)
+    }
+
+    /// `None` when the work goes into git alone.
+    fn out(&self, replay: &Replay) -> Option<PathBuf> {
+        let setting = &replay.world.setting;
+        let goes_into_git =
+            self.commits.worktree.is_some() || (self.commits.branch.is_some() && setting.repository.is_some());
+        // Each state gets its own folder, so that trying one after another finds no differing files.
+        let suffix = match (self.before_loss, self.undo_loss) {
+            (Some(_), _) => "before-loss",
+            (_, Some(_)) => "loss-undone",
+            (None, None) => "recovered",
+        };
+        self.out.clone().or_else(|| {
+            (!goes_into_git).then(|| format!("{}-{suffix}", setting.project.root.name().trim_start_matches('-')).into())
+        })
+    }
+}
+
+/// As in `.gitignore`: a pattern without a slash matches in any folder, and one that names a folder matches all in it.
+pub fn globs(patterns: &[String]) -> Result<GlobSet> {
+    let mut set = GlobSetBuilder::new();
+    for pattern in patterns {
+        let bare = pattern.trim_end_matches('/');
+        let anchored = if bare.contains('/') {
+            bare.trim_start_matches("./").trim_start_matches('/').to_owned()
+        } else {
+            format!("**/{bare}")
+        };
+        for form in [format!("{anchored}/**"), anchored] {
+            let glob = GlobBuilder::new(&form).literal_separator(true).build();
+            set.add(glob.map_err(|error| {
+                hinted(format!("{pattern} is not a glob: {}", error.kind()), "write it as 'src/**/*.js'")
+            })?);
+        }
+    }
+    Ok(set.build()?)
+}

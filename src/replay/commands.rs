@@ -1,0 +1,152 @@
+//! A shell command: interprets it, then lets what was recorded about it overrule the result.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::engine::Engine;
+use crate::evidence::{Command, Ending, FileDiff, RecordedDiff, commits_in};
+use crate::model::entry::{Blob, Body, Cause, Entry, Source};
+use crate::model::world::World;
+use crate::patch::{self, Placement};
+use crate::text::one_line;
+use crate::{commits, secrets, shell};
+
+impl Engine<'_> {
+    pub fn command(&mut self, command: &Command) {
+        let before = self.world.clone();
+        let shell::Replayed { world, observed } = shell::replay(&before, command);
+        self.world = world;
+        self.count(&before);
+        for path in self.world.touched_since(&before) {
+            let (was, is) = (before.get(&path), self.world.get(&path));
+            let builds_on_it = is.sure_bytes().is_some()
+                && is.revision != 0
+                && is.bytes().zip(was.bytes()).is_some_and(|(new, old)| shares_lines(new, old));
+            if builds_on_it && let Some(reason) = self.rival_of(&path, &was) {
+                self.doubt(&path, reason);
+            }
+        }
+        if let Some(diff) = &command.diff {
+            self.recorded_diff(diff, command, &before);
+        }
+        for path in &command.stale {
+            let path = self.world.locate(path, true);
+            if !self.world.touched_since(&before).contains(&path) && self.world.get(&path).doubt.is_none() {
+                self.doubt(&path, format!("the client saw it change during `{}`", brief(command)));
+            }
+        }
+        if !self.world.touched.is_empty() || !self.world.losses.is_empty() {
+            self.settle(&format!("Bash: {}", brief(command)));
+        }
+        self.see_output(&observed, command);
+        if command.text.contains("git") {
+            commits::note_names(&mut self.world, &command.output);
+            commits::observe(&mut self.world, &observed.logs, &commits_in(&command.output));
+        }
+        if (self.world.git.head, &self.world.git.branch) != (before.git.head, &before.git.branch) {
+            self.moves.caught_up(&self.world.now, self.position);
+        }
+        self.settle("seen in a command's output");
+    }
+
+    fn count(&mut self, before: &World) {
+        let newest = |world: &World| world.work.clouds.iter().map(|cloud| cloud.doubt.revision).max();
+        let mut doubted = newest(&self.world) > newest(before);
+        let touched = self.world.touched_since(before);
+        let mut changed = doubted;
+        for path in touched.iter().filter(|path| self.world.setting.project.relative(path).is_some()) {
+            let (was, is) = (before.get(path), self.world.get(path));
+            changed = true;
+            doubted |= is.doubt.as_ref().is_some_and(|doubt| doubt.time == self.world.now.time)
+                || (is.doubt.is_some() && is.body == was.body && is.revision > was.revision);
+        }
+        self.tally.changing += usize::from(changed);
+        self.tally.interpreted += usize::from(changed && !doubted);
+    }
+
+    fn recorded_diff(&mut self, diff: &RecordedDiff, command: &Command, before: &World) {
+        let touched = self.world.touched_since(before);
+        if diff.names_all && command.ending == Ending::Succeeded && self.world.git.head == before.git.head {
+            self.world.work.clouds = before.work.clouds.clone();
+            for path in touched.iter().filter(|path| !diff.changed.contains(path)) {
+                let is_watched = self.world.setting.in_checkout(path).is_some() && !self.world.is_ignored(path, false);
+                let (was, is) = (before.get(path), self.world.get(path));
+                if is_watched && is.doubt.is_some() && is.mode == was.mode {
+                    self.world.set(path, was);
+                }
+            }
+        }
+        for path in &diff.changed {
+            let file = diff.files.iter().find(|file| file.path == *path);
+            if file.is_some_and(|file| self.recorded_change(file, before)) {
+                continue;
+            }
+            let (was, is) = (before.get(path), self.world.get(path));
+            if was.body == is.body && was.mode == is.mode || is.body == Body::Unseen {
+                let reason = format!("`{}` changed it, and the record does not show how", brief(command));
+                let doubt = self.world.new_doubt(reason, Cause::MadeBy(secrets::mask(&command.text).into_owned()));
+                let entry = is.doubted(&doubt);
+                self.world.set(path, if entry.exists() { entry } else { Entry { body: Body::Unknown, ..entry } });
+            }
+        }
+    }
+
+    /// Applies the client's diff of one file. False if it cannot be.
+    fn recorded_change(&mut self, file: &FileDiff, before: &World) -> bool {
+        let (was, is) = (before.get(&file.path), self.world.get(&file.path));
+        if file.deleted {
+            if !is.is_absent() {
+                self.world.remove(&file.path);
+            }
+            return true;
+        }
+        let Some(old) = (if file.created { Some(Blob::from("")) } else { was.bytes().cloned() }) else { return false };
+        let Some((bytes, end_known)) = patched(&old, file) else { return false };
+        let same_text = |own: &Blob| {
+            **own == *bytes
+                || (!end_known && own.strip_suffix(b"\n").unwrap_or(own) == bytes.strip_suffix(b"\n").unwrap_or(&bytes))
+        };
+        let base_doubt = was.doubt.clone().filter(|_| !file.created);
+        if is.sure_bytes().is_some_and(same_text) {
+            if end_known && base_doubt.is_none() {
+                self.confirm(&file.path);
+            }
+            return true;
+        }
+        self.note_contradiction(&file.path, &is);
+        let unsure_end = || {
+            self.world.new_doubt(
+                "it comes from a recorded diff, which does not show whether it ends in a newline",
+                Cause::Other,
+            )
+        };
+        let doubt: Option<Arc<_>> = base_doubt.or_else(|| (!end_known).then(unsure_end));
+        let source = if file.created { Source::Sighting } else { was.source };
+        let mut entry = Entry { body: Body::Bytes(bytes.into()), mode: is.mode, doubt, pieces: None, source, ..was };
+        entry.assumed.mode |= file.created;
+        self.world.change(&file.path, entry);
+        true
+    }
+}
+
+/// The new bytes, and whether their end is known: these diffs have no mark for a missing final newline.
+fn patched(old: &[u8], file: &FileDiff) -> Option<(Vec<u8>, bool)> {
+    let ends_bare = old.last().is_some_and(|&last| last != b'\n');
+    let padded = [old, if ends_bare { b"\n" } else { b"" }].concat();
+    let mut bytes = patch::apply(&padded, &file.hunks, Placement::Stated)?;
+    let end_known = file.hunks.last()?.lines.last()?.starts_with(' ');
+    bytes.truncate(bytes.len().saturating_sub(usize::from(ends_bare)));
+    Some((bytes, end_known))
+}
+
+fn brief(command: &Command) -> String {
+    one_line(&secrets::mask(&command.text[..command.text.floor_char_boundary(1000)]), 60)
+}
+
+/// Whether changed bytes look built on the old ones, rather than written over them.
+fn shares_lines(new: &Blob, old: &Blob) -> bool {
+    let lines = |bytes: &Blob| {
+        bytes.split(|&byte| byte == b'\n').filter(|line| !line.is_empty()).map(<[u8]>::to_vec).collect::<HashSet<_>>()
+    };
+    new != old && (lines(old).len() < 4 || !lines(new).is_disjoint(&lines(old)))
+}

@@ -1,0 +1,164 @@
+//! Replays a project's timeline into each file's versions and status.
+
+mod bases;
+mod changes;
+mod client;
+mod commands;
+mod edit;
+mod engine;
+mod fit;
+pub mod ledger;
+pub mod losses;
+mod moves;
+mod notebook;
+mod printed;
+pub mod projects;
+pub mod report;
+mod repository;
+mod sightings;
+mod start;
+pub mod tally;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use crate::commits;
+use crate::error::hinted;
+use crate::evidence::gather::Evidence;
+use crate::evidence::{Action, Stamp, Time};
+use crate::git::repository::Repository;
+use crate::model::checkout::Revision;
+use crate::model::world::{Setting, World};
+use crate::paths::{AbsPath, Project};
+use engine::Engine;
+use ledger::{Ledger, Versions, Wanted};
+use losses::LossPoint;
+pub use report::{Choice, Recovered, Status};
+use tally::Tally;
+
+pub struct Request<'a> {
+    pub project: &'a Project,
+    /// With none, one is looked for.
+    pub repositories: &'a [PathBuf],
+    pub until: Option<Time>,
+    /// The files whose every version is to be kept.
+    pub keep_versions: Wanted<'a>,
+}
+
+pub struct Replay {
+    /// The final state.
+    pub world: World,
+    /// What was checked out when the work began, and whether that is a guess.
+    pub start: Revision,
+    pub start_guessed: bool,
+    pub sessions: BTreeSet<Arc<str>>,
+    /// The times of the first and the last event that were replayed.
+    pub span: (Time, Time),
+    /// Those that discarded work which never came back, oldest first.
+    pub losses: Vec<LossPoint>,
+    pub versions: BTreeMap<AbsPath, Versions>,
+    pub tally: Tally,
+    /// The state is the one from just before this time.
+    cut: Option<Time>,
+}
+
+/// `None` if no transcript shows anything of the project.
+pub fn run(request: &Request<'_>, evidence: &Evidence) -> Result<Option<Replay>> {
+    let (timeline, project) = (&evidence.timeline, request.project);
+    let events = timeline.count_until(request.until);
+    let Some(first) = first_call(project, evidence, events)? else { return Ok(None) };
+    let found =
+        || repository::find(project, timeline, &first).and_then(|path| Repository::open(&path, &[] as &[PathBuf]).ok());
+    let repository = match request.repositories.split_first() {
+        Some((main, others)) => Some(Repository::open(main, others)?),
+        None => found(),
+    };
+    let mut setting = Setting::new(project.clone(), project.root.clone(), first.platform, repository.map(Arc::new));
+    if let Some(repository) = &setting.repository {
+        setting.top = repository::top(&setting, repository, timeline);
+    }
+    let (start, start_guessed) = start::commit(&setting, timeline, &first);
+    let mut world = World::new(Arc::new(setting), first.clone());
+    world.start_at(start);
+    world.git.guessed = start_guessed;
+    let is_named = first.cwd.is_within(&project.root) && !["", "HEAD"].contains(&&*first.branch);
+    world.git.branch = is_named.then(|| first.branch.to_string());
+    let mut engine = Engine::new(timeline, world, Ledger::new(request.keep_versions));
+    engine.run(events)?;
+    commits::finish(&mut engine.world);
+    engine.settle("proved by a commit");
+    engine.fill_from_git();
+    engine.check_later_commits(request.until);
+    let Engine { world, ledger, mut losses, sessions, tally, .. } = engine;
+    losses.iter_mut().for_each(|point| point.close(&world));
+    losses.retain(|point| point.files().next().is_some());
+    let span = (first.started, world.now.time);
+    let is_empty = sessions.is_empty() && ledger.files.keys().all(|path| !path.is_within(&project.root));
+    Ok((!is_empty).then_some(Replay {
+        world,
+        start,
+        start_guessed,
+        sessions,
+        span,
+        losses,
+        versions: ledger.files,
+        tally,
+        cut: None,
+    }))
+}
+
+/// The first call made in the project, else the first on one of its files, else the first of all.
+fn first_call(project: &Project, evidence: &Evidence, events: usize) -> Result<Option<Arc<Stamp>>> {
+    let (mut on_a_file, mut any) = (None, None);
+    for position in 0..events {
+        let event = evidence.timeline.get(position)?;
+        if project.relative(&event.stamp.cwd).is_some() && event.stamp.tool != "backup" {
+            return Ok(Some(event.stamp.clone()));
+        }
+        if matches!(&event.action, Action::File(path, _) if path.is_within(&project.root)) {
+            on_a_file.get_or_insert_with(|| event.stamp.clone());
+        }
+        any.get_or_insert_with(|| event.stamp.clone());
+    }
+    Ok(on_a_file.or(any))
+}
+
+impl Replay {
+    /// The index of loss point `number`, counted from 1, or of the one that discarded the most.
+    pub fn loss(&self, number: Option<usize>) -> Result<usize> {
+        let largest = || (0..self.losses.len()).max_by_key(|&index| self.losses[index].lines());
+        let chosen =
+            number.map_or_else(largest, |number| number.checked_sub(1).filter(|&index| index < self.losses.len()));
+        chosen.ok_or_else(|| match number.filter(|_| !self.losses.is_empty()) {
+            Some(number) => hinted(
+                format!("there is no loss point {number}"),
+                format!("choose one from 1 to {}; --dry-run lists them", self.losses.len()),
+            ),
+            None => hinted(
+                "no recorded call discarded work that stayed lost",
+                "replay without that flag for the final state, or choose a moment with --until",
+            ),
+        })
+    }
+
+    /// Goes back to just before a loss point.
+    pub fn stop_before(&mut self, index: usize) {
+        self.losses.truncate(index + 1);
+        let point = self.losses.remove(index);
+        // Commits that were proved only later are still the same commits.
+        let commits = self.world.git.commits.clone();
+        self.world = point.before().clone();
+        for (index, commit) in commits.iter().take(self.world.git.commits.len()).enumerate() {
+            self.world.git.commits.set_mut(index, commit.clone());
+        }
+        self.cut = Some(point.stamp.time);
+    }
+
+    /// Brings back what a loss point discarded.
+    pub fn undo(&mut self, index: usize) {
+        self.losses.remove(index).undo(&mut self.world);
+    }
+}

@@ -1,0 +1,206 @@
+//! What happened to the checkout outside the sessions: another branch, a pull, the user's own commit.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::engine::Engine;
+use super::printed::status_entry;
+use crate::commits;
+use crate::evidence::{GitStatus, Stamp, Time};
+use crate::git::backend::ReflogEntry;
+use crate::git::object::Id;
+use crate::model::checkout::Revision;
+use crate::model::entry::Cause;
+use crate::model::tree::{Cloud, Reach};
+use crate::paths::AbsPath;
+
+/// With more files than this in doubt after a move, the whole checkout is.
+const MOST_NAMED: usize = 200;
+
+#[derive(Default)]
+pub(super) struct Moves {
+    /// The branch that each transcript last named.
+    named: HashMap<usize, Arc<str>>,
+    reflogs: HashMap<String, Vec<ReflogEntry>>,
+    /// When HEAD last moved in the model, and the position of that event.
+    seconds: i64,
+    pub since: usize,
+}
+
+impl Moves {
+    pub fn caught_up(&mut self, now: &Stamp, position: usize) {
+        (self.seconds, self.since) = (now.time.timestamp(), position);
+    }
+}
+
+impl Engine<'_> {
+    /// Brings HEAD to where the current record and the repository say that it was.
+    pub fn follow_checkout(&mut self) {
+        let now = self.world.now.clone();
+        if self.moves.named.is_empty() {
+            self.moves.seconds = now.started.timestamp();
+        }
+        let named = self.moves.named.insert(now.transcript, now.branch.clone());
+        // A record's branch can lag, and a subagent's is its parent's, so only a session's own news counts.
+        let is_news =
+            named.as_ref() != Some(&now.branch) && now.agent.is_none() && !["", "HEAD"].contains(&&*now.branch);
+        let is_lagging = named.is_some()
+            && self.world.git.previous.as_deref() == Some(&now.branch)
+            && now.started.timestamp() - self.moves.seconds < 60;
+        if is_news && !is_lagging && self.world.git.branch.as_deref() != Some(&now.branch) {
+            self.switch_to(&now.branch);
+        } else if let Some((id, guessed)) = self.moved_to(named.is_none() && now.agent.is_none()) {
+            self.move_to(Revision::Real(id), guessed);
+        }
+    }
+
+    /// Where the branch has moved since HEAD last did. Without a reflog, that is asked only as a session starts.
+    fn moved_to(&mut self, session_starts: bool) -> Option<(Id, bool)> {
+        let repository = self.world.setting.repository.clone()?;
+        let (name, seconds) =
+            (format!("refs/heads/{}", self.world.git.branch.as_ref()?), self.world.now.started.timestamp() - 1);
+        let log = self.moves.reflogs.entry(name.clone()).or_insert_with(|| repository.reflog(&name));
+        let (id, moved, guessed) = match log[..log.partition_point(|entry| entry.seconds <= seconds)].last() {
+            Some(entry) => (entry.id, entry.seconds, false),
+            None if session_starts => {
+                repository.ref_at(&name, seconds).map(|id| (id, repository.seconds_of(id), true))?
+            }
+            None => return None,
+        };
+        let is_new = moved > self.moves.seconds
+            && self.world.git.id_of(self.world.git.head) != Some(id)
+            && repository.commit(id).is_some();
+        is_new.then_some((id, guessed))
+    }
+
+    fn switch_to(&mut self, branch: &str) {
+        let (setting, seconds) = (self.world.setting.clone(), self.world.now.started.timestamp());
+        let at_the_time = |branch: &str| {
+            let repository = setting.repository.as_ref()?;
+            let name = repository.branch_ref(branch)?.0;
+            Some((repository.ref_at(name, seconds)?, repository.logged_at(name, seconds).is_none()))
+        };
+        let (left_at, had_branch) = (self.world.git.branches.get(branch).copied(), self.world.git.branch.is_some());
+        self.world.git.change_branch(Some(branch.to_owned()));
+        match (at_the_time(branch), left_at) {
+            (Some((id, guessed)), _) if !guessed || !matches!(left_at, Some(Revision::Made(_))) => {
+                self.move_to(Revision::Real(id), guessed)
+            }
+            (_, Some(revision)) => self.move_to(revision, self.world.git.guessed),
+            _ if had_branch => {
+                // It began either here or at the default branch.
+                let default =
+                    setting.repository.as_ref().and_then(|repository| at_the_time(&repository.default_branch()?));
+                let other = self.world.tree_of(default.map_or(Revision::Unknown, |(id, _)| Revision::Real(id)));
+                let head = self.world.head_tree();
+                self.doubt_clean(head.candidates(&other, &setting).into_iter().collect(), branch);
+            }
+            _ => {}
+        }
+    }
+
+    /// Doubts those of `paths` that a checkout of `branch` would have replaced.
+    fn doubt_clean(&mut self, paths: Vec<AbsPath>, branch: &str) {
+        let doubt = self
+            .world
+            .new_doubt(format!("branch {branch} was checked out, and nothing shows what it held"), Cause::Other);
+        let (setting, head) = (self.world.setting.clone(), self.world.head_tree());
+        let (known, unread): (Vec<_>, Vec<_>) =
+            paths.into_iter().partition(|path| self.world.work.changes.contains_key(path));
+        for path in known {
+            let entry = self.world.get(&path);
+            if entry.exists() && entry.same_as(&head.get(&setting, &path)) {
+                self.world.set(&path, crate::model::entry::Entry { revision: entry.revision, ..entry.doubted(&doubt) });
+            }
+        }
+        for path in if unread.len() > MOST_NAMED { vec![setting.top.clone()] } else { unread } {
+            self.world.work.add_cloud(Cloud { reach: Reach::all_of(path), doubt: doubt.clone() });
+        }
+        self.settle("another branch was checked out");
+    }
+
+    fn move_to(&mut self, target: Revision, guessed: bool) {
+        let (old, new, setting) = (self.world.head_tree(), self.world.tree_of(target), self.world.setting.clone());
+        let uncommitted = self.world.uncommitted();
+        self.world.move_head(target);
+        self.world.git.guessed = guessed;
+        // Git moves HEAD over a changed file only by committing it, so the commit has the newer version.
+        for path in uncommitted {
+            let (own, committed) = (self.world.get(&path), new.get(&setting, &path));
+            if committed.bytes().is_some()
+                && committed.body != old.get(&setting, &path).body
+                && committed.body != own.body
+                && own.exists()
+            {
+                self.doubt(&path, "a commit made outside the sessions has another version of it");
+            }
+            if committed.body != old.get(&setting, &path).body {
+                self.world.git.index.changes.remove_mut(&path);
+            }
+        }
+        self.moves.caught_up(&self.world.now, self.position);
+        self.moves.seconds = self.world.now.started.timestamp() - 1;
+        self.settle("HEAD moved outside the sessions");
+    }
+
+    /// What git reported as a session began.
+    pub fn opening_status(&mut self, status: &GitStatus) {
+        if let Some(user) = &status.user {
+            self.world.git.config.insert("user.name".to_owned(), user.clone());
+        }
+        let head = self.world.git.head;
+        commits::observe(&mut self.world, &[Some(head)], &status.log);
+        self.see_status(&status.dirty);
+        let head = self.world.git.id_of(self.world.git.head);
+        if status.dirty_whole && head.zip(status.log.first()).is_some_and(|(head, top)| head.starts_with(&top.id)) {
+            let setting = self.world.setting.clone();
+            let named = |path: &AbsPath| {
+                let names = |line: &String| status_entry(line, &setting.top).is_none_or(|(_, listed)| listed == *path);
+                status.dirty.iter().any(names)
+            };
+            for path in self.world.uncommitted().into_iter().filter(|path| !named(path)) {
+                if self.world.get(&path).sure_bytes().is_some() {
+                    self.doubt(&path, "a later session began with no changes to it, so something had discarded them");
+                }
+            }
+        }
+        self.settle("seen by git status");
+    }
+
+    /// Doubts each file that a later commit on the same branch changed again.
+    pub fn check_later_commits(&mut self, until: Option<Time>) {
+        let setting = self.world.setting.clone();
+        let Some(repository) = &setting.repository else { return };
+        let Some((name, tip)) = self.world.git.branch.as_ref().and_then(|branch| repository.branch_ref(branch)) else {
+            return;
+        };
+        let Some(tip) = until.map_or(Some(tip), |until| repository.ref_at(name, until.timestamp())) else { return };
+        let worked =
+            self.world.work.changes.iter().filter(|(_, entry)| entry.sure_bytes().is_some() && entry.revision > 0);
+        for (path, entry) in worked.map(|(path, entry)| (path.clone(), entry.clone())).collect::<Vec<_>>() {
+            let Some((relative, changed)) = setting.in_checkout(&path).zip(self.ledger.last_change(&path)) else {
+                continue;
+            };
+            let newest = repository.entry(tip, relative).map(|(_, blob)| blob);
+            let is_own = |blob: Id| {
+                repository
+                    .blob(blob)
+                    .zip(entry.bytes())
+                    .is_some_and(|(theirs, own)| super::client::shown(&theirs) == super::client::shown(own))
+            };
+            if newest.is_none_or(is_own) {
+                continue;
+            }
+            let mut later = repository
+                .first_parents(tip)
+                .take_while(|(_, commit)| commit.committer.seconds > changed.time.timestamp());
+            let changes_it = |parent: Option<&Id>| {
+                parent.and_then(|&parent| repository.entry(parent, relative)).map(|(_, blob)| blob) != newest
+            };
+            if let Some((id, _)) = later.find(|(_, commit)| changes_it(commit.parents.first())) {
+                self.doubt(&path, format!("commit {} changed it later on the same branch", id.short()));
+            }
+        }
+        self.world.touched = Default::default();
+    }
+}

@@ -1,0 +1,211 @@
+//! What a replay recovered: each file with its status, and what lies outside the project's final state.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::Replay;
+use crate::evidence::{Stamp, Time};
+use crate::limits::HISTORY_COMMITS;
+use crate::model::checkout::{Proof, Revision};
+use crate::model::entry::{Body, Entry};
+use crate::model::tree::HOLE;
+use crate::paths::AbsPath;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    Exact,
+    Uncertain,
+    Partial,
+    Missing,
+    Deleted,
+}
+
+impl Status {
+    pub const ALL: [Self; 5] = [Self::Exact, Self::Uncertain, Self::Partial, Self::Missing, Self::Deleted];
+
+    pub fn of(entry: &Entry) -> Self {
+        match entry.body {
+            Body::Bytes(_) if entry.doubt.is_none() => Self::Exact,
+            Body::Bytes(_) => Self::Uncertain,
+            Body::Absent | Body::Unlisted => Self::Deleted,
+            _ if entry.pieces.as_ref().is_some_and(|pieces| !pieces.is_empty()) => Self::Partial,
+            Body::Unknown | Body::Unseen => Self::Missing,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Exact => "exact",
+            Self::Uncertain => "uncertain",
+            Self::Partial => "partial",
+            Self::Missing => "missing",
+            Self::Deleted => "deleted",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum InGit {
+    /// The repository has these very bytes.
+    Same,
+    OtherVersion,
+    Never,
+}
+
+pub struct Recovered {
+    /// Relative to the project, with `/`.
+    pub path: String,
+    pub status: Status,
+    pub entry: Entry,
+    /// `None` without a repository.
+    pub git: Option<InGit>,
+    /// The calls that changed it.
+    pub calls: Vec<Arc<Stamp>>,
+}
+
+/// Which files to report.
+#[derive(Clone, Copy, Default)]
+pub struct Choice<'a> {
+    /// Also the files that the work left alone.
+    pub full: bool,
+    /// Only files that changed at or after this time.
+    pub since: Option<Time>,
+    pub only: Option<&'a dyn Fn(&str) -> bool>,
+}
+
+/// Work that was left in a stash or on another branch.
+pub struct Aside {
+    /// As in `stash 0` or `branch fix/login`.
+    pub name: String,
+    pub files: Vec<Recovered>,
+}
+
+impl Replay {
+    /// The files that the work made, changed or deleted, by path.
+    pub fn files(&self, choice: Choice<'_>) -> Vec<Recovered> {
+        let (setting, start) = (&self.world.setting, self.world.tree_of(self.start));
+        let root = &setting.project.root;
+        let mut paths: BTreeSet<AbsPath> = self.world.work.changes_in(root).map(|(path, _)| path.clone()).collect();
+        if choice.full {
+            paths.extend(self.world.work.files_in(setting, root));
+        }
+        let recovered = |path: &AbsPath| {
+            let file = self
+                .recovered(path, self.world.get(path))
+                .filter(|file| choice.only.is_none_or(|only| only(&file.path)))?;
+            let first = self.world.first_seen.get(path).cloned().unwrap_or_else(|| start.get(setting, path));
+            let is_as_it_began =
+                file.status == Status::Exact && file.entry.body == first.body && file.entry.mode == first.mode;
+            let is_recent = choice.since.is_none_or(|since| file.calls.iter().any(|call| call.time >= since));
+            let is_work = (file.entry.revision > 0 || !file.calls.is_empty()) && !is_as_it_began && is_recent;
+            let is_worth_naming = match file.entry.body {
+                Body::Bytes(_) | Body::Unknown => true,
+                Body::Unseen => file.status == Status::Partial,
+                Body::Absent | Body::Unlisted => !file.calls.is_empty(),
+            };
+            (is_worth_naming && (is_work || (choice.full && file.entry.bytes().is_some()))).then_some(file)
+        };
+        let mut files: Vec<Recovered> = paths.iter().filter_map(recovered).collect();
+        self.reconcile(&mut files);
+        files
+    }
+
+    fn recovered(&self, path: &AbsPath, entry: Entry) -> Option<Recovered> {
+        let relative = self.world.setting.project.relative(path).filter(|relative| is_project_file(relative))?;
+        let changes =
+            self.versions.get(path).into_iter().flat_map(|versions| &versions.list).filter(|version| version.is_change);
+        let mut calls: Vec<Arc<Stamp>> = changes
+            .map(|version| version.stamp.clone())
+            .filter(|stamp| self.cut.is_none_or(|cut| stamp.time < cut))
+            .collect();
+        calls.dedup_by(|a, b| Arc::ptr_eq(a, b));
+        Some(Recovered { path: relative.to_owned(), status: Status::of(&entry), entry, git: None, calls })
+    }
+
+    fn reconcile(&self, files: &mut [Recovered]) {
+        let setting = &self.world.setting;
+        let Some(repository) = &setting.repository else { return };
+        let mut unplaced = Vec::new();
+        for file in files {
+            let is_held = file.entry.bytes().is_some_and(|bytes| repository.has(bytes.id(setting.format())));
+            file.git = Some(if is_held { InGit::Same } else { InGit::Never });
+            let path = setting.project.root.join(&file.path);
+            unplaced
+                .extend(setting.in_checkout(&path).filter(|_| !is_held).map(|relative| (relative.to_owned(), file)));
+        }
+        let tips = repository.refs.values().copied().chain(self.world.git.id_of(self.start));
+        for (commit, _) in repository.walk(tips).take(HISTORY_COMMITS) {
+            let had = unplaced.extract_if(.., |(relative, _)| repository.entry(commit, relative).is_some());
+            had.for_each(|(_, file)| file.git = Some(InGit::OtherVersion));
+            if unplaced.is_empty() {
+                break;
+            }
+        }
+    }
+
+    /// The files written outside the project, or inside its `.git`. They are named, and never written.
+    pub fn outside(&self) -> Vec<AbsPath> {
+        let project = &self.world.setting.project;
+        let is_outside = |path: &AbsPath| {
+            project.inner_worktree(path).is_none()
+                && project.relative(path).is_none_or(|relative| !is_project_file(relative))
+        };
+        let written = self.world.work.changes.iter().filter(|(_, entry)| entry.revision > 0 && entry.bytes().is_some());
+        written
+            .map(|(path, _)| path.clone())
+            .filter(|path| is_outside(path) && !path.starts_with("/tmp/.ccrecover/"))
+            .collect()
+    }
+
+    /// The client's own worktrees below the project in which files changed. Each is a project of its own.
+    pub fn inner_worktrees(&self) -> BTreeSet<AbsPath> {
+        let changed =
+            self.versions.iter().filter(|(_, versions)| versions.list.iter().any(|version| version.is_change));
+        changed.filter_map(|(path, _)| self.world.setting.project.inner_worktree(path)).collect()
+    }
+
+    /// Why files that the transcripts never show may have changed too.
+    pub fn unlisted_doubts(&self) -> BTreeSet<String> {
+        let root = &self.world.setting.project.root;
+        let clouds = self
+            .world
+            .work
+            .clouds
+            .iter()
+            .filter(|cloud| cloud.reach.folder().is_within(root) || root.is_within(&cloud.reach.folder()));
+        clouds.map(|cloud| cloud.doubt.reason.clone()).collect()
+    }
+
+    /// The stashes and other branches that hold work which neither the final state nor the repository has.
+    pub fn aside(&self) -> Vec<Aside> {
+        let git = &self.world.git;
+        let stashes = git.stashes.iter().rev().enumerate().map(|(number, stash)| {
+            (
+                format!("stash {number}"),
+                stash.files.iter().map(|file| (file.path.clone(), file.work.clone())).collect::<BTreeMap<_, _>>(),
+            )
+        });
+        let on_head: BTreeSet<usize> = git.made_line(git.head).collect();
+        let is_lost = |tip: Revision| matches!(tip, Revision::Made(index) if !on_head.contains(&index) && !matches!(git.commits[index].proof, Proof::Found(_)));
+        let branches = git.branches.iter().filter(|(_, tip)| is_lost(**tip)).map(|(name, tip)| {
+            let tree = self.world.tree_of(*tip);
+            (format!("branch {name}"), tree.changes.iter().map(|(path, entry)| (path.clone(), entry.clone())).collect())
+        });
+        let aside = |(name, files): (String, BTreeMap<AbsPath, Entry>)| {
+            let differing = files.into_iter().filter(|(path, entry)| {
+                entry.bytes().is_some() && entry.revision > 0 && entry.body != self.world.get(path).body
+            });
+            let files: Vec<Recovered> = differing.filter_map(|(path, entry)| self.recovered(&path, entry)).collect();
+            (!files.is_empty()).then_some(Aside { name, files })
+        };
+        stashes.chain(branches).filter_map(aside).collect()
+    }
+}
+
+fn is_project_file(relative: &str) -> bool {
+    !relative.is_empty() && !relative.contains(HOLE) && relative.split('/').all(|name| name != ".git")
+}

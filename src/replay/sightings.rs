@@ -1,0 +1,198 @@
+//! Checks the model against what was seen of a file, and learns from it.
+
+use std::sync::Arc;
+
+use super::engine::Engine;
+use super::tally::Contradiction;
+use super::{client, fit};
+use crate::evidence::{Notice, Sighting, Window};
+use crate::model::entry::{Assumed, Blob, Body, Cause, Entry, Mode, Source};
+use crate::model::tree::Base;
+use crate::paths::AbsPath;
+
+impl Engine<'_> {
+    pub fn see(&mut self, path: &AbsPath, sighting: &Sighting) {
+        match sighting {
+            Sighting::Text(text) => self.see_text(path, text),
+            Sighting::Window(window) => self.see_window(path, window),
+            Sighting::Notice(notice) => self.see_notice(path, notice),
+            Sighting::Raw { bytes, executable } => {
+                self.see_bytes(path, bytes.clone().into(), Source::Backup);
+                let (entry, mode) = (self.world.get(path), Mode::executable_if(*executable));
+                if entry.assumed.mode {
+                    self.world.set(path, Entry { mode, assumed: Assumed::default(), ..entry });
+                }
+                return;
+            }
+            Sighting::Lacks(text) => {
+                let entry = self.world.get(path);
+                if entry.sure_bytes().is_some_and(|bytes| client::shown(bytes).contains(text)) {
+                    self.contradict(path, "an Edit was refused for lack of text that the replayed file has");
+                }
+                return;
+            }
+            // It may be the very loss that is being recovered, so the bytes stay.
+            Sighting::NotFound if self.world.get(path).revision > 0 && self.world.get(path).exists() => {
+                if self.world.removed_by.is_none() {
+                    self.doubt(path, "it was later found to be gone, and nothing shows what removed it");
+                }
+                return;
+            }
+            Sighting::NotFound => return self.found_absent(path),
+        }
+        self.note_view(path);
+    }
+
+    /// The client found no file at `path`.
+    pub fn found_absent(&mut self, path: &AbsPath) {
+        let entry = self.world.get(path);
+        if matches!(entry.body, Body::Unseen | Body::Unlisted) {
+            self.learn(path, Entry::of(Body::Absent));
+        }
+    }
+
+    /// The whole file as the client shows it.
+    pub fn see_text(&mut self, path: &AbsPath, text: &str) {
+        let old = self.world.get(path);
+        if old.bytes().is_some_and(|bytes| client::shows(bytes, text)) {
+            return self.confirm(path);
+        }
+        let is_untouched = old.revision == 0 || old.bytes().is_none();
+        if is_untouched && let Some(raw) = self.raw_from_git(path, text) {
+            return self.learn(path, raw);
+        }
+        // Read garbles UTF-16, and shows any byte that is not UTF-8 as U+FFFD.
+        let is_lossy = text.contains('\u{fffd}') && !old.bytes().is_some_and(|bytes| str::from_utf8(bytes).is_ok());
+        if is_lossy && text.contains('\0') {
+            return self.found_present(path);
+        }
+        let doubt =
+            is_lossy.then(|| self.world.new_doubt("it was seen only as text, and is not all UTF-8", Cause::Other));
+        let bytes = client::bytes_behind(text, old.bytes().map_or(&[], |bytes| bytes));
+        let assumed = Assumed { line_endings: !text.contains('\r'), mode: old.assumed.mode || !old.exists() };
+        let seen =
+            Entry { mode: old.mode, source: Source::Sighting, assumed, doubt, ..Entry::of(Body::Bytes(bytes.into())) };
+        self.learn(path, seen);
+    }
+
+    /// The whole file, byte for byte.
+    pub fn see_bytes(&mut self, path: &AbsPath, bytes: Blob, source: Source) {
+        let old = self.world.get(path);
+        let assumed = Assumed { line_endings: false, mode: old.assumed.mode || !old.exists() };
+        if old.bytes().is_some_and(|own| {
+            *own == bytes || (old.assumed.line_endings && client::shown(own) == client::shown(&bytes))
+        }) {
+            self.world.set(path, Entry { body: Body::Bytes(bytes), assumed, ..old });
+            return self.confirm(path);
+        }
+        self.learn(path, Entry { mode: old.mode, source, assumed, confirmed: true, ..Entry::of(Body::Bytes(bytes)) });
+    }
+
+    pub fn confirm(&mut self, path: &AbsPath) {
+        let entry = self.world.get(path);
+        self.tally.confirmed += usize::from(entry.interpreted && !entry.confirmed && entry.doubt.is_none());
+        if !entry.confirmed || entry.doubt.is_some() {
+            self.world
+                .teach(path, Entry { interpreted: entry.interpreted && entry.doubt.is_none(), ..entry.confirmed() });
+        }
+    }
+
+    /// Puts what a file really held in place of what the model had.
+    pub fn learn(&mut self, path: &AbsPath, seen: Entry) {
+        let old = self.world.get(path);
+        let was_sure = old.sure_bytes().is_some() || old.body == Body::Absent;
+        // An untracked file is work that git does not have, whoever made it.
+        if was_sure || (old.body == Body::Unlisted && seen.exists()) {
+            self.note_contradiction(path, &old);
+            let before = self.world.clone();
+            let is_revert =
+                seen.bytes().is_some() && self.world.head_tree().get(&self.world.setting, path).body == seen.body;
+            self.world.change(path, seen);
+            if is_revert {
+                self.world.note_loss("something outside the sessions", &before, [path.clone()]);
+            }
+            return;
+        }
+        if old.revision == 0
+            && self.world.work.base == Base::Unknown
+            && !self.world.first_seen.get(path).is_some_and(|first| first.bytes().is_some())
+        {
+            self.world.first_seen.insert_mut(path.clone(), seen.clone());
+        }
+        self.world.teach(path, seen);
+    }
+
+    /// The file exists, whatever it holds.
+    pub fn found_present(&mut self, path: &AbsPath) {
+        let old = self.world.get(path);
+        if !old.exists() {
+            let assumed = Assumed { line_endings: false, mode: true };
+            self.learn(path, Entry { assumed, doubt: old.doubt, ..Entry::of(Body::Unknown) });
+        }
+    }
+
+    pub fn see_window(&mut self, path: &AbsPath, window: &Window) {
+        let old = self.world.get(path);
+        match old.bytes().map(|bytes| fit::window(bytes, window)) {
+            Some(true) if old.doubt.is_none() => return,
+            Some(false) if old.revision == 0 && self.find_base(path) => return,
+            Some(false) if old.doubt.is_none() => {
+                self.contradict(path, "a later look at it showed other lines than the replay has")
+            }
+            Some(_) => {}
+            None => self.found_present(path),
+        }
+        let mut entry = self.world.get(path);
+        let pieces = Arc::make_mut(entry.pieces.get_or_insert_default());
+        pieces.add(window);
+        match pieces.whole() {
+            Some(text) => self.see_text(path, &text),
+            None => self.world.set(path, entry),
+        }
+    }
+
+    /// The client noticed that the file is not as it last had it.
+    pub fn see_notice(&mut self, path: &AbsPath, notice: &Notice) {
+        let old = self.world.get(path);
+        let Some(bytes) = old.bytes() else {
+            self.found_present(path);
+            return self.doubt(path, "the client noticed that it had changed");
+        };
+        if notice.hash.is_some_and(|hash| fit::hash(bytes, hash)) {
+            return self.confirm(path);
+        }
+        let is_known_change = self.viewed.get(&(self.world.now.transcript, path.clone())) != Some(&old.revision);
+        let has_regions = fit::regions(bytes, notice);
+        if notice.hash.is_none() && is_known_change && has_regions {
+            return;
+        }
+        let patched = fit::with_regions(&client::shown(bytes), notice).filter(|_| !notice.regions.is_empty());
+        let endings =
+            patched.iter().flat_map(|text| [text.clone(), text.trim_end_matches('\n').to_owned(), format!("{text}\n")]);
+        if let Some(text) =
+            endings.into_iter().find(|text| notice.hash.is_some_and(|hash| fit::hash(text.as_bytes(), hash)))
+        {
+            self.see_text(path, &text);
+            return self.confirm(path);
+        }
+        let patched = patched.map(|text| client::bytes_behind(&text, bytes)).filter(|_| !has_regions);
+        if old.doubt.is_none() || !is_known_change {
+            self.contradict(path, "the client noticed a change that the transcripts do not hold");
+        }
+        if let Some(bytes) = patched {
+            self.world.set(path, Entry { body: Body::Bytes(bytes.into()), ..self.world.get(path) });
+        }
+    }
+
+    /// The evidence disagrees with the model, and does not say what is right.
+    pub fn contradict(&mut self, path: &AbsPath, reason: &str) {
+        self.note_contradiction(path, &self.world.get(path));
+        self.doubt(path, reason);
+    }
+
+    pub fn note_contradiction(&mut self, path: &AbsPath, entry: &Entry) {
+        if entry.interpreted && !entry.confirmed && entry.sure_bytes().is_some() {
+            self.tally.contradicted.push(Contradiction { path: path.to_string(), call: self.world.now.call.clone() });
+        }
+    }
+}

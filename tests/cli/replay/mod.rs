@@ -1,0 +1,2 @@
+mod recordings;
+pub mod story;
