@@ -79,7 +79,8 @@ fn is_stand_in(world: &World, index: usize) -> bool {
     let changes_bytes = || {
         trees::own_changes(&made.tree, &parent).any(|(path, entry)| !alike(entry, &parent.get(&world.setting, path)))
     };
-    made.obstacle.is_some() && made.printed.is_none() && matches!(made.proof, Proof::None) && !changes_bytes()
+    made.foreign
+        || (made.obstacle.is_some() && made.printed.is_none() && matches!(made.proof, Proof::None) && !changes_bytes())
 }
 
 /// Whether the files lack what this commit did. After a squash or a merge they still have it.

@@ -1,7 +1,5 @@
 //! Commits that the user made, pulled or dropped outside the transcript.
 
-use std::collections::BTreeMap;
-
 use super::dates::When;
 use super::search::{Chain, Draft, search};
 use super::trees::{self, Objects, alike, is_known};
@@ -9,7 +7,7 @@ use super::{adopt, names, prove};
 use crate::evidence::Logged;
 use crate::git::object::{Commit, Id, Kind};
 use crate::limits::GUESSES_PER_SHORT_ID;
-use crate::model::checkout::{MadeCommit, Proof, Revision};
+use crate::model::checkout::{MadeCommit, Revision};
 use crate::model::entry::{Cause, Entry};
 use crate::model::trail::Pause;
 use crate::model::tree::Tree;
@@ -139,17 +137,8 @@ fn reconstruct(
     };
     let pauses: Vec<Pause> = world.trail.pauses(&world.now, &world.work).into_iter().filter_map(clipped).collect();
     let message = format!("{}\n", logged.subject);
-    let mut made = MadeCommit {
-        parent,
-        amends: None,
-        tree: base.clone(),
-        message: message.clone(),
-        chosen: BTreeMap::new(),
-        obstacle: None,
-        stamp: world.now.clone(),
-        printed: Some(logged.id.clone()),
-        proof: Proof::None,
-    };
+    let mut made = MadeCommit::new(parent, base.clone(), message.clone(), world.now.clone());
+    made.printed = Some(logged.id.clone());
     let (mut chains, mut candidates) = (Vec::new(), Vec::new());
     if let Some(parent_id) = prove::whole_id(world, parent).filter(|_| provable) {
         for pause in pauses.iter().rev() {

@@ -1,15 +1,15 @@
 //! HEAD, the index, the stash and the commits that the sessions made.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rpds::VectorSync;
 
-use super::entry::{Body, Cause, Doubt, Entry};
+use super::entry::{Body, Doubt, Entry};
 use super::tree::{Base, Cloud, Reach, Tree};
 use super::world::World;
 use crate::evidence::Stamp;
-use crate::git::object::{Commit, Id};
+use crate::git::object::{Commit, Id, mode};
 use crate::paths::AbsPath;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -44,6 +44,23 @@ pub struct Checkout {
     pub config: BTreeMap<String, String>,
     /// Other repositories and worktrees that commands made. Git commands in them are not ours.
     pub others: Vec<AbsPath>,
+    /// Branches that a command deleted. They stay in `branches`, since their work may be wanted back.
+    pub deleted: BTreeSet<String>,
+    pub interrupted: Option<Interrupted>,
+}
+
+/// A merge, pick or rebase that git has stopped in.
+#[derive(Clone, Debug)]
+pub struct Interrupted {
+    /// Where `--abort` goes back to.
+    pub start: Revision,
+    /// The second parent and the message of the commit that will conclude it.
+    pub merges: Option<Revision>,
+    pub message: Option<String>,
+    /// It has several steps. We cannot tell which one git is at, so HEAD already stands at the last.
+    pub is_rebase: bool,
+    /// The files that are in doubt until it ends.
+    pub unsettled: BTreeSet<AbsPath>,
 }
 
 #[derive(Clone, Debug)]
@@ -63,7 +80,11 @@ pub struct Stashed {
 #[derive(Clone, Debug)]
 pub struct MadeCommit {
     pub parent: Revision,
-    /// The commit that `--amend` replaced, whose author it keeps.
+    /// The second parent of a merge.
+    pub merges: Option<Revision>,
+    /// The sessions did not make it: it stands in for a commit that they checked out.
+    pub foreign: bool,
+    /// The commit whose author it keeps: the one that `--amend` replaced, or that a rebase or a pick copied.
     pub amends: Option<Revision>,
     pub tree: Tree,
     pub message: String,
@@ -75,6 +96,25 @@ pub struct MadeCommit {
     /// Its id, or the start of it, as some output showed it.
     pub printed: Option<String>,
     pub proof: Proof,
+}
+
+impl MadeCommit {
+    pub fn new(parent: Revision, tree: Tree, message: String, stamp: Arc<Stamp>) -> Self {
+        let (merges, amends, obstacle, printed) = (None, None, None, None);
+        Self {
+            parent,
+            merges,
+            foreign: false,
+            amends,
+            tree,
+            message,
+            chosen: BTreeMap::new(),
+            obstacle,
+            stamp,
+            printed,
+            proof: Proof::None,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -103,8 +143,17 @@ impl Checkout {
         Revision::Made(self.commits.len() - 1)
     }
 
+    /// Takes back the commits from this index on, which were added only to work out a result.
+    pub fn forget_commits_from(&mut self, index: usize) {
+        while self.commits.len() > index {
+            self.commits.drop_last_mut();
+        }
+    }
+
     pub fn update_commit(&mut self, index: usize, update: impl FnOnce(&mut MadeCommit)) {
-        self.commits.get_mut(index).map(|commit| update(Arc::make_mut(commit)));
+        if let Some(commit) = self.commits.get_mut(index) {
+            update(Arc::make_mut(commit));
+        }
     }
 
     /// The made commits from `revision` back, newest first.
@@ -119,7 +168,10 @@ impl Checkout {
             self.branches.insert(left.clone(), self.head);
             self.previous = Some(left);
         }
-        branch.as_ref().map(|branch| self.branches.remove(branch));
+        if let Some(branch) = &branch {
+            self.branches.remove(branch);
+            self.deleted.remove(branch);
+        }
         self.branch = branch;
     }
 }
@@ -174,67 +226,82 @@ impl World {
         self.work.differences(&head, &self.setting).into_iter().filter(|path| !is_ignored(path)).collect()
     }
 
-    /// What a tree has at `path`, to put on the disk.
-    pub fn checked_out(&self, tree: &Tree, path: &AbsPath) -> Entry {
-        let entry = tree.get(&self.setting, path);
-        match (&entry.body, self.first_seen.get(path)) {
-            (Body::Unlisted, _) => Entry::of(Body::Absent),
-            (Body::Unseen, Some(first)) if !first.exists() => first.clone(),
-            (Body::Unseen, Some(first)) => {
-                let doubt = self.new_doubt(
-                    "git restored it from a commit that is not at hand; this is how it was first seen",
-                    Cause::Other,
-                );
-                Entry { doubt: Some(doubt), revision: 0, confirmed: false, ..first.clone() }
-            }
-            _ => entry,
+    /// Whether the index has `path`. `None` where nothing shows that.
+    pub fn is_tracked(&self, path: &AbsPath) -> Option<bool> {
+        let staged = self.git.index.get(&self.setting, path);
+        if staged.body != Body::Unseen {
+            return Some(staged.exists());
+        }
+        let is_new = staged.doubt.is_none() && self.first_seen.get(path).is_some_and(Entry::is_absent);
+        (is_new || self.is_ignored(path, false)).then_some(false)
+    }
+
+    /// Whether `path` is in a submodule, or in a repository or worktree that a command made.
+    pub fn is_in_other_repository(&self, path: &AbsPath) -> bool {
+        let in_submodule = || {
+            let Base::Commit(commit) = self.work.base else { return None };
+            Some(self.setting.repository.as_ref()?.entry(commit, self.setting.in_checkout(path)?)?.0 == mode::SUBMODULE)
+        };
+        self.git.others.iter().any(|other| path.is_within(other)) || in_submodule() == Some(true)
+    }
+
+    /// Tells the index and HEAD what sightings have since shown of the files that they took from the disk.
+    pub fn share_what_was_learned(&mut self) {
+        let share = |tree: &mut Tree| {
+            let unsure = tree.changes.iter().filter(|(_, own)| own.revision > 0 && own.sure_bytes().is_none());
+            let better = |(path, own): (&AbsPath, &Entry)| {
+                let work =
+                    self.work.changes.get(path).filter(|work| work.revision == own.revision && work.confirmed)?;
+                Some((path.clone(), work.clone()))
+            };
+            let learned: Vec<_> = unsure.filter_map(better).collect();
+            learned.into_iter().for_each(|(path, entry)| tree.changes.insert_mut(path, entry));
+        };
+        share(&mut self.git.index);
+        if let Revision::Made(index) = self.git.head
+            && self.git.id_of(self.git.head).is_none()
+        {
+            self.git.update_commit(index, |commit| share(&mut commit.tree));
         }
     }
 
-    /// Moves HEAD as `git checkout` does: files without local changes follow it, and the others stay.
-    pub fn move_head(&mut self, target: Revision) {
+    /// Doubts what the index, HEAD and the stash would hold otherwise if git stood as it does in `other`.
+    pub fn doubt_git_differences(&mut self, other: &Self, doubt: &Arc<Doubt>) {
         let setting = self.setting.clone();
-        let (old, new) = (self.head_tree(), self.tree_of(target));
-        let staged = self.git.index.differences(&old, &setting);
-        let index = std::mem::replace(&mut self.git.index, new.clone());
-        for path in staged {
-            self.git.index.changes.insert_mut(path.clone(), index.get(&setting, &path));
-        }
-        let paths = self
-            .work
-            .changes_in(&setting.top)
-            .chain(new.changes_in(&setting.top))
-            .chain(old.changes_in(&setting.top))
-            .map(|(path, _)| path.clone());
-        for path in paths.filter(|path| setting.in_checkout(path).is_some()).collect::<std::collections::BTreeSet<_>>()
+        let doubt_in = |tree: &mut Tree, others: &Tree| {
+            for path in tree.differences(others, &setting) {
+                let (own, others) = (tree.get(&setting, &path), others.get(&setting, &path));
+                if own.body != others.body || own.mode != others.mode {
+                    tree.changes.insert_mut(path, own.doubted(doubt));
+                }
+            }
+        };
+        doubt_in(&mut self.git.index, &other.git.index);
+        if let Revision::Made(index) = self.git.head
+            && index >= other.git.commits.len()
         {
-            let (work, was, becomes) = (self.get(&path), old.get(&setting, &path), new.get(&setting, &path));
-            let unchanged = was.same_as(&becomes)
-                && (was.body == Body::Unseen) == (becomes.body == Body::Unseen)
-                && old.base == new.base;
-            // A file that was only in doubt may well have had no local change.
-            if (work.same_as(&was) || (work.bytes().is_some() && work.body == was.body))
-                && !unchanged
-                && !(work.same_as(&becomes) && becomes.bytes().is_some())
-            {
-                let taken = self.checked_out(&new, &path);
-                self.set(
-                    &path,
-                    if let Some(doubt) = work.doubt.as_ref().filter(|_| !work.same_as(&was)) {
-                        taken.doubted(doubt)
-                    } else {
-                        taken
-                    },
-                );
-            } else if !self.work.changes.contains_key(&path) {
-                self.work.changes.insert_mut(path, work);
+            self.git.update_commit(index, |commit| doubt_in(&mut commit.tree, &other.head_tree()));
+        }
+        for stash in self.git.stashes.iter_mut().skip(other.git.stashes.len()) {
+            stash.files.iter_mut().for_each(|file| file.work = file.work.doubted(doubt));
+        }
+        if self.work.base != other.work.base {
+            let differing = Tree::of(self.work.base).candidates(&Tree::of(other.work.base), &setting);
+            for path in differing {
+                if !self.work.changes.contains_key(&path) {
+                    self.doubt(&path, doubt);
+                }
             }
         }
-        let committed = |cloud: &&Cloud| old.clouds.iter().any(|other| Arc::ptr_eq(&other.doubt, &cloud.doubt));
-        let clouds =
-            self.work.clouds.iter().filter(|cloud| !committed(cloud)).chain(new.clouds.iter()).cloned().collect();
-        (self.work.base, self.work.clouds) = (new.base, Arc::new(clouds));
-        self.git.head = target;
+    }
+
+    /// A stand-in for a commit that the sessions did not make, and that is not at hand.
+    pub fn foreign_commit(&mut self, name: &str, doubt: &Arc<Doubt>) -> Revision {
+        let stand_in = self.unknown_commit(name, doubt, None);
+        self.git.update_commit(self.git.commits.len() - 1, |commit| {
+            (commit.parent, commit.foreign) = (Revision::Unknown, true)
+        });
+        stand_in
     }
 
     /// A stand-in for a commit that we know little of: like HEAD, with doubt on what it may have changed.
@@ -266,16 +333,7 @@ impl World {
         if may_differ.is_none() {
             tree.add_cloud(Cloud { reach: Reach::all_of(self.setting.top.clone()), doubt: doubt.clone() });
         }
-        self.git.add_commit(MadeCommit {
-            parent: self.git.head,
-            amends: None,
-            tree,
-            message: format!("{message}\n"),
-            chosen: BTreeMap::new(),
-            obstacle: Some(doubt.reason.clone()),
-            stamp: self.now.clone(),
-            printed: None,
-            proof: Proof::None,
-        })
+        let commit = MadeCommit::new(self.git.head, tree, format!("{message}\n"), self.now.clone());
+        self.git.add_commit(MadeCommit { obstacle: Some(doubt.reason.clone()), ..commit })
     }
 }

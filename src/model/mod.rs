@@ -6,6 +6,7 @@ pub mod checkout;
 pub mod entry;
 mod folders;
 mod ignores;
+mod moving;
 pub mod pieces;
 mod teach;
 pub mod trail;

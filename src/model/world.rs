@@ -156,6 +156,7 @@ impl World {
             let best = if is.bytes().is_none() && was.bytes().is_some() || !is.exists() { was } else { is };
             self.set(&path, best.doubted(doubt));
         }
+        self.doubt_git_differences(earlier, doubt);
     }
 
     pub fn remove(&mut self, path: &AbsPath) {

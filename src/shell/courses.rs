@@ -102,6 +102,7 @@ fn agree(courses: Vec<Course>, followed_all: bool, before: &World, record: &Comm
                 world.set(&path, if own.bytes().is_some() || !others.exists() { own } else { others }.doubted(&doubt));
             }
         }
+        world.doubt_git_differences(&other.world, &doubt);
         add_clouds(&mut world, &other.world);
     }
     if trouble.is_some() {

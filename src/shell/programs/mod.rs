@@ -1,32 +1,113 @@
 //! Programs that we cannot run, and what they may have touched.
+//!
+//! A program raises doubt only where there is a sign that it writes: we know it as one that does, its
+//! words say so, or a script of it that we hold does.
 
-use std::sync::Arc;
+mod formatters;
+mod generators;
+mod harmless;
+mod marks;
+mod packages;
+mod recipes;
+mod scripts;
+mod targets;
+mod tasks;
+mod writers;
 
-use super::state::{Flow, Shell, Status};
+use super::dispatch::program_name;
+use super::state::{Flow, GUESS, Shell, Status};
 use super::streams::Io;
-use crate::model::entry::Doubt;
 use crate::text::among;
 
-pub fn only_reads(name: &str, _arguments: &[String]) -> bool {
-    among(name, "ls echo cat")
+/// A program's name and arguments.
+#[derive(Clone, Copy)]
+struct Call<'w> {
+    name: &'w str,
+    arguments: &'w [String],
+}
+
+impl<'w> Call<'w> {
+    /// Sees through `python -m NAME` and `go tool NAME`.
+    fn new(name: &'w str, arguments: &'w [String]) -> Self {
+        match arguments {
+            [flag, inner, rest @ ..]
+                if (flag == "-m" && name.starts_with("py")) || (flag == "tool" && name == "go") =>
+            {
+                Self { name: inner, arguments: rest }
+            }
+            _ => Self { name, arguments },
+        }
+    }
+
+    /// The words that are no flags. Values of flags are among them.
+    fn words(&self) -> impl Iterator<Item = &'w str> + use<'w> {
+        self.arguments.iter().map(String::as_str).filter(|word| !word.starts_with(['-', '+']))
+    }
+
+    /// The word at `index` of `words`, or an empty one.
+    fn word(&self, index: usize) -> &'w str {
+        self.words().nth(index).unwrap_or_default()
+    }
+
+    /// Whether it has one of these flags, spelled out in a word of its own.
+    fn has(&self, flags: &str) -> bool {
+        self.arguments
+            .iter()
+            .any(|word| !word.ends_with("=false") && among(word.split('=').next().unwrap_or(word), flags))
+    }
+
+    fn value(&self, flags: &str) -> Option<&'w str> {
+        self.arguments.iter().enumerate().find_map(|(at, word)| match word.split_once('=') {
+            Some((flag, value)) if among(flag, flags) => Some(value),
+            _ => self.arguments.get(at + 1).filter(|_| among(word, flags)).map(String::as_str),
+        })
+    }
+
+    /// Whether its name and first words are those of `command`, as in `"cargo fmt"`.
+    fn is(&self, command: &str) -> bool {
+        let mut own = std::iter::once(self.name).chain(self.words());
+        command.split(' ').all(|word| own.next() == Some(word))
+    }
+
+    fn asks_for_help(&self) -> bool {
+        self.has("--help --version --dry-run")
+            || matches!(self.arguments, [only] if among(only, "-h -v -V help version"))
+    }
+}
+
+/// Whether a program cannot change a file of the work, judged from its words alone.
+pub fn only_reads(name: &str, arguments: &[String]) -> bool {
+    let call = Call::new(name, arguments);
+    call.asks_for_help() || harmless::only_prints(call) || formatters::only_checks(call) || harmless::only_builds(call)
 }
 
 impl Shell<'_> {
     pub fn unmodelled(&mut self, words: &[String], io: &Io) -> Flow {
-        let doubt = self.doubt("was given it");
-        self.doubt_mentions(&words.join(" "), &doubt);
+        let words: Vec<String> = words.iter().map(|word| word.replace(GUESS, "")).collect();
+        let Some((program, arguments)) = words.split_first() else { return Ok(Status::Unknown) };
+        let call = Call::new(program_name(program), arguments);
+        if !call.asks_for_help() && !harmless::only_prints(call) {
+            let was_handled = self.format_files(call)
+                || self.write_files(call, io)?
+                || self.manage_packages(call)
+                || self.generate(call)
+                || self.run_task(call, io)?
+                || self.run_other_language(call, io);
+            if !was_handled && !harmless::only_builds(call) {
+                self.judge_by_words(call, program.contains('/') && call.name.contains('.'));
+            }
+            self.update_snapshots(call);
+            self.world.program_ran();
+        }
         self.unknown_output(io).map(|()| Status::Unknown)
     }
 
+    /// A script whose text no call shows. `words` start with its path.
     pub fn unheld_script(&mut self, words: &[String], io: &Io) -> Flow {
-        self.unmodelled(words, io)
-    }
-
-    pub fn doubt_mentions(&mut self, text: &str, doubt: &Arc<Doubt>) {
-        for word in text.split_whitespace() {
-            if self.entry(&self.file(word)).exists() {
-                self.doubt_word(word, doubt);
-            }
+        if let Some((script, arguments)) = words.split_first() {
+            self.judge_by_words(Call::new(program_name(script), arguments), true);
         }
+        self.world.program_ran();
+        self.unknown_output(io).map(|()| Status::Unknown)
     }
 }

@@ -1,0 +1,162 @@
+//! Our own `git diff`, for commands that save a patch or act on the changed files.
+
+use std::collections::BTreeSet;
+
+use git2::{DiffOptions, Patch};
+
+use super::Git;
+use crate::git::object::Format;
+use crate::model::entry::{Body, Cause, Entry};
+use crate::model::tree::{Base, Tree};
+use crate::paths::AbsPath;
+use crate::shell::state::{OK, Status};
+use crate::shell::streams::Stream;
+
+struct Changed {
+    path: AbsPath,
+    old: Entry,
+    new: Entry,
+}
+
+impl Git<'_, '_> {
+    /// `None` where it cannot be worked out.
+    pub(super) fn diff(&self) -> Option<(Stream, Status)> {
+        let (flags, world) = (self.flags, self.world());
+        if !flags.only("--cached --staged --name-only --diff-filter -z --quiet --exit-code -p --patch --no-color --no-ext-diff --binary") {
+            return None;
+        }
+        let (revisions, words) = self.split_operands(|_, word| self.is_revision(word));
+        let (old, new) = self.compared_trees(revisions)?;
+        let (spec, disk) = (self.pathspec_or_all(words), new.is_none());
+        let new = new.unwrap_or_else(|| world.work.clone());
+        let changed = self.candidates(&spec, &old, &new).into_iter().map(|path| {
+            let is_untracked = disk && world.is_tracked(&path) == Some(false);
+            Changed {
+                old: self.entry_in(&old, &path),
+                new: if is_untracked { Entry::of(Body::Absent) } else { self.entry_in(&new, &path) },
+                path,
+            }
+        });
+        let is_new_and_untracked =
+            |file: &Changed| file.old.body == Body::Unseen && disk && world.is_tracked(&file.path) == Some(false);
+        let changed: Vec<Changed> = changed
+            .filter(|file| !file.old.same_as(&file.new) && !is_new_and_untracked(file) && self.passes_filter(file))
+            .collect();
+        let is_clouded = new.clouds.iter().any(|cloud| {
+            old.clouds.iter().all(|other| other.doubt.revision != cloud.doubt.revision)
+                && !spec.parts_of(cloud).is_empty()
+        });
+        let is_whole = old.base != Base::Unknown && !is_clouded;
+        let doubt = changed.iter().find_map(|file| file.old.doubt.clone().or_else(|| file.new.doubt.clone()));
+        let status = match () {
+            () if !flags.has("--quiet --exit-code") => OK,
+            () if changed.is_empty() || doubt.is_some() => Status::Unknown,
+            () => Status::Code(1),
+        };
+        let stream = match () {
+            () if flags.has("--quiet") => Stream::default(),
+            () if flags.has("--name-only") => {
+                let paths: BTreeSet<AbsPath> = changed.iter().map(|file| file.path.clone()).collect();
+                Stream { doubt, ..self.name_list(&paths, &world.setting.top, is_whole)? }
+            }
+            () if is_clouded || (!is_whole && words.is_empty()) => return None,
+            () => {
+                let parts = changed
+                    .iter()
+                    .map(|file| file_diff(world.setting.in_checkout(&file.path)?, file, world.setting.format()));
+                let own = || {
+                    world.new_doubt(
+                        format!(
+                            "`{}` was worked out by us, and git may have laid it out differently",
+                            self.shell.shown()
+                        ),
+                        Cause::OwnDiff,
+                    )
+                };
+                Stream { bytes: parts.collect::<Option<Vec<_>>>()?.concat(), doubt: Some(doubt.unwrap_or_else(own)) }
+            }
+        };
+        Some((stream, status))
+    }
+
+    /// The old side and the new, which is `None` for the working files.
+    fn compared_trees(&self, words: &[String]) -> Option<(Tree, Option<Tree>)> {
+        let world = self.world();
+        let sure = |word: &str| {
+            self.resolve(if word.is_empty() { "HEAD" } else { word })
+                .filter(|found| !found.guessed)
+                .map(|found| found.revision)
+        };
+        let pair = |old, new| Some((world.tree_of(old), Some(world.tree_of(new))));
+        let staged = self.flags.has("--cached --staged").then(|| world.git.index.clone());
+        match words {
+            [] if staged.is_some() => Some((world.head_tree(), staged)),
+            [] => Some((world.git.index.clone(), None)),
+            [word] => match (word.split_once("..."), word.split_once("..")) {
+                (Some((old, new)), _) => pair(self.merge_base(sure(old)?, sure(new)?)?, sure(new)?),
+                (_, Some((old, new))) => pair(sure(old)?, sure(new)?),
+                _ => Some((world.tree_of(sure(word)?), staged)),
+            },
+            [old, new] => pair(sure(old)?, sure(new)?),
+            _ => None,
+        }
+    }
+
+    fn passes_filter(&self, file: &Changed) -> bool {
+        let letter = if file.new.is_absent() {
+            'D'
+        } else if file.old.is_absent() {
+            'A'
+        } else {
+            'M'
+        };
+        let filter = self.flags.value("--diff-filter").unwrap_or_default();
+        !filter.contains(letter.to_ascii_lowercase())
+            && (filter.contains(letter) || !filter.contains(char::is_uppercase))
+    }
+}
+
+/// `None` for a side that is not known, a binary file, or a name that git would quote.
+fn file_diff(name: &str, file: &Changed, format: Format) -> Option<Vec<u8>> {
+    let bytes = |entry: &Entry| {
+        entry
+            .bytes()
+            .map(|bytes| bytes.to_vec())
+            .or_else(|| entry.is_absent().then(Vec::new))
+            .filter(|bytes| !bytes.contains(&0))
+    };
+    let (old, new) = (bytes(&file.old)?, bytes(&file.new)?);
+    let [old_id, new_id] = [&file.old, &file.new]
+        .map(|entry| entry.bytes().map_or("0000000".to_owned(), |bytes| bytes.id(format).short()));
+    let [old_mode, new_mode] = [&file.old, &file.new].map(|entry| entry.mode.to_git());
+    let mut text = format!("diff --git a/{name} b/{name}\n");
+    text += &match (file.old.exists(), file.new.exists()) {
+        (false, _) => format!("new file mode {new_mode:o}\nindex {old_id}..{new_id}\n"),
+        (_, false) => format!("deleted file mode {old_mode:o}\nindex {old_id}..{new_id}\n"),
+        _ if old_mode == new_mode => format!("index {old_id}..{new_id} {new_mode:o}\n"),
+        _ if old == new => format!("old mode {old_mode:o}\nnew mode {new_mode:o}\n"),
+        _ => format!("old mode {old_mode:o}\nnew mode {new_mode:o}\nindex {old_id}..{new_id}\n"),
+    };
+    let mut hunks = Vec::new();
+    if old != new {
+        let tab = if name.contains(' ') { "\t" } else { "" };
+        let side = |prefix: &str, entry: &Entry| {
+            if entry.exists() { format!("{prefix}/{name}{tab}") } else { "/dev/null".to_owned() }
+        };
+        text += &format!("--- {}\n+++ {}\n", side("a", &file.old), side("b", &file.new));
+        let printed = Patch::from_buffers(
+            &old,
+            None,
+            &new,
+            None,
+            Some(DiffOptions::new().indent_heuristic(true).force_text(true)),
+        )
+        .ok()?
+        .to_buf()
+        .ok()?;
+        hunks = printed[memchr::memmem::find(&printed, b"\n@@ -")? + 1..].to_vec();
+    }
+    name.bytes()
+        .all(|byte| (b' '..=b'~').contains(&byte) && !b"\"\\".contains(&byte))
+        .then(|| [text.into_bytes(), hunks].concat())
+}

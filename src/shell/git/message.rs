@@ -1,0 +1,102 @@
+//! A commit's message, as git puts it together and cleans it.
+
+use super::Git;
+use crate::git::object::subject;
+use crate::model::checkout::Revision;
+use crate::model::tree::HOLE;
+use crate::shell::state::{GUESS, STRANGER};
+use crate::text::pattern;
+
+/// Git's `whitespace` clean-up; with `comments`, its `strip`.
+pub fn cleaned(text: &str, comments: bool) -> String {
+    let lines = text.split('\n').filter(|line| !(comments && line.starts_with('#')));
+    let lines: Vec<&str> = lines.map(|line| line.trim_end_matches([' ', '\t', '\r'])).collect();
+    let paragraphs = lines.split(|line| line.is_empty()).filter(|paragraph| !paragraph.is_empty());
+    paragraphs.map(|paragraph| paragraph.join("\n") + "\n").collect::<Vec<_>>().join("\n")
+}
+
+/// Adds a line such as `Signed-off-by: …`, in the closing block of such lines if there is one.
+pub fn with_trailer(message: &str, trailer: &str) -> String {
+    let last = message.trim_end().rsplit_once("\n\n").map(|(_, last)| last);
+    let is_block = last
+        .is_some_and(|last| last.lines().all(|line| pattern!(r"^(?:[\w-]+: |\s|\(cherry picked from)").is_match(line)));
+    match () {
+        () if is_block && message.trim_end().ends_with(trailer) => message.to_owned(),
+        () if is_block => format!("{message}{trailer}\n"),
+        () => format!("{message}\n{trailer}\n"),
+    }
+}
+
+impl Git<'_, '_> {
+    /// It has a `HOLE` where it is not known. `kept` is the message that git starts from when none is given.
+    pub(super) fn message(&mut self, kept: Option<String>) -> String {
+        let flags = self.flags;
+        let mut paragraphs: Vec<String> = Vec::new();
+        for (flag, prefix) in [("--fixup", "fixup!"), ("--squash", "squash!")] {
+            let fixed =
+                flags.value(flag).map(|word| self.resolve(word).and_then(|found| self.message_of(found.revision)));
+            paragraphs.extend(
+                fixed.map(|message| {
+                    format!("{prefix} {}", message.map_or(HOLE.to_string(), |message| subject(&message)))
+                }),
+            );
+        }
+        paragraphs.extend(flags.values("-m --message").into_iter().map(str::to_owned));
+        if let Some(file) = flags.value("-F --file") {
+            let stream = if file == "-" { Some(self.io.input.take()) } else { self.shell.read_file(file) };
+            paragraphs.push(stream.map_or(HOLE.to_string(), |stream| stream.into_value().text));
+        }
+        let is_given = !paragraphs.is_empty();
+        let text = if is_given { paragraphs.join("\n\n") } else { kept.unwrap_or_else(|| HOLE.to_string()) };
+        let is_edited = flags.has("-e --edit -c") || (!is_given && !flags.has("--no-edit -C --reuse-message"));
+        let mut message = match flags.value("--cleanup").or_else(|| self.config("commit.cleanup")) {
+            Some("verbatim") if flags.has("-m --message") && !text.ends_with('\n') => text + "\n",
+            Some("verbatim") => text,
+            Some("strip") => cleaned(&text, true),
+            Some("whitespace") => cleaned(&text, false),
+            _ => cleaned(&text, is_edited),
+        };
+        if flags.has("-s --signoff") {
+            message = with_trailer(&message, &format!("Signed-off-by: {}", self.likely_committer()));
+        }
+        for trailer in flags.values("--trailer") {
+            let (key, value) = trailer.split_once([':', '=']).unwrap_or((trailer, ""));
+            message = with_trailer(&message, &format!("{}: {}", key.trim(), value.trim()));
+        }
+        message.replace(GUESS, "").replace(STRANGER, &HOLE.to_string())
+    }
+
+    /// A wrong guess costs only the commit's id, which then proves nothing.
+    fn likely_committer(&self) -> String {
+        let configured = || {
+            let value = |key: &str| self.config(key).map(str::to_owned).or_else(|| self.repository()?.main.config(key));
+            Some(format!("{} <{}>", value("user.name")?, value("user.email")?))
+        };
+        let of_last_commit = || {
+            let git = &self.world().git;
+            let first = git.made_line(git.head).last().map_or(git.head, |index| git.commits[index].parent);
+            let Revision::Real(id) = first else { return None };
+            Some(self.repository()?.commit(id)?.author.who.clone())
+        };
+        self.identity("COMMITTER").or_else(configured).or_else(of_last_commit).unwrap_or_else(|| HOLE.to_string())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn blank_runs_shrink_and_comments_go_only_when_asked() {
+        let text = "\n\nSubject  \n\n\n\n# kept\n  indented\t\n\n";
+        assert_eq!(cleaned(text, false), "Subject\n\n# kept\n  indented\n");
+        assert_eq!(cleaned(text, true), "Subject\n\n  indented\n");
+    }
+
+    #[test]
+    fn a_trailer_joins_other_trailers_but_never_the_subject() {
+        assert_eq!(with_trailer("fix: it\n", "A-b: c"), "fix: it\n\nA-b: c\n");
+        assert_eq!(with_trailer("S\n\nX-y: z\n", "A-b: c"), "S\n\nX-y: z\nA-b: c\n");
+        assert_eq!(with_trailer("S\n\nA-b: c\n", "A-b: c"), "S\n\nA-b: c\n");
+    }
+}

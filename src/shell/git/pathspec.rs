@@ -1,0 +1,149 @@
+//! The paths that a git command names.
+
+use std::collections::BTreeSet;
+
+use globset::{GlobBuilder, GlobMatcher};
+
+use super::Git;
+use crate::model::tree::{Cloud, HOLE, Reach, Tree};
+use crate::paths::AbsPath;
+use crate::shell::state::STRANGER;
+use crate::text::pattern;
+
+struct Item {
+    path: AbsPath,
+    glob: Option<GlobMatcher>,
+}
+
+impl Item {
+    fn matches(&self, path: &AbsPath) -> bool {
+        Reach::all_of(self.path.clone()).covers(path) || self.glob.as_ref().is_some_and(|glob| glob.is_match(&**path))
+    }
+
+    /// The deepest folder that holds all that it matches.
+    fn folder(&self) -> AbsPath {
+        let pattern = if self.glob.is_some() {
+            self.path.replace(['*', '?', '['], &HOLE.to_string())
+        } else {
+            self.path.to_string()
+        };
+        Reach::all_of(AbsPath::new(&pattern)).folder()
+    }
+}
+
+#[derive(Default)]
+pub struct Pathspec {
+    included: Vec<Item>,
+    excluded: Vec<Item>,
+}
+
+impl Pathspec {
+    pub fn all_of(folder: &AbsPath) -> Self {
+        Self { included: vec![Item { path: folder.clone(), glob: None }], excluded: Vec::new() }
+    }
+
+    pub fn matches(&self, path: &AbsPath) -> bool {
+        self.included.iter().any(|item| item.matches(path)) && !self.excluded.iter().any(|item| item.matches(path))
+    }
+
+    /// The paths that it spells out, which may be files or folders.
+    pub fn named(&self) -> impl Iterator<Item = &AbsPath> {
+        self.included
+            .iter()
+            .map(|item| &item.path)
+            .filter(|path| !path.contains([HOLE, '*', '?']) && self.matches(path))
+    }
+
+    pub fn folders(&self) -> impl Iterator<Item = AbsPath> {
+        self.included.iter().map(Item::folder)
+    }
+
+    /// Whether it takes in all that a cloud covers.
+    pub fn holds(&self, cloud: &Cloud) -> bool {
+        let folder = cloud.reach.folder();
+        self.excluded.is_empty() && self.included.iter().any(|item| folder.is_within(&item.path))
+    }
+
+    /// As much of a cloud as it may match.
+    pub fn parts_of(&self, cloud: &Cloud) -> Vec<Cloud> {
+        let clouded = cloud.reach.folder();
+        let part = |folder: AbsPath| match () {
+            () if clouded.is_within(&folder) => Some(cloud.clone()),
+            () if !folder.is_within(&clouded) => None,
+            () if cloud.reach.path.contains(HOLE) => Some(cloud.clone()),
+            () => Some(Cloud { reach: Reach { path: folder, ..cloud.reach.clone() }, doubt: cloud.doubt.clone() }),
+        };
+        self.folders().filter_map(part).collect()
+    }
+}
+
+impl Git<'_, '_> {
+    pub(super) fn pathspec(&self, words: &[String]) -> Pathspec {
+        let mut spec = Pathspec::default();
+        let top = &self.world().setting.top;
+        for word in words.iter().filter(|word| !word.contains(STRANGER)) {
+            let magic = pattern!(r"^:(?:\([^)]*\)|[/!^]*:?)").find(word).map_or("", |found| found.as_str());
+            let rest = &word[magic.len()..];
+            let path =
+                if magic.contains('/') || magic.contains("top") { top.join(rest) } else { self.shell.path(rest) };
+            let path = self.world().locate(&path, false);
+            let is_glob = rest.contains(['*', '?', '[']) && !magic.contains("literal");
+            let escaped = path.replace('{', "\\{").replace('}', "\\}");
+            let mut builder = GlobBuilder::new(&escaped);
+            builder
+                .backslash_escape(true)
+                .literal_separator(magic.contains("glob"))
+                .case_insensitive(magic.contains("icase"));
+            let glob = is_glob.then(|| builder.build().ok()).flatten().map(|glob| glob.compile_matcher());
+            let excludes = magic.contains(['!', '^']) || magic.contains("exclude");
+            if excludes { &mut spec.excluded } else { &mut spec.included }.push(Item { path, glob });
+        }
+        if spec.included.is_empty() && !spec.excluded.is_empty() {
+            spec.included.push(Item { path: self.shell.scope.cwd.clone(), glob: None });
+        }
+        if self.flags.has("--pathspec-from-file") {
+            spec.included.push(Item { path: top.join(&HOLE.to_string()), glob: None });
+        }
+        spec
+    }
+
+    /// What the words name, or with none the whole checkout.
+    pub(super) fn pathspec_or_all(&self, words: &[String]) -> Pathspec {
+        if words.is_empty() { Pathspec::all_of(&self.world().setting.top) } else { self.pathspec(words) }
+    }
+
+    /// The matching files where two trees may differ, and those that are named.
+    pub(super) fn candidates(&self, spec: &Pathspec, one: &Tree, other: &Tree) -> BTreeSet<AbsPath> {
+        let world = self.world();
+        let is_known = |path: &&AbsPath| {
+            world.get(path).exists() || [one, other].iter().any(|tree| self.entry_in(tree, path).exists())
+        };
+        let named = spec.named().filter(is_known).cloned();
+        let is_ours = |path: &AbsPath| world.setting.in_checkout(path).is_some() && !world.is_in_other_repository(path);
+        one.candidates(other, &world.setting)
+            .into_iter()
+            .chain(named)
+            .filter(|path| spec.matches(path) && is_ours(path))
+            .collect()
+    }
+
+    /// Every matching file of a tree.
+    pub(super) fn files_matching(&self, spec: &Pathspec, tree: &Tree) -> BTreeSet<AbsPath> {
+        let setting = &self.world().setting;
+        let files = spec.folders().flat_map(|folder| tree.files_in(setting, &folder));
+        files.filter(|path| spec.matches(path) && setting.in_checkout(path).is_some()).collect()
+    }
+
+    /// Whether one of the words surely matches no file of any of the trees, which makes git give up.
+    pub(super) fn matches_nothing(&self, words: &[String], trees: &[&Tree]) -> bool {
+        words.iter().filter(|word| !word.starts_with(':') && !word.contains([HOLE, STRANGER])).any(|word| {
+            let (spec, path) = (self.pathspec(std::slice::from_ref(word)), self.shell.path(word));
+            let lacks = |tree: &&Tree| {
+                let is_absent = self.entry_in(tree, &path).is_absent()
+                    || self.world().first_seen.get(&path).is_some_and(|first| first.is_absent());
+                is_absent && self.files_matching(&spec, tree).is_empty()
+            };
+            trees.iter().all(lacks)
+        })
+    }
+}

@@ -1,0 +1,273 @@
+//! `git stash`.
+
+use super::Git;
+use super::pathspec::Pathspec;
+use crate::git::object::Id;
+use crate::model::checkout::{Revision, Stash, Stashed};
+use crate::model::entry::{Body, Entry};
+use crate::model::tree::{Base, Tree};
+use crate::model::world::LostFile;
+use crate::shell::state::{OK, Status};
+use crate::text::{among, pattern};
+
+impl Git<'_, '_> {
+    pub(super) fn stash(&mut self) -> Status {
+        let (operands, has_verb) = (&self.flags.operands[..], self.flags.separator != Some(0));
+        match self.operand(0) {
+            "push" if has_verb => self.push_stash(&operands[1..]),
+            "save" if has_verb => self.push_stash(&[]),
+            verb if has_verb && among(verb, "pop apply") => self.apply_stash(self.operand(1), verb == "pop"),
+            "drop" if has_verb => {
+                let refused = self.was_refused(pattern!(r"is not a valid reference|^fatal: log for 'stash' only has"));
+                let position = self.stash_position(self.operand(1)).filter(|_| !refused);
+                position.into_iter().for_each(|position| self.drop_stash(position));
+                if position.is_some() { OK } else { Status::Unknown }
+            }
+            "clear" if has_verb => {
+                (0..self.world().git.stashes.len()).rev().for_each(|position| self.drop_stash(position));
+                OK
+            }
+            "branch" | "store" if has_verb => self.unmodelled(self.operand(0) == "branch"),
+            _ => self.push_stash(operands),
+        }
+    }
+
+    fn push_stash(&mut self, words: &[String]) -> Status {
+        let (flags, before) = (self.flags, self.world().clone());
+        let takes_untracked = flags.has("-u --include-untracked -a --all");
+        let known: &[&Tree] = if takes_untracked { &[&before.git.index, &before.work] } else { &[&before.git.index] };
+        let refusals =
+            pattern!(r"^error: pathspec |^You do not have the initial commit|: needs merge$|^Cannot save the current");
+        let names_prefixed = words.iter().any(|word| {
+            self.output().lines().any(|line| line.starts_with("error: pathspec ':(") && line.contains(word.as_str()))
+        });
+        if names_prefixed
+            || self.was_refused(refusals)
+            || (self.failed_unseen() && !takes_untracked && self.matches_nothing(words, known))
+        {
+            return Status::Failed;
+        }
+        let (spec, head) = (self.pathspec_or_all(words), before.head_tree());
+        let files = self.files_to_stash(&spec, &head, takes_untracked);
+        let (said_saved, said_nothing) =
+            (self.output().contains("Saved working directory"), self.output().contains("No local changes to save"));
+        if (said_nothing && !said_saved && !self.is_quiet())
+            || (files.is_empty() && (said_nothing || !said_saved || self.is_quiet()))
+        {
+            self.shell.observed.stashed_nothing = true;
+            return OK;
+        }
+        let mut stash = Stash { files, stamp: before.now.clone() };
+        let partial =
+            flags.has("-p --patch -S --staged --pathspec-from-file").then(|| self.doubt("put away a part of it"));
+        for file in &mut stash.files {
+            let keeps_index = flags.has("-k --keep-index");
+            let is_untracked =
+                before.is_tracked(&file.path) == Some(false) && !self.entry_in(&head, &file.path).exists();
+            let left = if is_untracked {
+                Entry::of(Body::Absent)
+            } else {
+                before.entry_to_restore(if keeps_index { &before.git.index } else { &head }, &file.path)
+            };
+            if !keeps_index {
+                self.set_staged(&file.path, file.head.clone());
+            }
+            match &partial {
+                Some(doubt) => {
+                    self.shell.world.doubt(&file.path, doubt);
+                    file.work = file.work.doubted(doubt);
+                }
+                None => self.shell.world.put_back(&file.path, left),
+            }
+            // Without the commit, what was left on the disk is all that we know of HEAD's version.
+            if file.head.body == Body::Unseen && !keeps_index {
+                file.head = self.world().get(&file.path);
+            }
+        }
+        self.shell.world.drop_emptied_folders(&before);
+        self.shell.world.git.stashes.push(stash);
+        OK
+    }
+
+    fn files_to_stash(&self, spec: &Pathspec, head: &Tree, takes_untracked: bool) -> Vec<Stashed> {
+        let world = self.world();
+        let mut paths = self.candidates(spec, &world.work, head);
+        paths.extend(self.candidates(spec, &world.git.index, head));
+        let files = paths.into_iter().map(|path| Stashed {
+            head: self.entry_in(head, &path),
+            staged: self.staged(&path),
+            work: world.get(&path),
+            path,
+        });
+        let is_taken = |file: &Stashed| {
+            let is_tracked = world.is_tracked(&file.path) != Some(false) || file.head.exists();
+            let is_wanted = takes_untracked
+                && file.work.exists()
+                && (self.flags.has("-a --all") || !world.is_ignored(&file.path, false));
+            let is_staged = !file.staged.same_as(&file.head);
+            let has_changes = is_staged || (!file.work.same_as(&file.head) && !self.flags.has("-S --staged"));
+            (is_tracked || is_wanted) && has_changes
+        };
+        files.filter(is_taken).collect()
+    }
+
+    /// Where `stash@{N}` is among the modelled stashes.
+    fn stash_position(&self, word: &str) -> Option<usize> {
+        let digits = word.strip_prefix("stash@{").and_then(|rest| rest.strip_suffix('}')).unwrap_or(word);
+        let number =
+            if word.is_empty() || word == "stash" { 0 } else { digits.parse().ok().filter(|_| digits.len() < 4)? };
+        self.world().git.stashes.len().checked_sub(number + 1)
+    }
+
+    /// The files of a modelled stash, as `git checkout stash@{0} -- PATH` sees them.
+    pub(super) fn stash_tree(&self, word: &str) -> Option<Tree> {
+        let position = self.stash_position(word).filter(|_| word.starts_with("stash"))?;
+        let mut tree = self.world().head_tree();
+        self.world().git.stashes[position]
+            .files
+            .iter()
+            .for_each(|file| tree.changes.insert_mut(file.path.clone(), file.work.clone()));
+        Some(tree)
+    }
+
+    fn apply_stash(&mut self, word: &str, drops: bool) -> Status {
+        let blocked = pattern!(
+            r"^No stash entries found|is not a valid reference|is not a stash-like commit|would be overwritten by merge|^error: Cannot apply a stash"
+        );
+        if self.was_refused(blocked) {
+            return Status::Failed;
+        }
+        let position = self.stash_position(word);
+        let Some(files) = position
+            .map(|position| self.world().git.stashes[position].files.clone())
+            .or_else(|| self.stash_in_repository())
+        else {
+            return self.apply_unknown_stash();
+        };
+        if self.failed_unseen() && !self.output().contains("Dropped ") && files.iter().any(|file| self.blocks(file)) {
+            return Status::Failed;
+        }
+        let (before, mut is_clean) = (self.world().clone(), true);
+        for file in &files {
+            is_clean &= self.unstash(file);
+        }
+        self.shell.world.drop_emptied_folders(&before);
+        let said_kept =
+            pattern!(r"(?m)^The stash entry is kept|^error: could not restore untracked files").is_match(self.output());
+        if said_kept && is_clean && self.is_only_run() {
+            let doubt = self.doubt("ran into a conflict");
+            files.iter().for_each(|file| self.shell.world.doubt(&file.path, &doubt));
+        }
+        let succeeded = if said_kept {
+            is_clean && !self.is_only_run()
+        } else {
+            is_clean || (self.output_is_shown() && !self.output().contains("CONFLICT"))
+        };
+        if let Some(position) = position.filter(|_| drops && succeeded) {
+            self.shell.world.git.stashes.remove(position);
+        }
+        Status::of(succeeded)
+    }
+
+    /// Whether a local change surely keeps git from applying this part of a stash.
+    fn blocks(&self, file: &Stashed) -> bool {
+        let (work, staged) = (self.world().get(&file.path), self.staged(&file.path));
+        let is_local = if staged.body == Body::Unseen {
+            work.revision > 0 && !work.same_as(&file.head)
+        } else {
+            !work.same_as(&staged)
+        };
+        work.sure_bytes().is_some() && is_local && !file.work.same_as(&file.head)
+    }
+
+    /// Brings one file back. False if it is in conflict.
+    fn unstash(&mut self, file: &Stashed) -> bool {
+        let (path, work) = (&file.path, self.world().get(&file.path));
+        // A file that was added and then deleted is stashed as it was staged.
+        let stashed = if file.work.is_absent() && file.head.is_absent() && file.staged.exists() {
+            &file.staged
+        } else {
+            &file.work
+        };
+        let is_untouched = work.revision == 0 && file.head.revision == 0 && self.world().work.base == Base::Unknown;
+        let merged = self.merged_entry(&file.head, if is_untouched { &file.head } else { &work }, stashed);
+        self.shell.world.put_back(path, merged.entry);
+        if self.flags.has("--index") && !file.staged.same_as(&file.head) {
+            self.set_staged(path, file.staged.clone());
+        } else if file.staged.exists() && self.world().is_tracked(path) == Some(false) {
+            self.set_staged(path, self.world().get(path));
+        }
+        !merged.conflicts
+    }
+
+    /// A stash from before the sessions, by the id that git printed for it.
+    fn stash_in_repository(&self) -> Option<Vec<Stashed>> {
+        let (world, repository) = (self.world(), self.repository()?);
+        let dropped =
+            pattern!(r"(?m)^Dropped \S+ \(([0-9a-f]{40,64})\)").captures(self.output()).filter(|_| self.is_only_run());
+        let id = dropped.map_or_else(
+            || repository.expand_commit(self.operand(1)).filter(|_| self.operand(1).len() >= 7),
+            |found| Id::parse(&found[1]),
+        )?;
+        let commit = repository.commit(id)?;
+        let (&base, &index) = commit.parents.first().zip(commit.parents.get(1))?;
+        let tracked = repository.changed_between(Some(base), id).into_iter().map(|name| (name, id));
+        let untracked = commit
+            .parents
+            .get(2)
+            .into_iter()
+            .flat_map(|&part| repository.changed_between(None, part).into_iter().map(move |name| (name, part)));
+        let stashed = |(name, part): (String, Id)| {
+            let path = world.setting.top.join(&name);
+            let [head, staged, work] =
+                [base, index, part].map(|id| self.entry_in(&world.tree_of(Revision::Real(id)), &path));
+            Stashed { path, head, staged, work }
+        };
+        Some(tracked.chain(untracked).map(stashed).collect())
+    }
+
+    fn apply_unknown_stash(&mut self) -> Status {
+        // `git stash; …; git stash pop` with nothing to put away: no sign that there was an older stash.
+        if self.shell.observed.stashed_nothing
+            && !self.output().contains("Dropped ")
+            && (self.failed_unseen() || !self.is_quiet())
+        {
+            return Status::Unknown;
+        }
+        let doubt = self.doubt("applied a stash that no call shows");
+        let listed = pattern!(r"(?m)^\t(?:[a-z ]+: +)?(.+)$")
+            .captures_iter(self.output())
+            .map(|found| super::commit::unquoted(&found[1]));
+        if self.output_is_shown() && !self.is_quiet() {
+            listed
+                .collect::<Vec<_>>()
+                .iter()
+                .flat_map(|name| name.split(" -> "))
+                .for_each(|name| self.shell.doubt_word(name, &doubt));
+        } else {
+            self.shell.doubt_everything(&doubt);
+        }
+        Status::Unknown
+    }
+
+    fn drop_stash(&mut self, position: usize) {
+        let before = self.world().clone();
+        let stash = self.shell.world.git.stashes.remove(position);
+        let lost_file = |file: Stashed| {
+            let left = before.get(&file.path);
+            let is_work =
+                file.work.bytes().is_some() && file.work.body != file.head.body && file.work.body != left.body;
+            (is_work && before.setting.project.relative(&file.path).is_some()).then_some(LostFile {
+                path: file.path,
+                lost: file.work,
+                left,
+            })
+        };
+        let lost: Vec<LostFile> = stash.files.into_iter().filter_map(lost_file).collect();
+        // Going back to before the loss must show the stashed work, so it is put on the disk there.
+        let mut with_work = before.clone();
+        lost.iter().for_each(|file| with_work.set(&file.path, file.lost.clone()));
+        let what = self.shell.shown();
+        self.shell.world.add_loss(&what, &with_work, lost);
+    }
+}

@@ -1,0 +1,194 @@
+//! Formatters and fixers. They doubt the files that they were pointed at and can read.
+
+use super::Call;
+use super::harmless::is_cluster_with;
+use crate::model::entry::Entry;
+use crate::paths::AbsPath;
+use crate::shell::state::Shell;
+use crate::text::{among, pattern};
+
+const SCRIPTS: &str = "js jsx mjs cjs ts tsx mts cts vue svelte astro";
+const STYLES: &str = "css scss sass less vue svelte";
+pub const WEB: &str =
+    "js jsx mjs cjs ts tsx mts cts vue svelte astro css scss less html json jsonc json5 md mdx yaml yml graphql gql";
+const BIOME: &str = "js jsx mjs cjs ts tsx mts cts vue svelte astro css html json jsonc graphql gql";
+const PYTHON: &str = "py pyi ipynb";
+const C: &str = "c h cc cpp cxx hh hpp m mm cu java proto";
+
+/// When a formatter changes files.
+enum Writes {
+    With(&'static str),
+    Unless(&'static str),
+}
+use Writes::{Unless, With};
+
+const CHECKS: &str =
+    "--check --diff -check --check-only --check-formatted --verify-no-changes --lint --stdout --list-different";
+
+/// Each command, when it writes, and the extensions that it reads. Empty means any.
+const FORMATTERS: &[(&str, Writes, &str)] = &[
+    ("autoflake", With("-i --in-place"), PYTHON),
+    ("autopep8", With("-i --in-place"), PYTHON),
+    ("biome", With("--write --fix --apply --apply-unsafe"), BIOME),
+    ("black", Unless(CHECKS), PYTHON),
+    ("buf format", With("-w --write"), "proto"),
+    ("cargo clippy", With("--fix"), "rs"),
+    ("cargo fix", Unless(""), "rs"),
+    ("cargo fmt", Unless(CHECKS), "rs"),
+    ("clang-format", With("-i"), C),
+    ("clang-tidy", With("--fix -fix --fix-errors"), C),
+    ("codespell", With("-w --write-changes"), ""),
+    ("dart fix", With("--apply"), "dart"),
+    ("dart format", Unless("-o --output"), "dart"),
+    ("deno fmt", Unless(CHECKS), WEB),
+    ("deno lint", With("--fix"), SCRIPTS),
+    ("dos2unix", Unless("-i --info"), ""),
+    ("dotnet format", Unless(CHECKS), "cs vb"),
+    ("dprint fmt", Unless(CHECKS), ""),
+    ("eslint", With("--fix"), SCRIPTS),
+    ("gci write", Unless(""), "go"),
+    ("go fix", Unless("-diff"), "go"),
+    ("go fmt", Unless("-n"), "go"),
+    ("gofmt", With("-w"), "go"),
+    ("gofumpt", With("-w"), "go"),
+    ("goimports", With("-w"), "go"),
+    ("golangci-lint fmt", Unless("-d --diff"), "go"),
+    ("golangci-lint run", With("--fix"), "go"),
+    ("golines", With("-w"), "go"),
+    ("isort", Unless("-c --check --check-only --diff"), PYTHON),
+    ("ktlint", With("-F --format"), "kt kts"),
+    ("markdownlint", With("-f --fix"), "md"),
+    ("markdownlint-cli2", With("--fix"), "md"),
+    ("mdformat", Unless(CHECKS), "md"),
+    ("mix format", Unless(CHECKS), "ex exs heex"),
+    ("next lint", With("--fix"), SCRIPTS),
+    ("nixfmt", Unless(CHECKS), "nix"),
+    ("oxfmt", Unless(CHECKS), WEB),
+    ("oxlint", With("--fix"), SCRIPTS),
+    ("php-cs-fixer fix", Unless(CHECKS), "php"),
+    ("phpcbf", Unless(""), "php"),
+    ("pint", Unless("--test"), "php"),
+    ("prettier", With("-w --write"), WEB),
+    ("pyupgrade", Unless(""), PYTHON),
+    ("rubocop", With("-a -A -x --autocorrect --autocorrect-all --auto-correct"), "rb rake gemspec ru"),
+    ("ruff check", With("--fix --fix-only"), PYTHON),
+    ("ruff format", Unless(CHECKS), PYTHON),
+    ("ruff", With("--fix"), PYTHON),
+    ("rustfmt", Unless(CHECKS), "rs"),
+    ("scalafmt", Unless("--test --check"), "scala sbt"),
+    ("shfmt", With("-w --write"), "sh bash bats"),
+    ("sqlfluff fix", Unless(""), "sql"),
+    ("standard", With("--fix"), SCRIPTS),
+    ("standardrb", With("--fix"), "rb rake gemspec ru"),
+    ("stylelint", With("--fix"), STYLES),
+    ("stylua", Unless(CHECKS), "lua"),
+    ("swift-format", With("-i --in-place"), "swift"),
+    ("swiftformat", Unless(CHECKS), "swift"),
+    ("swiftlint", With("--fix --autocorrect"), "swift"),
+    ("taplo fmt", Unless(CHECKS), "toml"),
+    ("taplo format", Unless(CHECKS), "toml"),
+    ("terraform fmt", Unless(CHECKS), "tf tfvars"),
+    ("tofu fmt", Unless(CHECKS), "tf tfvars"),
+    ("typos", With("-w --write-changes"), ""),
+    ("unix2dos", Unless("-i --info"), ""),
+    ("yapf", With("-i --in-place"), PYTHON),
+    ("zig fmt", Unless(CHECKS), "zig zon"),
+];
+
+/// Flags whose value is no file to format.
+const VALUED: &str = "--config --ignore-path --ignore-pattern --exclude --extend-exclude --select --ignore --ext --line-length --edition --log-level --max-warnings --timeout --plugin --parser --rule --style -local --profile";
+
+fn formatter(call: Call<'_>) -> Option<(&'static str, bool, Option<&'static str>)> {
+    let (command, writes, extensions) = FORMATTERS.iter().find(|(command, ..)| call.is(command))?;
+    let writes = match writes {
+        With(flags) => {
+            call.has(flags)
+                || (among("-w", flags)
+                    && call.arguments.iter().any(|word| word.len() < 5 && is_cluster_with(word, ['w'])))
+        }
+        Unless(flags) => !call.has(flags) && !call.arguments.iter().any(|word| word == "-"),
+    };
+    Some((command, writes, Some(*extensions).filter(|extensions| !extensions.is_empty())))
+}
+
+pub fn only_checks(call: Call<'_>) -> bool {
+    formatter(call).is_some_and(|(command, writes, _)| !writes && !command.starts_with("cargo"))
+}
+
+impl Shell<'_> {
+    /// False if the program is no formatter.
+    pub(super) fn format_files(&mut self, call: Call<'_>) -> bool {
+        let Some((command, writes, extensions)) = formatter(call) else { return false };
+        if !writes || self.reported_no_change(command) {
+            return call.name != "cargo" || writes;
+        }
+        let (doubt, unchanged) = (self.doubt("may have rewritten it"), self.reported_unchanged(command));
+        for word in self.format_targets(call, command) {
+            // Given a file, rustfmt also formats the modules that it declares.
+            if call.name == "rustfmt"
+                && self.read_file(&word).is_some_and(|text| pattern!(r"\bmod \w+;").is_match(&text.into_value().text))
+            {
+                self.doubt_existing(&format!("{word}/.."), extensions, &doubt);
+            }
+            self.doubt_existing(&word, extensions, &doubt);
+        }
+        unchanged.into_iter().for_each(|(path, entry)| self.world.set(&path, entry));
+        true
+    }
+
+    fn format_targets(&self, call: Call<'_>, command: &str) -> Vec<String> {
+        let follows_flag = |at: usize| at > 0 && among(&call.arguments[at - 1], VALUED);
+        let words = call
+            .arguments
+            .iter()
+            .enumerate()
+            .filter(|(at, word)| !word.starts_with(['-', '+', '!']) && !follows_flag(*at));
+        let may_be_a_path = |word: &&String| {
+            let path = self.file(word);
+            !word.bytes().all(|byte| byte.is_ascii_alphanumeric())
+                || self.entry(&path).exists()
+                || self.world.is_folder(&path) == Some(true)
+        };
+        let named: Vec<String> =
+            words.map(|(_, word)| word).skip(command.matches(' ').count()).filter(may_be_a_path).cloned().collect();
+        match call.name {
+            // These find the project's top themselves, and their other words name packages.
+            "cargo" | "dotnet" if self.world.setting.in_checkout(&self.scope.cwd).is_some() => {
+                vec![self.world.setting.top.to_string()]
+            }
+            "cargo" | "dotnet" => vec![".".to_owned()],
+            // Without a path these read their input.
+            "gofmt" | "gofumpt" | "goimports" | "prettier" | "rustfmt" | "black" | "dos2unix"
+                if call.words().next().is_none() =>
+            {
+                Vec::new()
+            }
+            _ if named.is_empty() => vec![".".to_owned()],
+            _ => named,
+        }
+    }
+
+    /// Whether the record can hold the words of only one run of this formatter.
+    fn ran_once(&self, command: &str) -> bool {
+        let text = &self.record.text;
+        text.matches(command).count() == 1 && !pattern!(r"\bdone\b").is_match(text) && !self.unsure
+    }
+
+    fn reported_no_change(&self, command: &str) -> bool {
+        let says_so = match command {
+            "black" | "ruff format" => pattern!(r"(?m)^\d+ files? left unchanged"),
+            "ruff check" => pattern!(r"(?m)^All checks passed!"),
+            "biome" => pattern!(r"No fixes applied"),
+            _ => return false,
+        };
+        let output = &self.record.output;
+        self.ran_once(command) && says_so.is_match(output) && !pattern!(r"(?i)reformatted|fixed").is_match(output)
+    }
+
+    /// The files that prettier said it left as they were.
+    fn reported_unchanged(&self, command: &str) -> Vec<(AbsPath, Entry)> {
+        let lines = pattern!(r"(?m)^(.+) \d+ms \(unchanged\)$").captures_iter(&self.record.output);
+        let paths = lines.filter(|_| self.ran_once(command)).map(|found| self.file(&found[1]));
+        paths.filter_map(|path| Some((path.clone(), self.world.work.changes.get(&path)?.clone()))).collect()
+    }
+}

@@ -1,0 +1,138 @@
+//! Marks the files that a program made or may have changed.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use crate::model::entry::{Body, Cause, Doubt, Entry};
+use crate::model::tree::{HOLE, Reach};
+use crate::paths::AbsPath;
+use crate::secrets;
+use crate::shell::state::{GUESS, STRANGER, Shell};
+use crate::text::{among, pattern};
+
+/// A word with a hole for each wildcard. Braces give several words.
+pub fn holed(word: &str) -> Vec<String> {
+    let word = word.strip_suffix("...").map_or(word, |folder| if folder.is_empty() { "." } else { folder });
+    let choices = pattern!(r"^(.*)\{([^{}]*)\}([^{}]*)$").captures(word);
+    let words = choices.map_or_else(
+        || vec![word.to_owned()],
+        |found| found[2].split(',').map(|choice| format!("{}{choice}{}", &found[1], &found[3])).collect(),
+    );
+    let hole = |word: String| {
+        let holed = pattern!(r"\*\*/\*?|\*+|\?|\{[^{}]*\}").replace_all(&word, HOLE.to_string());
+        // A word that starts with a hole could be anywhere, but a wildcard stays below the current folder.
+        if word.starts_with(['*', '?', '{']) { format!("./{holed}") } else { holed.into_owned() }
+    };
+    words.into_iter().map(hole).collect()
+}
+
+impl Shell<'_> {
+    /// A doubt that remembers the recorded command, so that the user can run it again.
+    fn doubt_with_command(&self, what: &str) -> Arc<Doubt> {
+        let command = secrets::mask(&self.record.text).into_owned();
+        self.world.new_doubt(format!("`{}` {what}", self.shown()), Cause::MadeBy(command))
+    }
+
+    /// The running program wrote this file anew.
+    pub fn made_by_program(&mut self, word: &str) {
+        self.mark_written(word, true);
+    }
+
+    /// The running program made this file, or changed it if it was there.
+    pub(super) fn written_by_program(&mut self, word: &str) {
+        self.mark_written(word, false);
+    }
+
+    fn mark_written(&mut self, word: &str, is_replaced: bool) {
+        if word.is_empty() || word == "-" || word.starts_with("/dev/") || word.contains(STRANGER) {
+            return;
+        }
+        let path = self.file(word);
+        let old = self.entry(&path);
+        let is_folder = word.ends_with('/') || self.world.is_folder(&path) == Some(true);
+        if path.contains(HOLE) || is_folder || (old.bytes().is_some() && !is_replaced) {
+            let doubt = self.doubt_with_command("may have written it");
+            return self.doubt_word(word, &doubt);
+        }
+        let doubt = Some(self.doubt_with_command("made it"));
+        // Build products that git ignores are no loss, so they are not listed as missing.
+        let body = if !old.exists() && self.world.is_ignored(&path, false) { Body::Unseen } else { Body::Unknown };
+        self.world.change(&path, Entry { doubt, mode: old.mode, ..Entry::of(body) });
+    }
+
+    /// Doubts the files that are there already. `word` may be a file, a folder or a pattern.
+    pub(super) fn doubt_existing(&mut self, word: &str, extensions: Option<&'static str>, doubt: &Arc<Doubt>) {
+        for word in holed(word).iter().filter(|word| !word.contains(STRANGER)) {
+            let path = self.file(word);
+            let entry = self.entry(&path);
+            if entry.exists() {
+                self.world.doubt(&path, doubt);
+            } else if entry.body != Body::Absent || self.world.is_folder(&path) != Some(false) {
+                self.world.doubt_reach(&Reach { path, extensions, creates: false }, doubt);
+            }
+        }
+    }
+
+    /// The files that calls have shown or changed below `folder`.
+    pub(super) fn known_files(&self, folder: &AbsPath) -> Vec<(AbsPath, Entry)> {
+        let folder = Reach::all_of(folder.clone()).folder();
+        self.world
+            .work
+            .changes_in(&folder)
+            .filter(|(_, entry)| entry.exists())
+            .map(|(path, entry)| (path.clone(), entry.clone()))
+            .collect()
+    }
+
+    /// Doubts the files that a text names. It may have been in another folder, so a path's end is enough.
+    pub fn doubt_mentions(&mut self, text: &str, doubt: &Arc<Doubt>) {
+        let text = text.replace([GUESS, HOLE, STRANGER], " ");
+        let bare = pattern!(r"[\w@+~./\[\]-]+").find_iter(&text).map(|found| found.as_str().trim_end_matches('.'));
+        let quoted = pattern!(r#""([^"\n]{1,200})"|'([^'\n]{1,200})'"#)
+            .captures_iter(&text)
+            .filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str()));
+        let words: BTreeSet<&str> =
+            bare.chain(quoted).filter(|word| !word.is_empty() && !word.starts_with("/dev/")).collect();
+        let mut paths = BTreeSet::new();
+        for word in &words {
+            let path = self.file(word);
+            let is_inner_folder = word.contains('/')
+                && !self.scope.cwd.is_within(&path)
+                && !self.world.setting.top.is_within(&path)
+                && !among(&path, "/tmp");
+            if self.entry(&path).exists() {
+                paths.insert(path);
+            } else if is_inner_folder && !path.contains(HOLE) && self.world.is_folder(&path) == Some(true) {
+                self.world.doubt_reach(&Reach::all_of(path), doubt);
+            }
+        }
+        let ends: BTreeSet<&str> = words
+            .iter()
+            .map(|word| word.trim_start_matches("./").trim_start_matches('/'))
+            .filter(|word| word.contains('.'))
+            .collect();
+        let is_named = |path: &&AbsPath| path.match_indices('/').any(|(at, _)| ends.contains(&path[at + 1..]));
+        paths.extend(
+            self.world
+                .work
+                .changes
+                .iter()
+                .filter(|(_, entry)| entry.exists())
+                .map(|(path, _)| path)
+                .filter(is_named)
+                .cloned(),
+        );
+        paths.iter().for_each(|path| self.world.doubt(path, doubt));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wildcards_become_holes_below_the_current_folder() {
+        assert_eq!(holed("**/*.{ts,js}"), [format!("./{HOLE}.ts"), format!("./{HOLE}.js")]);
+        assert_eq!(holed("./pkg/..."), ["./pkg/"]);
+    }
+}
