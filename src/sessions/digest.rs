@@ -3,18 +3,26 @@
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::io;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use chrono::TimeDelta;
+use regex::Regex;
 
 use super::Time;
 use super::chain::Chain;
 use super::risks::loss_point;
 use crate::text::one_line;
-use crate::transcript::conversation::{Call, Event, Launch, Link, QueueStep, Record, TitleKind, skim};
+use crate::transcript::conversation::{Call, Event, Launch, Link, QueueStep, Record, TitleKind, Work, skim};
 use crate::transcript::lines;
 
 /// A result follows its call closely, unless it was lost. Bounds the calls that are watched for one.
 const WATCHED_CALLS: usize = 64;
+
+/// Matches the record of every Bash call that commits, is a [`loss_point`] or starts in the background.
+static TELLING_COMMAND: LazyLock<Regex> = LazyLock::new(|| {
+    let words = r#"git commit|reset +-|checkout |restore |clean +-|stash +[dc]|rm +-|run_in_background":true"#;
+    Regex::new(words).expect("a fixed pattern")
+});
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Depth {
@@ -92,12 +100,12 @@ struct Reader {
 pub(super) fn read(path: &Path, is_agent: bool, depth: Depth) -> io::Result<Digest> {
     let mut reader = Reader::default();
     let damage = lines::read_file(path, |line, text| {
-        if depth == Depth::Skim
-            && !reader.wants(text)
-            && let Some(link) = skim::plain_link(text)
-        {
-            reader.link(line, &link, is_agent);
-            return true;
+        if depth == Depth::Skim && !reader.wants(text) {
+            let link = skim::plain_link(text, &TELLING_COMMAND);
+            link.inspect(|link| reader.link(line, link, is_agent));
+            if link.is_some() || skim::is_bookkeeping(text, &TELLING_COMMAND) {
+                return true;
+            }
         }
         let Some(record) = Record::parse(text) else { return false };
         record.link().inspect(|link| reader.link(line, link, is_agent));
@@ -105,6 +113,13 @@ pub(super) fn read(path: &Path, is_agent: bool, depth: Depth) -> io::Result<Dige
         true
     })?;
     let mut digest = reader.digest;
+    // A command can be moved to the background after its call, which was then passed over.
+    let lacks_text = |it: &Launched| {
+        matches!(it.launch.work, Work::Command) && it.input.is_none() && !digest.ended.contains_key(&it.launch.task)
+    };
+    if depth == Depth::Skim && digest.launches.iter().any(lacks_text) {
+        return read(path, is_agent, Depth::Full);
+    }
     digest.lost = if is_agent { 0 } else { reader.chain.assess(&damage).lost };
     digest.damaged_lines = damage.iter().filter(|damage| !damage.at_end).map(|damage| damage.line).collect();
     digest.damaged_lines.dedup();

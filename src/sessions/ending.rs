@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use super::Time;
@@ -13,7 +13,7 @@ use crate::transcript::lines;
 
 /// Past this, an ending is judged by what has been seen, so that memory stays bounded.
 const LONGEST_TAIL: u64 = 4 * crate::limits::RECORD_BYTES as u64;
-const LONGEST_PEEK: u64 = 1 << 20;
+const LONGEST_PEEK: u64 = crate::limits::RECORD_BYTES as u64;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) enum Stop {
@@ -189,48 +189,49 @@ fn last_message<'t>(turns: impl Iterator<Item = &'t Turn>) -> String {
     texts.join("\n\n")
 }
 
-/// The ending of a session's main conversation, or of an agent's own file.
+/// The ending of a session's main conversation, or of an agent's own file, from as little of its end as will tell.
 pub(super) fn read(path: &Path, is_agent: bool) -> io::Result<Ending> {
-    let thread = widening(path, 16 * 1024, |tail, last_try| {
+    let mut file = &File::open(path)?;
+    let length = file.metadata()?.len();
+    let mut wanted = 8 * 1024;
+    loop {
+        let start = file.seek(SeekFrom::Start(length.saturating_sub(wanted)))?;
+        let mut tail = BufReader::new(file.take(length - start));
+        if start > 0 {
+            // Searching the rest of a line for whole records is slow, and a wider try will read it anyway.
+            tail.skip_until(b'\n')?;
+        }
         let mut thread = Thread::default();
-        lines::read(tail, |_, text| {
-            let record = Record::parse(text);
-            record.iter().filter(|record| is_agent || !record.is_sidechain()).for_each(|record| thread.push(record));
-            record.is_some()
-        })?;
-        Ok((last_try || thread.is_enough()).then_some(thread))
-    })?;
-    Ok(thread.unwrap_or_default().finish())
+        if !tail.fill_buf()?.is_empty() {
+            lines::read(tail, |_, text| {
+                let record = Record::parse(text);
+                record.iter().filter(|record| is_agent || !record.is_sidechain()).for_each(|it| thread.push(it));
+                record.is_some()
+            })?;
+        }
+        if thread.is_enough() || wanted >= length.min(LONGEST_TAIL) {
+            return Ok(thread.finish());
+        }
+        wanted *= 4;
+    }
 }
 
 /// About when the last record was written, from as few bytes as will tell. A copied file's mtime cannot.
 pub(super) fn peek_time(path: &Path, is_agent: bool) -> io::Result<Option<Time>> {
-    let peeked = widening(path, 4 * 1024, |tail, _| {
-        if tail.limit() > LONGEST_PEEK {
-            return Ok(Some(None));
-        }
-        let mut bytes = Vec::with_capacity(tail.limit() as usize);
-        tail.read_to_end(&mut bytes)?;
-        Ok(skim::latest_time(&bytes).map(Some))
-    })?;
-    peeked.flatten().map_or_else(|| Ok(read(path, is_agent)?.time), |time| Ok(Some(time)))
-}
-
-/// Offers `look` ever more of a file's end, and says when it is the last try, until it finds something.
-fn widening<T>(
-    path: &Path,
-    mut wanted: u64,
-    mut look: impl FnMut(&mut io::Take<&File>, bool) -> io::Result<Option<T>>,
-) -> io::Result<Option<T>> {
     let mut file = &File::open(path)?;
     let length = file.metadata()?.len();
-    loop {
-        let last_try = wanted >= length.min(LONGEST_TAIL);
-        file.seek(SeekFrom::Start(length.saturating_sub(wanted)))?;
-        let found = look(&mut file.take(wanted.min(length)), last_try)?;
-        if found.is_some() || last_try {
-            return Ok(found);
+    let (mut end, mut size, mut piece, mut latest) = (length, 4 * 1024, Vec::new(), None);
+    while end > 0 && length - end < LONGEST_PEEK {
+        let start = file.seek(SeekFrom::Start(end.saturating_sub(size)))?;
+        piece.resize((length.min(end + skim::OVERLAP) - start) as usize, 0);
+        file.read_exact(&mut piece)?;
+        let (time, is_whole) = skim::latest_time(&piece);
+        latest = latest.max(time);
+        if is_whole && latest.is_some() {
+            return Ok(latest);
         }
-        wanted *= 4;
+        (end, size) = (start, (size * 2).min(128 * 1024));
     }
+    // Another program has laid the records out in its own way, or there are none.
+    Ok(read(path, is_agent)?.time)
 }

@@ -45,7 +45,7 @@ struct Dated {
     time: Time,
     /// Otherwise `time` is the mtime, which is only an upper bound.
     peeked: bool,
-    /// It was read, and no record in it has a time: nothing happened in it.
+    /// It was read, and holds neither a time nor a message.
     blank: bool,
 }
 
@@ -54,7 +54,8 @@ impl Dated {
         if !self.peeked {
             // A file that cannot be read keeps its mtime, and is reported when it is read in earnest.
             if let Ok(recorded) = ending::peek_time(&self.file.path, self.file.agent.is_some()) {
-                self.blank = recorded.is_none();
+                self.blank =
+                    recorded.is_none() && ending::read(&self.file.path, true).is_ok_and(|it| !it.has_conversation);
                 self.time = recorded.unwrap_or(self.time).min(self.time);
             }
             self.peeked = true;
@@ -135,8 +136,9 @@ fn choose(dated: &mut [Dated], selection: &Selection, cutoff: Time, liveness: &L
     } else if let Selection::Saved(ids) = selection {
         wanted.extend(ids.iter().cloned());
     } else {
-        dated.par_iter_mut().filter(|dated| dated.time >= cutoff).for_each(|dated| find_parent(&mut dated.file));
-        wanted.extend(dated.iter().filter(|dated| dated.time >= cutoff).filter_map(|dated| dated.file.session.clone()));
+        let is_active = |dated: &Dated| dated.time >= cutoff && !dated.blank;
+        dated.par_iter_mut().filter(|dated| is_active(dated)).for_each(|dated| find_parent(&mut dated.file));
+        wanted.extend(dated.iter().filter(|dated| is_active(dated)).filter_map(|dated| dated.file.session.clone()));
         wanted.extend(liveness.running().map(str::to_owned));
     }
     let is_wanted = |file: &TranscriptFile| file.session.as_ref().is_some_and(|session| wanted.contains(session));

@@ -10,59 +10,85 @@ use super::event::pattern;
 use super::record::{Link, parse_time};
 
 const LINKED: &str = r#"{"parentUuid":"#;
+const ID: &str = r#","uuid":""#;
+const BASH: &str = r#"Bash",""#;
+/// Pieces of a file that overlap by this much split no mark that [`latest_time`] looks for.
+pub const OVERLAP: u64 = 64;
+
+// A bare quote cannot occur inside a JSON string, so text that merely discusses these is passed over.
+static MARKERS: LazyLock<Regex> = LazyLock::new(|| {
+    let markers = [
+        ID,
+        BASH,
+        r#"Workflow",""#,
+        r#"TaskId":""#,
+        r#"sult":\{"status""#,
+        r#"_launched""#,
+        r#"sk_id":""#,
+        r#"llId":""#,
+        r#"ll_id":""#,
+        "<task-id>",
+        r#"\{"parentUuid":"#,
+    ];
+    pattern(&markers.join("|"))
+});
+
+/// What follows `start` in a line that looks whole and holds nothing notable, and where its one id starts.
+fn plain_after<'l>(start: &str, line: &'l str, commands: &Regex) -> Option<(&'l str, Option<usize>)> {
+    let rest = line.strip_prefix(start).filter(|rest| rest.ends_with('}'))?;
+    let (mut id, mut calls_bash) = (None, false);
+    for found in MARKERS.find_iter(rest) {
+        match found.as_str() {
+            // A tool's input, or a nested record, can have a second.
+            ID if id.is_none() => id = Some(found.end()),
+            BASH => calls_bash = true,
+            _ => return None,
+        }
+    }
+    let is_plain = !(calls_bash && commands.is_match(rest)) && memchr::memchr(0, rest.as_bytes()).is_none();
+    is_plain.then_some((rest, id))
+}
+
+/// Whether a line is one of the client's frequent notes to itself, which have no link and no event.
+pub fn is_bookkeeping(line: &str, commands: &Regex) -> bool {
+    const STARTS: [&str; 4] = [
+        r#"{"type":"file-history-snapshot","#,
+        r#"{"type":"last-prompt","#,
+        r#"{"type":"permission-mode","#,
+        r#"{"type":"mode","#,
+    ];
+    let is_alone = |(rest, id): (&str, Option<usize>)| id.is_none() && !rest.contains(r#"{"type":"#);
+    STARTS.iter().any(|start| plain_after(start, line, commands).is_some_and(is_alone))
+}
 
 /// The link of a line that looks whole and can hold no [`Event`](super::Event) but a title from a prompt,
-/// a result, or a call to a tool other than Bash and Workflow. Any other line must be parsed.
-pub fn plain_link(line: &str) -> Option<Link<'_>> {
-    // A bare quote cannot occur inside a JSON string, so text that merely discusses these is passed over.
-    static NOTABLE: LazyLock<Regex> = LazyLock::new(|| {
-        let markers = [
-            r#"Bash",""#,
-            r#"Workflow",""#,
-            r#"TaskId":""#,
-            r#"sult":\{"status""#,
-            r#"_launched""#,
-            r#"sk_id":""#,
-            r#"llId":""#,
-            r#"ll_id":""#,
-            "<task-id>",
-            r#"\{"parentUuid":"#,
-        ];
-        pattern(&markers.join("|"))
-    });
-    static ID: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(r#","uuid":""#));
+/// a result, or a call. A call to Workflow, or to Bash in a line that `commands` matches, must be parsed too.
+pub fn plain_link<'l>(line: &'l str, commands: &Regex) -> Option<Link<'l>> {
     static MESSAGE: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(r#","message":{"#));
 
-    let rest = line.strip_prefix(LINKED).filter(|rest| rest.ends_with('}'))?;
-    let bytes = rest.as_bytes();
-    if NOTABLE.is_match(rest) || memchr::memchr(0, bytes).is_some() {
-        return None;
-    }
+    let (rest, Some(at)) = plain_after(LINKED, line, commands)? else { return None };
     let (parent, after) = match rest.strip_prefix('"') {
         Some(quoted) => quoted.split_once('"').map(|(parent, after)| (Some(parent), after))?,
         None => (None, rest.strip_prefix("null")?),
     };
     let sidechain = after.strip_prefix(r#","isSidechain":"#)?.starts_with("true");
-    let mut ids = ID.find_iter(bytes);
-    let at = ids.next()?;
-    let (id, after_id) = rest[at + ID.needle().len()..].split_once('"')?;
-    // A tool's input, or a nested record, can have a `uuid` of its own.
-    if ids.next().is_some() || !after_id.starts_with(r#","timestamp":""#) {
-        return None;
-    }
-    Some(Link { id, parent, is_message: MESSAGE.find(&bytes[..at]).is_some(), sidechain })
+    let (id, after_id) = rest[at..].split_once('"')?;
+    let is_message = MESSAGE.find(&rest.as_bytes()[..at]).is_some();
+    after_id.starts_with(r#","timestamp":""#).then_some(Link { id, parent, is_message, sidechain })
 }
 
-/// No record of the file that ends in `tail` is much later than this. `None` if `tail` is too short to say.
-pub fn latest_time(tail: &[u8]) -> Option<DateTime<Utc>> {
+/// The latest time from the last linked record of `piece` on, and whether that record starts in `piece`.
+/// If it does not, the time may be one that a tool's result holds.
+pub fn latest_time(piece: &[u8]) -> (Option<DateTime<Utc>>, bool) {
     static LAST_LINKED: LazyLock<FinderRev<'static>> = LazyLock::new(|| FinderRev::new(LINKED));
     static TIME: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(r#""timestamp":""#));
-    let last_records = &tail[LAST_LINKED.rfind(tail)?..];
+    let start = LAST_LINKED.rfind(piece);
+    let last_records = &piece[start.unwrap_or(0)..];
     let time_at = |at: usize| {
         let value = &last_records[at + TIME.needle().len()..];
         parse_time(str::from_utf8(&value[..memchr::memchr(b'"', value)?]).ok()?)
     };
-    TIME.find_iter(last_records).filter_map(time_at).max()
+    (TIME.find_iter(last_records).filter_map(time_at).max(), start.is_some())
 }
 
 #[cfg(test)]
@@ -71,6 +97,10 @@ mod tests {
     use super::*;
 
     const PLAIN: &str = r#"{"parentUuid":"p","isSidechain":false,"type":"user","message":{"content":"say \"name\":\"Bash\",\"x\""},"uuid":"u","timestamp":"2026-01-02T03:04:05Z"}"#;
+
+    fn plain_link(line: &str) -> Option<Link<'_>> {
+        super::plain_link(line, &pattern("say"))
+    }
 
     #[test]
     fn a_plain_line_gives_the_link_that_parsing_gives() {
@@ -88,8 +118,15 @@ mod tests {
     }
 
     #[test]
+    fn a_note_with_a_record_glued_to_it_is_no_bookkeeping() {
+        let note = r#"{"type":"mode","mode":"normal"}"#;
+        let lines = [note.to_owned(), format!("{note}{PLAIN}"), format!(r#"{note}{{"type":"ai-title"}}"#)];
+        assert_eq!(lines.map(|line| is_bookkeeping(&line, &pattern("say"))), [true, false, false]);
+    }
+
+    #[test]
     fn the_end_of_a_long_record_says_nothing_about_the_time() {
-        assert_eq!(latest_time(&PLAIN.as_bytes()[20..]), None);
-        assert_eq!(latest_time(PLAIN.as_bytes()), parse_time("2026-01-02T03:04:05Z"));
+        assert!(!latest_time(&PLAIN.as_bytes()[20..]).1);
+        assert_eq!(latest_time(PLAIN.as_bytes()), (parse_time("2026-01-02T03:04:05Z"), true));
     }
 }

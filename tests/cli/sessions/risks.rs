@@ -63,6 +63,20 @@ fn asking_git_runs_nothing_of_the_repository_and_changes_nothing() {
 }
 
 #[test]
+fn an_old_session_shows_each_kind_of_loss_and_its_background_command() {
+    let git = ["reset -q --hard", "checkout -- a", "restore a", "clean -fd", "stash drop", "-C . stash clear"];
+    for command in git.map(|it| format!("git {it}")).into_iter().chain(["rm -r src".to_owned()]) {
+        let sandbox = Sandbox::new();
+        Talk::new(&sandbox, "s", 200 * HOUR).ask("Undo").bash(&command).result("", json!({})).save(&sandbox);
+        assert_eq!(succeed(&sandbox, &["scan", "--all"])["risks"][0]["kind"], "loss-point", "{command}");
+    }
+    let sandbox = Sandbox::new();
+    let moved = json!({ "backgroundTaskId": "b1" });
+    Talk::new(&sandbox, "s", 200 * HOUR).ask("Test").bash("make").result("", moved).answer("It runs.").save(&sandbox);
+    assert_eq!(succeed(&sandbox, &["scan", "--all"])["sessions"][0]["owed"][0]["command"], "make");
+}
+
+#[test]
 fn each_risk_ends_with_its_command() {
     let sandbox = repository();
     sandbox.sh("cd shop && git worktree add -q ../side && echo 2 > ../side/a");
