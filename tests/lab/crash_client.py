@@ -204,7 +204,7 @@ class Checks:
 
         for name in cases:
             self.tmux("kill-window", "-t", f"live:{name}")
-        wait(lambda: not set(sessions.values()) & {it for it, state in self.states().items() if state == "live"}, "exits")
+        wait(lambda: "live" not in map(self.states().get, sessions.values()), "the clients to exit")
         found = {session["id"]: session for session in self.ccrecover("scan", "--grace", "0")["sessions"]}
         owed = {name: [debt["kind"] for debt in found[session]["owed"]] for name, session in sessions.items()}
         assert owed == {name: kinds for name, (_, kinds) in cases.items()}, owed
