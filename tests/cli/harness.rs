@@ -1,6 +1,7 @@
 //! The only way that tests start ccrecover: in a temporary home, with nothing inherited but PATH.
 
 use std::fs;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
@@ -91,6 +92,18 @@ impl Sandbox {
 
     pub fn run(&self, arguments: &[&str]) -> Run {
         self.ccrecover(arguments).output().unwrap().into()
+    }
+
+    /// Runs as the current user, or as nobody where that is root, whom no permission stops.
+    pub fn run_unprivileged(&self, arguments: &[&str]) -> Run {
+        const NOBODY: u32 = 65534;
+        // The build directory may be closed to that user.
+        self.sh(&format!("chmod go+rx .; [ -e ccrecover ] || cp '{}' ccrecover", env!("CARGO_BIN_EXE_ccrecover")));
+        let mut command = self.program(self.path("ccrecover").to_str().unwrap());
+        if rustix::process::geteuid().is_root() {
+            command.uid(NOBODY).gid(NOBODY);
+        }
+        command.args(["--claude-dir", "claude"]).args(arguments).output().unwrap().into()
     }
 
     /// Runs a bash script that must succeed, and returns what it printed.

@@ -1,2 +1,8 @@
+mod bases;
+mod choosing;
+mod evidence;
+mod output;
+mod random;
 mod recordings;
+mod screens;
 pub mod story;

@@ -1,0 +1,134 @@
+//! What sightings settle, and what they leave in doubt.
+
+use serde_json::json;
+
+use super::story::{Replayed, Story};
+use crate::harness::Sandbox;
+
+fn numbered(lines: usize) -> String {
+    (1..=lines).map(|number| format!("line {number}\n")).collect()
+}
+
+fn notice(story: &mut Story, path: &str, snippet: &str) {
+    let attachment = json!({"type": "edited_text_file", "filename": story.path(path), "snippet": snippet});
+    story.record(json!({"type": "attachment", "attachment": attachment}));
+}
+
+#[test]
+fn an_edit_that_does_not_match_marks_its_file_and_no_other() {
+    let replayed = Story::new().write("a", "one\n").write("b", "two\n").edit("a", "absent", "new text").replay(&[]);
+    assert_eq!((replayed.run.code, replayed.status("a"), replayed.exact("b").as_str()), (1, "uncertain", "two\n"));
+    assert_eq!(replayed.text("a"), "one\n");
+    assert!(replayed.text(".ccrecover/fragments/a").contains("absent\n[ccrecover: with]\nnew text"));
+}
+
+#[test]
+fn a_refused_call_changes_nothing_and_an_unanswered_one_is_in_doubt() {
+    let mut story = Story::new();
+    story.write("a", "one\n").write("b", "one\n");
+    story
+        .ask("Write", json!({"file_path": "a", "content": "no"}))
+        .answer("The user doesn't want to proceed", json!("x"));
+    story.ask("Edit", json!({"file_path": "b", "old_string": "one", "new_string": "two"}));
+    let replayed = story.replay(&[]);
+    assert_eq!(replayed.exact("a"), "one\n");
+    assert_eq!((replayed.status("b"), replayed.text("b").as_str()), ("uncertain", "two\n"));
+}
+
+#[test]
+fn windows_are_stitched_into_a_base_and_a_gap_leaves_only_fragments() {
+    let text = numbered(30);
+    let mut story = Story::new();
+    story.read_lines("whole", &text, 1, 20).read_lines("whole", &text, 15, 99).edit("whole", "line 7\n", "seven\n");
+    story.read_lines("part", &text, 5, 5).edit("part", "line 7", "seven");
+    let replayed = story.replay(&[]);
+    assert_eq!(replayed.exact("whole"), text.replace("line 7\n", "seven\n"));
+    assert_eq!(replayed.file("whole")["assumed"], json!(["line-endings", "mode"]));
+    assert_eq!(replayed.file("part")["reason"], "5 of 30 lines were seen");
+    assert!(!replayed.sandbox.path("out/part").exists());
+    assert!(
+        replayed.text(".ccrecover/fragments/part").contains("lines 1 to 4 were never seen]\nline 5\nline 6\nseven\n")
+    );
+}
+
+#[test]
+fn a_window_raises_doubt_but_only_a_whole_sighting_clears_it() {
+    let (text, changed) = (numbered(30), numbered(30).replace("line 2\n", "two\n"));
+    let mut story = Story::new();
+    story.write("a", &text).read_lines("a", &changed, 1, 3).read_lines("a", &changed, 10, 3);
+    assert_eq!(story.replay(&[]).status("a"), "uncertain");
+    assert_eq!(story.read("a", &changed).replay(&[]).exact("a"), changed);
+}
+
+#[test]
+fn a_notice_raises_doubt_unless_it_shows_a_change_that_was_replayed() {
+    let mut story = Story::new();
+    story.write("known", "a\n").write("unknown", "a\nb\n").bash("echo b >> known");
+    notice(&mut story, "known", "1\ta\n2\tb");
+    // Its one region is in the old text too, since the change removed the last line.
+    notice(&mut story, "unknown", "1\ta");
+    let replayed = story.replay(&[]);
+    assert_eq!((replayed.exact("known").as_str(), replayed.status("unknown")), ("a\nb\n", "uncertain"));
+}
+
+#[test]
+fn a_sighting_overrules_an_interpreted_command_and_is_counted() {
+    let replayed = Story::new().bash("echo one > a; echo one > b").read("a", "other\n").read("b", "one\n").replay(&[]);
+    assert_eq!(replayed.exact("a"), "other\n");
+    assert_eq!((&replayed.file("b")["interpreted"], &replayed.file("b")["confirmed"]), (&json!(true), &json!(true)));
+    assert_eq!(replayed.report["shell"]["contradicted"][0]["path"], "/home/dev/shop/a");
+}
+
+#[test]
+fn a_recorded_diff_is_exact_only_where_it_stays_clear_of_the_files_end() {
+    let hunk = |lines: &[&str]| json!([{"oldStart": 1, "newStart": 1, "lines": lines}]);
+    let mut story = Story::new();
+    let files = [("top", hunk(&["-a", "+A", " b"])), ("end", hunk(&[" a", "-b", "+B"]))];
+    let files = files.map(|(name, hunks)| json!({"filePath": story.path(name), "hunks": hunks}));
+    let diff = json!({"files": files, "changedFiles": ["top", "end", "named"]});
+    story.write("top", "a\nb").write("end", "a\nb\n").write("named", "a\n").write("spared.js", "a\n");
+    story.ask("Bash", json!({"command": "prettier --write ."})).answer("", json!({"stdout": "", "bashEditDiff": diff}));
+    let replayed = story.replay(&[]);
+    assert_eq!((replayed.exact("top").as_str(), replayed.exact("spared.js").as_str()), ("A\nb", "a\n"));
+    assert_eq!((replayed.status("end"), replayed.text("end").as_str()), ("uncertain", "a\nB\n"));
+    assert_eq!(replayed.status("named"), "uncertain");
+}
+
+#[test]
+fn the_blob_id_in_a_diff_proves_what_a_formatter_left() {
+    let sandbox = Sandbox::new();
+    let diff = sandbox.sh("git init -q r; cd r; echo 'x=1' > a.js; git add .; echo 'x = 1;' > a.js; git diff");
+    let mut story = Story::new();
+    story.write("a.js", "x=1\n").bash("prettier --write a.js");
+    assert_eq!(story.replay(&[]).status("a.js"), "uncertain");
+    assert_eq!(story.ran("git diff", 0, &diff).replay(&[]).exact("a.js"), "x = 1;\n");
+}
+
+#[test]
+fn cat_hides_how_a_file_ends_unless_known_text_follows_it() {
+    let mut story = Story::new();
+    story.bash("date > a; date > b").ran("cat a", 0, "Sun\n").ran("echo =a=; cat b; echo =b=", 0, "=a=\nMon\n=b=\n");
+    let replayed = story.replay(&[]);
+    assert_eq!((replayed.status("a"), replayed.text("a").as_str()), ("uncertain", "Sun\n"));
+    assert_eq!(replayed.exact("b"), "Mon\n");
+}
+
+#[test]
+fn a_read_that_finds_the_file_gone_does_not_take_its_bytes_away() {
+    let mut story = Story::new();
+    story.write("a", "work\n").ask("Read", json!({"file_path": "a"})).answer("File does not exist.", json!("Error"));
+    let replayed = story.replay(&[]);
+    assert_eq!((replayed.status("a"), replayed.text("a").as_str()), ("uncertain", "work\n"));
+}
+
+#[test]
+fn windows_paths_are_replayed_on_any_host() {
+    let mut story = Story::at(r"E:\work\shop");
+    story
+        .ask("Write", json!({"file_path": r"E:\work\shop\src\a.js", "content": "one\n"}))
+        .answer("File created", json!({}));
+    story.edit("/e/work/shop/src/a.js", "one", "two");
+    let sandbox = Sandbox::new();
+    story.save(&sandbox);
+    assert_eq!(Replayed::of(sandbox, &["--project", "e:/work/shop"]).exact("src/a.js"), "two\n");
+}
