@@ -165,12 +165,12 @@ fn beside_a_busy_writer_a_complete_bundle_shows_one_moment() {
     write_all(0);
     fs::write(&places[0], "here").unwrap();
     let mut round = 0;
-    let mut complete = 0;
+    let (mut complete, mut last_run) = (0, Duration::ZERO);
     let runs = repetitions("CCRECOVER_TEST_KILLS", 6);
     for run_number in 0..runs {
         // It falls silent after a while, early in some runs and never in others.
         let busy_for = [Duration::MAX, Duration::ZERO].get(run_number as usize).copied();
-        let busy_for = busy_for.unwrap_or(Duration::from_millis(u64::from(run_number) * 37 % 200));
+        let busy_for = busy_for.unwrap_or(last_run * (run_number * 37 % 100) / 100);
         let (done, began) = (AtomicBool::new(false), Instant::now());
         let run = std::thread::scope(|scope| {
             scope.spawn(|| {
@@ -184,6 +184,7 @@ fn beside_a_busy_writer_a_complete_bundle_shows_one_moment() {
             done.store(true, Ordering::Relaxed);
             run
         });
+        last_run = began.elapsed();
         assert_eq!(is_complete(&sandbox, "b"), Some(run.code == 0), "{run:#?}");
         if run.code == 0 {
             complete += 1;
@@ -202,7 +203,7 @@ fn beside_a_busy_writer_a_complete_bundle_shows_one_moment() {
         sandbox.sh("rm -rf b out");
     }
     println!("{complete} of {runs} runs were complete");
-    assert!(complete > 0);
+    assert!(0 < complete && complete < runs);
 }
 
 /// A stand-in for git makes one change in the middle of the capture, so no timing is involved.
