@@ -38,6 +38,7 @@ enum Body {
 pub struct Slot {
     time: Time,
     order: u64,
+    lane: u64,
     /// A hash of the call's id; 0 if it has none.
     call: u64,
     fullness: u8,
@@ -61,6 +62,7 @@ impl Slot {
         Self {
             time: at.time,
             order: at.order,
+            lane: at.lane,
             call,
             fullness,
             own_time: false,
@@ -141,7 +143,7 @@ pub struct Timeline {
 }
 
 impl Timeline {
-    /// Within a transcript the order of results wins over their times, which can step backwards.
+    /// Within one lane of a transcript the order of results wins over their times, which can step backwards.
     pub fn merge(transcripts: Vec<Vec<Slot>>, store: Store) -> Result<Self> {
         if let Some(error) = store.spill.lock().unwrap_or_else(PoisonError::into_inner).failure.take() {
             return Err(hinted(
@@ -152,10 +154,11 @@ impl Timeline {
         let mut slots: Vec<(usize, Slot)> = Vec::with_capacity(transcripts.iter().map(Vec::len).sum());
         for (transcript, mut own) in transcripts.into_iter().enumerate() {
             own.sort_by_key(|slot| slot.order);
-            let mut latest = Time::MIN_UTC;
+            let mut lanes: HashMap<u64, Time> = HashMap::new();
             for slot in own.iter_mut().filter(|slot| !slot.own_time) {
-                latest = latest.max(slot.time);
-                slot.time = latest;
+                let latest = lanes.entry(slot.lane).or_insert(slot.time);
+                *latest = slot.time.max(*latest);
+                slot.time = *latest;
             }
             slots.extend(own.into_iter().map(|slot| (transcript, slot)));
         }

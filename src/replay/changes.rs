@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::client::{self, Client};
 use super::engine::Engine;
-use super::{edit, notebook};
+use super::{approximate, edit, notebook};
 use crate::evidence::{CellEdit, Change, Edit, Notice, Write};
 use crate::model::entry::{Assumed, Body, Cause, Entry, Mode};
 use crate::paths::{AbsPath, Platform};
@@ -88,12 +88,15 @@ impl Engine<'_> {
             result = attempt(&self.world.get(path));
         }
         let mut entry = self.world.get(path);
+        if matches!(result, Some(Err(_)))
+            && let Some(bytes) = entry.bytes().and_then(|bytes| approximate::edited(bytes, edit))
+        {
+            result = Some(Ok(edit::Edited { bytes, fits_hunks: false, ambiguous: true }));
+        }
         let trouble = match &result {
             None => None,
             Some(Err(misfit)) => Some(misfit.reason()),
-            Some(Ok(edited)) if !edited.fits_hunks => {
-                Some("an Edit's recorded diff shows other lines than the replay has")
-            }
+            Some(Ok(edited)) if !edited.fits_hunks => Some("an Edit found other lines in it than the replay has"),
             Some(Ok(edited)) => edited.ambiguous.then_some(UNMEASURED),
         };
         if let Some(reason) = trouble {

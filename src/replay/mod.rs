@@ -1,5 +1,6 @@
 //! Replays a project's timeline into each file's versions and status.
 
+mod approximate;
 mod bases;
 mod changes;
 mod client;

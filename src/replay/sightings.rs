@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use super::engine::Engine;
 use super::tally::Contradiction;
-use super::{client, fit};
+use super::{approximate, client, fit};
 use crate::evidence::{Notice, Sighting, Window};
 use crate::model::entry::{Assumed, Blob, Body, Cause, Entry, Mode, Source};
 use crate::model::tree::Base;
 use crate::paths::AbsPath;
+
+/// Timestamps step back this much without records being out of order.
+const CLOCK_SLACK: chrono::TimeDelta = chrono::TimeDelta::seconds(30);
 
 impl Engine<'_> {
     pub fn see(&mut self, path: &AbsPath, sighting: &Sighting) {
@@ -101,6 +104,10 @@ impl Engine<'_> {
     pub fn learn(&mut self, path: &AbsPath, seen: Entry) {
         let old = self.world.get(path);
         let was_sure = old.sure_bytes().is_some() || old.body == Body::Absent;
+        let now = self.world.now.time + CLOCK_SLACK;
+        if was_sure && self.ledger.last_change(path).is_some_and(|change| change.time > now) {
+            return self.doubt(path, "it was seen with other content, in a record that is out of order");
+        }
         // An untracked file is work that git does not have, whoever made it.
         if was_sure || (old.body == Body::Unlisted && seen.exists()) {
             self.note_contradiction(path, &old);
@@ -143,6 +150,9 @@ impl Engine<'_> {
             None => self.found_present(path),
         }
         let mut entry = self.world.get(path);
+        if let Some(bytes) = entry.bytes().and_then(|bytes| approximate::with_window(bytes, window)) {
+            entry.body = Body::Bytes(bytes.into());
+        }
         let pieces = Arc::make_mut(entry.pieces.get_or_insert_default());
         pieces.add(window);
         match pieces.whole() {

@@ -24,6 +24,8 @@ pub struct Context {
     pub cwd: Arc<str>,
     pub session: Arc<str>,
     pub agent: Option<Arc<str>>,
+    /// Records of one lane stand in the order of what happened. An agent's may be written out long after.
+    pub lane: u64,
     pub version: Arc<str>,
     pub branch: Arc<str>,
 }
@@ -85,6 +87,7 @@ struct Record<'a> {
     cwd: Raw<'a>,
     session_id: Raw<'a>,
     agent_id: Raw<'a>,
+    is_sidechain: Raw<'a>,
     version: Raw<'a>,
     git_branch: Raw<'a>,
     message: Raw<'a>,
@@ -209,6 +212,7 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
         }
         if record.message.is_some() {
             at.agent = string(record.agent_id).map(Arc::from);
+            at.lane = at.agent.as_deref().map_or(u64::from(parse(record.is_sidechain) == Some(true)), hash);
         }
     }
 
@@ -226,9 +230,12 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
     fn nested(&mut self, record: &Record<'_>) {
         let Some(data) = parse::<Record<'_>>(record.data) else { return };
         let Some(inner) = parse::<Record<'_>>(data.message) else { return };
+        let outer = (self.at.agent.clone(), self.at.lane);
         self.advance(self.at.line, &inner);
         self.at.agent = string(data.agent_id).map(Arc::from);
+        self.at.lane = hash(self.at.agent.as_deref().unwrap_or_default());
         self.message(&string(inner.kind).unwrap_or_default(), &inner);
+        (self.at.agent, self.at.lane) = outer;
     }
 
     fn message(&mut self, role: &str, record: &Record<'_>) {

@@ -132,3 +132,18 @@ fn windows_paths_are_replayed_on_any_host() {
     story.save(&sandbox);
     assert_eq!(Replayed::of(sandbox, &["--project", "e:/work/shop"]).exact("src/a.js"), "two\n");
 }
+
+#[test]
+fn an_agents_read_that_is_written_out_late_keeps_its_own_time() {
+    let mut story = Story::new();
+    story.write("a", "old\n");
+    let mut agent = Story { records: Vec::new(), session: "agent".into(), ..story.clone() };
+    agent.read("a", "old\n");
+    story.prompt("").prompt("").edit("a", "old", "new");
+    for nested in agent.records {
+        story.record(
+            json!({"type": "progress", "data": {"type": "agent_progress", "agentId": "a1", "message": nested}}),
+        );
+    }
+    assert_eq!(story.replay(&[]).exact("a"), "new\n");
+}
