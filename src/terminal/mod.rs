@@ -16,6 +16,8 @@ use crate::text::one_line;
 
 /// Some terminals stay in the foreground as the new window, and macOS may be asking for permission.
 const LAUNCH_WAIT: Duration = Duration::from_secs(3);
+/// A command that has a fallback only asks a running terminal, and on a busy machine is slow to be refused.
+const REQUEST_WAIT: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Terminal {
@@ -90,8 +92,9 @@ impl Terminal {
             Writer::open(tab.scratch)?.write(drivers::LAYOUT, drivers::layout(tab).as_bytes(), mode::PRIVATE)?;
         }
         let mut failure = anyhow!("{self} has no way to open a tab");
-        for command in drivers::commands(self, tab, &host) {
-            match launch(&command) {
+        let commands = drivers::commands(self, tab, &host);
+        for (tried, command) in (1..).zip(&commands) {
+            match launch(command, if tried < commands.len() { REQUEST_WAIT } else { LAUNCH_WAIT }) {
                 Ok(()) => return Ok(()),
                 Err(error) => failure = error,
             }
@@ -100,8 +103,8 @@ impl Terminal {
     }
 }
 
-/// Succeeds if the command does, or is still running after a while.
-fn launch(words: &[String]) -> Result<()> {
+/// Succeeds if the command does, or is still running after `wait`.
+fn launch(words: &[String], wait: Duration) -> Result<()> {
     let Some((program, arguments)) = words.split_first() else { bail!("there is no command") };
     // A file, not a pipe: a new window would hold a pipe open for as long as it lives.
     let mut errors = tempfile::tempfile()?;
@@ -111,7 +114,7 @@ fn launch(words: &[String]) -> Result<()> {
         ErrorKind::NotFound => anyhow!("{program} is not on PATH"),
         _ => anyhow!("cannot start {program}: {error}"),
     })?;
-    let deadline = Instant::now() + LAUNCH_WAIT;
+    let deadline = Instant::now() + wait;
     while Instant::now() < deadline {
         match child.try_wait()? {
             None => thread::sleep(Duration::from_millis(10)),

@@ -166,6 +166,15 @@ fn what_cannot_open_is_explained_and_stops_nothing_else() {
 }
 
 #[test]
+fn a_terminal_that_is_slow_to_refuse_a_tab_is_still_asked_for_a_window() {
+    let sandbox = Sandbox::new();
+    install(&sandbox, "kitty", &format!("[ $1 != @ ] || {{ sleep 4; exit 1; }}\n{TERMINAL}"));
+    Talk::new(&sandbox, "s", HOUR).ask("Work").save(&sandbox);
+    let run = finish(&mut open_tabs(&sandbox, &["--terminal", "kitty"]));
+    assert!(run.code == 0 && sandbox.read("tabs").starts_with("--detach"), "{run:#?}");
+}
+
+#[test]
 fn a_saved_scan_is_checked_against_the_present() {
     let sandbox = Sandbox::new();
     for name in ["still", "since"] {
