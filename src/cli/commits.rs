@@ -15,6 +15,7 @@ use ccrecover::text::{count, one_line};
 use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
 use serde::Serialize;
 
+use super::replay::wrapped;
 use super::sessions::wording::{WIDTH, path_to_paste, place, word};
 use super::ui::{BOLD, DIM, DOUBT, GOOD, PLAIN, Ui};
 
@@ -185,9 +186,12 @@ impl Landed {
         if !self.wanted {
             return;
         }
-        ui.styled(&[(BOLD, &self.headline())]);
+        ui.line("");
+        wrapped(&self.headline(), WIDTH).iter().for_each(|line| ui.styled(&[(BOLD, line)]));
         if let Some(detour) = &self.detour {
-            ui.line(format!("The original branch was left alone: {detour}."));
+            wrapped(&format!("The original branch was left alone: {detour}."), WIDTH)
+                .iter()
+                .for_each(|line| ui.line(line));
         }
         self.print_commits(ui);
         self.print_leftovers(ui);
@@ -244,7 +248,7 @@ impl Landed {
                     .as_ref()
                     .map(|id| format!("was {}; ", id.get(..7).unwrap_or(id)))
                     .unwrap_or_default();
-                super::replay::wrapped(&format!("{was}{reason}"), WIDTH - 15)
+                wrapped(&format!("{was}{reason}"), WIDTH - 15)
                     .iter()
                     .for_each(|line| ui.styled(&[(DIM, &format!("{:15}{line}", ""))]));
             }

@@ -2,6 +2,7 @@
 
 mod commits;
 mod history;
+mod locate;
 mod moment;
 mod replay;
 mod salvage;
@@ -47,6 +48,7 @@ impl Common {
 
 #[derive(Subcommand)]
 enum Command {
+    Locate(locate::LocateArgs),
     Replay(Box<replay::Args>),
     History(history::Args),
     Verify(verify::Args),
@@ -82,6 +84,7 @@ fn run(Cli { command, common }: Cli, ui: &mut Ui) -> Result<Outcome> {
         Some(Command::Replay(args)) => replay::run(&args, &common, ui),
         Some(Command::History(args)) => history::run(&args, &common, ui),
         Some(Command::Verify(args)) => verify::run(&args, ui),
+        Some(Command::Locate(args)) => locate::run(&args, &common, ui),
         Some(Command::Sessions(command)) => sessions::run(command, &common, ui),
         Some(Command::Salvage(command)) => salvage::run(command, &common, ui),
     }

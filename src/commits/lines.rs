@@ -31,8 +31,12 @@ pub fn lines(world: &World) -> Vec<Line> {
         Line { tip, branch, lost: lost(world, &kept, tip, &mut counted), newest }
     };
     let head = line(git.head, git.branch.clone());
-    let covered =
-        git.commits.iter().flat_map(|commit| [Some(commit.parent), commit.amends]).flatten().chain([git.head]);
+    let covered = git
+        .commits
+        .iter()
+        .flat_map(|commit| [Some(commit.parent), commit.merges, commit.amends])
+        .flatten()
+        .chain([git.head]);
     let covered: HashSet<usize> = covered.filter_map(|revision| git.made_line(revision).next()).collect();
     let mut lines = Vec::new();
     for index in (0..git.commits.len()).rev().filter(|index| !covered.contains(index) && was_left_behind(world, *index))
@@ -48,25 +52,26 @@ pub fn lines(world: &World) -> Vec<Line> {
 }
 
 fn lost(world: &World, kept: &Kept, tip: Revision, counted: &mut HashSet<usize>) -> usize {
-    let (mut lost, mut at) = (0, tip);
-    loop {
-        let is_kept = match at {
-            Revision::Made(index) if !counted.insert(index) => true,
-            Revision::Made(index) => {
+    let (mut lost, mut pending) = (0, vec![tip]);
+    while let Some(at) = pending.pop() {
+        match at {
+            Revision::Made(index) if counted.insert(index) => {
                 let made = &world.git.commits[index];
-                matches!(made.proof, Proof::Found(id) if kept.has(id) || is_on_a_branch(world, id))
-                    || kept.has_copy_of(world, made)
+                let is_there = matches!(made.proof, Proof::Found(id) if kept.has(id) || is_on_a_branch(world, id));
+                if !(is_there || made.foreign || kept.has_copy_of(world, made)) {
+                    // What stands in for a pull or a merge that nothing named may be no commit at all.
+                    lost += usize::from(!is_stand_in(world, index));
+                    pending.extend([made.parent].into_iter().chain(made.merges));
+                }
             }
-            Revision::Real(id) => kept.has(id) || is_on_a_branch(world, id),
-            Revision::Unborn | Revision::Unknown => true,
-        };
-        if is_kept {
-            return lost;
+            Revision::Real(id) if !kept.has(id) && !is_on_a_branch(world, id) => {
+                lost += 1;
+                pending.push(world.parent_of(at));
+            }
+            _ => {}
         }
-        // What stands in for a pull or a merge that nothing named may be no commit at all.
-        let is_guess = matches!(at, Revision::Made(index) if is_stand_in(world, index));
-        (lost, at) = (lost + usize::from(!is_guess), world.parent_of(at));
     }
+    lost
 }
 
 fn is_on_a_branch(world: &World, id: crate::git::object::Id) -> bool {

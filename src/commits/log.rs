@@ -115,6 +115,9 @@ fn on_top(world: &mut World, log: &[Logged]) {
             _ => return outside::add_unproven(world, &log[0]),
         }
     }
+    if below.is_none() && !looks_like_a_commit(&log[0]) {
+        return;
+    }
     if below.is_none() && new > 1 {
         // The log does not reach down to anything known, so it may not lead to HEAD at all.
         return outside::add_unproven(world, &log[0]);
@@ -151,4 +154,9 @@ fn in_between(world: &mut World, log: &[Logged]) {
             prove::by_search(world, at, LATER_GUESSES);
         }
     }
+}
+
+/// Checksums and counts also print as digits and text.
+fn looks_like_a_commit(logged: &Logged) -> bool {
+    !logged.subject.starts_with([' ', '*']) && !logged.id.bytes().all(|digit| digit.is_ascii_digit())
 }

@@ -150,6 +150,7 @@ fn reconstruct(
                 let committed = When::Within(pause.from, pause.to);
                 let drafts = vec![Draft {
                     tree: id,
+                    merges: None,
                     message: message.clone(),
                     author: None,
                     committer: None,
@@ -163,11 +164,9 @@ fn reconstruct(
             }
         }
     }
-    // The seconds are many here, so only names and zones that something points to are affordable.
-    let machines: Vec<_> = names::machines(world, parent, until)
-        .into_iter()
-        .filter(|machine| machine.odds < names::UNLIKELY_ZONE)
-        .collect();
+    // The seconds are many here, so a zone that nothing points to gets still fewer of them.
+    let mut machines = names::machines(world, parent, until);
+    machines.iter_mut().filter(|machine| machine.odds >= names::UNLIKELY_ZONE).for_each(|machine| machine.odds *= 4);
     let proven = search(setting.format(), &logged.id, &chains, &machines, GUESSES_PER_SHORT_ID);
     let longest = pauses.iter().max_by_key(|pause| pause.to - pause.from);
     let seconds = match &proven {

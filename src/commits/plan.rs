@@ -1,5 +1,7 @@
 //! One line of history laid out in memory. A dry run prints the very plan that a real run writes.
 
+use std::collections::HashMap;
+
 use serde::Serialize;
 
 use super::lines::Line;
@@ -7,7 +9,7 @@ use super::trees::{self, Objects};
 use super::{names, prove, reasons};
 use crate::git::object::{Commit, Id, Kind, subject};
 use crate::model::checkout::{Proof, Revision};
-use crate::model::tree::Tree;
+use crate::model::tree::{Base, Tree};
 use crate::model::world::World;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -42,75 +44,109 @@ pub struct Plan {
     pub(super) objects: Objects,
 }
 
+/// What a revision became.
+#[derive(Clone)]
+struct Laid {
+    id: Option<Id>,
+    tree: Tree,
+    is_original: bool,
+}
+
 impl Plan {
     pub fn new(world: &World, line: &Line) -> Self {
-        let mut made: Vec<usize> = world.git.made_line(line.tip).collect();
-        made.reverse();
-        let start = made.first().map_or(line.tip, |&first| world.git.commits[first].parent);
-        let mut plan = Self {
-            commits: Vec::new(),
-            tip: world.git.id_of(start),
-            tree: world.tree_of(start),
-            objects: Objects::default(),
-        };
-        plan.add_unreachable(world);
-        let mut is_original = start != Revision::Unknown;
-        for index in made {
-            plan.add(world, index, is_original);
-            is_original = plan.commits.last().is_some_and(|commit| commit.status != Status::Approximate);
+        let mut plan = Self { commits: Vec::new(), tip: None, tree: Tree::default(), objects: Objects::default() };
+        let mut laid: HashMap<usize, Laid> = HashMap::new();
+        let oldest = world.git.made_line(line.tip).last();
+        plan.add_unreachable(world, oldest.map_or(line.tip, |oldest| world.git.commits[oldest].parent));
+        // Parents come first, without recursion, since a line may be thousands of commits long.
+        let mut pending = vec![line.tip];
+        while let Some(&revision) = pending.last() {
+            let is_open = |revision: &Revision| as_laid(world, &laid, *revision).is_none();
+            let Revision::Made(index) = revision else { break };
+            let made = &world.git.commits[index];
+            match [Some(made.parent), made.merges].into_iter().flatten().find(is_open) {
+                _ if !is_open(&revision) => pending.truncate(pending.len() - 1),
+                Some(parent) => pending.push(parent),
+                None => {
+                    let parents: Vec<Laid> = [Some(made.parent), made.merges]
+                        .into_iter()
+                        .flatten()
+                        .filter_map(|parent| as_laid(world, &laid, parent))
+                        .collect();
+                    laid.insert(index, plan.add(world, index, &parents));
+                }
+            }
+        }
+        if let Some(tip) = as_laid(world, &laid, line.tip) {
+            (plan.tip, plan.tree) = (tip.id, tip.tree);
         }
         plan
     }
 
     /// The start itself may be lost: made by hand, and reached by no branch now.
-    fn add_unreachable(&mut self, world: &World) {
-        let Some((repository, start)) = world.setting.repository.as_ref().zip(self.tip) else { return };
-        for (id, commit) in
-            repository.first_parents(start).take_while(|(id, _)| !repository.reaches(repository.branch_tips(), *id))
-        {
-            self.commits.push(Planned {
-                id,
-                status: Status::Found,
-                subject: subject(&commit.message),
-                original: None,
-                reason: None,
-            });
-        }
+    fn add_unreachable(&mut self, world: &World, start: Revision) {
+        let Some((repository, start)) = world.setting.repository.as_ref().zip(world.git.id_of(start)) else { return };
+        let lost =
+            repository.first_parents(start).take_while(|(id, _)| !repository.reaches(repository.branch_tips(), *id));
+        self.commits.extend(lost.map(|(id, commit)| Planned::original(id, Status::Found, &commit.message)));
         self.commits.reverse();
     }
 
-    fn add(&mut self, world: &World, index: usize, parent_is_original: bool) {
+    fn add(&mut self, world: &World, index: usize, parents: &[Laid]) -> Laid {
         let (setting, made) = (&world.setting, &world.git.commits[index]);
-        self.tree = trees::filled(setting, &made.tree, &self.tree);
+        let tree = trees::filled(setting, &made.tree, &parents[0].tree);
         let known = names::commit_at(world, Revision::Made(index));
-        let subject = subject(known.as_ref().map_or(&made.message, |commit| &commit.message));
         let planned = if let Proof::Found(id) = made.proof {
-            Planned { id, status: Status::Found, subject, original: None, reason: None }
+            Planned::original(id, Status::Found, known.as_ref().map_or(&made.message, |commit| &commit.message))
         } else {
-            let tree = trees::hash(setting, &self.tree, &mut self.objects);
-            let commit = match known {
-                Some(known) => Commit { tree, parents: self.tip.into_iter().collect(), ..(*known).clone() },
-                None => {
-                    let machines = names::machines(world, made.parent, made.stamp.time.timestamp());
-                    prove::draft(world, made, tree).best_guess(self.tip, &machines[0])
-                }
+            let tree = trees::hash(setting, &tree, &mut self.objects);
+            let guess = || {
+                let machines = names::machines(world, made.parent, made.stamp.time.timestamp());
+                prove::draft(world, made, tree).best_guess(None, &machines[0])
             };
+            let mut commit = Commit {
+                tree,
+                parents: parents.iter().filter_map(|parent| parent.id).collect(),
+                ..known.map_or_else(guess, |known| (*known).clone())
+            };
+            commit.parents.dedup();
             let id = self.objects.add(setting.format(), Kind::Commit, commit.to_bytes());
             // Only the id of the very bytes that will be written can make it an original.
             match world.git.id_of(Revision::Made(index)) {
-                Some(original) if original == id => {
-                    Planned { id, status: Status::Rebuilt, subject, original: None, reason: None }
-                }
+                Some(original) if original == id => Planned::original(id, Status::Rebuilt, &commit.message),
                 proven => Planned {
-                    id,
-                    status: Status::Approximate,
-                    subject,
                     original: proven.map(|id| id.to_string()).or_else(|| made.printed.clone()),
-                    reason: Some(reasons::why_approximate(world, made, parent_is_original)),
+                    reason: Some(reasons::why_approximate(
+                        world,
+                        made,
+                        parents.iter().all(|parent| parent.is_original),
+                    )),
+                    ..Planned::original(id, Status::Approximate, &commit.message)
                 },
             }
         };
-        self.tip = Some(planned.id);
+        let laid = Laid { id: Some(planned.id), tree, is_original: planned.status != Status::Approximate };
         self.commits.push(planned);
+        laid
+    }
+}
+
+impl Planned {
+    fn original(id: Id, status: Status, message: &str) -> Self {
+        Self { id, status, subject: subject(message), original: None, reason: None }
+    }
+}
+
+/// `None` for a made commit that has yet to be laid.
+fn as_laid(world: &World, laid: &HashMap<usize, Laid>, revision: Revision) -> Option<Laid> {
+    let (id, tree) = (world.git.id_of(revision), world.tree_of(revision));
+    match revision {
+        // A commit that was only checked out is not ours to make. The last one that is at hand takes its place.
+        Revision::Made(index) if world.git.commits[index].foreign && id.is_none() => {
+            let id = if let Base::Commit(id) = tree.base { Some(id) } else { None };
+            Some(Laid { id, tree: Tree::of(tree.base), is_original: false })
+        }
+        Revision::Made(index) if !world.git.commits[index].foreign => laid.get(&index).cloned(),
+        _ => Some(Laid { id, tree, is_original: revision != Revision::Unknown }),
     }
 }

@@ -59,7 +59,10 @@ pub fn by_search(world: &mut World, index: usize, guesses: usize) -> bool {
     let mut line: Vec<usize> = world.git.made_line(made.parent).take_while(is_open).take(LONGEST_CHAIN).collect();
     line.reverse();
     line.push(index);
-    if line.iter().any(|&at| world.git.commits[at].obstacle.is_some()) {
+    let is_hopeless = |made: &MadeCommit| {
+        made.obstacle.is_some() || made.merges.is_some_and(|merged| whole_id(world, merged).is_none())
+    };
+    if line.iter().any(|&at| is_hopeless(&world.git.commits[at])) {
         return false;
     }
     let first = world.git.commits[line[0]].clone();
@@ -191,6 +194,7 @@ pub fn draft(world: &World, made: &MadeCommit, tree: Id) -> Draft {
     let is_by_clock = authored == When::during(&made.stamp) && authored == committed(made) && made.amends.is_none();
     Draft {
         tree,
+        merges: made.merges.and_then(|merged| whole_id(world, merged)?),
         message: made.message.replace('\0', ""),
         author,
         committer: made.chosen.get("committer").and_then(|who| names::chosen(world, made.parent, who)),

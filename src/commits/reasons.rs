@@ -13,6 +13,9 @@ pub fn why_approximate(world: &World, made: &MadeCommit, parent_is_original: boo
     let certain = made.obstacle.clone().or_else(unknown_file).or_else(|| {
         let reason = match made.parent {
             Revision::Unknown => "the commit that it was made on is not at hand",
+            Revision::Made(parent) if world.git.commits[parent].foreign && !parent_is_original => {
+                "the commit that it was made on is not at hand"
+            }
             _ if !parent_is_original => "its parent has a new id, which is part of its own",
             _ if made.printed.is_none() => "no output showed its id, so nothing can prove it",
             _ => return None,

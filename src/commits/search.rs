@@ -7,6 +7,8 @@ use crate::git::object::{Commit, Format, Id, Kind, Signature};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Draft {
     pub tree: Id,
+    /// The second parent of a merge.
+    pub merges: Option<Id>,
     pub message: String,
     /// `None` is the machine's user.
     pub author: Option<String>,
@@ -98,7 +100,7 @@ impl Draft {
         };
         Commit {
             tree: self.tree,
-            parents: parent.into_iter().collect(),
+            parents: parent.into_iter().chain(self.merges).collect(),
             author: signature(&self.author, authored),
             committer: signature(&self.committer, committed),
             message: self.message.clone(),
@@ -181,6 +183,7 @@ mod tests {
     fn chain(windows: &[(i64, i64)]) -> Chain {
         let draft = |&(first, last): &(i64, i64)| Draft {
             tree: Id::of(Format::Sha1, Kind::Tree, b""),
+            merges: None,
             message: "Work\n".to_owned(),
             author: None,
             committer: None,

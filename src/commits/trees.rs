@@ -12,7 +12,7 @@ use crate::output::writer::refusal;
 use crate::paths::AbsPath;
 
 /// Objects that exist only in memory so far.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Objects(pub BTreeMap<Id, (Kind, Blob)>);
 
 impl Objects {

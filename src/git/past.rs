@@ -60,6 +60,32 @@ impl Repository {
             .filter(|&id| self.commit(id).is_some())
     }
 
+    /// The commits that `tip` reaches and none of `others` does, newest first.
+    pub fn only_in(&self, tip: Id, others: &[Id]) -> Vec<Id> {
+        let mut shared: HashSet<Id> = others.iter().copied().collect();
+        let mut open: HashSet<Id> = HashSet::from([tip]);
+        let (mut own, mut oldest) = (Vec::new(), i64::MAX);
+        for (id, commit) in self.walk(others.iter().copied().chain([tip])) {
+            // Commits of one second come in any order, so the walk goes a little further than it seems to need.
+            if open.iter().all(|id| shared.contains(id)) && commit.committer.seconds < oldest {
+                break;
+            }
+            if open.remove(&id) && !shared.contains(&id) {
+                own.push(id);
+                open.extend(&commit.parents);
+                oldest = oldest.min(commit.committer.seconds);
+            }
+            let mut spreading = if shared.contains(&id) { commit.parents.clone() } else { Vec::new() };
+            while let Some(id) = spreading.pop() {
+                if shared.insert(id) && self.seconds_of(id) >= oldest {
+                    spreading.extend(self.commit(id).iter().flat_map(|commit| &commit.parents));
+                }
+            }
+        }
+        own.retain(|id| !shared.contains(id));
+        own
+    }
+
     /// Every content that `path` has had in recent commits, stashes, lost commits and leftover indexes, newest first.
     pub fn versions(&self, path: &str) -> Vec<Version> {
         let lost = self.lost();

@@ -60,14 +60,15 @@ impl Repository {
 
     /// `None` also for one that is too large to replay.
     pub fn blob(&self, id: Id) -> Option<Vec<u8>> {
-        self.backends()
-            .find_map(|backend| backend.size(id))
-            .filter(|&size| size <= FILE_BYTES)
-            .and_then(|_| self.read(id, Kind::Blob))
+        self.size(id).filter(|&size| size <= FILE_BYTES).and_then(|_| self.read(id, Kind::Blob))
+    }
+
+    pub fn size(&self, id: Id) -> Option<usize> {
+        self.backends().find_map(|backend| backend.size(id))
     }
 
     pub fn has(&self, id: Id) -> bool {
-        self.backends().any(|backend| backend.size(id).is_some())
+        self.size(id).is_some()
     }
 
     pub fn expand(&self, digits: &str) -> Option<Id> {

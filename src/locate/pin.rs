@@ -4,21 +4,39 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
+use super::Report;
 use crate::commits::land::store;
 use crate::commits::trees::{Objects, of_entries};
 use crate::git::object::{Commit, Id, Kind, Signature};
 use crate::git::repository::{PINS, Repository};
 use crate::git::worktrees::Worktree;
 
-/// How the message of a pinned index begins.
-pub const INDEX_SUBJECT: &str = "Staged in the worktree ";
+const INDEX_SUBJECT: &str = "Staged in the worktree ";
 
 /// The ref is named by the object, so pinning twice changes nothing.
 pub fn name(what: &str, id: Id) -> String {
     format!("{PINS}{what}/{}", &id.to_string()[..12])
 }
 
-pub fn object(repository: &Repository, what: &str, id: Id, kind: Kind) -> Result<String> {
+/// Pins all that the report found lost and is not pinned yet, and returns the new refs.
+pub fn all(repository: &Repository, report: &mut Report) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    for index in report.indexes.iter_mut().filter(|index| !index.pinned && !index.staged.is_empty()) {
+        names.push(index.as_commit.pin(repository)?);
+        index.pinned = true;
+    }
+    let tips = report.lost_commits.iter_mut().map(|tip| ("commit", tip.id, Kind::Commit, &mut tip.pinned));
+    let dropped = report.stashes.iter_mut().filter(|stash| stash.listed.is_none());
+    let stashes = dropped.map(|stash| ("stash", stash.id, Kind::Commit, &mut stash.pinned));
+    let blobs = report.blobs.iter_mut().map(|blob| ("blob", blob.id, Kind::Blob, &mut blob.pinned));
+    for (what, id, kind, pinned) in tips.chain(stashes).chain(blobs).filter(|object| !*object.3) {
+        names.push(object(repository, what, id, kind)?);
+        *pinned = true;
+    }
+    Ok(names)
+}
+
+fn object(repository: &Repository, what: &str, id: Id, kind: Kind) -> Result<String> {
     write(repository, what, &Objects::default(), id, kind)
 }
 
@@ -29,6 +47,7 @@ fn write(repository: &Repository, what: &str, objects: &Objects, id: Id, kind: K
 }
 
 /// An index as a commit on top of `head`. Its id depends on nothing but its files and that parent.
+#[derive(Debug)]
 pub struct IndexCommit {
     pub id: Id,
     pub tree: Id,

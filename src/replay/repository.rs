@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::start::early_looks;
 use crate::evidence::timeline::Timeline;
-use crate::evidence::{Action, Stamp, commits_in};
+use crate::evidence::{Action, Stamp, commits_in, made_commits_in};
 use crate::git::backend::Backend;
 use crate::git::repository::Repository;
 use crate::git::worktrees::registered_worktrees;
@@ -34,7 +34,9 @@ pub fn find(project: &Project, timeline: &Timeline, first: &Stamp) -> Option<Pat
         let is_here = event.stamp.cwd.is_within(&project.root);
         let log = match &event.action {
             Action::Status(status) if is_here => status.log.clone(),
-            Action::Command(command) if is_here && ids.len() < MOST_IDS => commits_in(&command.output),
+            Action::Command(command) if is_here && ids.len() < MOST_IDS => {
+                [commits_in(&command.output), made_commits_in(&command.output)].concat()
+            }
             Action::Command(command)
                 if command.text.contains("worktree") && command.text.contains(project.root.name()) =>
             {

@@ -2,7 +2,9 @@
 
 #![cfg(unix)]
 
+mod commits;
 mod harness;
+mod locate;
 mod replay;
 mod salvage;
 mod sessions;

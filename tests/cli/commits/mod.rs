@@ -1,0 +1,7 @@
+//! `replay --commits`, `--branch` and `--worktree`.
+
+mod approximate;
+mod faults;
+mod ids;
+pub mod landing;
+pub mod session;
