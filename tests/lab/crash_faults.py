@@ -15,6 +15,7 @@ import tarfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Self
 
 from crash import Json
 from lab import HOME
@@ -56,7 +57,7 @@ class Scene:
                 agent.write(json.dumps(record) + "\n")
         subprocess.run(["chown", "-R", f"{USER}:{USER}", HOME], check=True)
 
-    def __enter__(self) -> "Scene":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -67,9 +68,14 @@ class Scene:
 
     def start(self, *arguments: str) -> subprocess.Popen[bytes]:
         return subprocess.Popen(
-            [self.program, "--claude-dir", str(CLAUDE), "--json", *arguments], cwd=HOME,
-            env=os.environ | {"CCRECOVER_HOME": str(OWN)}, user=USER, group=USER, extra_groups=[],
-            stdout=subprocess.PIPE, stderr=subprocess.DEVNULL,
+            [self.program, "--claude-dir", str(CLAUDE), "--json", *arguments],
+            cwd=HOME,
+            env=os.environ | {"CCRECOVER_HOME": str(OWN)},
+            user=USER,
+            group=USER,
+            extra_groups=[],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
         )
 
     def run(self, *arguments: str) -> tuple[int, Json]:
