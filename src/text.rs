@@ -106,6 +106,20 @@ mod tests {
     }
 
     #[test]
+    fn every_pattern_in_the_source_compiles() {
+        let literal = pattern!(r##"pattern!\(\s*(?:r#"(.*?)"#|r?"([^"]*)")\s*\)"##);
+        let files = walkdir::WalkDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/src")).into_iter().flatten();
+        let source: String = files.filter_map(|file| std::fs::read_to_string(file.path()).ok()).collect();
+        let patterns: Vec<&str> =
+            literal.captures_iter(&source).filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str())).collect();
+        assert!(patterns.len() > 100);
+        assert_eq!(
+            patterns.into_iter().filter(|pattern| regex::Regex::new(pattern).is_err()).collect::<Vec<_>>(),
+            [""; 0]
+        );
+    }
+
+    #[test]
     fn counts_are_grouped_and_plural() {
         assert_eq!(count(1, "file"), "1 file");
         assert_eq!(count(1_003_000, "line"), "1,003,000 lines");

@@ -1,11 +1,13 @@
 //! A shell command: interprets it, then lets what was recorded about it overrule the result.
 
 use std::collections::HashSet;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use super::engine::Engine;
+use super::tally::ShellCall;
 use crate::evidence::{Command, Ending, FileDiff, RecordedDiff, commits_in};
-use crate::model::entry::{Blob, Body, Cause, Entry, Source};
+use crate::model::entry::{Blob, Body, Cause, Entry, Source, next_revision};
 use crate::model::world::World;
 use crate::patch::{self, Placement};
 use crate::text::one_line;
@@ -13,10 +15,15 @@ use crate::{commits, secrets, shell};
 
 impl Engine<'_> {
     pub fn command(&mut self, command: &Command) {
-        let before = self.world.clone();
-        let shell::Replayed { world, observed } = shell::replay(&before, command);
+        let (before, began) = (self.world.clone(), next_revision());
+        // A fault in interpreting one command must not cost the user every other file.
+        let Ok(shell::Replayed { world, observed }) =
+            catch_unwind(AssertUnwindSafe(|| shell::replay(&before, command)))
+        else {
+            return self.doubt_everything(&format!("`{}` could not be followed", brief(command)));
+        };
         self.world = world;
-        self.count(&before);
+        self.count(&before, began);
         for path in self.world.touched_since(&before) {
             let (was, is) = (before.get(&path), self.world.get(&path));
             let builds_on_it = is.sure_bytes().is_some()
@@ -49,19 +56,18 @@ impl Engine<'_> {
         self.settle("seen in a command's output");
     }
 
-    fn count(&mut self, before: &World) {
-        let newest = |world: &World| world.work.clouds.iter().map(|cloud| cloud.doubt.revision).max();
-        let mut doubted = newest(&self.world) > newest(before);
-        let touched = self.world.touched_since(before);
-        let mut changed = doubted;
-        for path in touched.iter().filter(|path| self.world.setting.project.relative(path).is_some()) {
-            let (was, is) = (before.get(path), self.world.get(path));
-            changed = true;
-            doubted |= is.doubt.as_ref().is_some_and(|doubt| doubt.time == self.world.now.time)
-                || (is.doubt.is_some() && is.body == was.body && is.revision > was.revision);
+    /// Tallies a call that changed the project. `began` is a revision from just before it ran.
+    fn count(&mut self, before: &World, began: u64) {
+        let project = &self.world.setting.project;
+        let touched = self.world.touched_since(before).into_iter().filter(|path| project.relative(path).is_some());
+        let entries: Vec<Entry> = touched.map(|path| self.world.get(&path)).collect();
+        let clouds = self.world.work.clouds.iter().filter(|cloud| cloud.reach.folder().is_within(&project.root));
+        let mut doubts =
+            entries.iter().filter_map(|entry| entry.doubt.as_ref()).chain(clouds.map(|cloud| &cloud.doubt));
+        let doubt = doubts.find(|doubt| doubt.revision > began).map(|doubt| doubt.reason.clone());
+        if doubt.is_some() || !entries.is_empty() {
+            self.tally.calls.push(ShellCall { call: self.world.now.call.clone(), doubt });
         }
-        self.tally.changing += usize::from(changed);
-        self.tally.interpreted += usize::from(changed && !doubted);
     }
 
     fn recorded_diff(&mut self, diff: &RecordedDiff, command: &Command, before: &World) {

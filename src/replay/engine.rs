@@ -12,8 +12,8 @@ use super::moves::Moves;
 use super::tally::Tally;
 use crate::evidence::timeline::Timeline;
 use crate::evidence::{Action, Event, Fact};
-use crate::model::entry::Cause;
-use crate::model::tree::Reach;
+use crate::model::entry::{Cause, Entry};
+use crate::model::tree::{Reach, Tree};
 use crate::model::world::World;
 use crate::paths::AbsPath;
 
@@ -62,7 +62,7 @@ impl<'a> Engine<'a> {
 
     fn apply(&mut self, event: &Event) {
         self.world.now = event.stamp.clone();
-        let root = self.world.setting.project.root.clone();
+
         let is_here = self.world.setting.in_checkout(&event.stamp.cwd).is_some();
         if self.world.setting.project.relative(&event.stamp.cwd).is_some() {
             self.sessions.insert(event.stamp.session.clone());
@@ -75,11 +75,7 @@ impl<'a> Engine<'a> {
             Action::Command(command) => self.command(command),
             Action::Status(status) if is_here => self.opening_status(status),
             Action::Status(_) => {}
-            Action::Gap(reason) => {
-                let doubt = self.world.new_doubt(reason, Cause::Other);
-                self.world.doubt_reach(&Reach::all_of(root), &doubt);
-                self.settle(reason);
-            }
+            Action::Gap(reason) => self.doubt_everything(reason),
         }
     }
 
@@ -105,21 +101,38 @@ impl<'a> Engine<'a> {
         self.world.doubt(path, &doubt);
     }
 
+    pub fn doubt_everything(&mut self, reason: &str) {
+        let doubt = self.world.new_doubt(reason, Cause::Other);
+        self.world.doubt_reach(&Reach::all_of(self.world.setting.project.root.clone()), &doubt);
+        self.settle(reason);
+    }
+
     /// Notes that the current transcript's client has the file as it is now.
     pub fn note_view(&mut self, path: &AbsPath) {
         self.viewed.insert((self.world.now.transcript, path.clone()), self.world.get(path).revision);
     }
 
+    /// The old and the new HEAD, if it moved other than by a commit of the sessions' own. Files that only went with it are no work.
+    fn heads_if_moved(&self) -> Option<[Tree; 2]> {
+        let (old, new) = (&self.settled.git, &self.world.git);
+        let committed = new.commits.iter().skip(old.commits.len()).any(|commit| commit.obstacle.is_none());
+        (old.head != new.head && !committed).then(|| [self.settled.head_tree(), self.world.head_tree()])
+    }
+
     /// Records what has changed since the last time, and why.
     pub fn settle(&mut self, cause: &str) {
         let touched: BTreeSet<AbsPath> = std::mem::take(&mut self.world.touched).iter().cloned().collect();
+        let heads = self.heads_if_moved();
         for path in &touched {
             let (was, is) = (self.settled.get(path), self.world.get(path));
-            if was.revision != is.revision && self.world.setting.project.relative(path).is_some() {
+            let follows = |entry: &Entry, head: &Tree| entry.same_as(&head.get(&self.world.setting, path));
+            let was_carried = heads.as_ref().is_some_and(|[old, new]| follows(&was, old) && follows(&is, new));
+            let is_work = was.revision != is.revision && !was_carried;
+            if is_work && self.world.setting.project.relative(path).is_some() {
                 self.sessions.insert(self.world.now.session.clone());
             }
             self.losses.iter_mut().for_each(|point| point.notice(path, &is));
-            self.ledger.record(path, &was, &is, &self.world.now, cause);
+            self.ledger.record(path, [&was, &is], is_work, &self.world.now, cause);
         }
         let now = self.world.now.clone();
         self.losses.extend(std::mem::take(&mut self.world.losses).into_iter().map(|loss| LossPoint::new(loss, &now)));

@@ -30,7 +30,7 @@ pub struct Version {
     pub cause: Arc<str>,
     pub status: Status,
     pub size: Option<usize>,
-    /// The file changed here, or may have. Otherwise it was only seen.
+    /// The work changed the file here, or may have. Otherwise it was only seen, or checked out.
     pub is_change: bool,
     content: Content,
 }
@@ -51,8 +51,7 @@ impl<'a> Ledger<'a> {
         Self { wanted, files: BTreeMap::new() }
     }
 
-    pub fn record(&mut self, path: &AbsPath, was: &Entry, is: &Entry, stamp: &Arc<Stamp>, cause: &str) {
-        let is_change = is.revision != was.revision && (is.exists() || was.exists());
+    pub fn record(&mut self, path: &AbsPath, [was, is]: [&Entry; 2], is_change: bool, stamp: &Arc<Stamp>, cause: &str) {
         let keep = (self.wanted)(path);
         let is_first = !self.files.contains_key(path);
         let differs = was.body != is.body || was.mode != is.mode || Status::of(was) != Status::of(is);

@@ -10,7 +10,7 @@ use crate::evidence::{Stamp, Time};
 use crate::limits::HISTORY_COMMITS;
 use crate::model::checkout::{Proof, Revision};
 use crate::model::entry::{Body, Entry};
-use crate::model::tree::HOLE;
+use crate::model::tree::{Base, HOLE};
 use crate::paths::AbsPath;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -101,7 +101,8 @@ impl Replay {
             let is_as_it_began =
                 file.status == Status::Exact && file.entry.body == first.body && file.entry.mode == first.mode;
             let is_recent = choice.since.is_none_or(|since| file.calls.iter().any(|call| call.time >= since));
-            let is_work = (file.entry.revision > 0 || !file.calls.is_empty()) && !is_as_it_began && is_recent;
+            let changed_unseen = file.entry.revision > 0 && file.status == Status::Exact && start.base != Base::Unknown;
+            let is_work = (changed_unseen || !file.calls.is_empty()) && !is_as_it_began && is_recent;
             let is_worth_naming = match file.entry.body {
                 Body::Bytes(_) | Body::Unknown => true,
                 Body::Unseen => file.status == Status::Partial,

@@ -4,10 +4,8 @@ use serde::Serialize;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Tally {
-    /// Shell calls that changed a file or raised a doubt.
-    pub changing: usize,
-    /// Those of them that raised no doubt.
-    pub interpreted: usize,
+    /// The shell calls that changed a file of the project, or may have.
+    pub calls: Vec<ShellCall>,
     /// Whole sightings and hashes that matched an interpreted file.
     pub confirmed: usize,
     /// The interpreted files that a later sighting proved wrong.
@@ -19,4 +17,11 @@ pub struct Contradiction {
     pub path: String,
     /// The call that showed it.
     pub call: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ShellCall {
+    pub call: String,
+    /// A doubt that it raised; `None` if all that it did was interpreted.
+    pub doubt: Option<String>,
 }

@@ -191,7 +191,8 @@ impl Shell<'_> {
                 && variables.iter().filter(|other| other.0 == *name).count() == 1;
             is_only_set || (value.is_sure() && pattern!("^(|-?(0|[1-9][0-9]{0,17}))$").is_match(&value.text))
         };
-        let is_plain = pattern!(r"^[\w\s+*/%()<>=!&|^?:,-]{0,1000}$").is_match(&expression.text)
+        let is_plain = expression.text.len() <= 1000
+            && pattern!(r"^[\w\s+*/%()<>=!&|^?:,-]*$").is_match(&expression.text)
             && !pattern!(r"\b0\w").is_match(&expression.text)
             && expression.text.matches('(').count() < SCRIPT_DEPTH;
         let can = self.effects_ahead && expression.is_sure() && is_plain && variables.iter().all(is_known);

@@ -319,9 +319,14 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
         {
             let from = damage.partition_point(|damage| damage.line < broken.after_line);
             let between = &damage[from..damage.partition_point(|damage| damage.line <= broken.at.line).max(from)];
-            // One torn line held one record. If that was half of a call, the other half gives it away.
+            // A comment held no record. One torn line held one. If that was half of a call, the other half gives it away.
             let accounted_for = match between {
-                [] => true,
+                _ if between
+                    .iter()
+                    .all(|damage| damage.remnant.starts_with("//") || damage.remnant.starts_with("# ")) =>
+                {
+                    true
+                }
                 [only] => only.kind == DamageKind::Torn && !only.remnant.contains("edited_text_file"),
                 _ => false,
             };

@@ -22,7 +22,7 @@ const NEAREST_SHOWN: usize = 5;
 #[derive(clap::Args, Clone, Default)]
 pub struct Selection {
     /// The project's path as the transcripts recorded it, even if it is gone [default: the current directory]
-    #[arg(long, value_name = "PATH")]
+    #[arg(long, value_name = "PATH", allow_hyphen_values = true)]
     pub project: Option<String>,
     /// Another path where the same project lived, to replay as one with it
     #[arg(long, value_name = "PATH")]
