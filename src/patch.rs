@@ -1,14 +1,28 @@
 //! Unified diffs: reading them, and applying them without guessing.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 /// Each line starts with a space, `-`, `+`, or `\` for a missing final newline.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Hunk {
+    #[serde(deserialize_with = "loose_number")]
     pub old_start: usize,
+    #[serde(deserialize_with = "loose_number")]
     pub new_start: usize,
     pub lines: Vec<String>,
+}
+
+/// A line number, also as a tool that rewrote the JSON may have left it: `3.0` or `"3"`.
+pub(crate) fn loose_number<'de, D: Deserializer<'de>>(deserializer: D) -> Result<usize, D::Error> {
+    let text = serde_json::Value::deserialize(deserializer)?.to_string();
+    let digits = text.trim_matches('"');
+    digits
+        .strip_suffix(".0")
+        .unwrap_or(digits)
+        .parse::<u32>()
+        .map(|number| number as usize)
+        .map_err(serde::de::Error::custom)
 }
 
 impl Hunk {

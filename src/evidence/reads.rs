@@ -21,10 +21,13 @@ struct Detail {
 struct File {
     file_path: String,
     content: Option<String>,
-    start_line: Option<u32>,
-    total_lines: Option<u32>,
+    start_line: Option<Number>,
+    total_lines: Option<Number>,
     truncated_by_token_cap: Option<bool>,
 }
+
+#[derive(Deserialize)]
+struct Number(#[serde(deserialize_with = "crate::patch::loose_number")] usize);
 
 pub fn sighting(request: Option<&Request>, answer: &Answer) -> Option<(String, Sighting)> {
     let input: Value = request.and_then(|request| lenient(&request.input)).unwrap_or_default();
@@ -44,10 +47,10 @@ pub fn sighting(request: Option<&Request>, answer: &Answer) -> Option<(String, S
 pub fn structured(detail: &RawValue) -> Option<(String, Sighting)> {
     let Detail { file } = lenient(detail)?;
     let content = file.content?;
-    let start = file.start_line.unwrap_or(1).max(1) as usize;
+    let start = file.start_line.map_or(1, |start| start.0.max(1));
     let mut lines: Vec<&str> = content.split('\n').collect();
     // An empty file is said to have no lines or one.
-    let total = file.total_lines.map(|total| total.max(1) as usize);
+    let total = file.total_lines.map(|total| total.0.max(1));
     if file.truncated_by_token_cap == Some(true) {
         lines.pop();
     } else if content.is_empty() && total != Some(1) || total.is_some_and(|total| start > total) {

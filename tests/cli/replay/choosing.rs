@@ -105,3 +105,22 @@ fn a_stash_that_was_never_popped_is_written_aside() {
     let replayed = Story::new().bash("git init -q").write("a", "work\n").bash("git stash -q -u").replay(&[]);
     assert_eq!(replayed.text(".ccrecover/aside/stash-0/a"), "work\n");
 }
+
+#[test]
+fn a_transcript_that_other_tools_saved_gives_the_same_files() {
+    let mut story = Story::new();
+    let text = story.read("a", "one\né\n").edit("a", "one", "two").text();
+    let pretty: String = story.records.iter().map(|record| format!("{record:#}\n")).collect();
+    let forms = [
+        format!("\u{feff}{}", text.replace("}\n", "}\r\n\r\n")),
+        format!("// a note\n{text}{text}"),
+        text.replace("\"totalLines\":3", "\"totalLines\":3.0").replace("\"startLine\":1", "\"startLine\":\"1\""),
+        text.replace("}\n", "}"),
+        pretty,
+    ];
+    for form in forms {
+        let sandbox = Sandbox::new();
+        sandbox.write("saved.jsonl", &form);
+        assert_eq!(Replayed::of(sandbox, &["saved.jsonl"]).exact("a"), "two\né\n", "{form}");
+    }
+}
