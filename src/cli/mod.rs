@@ -1,8 +1,12 @@
 //! The command line: one file per command, each with its arguments and one `run` function.
 
 mod commits;
+mod completions;
+#[cfg(test)]
+mod examples;
 mod history;
 mod locate;
+mod man;
 mod moment;
 mod replay;
 mod salvage;
@@ -22,6 +26,13 @@ use ui::Ui;
 /// Gets back work lost around Claude Code: files, commits, worktrees and sessions
 #[derive(Parser)]
 #[command(version, max_term_width = 100)]
+#[command(after_help = "Examples:
+  ccrecover                              what died, and what is at risk; changes nothing
+  ccrecover open-tabs                    reopen the sessions that a crash ended
+  ccrecover locate ~/shop                where lost work is, and what to run next
+  ccrecover replay --project ~/shop      get a deleted project's files back
+  ccrecover replay --undo-loss           after the agent's git reset --hard
+  ccrecover guard install                keep snapshots from now on")]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -56,6 +67,8 @@ enum Command {
     Sessions(sessions::Command),
     #[command(flatten)]
     Salvage(salvage::Command),
+    Completions(completions::Args),
+    Man(man::Args),
 }
 
 /// How a command ended, short of failing.
@@ -87,5 +100,7 @@ fn run(Cli { command, common }: Cli, ui: &mut Ui) -> Result<Outcome> {
         Some(Command::Locate(args)) => locate::run(&args, &common, ui),
         Some(Command::Sessions(command)) => sessions::run(command, &common, ui),
         Some(Command::Salvage(command)) => salvage::run(command, &common, ui),
+        Some(Command::Completions(args)) => completions::run(&args, ui),
+        Some(Command::Man(args)) => man::run(&args, ui),
     }
 }

@@ -5,6 +5,7 @@
 mod commits;
 mod harness;
 mod locate;
+mod reference;
 mod replay;
 mod salvage;
 mod sessions;
