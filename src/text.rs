@@ -1,7 +1,6 @@
 //! Small text helpers. Those that matter most keep recorded text from becoming anything but text.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 
 use sha2::{Digest, Sha256};
 use unicode_width::UnicodeWidthChar;
@@ -73,10 +72,8 @@ pub fn grouped(number: usize) -> String {
 }
 
 pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().fold(String::new(), |mut text, byte| {
-        let _ = write!(text, "{byte:02x}");
-        text
-    })
+    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
+    digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])).collect()
 }
 
 pub fn sha256_hex(bytes: &[u8]) -> String {

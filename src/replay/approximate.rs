@@ -1,12 +1,11 @@
 //! Keeps a file that is in doubt as near to the truth as the evidence allows. Nothing here makes one exact.
 
-use similar::{Algorithm, DiffTag, capture_diff_slices};
-
 use super::client;
 use crate::evidence::{Edit, Window};
 
 /// How far a window's lines may have moved from where the replay has them.
 const DRIFT_LINES: usize = 200;
+const ANCHOR_LINES: usize = 3;
 
 /// Applies an Edit to text that a formatter has since laid out differently.
 pub fn edited(bytes: &[u8], edit: &Edit) -> Option<Vec<u8>> {
@@ -51,15 +50,14 @@ pub fn with_window(bytes: &[u8], window: &Window) -> Option<Vec<u8>> {
 
 /// The lines of `own` that `seen` replaces, if it begins and ends with lines that `own` has nearby.
 fn aligned(own: &[&str], seen: &[&str], first: usize) -> Option<std::ops::Range<usize>> {
-    let from = first.saturating_sub(DRIFT_LINES);
-    let near = own.get(from..own.len().min(first + seen.len() + DRIFT_LINES))?;
-    let steps = capture_diff_slices(Algorithm::Patience, near, seen);
-    let runs: Vec<_> = steps.iter().filter(|step| step.tag() == DiffTag::Equal).collect();
-    let (head, tail) = (runs.first()?, runs.last()?);
-    let place = from + head.old_range().start..from + tail.old_range().end;
-    let is_anchored = head.new_range().start == 0 && tail.new_range().end == seen.len();
-    let is_firm = head.new_range().len().min(tail.new_range().len()) >= 3 && place.len() <= 2 * seen.len();
-    (is_anchored && is_firm).then_some(place)
+    let nearest = |anchor: &[&str], place: usize| {
+        let near = place.saturating_sub(DRIFT_LINES)..own.len().min(place + DRIFT_LINES);
+        near.filter(|&at| own[at..].starts_with(anchor)).min_by_key(|at| at.abs_diff(place))
+    };
+    let last = seen.len().checked_sub(ANCHOR_LINES).filter(|&last| last >= ANCHOR_LINES)?;
+    let start = nearest(&seen[..ANCHOR_LINES], first)?;
+    let end = nearest(&seen[last..], start + last)? + ANCHOR_LINES;
+    (end > start + seen.len() / 2 && end - start <= 2 * seen.len()).then_some(start..end)
 }
 
 #[cfg(test)]

@@ -15,6 +15,7 @@ use crate::limits::RECORD_BYTES;
 
 /// How much of a damaged line is kept to tell what it held.
 const REMNANT_BYTES: usize = 4096;
+const BUFFER_BYTES: usize = 120 * 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DamageKind {
@@ -60,11 +61,24 @@ pub fn read_file(path: &Path, visit: impl FnMut(u64, &str) -> bool) -> io::Resul
 
 /// [`read_file`] for any source of bytes.
 pub fn read(source: impl Read, visit: impl FnMut(u64, &str) -> bool) -> io::Result<Vec<Damage>> {
-    let decoded = encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
-    let mut source = BufReader::with_capacity(256 * 1024, decoded);
+    let mut source = BufReader::with_capacity(BUFFER_BYTES, source);
+    if !matches!(source.fill_buf()?, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
+        return read_utf8(source, visit);
+    }
+    read_utf8(BufReader::new(encoding_rs_io::DecodeReaderBytes::new(source)), visit)
+}
+
+fn read_utf8(mut source: impl BufRead, visit: impl FnMut(u64, &str) -> bool) -> io::Result<Vec<Damage>> {
     let mut records = Records { visit, damage: Vec::new(), settled: 0, spread: None };
     let mut line = Vec::new();
     for number in 1.. {
+        // Nearly every line is clean and lies whole in the buffer, so it needs no copy.
+        let buffer = source.fill_buf()?;
+        if let Some(end) = memchr::memchr3(b'\n', b'\r', 0, buffer).filter(|&end| buffer[end] == b'\n') {
+            records.line(number, &buffer[..end]);
+            source.consume(end + 1);
+            continue;
+        }
         match next_line(&mut source, &mut line)? {
             None => break,
             Some(Fit::Whole) => records.line(number, &line),
@@ -200,7 +214,7 @@ impl<F: FnMut(u64, &str) -> bool> Records<F> {
 
     fn offer(&mut self, number: u64, bytes: &[u8]) -> bool {
         let taken = bytes.starts_with(b"{")
-            && str::from_utf8(bytes).is_ok_and(|text| (self.visit)(number, &without_lone_surrogates(text)));
+            && simdutf8::basic::from_utf8(bytes).is_ok_and(|text| (self.visit)(number, &without_lone_surrogates(text)));
         if taken {
             self.damage[self.settled..].iter_mut().for_each(|damage| damage.at_end = false);
             self.settled = self.damage.len();

@@ -94,6 +94,8 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
         screen::print(&document, args, &replay, common, ui)
     }
     document.receipt.all_files().for_each(|file| warn_of_secrets(&file.path, &file.secrets, ui));
+    // The process is about to end, and freeing a long history takes longer than printing it.
+    std::mem::forget((replay, gathered));
     Ok(if document.whole { Outcome::Whole } else { Outcome::Gaps })
 }
 

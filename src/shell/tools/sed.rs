@@ -113,11 +113,16 @@ impl Shell<'_> {
         if backup.contains(['*', '/']) || (files.len() > 1 && script.has("qQhHgGx")) {
             return self.doubt_operands(files, io);
         }
+        let clues = script.clues().filter(|_| !flags.has("-n --quiet"));
         self.edit_in_place(files, backup, io, |shell, bytes| {
             let mut gathered = shell.gather(arguments.clone(), &script.read, false, false, io)?;
-            gathered.job.input = bytes.to_vec();
-            let (ran, is_sure) = run(shell, &gathered.job)?;
-            Some((ran.output, gathered.doubt.or_else(|| (!is_sure).then(|| shell.doubt(DIFFERS)))))
+            let mut run_on = |input: &[u8]| {
+                gathered.job.input = input.to_vec();
+                run(shell, &gathered.job).map(|(ran, is_sure)| (ran.output, is_sure))
+            };
+            let (output, is_sure) =
+                clues.as_ref().and_then(|clues| on_lines_with(clues, bytes, &mut run_on)).or_else(|| run_on(bytes))?;
+            Some((output, gathered.doubt.or_else(|| (!is_sure).then(|| shell.doubt(DIFFERS)))))
         })
     }
 
@@ -181,6 +186,24 @@ impl Shell<'_> {
         targets.iter().for_each(|word| self.doubt_word(word, &doubt));
         script.has("wWe")
     }
+}
+
+/// Runs sed on just the lines that it could change, which is much quicker. `None` unless each gave one line.
+fn on_lines_with(
+    clues: &[&str],
+    bytes: &[u8],
+    mut run: impl FnMut(&[u8]) -> Option<(Vec<u8>, bool)>,
+) -> Option<(Vec<u8>, bool)> {
+    let text = str::from_utf8(bytes).ok().filter(|text| text.ends_with('\n') && !text.contains('\0'))?;
+    let mut lines: Vec<&[u8]> = bytes.split_inclusive(|&byte| byte == b'\n').collect();
+    let has_clue = |(index, line): (usize, &str)| clues.iter().any(|clue| line.contains(clue)).then_some(index);
+    let chosen: Vec<usize> = text.split_inclusive('\n').enumerate().filter_map(has_clue).collect();
+    let (output, is_sure) = run(&chosen.iter().map(|&index| lines[index]).collect::<Vec<_>>().concat())?;
+    let changed: Vec<&[u8]> = output.split_inclusive(|&byte| byte == b'\n').collect();
+    (changed.len() == chosen.len()).then(|| {
+        chosen.into_iter().zip(changed).for_each(|(index, line)| lines[index] = line);
+        (lines.concat(), is_sure)
+    })
 }
 
 const DIFFERS: &str = "gives a result that depends on which sed ran, or in which locale";

@@ -15,6 +15,7 @@ pub struct Script<'s> {
     pub written: Vec<String>,
     /// It has an address, a flag or an escape that only GNU's sed is sure to take this way.
     gnu_only: bool,
+    has_address: bool,
 }
 
 impl<'s> Script<'s> {
@@ -26,7 +27,9 @@ impl<'s> Script<'s> {
             if script.at == text.len() {
                 return Some(script);
             }
+            let start = script.at;
             script.address()?;
+            script.has_address |= script.at > start;
             if !script.take(pattern!(r"^\s*,\s*")).is_empty() {
                 script.address()?;
             }
@@ -105,6 +108,17 @@ impl<'s> Script<'s> {
 
     pub fn has(&self, letters: &str) -> bool {
         self.letters.contains(|letter| letters.contains(letter))
+    }
+
+    /// For a script of plain substitutions: text that a line must hold for one of them to change it.
+    pub fn clues(&self) -> Option<Vec<&'s str>> {
+        let clue = |regex: &Range<usize>| {
+            let regex = Some(&self.text[regex.clone()]).filter(|regex| !regex.contains('|'))?;
+            // The last character is left out, since what follows may make it optional.
+            Some(pattern!(r#"^(?:\^|\\b)?([A-Za-z0-9_ "-]{2,})[A-Za-z0-9_ "-]"#).captures(regex)?.get(1)?.as_str())
+        };
+        let is_plain = !self.has_address && !self.gnu_only && self.letters.bytes().all(|letter| letter == b's');
+        self.regexes.iter().map(clue).collect::<Option<_>>().filter(|_| is_plain)
     }
 
     /// Whether BSD's sed is sure to do as GNU's does.
