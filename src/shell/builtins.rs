@@ -3,7 +3,7 @@
 use bashkit::parser::Word;
 
 use super::flags::Flags;
-use super::state::{Dialect, Flow, GUESS, OK, STRANGER, Shell, Status, Stop, Value};
+use super::state::{Dialect, Flow, GUESS, OK, STRANGER, Shell, Status, Stop, Value, is_marked};
 use super::streams::{Io, Stream};
 use super::tools::sandbox;
 use crate::model::entry::{Body, Mode};
@@ -127,9 +127,8 @@ impl Shell<'_> {
             Stream { bytes: input.bytes[..length.unwrap_or(input.bytes.len())].to_vec(), doubt: input.doubt.clone() }
                 .into_value();
         let separators = self.variable("IFS").text;
-        let is_plain = flags.only("-r -d")
-            && (flags.has("-r") || !line.text.contains('\\'))
-            && (names.len() == 1 || separators.trim().is_empty());
+        let is_plain =
+            flags.only("-r -d") && !is_marked(&separators) && (flags.has("-r") || !line.text.ends_with('\\'));
         if !is_plain || line.doubt.is_some() || line.text.contains(HOLE) {
             names.iter().for_each(|name| self.assign(name, Value::hole()));
             *input = Stream::hole();
@@ -137,14 +136,13 @@ impl Shell<'_> {
         }
         let taken = length.map_or(input.bytes.len(), |length| length + 1);
         input.bytes.drain(..taken);
-        let is_separator = |c: char| c.is_whitespace() && separators.contains(c) && !flags.operands.is_empty();
-        let mut rest = line.text.trim_matches(is_separator);
-        for (index, name) in names.iter().enumerate() {
-            let (field, after) =
-                rest.split_once(is_separator).filter(|_| index + 1 < names.len()).unwrap_or((rest, ""));
-            self.assign(name, Value::sure(field));
-            rest = after.trim_start_matches(is_separator);
-        }
+        let fields = split_line(
+            &line.text,
+            if flags.operands.is_empty() { "" } else { &separators },
+            names.len(),
+            flags.has("-r"),
+        );
+        names.iter().zip(fields).for_each(|(name, field)| self.assign(name, field));
         Status::of(length.is_some())
     }
 
@@ -187,7 +185,8 @@ impl Shell<'_> {
         let format = arguments.iter().find(|word| *word != "--").map_or("", String::as_str);
         let escaped = if format.contains("%b") { arguments.join(" ") } else { format.to_owned() };
         // bashkit drops NULs and mistakes bytes for characters; `%(…)T` is the clock; a width needs the real text.
-        let is_unknowable = pattern!(r"\\(?:0|x0|x[89a-fA-F]|[23][0-7][0-7]|[cuUE'?])|%\(|%q").is_match(&escaped)
+        let is_unknowable = pattern!(r"\\(?:0|x0|x[89a-fA-F]|[23][0-7][0-7]|[cuUE'?])|%\(|%q")
+            .is_match(&escaped.replace(r"\\", "_"))
             || (arguments.iter().any(|word| !word.is_ascii()) && pattern!(r"%[^s%b]").is_match(format));
         let printed = (self.effects_ahead && !is_unknowable)
             .then(|| sandbox::filter("printf", arguments, &[], self.deadline))
@@ -279,4 +278,28 @@ impl Shell<'_> {
             _ => None,
         }
     }
+}
+
+/// A line as `read` shares it among `count` variables. The last one takes the rest.
+fn split_line(line: &str, separators: &str, count: usize, is_raw: bool) -> Vec<Value> {
+    let tokens = if is_raw { pattern!("(?s).") } else { pattern!(r"(?s)\\?.") };
+    let tokens: Vec<&str> = tokens.find_iter(line).map(|token| token.as_str()).collect();
+    let separates = |token: &&str| token.chars().count() == 1 && separators.contains(*token);
+    let is_blank = |token: &&str| separates(token) && matches!(*token, " " | "\t" | "\n");
+    let blanks = |tokens: &[&str]| tokens.iter().take_while(|token| is_blank(token)).count();
+    let mut rest = &tokens[blanks(&tokens)..];
+    rest = &rest[..rest.len() - rest.iter().rev().take_while(|token| is_blank(token)).count()];
+    let field = |index: usize| {
+        let is_last = index + 1 == count;
+        // Shells differ on whether the last variable keeps a final separator.
+        if is_last && rest.last().is_some_and(|last| separates(last) || last.ends_with(' ') && last.len() > 1) {
+            return Value::hole();
+        }
+        let (own, after) = rest.split_at(rest.iter().position(separates).filter(|_| !is_last).unwrap_or(rest.len()));
+        rest = &after[blanks(after)..];
+        rest = &rest[usize::from(rest.first().is_some_and(separates))..];
+        rest = &rest[blanks(rest)..];
+        Value::sure(own.iter().filter_map(|token| token.chars().last()).collect::<String>())
+    };
+    (0..count).map(field).collect()
 }

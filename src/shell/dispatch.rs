@@ -182,7 +182,7 @@ impl Shell<'_> {
             return self.wrapped(program_name(program), inner, io);
         }
         if self.record.output.contains("not found") && self.was_not_found(program) {
-            return self.unknown_output(io).map(|()| Status::Code(127));
+            return self.write(&io.errors, Stream::hole()).map(|()| Status::Code(127));
         }
         let name = program_name(program);
         if program.contains('/') && self.entry(&self.file(program)).bytes().is_some() {

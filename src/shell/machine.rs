@@ -13,6 +13,13 @@ pub struct Assumptions {
     folders_ascend: Option<bool>,
 }
 
+impl Assumptions {
+    /// What has been assumed so far, without asking.
+    pub fn lists_backwards(&self) -> bool {
+        self.folders_ascend == Some(false)
+    }
+}
+
 impl Shell<'_> {
     /// One answer holds for a whole course.
     fn assume(&mut self, which: fn(&mut Assumptions) -> &mut Option<bool>) -> Option<bool> {
@@ -31,7 +38,8 @@ impl Shell<'_> {
 
     /// A folder's order could be any. What comes out the same forwards and backwards is taken not to depend on it.
     pub fn lists_backwards(&mut self) -> bool {
-        self.assume(|all| &mut all.folders_ascend) == Some(false)
+        self.assume(|all| &mut all.folders_ascend);
+        self.assumptions.lists_backwards()
     }
 
     /// Whether folders that are known only in part hold more than we know.
@@ -46,8 +54,7 @@ impl Shell<'_> {
     /// Sorts as this course's locale does.
     pub fn collate(&mut self, lines: &mut [String]) {
         lines.sort();
-        let is_clear = [true, false].iter().all(|skips| lines.is_sorted_by_key(|line| collation_key(line, *skips)));
-        if is_clear || self.sorts_by_bytes() || self.assume(|all| &mut all.c_locale) != Some(false) {
+        if is_sorted_everywhere(lines) || self.sorts_by_bytes() || self.assume(|all| &mut all.c_locale) != Some(false) {
             return;
         }
         lines.sort_by_cached_key(|line| collation_key(line, false));
@@ -57,6 +64,10 @@ impl Shell<'_> {
             lines.sort_by_cached_key(|line| collation_key(line, true));
         }
     }
+}
+
+pub fn is_sorted_everywhere(lines: &[String]) -> bool {
+    lines.is_sorted() && [true, false].iter().all(|skips| lines.is_sorted_by_key(|line| collation_key(line, *skips)))
 }
 
 /// Roughly how an English locale orders text: by letters first, then small before capital. Systems differ on punctuation.

@@ -3,7 +3,7 @@
 use bashkit::parser::{Command, Word};
 
 use super::globs::{TOO_MANY_WORDS, glob, is_glob};
-use super::state::{Flow, GUESS, Shell, Status, Value, is_marked};
+use super::state::{Dialect, Flow, GUESS, Shell, Status, Value, is_marked};
 use super::streams::{Io, Sink};
 use super::syntax::{Part, Piece, parts};
 use crate::limits::COMMAND_WORDS;
@@ -60,7 +60,7 @@ impl Shell<'_> {
         let current = self.current.clone();
         let status = self.subshell(|shell| {
             shell.scope.exit_on_error =
-                shell.scope.exit_on_error && (shell.scope.dialect == super::state::Dialect::Sh || shell.is_zsh());
+                shell.scope.exit_on_error && (shell.scope.dialect == Dialect::Sh || shell.is_zsh());
             match commands {
                 // `$(< file)`
                 [Command::Simple(only)] if only.name.to_string().is_empty() && only.assignments.is_empty() => {

@@ -10,7 +10,7 @@ mod marks;
 mod packages;
 mod recipes;
 mod scripts;
-mod targets;
+pub mod targets;
 mod tasks;
 mod writers;
 

@@ -3,7 +3,7 @@
 use super::sandbox;
 use crate::model::tree::HOLE;
 use crate::shell::flags::Flags;
-use crate::shell::state::{Flow, Shell};
+use crate::shell::state::{Flow, Shell, Status};
 use crate::shell::streams::Io;
 use crate::text::pattern;
 
@@ -48,6 +48,9 @@ impl Shell<'_> {
         let is_unknowable =
             pattern!(r"\b(getline|s?rand|systime|strftime|ENVIRON|PROCINFO|ARGV)\b|\bfor\s*\(\s*\w+\s+in\b")
                 .is_match(&code);
+        if !code.contains("BEGIN") && !code.contains("END") && self.lacks_input(&files, io)? {
+            return Ok(Status::Code(2));
+        }
         let only_begins = pattern!(r"^\s*BEGIN\s*\{[^{}]*\}\s*$").is_match(&code);
         let reads_input = (files.is_empty() && !only_begins) || files.iter().any(|file| file == "-");
         if is_unknowable || !flags.only("-F -v") || !self.result_matters(io) {

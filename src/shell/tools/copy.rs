@@ -1,5 +1,7 @@
 //! `cp`, `mv` and `install`. They carry whole entries, so what is unknown or doubted stays so.
 
+use std::collections::BTreeSet;
+
 use super::files::{executable_after, last_name, set_executable};
 use crate::model::entry::{Body, Entry, Mode};
 use crate::model::tree::{HOLE, Reach};
@@ -181,8 +183,7 @@ impl Shell<'_> {
             .into_iter()
             .map(|path| (path.clone(), self.world.get(&path)))
             .collect();
-        let mut folders: std::collections::BTreeSet<AbsPath> =
-            self.world.folders_in(from).into_iter().chain([from.clone()]).collect();
+        let mut folders: BTreeSet<AbsPath> = self.world.folders_in(from).into_iter().chain([from.clone()]).collect();
         folders.extend(files.iter().filter_map(|(path, _)| path.parent()));
         let is_whole = !to.is_within(from) && folders.iter().all(|folder| self.world.list(folder).complete);
         let is_new = manner.moves || self.world.is_folder(to) == Some(false);

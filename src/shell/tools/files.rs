@@ -2,6 +2,7 @@
 
 use crate::model::entry::{Body, Entry, Mode, Source};
 use crate::model::tree::HOLE;
+use crate::model::world::World;
 use crate::paths::AbsPath;
 use crate::shell::flags::Flags;
 use crate::shell::state::{Flow, GUESS, OK, STRANGER, Shell, Status, is_marked};
@@ -218,23 +219,19 @@ impl Shell<'_> {
             if shell.world.is_folder(&path) == Some(true) {
                 let files =
                     if recursive { shell.world.work.files_in(&shell.world.setting, &path) } else { Default::default() };
-                files.iter().for_each(|file| shell.set_executable(file, executable));
+                files.iter().for_each(|file| set_executable(&mut shell.world, file, executable));
                 return Ok(OK);
             }
             let status = shell.found(word, io);
             if status == OK && (shell.world.get(&path).exists() || !recursive) {
-                shell.set_executable(&path, executable);
+                set_executable(&mut shell.world, &path, executable);
             }
             Ok(status)
         })
     }
-
-    fn set_executable(&mut self, path: &AbsPath, executable: bool) {
-        set_executable(&mut self.world, path, executable);
-    }
 }
 
-pub fn set_executable(world: &mut crate::model::world::World, path: &AbsPath, executable: bool) {
+pub fn set_executable(world: &mut World, path: &AbsPath, executable: bool) {
     let mut entry = world.get(path);
     let mode = Mode::executable_if(executable);
     if entry.mode != Mode::Link && (entry.mode != mode || entry.assumed.mode || !entry.exists()) {

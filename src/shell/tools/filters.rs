@@ -6,6 +6,7 @@ use super::sandbox::{self, Job, Ran};
 use crate::model::entry::Doubt;
 use crate::paths::Platform;
 use crate::shell::flags::Flags;
+use crate::shell::machine::is_sorted_everywhere;
 use crate::shell::state::{Flow, STRANGER, Shell, Status, is_marked};
 use crate::shell::streams::{Io, Stream};
 use crate::text::{among, pattern};
@@ -84,6 +85,9 @@ impl Shell<'_> {
         {
             return Ok(status);
         }
+        if self.lacks_input(files, io)? {
+            return Ok(Status::Failed);
+        }
         let allowed = FILTERS.iter().any(|(tool, _, allowed)| *tool == name && flags.only(allowed));
         if !allowed || !self.result_matters(io) || !self.is_portable(name, flags) {
             return self.skip(io, reads_input);
@@ -159,13 +163,26 @@ impl Shell<'_> {
             *output = lines.into_iter().flat_map(|line| (line + "\n").into_bytes()).collect();
             return true;
         }
-        let number = |line: &str| line.split_whitespace().next().and_then(|first| first.parse::<u64>().ok());
-        let has_no_ties = || {
-            lines
-                .windows(2)
-                .all(|pair| pair[0] == pair[1] || number(&pair[0]).zip(number(&pair[1])).is_some_and(|(a, b)| a != b))
+        // Lines with the same number are ordered as text.
+        let number = |line: &str| {
+            pattern!(r"^\s*(\d{0,15})(?:$|[^\d,.-])").captures(line).map(|found| found[1].parse().unwrap_or(0u64))
         };
-        self.sorts_by_bytes() || (flags.only("-n -r -u") && has_no_ties())
+        let is_clear = |pair: &[String]| {
+            let ascending =
+                if flags.has("-r") { [pair[1].clone(), pair[0].clone()] } else { [pair[0].clone(), pair[1].clone()] };
+            number(&pair[0]).zip(number(&pair[1])).is_some_and(|(a, b)| a != b || is_sorted_everywhere(&ascending))
+        };
+        let has_no_ties = || lines.windows(2).all(is_clear);
+        self.sorts_by_bytes() || (flags.only("-n -r") && has_no_ties())
+    }
+
+    /// Whether a tool's only input is a file that is not there, so that it prints nothing but an error.
+    pub(super) fn lacks_input(&mut self, files: &[String], io: &Io) -> Flow<bool> {
+        let lacks = matches!(files, [file] if file != "-" && self.result_matters(io) && self.found(file, io).succeeded() == Some(false));
+        if lacks {
+            self.write(&io.errors, Stream::hole())?;
+        }
+        Ok(lacks)
     }
 
     /// Collects what a tool reads. `None` if some of it is not known.

@@ -11,7 +11,7 @@ use crate::model::entry::Mode;
 use crate::model::tree::HOLE;
 use crate::shell::dispatch;
 use crate::shell::globs::glob;
-use crate::shell::state::{Flow, OK, STRANGER, Shell, Status, is_marked};
+use crate::shell::state::{Flow, OK, STRANGER, Shell, Status, Stop, is_marked};
 use crate::shell::streams::{Io, Stream};
 use crate::text::among;
 
@@ -179,7 +179,7 @@ impl Shell<'_> {
 
     fn visit(&mut self, found: &Found<'_>, depth: usize, test: &Test, search: &mut Search) -> Flow<()> {
         if depth > 4 * SCRIPT_DEPTH {
-            return Err(crate::shell::state::Stop::GaveUp("is nested deeper than the limit"));
+            return Err(Stop::GaveUp("is nested deeper than the limit"));
         }
         let is_tested = depth >= search.depths.0 || found.name.contains(STRANGER);
         search.pruned = false;

@@ -37,6 +37,9 @@ impl Shell<'_> {
         if !self.result_matters(io) || !is_portable || !(lists || filters) {
             return self.skip(io, reads_input);
         }
+        if self.lacks_input(&flags.operands, io)? {
+            return Ok(Status::Code(2));
+        }
         if lists {
             return self.list_matching(&flags, io);
         }

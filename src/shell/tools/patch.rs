@@ -1,10 +1,10 @@
 //! `patch`, for unified diffs whose every hunk has one clear place. Fuzz is never guessed.
 
 use super::files::{last_name, set_executable};
-use crate::model::entry::{Body, Cause, Entry};
+use crate::model::entry::{Body, Cause, Entry, Source};
 use crate::patch::{self, FilePatch, Hunk, Placement};
 use crate::shell::flags::Flags;
-use crate::shell::state::{Flow, OK, Shell};
+use crate::shell::state::{Flow, OK, Shell, Status};
 use crate::shell::streams::{Io, Stream};
 use crate::text::pattern;
 
@@ -33,7 +33,7 @@ impl Shell<'_> {
             r"FAILED|hunks? (failed|ignored)|[Rr]eversed \(or|with fuzz|can't find file|malformed|patch: \*\*\*"
         )
         .is_match(&self.record.output);
-        let is_plain = flags.only(known) && !went_wrong && !diff.text.contains('\r') && diff.text.ends_with('\n');
+        let is_plain = flags.only(known) && !diff.text.contains('\r') && diff.text.ends_with('\n');
         let mut status = OK;
         for patch in &patches {
             let stripped = |name: &String| match strip {
@@ -45,16 +45,21 @@ impl Shell<'_> {
                 None => patch.old.iter().chain(&patch.new).filter_map(stripped).collect(),
             };
             names.dedup();
-            let applied = matches!(&names[..], [name] if is_plain && self.apply_patch(patch, name, flags.has("-R --reverse"), io));
+            let before = self.world.clone();
+            let applied = matches!(&names[..], [name] if is_plain && self.apply_patch(patch, name, &flags, io));
             if !applied {
                 names.extend(flags.value("-o").map(within));
                 status = self.doubt_operands(&names, io)?;
+            } else if went_wrong {
+                self.world.doubt_since(&before, &self.doubt("did not apply cleanly"));
+                status = Status::Unknown;
             }
         }
         self.write(&io.output, Stream::hole()).map(|()| status)
     }
 
-    fn apply_patch(&mut self, patch: &FilePatch, name: &str, reversed: bool, io: &Io) -> bool {
+    fn apply_patch(&mut self, patch: &FilePatch, name: &str, flags: &Flags, io: &Io) -> bool {
+        let reversed = flags.has("-R --reverse");
         let Some(path) = self.operand(name).filter(|path| *path == self.file(name)) else { return false };
         let hunks: Vec<Hunk> =
             patch.hunks.iter().map(|hunk| if reversed { hunk.reversed() } else { hunk.clone() }).collect();
@@ -74,20 +79,24 @@ impl Shell<'_> {
             patch::apply(bytes, &hunks, Placement::Nearest)
                 .filter(|_| hunks.iter().all(|hunk| has_one_place(hunk) && is_balanced(hunk)))
         };
-        let stated = patch::apply(bytes, &hunks, Placement::Stated).filter(|_| {
-            self.shows_errors(io) && self.shows(&io.output)
-                || hunks.iter().all(is_balanced)
-                || is_new
-                || patch::apply(bytes, &hunks, Placement::Anchored).is_some()
-        });
+        let is_watched = self.shows(&io.output) && !flags.has("-s --silent");
+        let needs_no_fuzz = is_watched
+            || is_new
+            || hunks.iter().all(is_balanced)
+            || patch::apply(bytes, &hunks, Placement::Anchored).is_some();
+        let stated = patch::apply(bytes, &hunks, Placement::Stated).filter(|_| needs_no_fuzz);
+        let leaves_backup = stated.is_none() && !flags.has("--no-backup-if-mismatch");
         let Some(result) = stated.or_else(moved).filter(|_| !patch.incomplete && !hunks.is_empty()) else {
             return false;
         };
+        if let Some(backup) = leaves_backup.then(|| self.operand(&format!("{name}.orig"))).flatten() {
+            self.world.set(&backup, old.doubted(&self.doubt("may have left it as a backup")));
+        }
         if to.is_none() {
             self.world.remove(&path);
             return result.is_empty();
         }
-        let kept = if is_new { Entry { source: crate::model::entry::Source::Shell, ..Entry::default() } } else { old };
+        let kept = if is_new { Entry { source: Source::Shell, ..Entry::default() } } else { old };
         self.world.change(&path, Entry { body: Body::Bytes(result.into()), pieces: None, interpreted: true, ..kept });
         if let Some(executable) = patch.executable {
             set_executable(&mut self.world, &path, executable != reversed);

@@ -231,8 +231,7 @@ impl Substitution {
             let whole = found.get(0)?;
             result += record.get(done..whole.start())?;
             self.expand(&found, &mut result);
-            let is_empty = whole.end() == whole.start().min(from.max(whole.start()))
-                && (whole.end() == from || !self.regex.as_str().contains(r"\K"));
+            let is_empty = whole.range().is_empty() && (whole.end() == from || !self.regex.as_str().contains(r"\K"));
             if result.len() > FILE_BYTES
                 || std::time::Instant::now() > deadline
                 || (is_empty && self.global && self.has_choices)
@@ -270,7 +269,7 @@ impl Shell<'_> {
         };
         let deadline = self.deadline;
         let edit = |bytes: &[u8]| {
-            let ends_record = |c: char| if call.slurps { false } else { c == '\n' };
+            let ends_record = |c: char| !call.slurps && c == '\n';
             let text = Some(widen(bytes)).filter(|text| !text.contains('\0'))?;
             text.split_inclusive(ends_record)
                 .try_fold(Vec::new(), |mut all, record| {

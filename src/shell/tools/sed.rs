@@ -6,7 +6,7 @@ use crate::paths::Platform;
 use crate::shell::flags::Flags;
 use crate::shell::state::{Flow, Shell, Status, is_marked};
 use crate::shell::streams::{Io, Stream};
-use crate::text::pattern;
+use crate::text::{among, pattern};
 
 const VALUED: &str = "-e -f -l --expression --file";
 const EXTENDED: &str = "-E -r --regexp-extended";
@@ -76,7 +76,7 @@ impl Shell<'_> {
                 self.skip(io, files.is_empty())
             };
         };
-        let options = flags.flags.iter().map(|(flag, _)| flag.clone()).filter(|flag| !crate::text::among(flag, VALUED));
+        let options = flags.flags.iter().map(|(flag, _)| flag.clone()).filter(|flag| !among(flag, VALUED));
         let arguments: Vec<String> = ["-e".to_owned(), call.script.clone()].into_iter().chain(options).collect();
         let said_bsd = call.after_i.as_deref().is_some_and(is_suffix);
         let may_be_bsd = name == "sed" && (said_bsd || self.world.now.platform == Platform::MacOs);
@@ -93,6 +93,9 @@ impl Shell<'_> {
             shell.run_sed(&script, job, extended, may_be_bsd).map(|(ran, is_sure)| (ran, is_sure && !is_unsure))
         };
         let Some(backup) = &call.in_place else {
+            if self.lacks_input(files, io)? {
+                return Ok(Status::Failed);
+            }
             let reads_input = files.is_empty() || files.iter().any(|file| file == "-");
             let (arguments, read) =
                 ([&arguments[..], &["--".to_owned()], files].concat(), [&files[..], &script.read].concat());

@@ -98,9 +98,10 @@ impl State {
         if bytes.len() > FILE_BYTES || self.written_bytes > COMMAND_WRITTEN_BYTES {
             return self.stop("wrote more than the limit");
         }
-        if self.world.is_folder(path) == Some(true)
-            || path.parent().is_some_and(|folder| self.world.is_folder(&folder) == Some(false))
-        {
+        if self.world.is_folder(path) == Some(true) {
+            return self.stop("wrote to a folder");
+        }
+        if path.parent().is_some_and(|folder| self.world.is_folder(&folder) == Some(false)) {
             return failure(ErrorKind::NotFound, "not found");
         }
         let old = self.world.get(path);

@@ -135,6 +135,24 @@ def copy_mode(origin: Any, target: Any, **_: Any) -> None:
     tell("copymode", os.path.abspath(origin), os.path.abspath(target))
 
 
+def copy_file(origin: Any, target: Any) -> Any:
+    with watched_open(origin, "rb") as reader:
+        data = reader.read()
+    if os.path.abspath(origin) == os.path.abspath(target):
+        raise shutil.SameFileError(target)
+    with watched_open(target, "wb") as writer:
+        writer.write(data)
+    return target
+
+
+def copy(origin: Any, target: Any) -> Any:
+    """Unlike the original, it takes a name with an extension for a file without asking, as that is rarely known."""
+    if not os.path.splitext(target)[1] and os.path.isdir(target):
+        target = os.path.join(target, os.path.basename(origin))
+    copy_mode(origin, copy_file(origin, target))
+    return target
+
+
 def patch(target: Any, **parts: Any) -> None:
     for name, part in parts.items():
         setattr(target, name, part)
@@ -164,7 +182,7 @@ def main() -> None:
 
     patch(builtins, open=watched_open)
     patch(io, open=watched_open)
-    patch(shutil, copymode=copy_mode, copystat=copy_mode)
+    patch(shutil, copymode=copy_mode, copystat=copy_mode, copyfile=copy_file, copy=copy, copy2=copy)
     patch(sys.modules["pathlib"].Path, mkdir=make_path, touch=lambda path, **_: watched_open(path, "a").close())
     patch(os, makedirs=makedirs, scandir=Listing, listdir=lambda path=".": [entry.name for entry in Listing(path)])
     patch(os, chmod=lambda path, mode, **_: tell("chmod", os.path.abspath(path), str(mode & 0o100)))

@@ -7,9 +7,10 @@ mod run;
 
 use std::sync::Arc;
 
-use crate::model::entry::Doubt;
+use crate::model::entry::{Body, Doubt, Entry};
 use crate::model::tree::HOLE;
-use crate::shell::state::{Flow, Shell, Value};
+use crate::shell::programs::targets;
+use crate::shell::state::{Flow, Shell, Value, is_marked};
 use crate::shell::streams::Io;
 use crate::text::pattern;
 
@@ -89,9 +90,39 @@ impl Shell<'_> {
 
     /// Doubts the files that a script which was not followed to its end could have written.
     fn doubt_script(&mut self, script: &Script, doubt: &Arc<Doubt>) {
-        if may_write(&script.source.text) {
-            self.doubt_mentions(&format!("{}\n{}", script.source.text, script.arguments[1..].join(" ")), doubt);
-            self.world.program_ran();
+        let (text, (name, arguments)) =
+            (&script.source.text, script.arguments.split_first().unwrap_or((&script.source.text, &[])));
+        if !may_write(text) {
+            return;
         }
+        let targets =
+            targets::Script { text, path: if name.starts_with('-') { "" } else { name }, arguments }.targets();
+        let (unknown, named): (Vec<_>, Vec<_>) = targets.iter().partition(|target| target.path.starts_with(HOLE));
+        for target in &named {
+            let path = self.file(&target.path);
+            if target.creates
+                && !is_marked(&path)
+                && self.world.is_folder(&path) != Some(true)
+                && !self.world.get(&path).exists()
+            {
+                self.world.change(&path, Entry { doubt: Some(doubt.clone()), ..Entry::of(Body::Unknown) });
+            } else {
+                self.doubt_word(&target.path, doubt);
+            }
+        }
+        let has_other_ways = pattern!(
+            r"\b(subprocess|system|popen|exec|fileinput|shutil|symlink|chmod|touch|rename|extractall|mode)\b|\.replace\([\w.]+\)|from os import"
+        );
+        if named.is_empty() || !unknown.is_empty() || has_other_ways.is_match(text) {
+            self.doubt_mentions(&format!("{text}\n{}", arguments.join(" ")), doubt);
+        }
+        // Paths that it finds or builds are not among the words that it mentions.
+        let finds_paths = pattern!(
+            r#"\b(r?glob|iglob|walk|listdir|iterdir|scandir|stdin|check_output|with_suffix)\b|path\.join|\) */ *\w|\bf["'][^"'\n]*(/\{|\}\.\w+["'])"#
+        );
+        if (!unknown.is_empty() && finds_paths.is_match(text)) || self.scope.cwd.contains(HOLE) {
+            self.doubt_word(".", doubt);
+        }
+        self.world.program_ran();
     }
 }

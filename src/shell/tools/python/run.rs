@@ -25,8 +25,9 @@ impl Shell<'_> {
         let (before, input) = (self.world.clone(), io.input.borrow().clone());
         let (mut disk, mut ran) = (Arc::new(Disk::new(before.clone())), None);
         if is_known {
-            ran = self.execute(script, &input, &disk, false);
-            if disk.state().saw_order && disk.state().trouble.is_none() && self.lists_backwards() {
+            let backwards = self.assumptions.lists_backwards();
+            ran = self.execute(script, &input, &disk, backwards);
+            if disk.state().saw_order && disk.state().trouble.is_none() && self.lists_backwards() != backwards {
                 disk = Arc::new(Disk::new(before.clone()));
                 ran = self.execute(script, &input, &disk, true);
             }
