@@ -9,6 +9,7 @@ mod reference;
 mod replay;
 mod salvage;
 mod sessions;
+mod shell;
 
 #[test]
 fn the_version_is_printed() {
