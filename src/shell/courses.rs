@@ -8,7 +8,7 @@ use super::state::{Choices, Shell, Status, Stop};
 use super::streams::Io;
 use super::syntax;
 use crate::evidence::{Command, Ending};
-use crate::limits::{COMMAND_COURSES, COMMAND_SECONDS};
+use crate::limits::{COMMAND_COURSES, COMMAND_SECONDS, PYTHON_COMMAND_SECONDS};
 use crate::model::world::World;
 use crate::text::pattern;
 
@@ -27,7 +27,9 @@ struct Course {
 }
 
 pub fn replay(before: &World, record: &Command) -> Replayed {
-    let deadline = Instant::now() + Duration::from_secs(COMMAND_SECONDS);
+    let may_run_python = cfg!(feature = "python") && record.text.contains("py");
+    let deadline =
+        Instant::now() + Duration::from_secs(if may_run_python { PYTHON_COMMAND_SECONDS } else { COMMAND_SECONDS });
     let mut choices = Choices::default();
     let script = match syntax::parse(&record.text) {
         Ok(script) => script,

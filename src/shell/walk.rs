@@ -149,6 +149,7 @@ impl Shell<'_> {
             }
             Command::Compound(compound, redirects) => match self.redirect(redirects, io)? {
                 Some(io) => self.compound(compound, &io),
+                None if self.scope.exit_on_error && !self.tested => Err(Stop::Exit(Status::Failed)),
                 None => Ok(Status::Failed),
             },
         }

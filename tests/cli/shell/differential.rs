@@ -39,9 +39,8 @@ fn compare(seed: u64, repository: &Path, is_alone: bool) -> Outcome {
     let after = contents(&project);
     std::fs::remove_dir_all(&project).unwrap();
 
-    // A clean status tells replay that the project holds nothing but the commit.
     let mut story = Story::at(project.to_str().unwrap());
-    story.bash("git status --short").ran(&script, code, &output);
+    story.ran(&script, code, &output);
     let replayed = story.replay_in(sandbox, &["--full", "--repo", repository.to_str().unwrap()]);
     let (ours, report) = (contents(&replayed.sandbox.path("out")), replayed.report["files"].as_array().unwrap());
     let listed: Vec<String> = report.iter().map(|file| file["path"].as_str().unwrap().to_owned()).collect();
