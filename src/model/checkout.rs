@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rpds::VectorSync;
 
-use super::entry::{Body, Doubt, Entry};
+use super::entry::{Assumed, Body, Doubt, Entry};
 use super::tree::{Base, Cloud, Reach, Tree};
 use super::world::World;
 use crate::evidence::Stamp;
@@ -228,11 +228,15 @@ impl World {
 
     /// Whether the index has `path`. `None` where nothing shows that.
     pub fn is_tracked(&self, path: &AbsPath) -> Option<bool> {
-        let staged = self.git.index.get(&self.setting, path);
-        if staged.body != Body::Unseen {
-            return Some(staged.exists());
+        self.is_in(&self.git.index, path)
+    }
+
+    pub fn is_in(&self, tree: &Tree, path: &AbsPath) -> Option<bool> {
+        let entry = tree.get(&self.setting, path);
+        if entry.body != Body::Unseen {
+            return Some(entry.exists());
         }
-        let is_new = staged.doubt.is_none() && self.first_seen.get(path).is_some_and(Entry::is_absent);
+        let is_new = entry.doubt.is_none() && self.first_seen.get(path).is_some_and(Entry::is_absent);
         (is_new || self.is_ignored(path, false)).then_some(false)
     }
 
@@ -319,16 +323,20 @@ impl World {
             .filter(|(_, entry)| entry.revision == 0 && entry.exists())
             .map(|(path, _)| path.clone());
         let changed: Vec<AbsPath> = match may_differ {
-            Some(may_differ) => paths.into_iter().chain(known).filter(|path| may_differ(path)).collect(),
+            Some(may_differ) => paths
+                .into_iter()
+                .chain(tree.changes.keys().cloned())
+                .chain(known)
+                .filter(|path| may_differ(path))
+                .collect(),
             None => tree.changes.keys().cloned().chain(known).collect(),
         };
         for path in changed {
             let (committed, work) = (tree.get(&self.setting, &path), self.get(&path));
             // A later sighting may have taught us more about the same content.
             let best = if work.same_as(&committed) { work } else { committed };
-            if best.exists() {
-                tree.changes.insert_mut(path, best.doubted(doubt));
-            }
+            let assumed = Assumed { mode: true, ..best.assumed };
+            tree.changes.insert_mut(path, Entry { assumed, ..best.doubted(doubt) });
         }
         if may_differ.is_none() {
             tree.add_cloud(Cloud { reach: Reach::all_of(self.setting.top.clone()), doubt: doubt.clone() });

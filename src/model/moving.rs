@@ -94,7 +94,7 @@ impl World {
     pub fn force_head(&mut self, target: Revision) {
         let (before, new) = (self.clone(), self.tree_of(target));
         let paths = before.paths_not_in_base(&before.git.index, &new);
-        let stays = |path: &AbsPath| before.is_tracked(path) == Some(false) && !new.get(&before.setting, path).exists();
+        let stays = |path: &AbsPath| before.is_tracked(path) == Some(false) && before.is_in(&new, path) == Some(false);
         let entries: Vec<(AbsPath, Entry)> = paths
             .into_iter()
             .map(|path| {

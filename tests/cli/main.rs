@@ -5,6 +5,8 @@
 mod commits;
 mod harness;
 mod locate;
+mod modelled_git;
+mod programs;
 mod reference;
 mod replay;
 mod salvage;

@@ -28,7 +28,7 @@ impl Git<'_, '_> {
         let Some(text) = self.patch_text() else { return Status::Failed };
         if text.text.contains(HOLE) && !self.flags.has("--cached") {
             let doubt = self.doubt("applied a patch that is not known in full");
-            self.shell.doubt_everything(&doubt);
+            self.doubt_checkout(&doubt);
             return Status::Unknown;
         }
         let fixes_space = self.flags.value("--whitespace").is_some_and(|action| action == "fix" || action == "strip");

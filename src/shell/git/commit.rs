@@ -212,8 +212,14 @@ impl<'a> Git<'_, 'a> {
                 Entry::of(Body::Absent)
             }
             None => Entry { revision: next_revision(), ..Entry::of(Body::Absent) },
+            // An amended commit lists its older files too.
+            Some(_) if committed.body == Body::Unseen && self.flags.has("--amend") => return,
             Some(mode) if committed.exists() || work.exists() => {
-                let mut entry = if committed.exists() { committed } else { work.clone() };
+                let unseen = || Entry {
+                    doubt: Some(self.doubt("committed it, and no call shows when it was staged")),
+                    ..work.clone()
+                };
+                let mut entry = if committed.exists() { committed } else { unseen() };
                 if (entry.mode == Mode::Link) != (mode == Mode::Link) {
                     entry = entry.doubted(&self.doubt("committed another kind of file here"));
                 }

@@ -26,7 +26,7 @@ struct Plan {
 impl Git<'_, '_> {
     pub(super) fn integrate(&mut self) -> Status {
         let refusals = pattern!(
-            r"would be overwritten by (?:merge|checkout)$|^error: (?:cannot (?:rebase|pull with rebase)|\w+ is not possible because you have unmerged|your local changes would be overwritten|no cherry-pick or revert in progress|commit \w+ is a merge)|not something we can merge|^There is no tracking information|^fatal: (?:Not possible to fast-forward|Need to specify how to reconcile|refusing to merge unrelated|invalid upstream|[Nn]o rebase in progress|There is no merge|You have not concluded your merge|It seems that there is already a rebase|couldn't find remote ref)|^You must edit all merge conflicts"
+            r"would be overwritten by (?:merge|checkout):|^error: (?:cannot (?:rebase|pull with rebase)|\w+ is not possible because you have unmerged|your local changes would be overwritten|no cherry-pick or revert in progress|commit \w+ is a merge)|not something we can merge|^There is no tracking information|^fatal: (?:Not possible to fast-forward|Need to specify how to reconcile|refusing to merge unrelated|invalid upstream|[Nn]o rebase in progress|There is no merge|You have not concluded your merge|It seems that there is already a rebase|couldn't find remote ref)|^You must edit all merge conflicts"
         );
         let cannot_fetch = pattern!(r"^fatal: (?:Could not read from remote|unable to access)");
         let cannot_find = pattern!(r"^fatal: bad (?:revision|object)");

@@ -14,6 +14,7 @@ mod restore;
 mod revisions;
 mod staging;
 mod stash;
+mod status;
 mod three_way;
 
 use std::collections::BTreeMap;
@@ -170,7 +171,11 @@ impl Shell<'_> {
         }
         let run = |shell: &mut Self| {
             let mut git = Git::new(shell, io, invocation, place);
-            let status = git.change(invocation.changes_files())?;
+            let before = git.world().clone();
+            let mut status = git.change(invocation.changes_files());
+            if status == OK && git.ended_the_call_in_error() {
+                (git.shell.world, status) = (before, Status::Failed);
+            }
             git.say_something(status)
         };
         let flags = &invocation.flags;
@@ -221,12 +226,12 @@ impl<'s, 'a> Git<'s, 'a> {
         Self { shell, io, name: &invocation.name, flags: &invocation.flags, settings, place }
     }
 
-    fn change(&mut self, changes_files: bool) -> Flow {
+    fn change(&mut self, changes_files: bool) -> Status {
         if self.was_blocked() {
-            return Ok(Status::Failed);
+            return Status::Failed;
         }
         self.shell.world.share_what_was_learned();
-        Ok(match self.name {
+        match self.name {
             "apply" => self.apply(),
             "mv" => self.move_files(),
             "init" => self.init(),
@@ -249,7 +254,7 @@ impl<'s, 'a> Git<'s, 'a> {
             "merge" | "pull" | "rebase" | "cherry-pick" | "revert" | "am" => self.integrate(),
             "update-index" => self.update_index(),
             _ => self.unmodelled(changes_files),
-        })
+        }
     }
 
     fn say_something(&mut self, status: Status) -> Flow {
@@ -293,10 +298,19 @@ impl<'s, 'a> Git<'s, 'a> {
             "subtree" if self.flags.has("--prefix") => {
                 self.shell.doubt_word(self.flags.value("--prefix").unwrap_or("."), &doubt)
             }
-            _ if changes_files => self.shell.doubt_everything(&doubt),
+            _ if changes_files => self.doubt_checkout(&doubt),
             _ => {}
         }
         Status::Unknown
+    }
+
+    /// Unlike other programs, git may also bring back a file that was deleted.
+    fn doubt_checkout(&mut self, doubt: &Arc<Doubt>) {
+        let world = self.world();
+        let deleted = world.work.changes_in(&world.setting.top).filter(|(_, entry)| entry.is_absent());
+        let deleted: Vec<AbsPath> = deleted.map(|(path, _)| path.clone()).collect();
+        deleted.iter().for_each(|path| self.shell.world.doubt(path, doubt));
+        self.shell.doubt_everything(doubt);
     }
 
     fn write_named_output(&mut self) -> Status {

@@ -3,6 +3,7 @@
 use regex::Regex;
 
 use super::Git;
+use crate::evidence::Ending;
 use crate::shell::streams::Sink;
 use crate::text::pattern;
 
@@ -80,6 +81,14 @@ impl<'a> Git<'_, 'a> {
             && !self.shell.record.text.contains("git init");
         let is_alone = self.shell.record.text.matches("git ").count() == 1;
         (anywhere.is_match(output) || lacks_repository) && (is_alone || !self.shell.choose())
+    }
+
+    /// Whether the call failed with a complaint of git's, and this is its last command. It catches refusals that we do not know.
+    pub(super) fn ended_the_call_in_error(&self) -> bool {
+        let record = self.shell.record;
+        let last = record.text.trim_end().rsplit(['&', ';', '|', '\n']).next().unwrap_or_default();
+        let is_last = last.split_whitespace().take(2).eq(["git", self.name]) && self.is_only_run();
+        is_last && record.ending == Ending::Failed && pattern!(r"(?m)^(?:fatal|error): ").is_match(self.output())
     }
 
     /// For a command that the model expects to fail: a record that would show the complaint, and has none, knows better.

@@ -54,13 +54,11 @@ impl Git<'_, '_> {
         }
         match self.name {
             "status" => {
-                let is_from_top = flags.has("--porcelain") || self.shell.scope.cwd == self.world().setting.top;
-                let is_short = flags.has("-s --short --porcelain")
-                    && flags.only("-s --short --porcelain -b --branch")
-                    && flags.value("--porcelain") != Some("v2");
-                let is_whole =
-                    is_ours && is_from_top && is_short && flags.operands.is_empty() && self.output_is_shown();
-                let state = is_whole.then(|| self.world().clone());
+                let is_from_top = is_ours && self.shell.scope.cwd == self.world().setting.top;
+                if is_from_top {
+                    self.clear_what_status_omits();
+                }
+                let state = (is_from_top && !flags.has("-z")).then(|| self.world().clone());
                 self.shell.observed.statuses.push(state);
             }
             "config" if is_ours => self.learn_config(),

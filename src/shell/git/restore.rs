@@ -144,7 +144,7 @@ impl Git<'_, '_> {
         } else if flags.has("--keep --merge") {
             self.go_to(target);
         } else if !flags.has("--soft") {
-            self.shell.world.git.index = before.tree_of(target);
+            self.shell.world.git.index = self.world().tree_of(target);
         }
         let git = &mut self.shell.world.git;
         (git.original_head, git.head) = (before.git.head, target);

@@ -63,7 +63,7 @@ impl Git<'_, '_> {
         for file in &mut stash.files {
             let keeps_index = flags.has("-k --keep-index");
             let is_untracked =
-                before.is_tracked(&file.path) == Some(false) && !self.entry_in(&head, &file.path).exists();
+                before.is_tracked(&file.path) == Some(false) && before.is_in(&head, &file.path) == Some(false);
             let left = if is_untracked {
                 Entry::of(Body::Absent)
             } else {
@@ -100,7 +100,8 @@ impl Git<'_, '_> {
             path,
         });
         let is_taken = |file: &Stashed| {
-            let is_tracked = world.is_tracked(&file.path) != Some(false) || file.head.exists();
+            let is_tracked =
+                world.is_tracked(&file.path) != Some(false) || world.is_in(head, &file.path) != Some(false);
             let is_wanted = takes_untracked
                 && file.work.exists()
                 && (self.flags.has("-a --all") || !world.is_ignored(&file.path, false));
@@ -245,7 +246,7 @@ impl Git<'_, '_> {
                 .flat_map(|name| name.split(" -> "))
                 .for_each(|name| self.shell.doubt_word(name, &doubt));
         } else {
-            self.shell.doubt_everything(&doubt);
+            self.doubt_checkout(&doubt);
         }
         Status::Unknown
     }

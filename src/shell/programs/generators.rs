@@ -92,7 +92,7 @@ impl Shell<'_> {
     fn doubt_generated(&mut self) {
         let doubt = self.doubt("may have generated it again");
         let names = pattern!(r"(?i)generated|/gen/|[._](?:gen|g|pb|pb2|templ|string|freezed)\.|mock|swagger|openapi");
-        self.doubt_marked(names, pattern!(r"(?i)\A(?s:.){0,600}(?:generated|do not edit)"), &doubt);
+        self.doubt_marked(names, pattern!(r"(?i)\A(?s:.){0,600}(?:@generated|auto-?generated|(?:code|file|was|is) generated|(?m:^\W*)generated (?:by|from|with)|do not edit)"), &doubt);
         for name in ["generated", "_gen.", ".gen.", ".pb."] {
             self.doubt_existing(&format!("./{HOLE}{name}{HOLE}"), None, &doubt);
         }
@@ -168,8 +168,8 @@ impl Shell<'_> {
         generates
     }
 
-    /// For a program that we know nothing of but its words.
-    pub(super) fn judge_by_words(&mut self, call: Call<'_>, is_script: bool) {
+    /// Marks the files that flags such as `-o` name, and gives their words.
+    pub(super) fn mark_outputs<'w>(&mut self, call: Call<'w>) -> Vec<&'w str> {
         let outputs = call.arguments.iter().enumerate().filter_map(|(at, word)| {
             let (flag, value) = word.split_once('=').or_else(|| Some((word, call.arguments.get(at + 1)?)))?;
             let names_output =
@@ -183,6 +183,12 @@ impl Shell<'_> {
         for word in &outputs {
             self.made_by_program(word);
         }
+        outputs
+    }
+
+    /// For a program that we know nothing of but its words.
+    pub(super) fn judge_by_words(&mut self, call: Call<'_>, is_script: bool) {
+        let outputs = self.mark_outputs(call);
         let named: Vec<&str> =
             call.words().filter(|word| !outputs.contains(word) && self.entry(&self.file(word)).exists()).collect();
         let rewrites = call.has("--in-place --inplace --write --fix") || (call.has("-i -w") && !only_builds(call));

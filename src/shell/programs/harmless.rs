@@ -54,7 +54,9 @@ pub fn only_prints(call: Call<'_>) -> bool {
 pub fn only_builds(call: Call<'_>) -> bool {
     let is_listed = among(call.name, BUILDERS)
         || BUILD_COMMANDS.iter().any(|(name, commands)| *name == call.name && among(call.word(0), commands));
-    let names_output = call.value(NAMES_OUTPUT).is_some_and(|word| word.contains(['.', '/']) && !word.contains('='));
+    let names_output = call
+        .value(NAMES_OUTPUT)
+        .is_some_and(|word| word.contains(['.', '/']) && !word.contains('=') && !word.starts_with("/tmp/"));
     is_listed && !names_output && !call.has(UPDATES_SNAPSHOTS) && !call.has("--init")
 }
 

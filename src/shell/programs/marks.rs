@@ -93,10 +93,12 @@ impl Shell<'_> {
             .filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str()));
         let words: BTreeSet<&str> =
             bare.chain(quoted).filter(|word| !word.is_empty() && !word.starts_with("/dev/")).collect();
+        let reaches_into_folders = pattern!(r"(?i)\b(?:rm|mv|cp|rsync|find|tar|unzip|git)\b|fmt|format|--write|--fix|glob|walk|listdir|iterdir|readdir|scandir|shutil|[*$]\S*/|/\S*[*${]").is_match(&text);
         let mut paths = BTreeSet::new();
         for word in &words {
             let path = self.file(word);
-            let is_inner_folder = word.contains('/')
+            let is_inner_folder = reaches_into_folders
+                && word.contains('/')
                 && !self.scope.cwd.is_within(&path)
                 && !self.world.setting.top.is_within(&path)
                 && !among(&path, "/tmp");

@@ -93,7 +93,9 @@ impl Shell<'_> {
                 || self.generate(call)
                 || self.run_task(call, io)?
                 || self.run_other_language(call, io);
-            if !was_handled && !harmless::only_builds(call) {
+            if !was_handled && harmless::only_builds(call) {
+                self.mark_outputs(call);
+            } else if !was_handled {
                 self.judge_by_words(call, program.contains('/') && call.name.contains('.'));
             }
             self.update_snapshots(call);

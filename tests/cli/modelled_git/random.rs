@@ -1,0 +1,150 @@
+//! Random git and file operations, against real git. `GIT_SEEDS=0..2000` runs more of them.
+
+use super::twin::{Tally, Twin};
+
+const FILES: &[&str] =
+    &["a.txt", "a.txt", "src/b.txt", "src/b.txt", "src/deep/c.txt", "new.txt", "src/new.txt", "x.log"];
+const PLACES: &[&str] = &[".", "src", "src/deep", "'*.txt'", "a.txt", "src/b.txt", "new.txt", "a.txt src/new.txt"];
+const BRANCHES: &[&str] = &["main", "main", "side", "topic"];
+/// What hides a command's complaints, or some of them.
+const ENDINGS: &[&str] = &["", "", "", "", "", "", " 2>/dev/null", " 2>&1 | tail -3"];
+
+/// `%f` is a file, `%p` a pathspec, `%b` a branch, `%l` a line, `%n` a new number and `%q` perhaps `-q`.
+const EDITS: &[&str] = &[
+    "sed -i '%ls/$/ %n/' %f",
+    "sed -i '%ls/$/ %n/' %f",
+    "sed -i '%ld' %f",
+    "echo %n >> %f",
+    "seq %n1 %n9 > %f",
+    "rm -f %f",
+    "chmod +x %f",
+];
+/// Many fail, which is part of the game.
+const COMMANDS: &[&str] = &[
+    "git add -A",
+    "git add -A && git commit%q -m 'Step %n'",
+    "git add -A && git commit%q -m 'Step %n'",
+    "git add %p",
+    "git add -u",
+    "git add -f %f",
+    "git -C src add .",
+    "git commit%q -m 'Step %n'",
+    "git commit%q -am 'Step %n'",
+    "git commit%q -m 'Step %n' %f",
+    "git commit%q --amend --no-edit",
+    "git mv %f %f",
+    "git rm%q %f",
+    "git rm%q -rf %p",
+    "git rm%q --cached %f",
+    "git checkout%q -- %p",
+    "git checkout%q %b -- %p",
+    "git checkout%q %b",
+    "git checkout%q -f %b",
+    "git checkout%q -b %b",
+    "git switch%q %b",
+    "git restore %p",
+    "git restore --staged %p",
+    "git restore --source HEAD~1 --staged --worktree %p",
+    "git reset%q",
+    "git reset%q -- %p",
+    "git reset%q --hard",
+    "git reset%q --hard %b",
+    "git reset%q --soft HEAD~1",
+    "git reset%q HEAD~1",
+    "git clean%q -fd",
+    "git clean%q -fdx",
+    "git stash%q",
+    "git stash%q -u",
+    "git stash push%q -- %p",
+    "git stash push%q --keep-index",
+    "git stash pop%q",
+    "git stash pop%q",
+    "git stash apply%q",
+    "git stash drop%q",
+    "git merge%q --no-edit %b",
+    "git merge --abort",
+    "git rebase%q %b",
+    "git rebase --abort",
+    "git cherry-pick %b",
+    "git revert --no-edit HEAD",
+    "git diff > ../own.patch && git checkout -- . && git apply ../own.patch",
+    "git diff HEAD > ../own.patch; git apply -R ../own.patch",
+    "git show HEAD:%f > copy.txt",
+];
+
+/// A small generator of our own, so that a seed means the same commands for ever.
+struct Dice(u64);
+
+impl Dice {
+    fn below(&mut self, limit: usize) -> usize {
+        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (self.0 >> 33) as usize % limit
+    }
+
+    fn pick(&mut self, choices: &[&'static str]) -> &'static str {
+        choices[self.below(choices.len())]
+    }
+
+    fn command(&mut self) -> String {
+        let template = if self.below(5) < 2 {
+            self.pick(EDITS).to_owned()
+        } else {
+            format!("{}{}", self.pick(COMMANDS), self.pick(ENDINGS))
+        };
+        let number = (100 + self.below(9_900)).to_string();
+        let mut parts = template.split('%');
+        let start = parts.next().unwrap().to_owned();
+        parts.fold(start, |text, part| {
+            let value = match &part[..1] {
+                "f" => self.pick(FILES).to_owned(),
+                "p" => self.pick(PLACES).to_owned(),
+                "b" => self.pick(BRANCHES).to_owned(),
+                "l" => (1 + self.below(20)).to_string(),
+                "q" => self.pick(&["", "", " -q"]).to_owned(),
+                _ => number.clone(),
+            };
+            text + &value + &part[1..]
+        })
+    }
+
+    fn call(&mut self) -> String {
+        let first = self.command();
+        if self.below(4) == 0 { format!("{first}{}{}", self.pick(&[" && ", "; "]), self.command()) } else { first }
+    }
+}
+
+fn play(seed: u64, has_repository: bool) -> Tally {
+    let (mut dice, mut twin) = (Dice(seed), Twin::new(has_repository));
+    for _ in 0..16 {
+        twin.run(&dice.call());
+    }
+    let tally = twin.tally;
+    twin.replay(has_repository.then_some(if seed.is_multiple_of(2) { "start.git" } else { "work" }), &[]);
+    tally
+}
+
+/// The share of the files on the disk, after each command, that the model vouched for.
+fn vouched_share(has_repository: bool) -> f64 {
+    let seeds = std::env::var("GIT_SEEDS").unwrap_or("0..12".into());
+    let (first, end) = seeds.split_once("..").unwrap();
+    let (mut total, mut failed) = (Tally::default(), Vec::new());
+    for seed in first.parse().unwrap()..end.parse().unwrap() {
+        match std::panic::catch_unwind(|| play(seed, has_repository)) {
+            Ok(tally) => total = Tally { files: total.files + tally.files, vouched: total.vouched + tally.vouched },
+            Err(_) => failed.push(seed),
+        }
+    }
+    println!("repository: {has_repository}; vouched for {} of {} files", total.vouched, total.files);
+    assert!(failed.is_empty(), "these seeds failed: {failed:?}");
+    total.vouched as f64 / total.files as f64
+}
+
+#[test]
+fn with_a_repository_the_model_agrees_with_git() {
+    assert!(vouched_share(true) > 0.8);
+}
+
+#[test]
+fn without_a_repository_the_model_agrees_with_git() {
+    assert!(vouched_share(false) > 0.4);
+}
