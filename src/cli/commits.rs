@@ -287,7 +287,8 @@ impl Landed {
         }
         for name in &self.pinned {
             ui.line("");
-            ui.line(format!("What git still kept of the old worktree is now {name}"));
+            ui.line("The old worktree's index or HEAD held something else, and is kept:");
+            ui.command(&format!("git show {name}"));
         }
         for line in self.other_lines.iter().take(OTHERS_SHOWN) {
             let branch = line.branch.as_ref().map(|branch| format!(" on {branch}")).unwrap_or_default();

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use ccrecover::error::hinted;
+use ccrecover::git::object::Id;
 use ccrecover::git::repository::Repository;
 use ccrecover::guard::snapshots_of;
 use ccrecover::locate::{self, Next, Report, Work, pin};
@@ -158,7 +159,7 @@ fn headline(report: &Report, next: &Next<'_>, is_known: bool) -> String {
         Next::Restore(_) => "Your work is in one of guard's snapshots".to_owned(),
         Next::Worktree { .. } | Next::Files { .. } | Next::Commits { .. } => {
             let Some(work) = &report.transcripts else { return String::new() };
-            let files = work.lost_files.len() + work.discarded_files;
+            let files = work.lost_files.len() + if work.ends_in_loss { work.discarded_files } else { 0 };
             let parts = [
                 (work.lost_commits, "commit"),
                 (files, "uncommitted file"),
@@ -228,7 +229,7 @@ impl Step<'_> {
             Next::Blob(blob) => ("To see the first of it:", self.git(&format!("show {}", unambiguous(blob.id)))),
             Next::Locate(path) => ("To see what that one held:", self.locate(path, &[])),
             Next::CheckOut { branch, folder, force } => {
-                let flags = if *force { "-f " } else { "" };
+                let flags = if *force { "-f -f " } else { "" };
                 (
                     "To get the folder back:",
                     self.git(&format!("worktree add {flags}{} {}", path_to_paste(folder), word(branch))),
@@ -273,6 +274,6 @@ impl Step<'_> {
 }
 
 /// Enough digits for the largest repositories.
-fn unambiguous(id: ccrecover::git::object::Id) -> String {
+fn unambiguous(id: Id) -> String {
     id.to_string()[..12].to_owned()
 }

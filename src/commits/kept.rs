@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use super::prove;
 use crate::git::object::{Commit, Id, subject};
-use crate::model::checkout::MadeCommit;
+use crate::model::checkout::{MadeCommit, Revision};
 use crate::model::world::World;
+use crate::paths::AbsPath;
 
 /// Clocks differ, so a walk by time goes on for this long past the first commit.
 const SLACK_SECONDS: i64 = 86_400;
@@ -39,9 +40,7 @@ impl Kept {
         let mut kept = Self::default();
         let Some(repository) = &world.setting.repository else { return kept };
         let made = world.git.commits.iter().map(|commit| prove::committed(commit).in_zone(0).0);
-        let head =
-            world.git.id_of(world.git.head).and_then(|id| repository.commit(id)).map(|head| head.committer.seconds);
-        let Some(first) = made.chain(head).min() else { return kept };
+        let Some(first) = made.min() else { return kept };
         for (id, commit) in
             repository.walk(tips).take_while(|(_, commit)| commit.committer.seconds >= first - SLACK_SECONDS)
         {
@@ -65,6 +64,32 @@ impl Kept {
             [(id, _)] => Some(*id),
             _ => None,
         }
+    }
+
+    /// The oldest commit with every file that the made commits up to `tip` changed, as after a squash.
+    pub fn squash_of(&self, world: &World, tip: Revision) -> Option<Id> {
+        let (setting, repository) = (&world.setting, world.setting.repository.as_ref()?);
+        let first = &world.git.commits[world.git.made_line(tip).last()?];
+        let (old, new) = (world.tree_of(first.parent), world.tree_of(tip));
+        let stored = |path: &AbsPath| {
+            let entry = new.get(setting, path);
+            let blob = if entry.is_absent() { None } else { Some(entry.bytes()?.id(setting.format())) };
+            Some((setting.in_checkout(path)?.to_owned(), blob))
+        };
+        let files: Vec<(String, Option<Id>)> =
+            new.differences(&old, setting).iter().map(stored).collect::<Option<_>>()?;
+        let has_all =
+            |id: Id| files.iter().all(|(path, blob)| repository.entry(id, path).map(|entry| entry.1) == *blob);
+        let later = self
+            .by_subject
+            .values()
+            .flatten()
+            .filter(|(_, commit)| commit.committer.seconds >= first.stamp.started.timestamp());
+        let is_telling = files.iter().any(|(_, blob)| blob.is_some());
+        later
+            .filter(|(id, _)| is_telling && has_all(*id))
+            .min_by_key(|(id, commit)| (commit.committer.seconds, *id))
+            .map(|(id, _)| *id)
     }
 
     /// Whether it lives on under any id. A rebase or a cherry-pick keeps the subject and the author's date.

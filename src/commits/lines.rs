@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::kept::Kept;
 use super::trees::{self, alike};
 use crate::evidence::Time;
-use crate::git::object::subject;
+use crate::git::object::{Id, subject};
 use crate::model::checkout::{Proof, Revision};
 use crate::model::world::World;
 
@@ -15,6 +15,8 @@ pub struct Line {
     pub branch: Option<String>,
     /// Its commits that no branch or tag has, in any form.
     pub lost: usize,
+    /// A commit on some branch that has all of their files, so that none counts as lost.
+    pub squashed: Option<Id>,
     /// The subject and time of its newest commit, if the sessions made it.
     pub newest: Option<(String, Time)>,
 }
@@ -28,7 +30,9 @@ pub fn lines(world: &World) -> Vec<Line> {
             .made_line(tip)
             .next()
             .map(|index| (subject(&git.commits[index].message), git.commits[index].stamp.time));
-        Line { tip, branch, lost: lost(world, &kept, tip, &mut counted), newest }
+        let lost = lost(world, &kept, tip, &mut counted);
+        let squashed = (lost > 0).then(|| kept.squash_of(world, tip)).flatten();
+        Line { tip, branch, lost: if squashed.is_some() { 0 } else { lost }, squashed, newest }
     };
     let head = line(git.head, git.branch.clone());
     let covered = git
@@ -74,7 +78,7 @@ fn lost(world: &World, kept: &Kept, tip: Revision, counted: &mut HashSet<usize>)
     lost
 }
 
-fn is_on_a_branch(world: &World, id: crate::git::object::Id) -> bool {
+fn is_on_a_branch(world: &World, id: Id) -> bool {
     world.setting.repository.as_ref().is_some_and(|repository| repository.reaches(repository.branch_tips(), id))
 }
 

@@ -7,6 +7,7 @@
 //! After the replay, `plan` lays out one line of history in memory, and `land` and `worktree` write it.
 
 mod adopt;
+pub(crate) mod blobs;
 mod dates;
 mod kept;
 pub mod land;
@@ -49,6 +50,11 @@ pub fn observe(world: &mut World, logs: &[Option<Revision>], log: &[Logged]) {
 
 /// Tries what needs hindsight: commits whose ids were never shown, and bytes or names learned later.
 pub fn finish(world: &mut World) {
+    prove_with_hindsight(world);
+    blobs::fill_from_dangling(world);
+}
+
+fn prove_with_hindsight(world: &mut World) {
     let unproven = |world: &World| -> Vec<usize> {
         (0..world.git.commits.len()).filter(|&index| world.git.id_of(Revision::Made(index)).is_none()).collect()
     };

@@ -52,7 +52,11 @@ pub fn machines(world: &World, parent: Revision, seconds: i64) -> Vec<Machine> {
         world.git.commits[index].obstacle.is_none().then(|| commit_at(world, Revision::Made(index)))?
     });
     let neighbours = neighbours(world, parent);
-    let around: Vec<&Signature> = neighbours.iter().flat_map(|commit| [&commit.committer, &commit.author]).collect();
+    let around = neighbours.iter().flat_map(|commit| [&commit.committer, &commit.author]);
+    let mut around: Vec<&Signature> = around.filter(|signature| is_person(&signature.who)).collect();
+    // In a team's history, the user is likeliest to be the one whose name is that of the home folder.
+    let login = world.setting.project.root.home().map(|home| home.name().to_lowercase());
+    around.sort_by_key(|signature| !login.as_ref().is_some_and(|login| signature.who.to_lowercase().contains(login)));
     let names = names(world, last_made.as_ref().map(|commit| &commit.committer), &around);
     let here = Local.timestamp_opt(seconds, 0).single().map_or(0, |time| time.offset().fix().local_minus_utc() / 60);
     let mut machines = Vec::new();
@@ -74,6 +78,11 @@ pub fn machines(world: &World, parent: Revision, seconds: i64) -> Vec<Machine> {
         );
     }
     machines
+}
+
+/// A forge commits the merges of its web pages under its own name.
+fn is_person(who: &str) -> bool {
+    !who.ends_with("<noreply@github.com>") && !who.contains("[bot]")
 }
 
 /// The odds against a zone that nothing points to.

@@ -1,11 +1,14 @@
 //! Why a commit's id was not found again.
 
+use std::sync::Arc;
+
 use super::dates::When;
 use super::names;
 use super::trees::{self, is_known};
+use crate::git::object::Commit;
 use crate::model::checkout::{MadeCommit, Revision};
 use crate::model::world::World;
-use crate::text::count;
+use crate::text::{count, pattern};
 
 /// What is certain comes before what is only likely.
 pub fn why_approximate(world: &World, made: &MadeCommit, parent_is_original: bool) -> String {
@@ -23,7 +26,8 @@ pub fn why_approximate(world: &World, made: &MadeCommit, parent_is_original: boo
         Some(reason.to_owned())
     });
     let likely = || {
-        signed(world, made)
+        trailer(world, made)
+            .or_else(|| signed(world, made))
             .or_else(|| file_reason(world, made, true))
             .or_else(|| unread_date(made))
             .or_else(|| hook(world))
@@ -57,9 +61,26 @@ fn signed(world: &World, made: &MadeCommit) -> Option<String> {
     if setting.is_some_and(|value| ["true", "yes", "on", "1"].contains(&value.to_lowercase().as_str())) {
         return Some("it was signed (commit.gpgsign is on)".to_owned());
     }
-    let who = names::machines(world, made.parent, made.stamp.time.timestamp()).into_iter().next()?.who;
-    let last_own = names::neighbours(world, made.parent).into_iter().find(|commit| commit.committer.who == who)?;
+    let last_own = own_commits(world, made).into_iter().next()?;
     last_own.signed.then(|| "it was probably signed, as its committer's last commit was".to_owned())
+}
+
+/// The last few commits that the same person made on their own machine.
+fn own_commits(world: &World, made: &MadeCommit) -> Vec<Arc<Commit>> {
+    const FEW: usize = 5;
+    let machines = names::machines(world, made.parent, made.stamp.time.timestamp());
+    let is_own = |commit: &Arc<Commit>| commit.committer.who == machines[0].who && commit.parents.len() < 2;
+    names::neighbours(world, made.parent).into_iter().filter(is_own).take(FEW).collect()
+}
+
+/// A trailer with a new value in each commit, such as Gerrit's `Change-Id`, comes from a hook.
+fn trailer(world: &World, made: &MadeCommit) -> Option<String> {
+    let generated = pattern!(r"(?m)^([A-Z]\w*(?:-\w+)+): I?[0-9a-f]{8,}$");
+    let own = own_commits(world, made);
+    let mut keys =
+        own.iter().flat_map(|commit| generated.captures_iter(&commit.message)).map(|found| found[1].to_owned());
+    let key = keys.find(|key| !made.message.contains(key))?;
+    Some(format!("a hook probably added a line to its message, as it added {key} to earlier ones"))
 }
 
 fn unread_date(made: &MadeCommit) -> Option<String> {

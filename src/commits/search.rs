@@ -86,8 +86,9 @@ impl Draft {
     /// The likeliest commit, for when no id can be matched.
     pub fn best_guess(&self, parent: Option<Id>, machine: &Machine) -> Commit {
         let moment = |when: When| {
-            let (_, last, zone) = when.in_zone(machine.zone_minutes);
-            (last, zone)
+            // Git reads the clock before it runs any hook, so a long call's commit is usually at its start.
+            let (first, last, zone) = when.in_zone(machine.zone_minutes);
+            (last.min(first + 1), zone)
         };
         self.commit(parent, machine, moment(self.authored.unwrap_or(self.committed)), moment(self.committed))
     }

@@ -4,6 +4,7 @@
 //! written here, from raw blobs, so that no filter or hook runs and nothing is fetched.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -49,11 +50,10 @@ impl Place {
     ) -> Result<Self> {
         let path = check_folder(path)?;
         let worktrees = repository.main.worktrees();
-        let is_ours = |worktree: &Worktree| worktree.path.to_string_lossy().contains(TEMPORARY_PREFIX);
         let holder = |branch: &str| {
-            worktrees
-                .iter()
-                .find(|worktree| !worktree.is_gone && !is_ours(worktree) && worktree.branch.as_deref() == Some(branch))
+            worktrees.iter().find(|worktree| {
+                !worktree.is_gone && !is_unfinished(worktree) && worktree.branch.as_deref() == Some(branch)
+            })
         };
         let in_use = |branch: &str| {
             holder(branch).map(|worktree| format!("{branch} is checked out in {}", worktree.path.display()))
@@ -97,7 +97,9 @@ pub fn make(world: &World, repository: &Repository, plan: &Plan, is_head: bool, 
     let tip = plan.tip.context("there is no commit for the worktree")?;
     let (parent, name) = place.path.parent().zip(place.path.file_name()).context("the worktree's path has no name")?;
     let aside = Path::new(&format!("{TEMPORARY_PREFIX}{}", uuid::Uuid::new_v4().simple())).to_owned();
-    Writer::create(parent)?.create_dir(&aside)?;
+    Writer::create(parent)?.write(aside.join(LOCK), b"", writer::mode::PLAIN)?;
+    let _held = try_lock(&parent.join(&aside));
+    clear_leftovers(repository, parent, &aside);
     let (aside, git) = (parent.join(aside), || repository.main.git());
     let unfinished = aside.join(name);
     let build = || {
@@ -133,6 +135,40 @@ pub fn make(world: &World, repository: &Repository, plan: &Plan, is_head: bool, 
             "check that the folder is still free, and the space and permissions there and in the repository",
         ),
     })
+}
+
+/// Held while a worktree is being built, so that a later run can tell a killed one's folder from a rival's.
+const LOCK: &str = "ccrecover.lock";
+
+fn try_lock(aside: &Path) -> Option<File> {
+    File::open(aside.join(LOCK)).ok().filter(|file| file.try_lock().is_ok())
+}
+
+/// Removes the unfinished worktrees that killed runs left in `parent`. They hold nothing but copies.
+fn clear_leftovers(repository: &Repository, parent: &Path, own: &Path) {
+    for worktree in repository.main.worktrees() {
+        let Some(aside) =
+            worktree.path.parent().filter(|aside| aside.parent() == Some(parent) && !aside.ends_with(own))
+        else {
+            continue;
+        };
+        // One that is gone may have been moved to its place a moment before the kill.
+        if !worktree.is_gone
+            && is_unfinished(&worktree)
+            && let Some(_held) = try_lock(aside)
+        {
+            let _ = repository.main.git().args(["worktree", "remove", "--force", "--force"]).arg(&worktree.path).run();
+            let _ = std::fs::remove_dir_all(aside);
+        }
+    }
+}
+
+fn is_unfinished(worktree: &Worktree) -> bool {
+    worktree
+        .path
+        .parent()
+        .and_then(Path::file_name)
+        .is_some_and(|name| name.to_string_lossy().starts_with(TEMPORARY_PREFIX))
 }
 
 enum Content {

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use super::backend::Backend;
 use super::object::{Commit, Id, Kind, mode};
 use super::repository::Repository;
 use super::worktrees::Worktree;
-pub use super::worktrees::registered_worktrees;
 
 #[derive(Debug, Default)]
 pub struct Lost {
@@ -16,9 +16,9 @@ pub struct Lost {
     /// Every commit that no ref reaches.
     pub commits: HashSet<Id>,
     pub stashes: Vec<Stash>,
-    /// Blobs that no commit holds: staged once, and never committed.
-    pub blobs: Vec<Id>,
     pub indexes: Vec<LeftIndex>,
+    objects: Vec<(Id, Kind)>,
+    blobs: OnceLock<Vec<Id>>,
 }
 
 #[derive(Debug)]
@@ -51,16 +51,12 @@ impl Lost {
         for backend in repository.backends() {
             let (gone, present): (Vec<_>, Vec<_>) = backend.worktrees().into_iter().partition(|tree| tree.is_gone);
             lost.indexes.extend(gone.into_iter().filter_map(|worktree| left_index(backend, worktree)));
-            in_use.extend(present.into_iter().map(|worktree| (backend.format, worktree)));
+            in_use.extend(present.into_iter().filter_map(|worktree| worktree.head));
         }
         if !all.is_empty() {
-            let roots = repository.branch_tips().chain(in_use.iter().filter_map(|(_, worktree)| worktree.head));
+            let roots = repository.branch_tips().chain(in_use);
             let reached: HashSet<Id> = repository.walk(roots).map(|(id, _)| id).collect();
             lost.commits = of_kind(Kind::Commit).filter(|id| !reached.contains(id)).collect();
-            let mut held = blobs_of(repository, of_kind(Kind::Commit));
-            let staged = in_use.iter().filter_map(|(format, worktree)| worktree.index(*format));
-            held.extend(staged.flat_map(BTreeMap::into_values).map(|(_, blob)| blob));
-            lost.blobs = of_kind(Kind::Blob).filter(|id| held.insert(*id)).collect();
         }
         lost.commits.extend(&listed);
         let mut commits: Vec<_> = lost.commits.iter().filter_map(|&id| Some((id, repository.commit(id)?))).collect();
@@ -79,7 +75,22 @@ impl Lost {
             .chain(in_stashes)
             .collect();
         lost.tips = others.iter().map(|(id, _)| *id).filter(|id| !covered.contains(id)).collect();
-        lost
+        Self { objects: all, ..lost }
+    }
+
+    /// Blobs that no commit holds and no checkout has staged. Finding them reads every tree.
+    pub fn blobs(&self, repository: &Repository) -> &[Id] {
+        self.blobs.get_or_init(|| {
+            let of_kind =
+                |kind: Kind| self.objects.iter().filter(move |object| object.1 == kind).map(|object| object.0);
+            let mut held = blobs_of(repository, of_kind(Kind::Commit));
+            for backend in repository.backends() {
+                let present = backend.worktrees().into_iter().filter(|worktree| !worktree.is_gone);
+                let staged = present.filter_map(|worktree| worktree.index(backend.format));
+                held.extend(staged.flat_map(BTreeMap::into_values).map(|(_, blob)| blob));
+            }
+            of_kind(Kind::Blob).filter(|id| held.insert(*id)).collect()
+        })
     }
 }
 

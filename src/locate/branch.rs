@@ -1,6 +1,7 @@
 //! A branch against its true fork point, what its reflog says, and whether its work was pushed or merged.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 
 use serde::Serialize;
 
@@ -17,6 +18,8 @@ pub struct Branch {
     /// False when it was deleted. `tip` is then that of a remote's copy, if there is one.
     pub exists: bool,
     pub tip: Option<Id>,
+    /// The worktree that is on it now.
+    pub checked_out: Option<PathBuf>,
     /// The branch that it forked from, and the last commit that both have.
     pub base: Option<String>,
     pub fork_point: Option<Id>,
@@ -80,6 +83,12 @@ impl Branch {
             name: name.to_owned(),
             exists: repository.refs.contains_key(&branch_ref(name)),
             tip: repository.branch_ref(name).map(|(_, tip)| tip),
+            checked_out: repository
+                .main
+                .worktrees()
+                .into_iter()
+                .find(|tree| !tree.is_gone && tree.branch.as_deref() == Some(name))
+                .map(|tree| tree.path),
             base: None,
             fork_point: None,
             commits: 0,

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::{Session, Work};
+use crate::commits::blobs::TELLING_LINES;
 use crate::git::object::Id;
 use crate::model::checkout::Revision;
 use crate::model::entry::Entry;
@@ -14,8 +15,6 @@ use crate::model::world::World;
 use crate::paths::AbsPath;
 use crate::replay::ledger::Versions;
 
-/// Fewer lines than this fit too many files to name one.
-const TELLING_LINES: usize = 3;
 const MOST_OF_ONE_SIZE: usize = 200;
 /// A user commits or stashes a while after a session's last call.
 const AFTERMATH_SECONDS: i64 = 600;

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::Report;
-use super::unreachable::{LostBlob, LostTip, Stash};
-use crate::commits::land::free_name;
+use super::unreachable::{LeftIndex, LostBlob, LostTip, Stash};
+use crate::commits::land::{check_free, free_name};
 use crate::git::repository::Repository;
 use crate::guard::Snapshot;
 
@@ -34,7 +34,7 @@ pub enum Next<'r> {
     /// A leftover index must be made a commit before anything can use it.
     Pin,
     Staged {
-        index: &'r super::unreachable::LeftIndex,
+        index: &'r LeftIndex,
         name: String,
     },
     Unstash(&'r Stash),
@@ -81,14 +81,15 @@ impl Report {
 
     fn has_lost_work(&self) -> bool {
         self.transcripts.as_ref().is_some_and(|work| {
-            work.lost_commits + work.lost_files.len() + work.discarded_by.len() > 0
+            work.lost_commits + work.lost_files.len() > 0
+                || work.ends_in_loss
                 || (!self.exists && !work.incomplete_files.is_empty())
         })
     }
 
     fn by_replay(&self, repository: Option<&Repository>) -> Option<Next<'_>> {
         let work = self.transcripts.as_ref().filter(|_| self.has_lost_work())?;
-        let (folder, undo_loss) = (self.new_folder(), !work.discarded_by.is_empty());
+        let (folder, undo_loss) = (self.new_folder(true), work.ends_in_loss);
         Some(match repository.filter(|_| work.has_base) {
             Some(repository) if self.exists && work.lost_files.is_empty() && !undo_loss => {
                 Next::Commits { name: free_name(&repository.main, work.branch.as_deref(), None, |_| true) }
@@ -102,13 +103,12 @@ impl Report {
     fn by_git(&self, repository: &Repository, tied: bool) -> Option<Next<'_>> {
         let is_own_branch = |name: &String| self.branches.iter().any(|branch| branch.name == *name);
         let name = |original: Option<&str>, tip| {
-            let is_free = |name: &&str| crate::commits::land::check_free(&repository.main, name, None).is_ok();
+            let is_free = |name: &&str| check_free(&repository.main, name, None).is_ok();
             original
                 .filter(is_free)
                 .map_or_else(|| free_name(&repository.main, original, Some(tip), |_| true), str::to_owned)
         };
-        let is_unused =
-            |index: &&super::unreachable::LeftIndex| !repository.branch_tips().any(|tip| tip == index.commit);
+        let is_unused = |index: &&LeftIndex| !repository.branch_tips().any(|tip| tip == index.commit);
         let index =
             self.indexes.iter().filter(is_unused).find(|index| !index.staged.is_empty() && index.worktree == self.path);
         // Where the transcripts show that the work went on, its index is only an older state of it.
@@ -146,19 +146,26 @@ impl Report {
             (None, Some(_)) if branch.commits > 0 => Some(branch.name.as_str()),
             _ => None,
         });
-        branch.or_else(|| Some(self.transcripts.as_ref()?.kept_files.first()?.branch.as_str()))
+        let work = self.transcripts.as_ref();
+        branch
+            .or_else(|| Some(work?.squashed.as_ref()?.into.as_str()))
+            .or_else(|| Some(work?.kept_files.first()?.branch.as_str()))
     }
 
     fn nothing_lost(&self) -> Next<'_> {
-        let is_unmerged =
-            |name: &str| self.branches.first().is_some_and(|branch| branch.name == name && branch.merged.is_none());
+        let is_unmerged = |name: &str| {
+            self.branches
+                .first()
+                .is_some_and(|branch| branch.name == name && branch.merged.is_none() && branch.checked_out.is_none())
+        };
         match self.kept_on() {
             _ if self.exists && self.transcripts.as_ref().is_some_and(|work| work.files_in_folder > 0) => Next::Status,
-            Some(branch) if !self.exists && is_unmerged(branch) => Next::CheckOut {
-                branch,
-                folder: self.new_folder(),
-                force: self.indexes.iter().any(|index| index.worktree == self.path),
-            },
+            Some(branch) if !self.exists && is_unmerged(branch) => {
+                let old = self.indexes.iter().find(|index| index.worktree == self.path);
+                // Adding a worktree at the old path drops the old one's index.
+                let folder = self.new_folder(old.is_none_or(|index| index.staged.is_empty() || index.pinned));
+                Next::CheckOut { branch, folder, force: old.is_some() }
+            }
             Some(branch) => Next::Log(
                 self.branches
                     .first()
@@ -172,7 +179,7 @@ impl Report {
     }
 
     /// The folder's old place if that is free, else one beside it, else one here.
-    fn new_folder(&self) -> PathBuf {
+    fn new_folder(&self, may_reuse: bool) -> PathBuf {
         let name = self.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let name = name.rsplit('\\').next().unwrap_or_default();
         // A path from another machine has no folder here, short of the top ones that every machine has.
@@ -180,8 +187,11 @@ impl Report {
             && self.path.ancestors().skip(1).take(3).any(|folder| folder.is_dir() && folder.components().count() > 2);
         let parent = self.path.parent().filter(|_| is_from_here).unwrap_or(Path::new(""));
         let numbered = (2..).map(|number| format!("{name}-recovered-{number}"));
-        let names =
-            is_from_here.then(|| name.to_owned()).into_iter().chain([format!("{name}-recovered")]).chain(numbered);
+        let names = (is_from_here && may_reuse)
+            .then(|| name.to_owned())
+            .into_iter()
+            .chain([format!("{name}-recovered")])
+            .chain(numbered);
         names.map(|name| parent.join(name)).find(|folder| folder.symlink_metadata().is_err()).unwrap_or_default()
     }
 }

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::branch::{mainlines, remote_branches};
+use super::branch::{Merged, mainlines, remote_branches};
 use super::{Moment, Session, Work, id_on_disk};
 use crate::commits::land::branch_ref;
-use crate::commits::lines;
+use crate::commits::{Line, lines};
 use crate::git::object::Id;
 use crate::git::repository::Repository;
 use crate::limits::HISTORY_COMMITS;
@@ -23,6 +23,8 @@ pub struct Transcripts {
     /// The commits that no branch has, and how many of those git itself has lost.
     pub lost_commits: usize,
     pub commits_only_here: usize,
+    /// Where their commits went, if that was into one.
+    pub squashed: Option<Merged>,
     /// Uncommitted files that neither the folder nor a branch has.
     pub lost_files: Vec<String>,
     /// Uncommitted files that the folder still has.
@@ -31,8 +33,10 @@ pub struct Transcripts {
     pub incomplete_files: Vec<String>,
     /// Uncommitted in the sessions, and since committed, pushed or merged.
     pub kept_files: Vec<KeptFile>,
-    /// The calls that threw away work which never came back.
+    /// The calls that threw away work which never came back, the largest loss first.
     pub discarded_by: Vec<String>,
+    /// No commit followed the largest. If one did, the work was probably thrown away on purpose.
+    pub ends_in_loss: bool,
     /// The files of the largest such loss.
     pub discarded_files: usize,
     pub last_change: Option<Moment>,
@@ -56,20 +60,25 @@ impl Transcripts {
         let changes = replay.versions.values().flat_map(|versions| &versions.list).filter(|version| version.is_change);
         let stamps = changes.map(|version| &version.stamp).chain(world.git.commits.iter().map(|commit| &commit.stamp));
         let lines = lines(world);
+        let mut losses: Vec<_> = replay.losses.iter().rev().collect();
+        losses.sort_by_cached_key(|loss| std::cmp::Reverse(loss.lines()));
         let is_gone = |index: &usize| !matches!(world.git.commits[*index].proof, Proof::Found(_));
-        let only_here =
-            |line: &crate::commits::Line| world.git.made_line(line.tip).take(line.lost).filter(is_gone).count();
+        let only_here = |line: &Line| world.git.made_line(line.tip).take(line.lost).filter(is_gone).count();
         let mut transcripts = Self {
             sessions: work.sessions.clone(),
             lost_commits: lines.iter().map(|line| line.lost).sum(),
             commits_only_here: lines.iter().map(only_here).sum(),
             branch: lines.first().and_then(|line| line.branch.clone()),
+            squashed: lines.iter().find_map(|line| squashed(world, line.squashed?)),
             lost_files: Vec::new(),
             files_in_folder: 0,
             incomplete_files: Vec::new(),
             kept_files: Vec::new(),
-            discarded_by: replay.losses.iter().rev().map(|loss| loss.what().to_owned()).collect(),
-            discarded_files: replay.loss(None).map_or(0, |largest| replay.losses[largest].files().count()),
+            discarded_by: losses.iter().map(|loss| loss.what().to_owned()).collect(),
+            ends_in_loss: losses
+                .first()
+                .is_some_and(|loss| world.git.commits.iter().all(|commit| commit.stamp.time < loss.stamp.time)),
+            discarded_files: losses.first().map_or(0, |largest| largest.files().count()),
             last_change: stamps.map(|stamp| stamp.started).max(),
             has_base: world.setting.repository.is_some() && !matches!(world.head_tree().base, Base::Unknown),
         };
@@ -98,6 +107,14 @@ impl Transcripts {
         }
         transcripts
     }
+}
+
+fn squashed(world: &World, id: Id) -> Option<Merged> {
+    let repository = world.setting.repository.as_ref()?;
+    let locals =
+        repository.refs.iter().filter_map(|(name, tip)| Some((name.strip_prefix("refs/heads/")?.to_owned(), *tip)));
+    let mut branches = mainlines(repository).into_iter().chain(locals).chain(remote_branches(repository));
+    branches.find(|(_, tip)| repository.contains(*tip, id)).map(|(into, _)| Merged { into, as_commit: Some(id) })
 }
 
 /// Any other content than the committed one counts, since the user may have carried on.

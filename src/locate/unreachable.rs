@@ -256,7 +256,8 @@ pub(super) fn blobs(repository: &Repository, lost: &Lost, clues: &Clues) -> Vec<
             pinned: is_pinned(repository, "blob", id),
         })
     };
-    let mut blobs: Vec<LostBlob> = lost.blobs.iter().filter(|id| !in_indexes.contains(id)).filter_map(blob).collect();
+    let mut blobs: Vec<LostBlob> =
+        lost.blobs(repository).iter().filter(|id| !in_indexes.contains(id)).filter_map(blob).collect();
     blobs.sort_by(|a, b| (a.path.is_none(), &a.path).cmp(&(b.path.is_none(), &b.path)));
     blobs
 }

@@ -37,7 +37,13 @@ pub fn rows(report: &Report) -> Vec<Row> {
     rows.staged(report);
     rows.snapshots(&report.snapshots);
     match &report.transcripts {
-        Some(transcripts) => rows.transcripts(transcripts),
+        Some(transcripts) => {
+            rows.transcripts(transcripts);
+            let is_told = rows.0.iter().any(|row| row.label == "merged");
+            if let Some(into) = transcripts.squashed.as_ref().filter(|_| !is_told) {
+                rows.add(GOOD, "merged", format!("their commits are gone, but {}", merged(into)));
+            }
+        }
         None => rows.add(DIM, "transcripts", "no session worked in this folder".to_owned()),
     }
     rows.0
@@ -49,7 +55,7 @@ fn time(time: Moment) -> String {
 
 /// `a.js`, `a.js and b.js`, `a.js, b.js and 3 more`.
 fn some_of(names: &[impl AsRef<str>]) -> String {
-    let name = |at: usize| one_line(names[at].as_ref(), PATH_COLUMNS);
+    let name = |at: usize| place(names[at].as_ref(), PATH_COLUMNS);
     match names.len() {
         0 => String::new(),
         1 => name(0),
@@ -298,10 +304,12 @@ impl Rows {
     fn transcripts(&mut self, work: &Transcripts) {
         let sessions = count(work.sessions.len(), "session");
         let commits = Some(count(work.commits_only_here, "commit")).filter(|_| work.commits_only_here > 0);
-        let files = Some(format!("uncommitted {}", some_of(&work.lost_files))).filter(|_| !work.lost_files.is_empty());
+        let files =
+            Some(format!("uncommitted work in {}", some_of(&work.lost_files))).filter(|_| !work.lost_files.is_empty());
         let discarded = work
             .discarded_by
             .first()
+            .filter(|_| work.ends_in_loss)
             .map(|call| format!("the work that {} discarded", one_line(call, SUBJECT_COLUMNS)));
         let only: Vec<String> = [commits, files, discarded].into_iter().flatten().collect();
         match only.is_empty() {
@@ -309,6 +317,16 @@ impl Rows {
                 self.add(PLAIN, "transcripts", format!("{sessions}, with no file or commit that is not also elsewhere"))
             }
             false => self.add(DOUBT, "transcripts", format!("{sessions}, with {}", only.join(", and "))),
+        }
+        if let Some(call) = work.discarded_by.first().filter(|_| !work.ends_in_loss) {
+            self.add(
+                PLAIN,
+                "",
+                format!(
+                    "earlier, {} discarded work; replay --undo-loss brings that back",
+                    one_line(call, SUBJECT_COLUMNS)
+                ),
+            );
         }
         if !work.incomplete_files.is_empty() {
             self.add(DOUBT, "", format!("they lack some or all of {}", some_of(&work.incomplete_files)));

@@ -39,7 +39,7 @@ fn an_unknown_file_leaves_the_message_author_time_and_later_commits() {
     assert_eq!(sandbox.sh("git -C origin diff --name-only main back"), "a\nb\nc");
     let late =
         sandbox.sh("git -C origin log -1 --format=%at back").parse::<i64>().unwrap() - seconds.parse::<i64>().unwrap();
-    assert!((0..30).contains(&late), "{late}");
+    assert!(late.abs() < 30, "{late}");
 }
 
 #[test]
@@ -90,4 +90,16 @@ fn a_commit_made_by_hand_with_a_file_that_no_session_saw() {
         },
     );
     assert_eq!(reasons, ["it was made outside the sessions, so its files and time are a guess"]);
+}
+
+#[test]
+fn a_trailer_on_earlier_commits_points_to_a_hook_that_is_gone() {
+    let prepare = |sandbox: &Sandbox| {
+        sandbox.write("shop/.git/hooks/commit-msg", "#!/bin/sh\nprintf '\\nChange-Id: I%s\\n' $(date +%s%N) >> $1\n");
+        sandbox.sh("chmod +x shop/.git/hooks/commit-msg; git -C origin commit -q --allow-empty -m Earlier -m 'Change-Id: I0123abcd'; git -C shop pull -q");
+    };
+    let reasons = reasons(prepare, |session| {
+        session.bash("git log --oneline").write("a", "1\n").bash("git add a && git commit -m One");
+    });
+    assert_eq!(reasons, ["a hook probably added a line to its message, as it added Change-Id to earlier ones"]);
 }

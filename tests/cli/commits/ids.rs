@@ -244,3 +244,34 @@ fn a_file_that_the_real_commit_left_out_keeps_its_work() {
     session.replay(&["--repo", "origin", "--out", "out"]);
     assert_eq!(sandbox.read("out/src/cart.js"), "work\n");
 }
+
+#[test]
+fn a_merge_and_a_cherry_pick_come_back_with_their_sides() {
+    comes_back(|session| {
+        session.bash("git checkout -b side").write("a", "1\n").bash("git add a && git commit -m Side");
+        session.bash("git checkout -b other main").write("c", "3\n").bash("git add c && git commit -m Picked");
+        session.bash("git checkout main").write("b", "2\n").bash("git add b && git commit -m Main");
+        session.bash("git merge --no-edit side").bash("git cherry-pick other");
+    });
+}
+
+#[test]
+fn a_checksum_after_a_log_is_not_taken_for_a_commit() {
+    comes_back(|session| {
+        session.write("a", "1\n").bash("git log --oneline origin/main..HEAD; sha1sum a; echo 1234567 bytes");
+        session.bash("git add a && git commit -m One");
+    });
+}
+
+#[test]
+fn a_dangling_blob_fills_a_file_that_was_seen_in_part() {
+    let sandbox = shop("");
+    sandbox.sh("git -C shop worktree add -q ../task -b task");
+    let mut session = Session::new(&sandbox, "task");
+    session.bash("od -An -x -N200 /dev/urandom | tr -d ' ' > data").bash("head -4 data").bash("git add data");
+    let data = sandbox.read("task/data");
+    sandbox.sh("git -C shop worktree remove --force ../task; echo other | git -C shop hash-object -w --stdin");
+    let run = session.replay(&["--repo", "shop", "--out", "out", "--json"]);
+    assert_eq!((status_of(&run, "data"), sandbox.read("out/data")), ("uncertain".to_owned(), data));
+    assert_eq!(sandbox.run(&["locate", "task", "--repo", "shop", "--json"]).json()["blobs"][0]["path"], "data");
+}

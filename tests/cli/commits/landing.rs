@@ -203,3 +203,19 @@ fn a_project_that_lived_in_two_worktrees_is_one_history() {
     session.replay(&["--also", sandbox.path("first").to_str().unwrap(), "--repo", "origin", "--worktree", "back"]);
     assert_eq!(sandbox.sh("git -C back rev-parse HEAD --abbrev-ref HEAD"), format!("{head}\nfeature"));
 }
+
+#[test]
+fn a_branch_name_from_a_transcript_stays_a_name() {
+    for name in ["--orphan", "../../HEAD", "a b"] {
+        let sandbox = shop("");
+        let session = task(&sandbox, "shop");
+        reclaim(&sandbox, "shop");
+        sandbox.sh(&format!("sed -i.old 's|feature/tax|{name}|g' claude/projects/*/*.jsonl"));
+        let run = session.replay(&["--repo", "shop", "--worktree", "task"]);
+        assert_eq!(
+            sandbox.sh("git -C task branch --show-current; cat shop/.git/HEAD"),
+            "recovered/work\nref: refs/heads/main",
+            "{run:#?}"
+        );
+    }
+}

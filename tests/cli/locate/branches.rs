@@ -96,3 +96,19 @@ fn a_path_that_nothing_knows_is_no_crash() {
     let run = sandbox.run(&["locate", "no/such\x1b[2J"]);
     assert!(run.code == 1 && run.stdout.contains("ccrecover scan --all") && !run.stdout.contains('\x1b'), "{run:#?}");
 }
+
+#[test]
+fn commits_that_were_squashed_into_main_are_not_lost_even_when_pruned() {
+    let sandbox = shop("");
+    sandbox.sh("git -C shop worktree add -q ../task -b task");
+    let mut session = Session::new(&sandbox, "task");
+    session
+        .write("a", "1\n")
+        .bash("git add a && git commit -m One")
+        .write("b", "2\n")
+        .bash("git add b && git commit -m Two");
+    sandbox.sh("cd shop; git merge -q --squash task; git commit -qm 'Both (#1)'; git worktree remove ../task; git branch -qD task; git gc -q --prune=now");
+    let (report, text) = locate(&sandbox, "task");
+    says(&text, "their commits are gone, but main has the same files");
+    assert_eq!((&report["lost"], &report["next"]), (&false.into(), &"git -C ~/shop log --stat -5 main".into()));
+}

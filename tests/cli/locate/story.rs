@@ -79,3 +79,28 @@ fn a_snapshot_that_is_newer_than_the_transcripts_comes_first() {
     follow(&sandbox, &report);
     assert_eq!(sandbox.read("task-restored/own"), "by hand\n");
 }
+
+#[test]
+fn work_that_was_discarded_before_a_commit_is_told_of_but_not_brought_back_unasked() {
+    let sandbox = shop("");
+    let mut session = Session::new(&sandbox, "shop");
+    session
+        .write("src/cart.js", "a bad idea\n")
+        .bash("git checkout src/cart.js")
+        .write("a", "1\n")
+        .bash("git add a && git commit -m One");
+    let (report, text) = locate(&sandbox, "shop");
+    says(&text, "discarded work; replay --undo-loss brings that back");
+    assert_eq!(report["lost"], false);
+}
+
+#[test]
+fn a_repository_that_nothing_proves_is_only_suggested() {
+    let sandbox = shop("");
+    sandbox.sh("rm -rf origin; git -C shop worktree add -q --detach ../task");
+    Session::new(&sandbox, "task").write("src/cart.js", "work\n");
+    sandbox.sh("git -C shop worktree remove --force ../task");
+    let (report, text) = locate(&sandbox, "task");
+    says(&text, "none is certain; if it was ~/shop, name that with --repo");
+    assert!(report["repository"].is_null());
+}
