@@ -4,6 +4,8 @@ const MIB: usize = 1024 * 1024;
 
 /// One transcript record. The longest seen in real transcripts is 13 MB.
 pub const RECORD_BYTES: usize = 64 * MIB;
+/// Damaged places that are listed one by one for a transcript. Later ones count once between two records.
+pub const DAMAGED_PLACES: usize = 1_000;
 
 /// A shell command that is parsed to see whether it destroys work. A longer one is split into words.
 pub const INSPECTED_COMMAND_BYTES: usize = MIB;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::evidence::{Replacement, Window};
+use crate::limits::FILE_BYTES;
 use crate::patch::Hunk;
 use crate::text::grouped;
 
@@ -66,20 +67,23 @@ impl Pieces {
             !replacement.old.contains('\n') && !replacement.new.contains('\n') && !replacement.new.is_empty();
         // Removing text also removes the newline after it, and a run does not hold its last one.
         let is_clear = |text: &str| !replacement.new.is_empty() || !text.ends_with(&replacement.old);
-        let edited = self
-            .runs()
-            .into_iter()
-            .filter(|run| is_clear(&run.2))
-            .filter_map(|(start, length, text)| Some((start, length, edit(&text)?)));
+        let runs = self.runs();
+        let mut size: usize = runs.iter().map(|run| run.2.len()).sum();
+        let edited = runs.iter().filter(|run| is_clear(&run.2)).filter_map(|run| Some((run, edit(&run.2)?)));
+        let edited = edited.map_while(|((start, length, old), new)| {
+            size = size - old.len() + new.len();
+            (size <= FILE_BYTES).then_some((*start, *length, new))
+        });
         let edited: Vec<_> = edited.take(if replacement.everywhere { usize::MAX } else { 1 }).collect();
-        if !edited.is_empty() && (keeps_lines || !replacement.everywhere) {
+        let is_too_large = size > FILE_BYTES;
+        if !edited.is_empty() && !is_too_large && (keeps_lines || !replacement.everywhere) {
             for (start, length, text) in edited {
                 self.splice(start, length, text.split('\n').map(|line| Some(line.into())).collect());
             }
             return;
         }
         self.unapplied.push(replacement.clone());
-        self.outdated |= hunks.is_empty() && !keeps_lines;
+        self.outdated |= is_too_large || (hunks.is_empty() && !keeps_lines);
         hunks.iter().rev().for_each(|hunk| self.follow(hunk));
     }
 

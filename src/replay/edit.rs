@@ -75,10 +75,11 @@ fn with_own_endings(raw: &str, text: &str) -> (String, bool) {
         (raw.split_inclusive('\n').collect(), text.split_inclusive('\n').collect());
     let bare = |line: &str| line.trim_end_matches(['\r', '\n']).to_owned();
     let same_start = old.iter().zip(&new).take_while(|(old, new)| bare(old) == bare(new)).count();
+    let mostly_crlf = client::mostly_crlf(raw);
     let with_ending = |(index, line): (usize, &&str)| {
         let own =
             if index < same_start { index } else { (index + old.len()).saturating_sub(new.len()).max(same_start) };
-        let is_crlf = old.get(own).map_or_else(|| client::mostly_crlf(raw), |old| old.ends_with("\r\n"));
+        let is_crlf = old.get(own).map_or(mostly_crlf, |old| old.ends_with("\r\n"));
         if is_crlf { line.replace('\n', "\r\n") } else { (*line).to_owned() }
     };
     let changed = old.iter().zip(&new).filter(|(old, new)| bare(old) != bare(new)).count();

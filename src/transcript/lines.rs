@@ -11,7 +11,7 @@ use memchr::memmem::Finder;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use crate::limits::RECORD_BYTES;
+use crate::limits::{DAMAGED_PLACES, RECORD_BYTES};
 
 /// How much of a damaged line is kept to tell what it held.
 const REMNANT_BYTES: usize = 4096;
@@ -222,7 +222,15 @@ impl<F: FnMut(u64, &str) -> bool> Records<F> {
         taken
     }
 
-    fn report(&mut self, line: u64, kind: DamageKind, bytes: &[u8]) {
+    fn report(&mut self, line: u64, mut kind: DamageKind, mut bytes: &[u8]) {
+        // A record that is too long is always listed, since it may be sound and no copy may drop it.
+        if self.damage.len() >= DAMAGED_PLACES && kind != DamageKind::TooLong {
+            let is_listed = self.damage.len() > DAMAGED_PLACES.max(self.settled);
+            if is_listed {
+                return;
+            }
+            (kind, bytes) = (DamageKind::Garbled, b"");
+        }
         let remnant = String::from_utf8_lossy(&bytes[..bytes.len().min(REMNANT_BYTES)]).into_owned();
         self.damage.push(Damage { line, kind, remnant, at_end: true });
     }

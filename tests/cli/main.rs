@@ -3,7 +3,9 @@
 #![cfg(unix)]
 
 mod commits;
+mod findings;
 mod harness;
+mod limits;
 mod locate;
 mod modelled_git;
 mod programs;

@@ -1,0 +1,64 @@
+//! What the fuzzers in `tests/fuzz` found, and a check that their targets still reach the parsers.
+
+#[path = "../fuzz/targets/mod.rs"]
+mod targets;
+
+use serde_json::json;
+
+use crate::harness::Sandbox;
+use crate::limits::{assert_warns, replay_around, replay_capped};
+use crate::replay::story::Story;
+
+#[test]
+fn each_fuzz_target_gets_a_seed_past_its_parser() {
+    // The targets call the library, so they need a process whose home is a sandbox.
+    const INSIDE: &str = "CCRECOVER_TEST_INSIDE_SANDBOX";
+    if std::env::var_os(INSIDE).is_some() {
+        for target in &targets::TARGETS {
+            assert!((target.seeds)().iter().any(|seed| (target.run)(seed)), "{}", target.name);
+        }
+        return;
+    }
+    let sandbox = Sandbox::new();
+    let mut again = sandbox.program(std::env::current_exe().unwrap().to_str().unwrap());
+    again.arg("each_fuzz_target_gets").env(INSIDE, "1").env("TMPDIR", &sandbox.root);
+    let printed = String::from_utf8(again.output().unwrap().stdout).unwrap();
+    assert!(printed.contains("1 passed"), "{printed}");
+}
+
+#[test]
+fn millions_of_damaged_lines_fit_in_memory() {
+    assert_warns(&replay_around("yes x | head -n 3000000 >> $file"), "more damaged lines");
+}
+
+#[test]
+fn a_recorded_diff_may_name_any_line() {
+    let mut story = Story::new();
+    let (path, hunk) =
+        (story.path("a.txt"), json!({"oldStart": u64::MAX, "newStart": u64::MAX, "lines": ["-x", "+y"]}));
+    story.read_lines("a.txt", "a\nb\nc\n", 1, 2);
+    story.ask("Edit", json!({"file_path": path, "old_string": "x", "new_string": "y"}));
+    story.answer("Updated.", json!({"filePath": path, "structuredPatch": [hunk]}));
+    assert_eq!(story.replay(&[]).status("a.txt"), "partial");
+}
+
+#[test]
+fn edits_that_swell_every_piece_of_a_partial_file_fit_in_memory() {
+    let (sandbox, mut story) = (Sandbox::new(), Story::new());
+    for line in (1..40).step_by(2) {
+        story.read_lines("a.txt", &"a\n".repeat(40), line, 1);
+    }
+    let input = json!({"file_path": story.path("a.txt"), "old_string": "a", "new_string": "a".repeat(5000), "replace_all": true});
+    for _ in 0..2 {
+        story.ask("Edit", input.clone()).answer("Updated.", json!({}));
+    }
+    story.save(&sandbox);
+    assert_eq!(replay_capped(sandbox).status("a.txt"), "partial");
+}
+
+#[test]
+fn many_lines_are_added_to_a_long_file_with_mixed_endings() {
+    let (old, added) = (format!("a\r\n{}end\n", "b\n".repeat(50_000)), "c\n".repeat(50_000));
+    let replayed = Story::new().write("a.txt", &old).edit("a.txt", "end\n", &format!("end\n{added}")).replay(&[]);
+    assert!(replayed.text("a.txt") == old + &added);
+}

@@ -1,0 +1,37 @@
+//! What is fuzzed. Nothing here needs libFuzzer, so the ordinary tests compile and run it too.
+
+mod bundle;
+mod diff;
+mod fixtures;
+mod reads;
+mod receipt;
+mod session;
+pub mod shell;
+mod transcript;
+
+pub struct Target {
+    pub name: &'static str,
+    /// Takes any bytes, and returns whether they got past the parser.
+    pub run: fn(&[u8]) -> bool,
+    pub seeds: fn() -> Vec<Vec<u8>>,
+}
+
+pub static TARGETS: [Target; 7] = [
+    Target { name: "transcript", run: transcript::run, seeds: transcript::seeds },
+    Target { name: "session", run: session::run, seeds: session::seeds },
+    Target { name: "reads", run: reads::run, seeds: reads::seeds },
+    Target { name: "diff", run: diff::run, seeds: diff::seeds },
+    Target { name: "shell", run: shell::run, seeds: shell::seeds },
+    Target { name: "bundle", run: bundle::run, seeds: bundle::seeds },
+    Target { name: "receipt", run: receipt::run, seeds: receipt::seeds },
+];
+
+/// Parts one step of an input from the next, and one field of a step from the next.
+const STEP: &str = "\x1e";
+const FIELD: &str = "\x1f";
+
+/// The first `N` fields of a step. Those that it lacks are empty.
+fn fields<const N: usize>(step: &str) -> [&str; N] {
+    let mut fields = step.split(FIELD);
+    std::array::from_fn(|_| fields.next().unwrap_or_default())
+}

@@ -1,0 +1,24 @@
+//! Any bytes as a session's transcript, read as `scan` and `repair` read it.
+
+use ccrecover::home::ClaudeDir;
+use ccrecover::sessions::repair::repair;
+use ccrecover::sessions::scan::{Request, Selection, scan};
+
+use super::fixtures;
+
+const SESSION: &str = "11111111-1111-4111-8111-111111111111";
+
+pub fn run(input: &[u8]) -> bool {
+    fixtures::scratch_file(format!("claude/projects/-home-dev-shop/{SESSION}.jsonl"), input);
+    let claude = ClaudeDir { root: fixtures::scratch().join("claude") };
+    // A session that is named is read closely, and one among all is skimmed.
+    let selection = if input.len().is_multiple_of(2) { Selection::All } else { Selection::Named(vec![SESSION.into()]) };
+    scan(&claude, &Request { selection, project: None, grace: 0 }).unwrap();
+    repair(&claude, SESSION, true).is_ok()
+}
+
+pub fn seeds() -> Vec<Vec<u8>> {
+    let mut seeds = fixtures::stretches("crashes");
+    seeds.extend(fixtures::stretches("recordings").into_iter().step_by(8));
+    seeds
+}
