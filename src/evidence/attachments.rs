@@ -10,6 +10,7 @@ use super::extract::lenient;
 use super::{GitStatus, Notice, Sighting, Time, commits_in, reads};
 use crate::limits::FILE_BYTES;
 use crate::output::writer::refusal;
+use crate::text::pattern;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -22,6 +23,9 @@ struct Attachment<'a> {
     snippet: Option<String>,
     reread_entry: Option<Reread>,
     context: Option<SessionContext>,
+    #[serde(rename = "toolUseID")]
+    call: Option<String>,
+    hook_event: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -39,6 +43,8 @@ struct SessionContext {
 pub enum Attached {
     File(String, Sighting),
     Status(GitStatus),
+    /// A hook changed the file that the call with this id had just written.
+    Hooked(String),
 }
 
 pub fn read(body: &RawValue) -> Option<Attached> {
@@ -49,6 +55,12 @@ pub fn read(body: &RawValue) -> Option<Attached> {
             let mut notice = regions(&attachment.snippet.unwrap_or_default());
             notice.hash = attachment.reread_entry.and_then(|entry| u64::from_str_radix(&entry.content_hash?, 36).ok());
             Some(Attached::File(attachment.filename?, Sighting::Notice(notice)))
+        }
+        "hook_additional_context" if attachment.hook_event.as_deref() == Some("PostToolUse") => {
+            // A text that has been redacted may have been that one.
+            let says_so = pattern!(r"^PostToolUse hook modified |^[(\[<][\w ]{1,20}[)\]>]$");
+            let texts: Vec<String> = lenient(attachment.content?)?;
+            attachment.call.filter(|_| texts.iter().any(|text| says_so.is_match(text))).map(Attached::Hooked)
         }
         "session_context" => Some(Attached::Status(git_status(&attachment.context?.git_status?))),
         _ => None,

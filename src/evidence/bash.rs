@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::extract::lenient;
-use super::{Command, Ending, FileDiff, Logged, RecordedDiff};
+use super::{Command, Ending, FileDiff, Logged, RecordedDiff, quoting};
 use crate::patch::Hunk;
 use crate::paths::AbsPath;
 use crate::text::pattern;
@@ -98,14 +98,8 @@ pub fn command(request: &Request, answer: Option<&Answer>, resolve: impl Fn(&str
             })
             .collect(),
     });
-    Some(Command {
-        text: input.command,
-        ending,
-        output,
-        output_whole: !cut && ending != Ending::Unfinished,
-        diff,
-        stale,
-    })
+    let quoting::Passed { text, may_differ } = quoting::passed(input.command, &request.at.version);
+    Some(Command { text, may_differ, ending, output, output_whole: !cut && ending != Ending::Unfinished, diff, stale })
 }
 
 fn went_on(text: &str, detail: &Detail) -> bool {

@@ -1,6 +1,6 @@
 //! One transcript's events.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -17,6 +17,9 @@ use crate::secrets;
 use crate::text::pattern;
 use crate::transcript::calls::{self, Answer, Context, Item, Request, Summary};
 
+/// More calls than one turn makes, so that a note about any of them finds it.
+const RECENT_CHANGES: usize = 64;
+
 pub fn lenient<'a, T: Deserialize<'a>>(raw: &'a RawValue) -> Option<T> {
     serde_json::from_str(raw.get()).ok()
 }
@@ -31,6 +34,8 @@ pub struct Extractor<'a> {
     backups_seen: HashSet<String>,
     /// Records from before the first that named the session.
     early_backups: Vec<String>,
+    /// The id and the file of each of the last calls that changed one.
+    recent_changes: VecDeque<(String, String)>,
     found: Extracted,
 }
 
@@ -44,8 +49,8 @@ pub struct Extracted {
 
 impl<'a> Extractor<'a> {
     pub fn new(project: &'a Project, roots: &'a [PathBuf], store: &'a Store, transcript: usize) -> Self {
-        let (backups_seen, early_backups, found) = Default::default();
-        Self { project, roots, store, transcript, first_cwd: None, backups_seen, early_backups, found }
+        let (backups_seen, early_backups, recent_changes, found) = Default::default();
+        Self { project, roots, store, transcript, first_cwd: None, backups_seen, early_backups, recent_changes, found }
     }
 
     pub fn read(mut self, path: &Path) -> io::Result<(Extracted, Summary)> {
@@ -69,6 +74,12 @@ impl<'a> Extractor<'a> {
                 match attachments::read(body) {
                     Some(Attached::File(path, sighting)) => self.file(&stamp, at, 0, &path, vec![Fact::Saw(sighting)]),
                     Some(Attached::Status(status)) => self.push(&stamp, at, 0, Action::Status(status)),
+                    Some(Attached::Hooked(call)) => {
+                        if let Some((_, path)) = self.recent_changes.iter().find(|(id, _)| *id == call).cloned() {
+                            let doubt = Fact::Doubt("a hook changed it after its last edit".to_owned());
+                            self.file(&stamp, at, 0, &path, vec![doubt]);
+                        }
+                    }
                     None => {}
                 }
             }
@@ -102,6 +113,10 @@ impl<'a> Extractor<'a> {
                 None
             }),
         };
+        if let Some((path, _)) = found.as_ref().filter(|(_, facts)| matches!(facts.first(), Some(Fact::Change(_)))) {
+            self.recent_changes.truncate(RECENT_CHANGES);
+            self.recent_changes.push_front((id.to_owned(), path.clone()));
+        }
         match found {
             Some((path, facts)) if !facts.is_empty() => self.file(&stamp, ended, fullness, &path, facts),
             // Nothing happened, and that must outrank a copy of the call that has no result.

@@ -94,7 +94,7 @@ fn refusal(text: &str, input: Input) -> Option<Sighting> {
     } else if text.starts_with("File has been modified since read")
         || text.starts_with("File has been unexpectedly modified")
     {
-        Some(Sighting::Notice(Notice { cut: true, ..Notice::default() }))
+        Some(Sighting::Notice(Notice { cut: true, refused: true, ..Notice::default() }))
     } else {
         text.starts_with("File does not exist").then_some(Sighting::NotFound)
     }

@@ -5,6 +5,7 @@ mod bash;
 mod extract;
 mod files;
 pub mod gather;
+mod quoting;
 mod reads;
 pub mod timeline;
 
@@ -147,11 +148,15 @@ pub struct Notice {
     pub cut: bool,
     /// wyhash of the whole new text.
     pub hash: Option<u64>,
+    /// It comes from a refusal, after which the client still has its old view of the file.
+    pub refused: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Command {
     pub text: String,
+    /// The client may have altered it on its way to the shell.
+    pub may_differ: bool,
     pub ending: Ending,
     pub output: String,
     /// `output` is all that it printed.

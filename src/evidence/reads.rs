@@ -6,6 +6,7 @@ use serde_json::value::RawValue;
 
 use super::extract::lenient;
 use super::{Sighting, Window};
+use crate::text::pattern;
 use crate::transcript::calls::{Answer, Request};
 
 /// Clients show at most this many lines unless asked, and older ones this many characters of a line.
@@ -63,6 +64,11 @@ pub fn structured(detail: &RawValue) -> Option<(String, Sighting)> {
 fn from_text(text: &str, limit: usize) -> Option<Sighting> {
     if text.starts_with("<system-reminder>Warning: the file exists but the contents are empty") {
         return Some(Sighting::Text(String::new()));
+    }
+    let too_short = pattern!(r"^<system-reminder>Warning: the file exists but is shorter .*The file has (\d+) lines");
+    if let Some(found) = too_short.captures(text) {
+        let total = (found[1].parse::<u32>().ok()? as usize).max(1);
+        return Some(window(total + 1, &[], Some(total)));
     }
     let all: Vec<&str> = text.split('\n').collect();
     let first = all.iter().position(|line| numbered(line).is_some())?;

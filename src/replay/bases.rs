@@ -1,11 +1,14 @@
 //! Finds the content that an orphan Edit started from, among what git and the disk still hold.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use super::engine::Engine;
-use super::{client, fit};
+use super::hidden::Signs;
+use super::{client, fit, start};
+use crate::git::object::Id;
 use crate::git::past::Version;
 use crate::limits::FILE_BYTES;
 use crate::model::entry::{Assumed, Body, Cause, Entry, Mode, Source};
@@ -22,6 +25,9 @@ pub(super) struct Bases {
     versions: HashMap<AbsPath, Arc<[Version]>>,
     /// The revision of each file for which a search has already failed.
     searched: HashMap<AbsPath, u64>,
+    pub signs: HashMap<AbsPath, Signs>,
+    /// The commits at which the work may have begun, once a guessed start has been questioned.
+    starts: OnceCell<Option<Vec<Id>>>,
 }
 
 struct Candidate {
@@ -142,11 +148,26 @@ impl Engine<'_> {
             |entry: &Entry| entry.bytes().map_or(0, |bytes| fit::endurance(bytes, self.timeline.about(path, since)));
         let needed = endurance(own);
         let mut others = earlier.iter().take(recent.min(MOST_CANDIDATES)).filter_map(|version| self.load(version));
-        let rival = others.find(|other| other.entry.body != own.body && endurance(&other.entry) >= needed)?;
+        let rival = others.find(|other| {
+            other.entry.body != own.body && endurance(&other.entry) >= needed && self.may_have_begun_with(path, other)
+        })?;
         Some(format!(
             "nothing shows which commit was checked out, and the version in {} fits too",
             rival.version?.place
         ))
+    }
+
+    /// False where what was seen of other files rules out every commit that has this version.
+    fn may_have_begun_with(&self, path: &AbsPath, candidate: &Candidate) -> bool {
+        let (setting, now) = (&self.world.setting, self.world.now.started.timestamp());
+        let is_held = || {
+            let Base::Commit(chosen) = self.world.work.base else { return None };
+            let (repository, relative) = (setting.repository.as_ref()?, setting.in_checkout(path)?);
+            let blob = candidate.version.as_ref()?.blob;
+            let starts = self.bases.starts.get_or_init(|| start::as_likely(setting, self.timeline, chosen, now));
+            Some(starts.as_ref()?.iter().any(|&id| repository.entry(id, relative).is_some_and(|entry| entry.1 == blob)))
+        };
+        self.moves.since > 0 || is_held().unwrap_or(true)
     }
 
     /// Fills each file that is known only by name or in part from the first version that git got afterwards.

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::client::{self, Client};
 use super::engine::Engine;
-use super::{approximate, edit, notebook};
+use super::{approximate, edit, hidden, notebook};
 use crate::evidence::{CellEdit, Change, Edit, Notice, Write};
-use crate::model::entry::{Assumed, Body, Cause, Entry, Mode};
+use crate::model::entry::{Assumed, Body, Cause, Entry, Mode, Source};
 use crate::paths::{AbsPath, Platform};
 
 const UNMEASURED: &str = "clients differ in the bytes that they leave here, and nothing shows what this one did";
@@ -54,7 +54,9 @@ impl Engine<'_> {
         }
         let old = if write.created { Entry::of(Body::Absent) } else { self.world.get(path) };
         let old_bytes = old.bytes().map_or(&[][..], |bytes| bytes);
-        let mut results = self.clients().iter().map(|client| client.write(&write.content, old_bytes, write.over_crlf));
+        let over_crlf = write.over_crlf
+            || (old.source == Source::Git && old.exists() && hidden::is_checked_out_with_crlf(&self.world, path));
+        let mut results = self.clients().iter().map(|client| client.write(&write.content, old_bytes, over_crlf));
         let bytes = results.next().unwrap_or_default();
         let doubt = results.any(|other| other != bytes).then(|| self.world.new_doubt(UNMEASURED, Cause::Other));
         // Early clients take the endings of the old file, or for a new one those of the files around it.
@@ -78,6 +80,11 @@ impl Engine<'_> {
             let old = self.world.get(path);
             self.found_absent(path);
             self.world.change(path, Entry { mode: old.mode, ..Entry::of(Body::Bytes("".into())) });
+        }
+        if let Some(line) =
+            edit.hunks.first().filter(|hunk| hunk.old_start == 1).and_then(|hunk| hunk.old_lines().next())
+        {
+            self.see_first_line(path, line);
         }
         let clients = self.clients();
         let attempt = |entry: &Entry| entry.bytes().map(|bytes| edit::apply(bytes, edit, clients));

@@ -23,9 +23,14 @@ impl Engine<'_> {
             return self.doubt_everything(&format!("`{}` could not be followed", brief(command)));
         };
         self.world = world;
+        if command.may_differ {
+            self.doubt_written(&before, command);
+        }
         self.count(&before, began);
         for path in self.world.touched_since(&before) {
             let (was, is) = (before.get(&path), self.world.get(&path));
+            // Even the same bytes put back, as by a stash and a pop, make the client say that the file has changed.
+            self.viewed.remove(&(self.world.now.transcript, path.clone()));
             let builds_on_it = is.sure_bytes().is_some()
                 && is.revision != 0
                 && is.bytes().zip(was.bytes()).is_some_and(|(new, old)| shares_lines(new, old));
@@ -54,6 +59,15 @@ impl Engine<'_> {
             self.moves.caught_up(&self.world.now, self.position);
         }
         self.settle("seen in a command's output");
+    }
+
+    fn doubt_written(&mut self, before: &World, command: &Command) {
+        for path in self.world.touched_since(before) {
+            let entry = self.world.get(&path);
+            if entry.source == Source::Shell && entry.sure_bytes().is_some() && entry.body != before.get(&path).body {
+                self.doubt(&path, format!("this client may have altered `{}` as it quoted it", brief(command)));
+            }
+        }
     }
 
     /// Tallies a call that changed the project. `began` is a revision from just before it ran.

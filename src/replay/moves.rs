@@ -10,7 +10,7 @@ use crate::evidence::{GitStatus, Stamp, Time};
 use crate::git::backend::ReflogEntry;
 use crate::git::object::Id;
 use crate::model::checkout::Revision;
-use crate::model::entry::Cause;
+use crate::model::entry::{Cause, Entry, next_revision};
 use crate::model::tree::{Cloud, Reach};
 use crate::paths::AbsPath;
 
@@ -49,6 +49,9 @@ impl Engine<'_> {
             && now.started.timestamp() - self.moves.seconds < 60;
         if is_news && !is_lagging && self.world.git.branch.as_deref() != Some(&now.branch) {
             self.switch_to(&now.branch);
+            if named.is_none() {
+                self.question_carried_work();
+            }
         } else if let Some((id, guessed)) = self.moved_to(named.is_none() && now.agent.is_none()) {
             self.move_to(Revision::Real(id), guessed);
         }
@@ -110,7 +113,7 @@ impl Engine<'_> {
         for path in known {
             let entry = self.world.get(&path);
             if entry.exists() && entry.same_as(&head.get(&setting, &path)) {
-                self.world.set(&path, crate::model::entry::Entry { revision: entry.revision, ..entry.doubted(&doubt) });
+                self.world.set(&path, Entry { revision: entry.revision, ..entry.doubted(&doubt) });
             }
         }
         for path in if unread.len() > MOST_NAMED { vec![setting.top.clone()] } else { unread } {
@@ -132,7 +135,11 @@ impl Engine<'_> {
                 && committed.body != own.body
                 && own.exists()
             {
-                self.doubt(&path, "a commit made outside the sessions has another version of it");
+                if own.doubt.is_none() && builds_on(&committed, &own, &old.get(&setting, &path)) {
+                    self.world.change(&path, committed.clone());
+                } else {
+                    self.doubt(&path, "a commit made outside the sessions has another version of it");
+                }
             }
             if committed.body != old.get(&setting, &path).body {
                 self.world.git.index.changes.remove_mut(&path);
@@ -145,6 +152,10 @@ impl Engine<'_> {
 
     /// What git reported as a session began.
     pub fn opening_status(&mut self, status: &GitStatus) {
+        // A subagent may be given what its parent saw long before.
+        if self.world.now.agent.is_some() {
+            return;
+        }
         if let Some(user) = &status.user {
             self.world.git.config.insert("user.name".to_owned(), user.clone());
         }
@@ -152,17 +163,13 @@ impl Engine<'_> {
         commits::observe(&mut self.world, &[Some(head)], &status.log);
         self.see_status(&status.dirty);
         let head = self.world.git.id_of(self.world.git.head);
-        if status.dirty_whole && head.zip(status.log.first()).is_some_and(|(head, top)| head.starts_with(&top.id)) {
-            let setting = self.world.setting.clone();
-            let named = |path: &AbsPath| {
-                let names = |line: &String| status_entry(line, &setting.top).is_none_or(|(_, listed)| listed == *path);
-                status.dirty.iter().any(names)
-            };
-            for path in self.world.uncommitted().into_iter().filter(|path| !named(path)) {
-                if self.world.get(&path).sure_bytes().is_some() {
-                    self.doubt(&path, "a later session began with no changes to it, so something had discarded them");
-                }
-            }
+        let is_at_head = head.zip(status.log.first()).is_some_and(|(head, top)| head.starts_with(&top.id));
+        if status.dirty_whole && is_at_head {
+            self.see_omissions(&status.dirty.join("\n"));
+        }
+        let top = &self.world.setting.top;
+        if status.dirty_whole && status.dirty.iter().all(|line| status_entry(line, top).is_some()) {
+            self.world.untracked_listed = next_revision();
         }
         self.settle("seen by git status");
     }
@@ -203,4 +210,11 @@ impl Engine<'_> {
         }
         self.world.touched = Default::default();
     }
+}
+
+/// Whether `newer` has every change that `own` made to `base`.
+fn builds_on(newer: &Entry, own: &Entry, base: &Entry) -> bool {
+    let Some((newer, own)) = newer.bytes().zip(own.bytes()) else { return false };
+    let base = base.bytes().map_or(&[][..], |bytes| bytes);
+    diffy::merge_bytes(base, own, newer).is_ok_and(|merged| merged == **newer)
 }

@@ -9,7 +9,7 @@ use crate::evidence::CellEdit;
 
 pub struct Rewritten {
     pub text: String,
-    /// JavaScript may have printed a number or ordered a key otherwise, or the new cell's id is unknown.
+    /// JavaScript may have printed a number otherwise, or the new cell's id is unknown.
     pub ambiguous: bool,
 }
 
@@ -36,8 +36,12 @@ pub fn apply(bytes: &[u8], edit: &CellEdit, client: Client) -> Option<Rewritten>
                 cell.extend([("execution_count".into(), Value::Null), ("outputs".into(), json!([]))]);
             }
             cell.extend(edit.cell_type.iter().map(|kind| ("cell_type".into(), json!(kind))));
+            if client == Client::Late && edit.cell_type.as_deref() == Some("markdown") {
+                cell.retain(|key, _| key != "execution_count" && key != "outputs");
+            }
         }
     }
+    as_javascript_has_it(&mut notebook);
     let mut printed = Vec::new();
     notebook.serialize(&mut Serializer::with_formatter(&mut printed, PrettyFormatter::with_indent(b" "))).ok()?;
     printed.extend((client == Client::Late && text.ends_with('\n')).then_some(b'\n'));
@@ -56,16 +60,37 @@ fn new_cell(edit: &CellEdit, has_ids: bool) -> Value {
     fields.into_iter().collect()
 }
 
+/// JavaScript has one kind of number, and puts keys that are array indexes first, in order.
+fn as_javascript_has_it(value: &mut Value) {
+    match value {
+        Value::Number(number) => {
+            let whole = number.as_f64().filter(|float| number.is_f64() && float.fract() == 0.0 && float.abs() < 1e15);
+            if let Some(whole) = whole {
+                *value = json!(whole as i64);
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(as_javascript_has_it),
+        Value::Object(fields) => {
+            let index = |key: &str| key.parse::<u32>().ok().filter(|index| index.to_string() == key);
+            let mut sorted: Vec<(String, Value)> = std::mem::take(fields).into_iter().collect();
+            sorted.sort_by_key(|(key, _)| index(key).unwrap_or(u32::MAX));
+            sorted.iter_mut().for_each(|(_, value)| as_javascript_has_it(value));
+            fields.extend(sorted);
+        }
+        _ => {}
+    }
+}
+
 fn prints_differently(value: &Value) -> bool {
     match value {
         Value::Number(number) => {
             let text = number.to_string();
-            text.ends_with(".0") || text.contains('e') || text.len() > 15
+            // Both print a number below 1e-6 with an exponent.
+            let is_tiny = number.as_f64().is_some_and(|float| float.abs() < 1e-6);
+            text.ends_with(".0") || (text.contains('e') && !is_tiny) || text.len() > 15
         }
         Value::Array(items) => items.iter().any(prints_differently),
-        Value::Object(fields) => {
-            fields.iter().any(|(key, value)| key.parse::<u32>().is_ok() || prints_differently(value))
-        }
+        Value::Object(fields) => fields.values().any(prints_differently),
         _ => false,
     }
 }

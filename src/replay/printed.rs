@@ -16,6 +16,7 @@ const SHORTEST_ID: usize = 7;
 impl Engine<'_> {
     pub fn see_output(&mut self, observed: &Observed, command: &Command) {
         observed.files.iter().for_each(|shown| self.see_printed(shown));
+        self.see_signs(command);
         if observed.diff_is_current {
             patch::parse(&command.output).iter().for_each(|patch| self.see_diff(patch));
         }
@@ -29,6 +30,7 @@ impl Engine<'_> {
                 .captures_iter(&command.output)
                 .map(|found| format!(" M {}", &found[1]));
             self.see_status(&command.output.lines().map(str::to_owned).chain(long).collect::<Vec<_>>());
+            self.see_printed_omissions(command);
         }
     }
 
@@ -62,7 +64,8 @@ impl Engine<'_> {
             let body = if agrees {
                 old.body.clone()
             } else {
-                Body::Bytes(format!("{}\n", shown.text.trim_end_matches('\n')).into())
+                let end = if client::mostly_crlf(&shown.text) { "\r\n" } else { "\n" };
+                Body::Bytes(format!("{}{end}", shown.text.trim_end_matches(['\r', '\n'])).into())
             };
             let assumed = Assumed { line_endings: false, mode: old.assumed.mode || !old.exists() };
             return self

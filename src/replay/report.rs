@@ -98,8 +98,9 @@ impl Replay {
                 .recovered(path, self.world.get(path))
                 .filter(|file| choice.only.is_none_or(|only| only(&file.path)))?;
             let first = self.world.first_seen.get(path).cloned().unwrap_or_else(|| start.get(setting, path));
-            let is_as_it_began =
-                file.status == Status::Exact && file.entry.body == first.body && file.entry.mode == first.mode;
+            let is_as_it_began = file.status == Status::Exact
+                && self.world.get(path).body == first.body
+                && file.entry.mode == first.mode;
             let is_recent = choice.since.is_none_or(|since| file.calls.iter().any(|call| call.time >= since));
             let changed_unseen = file.entry.revision > 0 && file.status == Status::Exact && start.base != Base::Unknown;
             let is_work = (changed_unseen || !file.calls.is_empty()) && !is_as_it_began && is_recent;
@@ -117,6 +118,7 @@ impl Replay {
 
     fn recovered(&self, path: &AbsPath, entry: Entry) -> Option<Recovered> {
         let relative = self.world.setting.project.relative(path).filter(|relative| is_project_file(relative))?;
+        let entry = super::hidden::as_on_disk(&self.world, path, entry);
         let changes =
             self.versions.get(path).into_iter().flat_map(|versions| &versions.list).filter(|version| version.is_change);
         let mut calls: Vec<Arc<Stamp>> = changes

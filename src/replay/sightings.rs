@@ -18,6 +18,7 @@ impl Engine<'_> {
         match sighting {
             Sighting::Text(text) => self.see_text(path, text),
             Sighting::Window(window) => self.see_window(path, window),
+            Sighting::Notice(notice) if notice.refused => return self.see_notice(path, notice),
             Sighting::Notice(notice) => self.see_notice(path, notice),
             Sighting::Raw { bytes, executable } => {
                 self.see_bytes(path, bytes.clone().into(), Source::Backup);
@@ -58,6 +59,7 @@ impl Engine<'_> {
     pub fn see_text(&mut self, path: &AbsPath, text: &str) {
         let old = self.world.get(path);
         if old.bytes().is_some_and(|bytes| client::shows(bytes, text)) {
+            self.see_first_line(path, text);
             return self.confirm(path);
         }
         let is_untouched = old.revision == 0 || old.bytes().is_none();
@@ -75,6 +77,7 @@ impl Engine<'_> {
         let assumed = Assumed { line_endings: !text.contains('\r'), mode: old.assumed.mode || !old.exists() };
         let seen =
             Entry { mode: old.mode, source: Source::Sighting, assumed, doubt, ..Entry::of(Body::Bytes(bytes.into())) };
+        let seen = self.with_signs(path, seen);
         self.learn(path, seen);
     }
 

@@ -17,6 +17,7 @@ use crate::text::pattern;
 /// The early events, and the commits, that are compared to choose a start.
 const EARLY_EVENTS: usize = 400;
 const MOST_CANDIDATES: usize = 24;
+const MOST_COMPARED: usize = 100;
 
 /// The commit, and whether it is only a guess. `first` is the first call made in the checkout.
 pub fn commit(setting: &Setting, timeline: &Timeline, first: &Stamp) -> (Revision, bool) {
@@ -42,14 +43,7 @@ pub fn commit(setting: &Setting, timeline: &Timeline, first: &Stamp) -> (Revisio
         .filter(|&id| seen.insert(id));
     let mut candidates: Vec<Id> = tips.take(MOST_CANDIDATES).collect();
     let looks = early_looks(setting, timeline);
-    let misfits = |id: &Id| {
-        let tree = Tree::of(Base::Commit(*id));
-        let misfit = |(path, position): &&(AbsPath, usize)| match tree.get(setting, path).body {
-            Body::Bytes(bytes) => fit::endurance(&bytes, timeline.about(path, *position).take(1)) == 0,
-            _ => true,
-        };
-        looks.iter().filter(misfit).count()
-    };
+    let misfits = |id: &Id| misfits(setting, timeline, &looks, *id);
     if candidates.first().is_none_or(|first| misfits(first) > 0) {
         let before_start =
             |tip: &Id| repository.first_parents(*tip).find(|(_, commit)| commit.committer.seconds <= seconds);
@@ -64,6 +58,31 @@ pub fn commit(setting: &Setting, timeline: &Timeline, first: &Stamp) -> (Revisio
         candidates.into_iter().min_by_key(misfits)
     };
     best.map_or((Revision::Unknown, false), |id| (Revision::Real(id), true))
+}
+
+/// How many of the early looks a commit fails to explain.
+fn misfits(setting: &Setting, timeline: &Timeline, looks: &[(AbsPath, usize)], commit: Id) -> usize {
+    let tree = Tree::of(Base::Commit(commit));
+    let misfit = |(path, position): &&(AbsPath, usize)| match tree.get(setting, path).body {
+        Body::Bytes(bytes) => fit::endurance(&bytes, timeline.about(path, *position).take(1)) == 0,
+        _ => true,
+    };
+    looks.iter().filter(misfit).count()
+}
+
+/// The commits from before `seconds` that explain the early looks as well as `chosen`. `None` if there are too many to try.
+pub fn as_likely(setting: &Setting, timeline: &Timeline, chosen: Id, seconds: i64) -> Option<Vec<Id>> {
+    let repository = setting.repository.as_ref()?;
+    let tips = repository.refs.values().chain(&repository.lost().tips).copied();
+    let earlier = repository.walk(tips).filter(|(_, commit)| commit.committer.seconds <= seconds);
+    let mut commits: Vec<Id> = earlier.map(|(id, _)| id).take(MOST_COMPARED + 1).collect();
+    if commits.len() > MOST_COMPARED {
+        return None;
+    }
+    let looks = early_looks(setting, timeline);
+    let allowed = misfits(setting, timeline, &looks, chosen);
+    commits.retain(|&id| misfits(setting, timeline, &looks, id) <= allowed);
+    Some(commits)
 }
 
 /// HEAD as git printed it before anything could have moved it, or the parent of the first commit made.

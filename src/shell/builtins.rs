@@ -106,8 +106,11 @@ impl Shell<'_> {
                 return Err(Stop::GaveUp("sets an option that is not modelled"));
             }
             let on = word.starts_with('-');
-            self.scope.exit_on_error =
-                if word.contains('e') || option == "errexit" { on } else { self.scope.exit_on_error };
+            self.scope.exit_on_error = if word.contains('e') || option == "errexit" {
+                on && !self.scope.is_clients
+            } else {
+                self.scope.exit_on_error
+            };
             self.scope.pipefail = if option == "pipefail" { on } else { self.scope.pipefail };
         }
         Ok(OK)

@@ -290,7 +290,7 @@ impl Shell<'_> {
             let scope = &mut shell.scope;
             scope.variables.retain(|name, _| scope.exported.contains(name) && name != "IFS");
             scope.functions.retain(|_, _| shell.record.text.contains("export -f"));
-            (scope.dialect, scope.exit_on_error, scope.pipefail) = (dialect, false, false);
+            (scope.dialect, scope.exit_on_error, scope.pipefail, scope.is_clients) = (dialect, false, false, false);
             scope.arguments = arguments.iter().map(Value::sure).collect();
             prepare(shell);
             // The caller may test the script's last status.

@@ -107,6 +107,8 @@ pub struct Scope {
     /// `$0` first.
     pub arguments: Vec<Value>,
     pub exit_on_error: bool,
+    /// The client runs a command as `eval … && pwd`, where `set -e` does nothing, even in a subshell.
+    pub is_clients: bool,
     pub pipefail: bool,
     pub status: Status,
     pub dialect: Dialect,
@@ -195,6 +197,7 @@ impl<'a> Shell<'a> {
             functions: HashMap::new(),
             arguments: vec![Value::hole()],
             exit_on_error: false,
+            is_clients: true,
             pipefail: false,
             status: OK,
             dialect: if world.now.platform == Platform::MacOs { Dialect::BashOrZsh } else { Dialect::Bash },
