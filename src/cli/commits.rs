@@ -15,9 +15,8 @@ use ccrecover::text::{count, one_line};
 use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
 use serde::Serialize;
 
-use super::replay::wrapped;
-use super::sessions::wording::{WIDTH, path_to_paste, place, word};
 use super::ui::{BOLD, DIM, DOUBT, GOOD, PLAIN, Ui};
+use super::wording::{WIDTH, path_to_paste, place, word, wrapped};
 
 const COMMITS_SHOWN: usize = 8;
 const OTHERS_SHOWN: usize = 3;

@@ -14,8 +14,8 @@ use similar::TextDiff;
 
 use super::replay::selection::absolute;
 use super::replay::{Selection, globs, style_of};
-use super::sessions::wording::{self, WIDTH, cell, short};
 use super::ui::{BAD, BOLD, COMMAND, DIM, GOOD, PLAIN, Ui};
+use super::wording::{self, WIDTH, cell, short};
 use super::{Common, Outcome, moment};
 
 const MATCHES_SHOWN: usize = 12;

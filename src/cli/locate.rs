@@ -16,10 +16,10 @@ use ccrecover::replay::Replay;
 use ccrecover::text::{count, one_line};
 use serde::Serialize;
 
+use super::replay::Selection;
 use super::replay::selection::{Gathered, absolute};
-use super::replay::{Selection, wrapped};
-use super::sessions::wording::{self, WIDTH, path_to_paste, place, word};
 use super::ui::{BOLD, COMMAND, PLAIN, Ui};
+use super::wording::{self, WIDTH, path_to_paste, place, word, wrapped};
 use super::{Common, Outcome};
 
 const LABEL_WIDTH: usize = 15;

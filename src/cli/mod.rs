@@ -13,6 +13,7 @@ mod salvage;
 mod sessions;
 mod ui;
 mod verify;
+mod wording;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

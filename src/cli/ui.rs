@@ -2,12 +2,11 @@
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, IsTerminal, Write};
-use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
 use ccrecover::error::Hinted;
-use ccrecover::text::{harmless, shell_word};
+use ccrecover::text::harmless;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
@@ -125,9 +124,4 @@ impl Ui {
 fn label(style: Style, name: &str, text: &str) {
     let lines: Vec<_> = text.lines().map(harmless).collect();
     let _ = writeln!(anstream::stderr(), "{style}{name}:{style:#} {}", lines.join("\n  "));
-}
-
-/// A path as one word of a command that the user will paste.
-pub fn path_word(path: &Path) -> String {
-    shell_word(&path.to_string_lossy()).into_owned()
 }

@@ -8,8 +8,8 @@ use ccrecover::locate::{Match, Moment, Report, Sign};
 use ccrecover::text::{count, one_line};
 use chrono::Local;
 
-use crate::cli::sessions::wording::{path_to_paste, place, short};
 use crate::cli::ui::{DIM, DOUBT, GOOD, PLAIN};
+use crate::cli::wording::{path_to_paste, place, short};
 
 /// How many of each kind are shown, so that the whole fits one screen.
 const SHOWN: usize = 2;

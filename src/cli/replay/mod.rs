@@ -17,7 +17,7 @@ use super::moment::Moment;
 use super::ui::Ui;
 use super::{Common, Outcome};
 use document::{Document, Loss, LossState};
-pub use screen::{style_of, warn_of_secrets, wrapped};
+pub use screen::{style_of, warn_of_secrets};
 pub use selection::Selection;
 
 /// Rebuild a project's files from its transcripts

@@ -13,8 +13,8 @@ use unicode_width::UnicodeWidthStr;
 
 use super::Args;
 use super::document::{Document, Loss, LossState};
-use crate::cli::sessions::wording::{self, WIDTH, path_to_paste, place};
 use crate::cli::ui::{BAD, BOLD, DIM, DOUBT, GOOD, PLAIN, Ui};
+use crate::cli::wording::{self, WIDTH, path_to_paste, place, wrapped};
 use crate::cli::{Common, moment};
 
 /// Lines of any one list.
@@ -320,15 +320,4 @@ impl Screen<'_> {
 
 fn size_of(loss: &Loss) -> String {
     format!("{}, {}", count(loss.files.len(), "file"), count(loss.lines, "line"))
-}
-
-pub fn wrapped(text: &str, columns: usize) -> Vec<String> {
-    let mut lines: Vec<String> = Vec::new();
-    for word in text.split(' ') {
-        match lines.last_mut().filter(|line| line.width() + 1 + word.width() <= columns) {
-            Some(line) => *line += &format!(" {word}"),
-            None => lines.push(word.to_owned()),
-        }
-    }
-    lines
 }

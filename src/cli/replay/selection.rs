@@ -14,8 +14,8 @@ use indicatif::ProgressBar;
 
 use crate::cli::Common;
 use crate::cli::moment::{self, Moment};
-use crate::cli::sessions::wording;
 use crate::cli::ui::Ui;
+use crate::cli::wording;
 
 const NEAREST_SHOWN: usize = 5;
 

@@ -10,7 +10,8 @@ use ccrecover::text::count;
 
 use super::outcome;
 use super::words::{self, size};
-use crate::cli::ui::{BAD, BOLD, DIM, DOUBT, GOOD, PLAIN, Ui, path_word};
+use crate::cli::ui::{BAD, BOLD, DIM, DOUBT, GOOD, PLAIN, Ui};
+use crate::cli::wording::path_to_paste;
 use crate::cli::{Common, Outcome};
 
 /// Snapshot worktrees automatically, and keep transcripts past 30 days
@@ -51,7 +52,7 @@ enum Action {
 
 pub fn run(args: Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     let again = |action: &str| {
-        let place = common.claude_dir.as_ref().map(|folder| format!(" --claude-dir {}", path_word(folder)));
+        let place = common.claude_dir.as_ref().map(|folder| format!(" --claude-dir {}", path_to_paste(folder)));
         format!("ccrecover guard {action}{}", place.unwrap_or_default())
     };
     match args.action.unwrap_or(Action::Status) {

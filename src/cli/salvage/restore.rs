@@ -13,7 +13,8 @@ use super::outcome;
 use super::save::restore_command;
 use super::words::{self, SHOWN, summary};
 use crate::cli::Outcome;
-use crate::cli::ui::{BAD, DOUBT, GOOD, PLAIN, Ui, path_word};
+use crate::cli::ui::{BAD, DOUBT, GOOD, PLAIN, Ui};
+use crate::cli::wording::path_to_paste;
 
 /// Rebuild a saved worktree in a new folder
 ///
@@ -106,7 +107,7 @@ fn report(
         Some(out) => {
             ui.line("To look at it:");
             let look = if out.join(".git").exists() { "git status" } else { "ls -A" };
-            ui.command(&format!("cd {} && {look}", path_word(&std::path::absolute(out)?)));
+            ui.command(&format!("cd {} && {look}", path_to_paste(&std::path::absolute(out)?)));
         }
         None => {
             ui.line("To bring it back:");
@@ -120,12 +121,12 @@ fn report(
 fn point_elsewhere(project: &Path, ui: &mut Ui) -> Result<Outcome> {
     let inner = project.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
     if let Some(bundle) = inner.filter(|path| path.is_dir() && is_bundle(path)).min() {
-        let hint = format!("name one of them, such as {}", path_word(&bundle));
+        let hint = format!("name one of them, such as {}", path_to_paste(&bundle));
         return Err(hinted(format!("{} is a folder of bundles", project.display()), hint));
     }
     let (snapshots, project) = (snapshots_of(project)?, &std::path::absolute(project)?);
     if snapshots.is_empty() {
-        let replay = format!("ccrecover replay --project {}", path_word(project));
+        let replay = format!("ccrecover replay --project {}", path_to_paste(project));
         return Err(hinted(
             format!("{} is no bundle, and guard has no snapshot of it", project.display()),
             format!("if it is a project, rebuild it from its transcripts:\n{replay}"),

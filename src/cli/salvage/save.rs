@@ -13,7 +13,8 @@ use serde::Serialize;
 use super::outcome;
 use super::words::{self, SHOWN, size, summary};
 use crate::cli::Outcome;
-use crate::cli::ui::{BAD, DIM, DOUBT, GOOD, PLAIN, Ui, path_word};
+use crate::cli::ui::{BAD, DIM, DOUBT, GOOD, PLAIN, Ui};
+use crate::cli::wording::path_to_paste;
 
 /// Save a worktree whole before it is removed
 ///
@@ -129,9 +130,9 @@ impl Args {
             (self.self_contained, " --self-contained"),
         ];
         let paths = [("--out", self.out.as_ref().filter(|_| self.dry_run)), ("--repo", self.repo.as_ref())];
-        let mut command = format!("ccrecover salvage {}", path_word(&worktree.to_path()));
+        let mut command = format!("ccrecover salvage {}", path_to_paste(&worktree.to_path()));
         command.extend(flags.iter().filter(|(set, _)| *set).map(|(_, flag)| *flag));
-        command.extend(paths.iter().filter_map(|(flag, path)| Some(format!(" {flag} {}", path_word((*path)?)))));
+        command.extend(paths.iter().filter_map(|(flag, path)| Some(format!(" {flag} {}", path_to_paste((*path)?)))));
         command
     }
 }
@@ -214,8 +215,8 @@ fn mention_all_ignored<'a>(omitted: impl IntoIterator<Item = &'a Omission>, ui: 
 pub fn restore_command(bundle: &RawPath, worktree: &RawPath) -> String {
     format!(
         "ccrecover restore {} --out {}",
-        path_word(&bundle.to_path()),
-        path_word(&restore_folder(&worktree.to_path()))
+        path_to_paste(&bundle.to_path()),
+        path_to_paste(&restore_folder(&worktree.to_path()))
     )
 }
 

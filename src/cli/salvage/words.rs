@@ -12,10 +12,10 @@ use chrono::{DateTime, Local, Utc};
 use unicode_width::UnicodeWidthStr;
 
 use crate::cli::ui::{BOLD, DIM, DOUBT, PLAIN, Ui};
+use crate::cli::wording::{WIDTH, wrapped_under};
 
 /// How many lines of a list are shown, so that the whole fits one screen.
 pub const SHOWN: usize = 6;
-const COLUMNS: usize = 80;
 const LABEL_COLUMNS: usize = 12;
 
 pub fn size(bytes: u64) -> String {
@@ -62,26 +62,11 @@ fn paragraph(ui: &mut Ui, lead: (Style, &str), (style, text): (Style, &str), ind
     let home = home.map(|home| home.join("").to_string_lossy().into_owned());
     let text = format!(" {}", text.replace("\n\t", " ").replace('\n', " "));
     let text = home.map_or_else(|| text.clone(), |home| text.replace(&format!(" {home}"), " ~/"));
-    let columns = if std::io::stdout().is_terminal() { COLUMNS } else { usize::MAX };
-    for (at, line) in wrap(&text[1..], columns - lead.1.width(), columns - indent).iter().enumerate() {
+    let columns = if std::io::stdout().is_terminal() { WIDTH } else { usize::MAX };
+    for (at, line) in wrapped_under(&text[1..], columns - lead.1.width(), columns - indent).iter().enumerate() {
         let margin = " ".repeat(indent);
         ui.styled(&[if at == 0 { lead } else { (PLAIN, &margin) }, (style, line)]);
     }
-}
-
-/// A word that is too long stays whole, since it may be a path to copy. A number stays with its unit.
-fn wrap(text: &str, first_columns: usize, columns: usize) -> Vec<String> {
-    let is_number = |word: &str| word.chars().all(|c| c.is_ascii_digit() || "(,.".contains(c));
-    let words: Vec<&str> = text.split(' ').collect();
-    let mut lines: Vec<String> = Vec::new();
-    for phrase in words.chunk_by(|word, _| is_number(word)).map(|words| words.join(" ")) {
-        let room = if lines.len() == 1 { first_columns } else { columns };
-        match lines.last_mut() {
-            Some(line) if line.width() + phrase.width() < room || line.trim().len() <= 2 => line.extend([" ", &phrase]),
-            _ => lines.push(phrase),
-        }
-    }
-    lines
 }
 
 /// The first `most` of `items`, each after `label`, and how many more there are.

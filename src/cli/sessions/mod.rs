@@ -6,7 +6,6 @@ mod promote;
 mod repair;
 mod scan;
 mod splice;
-pub(super) mod wording;
 
 use anyhow::Result;
 

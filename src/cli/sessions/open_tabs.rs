@@ -8,8 +8,8 @@ use ccrecover::sessions::tabs::{self, Request, Status, Tab, launcher};
 use ccrecover::terminal::Terminal;
 use ccrecover::text::{count, one_line};
 
-use super::wording::{self, WIDTH, ccrecover, cell, place, short, word};
 use crate::cli::ui::{BAD, BOLD, COMMAND, DIM, DOUBT, GOOD, PLAIN, Ui};
+use crate::cli::wording::{self, WIDTH, ccrecover, cell, place, short, word};
 use crate::cli::{Common, Outcome};
 
 /// Reopen each session that died owing work in its own tab, with a brief as its first turn

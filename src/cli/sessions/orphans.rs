@@ -4,8 +4,8 @@ use anyhow::Result;
 use ccrecover::sessions::orphans::{self, Fate, Orphan};
 use ccrecover::text::count;
 
-use super::wording::{self, age, ccrecover, cell, place, short};
 use crate::cli::ui::{BOLD, DOUBT, GOOD, PLAIN, Ui};
+use crate::cli::wording::{self, age, ccrecover, cell, place, short};
 use crate::cli::{Common, Outcome};
 
 /// List clients that outlived their terminal, and end them if asked

@@ -5,8 +5,8 @@ use ccrecover::sessions::promote::promote;
 use ccrecover::sessions::scan::DEFAULT_GRACE;
 use ccrecover::text::count;
 
-use super::wording::{ccrecover, mention_if_gone, resume, short};
 use crate::cli::ui::{BOLD, Ui};
+use crate::cli::wording::{ccrecover, mention_if_gone, resume, short};
 use crate::cli::{Common, Outcome};
 
 /// Turn a dead subagent into a session that you can resume, with all that it had read

@@ -4,8 +4,8 @@ use anyhow::Result;
 use ccrecover::sessions::repair::{Repair, repair};
 use ccrecover::text::{count, grouped};
 
-use super::wording::{ccrecover, mention_if_gone, path_to_paste, resume, short};
 use crate::cli::ui::{BOLD, Ui};
+use crate::cli::wording::{ccrecover, mention_if_gone, path_to_paste, resume, short};
 use crate::cli::{Common, Outcome};
 
 /// Mend a damaged transcript, so that a resume remembers all of it

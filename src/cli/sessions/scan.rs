@@ -10,8 +10,8 @@ use ccrecover::text::{count, grouped, one_line};
 use chrono::Local;
 use unicode_width::UnicodeWidthStr;
 
-use super::wording::{self, WIDTH, age, ccrecover, cell, place, short};
 use crate::cli::ui::{BAD, BOLD, COMMAND, DIM, DOUBT, GOOD, PLAIN, Ui};
+use crate::cli::wording::{self, WIDTH, age, ccrecover, cell, place, short};
 use crate::cli::{Common, Outcome};
 
 /// Up to this many sessions that owe work get a line for each debt; more get one line each.

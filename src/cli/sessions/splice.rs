@@ -7,8 +7,8 @@ use ccrecover::sessions::splice::{self, Calls, Form, Source, Splice};
 use ccrecover::text::{count, one_line};
 use serde_json::Value;
 
-use super::wording::{self, ccrecover, cell, mention_if_gone, resume, short, word};
 use crate::cli::ui::{BOLD, DOUBT, GOOD, PLAIN, Ui};
+use crate::cli::wording::{self, ccrecover, cell, mention_if_gone, resume, short, word};
 use crate::cli::{Common, Outcome};
 
 /// Give a workflow run the result of an agent that was finished outside it

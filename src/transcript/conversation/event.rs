@@ -1,12 +1,10 @@
 //! What a record sets in motion or settles, apart from its place in the conversation.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::record::{Block, Record, Turn, decode, text_or_blocks};
+use crate::text::pattern;
 
 pub enum Event<'a> {
     Title(TitleKind, String),
@@ -131,8 +129,8 @@ impl Reply<'_> {
 
     /// The short id of the commit that the call reports having made.
     pub fn commit(&self) -> Option<String> {
-        static SUMMARY: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^\[[^\]\n]+ ([0-9a-f]{7,64})\] "));
-        self.commit.clone().or_else(|| Some(SUMMARY.captures_iter(&self.text()).last()?[1].to_owned()))
+        let summary = pattern!(r"(?m)^\[[^\]\n]+ ([0-9a-f]{7,64})\] ");
+        self.commit.clone().or_else(|| Some(summary.captures_iter(&self.text()).last()?[1].to_owned()))
     }
 }
 
@@ -288,8 +286,4 @@ fn typed(text: &str) -> Option<String> {
     }
     let wrapped = [NOTICE, "<ide_", "<system-reminder>"].iter().any(|tag| text.starts_with(tag));
     (!wrapped && !text.is_empty()).then(|| text.chars().take(200).collect())
-}
-
-pub(super) fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("a fixed pattern")
 }

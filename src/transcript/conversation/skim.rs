@@ -6,7 +6,6 @@ use chrono::{DateTime, Utc};
 use memchr::memmem::{Finder, FinderRev};
 use regex::Regex;
 
-use super::event::pattern;
 use super::record::{Link, parse_time};
 
 const LINKED: &str = r#"{"parentUuid":"#;
@@ -30,7 +29,7 @@ static MARKERS: LazyLock<Regex> = LazyLock::new(|| {
         "<task-id>",
         r#"\{"parentUuid":"#,
     ];
-    pattern(&markers.join("|"))
+    Regex::new(&markers.join("|")).expect("a fixed pattern")
 });
 
 /// What follows `start` in a line that looks whole and holds nothing notable, and where its one id starts.
@@ -95,11 +94,12 @@ pub fn latest_time(piece: &[u8]) -> (Option<DateTime<Utc>>, bool) {
 mod tests {
     use super::super::Record;
     use super::*;
+    use crate::text::pattern;
 
     const PLAIN: &str = r#"{"parentUuid":"p","isSidechain":false,"type":"user","message":{"content":"say \"name\":\"Bash\",\"x\""},"uuid":"u","timestamp":"2026-01-02T03:04:05Z"}"#;
 
     fn plain_link(line: &str) -> Option<Link<'_>> {
-        super::plain_link(line, &pattern("say"))
+        super::plain_link(line, pattern!("say"))
     }
 
     #[test]
@@ -121,7 +121,7 @@ mod tests {
     fn a_note_with_a_record_glued_to_it_is_no_bookkeeping() {
         let note = r#"{"type":"mode","mode":"normal"}"#;
         let lines = [note.to_owned(), format!("{note}{PLAIN}"), format!(r#"{note}{{"type":"ai-title"}}"#)];
-        assert_eq!(lines.map(|line| is_bookkeeping(&line, &pattern("say"))), [true, false, false]);
+        assert_eq!(lines.map(|line| is_bookkeeping(&line, pattern!("say"))), [true, false, false]);
     }
 
     #[test]

@@ -299,39 +299,30 @@ fn a_full_disk_is_told_of_and_what_fits_is_kept() {
     assert!(output.ends_with("exit 2\n{}\n"), "{output}");
 }
 
-/// Runs as the current user, or as nobody where that is root, whom no permission stops.
-fn as_ordinary_user(sandbox: &Sandbox, arguments: &[&str]) -> Run {
-    let mut command = sandbox.program(sandbox.path("ccrecover").to_str().unwrap());
-    if rustix::process::geteuid().is_root() {
-        command.uid(NOBODY).gid(NOBODY);
-    }
-    command.args(["--claude-dir", "claude"]).args(arguments).output().unwrap().into()
-}
-
 #[test]
 fn an_ordinary_user_is_told_what_could_not_be_read_or_written() {
     let sandbox = dirty();
     sandbox.sh(&format!(
-        "cp '{BINARY}' ccrecover; mkdir locked; echo '{{}}' > claude/settings.json; mkdir w/kept; echo k > w/kept/k
+        "mkdir locked; echo '{{}}' > claude/settings.json; mkdir w/kept; echo k > w/kept/k
          [ $(id -u) != 0 ] || chown -R {NOBODY} .; chmod 555 locked claude w/kept"
     ));
-    assert_eq!(as_ordinary_user(&sandbox, &["salvage", "w", "--out", "whole"]).code, 0);
-    assert_eq!(as_ordinary_user(&sandbox, &[scene::VERIFY, "whole"]).code, 0);
+    assert_eq!(sandbox.run_unprivileged(&["salvage", "w", "--out", "whole"]).code, 0);
+    assert_eq!(sandbox.run_unprivileged(&[scene::VERIFY, "whole"]).code, 0);
     for arguments in
         [&["salvage", "w", "--out", "locked/b"][..], &["restore", "whole", "--out", "locked"], &["guard", "install"]]
     {
-        let run = as_ordinary_user(&sandbox, arguments);
+        let run = sandbox.run_unprivileged(arguments);
         assert!(run.code == 2 && run.stderr.contains("Permission denied") && run.stderr.contains("hint:"), "{run:#?}");
     }
     assert_eq!(sandbox.sh("ls locked; cat claude/settings.json; chmod 0 w/untracked.bin w/many"), "{}");
-    let run = as_ordinary_user(&sandbox, &["salvage", "w", "--out", "b"]);
+    let run = sandbox.run_unprivileged(&["salvage", "w", "--out", "b"]);
     assert!(
         run.code == 1
             && run.stdout.contains("w/untracked.bin: Permission")
             && run.stdout.contains("w/many: Permission"),
         "{run:#?}"
     );
-    assert_eq!(as_ordinary_user(&sandbox, &["restore", "b", "--out", "out"]).code, 1);
+    assert_eq!(sandbox.run_unprivileged(&["restore", "b", "--out", "out"]).code, 1);
     assert!(sandbox.read("out/a.txt").ends_with("working\n"));
     sandbox.sh("chmod -R u+rwx w out claude");
 }

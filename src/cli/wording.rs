@@ -1,4 +1,4 @@
-//! How the session commands write ids, ages, paths and the commands to run next.
+//! How every command writes ids, ages, paths and the commands to run next.
 
 use std::path::Path;
 
@@ -25,6 +25,25 @@ pub fn cell(text: &str, columns: usize) -> String {
     let text = one_line(text, columns);
     let padding = " ".repeat(columns.saturating_sub(text.width()));
     text + &padding
+}
+
+pub fn wrapped(text: &str, columns: usize) -> Vec<String> {
+    wrapped_under(text, columns, columns)
+}
+
+/// A word that is too long stays whole, since it may be a path to copy. A number stays with its unit.
+pub fn wrapped_under(text: &str, first_columns: usize, columns: usize) -> Vec<String> {
+    let is_number = |word: &str| word.chars().all(|c| c.is_ascii_digit() || "(,.".contains(c));
+    let words: Vec<&str> = text.split(' ').collect();
+    let mut lines: Vec<String> = Vec::new();
+    for phrase in words.chunk_by(|word, _| is_number(word)).map(|words| words.join(" ")) {
+        let room = if lines.len() == 1 { first_columns } else { columns };
+        match lines.last_mut() {
+            Some(line) if line.width() + phrase.width() < room || line.trim().len() <= 2 => line.extend([" ", &phrase]),
+            _ => lines.push(phrase),
+        }
+    }
+    lines
 }
 
 /// `40s`, `12m`, `30h`, `9d`.
