@@ -120,3 +120,15 @@ pub fn warn(warnings: &[String], ui: &mut Ui) {
         ui.warn(format!("and {} more; --json has them all", warnings.len() - WARNINGS_SHOWN));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_break_between_words_and_never_inside_a_path() {
+        assert_eq!(wrapped_under("one two three four", 7, 10), ["one two", "three four"]);
+        assert_eq!(wrapped_under("saved 9.93 kB", 10, 10), ["saved", "9.93 kB"]);
+        assert_eq!(wrapped_under(" M a/very/long/path ends", 9, 9), [" M a/very/long/path", "ends"]);
+    }
+}

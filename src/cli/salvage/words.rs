@@ -98,7 +98,7 @@ pub fn snapshots(ui: &mut Ui, snapshots: &[Snapshot], most: usize) {
             let mark = if snapshot.id == likeliest.id { "*" } else { " " };
             let row = format!("{mark} {}  {}  {:<work_columns$}  ", snapshot.id, time(snapshot.time), work(snapshot));
             let flaw = if snapshot.complete { "" } else { "incomplete, " };
-            let cause = one_line(&snapshot.cause, COLUMNS.saturating_sub(row.len() + flaw.len()));
+            let cause = one_line(&snapshot.cause, WIDTH.saturating_sub(row.len() + flaw.len()));
             ui.styled(&[(PLAIN, &row), (DOUBT, flaw), (PLAIN, &cause)]);
         }
     }
@@ -119,17 +119,5 @@ fn work(Snapshot { contents, .. }: &Snapshot) -> String {
         (0, 0, ignored @ 1..) => format!("{} ignored", grouped(ignored)),
         (0, commits @ 1.., _) => count(commits, "commit"),
         (changes, ..) => count(changes, "change"),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn lines_break_between_words_and_never_inside_a_path() {
-        assert_eq!(wrap("one two three four", 7, 10), ["one two", "three four"]);
-        assert_eq!(wrap("saved 9.93 kB", 10, 10), ["saved", "9.93 kB"]);
-        assert_eq!(wrap(" M a/very/long/path ends", 9, 9), [" M a/very/long/path", "ends"]);
     }
 }

@@ -78,7 +78,15 @@ impl Twin {
         self.world.now = stamp(&self.story);
         self.world.losses.clear();
         let ending = if run.code == 0 { Ending::Succeeded } else { Ending::Failed };
-        let record = Command { text: text.into(), ending, output, output_whole: true, diff: None, stale: Vec::new() };
+        let record = Command {
+            text: text.into(),
+            may_differ: false,
+            ending,
+            output,
+            output_whole: true,
+            diff: None,
+            stale: Vec::new(),
+        };
         self.world = ccrecover::shell::replay(&self.world, &record).world;
         self.compare();
         self

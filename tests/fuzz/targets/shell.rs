@@ -41,7 +41,8 @@ pub fn run(input: &[u8]) -> bool {
         destructive::first_destructive(text);
         let ending = [Ending::Succeeded, Ending::Failed, Ending::Ended, Ending::Unfinished][ending.len() % 4];
         let (text, output) = (text.to_owned(), output.to_owned());
-        let command = Command { text, ending, output, output_whole: true, diff: None, stale: Vec::new() };
+        let command =
+            Command { text, may_differ: false, ending, output, output_whole: true, diff: None, stale: Vec::new() };
         world = shell::replay(&world, &command).world;
     }
     !world.touched_since(start).is_empty()
