@@ -54,7 +54,7 @@ pub const COMMAND_STEPS: usize = 20_000;
 pub const COMMAND_WORDS: usize = 100_000;
 /// The time that one recorded command may take, over all its courses.
 pub const COMMAND_SECONDS: u64 = 10;
-/// The same for one that may run Python, which is interpreted twice over. One script gets at most half.
+/// The same for one that may run Python. One script gets at most half.
 pub const PYTHON_COMMAND_SECONDS: u64 = 30;
 /// Courses that a command may have taken, when it branches on what is not known.
 pub const COMMAND_COURSES: usize = 32;

@@ -74,7 +74,8 @@ pub fn gather(
 }
 
 fn describe_damage(path: &Path, damage: &[Damage]) -> Vec<String> {
-    const SHOWN: usize = 5;
+    // With the count of the rest, as many as a screen shows.
+    const SHOWN: usize = 4;
     let lines: Vec<&Damage> = damage.chunk_by(|a, b| a.line == b.line).map(|on_line| &on_line[0]).collect();
     let describe = |damage: &&Damage| {
         let place = if damage.at_end { " at the end" } else { "" };

@@ -40,7 +40,7 @@ impl Script<'_> {
             let subject = receiver(self.text[..whole.start()].trim_end_matches('.'));
             let written: Vec<&str> = match arguments[..] {
                 _ if is("method") => vec![subject],
-                [first, ..] if is("opens") && is_mode(&first) => vec![subject],
+                [first, ..] if is("opens") && is_mode(&first) && !subject.is_empty() => vec![subject],
                 [_, mode, path, ..] if is("opens") && mode.contains('>') => vec![path],
                 [first, ..] if is("opens") => {
                     Some(first).filter(|_| arguments[1..].iter().any(is_mode)).into_iter().collect()
@@ -145,7 +145,7 @@ impl Script<'_> {
                     items.iter().filter(|item| !item.trim().is_empty()).flat_map(|item| self.values(item, lookups)),
                 );
             } else if pattern!(r"^ *(?:\+=|=>)|^[\w, ]*\) *=>").is_match(after)
-                || pattern!(r"\b(?:def|function|func|for|lambda|as)\b[^={:]*$").is_match(line)
+                || pattern!(r"\b(?:def|function|func|for|lambda|as)\b[^={:)]*$").is_match(line)
             {
                 return None;
             }

@@ -107,7 +107,10 @@ fn commits_that_were_squashed_into_main_are_not_lost_even_when_pruned() {
         .bash("git add a && git commit -m One")
         .write("b", "2\n")
         .bash("git add b && git commit -m Two");
-    sandbox.sh("cd shop; git merge -q --squash task; git commit -qm 'Both (#1)'; git worktree remove ../task; git branch -qD task; git gc -q --prune=now");
+    // Later than the session's first second, or main would seem to have begun with both files.
+    sandbox.sh("cd shop; git merge -q --squash task
+        GIT_COMMITTER_DATE=\"@$(($(date +%s) + 60)) +0000\" git commit -qm 'Both (#1)'
+        git worktree remove ../task; git branch -qD task; git gc -q --prune=now");
     let (report, text) = locate(&sandbox, "task");
     says(&text, "their commits are gone, but main has the same files");
     assert_eq!((&report["lost"], &report["next"]), (&false.into(), &"git -C ~/shop log --stat -5 main".into()));

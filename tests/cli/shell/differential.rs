@@ -33,7 +33,9 @@ fn compare(seed: u64, repository: &Path, is_alone: bool) -> Outcome {
 
     let log = std::fs::File::create(sandbox.path("output")).unwrap();
     let mut bash = sandbox.program("bash");
-    bash.args(["-c", &script]).current_dir(&project).env("TMPDIR", &sandbox.root);
+    // As the client runs it, which makes `set -e` do nothing.
+    bash.args(["-c", &format!("eval {} && :", shlex::try_quote(&script).unwrap())]);
+    bash.current_dir(&project).env("TMPDIR", &sandbox.root);
     let code = bash.stdout(log.try_clone().unwrap()).stderr(log).status().unwrap().code().unwrap();
     let output = String::from_utf8_lossy(&std::fs::read(sandbox.path("output")).unwrap()).into_owned();
     let after = contents(&project);
