@@ -102,7 +102,9 @@ impl<'a> Extractor<'a> {
             ("Bash" | "Typed" | "Monitor", Some(request)) => {
                 let cwd = self.stamp(id, tool, ended, ended).cwd.clone();
                 let command = bash::command(request, answer, |path| self.project.resolve(path, &cwd, stamp.platform));
-                command.map(|command| self.push(&stamp, ended, fullness, Action::Command(Box::new(command))));
+                if let Some(command) = command {
+                    self.push(&stamp, ended, fullness, Action::Command(Box::new(command)));
+                }
                 None
             }
             (_, Some(request)) => return self.other_tool(&stamp, request, answer, fullness),

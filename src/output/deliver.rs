@@ -29,7 +29,8 @@ pub struct Delivery {
 
 pub fn deliver(replay: &Replay, files: &[Recovered], options: &Options<'_>) -> Result<Delivery> {
     let aside = replay.aside();
-    let writes = !options.dry_run && !(files.is_empty() && aside.is_empty());
+    let has_content = !files.is_empty() || !aside.is_empty();
+    let writes = has_content && !options.dry_run;
     let writer = options.out.map(|out| open(out, writes)).transpose()?.flatten();
     let _lock = writer.as_ref().filter(|_| writes).map(prepare).transpose()?;
     let folds_case = match &writer {

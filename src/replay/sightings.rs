@@ -67,7 +67,7 @@ impl Engine<'_> {
             return self.learn(path, raw);
         }
         // Read garbles UTF-16, and shows any byte that is not UTF-8 as U+FFFD.
-        let is_lossy = text.contains('\u{fffd}') && !old.bytes().is_some_and(|bytes| str::from_utf8(bytes).is_ok());
+        let is_lossy = text.contains('\u{fffd}') && old.bytes().is_none_or(|bytes| str::from_utf8(bytes).is_err());
         if is_lossy && text.contains('\0') {
             return self.found_present(path);
         }
@@ -125,7 +125,7 @@ impl Engine<'_> {
         }
         if old.revision == 0
             && self.world.work.base == Base::Unknown
-            && !self.world.first_seen.get(path).is_some_and(|first| first.bytes().is_some())
+            && self.world.first_seen.get(path).is_none_or(|first| first.bytes().is_none())
         {
             self.world.first_seen.insert_mut(path.clone(), seen.clone());
         }

@@ -165,7 +165,7 @@ impl Shell<'_> {
                 |at| !letters[at..].contains('E'),
             )
         };
-        if text.contains('\\') && !is_kept || (is_unportable && !is_kept) {
+        if (is_unportable || text.contains('\\')) && !is_kept {
             return self.write(&io.output, Stream::hole()).map(|()| OK);
         }
         let interprets = text.contains('\\') && escapes(self);

@@ -43,6 +43,7 @@ pub struct Answer {
     pub at: Context,
 }
 
+#[expect(clippy::large_enum_variant, reason = "each is handed on at once, and most are calls")]
 pub enum Item<'a> {
     /// At least one half is there.
     Call {

@@ -71,7 +71,8 @@ impl Shell<'_> {
                 arguments: if words.is_empty() { vec![String::new()] } else { words.to_vec() },
             },
         };
-        if !may_write(&script.source.text) && !(self.effects_ahead && io.output.is_kept()) {
+        let output_matters = self.effects_ahead && io.output.is_kept();
+        if !may_write(&script.source.text) && !output_matters {
             return Some(self.skip(io, true));
         }
         Some(self.run_python(&script, io))
