@@ -27,6 +27,7 @@ impl Engine<'_> {
             Change::Edit(edit) => self.edit(path, edit),
             Change::Cell(cell) => self.edit_cell(path, cell),
         }
+        self.note_edit(path);
         self.note_view(path);
     }
 

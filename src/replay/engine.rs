@@ -9,6 +9,7 @@ use super::bases::Bases;
 use super::ledger::Ledger;
 use super::losses::LossPoint;
 use super::moves::Moves;
+use super::reformats::Reformats;
 use super::tally::Tally;
 use crate::evidence::timeline::Timeline;
 use crate::evidence::{Action, Event, Fact};
@@ -28,6 +29,7 @@ pub(super) struct Engine<'a> {
     pub losses: Vec<LossPoint>,
     pub bases: Bases,
     pub moves: Moves,
+    pub reformats: Reformats,
     /// The revision of each file that each transcript's client last had in view.
     pub viewed: HashMap<(usize, AbsPath), u64>,
     pub sessions: BTreeSet<Arc<str>>,
@@ -36,7 +38,7 @@ pub(super) struct Engine<'a> {
 
 impl<'a> Engine<'a> {
     pub fn new(timeline: &'a Timeline, world: World, ledger: Ledger<'a>) -> Self {
-        let (losses, bases, moves, viewed, sessions, tally) = Default::default();
+        let (losses, bases, moves, reformats, viewed, sessions, tally) = Default::default();
         Self {
             timeline,
             position: 0,
@@ -46,6 +48,7 @@ impl<'a> Engine<'a> {
             losses,
             bases,
             moves,
+            reformats,
             viewed,
             sessions,
             tally,
@@ -72,7 +75,10 @@ impl<'a> Engine<'a> {
         }
         match &event.action {
             Action::File(path, fact) => self.file(&self.world.locate(path, true), fact),
-            Action::Command(command) => self.command(command),
+            Action::Command(command) => {
+                self.reformats.last_command = Some(self.position);
+                self.command(command);
+            }
             Action::Status(status) if is_here => self.opening_status(status),
             Action::Status(_) => {}
             Action::Gap(reason) => self.doubt_everything(reason),

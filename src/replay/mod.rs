@@ -16,6 +16,7 @@ mod moves;
 mod notebook;
 mod printed;
 pub mod projects;
+mod reformats;
 pub mod report;
 mod repository;
 mod sightings;

@@ -13,6 +13,10 @@ use crate::model::checkout::Revision;
 use crate::model::entry::{Cause, Entry, next_revision};
 use crate::model::tree::{Cloud, Reach};
 use crate::paths::AbsPath;
+use crate::text::among;
+
+/// Branches that others push to, and whose names say nothing of a project.
+pub(super) const SHARED_BRANCHES: &str = "main master trunk develop dev";
 
 /// With more files than this in doubt after a move, the whole checkout is.
 const MOST_NAMED: usize = 200;
@@ -89,6 +93,11 @@ impl Engine<'_> {
             (Some((id, guessed)), _) if !guessed || !matches!(left_at, Some(Revision::Made(_))) => {
                 self.move_to(Revision::Real(id), guessed)
             }
+            (None, Some(revision @ Revision::Made(_)))
+                if among(branch, SHARED_BRANCHES) && self.world.git.id_of(revision).is_none() =>
+            {
+                self.return_to_shared(branch, revision)
+            }
             (_, Some(revision)) => self.move_to(revision, self.world.git.guessed),
             _ if had_branch => {
                 // It began either here or at the default branch.
@@ -100,6 +109,15 @@ impl Engine<'_> {
             }
             _ => {}
         }
+    }
+
+    /// Whoever goes back to a shared branch by hand usually pulls too, and here no repository can tell.
+    fn return_to_shared(&mut self, branch: &str, left_at: Revision) {
+        self.move_files(left_at);
+        let reason = format!("{branch} was checked out outside the sessions, and may have moved on");
+        let doubt = self.world.new_doubt(reason, Cause::Other);
+        let stand_in = self.world.unknown_commit(&format!("Changes to {branch} outside the sessions"), &doubt, None);
+        self.move_to(stand_in, self.world.git.guessed);
     }
 
     /// Doubts those of `paths` that a checkout of `branch` would have replaced.
@@ -123,10 +141,17 @@ impl Engine<'_> {
     }
 
     fn move_to(&mut self, target: Revision, guessed: bool) {
+        self.move_files(target);
+        self.world.git.guessed = guessed;
+        self.moves.caught_up(&self.world.now, self.position);
+        self.moves.seconds = self.world.now.started.timestamp() - 1;
+        self.settle("HEAD moved outside the sessions");
+    }
+
+    fn move_files(&mut self, target: Revision) {
         let (old, new, setting) = (self.world.head_tree(), self.world.tree_of(target), self.world.setting.clone());
         let uncommitted = self.world.uncommitted();
         self.world.move_head(target);
-        self.world.git.guessed = guessed;
         // Git moves HEAD over a changed file only by committing it, so the commit has the newer version.
         for path in uncommitted {
             let (own, committed) = (self.world.get(&path), new.get(&setting, &path));
@@ -145,9 +170,6 @@ impl Engine<'_> {
                 self.world.git.index.changes.remove_mut(&path);
             }
         }
-        self.moves.caught_up(&self.world.now, self.position);
-        self.moves.seconds = self.world.now.started.timestamp() - 1;
-        self.settle("HEAD moved outside the sessions");
     }
 
     /// What git reported as a session began.

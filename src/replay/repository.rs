@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use super::moves::SHARED_BRANCHES;
 use super::start::early_looks;
 use crate::evidence::timeline::Timeline;
 use crate::evidence::{Action, Stamp, commits_in, made_commits_in};
@@ -64,7 +65,7 @@ pub fn find(project: &Project, timeline: &Timeline, first: &Stamp) -> Option<Pat
             .any(|(_, worktree)| host_path(worktree).is_within(&project.root));
         let has_commit = || ids.iter().any(|id| backend.expand(id).is_some());
         let has_branch = || {
-            !among(&first.branch, "main master HEAD trunk develop dev")
+            !among(&first.branch, SHARED_BRANCHES)
                 && backend.refs().contains_key(&format!("refs/heads/{}", first.branch))
         };
         [had_it, has_commit(), folders.contains(folder), has_branch()].iter().position(|&sign| sign)

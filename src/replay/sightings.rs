@@ -114,6 +114,7 @@ impl Engine<'_> {
         // An untracked file is work that git does not have, whoever made it.
         if was_sure || (old.body == Body::Unlisted && seen.exists()) {
             self.note_contradiction(path, &old);
+            self.suspect_formatter(path, &old, &seen);
             let before = self.world.clone();
             let is_revert =
                 seen.bytes().is_some() && self.world.head_tree().get(&self.world.setting, path).body == seen.body;

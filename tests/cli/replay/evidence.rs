@@ -147,3 +147,37 @@ fn an_agents_read_that_is_written_out_late_keeps_its_own_time() {
     }
     assert_eq!(story.replay(&[]).exact("a"), "new\n");
 }
+
+#[test]
+fn one_file_that_was_formatted_unnoticed_doubts_the_unseen_others_of_its_kind() {
+    let statuses = |between: Option<&str>, seen: &str| {
+        let mut story = Story::new();
+        story.write("before.js", "f('a')\n").write("notes.md", "it's\n").write("read.js", "f('b')\n");
+        between.map(|command| story.bash(command));
+        story.read("read.js", seen).write("after.js", "f('c')\n").write("checked.js", "f()\n");
+        let replayed = story.read("checked.js", "f()\n").replay(&[]);
+        ["before.js", "after.js", "notes.md", "read.js", "checked.js"].map(|path| replayed.status(path) == "exact")
+    };
+    assert_eq!(statuses(None, "f(\"b\");\n"), [false, false, true, true, true]);
+    assert_eq!(statuses(None, "g('by hand')\n"), [true; 5]);
+    assert_eq!(statuses(Some("ls"), "f(\"b\");\n"), [true; 5]);
+}
+
+#[test]
+fn a_shared_branch_that_the_user_went_back_to_may_have_moved_on() {
+    let statuses = |branch: &str| {
+        let mut story = Story { branch: branch.into(), ..Story::new() };
+        story.write("a", "one\n").write("b", "one\n");
+        story.ran("git add a b && git commit -m One", 0, &format!("[{branch} 1234abc] One"));
+        story.bash("git checkout -b task").branch = "task".into();
+        story.write("c", "one\n");
+        let sandbox = Sandbox::new();
+        story.save(&sandbox);
+        let mut later = Story { branch: branch.into(), ..story.next("22222222") };
+        let replayed = later.write("b", "two\n").bash("git checkout -- b").replay_in(sandbox, &[]);
+        assert_eq!([replayed.text("a"), replayed.text("b")], ["one\n"; 2]);
+        ["a", "b", "c"].map(|path| replayed.status(path).to_owned())
+    };
+    assert_eq!(statuses("main"), ["uncertain", "uncertain", "exact"]);
+    assert_eq!(statuses("my-idea"), ["exact"; 3]);
+}
