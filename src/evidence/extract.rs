@@ -10,12 +10,13 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::attachments::{self, Attached};
+use super::hooks::{self, Hook};
 use super::timeline::{Slot, Store};
 use super::{Action, Event, Fact, Stamp, bash, files, reads};
 use crate::paths::{AbsPath, Platform, Project};
-use crate::secrets;
 use crate::text::pattern;
 use crate::transcript::calls::{self, Answer, Context, Item, Request, Summary};
+use crate::{secrets, shell};
 
 /// More calls than one turn makes, so that a note about any of them finds it.
 const RECENT_CHANGES: usize = 64;
@@ -36,6 +37,10 @@ pub struct Extractor<'a> {
     early_backups: Vec<String>,
     /// The id and the file of each of the last calls that changed one.
     recent_changes: VecDeque<(String, String)>,
+    /// The files that were edited since a turn last ended with hooks.
+    changed_in_turn: BTreeSet<String>,
+    /// Some clients record a hook before the result of the call that it follows.
+    early_hooks: VecDeque<Hook>,
     found: Extracted,
 }
 
@@ -49,8 +54,20 @@ pub struct Extracted {
 
 impl<'a> Extractor<'a> {
     pub fn new(project: &'a Project, roots: &'a [PathBuf], store: &'a Store, transcript: usize) -> Self {
-        let (backups_seen, early_backups, recent_changes, found) = Default::default();
-        Self { project, roots, store, transcript, first_cwd: None, backups_seen, early_backups, recent_changes, found }
+        let (backups_seen, early_backups, recent_changes, changed_in_turn, early_hooks, found) = Default::default();
+        Self {
+            project,
+            roots,
+            store,
+            transcript,
+            first_cwd: None,
+            backups_seen,
+            early_backups,
+            recent_changes,
+            changed_in_turn,
+            early_hooks,
+            found,
+        }
     }
 
     pub fn read(mut self, path: &Path) -> io::Result<(Extracted, Summary)> {
@@ -63,6 +80,7 @@ impl<'a> Extractor<'a> {
             Item::Call { id, request, answer } => self.call(id, request.as_ref(), answer.as_ref()),
             Item::Prompt(text) => self.found.prompt_secrets.extend(secrets::in_prompt(text)),
             Item::Backups { record, at } => self.backups(record, at),
+            Item::Hook { id, record, at } => self.hooks(id, hooks::read(record), at),
             Item::Gap { at } => self.push(
                 &self.stamp("", "", at, at),
                 at,
@@ -86,6 +104,23 @@ impl<'a> Extractor<'a> {
         }
     }
 
+    fn hooks(&mut self, id: &str, hooks: Vec<Hook>, at: &Context) {
+        let ends_turn = hooks.iter().any(|hook| hook.call.is_none());
+        let changed_in_turn = if ends_turn { std::mem::take(&mut self.changed_in_turn) } else { BTreeSet::new() };
+        let stamp = self.stamp(id, "hook", at, at);
+        for hook in hooks {
+            let edited = self.recent_changes.iter().find(|(id, _)| Some(id) == hook.call.as_ref());
+            let edited = edited.map(|(_, path)| path.clone());
+            for path in changed_in_turn.iter().chain(&edited) {
+                self.file(&stamp, at, 0, path, hook.doubt(path).map(Fact::Doubt).into_iter().collect());
+            }
+            if hook.call.is_some() && edited.is_none() {
+                self.early_hooks.truncate(RECENT_CHANGES);
+                self.early_hooks.push_front(hook);
+            }
+        }
+    }
+
     fn call(&mut self, id: &str, request: Option<&Request>, answer: Option<&Answer>) {
         let Some(began) = request.map(|request| &request.at).or(answer.map(|answer| &answer.at)) else { return };
         let ended = answer.map_or(began, |answer| &answer.at);
@@ -96,13 +131,14 @@ impl<'a> Extractor<'a> {
         let detailed = answer.is_some_and(|answer| answer.detail.is_some());
         let fullness = 2 * u8::from(request.is_some()) + 3 * u8::from(answer.is_some()) + u8::from(detailed);
         let saw = || reads::sighting(request, answer?).map(|(path, sighting)| (path, vec![Fact::Saw(sighting)]));
-        let found = match (tool, request) {
+        let mut found = match (tool, request) {
             ("Write" | "Edit" | "MultiEdit" | "NotebookEdit", _) => files::facts(request, answer),
             ("Read", _) => saw(),
             ("Bash" | "Typed" | "Monitor", Some(request)) => {
                 let cwd = self.stamp(id, tool, ended, ended).cwd.clone();
                 let command = bash::command(request, answer, |path| self.project.resolve(path, &cwd, stamp.platform));
                 if let Some(command) = command {
+                    shell::prepare_for(&command.text);
                     self.push(&stamp, ended, fullness, Action::Command(Box::new(command)));
                 }
                 None
@@ -115,7 +151,11 @@ impl<'a> Extractor<'a> {
                 None
             }),
         };
-        if let Some((path, _)) = found.as_ref().filter(|(_, facts)| matches!(facts.first(), Some(Fact::Change(_)))) {
+        if let Some((path, facts)) = found.as_mut().filter(|(_, facts)| matches!(facts.first(), Some(Fact::Change(_))))
+        {
+            let hooks = self.early_hooks.iter().filter(|hook| hook.call.as_deref() == Some(id));
+            facts.extend(hooks.filter_map(|hook| hook.doubt(path)).map(Fact::Doubt));
+            self.changed_in_turn.insert(path.clone());
             self.recent_changes.truncate(RECENT_CHANGES);
             self.recent_changes.push_front((id.to_owned(), path.clone()));
         }

@@ -5,6 +5,7 @@ mod bash;
 mod extract;
 mod files;
 pub mod gather;
+mod hooks;
 mod quoting;
 mod reads;
 pub mod timeline;

@@ -196,7 +196,11 @@ impl Replay {
         let is_lost = |tip: Revision| matches!(tip, Revision::Made(index) if !on_head.contains(&index) && !matches!(git.commits[index].proof, Proof::Found(_)));
         let branches = git.branches.iter().filter(|(_, tip)| is_lost(**tip)).map(|(name, tip)| {
             let tree = self.world.tree_of(*tip);
-            (format!("branch {name}"), tree.changes.iter().map(|(path, entry)| (path.clone(), entry.clone())).collect())
+            // What the branch only took over from the one that it began on is not its work.
+            let own_commits = git.made_line(*tip).take_while(|index| !on_head.contains(index));
+            let paths: BTreeSet<&AbsPath> = own_commits.flat_map(|index| self.changed_by(index)).collect();
+            let files = paths.into_iter().map(|path| (path.clone(), tree.get(&self.world.setting, path)));
+            (format!("branch {name}"), files.collect())
         });
         let aside = |(name, files): (String, BTreeMap<AbsPath, Entry>)| {
             let differing = files.into_iter().filter(|(path, entry)| {
@@ -206,6 +210,16 @@ impl Replay {
             (!files.is_empty()).then_some(Aside { name, files })
         };
         stashes.chain(branches).filter_map(aside).collect()
+    }
+
+    /// The paths where a commit of the sessions' own differs from its parent.
+    fn changed_by(&self, index: usize) -> impl Iterator<Item = &AbsPath> {
+        let commit = &self.world.git.commits[index];
+        let parent = self.world.tree_of(commit.parent);
+        let is_own = move |(path, entry): &(&AbsPath, &Entry)| {
+            !commit.foreign && entry.body != parent.get(&self.world.setting, path).body
+        };
+        commit.tree.changes.iter().filter(is_own).map(|(path, _)| path)
     }
 }
 

@@ -26,3 +26,5 @@ mod words;
 
 pub use courses::{Replayed, replay};
 pub use printed::{Observed, Shown};
+pub use programs::may_format;
+pub use tools::prepare_for;

@@ -11,6 +11,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::lines::{self, Damage, DamageKind};
+use crate::text::pattern;
 
 type Raw<'a> = Option<&'a RawValue>;
 
@@ -58,6 +59,12 @@ pub enum Item<'a> {
     },
     /// A `file-history-*` record.
     Backups {
+        record: &'a str,
+        at: &'a Context,
+    },
+    /// A record or an attachment that may tell of a hook's command.
+    Hook {
+        id: &'a str,
         record: &'a str,
         at: &'a Context,
     },
@@ -185,10 +192,15 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
             "call-started" => self.request(record.tool_use_id, record.name, record.input),
             "attachment" => {
                 if let Some(body) = record.attachment {
+                    self.hook(record, body.get());
                     (self.emit)(Item::Attachment { id: &string(record.uuid).unwrap_or_default(), body, at: &self.at });
                 }
             }
-            "progress" => self.nested(record),
+            "system" => self.hook(record, text),
+            "progress" => {
+                self.hook(record, text);
+                self.nested(record);
+            }
             "file-history-snapshot" | "file-history-delta" => (self.emit)(Item::Backups { record: text, at: &self.at }),
             _ => {}
         }
@@ -225,6 +237,12 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
         }
         self.known.extend(record.uuid.map(|uuid| hash(uuid.get())));
         self.last_link_line = self.at.line;
+    }
+
+    fn hook(&mut self, record: &Record<'_>, text: &str) {
+        if pattern!(r#"PostToolUse:(Write|[A-Za-z]*Edit)|"hookInfos""#).is_match(text) {
+            (self.emit)(Item::Hook { id: &string(record.uuid).unwrap_or_default(), record: text, at: &self.at });
+        }
     }
 
     /// Early 2.1 clients copy a subagent's records into `progress` records.

@@ -4,6 +4,7 @@ use super::Call;
 use super::harmless::is_cluster_with;
 use crate::model::entry::Entry;
 use crate::paths::AbsPath;
+use crate::shell::dispatch::program_name;
 use crate::shell::state::Shell;
 use crate::text::{among, pattern};
 
@@ -115,11 +116,38 @@ pub fn only_checks(call: Call<'_>) -> bool {
     formatter(call).is_some_and(|(command, writes, _)| !writes && !command.starts_with("cargo"))
 }
 
+/// Whether a hook's command may rewrite a file with this extension. Its input is not recorded, so only its words tell.
+pub fn may_format(command: &str, output: &str, extension: &str) -> bool {
+    const MOST_WORDS: usize = 200;
+    let is_break = |c: char| c.is_whitespace() || ";|&()\"'".contains(c);
+    let words: Vec<String> =
+        command.split(is_break).filter(|word| !word.is_empty()).take(MOST_WORDS).map(str::to_owned).collect();
+    let at = |index: usize| formatter(Call { name: program_name(&words[index]), arguments: &words[index + 1..] });
+    let known: Vec<_> = (0..words.len()).filter_map(at).collect();
+    if known.is_empty() {
+        let sounds_like_one = pattern!(r"(?i)^(\w+[-_:])*(auto)?(format(ter)?|fmt|prettier|fix)([-_.:]|$)");
+        return words.iter().any(|word| sounds_like_one.is_match(program_name(word)));
+    }
+    known.into_iter().any(|(name, writes, extensions)| {
+        writes && extensions.is_none_or(|extensions| among(extension, extensions)) && !says_no_change(name, output)
+    })
+}
+
+fn says_no_change(command: &str, output: &str) -> bool {
+    let says_so = match command {
+        "black" | "ruff format" => pattern!(r"(?m)^\d+ files? left unchanged"),
+        "ruff check" => pattern!(r"(?m)^All checks passed!"),
+        "biome" => pattern!(r"No fixes applied"),
+        _ => return false,
+    };
+    says_so.is_match(output) && !pattern!(r"(?i)reformatted|fixed").is_match(output)
+}
+
 impl Shell<'_> {
     /// False if the program is no formatter.
     pub(super) fn format_files(&mut self, call: Call<'_>) -> bool {
         let Some((command, writes, extensions)) = formatter(call) else { return false };
-        if !writes || self.reported_no_change(command) {
+        if !writes || (says_no_change(command, &self.record.output) && self.ran_once(command)) {
             return call.name != "cargo" || writes;
         }
         let (doubt, unchanged) = (self.doubt("may have rewritten it"), self.reported_unchanged(command));
@@ -172,17 +200,6 @@ impl Shell<'_> {
     fn ran_once(&self, command: &str) -> bool {
         let text = &self.record.text;
         text.matches(command).count() == 1 && !pattern!(r"\bdone\b").is_match(text) && !self.unsure
-    }
-
-    fn reported_no_change(&self, command: &str) -> bool {
-        let says_so = match command {
-            "black" | "ruff format" => pattern!(r"(?m)^\d+ files? left unchanged"),
-            "ruff check" => pattern!(r"(?m)^All checks passed!"),
-            "biome" => pattern!(r"No fixes applied"),
-            _ => return false,
-        };
-        let output = &self.record.output;
-        self.ran_once(command) && says_so.is_match(output) && !pattern!(r"(?i)reformatted|fixed").is_match(output)
     }
 
     /// The files that prettier said it left as they were.

@@ -14,6 +14,8 @@ pub mod targets;
 mod tasks;
 mod writers;
 
+pub use formatters::may_format;
+
 use super::dispatch::program_name;
 use super::state::{Flow, GUESS, Shell, Status};
 use super::streams::Io;

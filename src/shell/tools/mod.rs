@@ -16,6 +16,8 @@ mod sed_script;
 mod views;
 mod xargs;
 
+pub use python::prepare_for;
+
 use super::state::{Flow, Shell, Status};
 use super::streams::{Io, Stream};
 use crate::text::among;

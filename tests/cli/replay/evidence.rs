@@ -181,3 +181,35 @@ fn a_shared_branch_that_the_user_went_back_to_may_have_moved_on() {
     assert_eq!(statuses("main"), ["uncertain", "uncertain", "exact"]);
     assert_eq!(statuses("my-idea"), ["exact"; 3]);
 }
+
+#[test]
+fn a_hook_that_names_a_formatter_doubts_what_was_just_edited() {
+    let doubted = |form: &str, command: &str, output: &str| {
+        let mut story = Story::new();
+        for path in ["a.py", "b.md"] {
+            story.write(path, "x\n");
+            let call = story.records[story.records.len() - 2]["message"]["content"][0]["id"].clone();
+            let hook =
+                json!({"hookName": "PostToolUse:Write", "command": command, "stdout": output, "toolUseID": call});
+            let words = format!("\x1b[1mPostToolUse:Write\x1b[22m [{command}] completed successfully: {output}");
+            let result = (form == "progress").then(|| story.records.pop().unwrap());
+            story.record(match form {
+                "progress" => json!({"type": "progress", "data": hook, "toolUseID": call}),
+                "attachment" => json!({"type": "attachment", "attachment": hook}),
+                "words" => json!({"type": "system", "content": words, "toolUseID": call}),
+                _ => json!({"type": "system", "hookInfos": [{"command": "say done"}, hook]}),
+            });
+            story.records.extend(result);
+        }
+        let replayed = story.replay(&[]);
+        ["a.py", "b.md"].map(|path| replayed.status(path) == "uncertain")
+    };
+    for form in ["progress", "attachment", "words", "stop"] {
+        assert_eq!(doubted(form, "uv run ruff format", "1 file reformatted"), [true, false], "{form}");
+    }
+    assert_eq!(doubted("words", "ruff format", "3 files left unchanged"), [false, false]);
+    assert_eq!(doubted("progress", "jq -r .tool_input.file_path | xargs npx prettier --write", ""), [false, true]);
+    assert_eq!(doubted("progress", "\"$CLAUDE_PROJECT_DIR\"/hooks/auto-format.sh", ""), [true, true]);
+    assert_eq!(doubted("progress", "prettier --check . && git log --format=%h", ""), [false, false]);
+    assert_eq!(doubted("stop", "git log --format=%h", ""), [false, false]);
+}

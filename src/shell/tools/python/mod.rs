@@ -5,7 +5,7 @@ mod disk;
 #[cfg(feature = "python")]
 mod run;
 
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
 use crate::model::entry::{Body, Doubt, Entry};
 use crate::model::tree::HOLE;
@@ -37,6 +37,15 @@ fn may_write(source: &str) -> bool {
             .is_match(&source[source.floor_char_boundary(found.start().saturating_sub(16))..found.start()])
     };
     signs.is_match(source) || pattern!(r"\.write\(").find_iter(source).any(writes)
+}
+
+/// Starts to load the sandbox on another thread if `command` looks as if it will need it.
+pub fn prepare_for(command: &str) {
+    static LOADING: Once = Once::new();
+    if cfg!(feature = "python") && !LOADING.is_completed() && command.contains("python") && may_write(command) {
+        // If that fails, the script's own run says so.
+        LOADING.call_once(|| drop(std::thread::Builder::new().spawn(bashkit::warm_up)));
+    }
 }
 
 /// `None` unless the script is among the words.
