@@ -106,7 +106,7 @@ impl Replay {
             let is_work = (changed_unseen || !file.calls.is_empty()) && !is_as_it_began && is_recent;
             let is_worth_naming = match file.entry.body {
                 Body::Bytes(_) | Body::Unknown => true,
-                Body::Unseen => file.status == Status::Partial,
+                Body::Unseen => file.status == Status::Partial || first.exists(),
                 Body::Absent | Body::Unlisted => !file.calls.is_empty(),
             };
             (is_worth_naming && (is_work || (choice.full && file.entry.bytes().is_some()))).then_some(file)

@@ -42,7 +42,8 @@ impl Shell<'_> {
         let word = word.replace(GUESS, "");
         let program = self.current.split(' ').next().unwrap_or_default();
         let is_ours = |line: &str| {
-            line.starts_with(&format!("{program}: ")) || pattern!(r"^\S*(sh|\(eval\)):|^Can't open ").is_match(line)
+            line.starts_with(&format!("{program}: "))
+                || pattern!(r"^\S*(sh|\(eval\)):|^\S+: line \d+: |^Can't open ").is_match(line)
         };
         let is_edge = |c: Option<char>| c.is_none_or(|c| " :'\"‘’".contains(c));
         let names = |line: &str| {
@@ -53,6 +54,13 @@ impl Shell<'_> {
             && self.record.output.lines().any(|line| errors.is_match(line) && is_ours(line) && names(line))
     }
 
+    /// Whether the running program may be given `word` twice, so that an error could be the other run's.
+    fn is_tried_again(&self, word: &str) -> bool {
+        let program = self.current.split(' ').next().unwrap_or_default();
+        let commands = self.record.text.split([';', '&', '|', '\n']);
+        commands.filter(|command| command.contains(program) && command.contains(word)).count() > 1
+    }
+
     /// The status of a program that needs `word` to exist.
     pub fn found(&self, word: &str, io: &Io) -> Status {
         let path = self.file(word);
@@ -61,6 +69,9 @@ impl Shell<'_> {
             _ if path.contains([HOLE, STRANGER]) => Status::Unknown,
             _ if word.is_empty() => Status::Code(1),
             _ if entry.exists() || word.starts_with("/dev/") || self.world.is_folder(&path) == Some(true) => OK,
+            Body::Unseen | Body::Unlisted if self.complained_about(word) && self.is_tried_again(word) => {
+                Status::Unknown
+            }
             _ if self.complained_about(word) => Status::Code(1),
             _ if self.shows_errors(io) && !self.guessing => {
                 if entry.body == Body::Absent {

@@ -95,6 +95,7 @@ impl Shell<'_> {
                     continue;
                 };
                 let folder = self.file(if prefix.is_empty() { "." } else { prefix });
+                self.note_read(&folder, Some(matcher));
                 let listing = self.world.list(&folder);
                 is_whole &= listing.complete || self.world.is_folder(&folder) == Some(false);
                 let is_visible = |name: &str| !name.starts_with('.') || plain.starts_with('.');

@@ -179,9 +179,12 @@ pub struct Shell<'a> {
     pub assumptions: Assumptions,
     /// It read a file whose line endings are assumed, and so are those of what it writes.
     pub assumed_line_endings: bool,
-    /// The files read so far, and which of those by earlier stages of the running pipeline.
-    pub reads: Vec<AbsPath>,
+    /// The files and folders read so far, each folder with the names that were looked for, and which of
+    /// those by earlier stages of the running pipeline.
+    pub reads: Vec<(AbsPath, Option<regex::Regex>)>,
     pub upstream: Option<Range<usize>>,
+    /// A stage of that pipeline has just begun, and no loop or script in it has.
+    pub stage_begins: bool,
     /// The record contradicts the replay, so no status that it computes is believed.
     pub distrusts: bool,
 }
@@ -224,6 +227,7 @@ impl<'a> Shell<'a> {
             assumed_line_endings: false,
             reads: Vec::new(),
             upstream: None,
+            stage_begins: false,
             distrusts: false,
         }
     }

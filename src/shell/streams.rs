@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use bashkit::parser::{Redirect, RedirectKind};
 use memchr::memmem;
+use regex::Regex;
 
 use super::printed::Printed;
 use super::state::{Flow, GUESS, STRANGER, Shell, Stop, Value, is_marked};
@@ -108,7 +109,7 @@ impl Shell<'_> {
             Append, Clobber, DupInput, DupOutput, HereDoc, HereDocStrip, HereString, Input, Output, OutputBoth,
             ReadWrite,
         };
-        let mut opened = io.clone();
+        let (mut opened, mut input_file) = (io.clone(), None);
         for redirect in redirects {
             let word = match redirect.kind {
                 HereDoc | HereDocStrip | HereString => String::new(),
@@ -135,7 +136,7 @@ impl Shell<'_> {
                 Input => match self.read_file(&word).filter(|input| !input.has_hole() || !self.complained_about(&word))
                 {
                     Some(input) if redirect.fd.unwrap_or(0) == 0 => {
-                        opened = opened.with_input(input);
+                        (opened, input_file) = (opened.with_input(input), Some(self.file(&word)));
                         continue;
                     }
                     Some(_) => return Err(Stop::GaveUp("uses file descriptors that are not modelled")),
@@ -152,6 +153,12 @@ impl Shell<'_> {
                     let Some(sink) = self.open(&word, redirect.kind == Append, &opened) else {
                         return self.write(&opened.errors, Stream::hole()).map(|()| None);
                     };
+                    if matches!(&sink, Sink::File(path) if input_file.as_ref() == Some(path)) {
+                        // The command reads the emptied file, and then perhaps its own output.
+                        let doubt = self.doubt("read and wrote it at once");
+                        self.write(&sink, Stream { bytes: Vec::new(), doubt: Some(doubt) })?;
+                        opened = opened.with_input(Stream::hole());
+                    }
                     if matches!(redirect.kind, OutputBoth | DupOutput) {
                         opened.errors = sink.clone();
                     }
@@ -185,8 +192,18 @@ impl Shell<'_> {
         if word.is_empty() || !self.can_create(&path, word) {
             return None;
         }
+        let may_lack_folder = path.parent().is_some_and(|folder| self.world.is_folder(&folder).is_none());
+        if may_lack_folder && matches!(io.errors, Sink::Null | Sink::File(_)) && !self.choose() {
+            return None;
+        }
         let old = self.world.get(&path);
-        let is_raced = self.upstream.clone().is_some_and(|earlier| self.reads[earlier].contains(&path));
+        let earlier = self.upstream.clone().map_or(&[][..], |earlier| &self.reads[earlier]);
+        let is_raced = earlier.iter().any(|(read, _)| *read == path);
+        let would_list = |(read, names): &(AbsPath, Option<Regex>)| {
+            path.parent().as_ref() == Some(read) && names.as_ref().is_none_or(|names| names.is_match(path.name()))
+        };
+        // A stage opens its own files at once. A loop in it has waited for its input.
+        let may_be_listed = !old.exists() && self.stage_begins && earlier.iter().any(would_list);
         match old.body {
             _ if is_raced => {
                 self.world.doubt(&path, &self.doubt("wrote it while an earlier part of its pipeline read it"));
@@ -202,6 +219,9 @@ impl Shell<'_> {
             Body::Unseen => self
                 .world
                 .change(&path, Entry { doubt: Some(self.doubt("appended to it")), ..Entry::of(Body::Unknown) }),
+        }
+        if may_be_listed {
+            self.world.doubt(&path, &self.doubt("made it while an earlier part of its pipeline listed its folder"));
         }
         Some(Sink::File(path))
     }
@@ -233,7 +253,7 @@ impl Shell<'_> {
         let path = self.file(word);
         let entry = self.entry(&path);
         self.assumed_line_endings |= entry.assumed.line_endings;
-        self.reads.extend(self.upstream.is_some().then(|| path.clone()));
+        self.note_read(&path, None);
         match entry.body {
             _ if word == "/dev/null" => Some(Stream::default()),
             Body::Bytes(bytes) => Some(Stream { bytes: bytes.to_vec(), doubt: entry.doubt }),
@@ -241,6 +261,11 @@ impl Shell<'_> {
             _ if self.world.is_folder(&path) == Some(true) => None,
             _ => Some(Stream::hole()),
         }
+    }
+
+    /// Notes a file or a folder that a later stage of the pipeline must not write meanwhile.
+    pub fn note_read(&mut self, path: &AbsPath, names: Option<&Regex>) {
+        self.reads.extend(self.upstream.is_some().then(|| (path.clone(), names.cloned())));
     }
 
     /// Counts bytes that the command has made.

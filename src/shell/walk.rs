@@ -58,6 +58,7 @@ impl Shell<'_> {
         if self.depth >= SCRIPT_DEPTH {
             return Err(Stop::GaveUp("is nested deeper than the limit"));
         }
+        self.stage_begins = false;
         let chains = chains(commands);
         let weights: Vec<Vec<Weight>> =
             chains.iter().map(|chain| chain.links.iter().map(|link| weight::of(link.1)).collect()).collect();
@@ -192,7 +193,7 @@ impl Shell<'_> {
         for (index, command) in pipeline.commands.iter().enumerate() {
             if pipeline.commands.len() > 1 {
                 let end = upstream.as_ref().filter(|_| index == 0).map_or(self.reads.len(), |outer| outer.end);
-                self.upstream = Some(first_read..end);
+                (self.upstream, self.stage_begins) = (Some(first_read..end), true);
             }
             if index + 1 < pipeline.commands.len() {
                 let (captured, buffer) = stage_io.captured();

@@ -6,7 +6,7 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, Datelike, Utc};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -170,6 +170,11 @@ pub fn hash(text: &str) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(text)
 }
 
+/// Sums with a time outside these years could overflow.
+fn is_plausible(time: &DateTime<Utc>) -> bool {
+    (0..=9999).contains(&time.year())
+}
+
 fn parse<'a, T: Deserialize<'a>>(raw: Raw<'a>) -> Option<T> {
     serde_json::from_str(raw?.get()).ok()
 }
@@ -209,7 +214,7 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
     fn advance(&mut self, line: u64, record: &Record<'_>) {
         let at = &mut self.at;
         (at.line, at.order) = (line, at.order + 1);
-        at.time = parse(record.timestamp).unwrap_or(at.time);
+        at.time = parse(record.timestamp).filter(is_plausible).unwrap_or(at.time);
         let fields = [
             (&mut at.cwd, record.cwd),
             (&mut at.session, record.session_id),

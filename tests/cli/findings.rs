@@ -62,3 +62,13 @@ fn many_lines_are_added_to_a_long_file_with_mixed_endings() {
     let replayed = Story::new().write("a.txt", &old).edit("a.txt", "end\n", &format!("end\n{added}")).replay(&[]);
     assert!(replayed.text("a.txt") == old + &added);
 }
+
+#[test]
+fn a_time_at_the_end_of_the_calendar_is_passed_over() {
+    for time in ["+262142-12-31T23:59:59.999Z", "-262143-01-01T00:00:00Z"] {
+        let mut story = Story::new();
+        story.write("a.txt", "one\n").read("a.txt", "two\n");
+        story.records[2..].iter_mut().for_each(|record| record["timestamp"] = time.into());
+        assert_eq!(story.replay(&[]).exact("a.txt"), "two\n");
+    }
+}

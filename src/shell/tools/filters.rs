@@ -49,6 +49,12 @@ fn written<'f>(name: &str, flags: &'f Flags) -> Option<&'f str> {
     }
 }
 
+/// bashkit passes over what the real tool stops at.
+fn is_base64(bytes: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(bytes).replace('\n', "");
+    text.len().is_multiple_of(4) && pattern!(r"^[A-Za-z0-9+/]*={0,2}$").is_match(&text)
+}
+
 pub fn only_reads(name: &str, arguments: &[String]) -> Option<bool> {
     parse(name, arguments).map(|flags| written(name, &flags).is_none())
 }
@@ -70,9 +76,12 @@ impl Shell<'_> {
         flags.flags.retain(|(flag, _)| !among(flag, "-o --output"));
         flags.operands.truncate(if name == "uniq" { 1 } else { usize::MAX });
         let (captured, buffer) = io.captured();
-        Some(self.run_filter(name, &flags, &captured).and_then(|status| match self.open(&target, false, io) {
-            Some(sink) => self.write(&sink, buffer.take()).map(|()| status),
-            None => Ok(Status::Failed),
+        Some(self.run_filter(name, &flags, &captured).and_then(|status| {
+            // They look for their input before they make their output.
+            match (status != Status::Failed).then(|| self.open(&target, false, io)).flatten() {
+                Some(sink) => self.write(&sink, buffer.take()).map(|()| status),
+                None => Ok(Status::Failed),
+            }
         }))
     }
 
@@ -97,6 +106,9 @@ impl Shell<'_> {
         let Some(mut gathered) = self.gather(flags.words(valued), files, reads_input, keeps_lines, io) else {
             return self.skip(io, reads_input);
         };
+        if name == "base64" && flags.has("-d --decode") && !gathered.job.inputs().all(is_base64) {
+            return self.skip(io, reads_input);
+        }
         let counts_bytes = among(name, "wc base64") && !flags.has("-w") || among(name, "head tail") && flags.has("-c");
         let ran = if counts_bytes {
             sandbox::run(name, &gathered.job, self.deadline).map(|ran| (ran, true))
@@ -110,8 +122,7 @@ impl Shell<'_> {
             is_sure &= self.collate_output(flags, &mut ran.output);
         }
         // BSD's tools differ from GNU's on whether they finish an unfinished last line.
-        let inputs = gathered.job.files.iter().map(|(_, bytes)| bytes).chain([&gathered.job.input]);
-        let is_ragged = inputs.into_iter().any(|bytes| bytes.last().is_some_and(|last| *last != b'\n'));
+        let is_ragged = gathered.job.inputs().any(|bytes| bytes.last().is_some_and(|last| *last != b'\n'));
         is_sure &= !is_ragged
             || among(name, "head tail tr wc base64 sort")
             || (self.world.now.platform != Platform::MacOs && !among(name, "rev tac"));

@@ -127,6 +127,7 @@ impl Shell<'_> {
     pub(super) fn children(&mut self, word: &str) -> Flow<Vec<(String, bool)>> {
         self.check_time()?;
         let path = self.file(word);
+        self.note_read(&path, None);
         let listing = self.world.list(&path);
         let named = |name: &str| format!("{}/{name}", word.strip_suffix('/').unwrap_or(word));
         let mut children: Vec<(String, bool)> =

@@ -29,6 +29,12 @@ pub struct Job {
     pub files: Vec<(String, Vec<u8>)>,
 }
 
+impl Job {
+    pub fn inputs(&self) -> impl Iterator<Item = &[u8]> {
+        self.files.iter().map(|(_, bytes)| &bytes[..]).chain([&self.input[..]])
+    }
+}
+
 thread_local!(static GUARDED: Cell<bool> = const { Cell::new(false) });
 
 /// `None` if `run` panics. Recorded text can reach any corner of bashkit, and must cost only a doubt.
@@ -119,12 +125,11 @@ pub fn narrow(text: &str) -> Vec<u8> {
 
 /// Runs a tool as in a UTF-8 locale, and says whether the C locale gives the same. We never know which it was.
 pub fn run_in_both_locales(tool: &str, job: &Job, deadline: Instant) -> Option<(Ran, bool)> {
-    let contents = || job.files.iter().map(|(_, bytes)| bytes).chain([&job.input]);
-    if contents().any(|bytes| bytes.contains(&0) || str::from_utf8(bytes).is_err()) {
+    if job.inputs().any(|bytes| bytes.contains(&0) || str::from_utf8(bytes).is_err()) {
         return None;
     }
     let ran = run(tool, job, deadline)?;
-    if contents().all(|bytes| bytes.is_ascii()) && job.arguments.iter().all(|word| word.is_ascii()) {
+    if job.inputs().all(|bytes| bytes.is_ascii()) && job.arguments.iter().all(|word| word.is_ascii()) {
         let is_plain = ran.output.is_ascii();
         return Some((ran, is_plain));
     }

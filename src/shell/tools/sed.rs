@@ -140,8 +140,7 @@ impl Shell<'_> {
             is_sure &= sandbox::run("sed", &other, self.deadline).is_some_and(|other| other == ran);
         }
         // Some versions of BSD's sed finish an unfinished last line.
-        let mut inputs = job.files.iter().map(|(_, bytes)| bytes).chain([&job.input]);
-        let is_ragged = inputs.any(|bytes| bytes.last().is_some_and(|last| *last != b'\n'));
+        let is_ragged = job.inputs().any(|bytes| bytes.last().is_some_and(|last| *last != b'\n'));
         Some((ran, is_sure && !(may_be_bsd && is_ragged)))
     }
 

@@ -90,3 +90,34 @@ fn a_file_that_a_pipeline_both_reads_and_writes_is_doubted() {
 fn removing_the_project_is_not_replayed() {
     assert_eq!(Story::new().write("a.txt", "a\n").bash("cd .. && rm -rf shop").replay(&[]).exact("a.txt"), "a\n");
 }
+
+#[test]
+fn a_file_that_is_its_own_input_or_may_be_in_its_own_listing_is_doubted() {
+    for command in [
+        "while read l; do echo $l; done < new/a > new/a",
+        "rm new/a; find new -type f | sort > new/a",
+        "rm new/a; echo new/* | tee new/a",
+        "echo 'YQ==!' | base64 -d > new/a",
+    ] {
+        assert_doubted(
+            &Story::new().bash("mkdir new; echo x > new/a; echo y > new/b").bash(command).replay(&[]),
+            "new/a",
+        );
+    }
+}
+
+#[test]
+fn a_write_that_failed_makes_no_file_and_one_that_may_have_is_doubted() {
+    let mut story = Story::new();
+    story.bash("touch a; rm a").ran("sort -o a a", 2, "sort: cannot read: a: No such file or directory");
+    story.ran("f() { echo x > no/b; }; f; true", 0, "environment: line 1: no/b: No such file or directory");
+    let replayed = story.bash("echo x 2>/dev/null > maybe/c; true").replay(&[]);
+    assert!(["a", "no/b"].iter().all(|path| !replayed.sandbox.path("out").join(path).exists()));
+    assert_doubted(&replayed, "maybe/c");
+}
+
+#[test]
+fn an_error_that_either_of_two_runs_may_have_given_decides_neither() {
+    let error = "mkdir: cannot create directory 'd': File exists";
+    assert_doubted(&Story::new().ran("mkdir d || echo x > a; mkdir d", 1, error).replay(&[]), "a");
+}
