@@ -63,8 +63,23 @@ impl Shell<'_> {
         if among(&name, "export local declare typeset readonly") {
             return self.declare(&name, &simple.args, io);
         }
+        // `<(…)` runs beside the command, like an earlier stage of a pipeline.
+        let runs_beside = simple.args.iter().any(|word| word.raw.as_ref().is_some_and(|raw| raw.starts_with("<(")));
+        if !runs_beside {
+            return self.expanded(simple, None, io);
+        }
+        let outer = self.upstream.clone();
+        let first_read = outer.as_ref().map_or(self.reads.len(), |outer| outer.start);
+        self.upstream.get_or_insert(first_read..first_read);
+        let result = self.expanded(simple, Some(first_read), io);
+        self.upstream = outer;
+        result
+    }
+
+    fn expanded(&mut self, simple: &SimpleCommand, first_read: Option<usize>, io: &Io) -> Flow {
         self.substituted = None;
         let values = self.expand_all(std::iter::once(&simple.name).chain(&simple.args), io)?;
+        self.upstream = first_read.map(|first| first..self.reads.len()).or(self.upstream.take());
         let words: Vec<String> = values.iter().map(|value| value.text.clone()).collect();
         self.current = outline(&words);
         if words.is_empty() {

@@ -206,7 +206,9 @@ impl Shell<'_> {
         let may_be_listed = !old.exists() && self.stage_begins && earlier.iter().any(would_list);
         match old.body {
             _ if is_raced => {
-                self.world.doubt(&path, &self.doubt("wrote it while an earlier part of its pipeline read it"));
+                let doubt = self.doubt("wrote a file while an earlier part of its pipeline read it");
+                self.world.doubt(&path, &doubt);
+                io.input.borrow_mut().doubt.get_or_insert(doubt);
                 return Some(Sink::Null);
             }
             _ if !append => self.put(&path, Stream::default()),

@@ -111,6 +111,9 @@ impl Shell<'_> {
             return Ok(Status::Unknown);
         };
         let has_folder = to.parent().is_some_and(|folder| self.world.is_folder(&folder) != Some(false));
+        if from == to && manner.keeps_existing {
+            return Ok(Status::Unknown);
+        }
         if source.is_empty() || target.is_empty() || from == to || !has_folder {
             return Ok(FAILED);
         }
@@ -154,12 +157,12 @@ impl Shell<'_> {
         let writes_through = !manner.replaces && entry.mode != Mode::Link;
         let to = &self.world.locate(to, writes_through);
         let old = self.world.get(to);
-        if self.world.is_folder(to) == Some(true) || from == to || (old.mode == Mode::Link && writes_through) {
-            return FAILED;
-        }
         // Versions differ on whether leaving a file alone is a failure.
         if manner.keeps_existing && (old.exists() || (old.body == Body::Unseen && !self.choose())) {
             return Status::Unknown;
+        }
+        if self.world.is_folder(to) == Some(true) || from == to || (old.mode == Mode::Link && writes_through) {
+            return FAILED;
         }
         if writes_through && !manner.keeps_mode && old.exists() {
             (entry.mode, entry.assumed.mode) = (old.mode, old.assumed.mode);

@@ -140,7 +140,10 @@ impl Shell<'_> {
             is_sure &= sandbox::run("sed", &other, self.deadline).is_some_and(|other| other == ran);
         }
         // Some versions of BSD's sed finish an unfinished last line.
-        let is_ragged = job.inputs().any(|bytes| bytes.last().is_some_and(|last| *last != b'\n'));
+        let is_unfinished = |bytes: &[u8]| bytes.last().is_some_and(|last| *last != b'\n');
+        let is_ragged = job.inputs().any(is_unfinished);
+        // bashkit finishes that of a file which `r` reads.
+        is_sure &= !job.files.iter().any(|(name, bytes)| script.read.contains(name) && is_unfinished(bytes));
         Some((ran, is_sure && !(may_be_bsd && is_ragged)))
     }
 

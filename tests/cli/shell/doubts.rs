@@ -92,11 +92,15 @@ fn removing_the_project_is_not_replayed() {
 }
 
 #[test]
-fn a_file_that_is_its_own_input_or_may_be_in_its_own_listing_is_doubted() {
+fn what_depends_on_a_race_or_on_a_tools_own_corner_is_doubted() {
     for command in [
         "while read l; do echo $l; done < new/a > new/a",
         "rm new/a; find new -type f | sort > new/a",
         "rm new/a; echo new/* | tee new/a",
+        "cat <(head new/a) new/b > new/a",
+        "cat new/b | tee -a new/a new/b",
+        "cp -n new/b new/b || echo z > new/a",
+        "printf y > new/b; sed -i '1r new/b' new/a",
         "echo 'YQ==!' | base64 -d > new/a",
     ] {
         assert_doubted(
