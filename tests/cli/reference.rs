@@ -87,3 +87,13 @@ fn every_command_gets_a_man_page_with_its_examples() {
     }
     assert_eq!(fs::read_dir(sandbox.path("man1")).unwrap().count(), commands.len());
 }
+
+#[test]
+fn the_readmes_recovery_prints_what_the_readme_shows() {
+    let shown = include_str!("../../README.md").split("```console\n$ cargo run -q -- ").nth(1).unwrap();
+    let (command, output) = shown.split("```").next().unwrap().split_once('\n').unwrap();
+    let sandbox = Sandbox::new();
+    std::os::unix::fs::symlink(crate::harness::fixture(""), sandbox.path("fixtures")).unwrap();
+    let run = sandbox.run(&command.split(' ').collect::<Vec<_>>());
+    assert_eq!((run.code, run.stdout.as_str()), (0, output));
+}
