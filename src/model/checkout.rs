@@ -317,10 +317,15 @@ impl World {
     ) -> Revision {
         let mut tree = self.head_tree();
         let paths = tree.files_in(&self.setting, &self.setting.top);
+        // Git writes a missing file again if the new commit changes it.
+        let head = tree.clone();
+        let may_come_back = |path: &AbsPath, entry: &Entry| {
+            entry.body == Body::Absent && entry.revision > 0 && self.is_in(&head, path).is_none()
+        };
         let known = self
             .work
             .changes_in(&self.setting.top)
-            .filter(|(_, entry)| entry.revision == 0 && entry.exists())
+            .filter(|(path, entry)| (entry.revision == 0 && entry.exists()) || may_come_back(path, entry))
             .map(|(path, _)| path.clone());
         let changed: Vec<AbsPath> = match may_differ {
             Some(may_differ) => paths

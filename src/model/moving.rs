@@ -95,12 +95,18 @@ impl World {
         let (before, new) = (self.clone(), self.tree_of(target));
         let paths = before.paths_not_in_base(&before.git.index, &new);
         let stays = |path: &AbsPath| before.is_tracked(path) == Some(false) && before.is_in(&new, path) == Some(false);
-        let entries: Vec<(AbsPath, Entry)> = paths
-            .into_iter()
-            .map(|path| {
-                (path.clone(), if stays(&path) { before.get(&path) } else { before.entry_to_restore(&new, &path) })
-            })
-            .collect();
+        let may_be_untracked = |path: &AbsPath| {
+            before.git.index.get(&before.setting, path).doubt.is_some()
+                && before.is_in(&before.head_tree(), path) != Some(true)
+        };
+        let after = |path: &AbsPath| match (before.get(path), before.entry_to_restore(&new, path)) {
+            (work, _) if stays(path) => work,
+            (work, wanted) if work.exists() && wanted.is_absent() && may_be_untracked(path) => {
+                work.doubted(&before.new_doubt("git removed it if it was tracked", Cause::Other))
+            }
+            (_, wanted) => wanted,
+        };
+        let entries: Vec<(AbsPath, Entry)> = paths.into_iter().map(|path| (path.clone(), after(&path))).collect();
         // A program that may have made files may have made untracked ones.
         let kept = before
             .work

@@ -70,7 +70,7 @@ pub struct Contents {
 impl Contents {
     /// Changes that no commit holds. A file that is staged and then changed again counts twice.
     pub fn changes(&self) -> usize {
-        self.staged + self.unstaged + self.conflicted + self.untracked
+        [self.staged, self.unstaged, self.conflicted, self.untracked].into_iter().fold(0, usize::saturating_add)
     }
 }
 

@@ -38,6 +38,11 @@ impl Shell<'_> {
         )
     }
 
+    /// Whether the shell itself found no folder for this word, or no such file.
+    pub fn shell_could_not_open(&self, word: &str) -> bool {
+        self.has_error(word, pattern!(r"(?i)^(\S+: line \d+|\(eval\):\d+): .*no such file or directory"))
+    }
+
     fn has_error(&self, word: &str, errors: &regex::Regex) -> bool {
         let word = word.replace(GUESS, "");
         let program = self.current.split(' ').next().unwrap_or_default();
@@ -68,6 +73,7 @@ impl Shell<'_> {
         match entry.body {
             _ if path.contains([HOLE, STRANGER]) => Status::Unknown,
             _ if word.is_empty() => Status::Code(1),
+            _ if entry.doubt.is_some() && self.complained_about(word) => Status::Unknown,
             _ if entry.exists() || word.starts_with("/dev/") || self.world.is_folder(&path) == Some(true) => OK,
             Body::Unseen | Body::Unlisted if self.complained_about(word) && self.is_tried_again(word) => {
                 Status::Unknown

@@ -196,6 +196,10 @@ impl Shell<'_> {
         if may_lack_folder && matches!(io.errors, Sink::Null | Sink::File(_)) && !self.choose() {
             return None;
         }
+        // The record outranks our idea of the folders, unless its error may be that of another use of the word.
+        if self.shell_could_not_open(word) && (self.record.text.matches(word).count() == 1 || !self.choose()) {
+            return None;
+        }
         let old = self.world.get(&path);
         let earlier = self.upstream.clone().map_or(&[][..], |earlier| &self.reads[earlier]);
         let is_raced = earlier.iter().any(|(read, _)| *read == path);
@@ -246,7 +250,7 @@ impl Shell<'_> {
             ..Entry::of(Body::Bytes(content.bytes.into()))
         };
         entry.mode = if old.mode == Mode::Link { Mode::Plain } else { old.mode };
-        entry.assumed.mode = old.assumed.mode || old.body == Body::Unseen;
+        entry.assumed.mode = old.assumed.mode || old.body == Body::Unseen || old.doubt.is_some();
         self.world.change(path, entry);
     }
 

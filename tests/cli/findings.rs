@@ -72,3 +72,16 @@ fn a_time_at_the_end_of_the_calendar_is_passed_over() {
         assert_eq!(story.replay(&[]).exact("a.txt"), "two\n");
     }
 }
+
+#[test]
+fn a_bundles_counts_may_be_any_numbers() {
+    let sandbox = Sandbox::unpack("formats/bundle-1.tar.gz");
+    let receipt = sandbox.sh("find . -maxdepth 2 -name receipt.json");
+    let mut fields: serde_json::Value = serde_json::from_str(&sandbox.read(&receipt)).unwrap();
+    for count in ["staged", "unstaged", "untracked"] {
+        *fields["contents"].get_mut(count).unwrap() = u64::MAX.into();
+    }
+    sandbox.write(&receipt, fields.to_string());
+    let run = sandbox.run(&["restore", receipt.trim_end_matches("receipt.json"), "--out", "out"]);
+    assert!(sandbox.path("out/a.txt").exists(), "{run:#?}");
+}

@@ -3,10 +3,12 @@
 use super::Git;
 use super::restore::Targets;
 use super::revisions::Resolved;
+use crate::evidence::Ending;
 use crate::model::checkout::Revision;
 use crate::model::tree::{Base, Tree};
 use crate::paths::AbsPath;
 use crate::shell::state::{OK, Status};
+use crate::shell::streams::Sink;
 use crate::text::{among, pattern};
 
 const CREATES: &str = "-b -B -c -C --create --force-create --orphan";
@@ -49,7 +51,8 @@ impl Git<'_, '_> {
             None => Some(word.clone()).filter(|word| self.is_branch(word)),
         };
         let before = self.world().clone();
-        let stays = self.output().contains(&format!("Already on '{word}'")) && before.git.branch.is_none();
+        let stays = self.output().contains(&format!("Already on '{word}'"))
+            && (before.git.branch.is_none() || (self.is_only_run() && flags.value(CREATES).is_none()));
         let target = match self.announced_head().filter(|_| branch.is_none()) {
             _ if stays => Resolved::sure(before.git.head),
             Some(announced) => Resolved::sure(announced),
@@ -116,6 +119,10 @@ impl Git<'_, '_> {
         self.was_refused(blocked)
             || self.was_refused(if created.is_some() { taken } else { unknown })
             || (is_expected && self.failed_unseen())
+            // With its words hidden, only the call's exit status can tell.
+            || (self.shell.record.ending == Ending::Failed
+                && matches!(self.io.errors, Sink::Null)
+                && !self.shell.choose())
     }
 
     /// Whether a local branch of this name surely existed before the call.

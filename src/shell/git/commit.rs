@@ -74,12 +74,17 @@ impl<'a> Git<'_, 'a> {
             return (index.clone(), if flags.has("-o --only") { self.world().head_tree() } else { index });
         }
         let spec = self.pathspec_or_all(&flags.operands);
-        let index = self.staged_from_disk(index, &spec, Untracked::None);
+        let mut index = self.staged_from_disk(index, &spec, Untracked::None);
         if flags.has("-a --all -i --include") {
             return (index.clone(), index);
         }
         let mut tree = self.world().head_tree();
         for path in self.candidates(&spec, &index, &tree) {
+            // A named file that HEAD has is taken from the disk, even after its removal was staged.
+            let work = self.world().get(&path);
+            if work.exists() && self.entry_in(&index, &path).is_absent() && !self.entry_in(&tree, &path).is_absent() {
+                index.changes.insert_mut(path.clone(), work);
+            }
             tree.changes.insert_mut(path.clone(), self.entry_in(&index, &path));
         }
         index.clouds.iter().flat_map(|cloud| spec.parts_of(cloud)).for_each(|cloud| tree.add_cloud(cloud));

@@ -83,12 +83,14 @@ impl<'a> Git<'_, 'a> {
         (anywhere.is_match(output) || lacks_repository) && (is_alone || !self.shell.choose())
     }
 
-    /// Whether the call failed with a complaint of git's, and this is its last command. It catches refusals that we do not know.
+    /// Whether the call failed with a complaint of git's, or in silence, and this is its last command. It catches refusals that we do not know.
     pub(super) fn ended_the_call_in_error(&self) -> bool {
         let record = self.shell.record;
         let last = record.text.trim_end().rsplit(['&', ';', '|', '\n']).next().unwrap_or_default();
         let is_last = last.split_whitespace().take(2).eq(["git", self.name]) && self.is_only_run();
-        is_last && record.ending == Ending::Failed && pattern!(r"(?m)^(?:fatal|error): ").is_match(self.output())
+        let complained = pattern!(r"(?m)^(?:fatal|error): ").is_match(self.output())
+            || (matches!(self.io.errors, Sink::Null) && record.output.trim().is_empty());
+        is_last && record.ending == Ending::Failed && complained
     }
 
     /// For a command that the model expects to fail: a record that would show the complaint, and has none, knows better.

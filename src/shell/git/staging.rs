@@ -157,14 +157,16 @@ impl Git<'_, '_> {
         let lacks_one = !flags.has("--ignore-unmatch") && self.matches_nothing(words, &[&world.git.index]);
         let would_fail = lacks_one || names_a_folder || (!flags.has("-f --force") && paths.iter().any(has_changes));
         let refusals = pattern!(r"^fatal: (?:pathspec |not removing |git rm)|^error: the following files? ha");
-        if self.was_refused(refusals) || (would_fail && self.failed_unseen()) {
+        let listed: Vec<AbsPath> = pattern!(r"(?m)^rm '(.+)'$")
+            .captures_iter(self.output())
+            .map(|found| world.setting.top.join(&found[1]))
+            .collect();
+        let seems_to_fail = would_fail && self.failed_unseen() && !listed.iter().any(|path| spec.matches(path));
+        let is_unsure = paths.iter().any(|path| self.staged(path).doubt.or(self.entry_in(&head, path).doubt).is_some());
+        if self.was_refused(refusals) || (seems_to_fail && !(is_unsure && self.shell.choose())) {
             return Status::Failed;
         }
         let before = self.world().clone();
-        let listed: Vec<AbsPath> = pattern!(r"(?m)^rm '(.+)'$")
-            .captures_iter(self.output())
-            .map(|found| before.setting.top.join(&found[1]))
-            .collect();
         paths.extend(listed.iter().filter(|path| spec.matches(path)).cloned());
         for path in &paths {
             let is_named = spec.named().any(|named| named == path) && !flags.has("--ignore-unmatch");

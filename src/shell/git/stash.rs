@@ -58,8 +58,12 @@ impl Git<'_, '_> {
             return OK;
         }
         let mut stash = Stash { files, stamp: before.now.clone() };
-        let partial =
-            flags.has("-p --patch -S --staged --pathspec-from-file").then(|| self.doubt("put away a part of it"));
+        // With paths, git takes the changes away by a patch, which may not apply.
+        let broke_off = !words.is_empty()
+            && pattern!(r"(?m)^error: .*(already exists in|patch does not apply|does not match index)")
+                .is_match(self.output());
+        let partial = (broke_off || flags.has("-p --patch -S --staged --pathspec-from-file"))
+            .then(|| self.doubt("put away a part of it"));
         for file in &mut stash.files {
             let keeps_index = flags.has("-k --keep-index");
             let is_untracked =
@@ -70,7 +74,8 @@ impl Git<'_, '_> {
                 before.entry_to_restore(if keeps_index { &before.git.index } else { &head }, &file.path)
             };
             if !keeps_index {
-                self.set_staged(&file.path, file.head.clone());
+                let staged = partial.as_ref().filter(|_| broke_off).map(|doubt| file.staged.doubted(doubt));
+                self.set_staged(&file.path, staged.unwrap_or_else(|| file.head.clone()));
             }
             match &partial {
                 Some(doubt) => {

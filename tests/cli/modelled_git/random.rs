@@ -145,6 +145,18 @@ fn with_a_repository_the_model_agrees_with_git() {
 }
 
 #[test]
+fn seeds_that_once_failed_agree_with_git() {
+    // A missing file in doubt, a stash that broke off, silent failures, and `rm` and `commit` of named files.
+    for seed in [47, 75, 84, 131, 168, 220, 316] {
+        assert!(play(seed, true).vouched > 0);
+    }
+    // Files that a forced move or an unknown commit may have taken away or brought back.
+    for (seed, has_repository) in [(150, true), (458, true), (344, false), (398, false), (408, false), (450, false)] {
+        assert!(play(seed, has_repository).vouched > 0);
+    }
+}
+
+#[test]
 fn without_a_repository_the_model_agrees_with_git() {
     assert!(vouched_share(false) > 0.4);
 }
