@@ -185,6 +185,8 @@ pub struct Shell<'a> {
     pub upstream: Option<Range<usize>>,
     /// A stage of that pipeline has just begun, and no loop or script in it has.
     pub stage_begins: bool,
+    /// How often a file was opened for writing while it was being read.
+    pub races: usize,
     /// The record contradicts the replay, so no status that it computes is believed.
     pub distrusts: bool,
 }
@@ -228,6 +230,7 @@ impl<'a> Shell<'a> {
             reads: Vec::new(),
             upstream: None,
             stage_begins: false,
+            races: 0,
             distrusts: false,
         }
     }

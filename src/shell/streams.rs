@@ -155,6 +155,7 @@ impl Shell<'_> {
                     };
                     if matches!(&sink, Sink::File(path) if input_file.as_ref() == Some(path)) {
                         // The command reads the emptied file, and then perhaps its own output.
+                        self.races += 1;
                         let doubt = self.doubt("read and wrote it at once");
                         self.write(&sink, Stream { bytes: Vec::new(), doubt: Some(doubt) })?;
                         opened = opened.with_input(Stream::hole());
@@ -210,6 +211,7 @@ impl Shell<'_> {
         let may_be_listed = !old.exists() && self.stage_begins && earlier.iter().any(would_list);
         match old.body {
             _ if is_raced => {
+                self.races += 1;
                 let doubt = self.doubt("wrote a file while an earlier part of its pipeline read it");
                 self.world.doubt(&path, &doubt);
                 io.input.borrow_mut().doubt.get_or_insert(doubt);

@@ -140,8 +140,12 @@ impl Shell<'_> {
     pub fn command(&mut self, command: &Command, io: &Io) -> Flow {
         self.step()?;
         match command {
-            Command::Simple(simple) if self.distrusts => self.simple(simple, io).map(|_| Status::Unknown),
-            Command::Simple(simple) => self.simple(simple, io),
+            Command::Simple(simple) => {
+                let races = self.races;
+                let status = self.simple(simple, io)?;
+                // Some programs refuse to read their own output.
+                Ok(if self.distrusts || self.races > races { Status::Unknown } else { status })
+            }
             Command::Pipeline(pipeline) => self.pipeline(pipeline, io),
             Command::List(_) => self.sequence(std::slice::from_ref(command), io),
             Command::Function(function) => {

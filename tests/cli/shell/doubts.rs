@@ -98,6 +98,7 @@ fn what_depends_on_a_race_or_on_a_tools_own_corner_is_doubted() {
         "rm new/a; find new -type f | sort > new/a",
         "rm new/a; echo new/* | tee new/a",
         "cat <(head new/a) new/b > new/a",
+        "cat < new/b >> new/b || echo z > new/a",
         "cat new/b | tee -a new/a new/b",
         "cp -n new/b new/b || echo z > new/a",
         "printf y > new/b; sed -i '1r new/b' new/a",
