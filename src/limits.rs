@@ -41,7 +41,7 @@ pub const SIDE_FILE_BYTES: usize = 16 * MIB;
 pub const BRIEF_BYTES: usize = 24 * 1024;
 
 /// Events that a replay keeps in memory. The rest wait in a temporary file.
-pub const TIMELINE_MEMORY_BYTES: usize = 64 * MIB;
+pub const TIMELINE_MEMORY_BYTES: usize = 32 * MIB;
 /// One replayed file, and one value or stream in an interpreted command.
 pub const FILE_BYTES: usize = 32 * MIB;
 /// Everything that one interpreted command writes.

@@ -76,8 +76,12 @@ impl Ui {
             #[serde(flatten)]
             result: &'a T,
         }
-        let text = serde_json::to_string_pretty(&Document { schema: SCHEMA, result })?;
-        let written = writeln!(io::stdout(), "{text}");
+        let document = Document { schema: SCHEMA, result };
+        // It is streamed, so a path that is not UTF-8 must fail before half of it is printed.
+        serde_json::to_writer(io::sink(), &document)?;
+        let mut out = io::BufWriter::new(io::stdout().lock());
+        let written = serde_json::to_writer_pretty(&mut out, &document).map_err(io::Error::from);
+        let written = written.and_then(|()| writeln!(out)).and_then(|()| out.flush());
         self.remember(written);
         Ok(())
     }

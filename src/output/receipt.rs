@@ -1,7 +1,9 @@
 //! The record of a replay, kept beside the files. `docs/formats.md` describes it.
 
 use std::collections::BTreeSet;
+use std::io::BufWriter;
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -93,8 +95,8 @@ pub enum Outcome {
 pub struct Call {
     pub id: String,
     pub tool: String,
-    pub session: String,
-    pub agent: Option<String>,
+    pub session: Arc<str>,
+    pub agent: Option<Arc<str>>,
     pub time: Time,
 }
 
@@ -109,11 +111,11 @@ impl FileRecord {
             _ => None,
         };
         let assumed = [("line-endings", entry.assumed.line_endings), ("mode", entry.assumed.mode)];
-        let call = |stamp: &std::sync::Arc<crate::evidence::Stamp>| Call {
+        let call = |stamp: &Arc<crate::evidence::Stamp>| Call {
             id: stamp.call.clone(),
             tool: stamp.tool.clone(),
-            session: stamp.session.to_string(),
-            agent: stamp.agent.as_deref().map(str::to_owned),
+            session: stamp.session.clone(),
+            agent: stamp.agent.clone(),
             time: stamp.time,
         };
         Self {
@@ -189,7 +191,12 @@ impl Receipt {
     }
 
     pub(super) fn write(&self, writer: &Writer) -> Result<()> {
-        writer.write_durably(PATH, &serde_json::to_vec_pretty(self)?, mode::PLAIN)
+        // Streamed, since a long history lists hundreds of thousands of calls.
+        writer.write_with(PATH, mode::PLAIN, |file| {
+            let mut buffered = BufWriter::with_capacity(1 << 16, file);
+            serde_json::to_writer_pretty(&mut buffered, self)?;
+            buffered.into_inner()?.sync_all()
+        })
     }
 
     /// The project's files, then those set aside.
