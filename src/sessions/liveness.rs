@@ -64,7 +64,9 @@ impl Liveness {
         let unregistered = clients.filter_map(|client| {
             let ours = client.uses(&claude.root);
             let directory = (ours == Some(true) && !serves_another(client)).then(|| client.directory()).flatten();
-            (ours != Some(false)).then(|| (client.clone(), directory))
+            // One that has ended since the table was read has no environment either.
+            let may_be_ours = ours.unwrap_or_else(|| processes::one(client.pid).is_some_and(|now| now.is_client()));
+            may_be_ours.then(|| (client.clone(), directory))
         });
         Self { unregistered: unregistered.collect(), entries, blind, warnings }
     }

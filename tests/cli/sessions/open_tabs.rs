@@ -123,20 +123,20 @@ fn a_script_checks_again_before_it_resumes() {
 fn a_session_that_died_before_its_first_message_was_saved_gets_one_as_it_is_resumed() {
     let sandbox = Sandbox::new();
     let folder: String = sandbox.path("shop").to_str().unwrap().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-    let [unsaved, whole] = ["s", "whole"].map(|id| format!("claude/projects/{folder}/{id}.jsonl"));
+    let [unsaved, whole] = ["unsaved", "saved"].map(|id| format!("claude/projects/{folder}/{id}.jsonl"));
     let call = json!({ "type": "call-started", "toolUseId": "c", "name": "Bash", "input": { "command": "ls" } });
-    let torn = Talk::new(&sandbox, "s", HOUR).note(call).bytes() + r#"{"parentUu"#;
-    let saved = Talk::new(&sandbox, "whole", HOUR).ask("Work").bytes();
+    let torn = Talk::new(&sandbox, "unsaved", HOUR).note(call).bytes() + r#"{"parentUu"#;
+    let saved = Talk::new(&sandbox, "saved", HOUR).ask("Work").bytes();
     sandbox.write(&unsaved, &torn);
     sandbox.write(&whole, &saved);
 
     let result = finish(&mut open_tabs(&sandbox, &["--dry-run", "--json", "--grace", "0"])).json();
-    assert_eq!((&tab(&result, "s")["cwd"], sandbox.read(&unsaved)), (&json!(sandbox.path("shop")), torn.clone()));
-    for session in ["s", "s", "whole"] {
+    assert_eq!((&tab(&result, "unsaved")["cwd"], sandbox.read(&unsaved)), (&json!(sandbox.path("shop")), torn.clone()));
+    for session in ["unsaved", "unsaved", "saved"] {
         assert_eq!(finish(sandbox.program("sh").arg(text(&tab(&result, session)["script"]))).code, 0);
     }
     let added: Value = serde_json::from_str(sandbox.read(&unsaved).strip_prefix(&(torn + "\n")).unwrap()).unwrap();
-    assert_eq!((&added["type"], &added["sessionId"], sandbox.read(&whole)), (&json!("user"), &json!("s"), saved));
+    assert_eq!((&added["type"], &added["sessionId"], sandbox.read(&whole)), (&json!("user"), &json!("unsaved"), saved));
 }
 
 #[test]
