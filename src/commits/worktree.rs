@@ -152,12 +152,13 @@ fn clear_leftovers(repository: &Repository, parent: &Path, own: &Path) {
         else {
             continue;
         };
-        // One that is gone may have been moved to its place a moment before the kill.
-        if !worktree.is_gone
+        // One that is gone may have been moved to its place a moment before the kill, unless it had no HEAD yet.
+        if (!worktree.is_gone || (worktree.head.is_none() && worktree.branch.is_none()))
             && is_unfinished(&worktree)
             && let Some(_held) = try_lock(aside)
         {
-            let _ = repository.main.git().args(["worktree", "remove", "--force", "--force"]).arg(&worktree.path).run();
+            // Not through git, which refuses a worktree that it was killed in the middle of adding.
+            let _ = std::fs::remove_dir_all(&worktree.records);
             let _ = std::fs::remove_dir_all(aside);
         }
     }

@@ -60,7 +60,7 @@ impl Shell<'_> {
     }
 
     /// Whether the running program may be given `word` twice, so that an error could be the other run's.
-    fn is_tried_again(&self, word: &str) -> bool {
+    pub fn is_tried_again(&self, word: &str) -> bool {
         let program = self.current.split(' ').next().unwrap_or_default();
         let commands = self.record.text.split([';', '&', '|', '\n']);
         commands.filter(|command| command.contains(program) && command.contains(word)).count() > 1

@@ -186,7 +186,9 @@ impl Shell<'_> {
                 path = inner;
             }
             let (old, forced) = (shell.world.get(&path), flags.has("-f --force"));
-            let is_taken = !forced && (old.exists() || (old.body != Body::Absent && shell.complained_about(name)));
+            let was_refused = old.body != Body::Absent && shell.complained_about(name);
+            let is_taken =
+                !forced && (old.exists() || (was_refused && !(shell.is_tried_again(name) && shell.choose())));
             if is_taken || !shell.can_create(&path, name) {
                 return Ok(FAILED);
             }

@@ -64,6 +64,17 @@ fn after_a_kill_the_worktree_is_whole_or_absent_and_a_second_run_finishes() {
 }
 
 #[test]
+fn a_worktree_that_git_was_killed_while_adding_is_cleared_away() {
+    let (sandbox, before) = lost();
+    sandbox.sh("mkdir -p .ccrecover-tmp-1/task shop/.git/worktrees/half; touch .ccrecover-tmp-1/ccrecover.lock
+        echo gitdir: ~/shop/.git/worktrees/half > .ccrecover-tmp-1/task/.git; cd shop/.git/worktrees/half
+        echo ~/.ccrecover-tmp-1/task/.git > gitdir; echo initializing > locked; printf '%040d\\n' 0 > HEAD");
+    let run = Run::from(recover(&sandbox, "task").output().unwrap());
+    assert_eq!((run.code, view(&sandbox, "task")), (0, before), "{run:#?}");
+    sandbox.sh("git -C shop fsck --strict; test ! -e .ccrecover-tmp-1");
+}
+
+#[test]
 fn of_two_copies_at_once_exactly_one_makes_the_worktree() {
     let (sandbox, before) = lost();
     let start = |_| recover(&sandbox, "task").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();

@@ -33,8 +33,8 @@ fn compare(seed: u64, repository: &Path, is_alone: bool) -> Outcome {
 
     let log = std::fs::File::create(sandbox.path("output")).unwrap();
     let mut bash = sandbox.program("bash");
-    // As the client runs it, which makes `set -e` do nothing.
-    bash.args(["-c", &format!("eval {} && :", shlex::try_quote(&script).unwrap())]);
+    // As the client runs it, which makes `set -e` do nothing. A pipeline that feeds itself is ended by the limit.
+    bash.args(["-c", &format!("ulimit -f 1024; eval {} && :", shlex::try_quote(&script).unwrap())]);
     bash.current_dir(&project).env("TMPDIR", &sandbox.root);
     let code = bash.stdout(log.try_clone().unwrap()).stderr(log).status().unwrap().code().unwrap();
     let output = String::from_utf8_lossy(&std::fs::read(sandbox.path("output")).unwrap()).into_owned();

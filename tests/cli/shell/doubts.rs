@@ -125,4 +125,6 @@ fn a_write_that_failed_makes_no_file_and_one_that_may_have_is_doubted() {
 fn an_error_that_either_of_two_runs_may_have_given_decides_neither() {
     let error = "mkdir: cannot create directory 'd': File exists";
     assert_doubted(&Story::new().ran("mkdir d || echo x > a; mkdir d", 1, error).replay(&[]), "a");
+    let error = "ln: failed to create symbolic link 'l': File exists";
+    assert_doubted(&Story::new().ran("ln -s t l || echo x > a; ln -s t l", 1, error).replay(&[]), "a");
 }
