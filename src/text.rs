@@ -71,6 +71,16 @@ pub fn grouped(number: usize) -> String {
     }
 }
 
+/// The numbers that a client's version begins with.
+pub(crate) fn version_numbers(version: &str) -> Vec<u32> {
+    version.split(['.', '-', ' ']).map_while(|number| number.parse().ok()).collect()
+}
+
+/// Whether the last line has no newline. An empty file has no last line.
+pub(crate) fn is_unfinished(bytes: &[u8]) -> bool {
+    bytes.last().is_some_and(|last| *last != b'\n')
+}
+
 pub fn hex(bytes: &[u8]) -> String {
     let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
     digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])).collect()

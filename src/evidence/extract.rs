@@ -93,7 +93,7 @@ impl<'a> Extractor<'a> {
                     Some(Attached::File(path, sighting)) => self.file(&stamp, at, 0, &path, vec![Fact::Saw(sighting)]),
                     Some(Attached::Status(status)) => self.push(&stamp, at, 0, Action::Status(status)),
                     Some(Attached::Hooked(call)) => {
-                        if let Some((_, path)) = self.recent_changes.iter().find(|(id, _)| *id == call).cloned() {
+                        if let Some(path) = self.changed_by(&call) {
                             let doubt = Fact::Doubt("a hook changed it after its last edit".to_owned());
                             self.file(&stamp, at, 0, &path, vec![doubt]);
                         }
@@ -104,13 +104,17 @@ impl<'a> Extractor<'a> {
         }
     }
 
+    /// The file that a recent call changed.
+    fn changed_by(&self, call: &str) -> Option<String> {
+        self.recent_changes.iter().find(|(id, _)| id == call).map(|(_, path)| path.clone())
+    }
+
     fn hooks(&mut self, id: &str, hooks: Vec<Hook>, at: &Context) {
         let ends_turn = hooks.iter().any(|hook| hook.call.is_none());
         let changed_in_turn = if ends_turn { std::mem::take(&mut self.changed_in_turn) } else { BTreeSet::new() };
         let stamp = self.stamp(id, "hook", at, at);
         for hook in hooks {
-            let edited = self.recent_changes.iter().find(|(id, _)| Some(id) == hook.call.as_ref());
-            let edited = edited.map(|(_, path)| path.clone());
+            let edited = hook.call.as_deref().and_then(|call| self.changed_by(call));
             for path in changed_in_turn.iter().chain(&edited) {
                 self.file(&stamp, at, 0, path, hook.doubt(path).map(Fact::Doubt).into_iter().collect());
             }

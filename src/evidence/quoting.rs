@@ -1,6 +1,6 @@
 //! Early clients quoted a command for `eval` in a way that changed it.
 
-use crate::text::pattern;
+use crate::text::{pattern, version_numbers};
 
 /// What the shell was given.
 pub struct Passed {
@@ -11,7 +11,7 @@ pub struct Passed {
 
 /// Measured at 1.0.128 and 2.0.77. 2.1.100 passes every command as it is.
 pub fn passed(command: String, version: &str) -> Passed {
-    let numbers: Vec<u32> = version.split(['.', '-', ' ']).map_while(|number| number.parse().ok()).collect();
+    let numbers = version_numbers(version);
     let has_heredoc = || pattern!(r#"<<-?\s*['"\\]?\w"#).is_match(&command);
     if numbers.is_empty() || numbers[..] >= [2, 1, 100][..] || has_heredoc() {
         return Passed { text: command, may_differ: false };

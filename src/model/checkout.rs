@@ -318,9 +318,8 @@ impl World {
         let mut tree = self.head_tree();
         let paths = tree.files_in(&self.setting, &self.setting.top);
         // Git writes a missing file again if the new commit changes it.
-        let head = tree.clone();
         let may_come_back = |path: &AbsPath, entry: &Entry| {
-            entry.body == Body::Absent && entry.revision > 0 && self.is_in(&head, path).is_none()
+            entry.body == Body::Absent && entry.revision > 0 && self.is_in(&tree, path).is_none()
         };
         let known = self
             .work

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use crate::text::version_numbers;
+
 pub const BOM: char = '\u{feff}';
 /// The client judges a file's line endings by this much of its start.
 const SAMPLE_BYTES: usize = 4096;
@@ -19,7 +21,7 @@ pub enum Client {
 impl Client {
     /// The behaviours that a release may have: two, if it lies between measured ones that differ.
     pub fn of(version: &str) -> &'static [Self] {
-        let numbers: Vec<u32> = version.split(['.', '-', ' ']).map_while(|number| number.parse().ok()).collect();
+        let numbers = version_numbers(version);
         match numbers[..] {
             [] => &[Self::Late, Self::Middle, Self::Early],
             _ if numbers[..] <= [2, 0, 77][..] => &[Self::Early],

@@ -151,7 +151,7 @@ impl Engine<'_> {
 
 /// The new bytes, and whether their end is known: these diffs have no mark for a missing final newline.
 fn patched(old: &[u8], file: &FileDiff) -> Option<(Vec<u8>, bool)> {
-    let ends_bare = old.last().is_some_and(|&last| last != b'\n');
+    let ends_bare = crate::text::is_unfinished(old);
     let padded = [old, if ends_bare { b"\n" } else { b"" }].concat();
     let mut bytes = patch::apply(&padded, &file.hunks, Placement::Stated)?;
     let end_known = file.hunks.last()?.lines.last()?.starts_with(' ');

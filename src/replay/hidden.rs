@@ -28,8 +28,8 @@ impl Engine<'_> {
         let (text, output) = (command.text.trim(), &command.output);
         let mut signs: Vec<(String, Signs)> = Vec::new();
         let (crlf, with_mode) = (Signs { crlf: true, mode: None }, |mode| Signs { crlf: false, mode: Some(mode) });
-        if !output.to_lowercase().contains("permission denied") && !text.contains("2>/") {
-            let run = pattern!(r"(?:^|&& )(\.?/[\w./-]+)(?: |$)").captures_iter(text);
+        let mut run = pattern!(r"(?:^|&& )(\.?/[\w./-]+)(?: |$)").captures_iter(text).peekable();
+        if run.peek().is_some() && !text.contains("2>/") && !output.to_lowercase().contains("permission denied") {
             signs.extend(run.map(|found| (found[1].to_owned(), with_mode(Mode::Executable))));
         }
         if let Some(operands) = pattern!(r"^ls -[laAhtr]+((?: [\w./*-]+)*)$").captures(text) {

@@ -38,9 +38,9 @@ impl Engine<'_> {
         let is_unexplained = edit.is_some_and(|&(revision, position)| {
             revision == old.revision && self.reformats.last_command < Some(position)
         });
-        let is_reformatted = old.bytes().zip(seen.bytes()).is_some_and(|(old, seen)| differ_in_layout(old, seen));
+        let is_reformatted = || old.bytes().zip(seen.bytes()).is_some_and(|(old, seen)| differ_in_layout(old, seen));
         // A client that sent a notice of this change sends one of each such change.
-        if !is_unexplained || !is_reformatted || self.world.now.tool == "attachment" {
+        if !is_unexplained || self.world.now.tool == "attachment" || !is_reformatted() {
             return;
         }
         for (other, (revision, _)) in self.reformats.edits.remove(&scope).unwrap_or_default() {

@@ -10,6 +10,7 @@ use chrono::{DateTime, Datelike, Utc};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::decode;
 use super::lines::{self, Damage, DamageKind};
 use crate::text::pattern;
 
@@ -175,12 +176,8 @@ fn is_plausible(time: &DateTime<Utc>) -> bool {
     (0..=9999).contains(&time.year())
 }
 
-fn parse<'a, T: Deserialize<'a>>(raw: Raw<'a>) -> Option<T> {
-    serde_json::from_str(raw?.get()).ok()
-}
-
 fn string(raw: Raw<'_>) -> Option<String> {
-    parse(raw)
+    decode(raw)
 }
 
 impl<F: FnMut(Item<'_>)> Pairing<F> {
@@ -214,7 +211,7 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
     fn advance(&mut self, line: u64, record: &Record<'_>) {
         let at = &mut self.at;
         (at.line, at.order) = (line, at.order + 1);
-        at.time = parse(record.timestamp).filter(is_plausible).unwrap_or(at.time);
+        at.time = decode(record.timestamp).filter(is_plausible).unwrap_or(at.time);
         let fields = [
             (&mut at.cwd, record.cwd),
             (&mut at.session, record.session_id),
@@ -230,7 +227,7 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
         }
         if record.message.is_some() {
             at.agent = string(record.agent_id).map(Arc::from);
-            at.lane = at.agent.as_deref().map_or(u64::from(parse(record.is_sidechain) == Some(true)), hash);
+            at.lane = at.agent.as_deref().map_or(u64::from(decode(record.is_sidechain) == Some(true)), hash);
         }
     }
 
@@ -252,8 +249,8 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
 
     /// Early 2.1 clients copy a subagent's records into `progress` records.
     fn nested(&mut self, record: &Record<'_>) {
-        let Some(data) = parse::<Record<'_>>(record.data) else { return };
-        let Some(inner) = parse::<Record<'_>>(data.message) else { return };
+        let Some(data) = decode::<Record<'_>>(record.data) else { return };
+        let Some(inner) = decode::<Record<'_>>(data.message) else { return };
         let outer = (self.at.agent.clone(), self.at.lane);
         self.advance(self.at.line, &inner);
         self.at.agent = string(data.agent_id).map(Arc::from);
@@ -263,13 +260,13 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
     }
 
     fn message(&mut self, role: &str, record: &Record<'_>) {
-        let Some(Message { content }) = parse(record.message) else { return };
+        let Some(Message { content }) = decode(record.message) else { return };
         if role == "user"
             && let Some(prompt) = string(Some(content))
         {
             return self.prompt(&prompt, record);
         }
-        let blocks: Vec<Block<'_>> = parse(Some(content)).unwrap_or_default();
+        let blocks: Vec<Block<'_>> = decode(Some(content)).unwrap_or_default();
         let answers = blocks.iter().filter(|block| block.tool_use_id.is_some()).count();
         for block in blocks {
             self.at.order += 1;
@@ -314,10 +311,10 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
     fn answer(&mut self, block: &Block<'_>, detail: Raw<'_>) {
         let Some(id) = string(block.tool_use_id).filter(|id| !self.known.contains(&hash(id))) else { return };
         let text = string(block.content).unwrap_or_else(|| {
-            let blocks: Vec<Block<'_>> = parse(block.content).unwrap_or_default();
+            let blocks: Vec<Block<'_>> = decode(block.content).unwrap_or_default();
             blocks.iter().filter_map(|block| string(block.text)).collect::<Vec<_>>().join("\n")
         });
-        let is_error = parse(block.is_error).unwrap_or(false);
+        let is_error = decode(block.is_error).unwrap_or(false);
         let answer = Answer { text, is_error, detail: detail.map(RawValue::to_owned), at: self.at.clone() };
         match self.requests.remove(&id) {
             Some(request) => self.complete(&id, request, answer),

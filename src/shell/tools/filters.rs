@@ -9,7 +9,7 @@ use crate::shell::flags::Flags;
 use crate::shell::machine::is_sorted_everywhere;
 use crate::shell::state::{Flow, STRANGER, Shell, Status, is_marked};
 use crate::shell::streams::{Io, Stream};
-use crate::text::{among, pattern};
+use crate::text::{among, is_unfinished, pattern};
 
 /// Each tool, its flags that take a value, and the flags with which bashkit's matches the real one.
 const FILTERS: [(&str, &str, &str); 14] = [
@@ -122,7 +122,7 @@ impl Shell<'_> {
             is_sure &= self.collate_output(flags, &mut ran.output);
         }
         // BSD's tools differ from GNU's on whether they finish an unfinished last line.
-        let is_ragged = gathered.job.inputs().any(|bytes| bytes.last().is_some_and(|last| *last != b'\n'));
+        let is_ragged = gathered.job.inputs().any(is_unfinished);
         is_sure &= !is_ragged
             || among(name, "head tail tr wc base64 sort")
             || (self.world.now.platform != Platform::MacOs && !among(name, "rev tac"));

@@ -6,7 +6,7 @@ use crate::paths::Platform;
 use crate::shell::flags::Flags;
 use crate::shell::state::{Flow, Shell, Status, is_marked};
 use crate::shell::streams::{Io, Stream};
-use crate::text::{among, pattern};
+use crate::text::{among, is_unfinished, pattern};
 
 const VALUED: &str = "-e -f -l --expression --file";
 const EXTENDED: &str = "-E -r --regexp-extended";
@@ -140,7 +140,6 @@ impl Shell<'_> {
             is_sure &= sandbox::run("sed", &other, self.deadline).is_some_and(|other| other == ran);
         }
         // Some versions of BSD's sed finish an unfinished last line.
-        let is_unfinished = |bytes: &[u8]| bytes.last().is_some_and(|last| *last != b'\n');
         let is_ragged = job.inputs().any(is_unfinished);
         // bashkit finishes that of a file which `r` reads.
         is_sure &= !job.files.iter().any(|(name, bytes)| script.read.contains(name) && is_unfinished(bytes));

@@ -3,8 +3,9 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::record::{Block, Record, Turn, decode, text_or_blocks};
+use super::record::{Block, Record, Turn, text_or_blocks};
 use crate::text::pattern;
+use crate::transcript::decode;
 
 pub enum Event<'a> {
     Title(TitleKind, String),
