@@ -8,44 +8,34 @@
 #![deny(clippy::print_stdout, clippy::print_stderr, clippy::exit)]
 
 #[doc(hidden)]
+pub mod base;
+#[doc(hidden)]
+pub mod cli;
+#[doc(hidden)]
 pub mod commits;
 #[doc(hidden)]
-pub mod error;
+pub mod deliver;
 #[doc(hidden)]
-pub mod evidence;
+pub mod facts;
 #[doc(hidden)]
 pub mod git;
 #[doc(hidden)]
 pub mod guard;
 #[doc(hidden)]
-pub mod home;
-#[doc(hidden)]
-pub mod limits;
-#[doc(hidden)]
-pub mod locate;
+pub mod losses;
 #[doc(hidden)]
 pub mod model;
-#[doc(hidden)]
-pub mod output;
-#[doc(hidden)]
-pub mod patch;
-#[doc(hidden)]
-pub mod paths;
 #[doc(hidden)]
 pub mod replay;
 #[doc(hidden)]
 pub mod salvage;
 #[doc(hidden)]
-pub mod secrets;
-#[doc(hidden)]
 pub mod sessions;
 #[doc(hidden)]
 pub mod shell;
 #[doc(hidden)]
+pub mod sources;
+#[doc(hidden)]
 pub mod terminal;
-#[doc(hidden)]
-pub mod text;
-#[doc(hidden)]
-pub mod transcript;
 #[doc(hidden)]
 pub mod verify;

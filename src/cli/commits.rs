@@ -2,16 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::base::error::hinted;
+use crate::base::text::{count, one_line};
+use crate::commits::plan::{Plan, Planned, Status};
+use crate::commits::{Line, lines};
+use crate::deliver::branch;
+use crate::deliver::worktree::{self, NOT_FETCHED, Place};
+use crate::git::object::Id;
+use crate::git::repository::Repository;
+use crate::model::world::World;
+use crate::replay::Replay;
 use anyhow::Result;
-use ccrecover::commits::plan::{Plan, Planned, Status};
-use ccrecover::commits::worktree::{self, NOT_FETCHED, Place};
-use ccrecover::commits::{Line, land, lines};
-use ccrecover::error::hinted;
-use ccrecover::git::object::Id;
-use ccrecover::git::repository::Repository;
-use ccrecover::model::world::World;
-use ccrecover::replay::Replay;
-use ccrecover::text::{count, one_line};
 use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
 use serde::Serialize;
 
@@ -79,46 +80,83 @@ struct OtherLine {
     until: String,
 }
 
-pub fn land(args: &CommitArgs, replay: &Replay, out: Option<&Path>, dry_run: bool) -> Result<Landed> {
+pub fn land(
+    args: &CommitArgs,
+    replay: &Replay,
+    out: Option<&Path>,
+    dry_run: bool,
+) -> Result<Landed> {
     if !args.wanted() {
         return Ok(Landed::default());
     }
     let world = &replay.world;
-    args.branch.as_deref().map(land::check_name).transpose()?;
+    args.branch.as_deref().map(branch::check_name).transpose()?;
     let mut lines = lines(world);
     // Uncommitted work belongs on the commit that it was done on.
     let needs_head = args.worktree.is_some() && !world.uncommitted().is_empty();
-    let line = lines.remove(lines.iter().position(|line| needs_head && line.tip == world.git.head).unwrap_or(0));
+    let line = lines.remove(
+        lines
+            .iter()
+            .position(|line| needs_head && line.tip == world.git.head)
+            .unwrap_or(0),
+    );
     let plan = Plan::new(world, &line);
     let other_lines = lines.iter().filter_map(OtherLine::of).collect();
-    let mut landed = Landed { tip: plan.tip, other_lines, dry_run, wanted: true, ..Landed::default() };
-    match (world.setting.repository.as_deref(), &args.worktree) {
-        (Some(repository), Some(path)) => landed.as_worktree(args, world, repository, &line, &plan, path)?,
+    let mut landed = Landed {
+        tip: plan.tip,
+        other_lines,
+        dry_run,
+        wanted: true,
+        ..Landed::default()
+    };
+    match (world.context.repository.as_deref(), &args.worktree) {
+        (Some(repository), Some(path)) => {
+            landed.as_worktree(args, world, repository, &line, &plan, path)?
+        }
         (None, Some(path)) => {
             let hint = format!(
                 "give --repo a clone of it, or use --commits --out {} for a new repository",
                 path_to_paste(path)
             );
-            return Err(hinted("a worktree needs a repository, and none was found", hint));
+            return Err(hinted(
+                "a worktree needs a repository, and none was found",
+                hint,
+            ));
         }
         (_, None) if plan.commits.is_empty() => {}
         (Some(repository), None) => {
-            let free = || land::free_name(&repository.main, line.branch.as_deref(), plan.tip, |_| true);
+            let free =
+                || branch::free_name(&repository.main, line.branch.as_deref(), plan.tip, |_| true);
             let branch = args.branch.clone().unwrap_or_else(free);
-            let is_missing = land::check_free(&repository.main, &branch, plan.tip)?;
-            landed.branch_is_new = if dry_run { is_missing } else { land::branch(repository, &plan, &branch)? };
-            (landed.branch, landed.repository) = (Some(branch), Some(repository.place().display().to_string()));
+            let is_missing = branch::check_free(&repository.main, &branch, plan.tip)?;
+            landed.branch_is_new = if dry_run {
+                is_missing
+            } else {
+                branch::branch(repository, &plan, &branch)?
+            };
+            (landed.branch, landed.repository) =
+                (Some(branch), Some(repository.place().display().to_string()));
         }
         (None, None) => landed.as_repository(args, world, &line, &plan, out)?,
     }
-    Ok(Landed { commits: plan.commits, ..landed })
+    Ok(Landed {
+        commits: plan.commits,
+        ..landed
+    })
 }
 
 impl OtherLine {
     fn of(line: &Line) -> Option<Self> {
-        let (subject, time): (String, DateTime<Utc>) = line.newest.clone().filter(|_| line.lost > 0)?;
-        let until = (time + TimeDelta::milliseconds(1)).to_rfc3339_opts(SecondsFormat::Millis, true);
-        Some(Self { branch: line.branch.clone(), commits: line.lost, subject, until })
+        let (subject, time): (String, DateTime<Utc>) =
+            line.newest.clone().filter(|_| line.lost > 0)?;
+        let until =
+            (time + TimeDelta::milliseconds(1)).to_rfc3339_opts(SecondsFormat::Millis, true);
+        Some(Self {
+            branch: line.branch.clone(),
+            commits: line.lost,
+            subject,
+            until,
+        })
     }
 }
 
@@ -133,19 +171,38 @@ impl Landed {
         path: &Path,
     ) -> Result<()> {
         if plan.tip.is_none() {
-            let message = format!("{} has no commit that the work began from", repository.place().display());
-            return Err(hinted(message, "give --repo a clone that has it, or recover the files alone with --out"));
+            let message = format!(
+                "{} has no commit that the work began from",
+                repository.place().display()
+            );
+            return Err(hinted(
+                message,
+                "give --repo a clone that has it, or recover the files alone with --out",
+            ));
         }
-        let place = Place::choose(repository, plan, path, args.branch.as_deref(), line.branch.as_deref())?;
-        self.branch_is_new = land::check_free(&repository.main, &place.branch, plan.tip)?;
+        let place = Place::choose(
+            repository,
+            plan,
+            path,
+            args.branch.as_deref(),
+            line.branch.as_deref(),
+        )?;
+        self.branch_is_new = branch::check_free(&repository.main, &place.branch, plan.tip)?;
         if !self.dry_run {
             let made = worktree::make(world, repository, plan, line.tip == world.git.head, &place)?;
-            self.unwritten = made.unwritten.into_iter().map(|(path, reason)| Unwritten { path, reason }).collect();
+            self.unwritten = made
+                .unwritten
+                .into_iter()
+                .map(|(path, reason)| Unwritten { path, reason })
+                .collect();
             self.pinned = made.pinned;
         }
         self.repository = Some(repository.place().display().to_string());
-        (self.worktree, self.branch, self.detour) =
-            (Some(place.path.display().to_string()), Some(place.branch), place.detour);
+        (self.worktree, self.branch, self.detour) = (
+            Some(place.path.display().to_string()),
+            Some(place.branch),
+            place.detour,
+        );
         Ok(())
     }
 
@@ -157,16 +214,28 @@ impl Landed {
         plan: &Plan,
         out: Option<&Path>,
     ) -> Result<()> {
-        let original = line.branch.clone().filter(|name| land::check_name(name).is_ok());
-        let branch = args.branch.clone().or(original).unwrap_or_else(|| "main".to_owned());
+        let original = line
+            .branch
+            .clone()
+            .filter(|name| branch::check_name(name).is_ok());
+        let branch = args
+            .branch
+            .clone()
+            .or(original)
+            .unwrap_or_else(|| "main".to_owned());
         match out {
             _ if self.dry_run => self.branch_is_new = true,
             Some(out) => {
-                self.branch_is_new = land::new_repository(world, plan, line.tip == world.git.head, out, &branch)?
+                self.branch_is_new =
+                    branch::new_repository(world, plan, line.tip == world.git.head, out, &branch)?
             }
             None => {
-                let hint = "give --repo a clone of it, or add --out DIR to make a new repository there";
-                return Err(hinted("no repository was found to put the commits in", hint));
+                let hint =
+                    "give --repo a clone of it, or add --out DIR to make a new repository there";
+                return Err(hinted(
+                    "no repository was found to put the commits in",
+                    hint,
+                ));
             }
         }
         (self.branch, self.repository) = (Some(branch), out.map(|out| out.display().to_string()));
@@ -174,11 +243,16 @@ impl Landed {
     }
 
     pub fn is_whole(&self) -> bool {
-        self.count(Status::Approximate) == 0 && self.unwritten.is_empty() && self.other_lines.is_empty()
+        self.count(Status::Approximate) == 0
+            && self.unwritten.is_empty()
+            && self.other_lines.is_empty()
     }
 
     fn count(&self, status: Status) -> usize {
-        self.commits.iter().filter(|commit| commit.status == status).count()
+        self.commits
+            .iter()
+            .filter(|commit| commit.status == status)
+            .count()
     }
 
     pub fn print(&self, ui: &mut Ui) {
@@ -186,11 +260,16 @@ impl Landed {
             return;
         }
         ui.line("");
-        wrapped(&self.headline(), WIDTH).iter().for_each(|line| ui.styled(&[(BOLD, line)]));
+        wrapped(&self.headline(), WIDTH)
+            .iter()
+            .for_each(|line| ui.styled(&[(BOLD, line)]));
         if let Some(detour) = &self.detour {
-            wrapped(&format!("The original branch was left alone: {detour}."), WIDTH)
-                .iter()
-                .for_each(|line| ui.line(line));
+            wrapped(
+                &format!("The original branch was left alone: {detour}."),
+                WIDTH,
+            )
+            .iter()
+            .for_each(|line| ui.line(line));
         }
         self.print_commits(ui);
         self.print_leftovers(ui);
@@ -198,17 +277,28 @@ impl Landed {
             _ if self.dry_run => return,
             (Some(worktree), ..) => format!("cd {} && git status", word(worktree)),
             (_, Some(repository), Some(branch)) => {
-                format!("git -C {} log --stat -{} {}", word(repository), self.commits.len(), word(branch))
+                format!(
+                    "git -C {} log --stat -{} {}",
+                    word(repository),
+                    self.commits.len(),
+                    word(branch)
+                )
             }
             _ => return,
         };
         ui.line("");
-        ui.line(if self.worktree.is_some() { "To carry on there:" } else { "To look at them:" });
+        ui.line(if self.worktree.is_some() {
+            "To carry on there:"
+        } else {
+            "To look at them:"
+        });
         ui.command(&next);
     }
 
     fn headline(&self) -> String {
-        let Some(branch) = &self.branch else { return "The sessions made no commit, so no branch was made".to_owned() };
+        let Some(branch) = &self.branch else {
+            return "The sessions made no commit, so no branch was made".to_owned();
+        };
         let commits = count(self.commits.len(), "commit");
         match (&self.worktree, self.dry_run, self.branch_is_new) {
             (Some(path), dry_run, _) => {
@@ -229,19 +319,35 @@ impl Landed {
             return;
         }
         // The first approximate commit is the cause of all later ones, so it is always shown.
-        let cause = self.commits.iter().position(|commit| commit.status == Status::Approximate);
+        let cause = self
+            .commits
+            .iter()
+            .position(|commit| commit.status == Status::Approximate);
         let is_shown = |at: usize| at + COMMITS_SHOWN >= self.commits.len() || Some(at) == cause;
         let mut last_reason = None;
         ui.line("");
-        for (_, commit) in self.commits.iter().enumerate().filter(|(at, _)| is_shown(*at)) {
+        for (_, commit) in self
+            .commits
+            .iter()
+            .enumerate()
+            .filter(|(at, _)| is_shown(*at))
+        {
             let (style, label) = match commit.status {
                 Status::Found => (GOOD, "found"),
                 Status::Rebuilt => (GOOD, "original id"),
                 Status::Approximate => (DOUBT, "approximate"),
             };
-            let row = format!("{} {}", commit.id.short(), one_line(&commit.subject, WIDTH - 23));
+            let row = format!(
+                "{} {}",
+                commit.id.short(),
+                one_line(&commit.subject, WIDTH - 23)
+            );
             ui.styled(&[(style, &format!("  {label:<12} ")), (PLAIN, &row)]);
-            if let Some(reason) = commit.reason.as_ref().filter(|_| last_reason != commit.reason.as_ref()) {
+            if let Some(reason) = commit
+                .reason
+                .as_ref()
+                .filter(|_| last_reason != commit.reason.as_ref())
+            {
                 let was = commit
                     .original
                     .as_ref()
@@ -255,7 +361,8 @@ impl Landed {
         }
         if (0..self.commits.len()).any(|at| !is_shown(at)) {
             let [found, rebuilt, approximate] =
-                [Status::Found, Status::Rebuilt, Status::Approximate].map(|status| self.count(status));
+                [Status::Found, Status::Rebuilt, Status::Approximate]
+                    .map(|status| self.count(status));
             ui.styled(&[(
                 DIM,
                 &format!(
@@ -279,9 +386,17 @@ impl Landed {
                 .iter()
                 .take(OTHERS_SHOWN)
                 .for_each(|file| ui.line(format!("  {}: {}", file.path, file.reason)));
-            if let Some(worktree) = self.worktree.as_ref().filter(|_| first.reason == NOT_FETCHED) {
+            if let Some(worktree) = self
+                .worktree
+                .as_ref()
+                .filter(|_| first.reason == NOT_FETCHED)
+            {
                 ui.line("To fetch each one:");
-                ui.command(&format!("git -C {} restore -- {}", word(worktree), word(&first.path)));
+                ui.command(&format!(
+                    "git -C {} restore -- {}",
+                    word(worktree),
+                    word(&first.path)
+                ));
             }
         }
         for name in &self.pinned {
@@ -290,7 +405,11 @@ impl Landed {
             ui.command(&format!("git show {name}"));
         }
         for line in self.other_lines.iter().take(OTHERS_SHOWN) {
-            let branch = line.branch.as_ref().map(|branch| format!(" on {branch}")).unwrap_or_default();
+            let branch = line
+                .branch
+                .as_ref()
+                .map(|branch| format!(" on {branch}"))
+                .unwrap_or_default();
             ui.line("");
             ui.styled(&[(
                 DOUBT,
@@ -300,7 +419,10 @@ impl Landed {
                     one_line(&line.subject, 30)
                 ),
             )]);
-            ui.line(format!("For those, run it again with --commits --until {}", line.until));
+            ui.line(format!(
+                "For those, run it again with --commits --until {}",
+                line.until
+            ));
         }
     }
 }

@@ -22,7 +22,12 @@ pub struct Args {
 pub fn run(args: &Args, ui: &mut Ui) -> Result<Outcome> {
     // Into memory, since the generator panics on a closed pipe.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), env!("CARGO_BIN_NAME"), &mut script);
+    clap_complete::generate(
+        args.shell,
+        &mut Cli::command(),
+        env!("CARGO_PKG_NAME"),
+        &mut script,
+    );
     if ui.json {
         ui.document(&json!({ "script": String::from_utf8_lossy(&script) }))?;
     } else {

@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
+use crate::base::error::hinted;
+use crate::base::paths::{self, AbsPath, Project};
+use crate::base::text::{count, grouped, one_line};
+use crate::facts::Time;
+use crate::model::status::FileStatus;
+use crate::model::versions::Versions;
+use crate::replay::Replay;
 use anyhow::Result;
-use ccrecover::error::hinted;
-use ccrecover::evidence::Time;
-use ccrecover::paths::{self, AbsPath, Project};
-use ccrecover::replay::ledger::Versions;
-use ccrecover::replay::{Replay, Status};
-use ccrecover::text::{count, grouped, one_line};
 use serde::Serialize;
 use similar::TextDiff;
 
@@ -58,17 +59,26 @@ struct Listed<'a> {
     session: &'a str,
     call: &'a str,
     cause: &'a str,
-    status: Status,
+    status: FileStatus,
     bytes: Option<usize>,
 }
 
 pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     let replay = replay(args, common, ui)?;
-    let project = &replay.world.setting.project;
+    let project = &replay.world.context.project;
     let (path, versions) = choose(&args.path, &replay)?;
     let name = project.relative(path).unwrap_or(path);
-    let mut document = Document { path: name, versions: listed(versions), text: None, diff: None };
-    let chosen = args.show.or(args.diff).map(|number| index_of(number, versions)).transpose()?;
+    let mut document = Document {
+        path: name,
+        versions: listed(versions),
+        text: None,
+        diff: None,
+    };
+    let chosen = args
+        .show
+        .or(args.diff)
+        .map(|number| index_of(number, versions))
+        .transpose()?;
     match chosen {
         Some(index) if args.show.is_some() => {
             let bytes = bytes_of(versions, index)?;
@@ -86,21 +96,33 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
         (None, None) => print_list(&document, &args.selection.words(project), common, ui),
         (None, Some(_)) => {}
     }
-    let is_uncertain = chosen.is_some_and(|index| versions.list[index].status == Status::Uncertain);
+    let is_uncertain =
+        chosen.is_some_and(|index| versions.list[index].status == FileStatus::Uncertain);
     if is_uncertain {
         ui.warn("this version is uncertain: something may have changed the file unseen");
     }
-    Ok(if is_uncertain { Outcome::Gaps } else { Outcome::Whole })
+    Ok(if is_uncertain {
+        Outcome::Gaps
+    } else {
+        Outcome::Whole
+    })
 }
 
 fn replay(args: &Args, common: &Common, ui: &mut Ui) -> Result<Replay> {
     let mut selection = args.selection.clone();
     let here = AbsPath::new(&absolute(".")?);
     // A full path from somewhere else names its own project: the checkout that holds it, else its folder.
-    if selection.project.is_none() && paths::is_absolute(&args.path) && !AbsPath::new(&args.path).is_within(&here) {
+    if selection.project.is_none()
+        && paths::is_absolute(&args.path)
+        && !AbsPath::new(&args.path).is_within(&here)
+    {
         let file = AbsPath::new(&args.path);
-        let checkout = file.ancestors().find(|folder| Path::new(&**folder).join(".git").exists());
-        selection.project = checkout.or_else(|| file.parent()).map(|folder| folder.to_string());
+        let checkout = file
+            .ancestors()
+            .find(|folder| Path::new(&**folder).join(".git").exists());
+        selection.project = checkout
+            .or_else(|| file.parent())
+            .map(|folder| folder.to_string());
     }
     let gathered = selection.gather(&[], common, ui)?;
     let matches = matcher(&args.path, &gathered.project)?;
@@ -108,29 +130,37 @@ fn replay(args: &Args, common: &Common, ui: &mut Ui) -> Result<Replay> {
 }
 
 /// Says how well a path answers to what the user gave: 0 for the very path, 1 for a name or glob that fits.
-fn matcher(given: &str, project: &Project) -> Result<impl Fn(&AbsPath) -> Option<u8> + Sync + use<>> {
+fn matcher(
+    given: &str,
+    project: &Project,
+) -> Result<impl Fn(&AbsPath) -> Option<u8> + Sync + use<>> {
     let platform = paths::Platform::of(&project.spelled);
-    let exact = [project.resolve(given, &project.root, platform), AbsPath::new(&absolute(given)?)];
+    let exact = [
+        project.resolve(given, &project.root, platform),
+        AbsPath::new(&absolute(given)?),
+    ];
     // A name with brackets is more often a file's than a glob.
     let glob = globs(&[format!("**/{}", given.trim_start_matches('/'))]).or_else(|_| globs(&[]))?;
     let suffix = format!("/{given}");
-    Ok(
-        move |path: &AbsPath| {
-            if exact.contains(path) {
-                Some(0)
-            } else {
-                (path.ends_with(&suffix) || glob.is_match(&path[1..])).then_some(1)
-            }
-        },
-    )
+    Ok(move |path: &AbsPath| {
+        if exact.contains(path) {
+            Some(0)
+        } else {
+            (path.ends_with(&suffix) || glob.is_match(&path[1..])).then_some(1)
+        }
+    })
 }
 
 fn choose<'r>(given: &str, replay: &'r Replay) -> Result<(&'r AbsPath, &'r Versions)> {
-    let project = &replay.world.setting.project;
+    let project = &replay.world.context.project;
     let matches = matcher(given, project)?;
     let rank = |path: &AbsPath| matches(path).map(|rank| (rank, project.relative(path).is_none()));
     let best = replay.versions.keys().filter_map(rank).min();
-    let found: Vec<_> = replay.versions.iter().filter(|(path, _)| best.is_some() && rank(path) == best).collect();
+    let found: Vec<_> = replay
+        .versions
+        .iter()
+        .filter(|(path, _)| best.is_some() && rank(path) == best)
+        .collect();
     let names = || {
         found
             .iter()
@@ -141,7 +171,10 @@ fn choose<'r>(given: &str, replay: &'r Replay) -> Result<(&'r AbsPath, &'r Versi
     match found[..] {
         [only] => Ok(only),
         [] => Err(hinted(
-            format!("no session in {} read or changed a file like {given}", project.spelled),
+            format!(
+                "no session in {} read or changed a file like {given}",
+                project.spelled
+            ),
             "try part of its name as a glob, such as '*cart*', or name another project with --project",
         )),
         _ => Err(hinted(
@@ -152,22 +185,31 @@ fn choose<'r>(given: &str, replay: &'r Replay) -> Result<(&'r AbsPath, &'r Versi
 }
 
 fn listed(versions: &Versions) -> Vec<Listed<'_>> {
-    let listed = versions.list.iter().zip(1..).map(|(version, number)| Listed {
-        number,
-        time: version.stamp.time,
-        session: &version.stamp.session,
-        call: &version.stamp.call,
-        cause: &version.cause,
-        status: version.status,
-        bytes: version.size,
-    });
+    let listed = versions
+        .list
+        .iter()
+        .zip(1..)
+        .map(|(version, number)| Listed {
+            number,
+            time: version.call_context.time,
+            session: &version.call_context.session,
+            call: &version.call_context.call,
+            cause: &version.cause,
+            status: version.status,
+            bytes: version.size,
+        });
     listed.collect()
 }
 
 fn index_of(number: usize, versions: &Versions) -> Result<usize> {
-    let index = number.checked_sub(1).filter(|&index| index < versions.list.len());
+    let index = number
+        .checked_sub(1)
+        .filter(|&index| index < versions.list.len());
     index.ok_or_else(|| {
-        hinted(format!("there is no version {number}"), format!("choose one from 1 to {}", versions.list.len()))
+        hinted(
+            format!("there is no version {number}"),
+            format!("choose one from 1 to {}", versions.list.len()),
+        )
     })
 }
 
@@ -181,13 +223,25 @@ fn bytes_of(versions: &Versions, index: usize) -> Result<Vec<u8>> {
 }
 
 fn diff(name: &str, versions: &Versions, index: usize) -> Result<String> {
-    let is_deleted = |index: usize| versions.list[index].status == Status::Deleted;
-    let new = if is_deleted(index) { Vec::new() } else { bytes_of(versions, index)? };
-    let earlier = (0..index).rfind(|&index| versions.list[index].size.is_some() || is_deleted(index));
-    let old = earlier.and_then(|index| versions.bytes(index)).unwrap_or_default();
+    let is_deleted = |index: usize| versions.list[index].status == FileStatus::Deleted;
+    let new = if is_deleted(index) {
+        Vec::new()
+    } else {
+        bytes_of(versions, index)?
+    };
+    let earlier =
+        (0..index).rfind(|&index| versions.list[index].size.is_some() || is_deleted(index));
+    let old = earlier
+        .and_then(|index| versions.bytes(index))
+        .unwrap_or_default();
     let (old, new) = (String::from_utf8_lossy(&old), String::from_utf8_lossy(&new));
-    let diff = TextDiff::configure().timeout(std::time::Duration::from_secs(2)).diff_lines(&*old, &*new);
-    Ok(diff.unified_diff().header(&format!("a/{name}"), &format!("b/{name}")).to_string())
+    let diff = TextDiff::configure()
+        .timeout(std::time::Duration::from_secs(2))
+        .diff_lines(&*old, &*new);
+    Ok(diff
+        .unified_diff()
+        .header(&format!("a/{name}"), &format!("b/{name}"))
+        .to_string())
 }
 
 fn print_diff(diff: &str, ui: &mut Ui) {
@@ -207,13 +261,35 @@ fn print_diff(diff: &str, ui: &mut Ui) {
 }
 
 fn print_list(document: &Document<'_>, selection: &[String], common: &Common, ui: &mut Ui) {
-    ui.styled(&[(BOLD, &format!("{} has {}", document.path, count(document.versions.len(), "version")))]);
+    ui.styled(&[(
+        BOLD,
+        &format!(
+            "{} has {}",
+            document.path,
+            count(document.versions.len(), "version")
+        ),
+    )]);
     ui.line("");
-    let time_width = document.versions.iter().map(|version| moment::short(version.time).len()).max().unwrap_or(0);
+    let time_width = document
+        .versions
+        .iter()
+        .map(|version| moment::short(version.time).len())
+        .max()
+        .unwrap_or(0);
     for version in &document.versions {
-        let size = version.bytes.map(|bytes| format!("{} B", grouped(bytes))).unwrap_or_default();
-        let start = format!("{:>4}  {:>time_width$}  ", version.number, moment::short(version.time));
-        let (session, status) = (cell(short(version.session), 8), format!("  {:<9}", version.status.name()));
+        let size = version
+            .bytes
+            .map(|bytes| format!("{} B", grouped(bytes)))
+            .unwrap_or_default();
+        let start = format!(
+            "{:>4}  {:>time_width$}  ",
+            version.number,
+            moment::short(version.time)
+        );
+        let (session, status) = (
+            cell(short(version.session), 8),
+            format!("  {:<9}", version.status.name()),
+        );
         let cause = one_line(version.cause, WIDTH - start.len() - 31);
         ui.styled(&[
             (PLAIN, &start),
@@ -222,7 +298,11 @@ fn print_list(document: &Document<'_>, selection: &[String], common: &Common, ui
             (PLAIN, &format!("{size:>10}  {cause}")),
         ]);
     }
-    if let Some(last) = document.versions.iter().rfind(|version| version.bytes.is_some()) {
+    if let Some(last) = document
+        .versions
+        .iter()
+        .rfind(|version| version.bytes.is_some())
+    {
         let number = last.number.to_string();
         let words = ["history", document.path]
             .into_iter()

@@ -4,16 +4,16 @@ mod rows;
 
 use std::path::{Path, PathBuf};
 
+use crate::base::error::hinted;
+use crate::base::paths::Project;
+use crate::base::text::{count, one_line};
+use crate::git::object::Id;
+use crate::git::repository::Repository;
+use crate::guard::snapshots_of;
+use crate::losses::{self, Next, Report, Work, pin};
+use crate::model::checkout::Proof;
+use crate::replay::Replay;
 use anyhow::Result;
-use ccrecover::error::hinted;
-use ccrecover::git::object::Id;
-use ccrecover::git::repository::Repository;
-use ccrecover::guard::snapshots_of;
-use ccrecover::locate::{self, Next, Report, Work, pin};
-use ccrecover::model::checkout::Proof;
-use ccrecover::paths::Project;
-use ccrecover::replay::Replay;
-use ccrecover::text::{count, one_line};
 use serde::Serialize;
 
 use super::replay::Selection;
@@ -63,28 +63,49 @@ struct Document<'a> {
 }
 
 pub fn run(args: &LocateArgs, common: &Common, ui: &mut Ui) -> Result<Outcome> {
-    let path = absolute(args.path.as_ref().or(args.project.as_ref()).map_or(".", String::as_str))?;
-    let path = locate::checkout_of(Path::new(&path));
+    let path = absolute(
+        args.path
+            .as_ref()
+            .or(args.project.as_ref())
+            .map_or(".", String::as_str),
+    )?;
+    let path = losses::checkout_of(Path::new(&path));
     let selection = Selection {
         project: Some(path.to_string_lossy().into_owned()),
         also: args.also.clone(),
         repo: args.repo.clone(),
     };
     // Git alone still has answers on a machine where the client never ran.
-    let has_transcripts =
-        common.claude_dir.is_some() || common.claude_dir()?.roots().iter().any(|root| root.join("projects").exists());
-    let gathered = has_transcripts.then(|| selection.gather(&[], common, ui)).transpose()?;
-    let replay = gathered.as_ref().map(|gathered| replay(&selection, gathered, &path)).transpose()?.flatten();
+    let has_transcripts = common.claude_dir.is_some()
+        || common
+            .claude_dir()?
+            .roots()
+            .iter()
+            .any(|root| root.join("projects").exists());
+    let gathered = has_transcripts
+        .then(|| selection.gather(&[], common, ui))
+        .transpose()?;
+    let replay = gathered
+        .as_ref()
+        .map(|gathered| replay(&selection, gathered, &path))
+        .transpose()?
+        .flatten();
     let work = replay
         .as_ref()
         .zip(gathered.as_ref())
         .map(|(replay, gathered)| Work::new(replay, &gathered.evidence.timeline))
         .transpose()?;
-    let repository = match replay.as_ref().and_then(|replay| replay.world.setting.repository.clone()) {
+    let repository = match replay
+        .as_ref()
+        .and_then(|replay| replay.world.context.repository.clone())
+    {
         Some(repository) => Some(repository),
-        None => locate::repository_of(&path, &args.repo)?.map(Into::into),
+        None => losses::repository_of(&path, &args.repo)?.map(Into::into),
     };
-    let mut warnings = gathered.as_ref().map(|gathered| gathered.evidence.warnings.clone()).unwrap_or_default();
+    let mut warnings = gathered
+        .as_ref()
+        .map(|gathered| gathered.evidence.warnings.clone())
+        .unwrap_or_default();
     let snapshots = snapshots_of(&path).unwrap_or_else(|error| {
         warnings.push(format!("cannot read guard's snapshots: {error:#}"));
         warnings.last().inspect(|warning| ui.warn(warning));
@@ -95,13 +116,23 @@ pub fn run(args: &LocateArgs, common: &Common, ui: &mut Ui) -> Result<Outcome> {
         (false, _) => Vec::new(),
         (true, Some(repository)) => pin::all(repository, &mut report)?,
         (true, None) => {
-            return Err(hinted("no repository was found, so there is nothing to pin", "name one with --repo"));
+            return Err(hinted(
+                "no repository was found, so there is nothing to pin",
+                "name one with --repo",
+            ));
         }
     };
     let next = report.next(repository.as_deref());
-    let (heading, command) =
-        Step { args, common, report: &report, selection: &selection, repository: repository.as_deref() }.words(&next);
-    let is_known = report.repository.is_some() || report.transcripts.is_some() || !report.snapshots.is_empty();
+    let (heading, command) = Step {
+        args,
+        common,
+        report: &report,
+        selection: &selection,
+        repository: repository.as_deref(),
+    }
+    .words(&next);
+    let is_known =
+        report.repository.is_some() || report.transcripts.is_some() || !report.snapshots.is_empty();
     if ui.json {
         ui.document(&Document {
             lost: next.recovers(),
@@ -113,26 +144,47 @@ pub fn run(args: &LocateArgs, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     } else {
         print(&report, &headline(&report, &next, is_known), ui);
         if args.pin {
-            ui.line(format!("Added {} under refs/ccrecover/.", count(pinned.len(), "pin")));
+            ui.line(format!(
+                "Added {} under refs/ccrecover/.",
+                count(pinned.len(), "pin")
+            ));
         }
         ui.line(heading);
         ui.command(&command);
     }
-    Ok(if is_known { Outcome::Whole } else { Outcome::Gaps })
+    Ok(if is_known {
+        Outcome::Whole
+    } else {
+        Outcome::Gaps
+    })
 }
 
 /// Where nothing shows the repository, tries those nearby. A commit that gets its id back on one proves it.
 fn replay(selection: &Selection, gathered: &Gathered, path: &Path) -> Result<Option<Replay>> {
-    let Some(alone) = selection.try_replay(gathered, None, &|_| true)? else { return Ok(None) };
-    let proven =
-        |replay: &Replay| replay.world.git.commits.iter().filter(|commit| !matches!(commit.proof, Proof::None)).count();
-    if alone.world.setting.repository.is_some() || proven(&alone) == alone.world.git.commits.len() {
+    let Some(alone) = selection.try_replay(gathered, None, &|_| true)? else {
+        return Ok(None);
+    };
+    let proven = |replay: &Replay| {
+        replay
+            .world
+            .git
+            .commits
+            .iter()
+            .filter(|commit| !matches!(commit.proof, Proof::None))
+            .count()
+    };
+    if alone.world.context.repository.is_some() || proven(&alone) == alone.world.git.commits.len() {
         return Ok(Some(alone));
     }
     let with = |repository| {
-        Selection { repo: vec![repository], ..selection.clone() }.try_replay(gathered, None, &|_| true).ok()?
+        Selection {
+            repo: vec![repository],
+            ..selection.clone()
+        }
+        .try_replay(gathered, None, &|_| true)
+        .ok()?
     };
-    let better = locate::likely_repositories(path, &alone)
+    let better = losses::likely_repositories(path, &alone)
         .into_iter()
         .filter_map(with)
         .find(|replay| proven(replay) > proven(&alone));
@@ -140,11 +192,17 @@ fn replay(selection: &Selection, gathered: &Gathered, path: &Path) -> Result<Opt
 }
 
 fn print(report: &Report, headline: &str, ui: &mut Ui) {
-    wrapped(headline, WIDTH).iter().for_each(|line| ui.styled(&[(BOLD, line)]));
+    wrapped(headline, WIDTH)
+        .iter()
+        .for_each(|line| ui.styled(&[(BOLD, line)]));
     ui.line("");
     for row in rows::rows(report) {
         for (at, line) in wrapped(&row.text, WIDTH - LABEL_WIDTH).iter().enumerate() {
-            let label = format!("  {:<1$}", if at == 0 { row.label } else { "" }, LABEL_WIDTH - 2);
+            let label = format!(
+                "  {:<1$}",
+                if at == 0 { row.label } else { "" },
+                LABEL_WIDTH - 2
+            );
             ui.styled(&[(row.style, &label), (PLAIN, line)]);
         }
         if let Some(command) = &row.command {
@@ -158,29 +216,47 @@ fn headline(report: &Report, next: &Next<'_>, is_known: bool) -> String {
     match next {
         Next::Restore(_) => "Your work is in one of guard's snapshots".to_owned(),
         Next::Worktree { .. } | Next::Files { .. } | Next::Commits { .. } => {
-            let Some(work) = &report.transcripts else { return String::new() };
-            let files = work.lost_files.len() + if work.ends_in_loss { work.discarded_files } else { 0 };
+            let Some(work) = &report.transcripts else {
+                return String::new();
+            };
+            let files = work.lost_files.len()
+                + if work.ends_in_loss {
+                    work.discarded_files
+                } else {
+                    0
+                };
             let parts = [
                 (work.lost_commits, "commit"),
                 (files, "uncommitted file"),
                 (work.incomplete_files.len(), "incomplete file"),
             ];
-            let parts: Vec<String> =
-                parts.into_iter().filter(|part| part.0 > 0).map(|(number, what)| count(number, what)).collect();
+            let parts: Vec<String> = parts
+                .into_iter()
+                .filter(|part| part.0 > 0)
+                .map(|(number, what)| count(number, what))
+                .collect();
             format!("Your work can be brought back: {}", parts.join(", "))
         }
-        Next::Branch { tip, .. } => format!("Git still has {} that no branch shows", count(tip.commits, "commit")),
+        Next::Branch { tip, .. } => format!(
+            "Git still has {} that no branch shows",
+            count(tip.commits, "commit")
+        ),
         Next::Pin | Next::Staged { .. } => "Git still has what was staged in the folder".to_owned(),
         Next::Unstash(_) => "Git still has a stash that was dropped".to_owned(),
         Next::Blob(_) => "Git still has content that was staged and never committed".to_owned(),
-        Next::Locate(_) => "Nothing of this folder is lost, but a worktree of it is gone".to_owned(),
+        Next::Locate(_) => {
+            "Nothing of this folder is lost, but a worktree of it is gone".to_owned()
+        }
         Next::CheckOut { branch, .. } | Next::Log(branch) => {
             format!("Nothing is lost that left a trace: the work is on {branch}")
         }
         Next::Status => "Nothing is lost that left a trace: the work is in the folder".to_owned(),
         Next::Fetch | Next::Scan if is_known => "No lost work was found here".to_owned(),
         Next::Fetch | Next::Scan => {
-            format!("No repository, session or snapshot knows {}", place(&report.path, WIDTH / 2))
+            format!(
+                "No repository, session or snapshot knows {}",
+                place(&report.path, WIDTH / 2)
+            )
         }
     }
 }
@@ -199,25 +275,50 @@ impl Step<'_> {
         let text = |path: &Path| path.to_string_lossy().into_owned();
         let undo = |undo_loss: bool| undo_loss.then_some("--undo-loss");
         match next {
-            Next::Restore(snapshot) => ("To restore it into a new folder:", snapshot.restore_command.clone()),
+            Next::Restore(snapshot) => (
+                "To restore it into a new folder:",
+                snapshot.restore_command.clone(),
+            ),
             Next::Worktree { folder, undo_loss } => (
                 "To bring it back, as a git worktree:",
-                self.replay(["--worktree", &text(folder)].into_iter().chain(undo(*undo_loss))),
+                self.replay(
+                    ["--worktree", &text(folder)]
+                        .into_iter()
+                        .chain(undo(*undo_loss)),
+                ),
             ),
-            Next::Files { folder, commits, undo_loss } => {
+            Next::Files {
+                folder,
+                commits,
+                undo_loss,
+            } => {
                 let folder = text(folder);
-                let flags =
-                    ["--out", &folder].into_iter().chain(commits.then_some("--commits")).chain(undo(*undo_loss));
+                let flags = ["--out", &folder]
+                    .into_iter()
+                    .chain(commits.then_some("--commits"))
+                    .chain(undo(*undo_loss));
                 ("To bring it back, into a new folder:", self.replay(flags))
             }
-            Next::Commits { name } => ("To bring it back, on a new branch:", self.replay(["--branch", name])),
-            Next::Branch { tip, name } => {
-                ("To put it on a branch:", self.git(&format!("branch {} {}", word(name), unambiguous(tip.id))))
-            }
-            Next::Pin => ("To make a commit of it, safe from a prune:", self.locate(&self.report.path, &["--pin"])),
-            Next::Staged { index, name } => {
-                ("To put it on a branch:", self.git(&format!("branch {} {}", word(name), unambiguous(index.commit))))
-            }
+            Next::Commits { name } => (
+                "To bring it back, on a new branch:",
+                self.replay(["--branch", name]),
+            ),
+            Next::Branch { tip, name } => (
+                "To put it on a branch:",
+                self.git(&format!("branch {} {}", word(name), unambiguous(tip.id))),
+            ),
+            Next::Pin => (
+                "To make a commit of it, safe from a prune:",
+                self.locate(&self.report.path, &["--pin"]),
+            ),
+            Next::Staged { index, name } => (
+                "To put it on a branch:",
+                self.git(&format!(
+                    "branch {} {}",
+                    word(name),
+                    unambiguous(index.commit)
+                )),
+            ),
             Next::Unstash(stash) => {
                 let command = format!(
                     "stash store -m {} {}",
@@ -226,50 +327,101 @@ impl Step<'_> {
                 );
                 ("To put it back in the list of stashes:", self.git(&command))
             }
-            Next::Blob(blob) => ("To see the first of it:", self.git(&format!("show {}", unambiguous(blob.id)))),
+            Next::Blob(blob) => (
+                "To see the first of it:",
+                self.git(&format!("show {}", unambiguous(blob.id))),
+            ),
             Next::Locate(path) => ("To see what that one held:", self.locate(path, &[])),
-            Next::CheckOut { branch, folder, force } => {
+            Next::CheckOut {
+                branch,
+                folder,
+                force,
+            } => {
                 let flags = if *force { "-f -f " } else { "" };
                 (
                     "To get the folder back:",
-                    self.git(&format!("worktree add {flags}{} {}", path_to_paste(folder), word(branch))),
+                    self.git(&format!(
+                        "worktree add {flags}{} {}",
+                        path_to_paste(folder),
+                        word(branch)
+                    )),
                 )
             }
-            Next::Fetch => ("To look in what was pushed since, fetch, and then ask again:", self.git("fetch --all")),
-            Next::Log(branch) => ("To look at it:", self.git(&format!("log --stat -5 {}", word(branch)))),
-            Next::Status if self.repository.is_some() => {
-                ("To look at it:", format!("git -C {} status", path_to_paste(&self.report.path)))
-            }
-            Next::Status => ("To look at it:", format!("ls {}", path_to_paste(&self.report.path))),
-            Next::Scan => ("To see where sessions did work:", wording::ccrecover(self.common, &["scan", "--all"])),
+            Next::Fetch => (
+                "To look in what was pushed since, fetch, and then ask again:",
+                self.git("fetch --all"),
+            ),
+            Next::Log(branch) => (
+                "To look at it:",
+                self.git(&format!("log --stat -5 {}", word(branch))),
+            ),
+            Next::Status if self.repository.is_some() => (
+                "To look at it:",
+                format!("git -C {} status", path_to_paste(&self.report.path)),
+            ),
+            Next::Status => (
+                "To look at it:",
+                format!("ls {}", path_to_paste(&self.report.path)),
+            ),
+            Next::Scan => (
+                "To see where sessions did work:",
+                wording::ccrecover(self.common, &["scan", "--all"]),
+            ),
         }
     }
 
     fn git(&self, rest: &str) -> String {
-        format!("git -C {} {rest}", path_to_paste(self.repository.map_or(&self.report.path, Repository::place)))
+        format!(
+            "git -C {} {rest}",
+            path_to_paste(self.repository.map_or(&self.report.path, Repository::place))
+        )
     }
 
     /// The repository is spelled out, so that the command does the same wherever it is pasted.
     fn repositories(&self, path: &Path) -> Vec<PathBuf> {
-        let found = self.repository.map(|repository| repository.place().to_owned());
+        let found = self
+            .repository
+            .map(|repository| repository.place().to_owned());
         match &self.args.repo[..] {
-            [] => found.filter(|place| !path.starts_with(place) && !path.join(".git").exists()).into_iter().collect(),
-            given => given.iter().map(|path| std::path::absolute(path).unwrap_or_else(|_| path.clone())).collect(),
+            [] => found
+                .filter(|place| !path.starts_with(place) && !path.join(".git").exists())
+                .into_iter()
+                .collect(),
+            given => given
+                .iter()
+                .map(|path| std::path::absolute(path).unwrap_or_else(|_| path.clone()))
+                .collect(),
         }
     }
 
     fn replay<'f>(&self, flags: impl IntoIterator<Item = &'f str>) -> String {
-        let selection = Selection { repo: self.repositories(&self.report.path), ..self.selection.clone() };
+        let selection = Selection {
+            repo: self.repositories(&self.report.path),
+            ..self.selection.clone()
+        };
         let words = selection.words(&Project::new(&self.report.path.to_string_lossy()));
-        let all = ["replay".to_owned()].into_iter().chain(words).chain(flags.into_iter().map(str::to_owned));
+        let all = ["replay".to_owned()]
+            .into_iter()
+            .chain(words)
+            .chain(flags.into_iter().map(str::to_owned));
         wording::ccrecover(self.common, &all.collect::<Vec<_>>())
     }
 
     fn locate(&self, path: &Path, flags: &[&str]) -> String {
-        let repositories = self.repositories(path).into_iter().flat_map(|path| ["--repo".into(), path]);
-        let words =
-            ["locate".into(), path.to_owned()].into_iter().chain(repositories).chain(flags.iter().map(PathBuf::from));
-        wording::ccrecover(self.common, &words.map(|word| word.to_string_lossy().into_owned()).collect::<Vec<_>>())
+        let repositories = self
+            .repositories(path)
+            .into_iter()
+            .flat_map(|path| ["--repo".into(), path]);
+        let words = ["locate".into(), path.to_owned()]
+            .into_iter()
+            .chain(repositories)
+            .chain(flags.iter().map(PathBuf::from));
+        wording::ccrecover(
+            self.common,
+            &words
+                .map(|word| word.to_string_lossy().into_owned())
+                .collect::<Vec<_>>(),
+        )
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
+use crate::base::text::count;
+use crate::base::writer::{Writer, mode};
 use anyhow::Result;
-use ccrecover::output::writer::{Writer, mode};
-use ccrecover::text::count;
 use clap::{Command, CommandFactory};
 use clap_mangen::Man;
 use serde_json::json;
@@ -31,13 +31,17 @@ pub fn run(args: &Args, ui: &mut Ui) -> Result<Outcome> {
     if ui.json {
         ui.document(&json!({ "pages": pages }))?;
     } else {
-        ui.line(format!("Wrote {} into {}", count(pages.len(), "man page"), args.out.display()));
+        ui.line(format!(
+            "Wrote {} into {}",
+            count(pages.len(), "man page"),
+            args.out.display()
+        ));
     }
     Ok(Outcome::Whole)
 }
 
 fn write_pages(command: &Command, writer: &Writer, pages: &mut Vec<String>) -> Result<()> {
-    let source = concat!(env!("CARGO_BIN_NAME"), " ", env!("CARGO_PKG_VERSION"));
+    let source = concat!(env!("CARGO_PKG_NAME"), " ", env!("CARGO_PKG_VERSION"));
     let page = Man::new(command.clone()).source(source);
     writer.write_with(page.get_filename(), mode::PLAIN, |file| page.render(file))?;
     pages.push(page.get_filename());

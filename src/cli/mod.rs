@@ -18,8 +18,8 @@ mod wording;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use crate::base::home::ClaudeDir;
 use anyhow::Result;
-use ccrecover::home::ClaudeDir;
 use clap::{Parser, Subcommand};
 
 use ui::Ui;

@@ -1,7 +1,9 @@
 //! Times as a user types them, and as a user reads them.
 
-use ccrecover::evidence::Time;
-use chrono::{DateTime, Days, Local, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, TimeZone, Utc};
+use crate::facts::Time;
+use chrono::{
+    DateTime, Days, Local, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, TimeZone, Utc,
+};
 
 #[derive(Clone, Debug)]
 pub struct Moment {
@@ -26,8 +28,11 @@ impl Moment {
                 .find_map(|format| DateTime::parse_from_str(&spaced, format).ok())
                 .map(|time| time.to_utc())
         };
-        let naive =
-            || ["%F %T%.f", "%F %R"].iter().find_map(|format| NaiveDateTime::parse_from_str(&spaced, format).ok());
+        let naive = || {
+            ["%F %T%.f", "%F %R"]
+                .iter()
+                .find_map(|format| NaiveDateTime::parse_from_str(&spaced, format).ok())
+        };
         let midnight = || Some(spaced.parse::<NaiveDate>().ok()?.and_time(NaiveTime::MIN));
         let clock = || {
             ["%T", "%R", "%I:%M%p", "%I:%M %p"]
@@ -38,8 +43,11 @@ impl Moment {
             .or_else(|| local(naive().or_else(midnight)?))
             .or_else(|| Utc::now().checked_sub_signed(ago(&spaced)?));
         let kind = at.map(Kind::At).or_else(|| clock().map(Kind::Clock));
-        kind.map(|kind| Self { text: text.to_owned(), kind })
-            .ok_or_else(|| "write it as 14:05, '2h ago' or 2026-03-01T14:05".to_owned())
+        kind.map(|kind| Self {
+            text: text.to_owned(),
+            kind,
+        })
+        .ok_or_else(|| "write it as 14:05, '2h ago' or 2026-03-01T14:05".to_owned())
     }
 
     /// `span` is when the recorded work began and ended.
@@ -48,11 +56,11 @@ impl Moment {
             Kind::At(time) => time,
             Kind::Clock(clock) => {
                 let day = last.with_timezone(&Local).date_naive();
-                let [that_day, day_before] =
-                    [0, 1].map(|back| local(day.checked_sub_days(Days::new(back))?.and_time(clock)));
+                let [that_day, day_before] = [0, 1]
+                    .map(|back| local(day.checked_sub_days(Days::new(back))?.and_time(clock)));
                 // Work that ran past midnight had its evening on the day before.
-                let is_evening =
-                    that_day.is_some_and(|time| time > last + TimeDelta::hours(12)) && day_before >= Some(first);
+                let is_evening = that_day.is_some_and(|time| time > last + TimeDelta::hours(12))
+                    && day_before >= Some(first);
                 (if is_evening { day_before } else { that_day }).unwrap_or(last)
             }
         }
@@ -60,7 +68,10 @@ impl Moment {
 }
 
 fn local(time: NaiveDateTime) -> Option<Time> {
-    Local.from_local_datetime(&time).earliest().map(|time| time.to_utc())
+    Local
+        .from_local_datetime(&time)
+        .earliest()
+        .map(|time| time.to_utc())
 }
 
 /// `2h ago`, `90 minutes ago`, `3d`.
@@ -77,7 +88,9 @@ fn ago(text: &str) -> Option<TimeDelta> {
         ("days", 86_400),
         ("weeks", 604_800),
     ];
-    let (_, seconds) = units.iter().find(|(name, _)| name.starts_with(unit.trim()))?;
+    let (_, seconds) = units
+        .iter()
+        .find(|(name, _)| name.starts_with(unit.trim()))?;
     TimeDelta::try_seconds(number.parse::<i64>().ok()?.checked_mul(*seconds)?)
 }
 
@@ -100,7 +113,9 @@ mod tests {
     use super::*;
 
     fn at(text: &str) -> Time {
-        Moment::parse(text).unwrap().resolve((Time::MIN_UTC, Time::MIN_UTC))
+        Moment::parse(text)
+            .unwrap()
+            .resolve((Time::MIN_UTC, Time::MIN_UTC))
     }
 
     #[test]
@@ -108,14 +123,22 @@ mod tests {
         assert_eq!(at("2026-03-01T14:05:00.000+01:00"), at("2026-03-01 13:05Z"));
         assert_eq!(ago("2h ago"), ago("120 minutes"));
         assert!(
-            ["soon", "25:00", "99999999999999999d", "3 months ago"].iter().all(|text| Moment::parse(text).is_err())
+            ["soon", "25:00", "99999999999999999d", "3 months ago"]
+                .iter()
+                .all(|text| Moment::parse(text).is_err())
         );
     }
 
     #[test]
     fn a_time_of_day_falls_within_work_that_ran_past_midnight() {
         let span = (at("2026-03-01 22:00"), at("2026-03-02 01:00"));
-        assert_eq!(Moment::parse("23:30").unwrap().resolve(span), at("2026-03-01 23:30"));
-        assert_eq!(Moment::parse("01:30").unwrap().resolve(span), at("2026-03-02 01:30"));
+        assert_eq!(
+            Moment::parse("23:30").unwrap().resolve(span),
+            at("2026-03-01 23:30")
+        );
+        assert_eq!(
+            Moment::parse("01:30").unwrap().resolve(span),
+            at("2026-03-02 01:30")
+        );
     }
 }

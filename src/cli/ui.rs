@@ -3,10 +3,10 @@
 use std::fmt::Display;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 
+use crate::base::error::Hinted;
+use crate::base::text::escape_control_chars;
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
-use ccrecover::error::Hinted;
-use ccrecover::text::harmless;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
@@ -33,7 +33,11 @@ pub struct Ui {
 impl Ui {
     pub fn new(json: bool) -> Self {
         let colour = anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
-        Self { json, colour, failure: None }
+        Self {
+            json,
+            colour,
+            failure: None,
+        }
     }
 
     pub fn line(&mut self, text: impl Display) {
@@ -46,7 +50,7 @@ impl Ui {
         for (style, text) in parts {
             let style = if self.colour { *style } else { PLAIN };
             // Tabs are safe, and diffs need them.
-            let text: Vec<_> = text.split('\t').map(harmless).collect();
+            let text: Vec<_> = text.split('\t').map(escape_control_chars).collect();
             line += &format!("{style}{}{style:#}", text.join("\t"));
         }
         let written = writeln!(anstream::AutoStream::always(io::stdout()), "{line}");
@@ -61,7 +65,9 @@ impl Ui {
     /// Exact bytes when piped; harmless text on a terminal.
     pub fn bytes(&mut self, bytes: &[u8]) {
         if io::stdout().is_terminal() {
-            String::from_utf8_lossy(bytes).lines().for_each(|line| self.line(line));
+            String::from_utf8_lossy(bytes)
+                .lines()
+                .for_each(|line| self.line(line));
         } else {
             let written = io::stdout().write_all(bytes);
             self.remember(written);
@@ -76,12 +82,17 @@ impl Ui {
             #[serde(flatten)]
             result: &'a T,
         }
-        let document = Document { schema: SCHEMA, result };
+        let document = Document {
+            schema: SCHEMA,
+            result,
+        };
         // It is streamed, so a path that is not UTF-8 must fail before half of it is printed.
         serde_json::to_writer(io::sink(), &document)?;
         let mut out = io::BufWriter::new(io::stdout().lock());
         let written = serde_json::to_writer_pretty(&mut out, &document).map_err(io::Error::from);
-        let written = written.and_then(|()| writeln!(out)).and_then(|()| out.flush());
+        let written = written
+            .and_then(|()| writeln!(out))
+            .and_then(|()| out.flush());
         self.remember(written);
         Ok(())
     }
@@ -92,7 +103,10 @@ impl Ui {
 
     pub fn error(&mut self, error: &anyhow::Error) {
         let message = format!("{error:#}");
-        let hint = error.chain().find_map(|cause| cause.downcast_ref::<Hinted>()).map(|hinted| hinted.hint.as_str());
+        let hint = error
+            .chain()
+            .find_map(|cause| cause.downcast_ref::<Hinted>())
+            .map(|hinted| hinted.hint.as_str());
         label(BAD.bold(), "error", &message);
         hint.inspect(|hint| label(COMMAND.bold(), "hint", hint));
         if self.json {
@@ -113,7 +127,10 @@ impl Ui {
     pub fn finish(&mut self) -> Result<()> {
         let flushed = io::stdout().flush();
         self.remember(flushed);
-        self.failure.take().map_or(Ok(()), Err).context("cannot write to standard output")
+        self.failure
+            .take()
+            .map_or(Ok(()), Err)
+            .context("cannot write to standard output")
     }
 
     fn remember(&mut self, written: io::Result<()>) {
@@ -126,6 +143,10 @@ impl Ui {
 }
 
 fn label(style: Style, name: &str, text: &str) {
-    let lines: Vec<_> = text.lines().map(harmless).collect();
-    let _ = writeln!(anstream::stderr(), "{style}{name}:{style:#} {}", lines.join("\n  "));
+    let lines: Vec<_> = text.lines().map(escape_control_chars).collect();
+    let _ = writeln!(
+        anstream::stderr(),
+        "{style}{name}:{style:#} {}",
+        lines.join("\n  ")
+    );
 }

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use crate::base::error::hinted;
+use crate::base::text::{count, grouped};
+use crate::deliver::receipt::Receipt;
+use crate::model::status::FileStatus;
+use crate::salvage::is_bundle;
+use crate::verify::against::{Comparison, Other};
+use crate::verify::syntax::Syntax;
+use crate::verify::{Checked, Integrity, check};
 use anyhow::{Context, Result};
-use ccrecover::error::hinted;
-use ccrecover::output::receipt::Receipt;
-use ccrecover::replay::Status;
-use ccrecover::salvage::is_bundle;
-use ccrecover::text::{count, grouped};
-use ccrecover::verify::against::{Comparison, Other};
-use ccrecover::verify::syntax::Syntax;
-use ccrecover::verify::{Checked, Integrity, check};
 use serde::Serialize;
 
 use super::ui::{BAD, BOLD, DIM, DOUBT, GOOD, PLAIN, Ui};
@@ -70,31 +70,61 @@ pub fn run(args: &Args, ui: &mut Ui) -> Result<Outcome> {
         return salvage::verify_bundle(&args.path, args.repo.as_deref(), ui);
     }
     let receipt = Receipt::read(&args.path)?;
-    let repositories = args
-        .repo
+    let repositories = args.repo.as_deref().map_or_else(
+        || vec![&args.path, Path::new(&receipt.project), Path::new(".")],
+        |repo| vec![repo],
+    );
+    let other = args
+        .against
         .as_deref()
-        .map_or_else(|| vec![&args.path, Path::new(&receipt.project), Path::new(".")], |repo| vec![repo]);
-    let other = args.against.as_deref().map(|name| Other::find(name, &repositories)).transpose()?;
+        .map(|name| Other::find(name, &repositories))
+        .transpose()?;
     let files = check(&args.path, &receipt, other.as_ref())?;
-    let run = args.run.as_deref().map(|command| run_in(&args.path, command)).transpose()?;
+    let run = args
+        .run
+        .as_deref()
+        .map(|command| run_in(&args.path, command))
+        .transpose()?;
     let passed = receipt.complete
         && files.iter().all(|file| problem(file).is_none())
         && run.as_ref().is_none_or(|run| run.exit_code == Some(0));
-    let report = Report { passed, complete: receipt.complete, against: args.against.as_deref(), run, files };
+    let report = Report {
+        passed,
+        complete: receipt.complete,
+        against: args.against.as_deref(),
+        run,
+        files,
+    };
     if ui.json {
         ui.document(&report)?
     } else {
         report.print(&args.path, ui)
     }
-    Ok(if passed { Outcome::Whole } else { Outcome::Gaps })
+    Ok(if passed {
+        Outcome::Whole
+    } else {
+        Outcome::Gaps
+    })
 }
 
 fn run_in<'a>(folder: &Path, command: &'a str) -> Result<Run<'a>> {
-    let (shell, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("sh", "-c") };
+    let (shell, flag) = if cfg!(windows) {
+        ("cmd", "/C")
+    } else {
+        ("sh", "-c")
+    };
     // Standard output is for our own result.
-    let status =
-        Command::new(shell).args([flag, command]).current_dir(folder).stdout(Stdio::from(std::io::stderr())).status();
-    Ok(Run { command, exit_code: status.with_context(|| format!("cannot start {shell}"))?.code() })
+    let status = Command::new(shell)
+        .args([flag, command])
+        .current_dir(folder)
+        .stdout(Stdio::from(std::io::stderr()))
+        .status();
+    Ok(Run {
+        command,
+        exit_code: status
+            .with_context(|| format!("cannot start {shell}"))?
+            .code(),
+    })
 }
 
 fn problem(file: &Checked) -> Option<String> {
@@ -102,7 +132,9 @@ fn problem(file: &Checked) -> Option<String> {
         (Some(Integrity::Gone), ..) => Some("is gone".to_owned()),
         (Some(Integrity::Unreadable), ..) => Some("cannot be read".to_owned()),
         (Some(Integrity::Changed), ..) => Some("has changed since it was recovered".to_owned()),
-        (_, Some(Syntax::Invalid { checker, message }), _) => Some(format!("does not parse ({checker}): {message}")),
+        (_, Some(Syntax::Invalid { checker, message }), _) => {
+            Some(format!("does not parse ({checker}): {message}"))
+        }
         (.., Some(Comparison::Differs)) => Some("differs from the other version".to_owned()),
         (.., Some(Comparison::NotThere)) => Some("is not in the other version".to_owned()),
         _ => None,
@@ -111,9 +143,16 @@ fn problem(file: &Checked) -> Option<String> {
 
 impl Report<'_> {
     fn print(&self, folder: &Path, ui: &mut Ui) {
-        let problems: Vec<_> = self.files.iter().filter_map(|file| Some((&file.path, problem(file)?))).collect();
-        let verdict =
-            if self.passed { (GOOD.bold(), "passed every check that was run") } else { (BAD.bold(), "did not pass") };
+        let problems: Vec<_> = self
+            .files
+            .iter()
+            .filter_map(|file| Some((&file.path, problem(file)?)))
+            .collect();
+        let verdict = if self.passed {
+            (GOOD.bold(), "passed every check that was run")
+        } else {
+            (BAD.bold(), "did not pass")
+        };
         ui.styled(&[(BOLD, &format!("{} ", folder.display())), verdict]);
         if !self.complete {
             ui.line("The replay that wrote it did not finish. Run that again.");
@@ -123,14 +162,23 @@ impl Report<'_> {
             ui.styled(&[(BAD, &format!("  {path} ")), (PLAIN, problem)]);
         }
         if problems.len() > SHOWN {
-            ui.styled(&[(DIM, &format!("  and {} more; --json lists them", grouped(problems.len() - SHOWN)))]);
+            ui.styled(&[(
+                DIM,
+                &format!(
+                    "  and {} more; --json lists them",
+                    grouped(problems.len() - SHOWN)
+                ),
+            )]);
         }
         if !problems.is_empty() {
             ui.line("");
         }
         for (label, text) in self.checks() {
             ui.styled(&[
-                (if label == "not checked" { DOUBT } else { PLAIN }, &format!("  {label:<12} ")),
+                (
+                    if label == "not checked" { DOUBT } else { PLAIN },
+                    &format!("  {label:<12} "),
+                ),
                 (PLAIN, &text),
             ]);
         }
@@ -141,8 +189,10 @@ impl Report<'_> {
 
     /// What was checked, then what was not.
     fn checks(&self) -> Vec<(&'static str, String)> {
-        let number = |test: &dyn Fn(&Checked) -> bool| self.files.iter().filter(|file| test(file)).count();
-        let share = |good: usize, all: usize| format!("{} of {}", grouped(good), count(all, "file"));
+        let number =
+            |test: &dyn Fn(&Checked) -> bool| self.files.iter().filter(|file| test(file)).count();
+        let share =
+            |good: usize, all: usize| format!("{} of {}", grouped(good), count(all, "file"));
         let written = number(&|file| file.receipt.is_some());
         let parsed = number(&|file| matches!(file.syntax, Some(Syntax::Valid { .. })));
         let mut lines = vec![
@@ -150,21 +200,40 @@ impl Report<'_> {
                 "receipt",
                 format!(
                     "{} as they were recovered",
-                    share(number(&|file| file.receipt == Some(Integrity::Intact)), written)
+                    share(
+                        number(&|file| file.receipt == Some(Integrity::Intact)),
+                        written
+                    )
                 ),
             ),
             (
                 "syntax",
                 format!(
                     "{} parsed",
-                    share(parsed, parsed + number(&|file| matches!(file.syntax, Some(Syntax::Invalid { .. }))))
+                    share(
+                        parsed,
+                        parsed
+                            + number(&|file| matches!(file.syntax, Some(Syntax::Invalid { .. })))
+                    )
                 ),
             ),
-            ("secrets", format!("{} seem to hold one", share(number(&|file| !file.secrets.is_empty()), written))),
+            (
+                "secrets",
+                format!(
+                    "{} seem to hold one",
+                    share(number(&|file| !file.secrets.is_empty()), written)
+                ),
+            ),
         ];
         let same = number(&|file| file.against == Some(Comparison::Same));
         lines.extend(self.against.map(|name| {
-            ("against", format!("{} the same in {name}", share(same, number(&|file| file.against.is_some()))))
+            (
+                "against",
+                format!(
+                    "{} the same in {name}",
+                    share(same, number(&|file| file.against.is_some()))
+                ),
+            )
         }));
         lines.extend(self.run.as_ref().map(|run| match run.exit_code {
             Some(code) => ("command", format!("`{}` exited {code}", run.command)),
@@ -174,26 +243,32 @@ impl Report<'_> {
         for file in &self.files {
             let syntax = match &file.syntax {
                 Some(Syntax::NoChecker) => Some("of a kind with no syntax checker".to_owned()),
-                Some(Syntax::NotInstalled { checker }) => {
-                    Some(format!("whose syntax needs {checker}, which is not installed"))
-                }
+                Some(Syntax::NotInstalled { checker }) => Some(format!(
+                    "whose syntax needs {checker}, which is not installed"
+                )),
                 _ => None,
             };
-            let is_gap = !matches!(file.status, Status::Exact | Status::Deleted);
-            for why in syntax
-                .into_iter()
-                .chain(is_gap.then(|| format!("still {}: no check here can settle that", file.status.name())))
-            {
+            let is_gap = !matches!(file.status, FileStatus::Exact | FileStatus::Deleted);
+            for why in syntax.into_iter().chain(is_gap.then(|| {
+                format!(
+                    "still {}: no check here can settle that",
+                    file.status.name()
+                )
+            })) {
                 *skipped.entry(why).or_default() += 1;
             }
         }
-        lines
-            .extend(skipped.into_iter().map(|(why, files)| ("not checked", format!("{} {why}", count(files, "file")))));
         lines.extend(
-            self.run
-                .is_none()
-                .then(|| ("not checked", "whether the code works: try --run 'YOUR TEST COMMAND'".to_owned())),
+            skipped
+                .into_iter()
+                .map(|(why, files)| ("not checked", format!("{} {why}", count(files, "file")))),
         );
+        lines.extend(self.run.is_none().then(|| {
+            (
+                "not checked",
+                "whether the code works: try --run 'YOUR TEST COMMAND'".to_owned(),
+            )
+        }));
         lines
     }
 }

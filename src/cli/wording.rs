@@ -2,22 +2,24 @@
 
 use std::path::Path;
 
+use crate::base::home::user_home;
+use crate::base::text::{escape_control_chars, one_line, shell_word};
+use crate::sessions::tabs::config_variable;
 use anyhow::Result;
-use ccrecover::home::user_home;
-use ccrecover::sessions::tabs::config_variable;
-use ccrecover::text::{harmless, one_line, shell_word};
 use chrono::{DateTime, Utc};
 use unicode_width::UnicodeWidthStr;
 
-use crate::cli::Common;
-use crate::cli::ui::Ui;
+use super::Common;
+use super::ui::Ui;
 
 pub const WIDTH: usize = 80;
 const WARNINGS_SHOWN: usize = 5;
 
 /// Enough of a session's id for every command here.
 pub fn short(id: &str) -> &str {
-    id.get(..8).filter(|_| uuid::Uuid::try_parse(id).is_ok()).unwrap_or(id)
+    id.get(..8)
+        .filter(|_| uuid::Uuid::try_parse(id).is_ok())
+        .unwrap_or(id)
 }
 
 /// `text` cut or padded to `columns`.
@@ -33,13 +35,25 @@ pub fn wrapped(text: &str, columns: usize) -> Vec<String> {
 
 /// A word that is too long stays whole, since it may be a path to copy. A number stays with its unit.
 pub fn wrapped_under(text: &str, first_columns: usize, columns: usize) -> Vec<String> {
-    let is_number = |word: &str| word.chars().all(|c| c.is_ascii_digit() || "(,.".contains(c));
+    let is_number = |word: &str| {
+        word.chars()
+            .all(|c| c.is_ascii_digit() || "(,.".contains(c))
+    };
     let words: Vec<&str> = text.split(' ').collect();
     let mut lines: Vec<String> = Vec::new();
-    for phrase in words.chunk_by(|word, _| is_number(word)).map(|words| words.join(" ")) {
-        let room = if lines.len() == 1 { first_columns } else { columns };
+    for phrase in words
+        .chunk_by(|word, _| is_number(word))
+        .map(|words| words.join(" "))
+    {
+        let room = if lines.len() == 1 {
+            first_columns
+        } else {
+            columns
+        };
         match lines.last_mut() {
-            Some(line) if line.width() + phrase.width() < room || line.trim().len() <= 2 => line.extend([" ", &phrase]),
+            Some(line) if line.width() + phrase.width() < room || line.trim().len() <= 2 => {
+                line.extend([" ", &phrase])
+            }
             _ => lines.push(phrase),
         }
     }
@@ -57,14 +71,19 @@ pub fn age(time: DateTime<Utc>) -> String {
 }
 
 fn below_home(path: &Path) -> Option<&Path> {
-    path.strip_prefix(user_home().ok().filter(|home| cfg!(unix) && home.parent().is_some())?).ok()
+    path.strip_prefix(
+        user_home()
+            .ok()
+            .filter(|home| cfg!(unix) && home.parent().is_some())?,
+    )
+    .ok()
 }
 
 /// A path to read, of at most `columns`. Its end says the most, so its start is what gets cut.
 pub fn place(path: impl AsRef<Path>, columns: usize) -> String {
     let path = path.as_ref();
     let text = below_home(path).map_or_else(|| path.to_owned(), |rest| Path::new("~").join(rest));
-    let text = harmless(&text.to_string_lossy()).into_owned();
+    let text = escape_control_chars(&text.to_string_lossy()).into_owned();
     if text.width() <= columns {
         return text;
     }
@@ -74,14 +93,17 @@ pub fn place(path: impl AsRef<Path>, columns: usize) -> String {
 
 /// One word of a command to paste. A control character is spelled so that bash and zsh read it back.
 pub fn word(text: &str) -> String {
-    if harmless(text) != text {
+    if escape_control_chars(text) != text {
         let escape = |byte: u8| match byte {
             b' '..=b'~' if !b"'\\".contains(&byte) => char::from(byte).to_string(),
             _ => format!(r"\x{byte:02x}"),
         };
         return format!("$'{}'", text.bytes().map(escape).collect::<String>());
     }
-    match below_home(Path::new(text)).and_then(Path::to_str).filter(|rest| !rest.is_empty()) {
+    match below_home(Path::new(text))
+        .and_then(Path::to_str)
+        .filter(|rest| !rest.is_empty())
+    {
         Some(rest) => format!("~/{}", shell_word(rest)),
         None => shell_word(text).into_owned(),
     }
@@ -93,16 +115,30 @@ pub fn path_to_paste(path: &Path) -> String {
 
 /// A ccrecover command on the same Claude directory as this one.
 pub fn ccrecover(common: &Common, arguments: &[impl AsRef<str>]) -> String {
-    let words = arguments.iter().map(|argument| word(short(argument.as_ref())));
-    let directory = common.claude_dir.iter().map(|directory| format!("--claude-dir {}", path_to_paste(directory)));
-    ["ccrecover".to_owned()].into_iter().chain(words).chain(directory).collect::<Vec<_>>().join(" ")
+    let words = arguments
+        .iter()
+        .map(|argument| word(short(argument.as_ref())));
+    let directory = common
+        .claude_dir
+        .iter()
+        .map(|directory| format!("--claude-dir {}", path_to_paste(directory)));
+    ["ccrecover".to_owned()]
+        .into_iter()
+        .chain(words)
+        .chain(directory)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 pub fn resume(common: &Common, session: &str, cwd: Option<&str>) -> Result<String> {
     let claude = common.claude_dir()?;
     let config = config_variable(&claude).filter(|_| common.claude_dir.is_some());
-    let config = config.map(|root| format!("CLAUDE_CONFIG_DIR={} ", path_to_paste(root))).unwrap_or_default();
-    let enter = cwd.map(|cwd| format!("cd {} && ", word(cwd))).unwrap_or_default();
+    let config = config
+        .map(|root| format!("CLAUDE_CONFIG_DIR={} ", path_to_paste(root)))
+        .unwrap_or_default();
+    let enter = cwd
+        .map(|cwd| format!("cd {} && ", word(cwd)))
+        .unwrap_or_default();
     Ok(format!("{enter}{config}claude --resume {}", word(session)))
 }
 
@@ -110,14 +146,23 @@ pub fn resume(common: &Common, session: &str, cwd: Option<&str>) -> Result<Strin
 pub fn mention_if_gone(cwd: Option<&str>, common: &Common, ui: &mut Ui) {
     if let Some(cwd) = cwd.filter(|cwd| matches!(Path::new(cwd).try_exists(), Ok(false))) {
         ui.line("Its directory is gone. Rebuild that first:");
-        ui.command(&ccrecover(common, &["replay", "--project", cwd, "--out", cwd, "--full"]));
+        ui.command(&ccrecover(
+            common,
+            &["replay", "--project", cwd, "--out", cwd, "--full"],
+        ));
     }
 }
 
 pub fn warn(warnings: &[String], ui: &mut Ui) {
-    warnings.iter().take(WARNINGS_SHOWN).for_each(|warning| ui.warn(warning));
+    warnings
+        .iter()
+        .take(WARNINGS_SHOWN)
+        .for_each(|warning| ui.warn(warning));
     if warnings.len() > WARNINGS_SHOWN {
-        ui.warn(format!("and {} more; --json has them all", warnings.len() - WARNINGS_SHOWN));
+        ui.warn(format!(
+            "and {} more; --json has them all",
+            warnings.len() - WARNINGS_SHOWN
+        ));
     }
 }
 
@@ -127,8 +172,14 @@ mod tests {
 
     #[test]
     fn lines_break_between_words_and_never_inside_a_path() {
-        assert_eq!(wrapped_under("one two three four", 7, 10), ["one two", "three four"]);
+        assert_eq!(
+            wrapped_under("one two three four", 7, 10),
+            ["one two", "three four"]
+        );
         assert_eq!(wrapped_under("saved 9.93 kB", 10, 10), ["saved", "9.93 kB"]);
-        assert_eq!(wrapped_under(" M a/very/long/path ends", 9, 9), [" M a/very/long/path", "ends"]);
+        assert_eq!(
+            wrapped_under(" M a/very/long/path ends", 9, 9),
+            [" M a/very/long/path", "ends"]
+        );
     }
 }

@@ -6,49 +6,71 @@ use std::sync::Arc;
 use ignore::gitignore::GitignoreBuilder;
 
 use super::trees::{self, alike, is_known};
+use crate::base::paths::{AbsPath, Platform};
 use crate::git::object::{Commit, Id, subject};
-use crate::model::checkout::{Proof, Revision};
-use crate::model::entry::{Assumed, Entry, Mode, next_revision};
-use crate::model::tree::{Base, Cloud, Tree};
+use crate::model::checkout::{CommitRef, Proof};
+use crate::model::entry::{Assumed, Entry, Mode};
+use crate::model::tree::{Base, PendingDoubt, Tree};
+use crate::model::version_id::VersionId;
 use crate::model::world::World;
-use crate::paths::{AbsPath, Platform};
 
 /// The repository has the commit. That also settles the commits before it.
 pub fn found(world: &mut World, index: usize, id: Id) {
-    let Some(repository) = world.setting.repository.clone() else { return };
+    let Some(repository) = world.context.repository.clone() else {
+        return;
+    };
     let mut line = vec![(index, id)];
     while let Some(&(child, id)) = line.last() {
-        let real_parent = repository.commit(id).and_then(|commit| commit.parents.first().copied());
+        let real_parent = repository
+            .commit(id)
+            .and_then(|commit| commit.parents.first().copied());
         let modelled = world.git.commits[child].parent;
-        let Some((real_parent, real)) = real_parent.and_then(|parent| Some((parent, repository.commit(parent)?)))
+        let Some((real_parent, real)) =
+            real_parent.and_then(|parent| Some((parent, repository.commit(parent)?)))
         else {
             break;
         };
         match modelled {
             _ if world.git.id_of(modelled) == Some(real_parent) => break,
-            Revision::Made(parent)
-                if world.git.id_of(modelled).is_none() && stands_for(world, parent, real_parent, &real) =>
+            CommitRef::Session(parent)
+                if world.git.id_of(modelled).is_none()
+                    && stands_for(world, parent, real_parent, &real) =>
             {
                 line.push((parent, real_parent));
             }
             _ => {
-                let earlier = (0..child).rfind(|&at| world.git.id_of(Revision::Made(at)) == Some(real_parent));
-                regraft(world, child, earlier.map_or(Revision::Real(real_parent), Revision::Made));
+                let earlier = (0..child)
+                    .rfind(|&at| world.git.id_of(CommitRef::Session(at)) == Some(real_parent));
+                regraft(
+                    world,
+                    child,
+                    earlier.map_or(CommitRef::Real(real_parent), CommitRef::Session),
+                );
                 break;
             }
         }
     }
     for (index, id) in line.into_iter().rev() {
-        let (tree, real) = (world.git.commits[index].tree.clone(), Tree::of(Base::Commit(id)));
-        let real_parent = repository.commit(id).and_then(|commit| commit.parents.first().copied());
-        let mut paths: BTreeSet<AbsPath> =
-            repository.changed_between(real_parent, id).iter().map(|path| world.setting.top.join(path)).collect();
-        if real_parent.is_some_and(|parent| repository.commit(parent).is_none()) || tree.base == Base::Unknown {
+        let (tree, real) = (
+            world.git.commits[index].tree.clone(),
+            Tree::of(Base::Commit(id)),
+        );
+        let real_parent = repository
+            .commit(id)
+            .and_then(|commit| commit.parents.first().copied());
+        let mut paths: BTreeSet<AbsPath> = repository
+            .changed_between(real_parent, id)
+            .iter()
+            .map(|path| world.context.top.join(path))
+            .collect();
+        if real_parent.is_some_and(|parent| repository.commit(parent).is_none())
+            || tree.base == Base::Unknown
+        {
             // The edge of a shallow clone, or a first commit of files that nothing showed.
             rebase_unknown(world, index, id);
             paths = tree.changes.keys().cloned().collect();
         }
-        settle(world, index, &real, paths, Proof::Found(id));
+        apply_proof(world, index, &real, paths, Proof::Found(id));
     }
 }
 
@@ -61,7 +83,13 @@ fn stands_for(world: &World, index: usize, id: Id, real: &Commit) -> bool {
 }
 
 fn rebase_unknown(world: &mut World, index: usize, id: Id) {
-    let fill = |tree: &mut Tree| tree.base = if tree.base == Base::Unknown { Base::Commit(id) } else { tree.base };
+    let fill = |tree: &mut Tree| {
+        tree.base = if tree.base == Base::Unknown {
+            Base::Commit(id)
+        } else {
+            tree.base
+        }
+    };
     for at in descendants(world, index).into_iter().chain([index]) {
         world.git.update_commit(at, |commit| fill(&mut commit.tree));
     }
@@ -73,22 +101,31 @@ fn rebase_unknown(world: &mut World, index: usize, id: Id) {
 
 /// `commit`, whose tree is `real`, hashes to the id that was shown.
 pub fn rebuilt(world: &mut World, index: usize, id: Id, commit: Commit, real: &Tree) {
-    let real = Tree { clouds: Arc::default(), ..real.clone() };
-    let paths = trees::own_changes(&real, &world.git.commits[index].tree).map(|(path, _)| path.clone()).collect();
-    settle(world, index, &real, paths, Proof::Rebuilt(id, Arc::new(commit)));
+    let real = Tree {
+        pending_doubts: Arc::default(),
+        ..real.clone()
+    };
+    let paths = trees::own_changes(&real, &world.git.commits[index].tree)
+        .map(|(path, _)| path.clone())
+        .collect();
+    apply_proof(
+        world,
+        index,
+        &real,
+        paths,
+        Proof::Rebuilt(id, Arc::new(commit)),
+    );
 }
 
 fn descendants(world: &World, index: usize) -> Vec<usize> {
     let mut family = HashSet::from([index]);
     // A commit that was noticed late comes after its child, so go on until nothing is added.
     loop {
-        let is_child =
-            |at: &usize| matches!(world.git.commits[*at].parent, Revision::Made(parent) if family.contains(&parent));
+        let is_child = |at: &usize| matches!(world.git.commits[*at].parent, CommitRef::Session(parent) if family.contains(&parent));
         let before = family.len();
         let mut added = Vec::new();
         for at in (0..world.git.commits.len()).filter(|at| !family.contains(at)) {
-            let follows =
-                matches!(world.git.commits[at].parent, Revision::Made(parent) if added.last() == Some(&parent));
+            let follows = matches!(world.git.commits[at].parent, CommitRef::Session(parent) if added.last() == Some(&parent));
             if follows || is_child(&at) {
                 added.push(at);
             }
@@ -105,26 +142,33 @@ fn is_checked_out(world: &World, index: usize) -> bool {
 }
 
 /// Gives a commit another parent, and carries that parent's changes up to HEAD and the files.
-pub fn regraft(world: &mut World, index: usize, parent: Revision) {
-    let (setting, old_parent) = (world.setting.clone(), world.git.commits[index].parent);
+pub fn regraft(world: &mut World, index: usize, parent: CommitRef) {
+    let (context, old_parent) = (world.context.clone(), world.git.commits[index].parent);
     let (old, new) = (world.tree_of(old_parent), world.tree_of(parent));
     for at in descendants(world, index).into_iter().chain([index]) {
-        if world.git.id_of(Revision::Made(at)).is_none() {
-            world.git.update_commit(at, |commit| commit.tree = trees::rebased(&setting, &commit.tree, &old, &new));
+        if world.git.id_of(CommitRef::Session(at)).is_none() {
+            world.git.update_commit(at, |commit| {
+                commit.tree = trees::rebased(&context, &commit.tree, &old, &new)
+            });
         }
     }
     let is_settled = world
         .git
         .made_line(world.git.head)
         .take_while(|&at| at != index)
-        .any(|at| world.git.id_of(Revision::Made(at)).is_some());
+        .any(|at| world.git.id_of(CommitRef::Session(at)).is_some());
     if is_checked_out(world, index) && !is_settled {
-        let (head, staged) = (world.git.head, trees::rebased(&setting, &world.git.index, &old, &new));
+        let (head, staged) = (
+            world.git.head,
+            trees::rebased(&context, &world.git.index, &old, &new),
+        );
         world.git.head = old_parent;
         world.move_head(parent);
         (world.git.head, world.git.index) = (head, staged);
     }
-    world.git.update_commit(index, |commit| commit.parent = parent);
+    world
+        .git
+        .update_commit(index, |commit| commit.parent = parent);
 }
 
 /// One file of a proven commit.
@@ -137,50 +181,108 @@ struct Settled {
 }
 
 /// `paths` are where `real` may differ from the model, besides what the model has the commit change.
-fn settle(world: &mut World, index: usize, real: &Tree, mut paths: BTreeSet<AbsPath>, proof: Proof) {
-    let (setting, made) = (world.setting.clone(), world.git.commits[index].clone());
+fn apply_proof(
+    world: &mut World,
+    index: usize,
+    real: &Tree,
+    mut paths: BTreeSet<AbsPath>,
+    proof: Proof,
+) {
+    let (context, made) = (world.context.clone(), world.git.commits[index].clone());
     let parent = world.tree_of(made.parent);
     paths.extend(trees::own_changes(&made.tree, &parent).map(|(path, _)| path.clone()));
-    paths.extend(made.tree.changes.iter().filter(|(_, entry)| !entry.confirmed).map(|(path, _)| path.clone()));
-    if !made.tree.clouds.is_empty() {
-        let is_clouded = |entry: &Entry| made.tree.clouds.iter().any(|cloud| cloud.doubt.revision == entry.revision);
-        paths.extend(world.work.changes.iter().filter(|(_, entry)| is_clouded(entry)).map(|(path, _)| path.clone()));
+    paths.extend(
+        made.tree
+            .changes
+            .iter()
+            .filter(|(_, entry)| !entry.confirmed)
+            .map(|(path, _)| path.clone()),
+    );
+    if !made.tree.pending_doubts.is_empty() {
+        let is_clouded = |entry: &Entry| {
+            made.tree
+                .pending_doubts
+                .iter()
+                .any(|pending| pending.doubt.version == entry.version)
+        };
+        paths.extend(
+            world
+                .work
+                .changes
+                .iter()
+                .filter(|(_, entry)| is_clouded(entry))
+                .map(|(path, _)| path.clone()),
+        );
     }
     let settled = |path: AbsPath| {
-        let (modelled, real, old) =
-            (made.tree.get(&setting, &path), real.get(&setting, &path), parent.get(&setting, &path));
+        let (modelled, real, old) = (
+            made.tree.get(&context, &path),
+            real.get(&context, &path),
+            parent.get(&context, &path),
+        );
         let changed = !alike(&real, &old) && (is_known(&old) || is_known(&real));
         let real = match alike(&modelled, &real) {
-            true => Entry { assumed: still_assumed(modelled.assumed, setting.platform), ..modelled.confirmed() },
+            true => Entry {
+                assumed: still_assumed(modelled.assumed, context.platform),
+                ..modelled.confirmed()
+            },
             // Where the model had the commit change the file, we only learn how. Elsewhere it missed a change.
-            false if changed && modelled.revision != old.revision => {
-                Entry { revision: modelled.revision, ..real.confirmed() }
-            }
-            false if changed => Entry { revision: next_revision(), ..real.confirmed() },
-            false => Entry { revision: old.revision, ..real.confirmed() },
+            false if changed && modelled.version != old.version => Entry {
+                version: modelled.version,
+                ..real.confirmed()
+            },
+            false if changed => Entry {
+                version: VersionId::next(),
+                ..real.confirmed()
+            },
+            false => Entry {
+                version: old.version,
+                ..real.confirmed()
+            },
         };
-        Settled { path, modelled, real, changed }
+        Settled {
+            path,
+            modelled,
+            real,
+            changed,
+        }
     };
-    let files: Vec<Settled> =
-        paths.into_iter().filter(|path| setting.in_checkout(path).is_some()).map(settled).collect();
+    let files: Vec<Settled> = paths
+        .into_iter()
+        .filter(|path| context.in_checkout(path).is_some())
+        .map(settled)
+        .collect();
     world.git.update_commit(index, |commit| {
-        files.iter().for_each(|file| commit.tree.changes.insert_mut(file.path.clone(), file.real.clone()));
-        (commit.tree.clouds, commit.proof) = (Arc::default(), proof);
+        files.iter().for_each(|file| {
+            commit
+                .tree
+                .changes
+                .insert_mut(file.path.clone(), file.real.clone())
+        });
+        (commit.tree.pending_doubts, commit.proof) = (Arc::default(), proof);
     });
     let later = descendants(world, index);
     // What a later proof settled is newer than this.
-    if later.iter().any(|&at| world.git.id_of(Revision::Made(at)).is_some()) {
+    if later
+        .iter()
+        .any(|&at| world.git.id_of(CommitRef::Session(at)).is_some())
+    {
         return;
     }
     let carry = |tree: &mut Tree| {
         for file in &files {
-            if is_same_file(&tree.get(&setting, &file.path), &file.modelled) {
-                tree.changes.insert_mut(file.path.clone(), file.real.clone());
+            if is_same_file(&tree.get(&context, &file.path), &file.modelled) {
+                tree.changes
+                    .insert_mut(file.path.clone(), file.real.clone());
             }
         }
-        lift_clouds(tree, &made.tree.clouds);
+        lift_clouds(tree, &made.tree.pending_doubts);
     };
-    later.into_iter().for_each(|at| world.git.update_commit(at, |commit| carry(&mut commit.tree)));
+    later.into_iter().for_each(|at| {
+        world
+            .git
+            .update_commit(at, |commit| carry(&mut commit.tree))
+    });
     let checked_out = is_checked_out(world, index);
     if checked_out {
         carry(&mut world.git.index);
@@ -191,41 +293,60 @@ fn settle(world: &mut World, index: usize, real: &Tree, mut paths: BTreeSet<AbsP
         }
     }
     if checked_out {
-        lift_clouds(&mut world.work, &made.tree.clouds);
+        lift_clouds(&mut world.work, &made.tree.pending_doubts);
     }
 }
 
 fn is_same_file(entry: &Entry, modelled: &Entry) -> bool {
-    entry.revision == modelled.revision && (entry.revision != 0 || alike(entry, modelled) || !is_known(entry))
+    entry.version == modelled.version
+        && (entry.version.is_changed() || alike(entry, modelled) || !is_known(entry))
         || (entry.doubt.is_none() && is_known(entry) && alike(entry, modelled))
 }
 
 /// Only on Windows does git usually store a file other than as it is.
 fn still_assumed(assumed: Assumed, platform: Platform) -> Assumed {
-    if platform == Platform::Windows { assumed } else { Assumed::default() }
+    if platform == Platform::Windows {
+        assumed
+    } else {
+        Assumed::default()
+    }
 }
 
-fn lift_clouds(tree: &mut Tree, lifted: &[Cloud]) {
-    let is_lifted = |cloud: &Cloud| {
-        lifted.iter().any(|other| Arc::ptr_eq(&other.doubt, &cloud.doubt) && other.reach == cloud.reach)
+fn lift_clouds(tree: &mut Tree, lifted: &[PendingDoubt]) {
+    let is_lifted = |pending: &PendingDoubt| {
+        lifted
+            .iter()
+            .any(|other| Arc::ptr_eq(&other.doubt, &pending.doubt) && other.scope == pending.scope)
     };
-    if tree.clouds.iter().any(is_lifted) {
-        Arc::make_mut(&mut tree.clouds).retain(|cloud| !is_lifted(cloud));
+    if tree.pending_doubts.iter().any(is_lifted) {
+        Arc::make_mut(&mut tree.pending_doubts).retain(|pending| !is_lifted(pending));
     }
 }
 
 /// What the proof tells of the working file, if that is the one that was committed.
 fn on_disk(world: &World, file: &Settled, checked_out: bool) -> Option<Entry> {
-    let Settled { path, modelled, real, changed } = file;
+    let Settled {
+        path,
+        modelled,
+        real,
+        changed,
+    } = file;
     let work = world.get(path);
-    let is_that_file = match work.revision {
-        0 => checked_out && modelled.revision == 0 && (alike(&work, modelled) || (*changed && !is_known(&work))),
-        revision => revision == modelled.revision,
+    let is_that_file = match work.version {
+        VersionId::ORIGINAL => {
+            checked_out
+                && modelled.version.is_original()
+                && (alike(&work, modelled) || (*changed && !is_known(&work)))
+        }
+        revision => revision == modelled.version,
     };
     if !is_that_file {
         return None;
     }
-    let confirmed = Entry { assumed: still_assumed(work.assumed, world.setting.platform), ..work.confirmed() };
+    let confirmed = Entry {
+        assumed: still_assumed(work.assumed, world.context.platform),
+        ..work.confirmed()
+    };
     if alike(&work, real) {
         return (work.exists() && world.work.changes.contains_key(path)).then_some(confirmed);
     }
@@ -233,26 +354,32 @@ fn on_disk(world: &World, file: &Settled, checked_out: bool) -> Option<Entry> {
     let is_stored_plainer = work.bytes().zip(real.bytes()).is_some_and(|(own, stored)| {
         let keeps_mode = work.mode == real.mode
             || (real.mode == Mode::Plain && !work.assumed.mode)
-            || world.setting.platform == Platform::Windows;
+            || world.context.platform == Platform::Windows;
         keeps_mode && (own == stored || without_crlf(own) == **stored)
     });
     if is_stored_plainer {
         return Some(confirmed);
     }
     // A file that the commit left alone was not staged after all, and holds work that must stay.
-    if !changed || (!real.exists() && work.revision != 0 && work.exists()) {
+    if !changed || (!real.exists() && work.version.is_changed() && work.exists()) {
         return None;
     }
     if !is_known(real) || is_filtered(world, path) {
-        let doubt = world.new_doubt("a commit changed it, and git stores it through a filter", Default::default());
-        return (work.revision != real.revision).then(|| work.doubted(&doubt));
+        let doubt = world.new_doubt(
+            "a commit changed it, and git stores it through a filter",
+            Default::default(),
+        );
+        return (work.version != real.version).then(|| work.doubted(&doubt));
     }
     Some(real.clone())
 }
 
 pub fn without_crlf(bytes: &[u8]) -> Vec<u8> {
     let ends_line = |at: usize| bytes[at] == b'\r' && bytes.get(at + 1) == Some(&b'\n');
-    (0..bytes.len()).filter(|&at| !ends_line(at)).map(|at| bytes[at]).collect()
+    (0..bytes.len())
+        .filter(|&at| !ends_line(at))
+        .map(|at| bytes[at])
+        .collect()
 }
 
 /// Whether an attribute makes the stored bytes differ from the file's.
@@ -263,49 +390,69 @@ fn is_filtered(world: &World, path: &AbsPath) -> bool {
             || word.starts_with("filter=")
             || word.starts_with("working-tree-encoding=")
     };
-    path.ancestors().take_while(|folder| folder.is_within(&world.setting.top)).any(|folder| {
-        let attributes = world.get(&folder.join(".gitattributes"));
-        let Some(text) = attributes.bytes() else { return false };
-        let mut patterns = GitignoreBuilder::new("");
-        for line in String::from_utf8_lossy(text).lines().filter(|line| line.split_whitespace().skip(1).any(converts)) {
-            drop(patterns.add_line(None, line.split_whitespace().next().unwrap_or_default()));
-        }
-        patterns
-            .build()
-            .is_ok_and(|patterns| patterns.matched(path.below(&folder).unwrap_or_default(), false).is_ignore())
-    })
+    path.ancestors()
+        .take_while(|folder| folder.is_within(&world.context.top))
+        .any(|folder| {
+            let attributes = world.get(&folder.join(".gitattributes"));
+            let Some(text) = attributes.bytes() else {
+                return false;
+            };
+            let mut patterns = GitignoreBuilder::new("");
+            for line in String::from_utf8_lossy(text)
+                .lines()
+                .filter(|line| line.split_whitespace().skip(1).any(converts))
+            {
+                drop(patterns.add_line(None, line.split_whitespace().next().unwrap_or_default()));
+            }
+            patterns.build().is_ok_and(|patterns| {
+                patterns
+                    .matched(path.below(&folder).unwrap_or_default(), false)
+                    .is_ignore()
+            })
+        })
 }
 
 /// Gives unproven commits the bytes of their doubted files, where a later sighting showed the same revision.
 pub fn share_what_was_learned(world: &mut World, unproven: &[usize]) {
-    let mut sure: HashMap<(AbsPath, u64), Entry> = HashMap::new();
+    let mut sure: HashMap<(AbsPath, VersionId), Entry> = HashMap::new();
     let doubted = |at: &usize| {
         world.git.commits[*at]
             .tree
             .changes
             .iter()
-            .filter(|(_, entry)| entry.revision != 0 && entry.sure_bytes().is_none())
+            .filter(|(_, entry)| entry.version.is_changed() && entry.sure_bytes().is_none())
     };
-    let wanted: BTreeMap<&AbsPath, ()> = unproven.iter().flat_map(doubted).map(|(path, _)| (path, ())).collect();
-    for tree in world.git.commits.iter().map(|commit| &commit.tree).chain([&world.work]) {
+    let wanted: BTreeMap<&AbsPath, ()> = unproven
+        .iter()
+        .flat_map(doubted)
+        .map(|(path, _)| (path, ()))
+        .collect();
+    for tree in world
+        .git
+        .commits
+        .iter()
+        .map(|commit| &commit.tree)
+        .chain([&world.work])
+    {
         let known = wanted
             .keys()
             .filter_map(|&path| Some((path, tree.changes.get(path)?)))
             .filter(|(_, entry)| entry.sure_bytes().is_some());
-        sure.extend(known.map(|(path, entry)| ((path.clone(), entry.revision), entry.clone())));
+        sure.extend(known.map(|(path, entry)| ((path.clone(), entry.version), entry.clone())));
     }
     for &at in unproven {
         let tree = &world.git.commits[at].tree;
-        let better = |((path, revision), entry): (&(AbsPath, u64), &Entry)| {
-            let own = tree
-                .changes
-                .get(path)
-                .filter(|own| *revision != 0 && own.revision == *revision && own.sure_bytes().is_none());
+        let better = |((path, revision), entry): (&(AbsPath, VersionId), &Entry)| {
+            let own = tree.changes.get(path).filter(|own| {
+                revision.is_changed() && own.version == *revision && own.sure_bytes().is_none()
+            });
             own.map(|_| (path.clone(), entry.clone()))
         };
         let learned: Vec<_> = sure.iter().filter_map(better).collect();
         world.git.update_commit(at, |commit| {
-            learned.into_iter().for_each(|(path, entry)| commit.tree.changes.insert_mut(path, entry))
+            learned
+                .into_iter()
+                .for_each(|(path, entry)| commit.tree.changes.insert_mut(path, entry))
         });
     }
 }

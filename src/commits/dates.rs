@@ -2,8 +2,8 @@
 
 use chrono::{DateTime, NaiveDateTime, TimeDelta};
 
-use crate::evidence::Stamp;
-use crate::text::pattern;
+use crate::base::text::pattern;
+use crate::facts::CallContext;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum When {
@@ -18,24 +18,40 @@ pub enum When {
 }
 
 impl When {
-    pub fn during(stamp: &Stamp) -> Self {
+    pub fn during(call_context: &CallContext) -> Self {
         // Git reads a coarser clock than the client, and the call's record may be stamped a moment late.
-        let first = stamp.started.min(stamp.time) - TimeDelta::milliseconds(100);
-        Self::Within(first.timestamp(), stamp.time.max(stamp.started).timestamp())
+        let first = call_context.started.min(call_context.time) - TimeDelta::milliseconds(100);
+        Self::Within(
+            first.timestamp(),
+            call_context.time.max(call_context.started).timestamp(),
+        )
     }
 
     /// The forms that git documents for `--date` and `GIT_AUTHOR_DATE`, and the one that it prints.
     pub fn parse(text: &str) -> Option<Self> {
-        let parts = pattern!(r"^(.*?(?:\d:\d\d|\d{4}))(?:\.\d+)? ?(Z|UTC|GMT|([+-])(\d\d):?(\d\d)?)?$")
-            .captures(text.trim())?;
-        let number = |at: usize| parts.get(at).and_then(|digits| digits.as_str().parse::<i32>().ok()).unwrap_or(0);
-        let sign = if parts.get(3).is_some_and(|sign| sign.as_str() == "-") { -1 } else { 1 };
+        let parts =
+            pattern!(r"^(.*?(?:\d:\d\d|\d{4}))(?:\.\d+)? ?(Z|UTC|GMT|([+-])(\d\d):?(\d\d)?)?$")
+                .captures(text.trim())?;
+        let number = |at: usize| {
+            parts
+                .get(at)
+                .and_then(|digits| digits.as_str().parse::<i32>().ok())
+                .unwrap_or(0)
+        };
+        let sign = if parts.get(3).is_some_and(|sign| sign.as_str() == "-") {
+            -1
+        } else {
+            1
+        };
         let zone = parts.get(2).map(|_| sign * (number(4) * 60 + number(5)));
         if let Ok(seconds) = parts[1].trim_start_matches('@').parse::<i64>() {
             DateTime::from_timestamp(seconds, 0)?;
-            return Some(
-                zone.map_or(Self::Within(seconds, seconds), |zone_minutes| Self::Exactly { seconds, zone_minutes }),
-            );
+            return Some(zone.map_or(Self::Within(seconds, seconds), |zone_minutes| {
+                Self::Exactly {
+                    seconds,
+                    zone_minutes,
+                }
+            }));
         }
         let forms = [
             "%Y-%m-%dT%H:%M:%S",
@@ -47,19 +63,27 @@ impl When {
             "%a, %d %b %Y %H:%M:%S",
             "%a %b %e %H:%M:%S %Y",
         ];
-        let wall =
-            forms.iter().find_map(|form| NaiveDateTime::parse_from_str(&parts[1], form).ok())?.and_utc().timestamp();
-        Some(zone.map_or(Self::Local(wall), |zone_minutes| Self::Exactly {
-            seconds: wall - i64::from(zone_minutes) * 60,
-            zone_minutes,
-        }))
+        let wall = forms
+            .iter()
+            .find_map(|form| NaiveDateTime::parse_from_str(&parts[1], form).ok())?
+            .and_utc()
+            .timestamp();
+        Some(
+            zone.map_or(Self::Local(wall), |zone_minutes| Self::Exactly {
+                seconds: wall - i64::from(zone_minutes) * 60,
+                zone_minutes,
+            }),
+        )
     }
 
     /// Its first and last possible second, and its zone, on a machine in `zone_minutes`.
     pub fn in_zone(self, zone_minutes: i32) -> (i64, i64, i32) {
         match self {
             Self::Within(first, last) => (first, last, zone_minutes),
-            Self::Exactly { seconds, zone_minutes } => (seconds, seconds, zone_minutes),
+            Self::Exactly {
+                seconds,
+                zone_minutes,
+            } => (seconds, seconds, zone_minutes),
             Self::Local(wall) => {
                 let seconds = wall - i64::from(zone_minutes) * 60;
                 (seconds, seconds, zone_minutes)
@@ -79,7 +103,10 @@ mod tests {
 
     #[test]
     fn every_spelling_of_one_moment_is_read() {
-        let moment = Some(When::Exactly { seconds: 1_112_904_793, zone_minutes: 120 });
+        let moment = Some(When::Exactly {
+            seconds: 1_112_904_793,
+            zone_minutes: 120,
+        });
         for text in [
             "1112904793 +0200",
             "@1112904793 +0200",
@@ -94,7 +121,10 @@ mod tests {
 
     #[test]
     fn a_date_without_a_zone_is_local_and_words_are_not_read() {
-        assert_eq!(When::parse("2005-04-07T22:13:13").unwrap().in_zone(-210), (1_112_924_593, 1_112_924_593, -210));
+        assert_eq!(
+            When::parse("2005-04-07T22:13:13").unwrap().in_zone(-210),
+            (1_112_924_593, 1_112_924_593, -210)
+        );
         assert_eq!(When::parse("two days ago"), None);
         assert_eq!(When::parse("@99999999999999999"), None);
     }

@@ -2,16 +2,16 @@
 
 use std::collections::HashSet;
 
-use super::kept::Kept;
+use super::surviving::SurvivingCommits;
 use super::trees::{self, alike};
-use crate::evidence::Time;
+use crate::facts::Time;
 use crate::git::object::{Id, subject};
-use crate::model::checkout::{Proof, Revision};
+use crate::model::checkout::{CommitRef, Proof};
 use crate::model::world::World;
 
 #[derive(Clone, Debug)]
 pub struct Line {
-    pub tip: Revision,
+    pub tip: CommitRef,
     pub branch: Option<String>,
     /// Its commits that no branch or tag has, in any form.
     pub lost: usize,
@@ -23,16 +23,26 @@ pub struct Line {
 
 /// The one to bring back comes first. HEAD's is always among them, and others only if they hold lost work.
 pub fn lines(world: &World) -> Vec<Line> {
-    let (git, kept) = (&world.git, Kept::on_branches(world));
+    let (git, surviving) = (&world.git, SurvivingCommits::on_branches(world));
     let mut counted = HashSet::new();
-    let mut line = |tip: Revision, branch: Option<String>| {
-        let newest = git
-            .made_line(tip)
-            .next()
-            .map(|index| (subject(&git.commits[index].message), git.commits[index].stamp.time));
-        let lost = lost(world, &kept, tip, &mut counted);
-        let squashed = (lost > 0).then(|| kept.squash_of(world, tip)).flatten();
-        Line { tip, branch, lost: if squashed.is_some() { 0 } else { lost }, squashed, newest }
+    let mut line = |tip: CommitRef, branch: Option<String>| {
+        let newest = git.made_line(tip).next().map(|index| {
+            (
+                subject(&git.commits[index].message),
+                git.commits[index].call_context.time,
+            )
+        });
+        let lost = lost(world, &surviving, tip, &mut counted);
+        let squashed = (lost > 0)
+            .then(|| surviving.squash_of(world, tip))
+            .flatten();
+        Line {
+            tip,
+            branch,
+            lost: if squashed.is_some() { 0 } else { lost },
+            squashed,
+            newest,
+        }
     };
     let head = line(git.head, git.branch.clone());
     let covered = git
@@ -41,34 +51,47 @@ pub fn lines(world: &World) -> Vec<Line> {
         .flat_map(|commit| [Some(commit.parent), commit.merges, commit.amends])
         .flatten()
         .chain([git.head]);
-    let covered: HashSet<usize> = covered.filter_map(|revision| git.made_line(revision).next()).collect();
+    let covered: HashSet<usize> = covered
+        .filter_map(|revision| git.made_line(revision).next())
+        .collect();
     let mut lines = Vec::new();
-    for index in (0..git.commits.len()).rev().filter(|index| !covered.contains(index) && was_left_behind(world, *index))
+    for index in (0..git.commits.len())
+        .rev()
+        .filter(|index| !covered.contains(index) && was_left_behind(world, *index))
     {
-        let tip = Revision::Made(index);
-        let named = git.branches.iter().find(|(_, at)| **at == tip).map(|(name, _)| name.clone());
-        let recorded =
-            Some(git.commits[index].stamp.branch.to_string()).filter(|name| !name.is_empty() && name != "HEAD");
+        let tip = CommitRef::Session(index);
+        let named = git
+            .branches
+            .iter()
+            .find(|(_, at)| **at == tip)
+            .map(|(name, _)| name.clone());
+        let recorded = Some(git.commits[index].call_context.branch.to_string())
+            .filter(|name| !name.is_empty() && name != "HEAD");
         lines.extend(Some(line(tip, named.or(recorded))).filter(|line| line.lost > 0));
     }
     lines.insert(if head.lost > 0 { 0 } else { lines.len() }, head);
     lines
 }
 
-fn lost(world: &World, kept: &Kept, tip: Revision, counted: &mut HashSet<usize>) -> usize {
+fn lost(
+    world: &World,
+    surviving: &SurvivingCommits,
+    tip: CommitRef,
+    counted: &mut HashSet<usize>,
+) -> usize {
     let (mut lost, mut pending) = (0, vec![tip]);
     while let Some(at) = pending.pop() {
         match at {
-            Revision::Made(index) if counted.insert(index) => {
+            CommitRef::Session(index) if counted.insert(index) => {
                 let made = &world.git.commits[index];
-                let is_there = matches!(made.proof, Proof::Found(id) if kept.has(id) || is_on_a_branch(world, id));
-                if !(is_there || made.foreign || kept.has_copy_of(world, made)) {
+                let is_there = matches!(made.proof, Proof::Found(id) if surviving.has(id) || is_on_a_branch(world, id));
+                if !(is_there || made.foreign || surviving.has_copy_of(world, made)) {
                     // What stands in for a pull or a merge that nothing named may be no commit at all.
                     lost += usize::from(!is_stand_in(world, index));
                     pending.extend([made.parent].into_iter().chain(made.merges));
                 }
             }
-            Revision::Real(id) if !kept.has(id) && !is_on_a_branch(world, id) => {
+            CommitRef::Real(id) if !surviving.has(id) && !is_on_a_branch(world, id) => {
                 lost += 1;
                 pending.push(world.parent_of(at));
             }
@@ -79,17 +102,25 @@ fn lost(world: &World, kept: &Kept, tip: Revision, counted: &mut HashSet<usize>)
 }
 
 fn is_on_a_branch(world: &World, id: Id) -> bool {
-    world.setting.repository.as_ref().is_some_and(|repository| repository.reaches(repository.branch_tips(), id))
+    world
+        .context
+        .repository
+        .as_ref()
+        .is_some_and(|repository| repository.reaches(repository.branch_tips(), id))
 }
 
 fn is_stand_in(world: &World, index: usize) -> bool {
     let made = &world.git.commits[index];
     let parent = world.tree_of(made.parent);
     let changes_bytes = || {
-        trees::own_changes(&made.tree, &parent).any(|(path, entry)| !alike(entry, &parent.get(&world.setting, path)))
+        trees::own_changes(&made.tree, &parent)
+            .any(|(path, entry)| !alike(entry, &parent.get(&world.context, path)))
     };
     made.foreign
-        || (made.obstacle.is_some() && made.printed.is_none() && matches!(made.proof, Proof::None) && !changes_bytes())
+        || (made.obstacle.is_some()
+            && made.printed.is_none()
+            && matches!(made.proof, Proof::None)
+            && !changes_bytes())
 }
 
 /// Whether the files lack what this commit did. After a squash or a merge they still have it.
@@ -97,7 +128,7 @@ fn was_left_behind(world: &World, index: usize) -> bool {
     let made = &world.git.commits[index];
     let parent = world.tree_of(made.parent);
     trees::own_changes(&made.tree, &parent).any(|(path, entry)| {
-        let (old, work) = (parent.get(&world.setting, path), world.get(path));
+        let (old, work) = (parent.get(&world.context, path), world.get(path));
         !alike(entry, &old) && (alike(&work, &old) || (work.is_absent() && entry.exists()))
     })
 }

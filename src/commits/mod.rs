@@ -9,8 +9,6 @@
 mod adopt;
 pub(crate) mod blobs;
 mod dates;
-mod kept;
-pub mod land;
 mod lines;
 mod log;
 mod names;
@@ -19,15 +17,15 @@ pub mod plan;
 mod prove;
 mod reasons;
 mod search;
+mod surviving;
 pub(crate) mod trees;
-pub mod worktree;
 
 pub use lines::{Line, lines};
 pub use names::note_names;
 
-use crate::evidence::Logged;
-use crate::limits::GUESSES_PER_SHORT_ID;
-use crate::model::checkout::Revision;
+use crate::base::limits::GUESSES_PER_SHORT_ID;
+use crate::git::output::Logged;
+use crate::model::checkout::CommitRef;
 use crate::model::world::World;
 
 /// One id is searched for at most three times, and the shares add up to its budget.
@@ -35,14 +33,15 @@ const FIRST_GUESSES: usize = GUESSES_PER_SHORT_ID / 2;
 const LATER_GUESSES: usize = GUESSES_PER_SHORT_ID / 4;
 
 /// Takes in what a command showed of the history. `logs` has HEAD for each `git log` that started there.
-pub fn observe(world: &mut World, logs: &[Option<Revision>], log: &[Logged]) {
+pub fn observe(world: &mut World, logs: &[Option<CommitRef>], log: &[Logged]) {
     let commits = &world.git.commits;
-    let is_new = |index: &usize| std::sync::Arc::ptr_eq(&commits[*index].stamp, &world.now);
+    let is_new = |index: &usize| std::sync::Arc::ptr_eq(&commits[*index].call_context, &world.now);
     let mut due: Vec<usize> = (0..commits.len()).rev().take_while(is_new).collect();
     due.extend(log::attach(world, log));
     due.sort_unstable();
     due.dedup();
-    due.iter().for_each(|&index| prove::with_descendants(world, index, &due));
+    due.iter()
+        .for_each(|&index| prove::with_descendants(world, index, &due));
     if logs.first() == Some(&Some(world.git.head)) {
         log::follow(world, log, logs.len() == 1);
     }
@@ -56,15 +55,17 @@ pub fn finish(world: &mut World) {
 
 fn prove_with_hindsight(world: &mut World) {
     let unproven = |world: &World| -> Vec<usize> {
-        (0..world.git.commits.len()).filter(|&index| world.git.id_of(Revision::Made(index)).is_none()).collect()
+        (0..world.git.commits.len())
+            .filter(|&index| world.git.id_of(CommitRef::Session(index)).is_none())
+            .collect()
     };
     if unproven(world).is_empty() {
         return;
     }
-    let kept = kept::Kept::with_unreachable(world);
+    let surviving = surviving::SurvivingCommits::with_unreachable(world);
     for index in unproven(world).into_iter().rev() {
-        if world.git.id_of(Revision::Made(index)).is_none()
-            && let Some(id) = kept.original_of(&world.git.commits[index])
+        if world.git.id_of(CommitRef::Session(index)).is_none()
+            && let Some(id) = surviving.original_of(&world.git.commits[index])
         {
             adopt::found(world, index, id);
         }

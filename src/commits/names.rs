@@ -4,11 +4,11 @@ use std::sync::{Arc, LazyLock};
 
 use chrono::{Local, Offset, TimeZone};
 
-use super::search::Machine;
+use super::search::IdentityCandidate;
+use crate::base::text::pattern;
 use crate::git::object::{Commit, Signature};
-use crate::model::checkout::{Proof, Revision};
+use crate::model::checkout::{CommitRef, Proof};
 use crate::model::world::World;
-use crate::text::pattern;
 
 /// Commits before this one that are asked for names and zones.
 const NEIGHBOURS: usize = 60;
@@ -24,60 +24,115 @@ pub fn note_names(world: &mut World, output: &str) {
     for found in named.captures_iter(output).take(MOST_NAMES) {
         let seen = world.git.config.entry(SEEN.to_owned()).or_default();
         let others = seen.lines().filter(|who| *who != &found[1]);
-        *seen = std::iter::once(&found[1]).chain(others).take(MOST_NAMES).collect::<Vec<_>>().join("\n");
+        *seen = std::iter::once(&found[1])
+            .chain(others)
+            .take(MOST_NAMES)
+            .collect::<Vec<_>>()
+            .join("\n");
     }
 }
 
 /// The commit itself, where it is known.
-pub fn commit_at(world: &World, revision: Revision) -> Option<Arc<Commit>> {
+pub fn commit_at(world: &World, revision: CommitRef) -> Option<Arc<Commit>> {
     match revision {
-        Revision::Made(index) if let Proof::Rebuilt(_, commit) = &world.git.commits[index].proof => {
+        CommitRef::Session(index)
+            if let Proof::Rebuilt(_, commit) = &world.git.commits[index].proof =>
+        {
             Some(commit.clone())
         }
-        _ => world.setting.repository.as_ref()?.commit(world.git.id_of(revision)?),
+        _ => world
+            .context
+            .repository
+            .as_ref()?
+            .commit(world.git.id_of(revision)?),
     }
 }
 
 /// The known commits from `revision` back, newest first.
-pub fn neighbours(world: &World, revision: Revision) -> Vec<Arc<Commit>> {
+pub fn neighbours(world: &World, revision: CommitRef) -> Vec<Arc<Commit>> {
     let line = std::iter::successors(Some(revision), |&at| {
-        Some(world.parent_of(at)).filter(|&parent| parent != Revision::Unknown)
+        Some(world.parent_of(at)).filter(|&parent| parent != CommitRef::Unknown)
     });
-    line.take(NEIGHBOURS).filter_map(|at| commit_at(world, at)).collect()
+    line.take(NEIGHBOURS)
+        .filter_map(|at| commit_at(world, at))
+        .collect()
 }
 
 /// Every name and zone worth trying for a commit on `parent`, likeliest first. Never empty.
-pub fn machines(world: &World, parent: Revision, seconds: i64) -> Vec<Machine> {
+pub fn identities(world: &World, parent: CommitRef, seconds: i64) -> Vec<IdentityCandidate> {
     let last_made = (0..world.git.commits.len()).rev().find_map(|index| {
-        world.git.commits[index].obstacle.is_none().then(|| commit_at(world, Revision::Made(index)))?
+        world.git.commits[index]
+            .obstacle
+            .is_none()
+            .then(|| commit_at(world, CommitRef::Session(index)))?
     });
     let neighbours = neighbours(world, parent);
-    let around = neighbours.iter().flat_map(|commit| [&commit.committer, &commit.author]);
-    let mut around: Vec<&Signature> = around.filter(|signature| is_person(&signature.who)).collect();
+    let around = neighbours
+        .iter()
+        .flat_map(|commit| [&commit.committer, &commit.author]);
+    let mut around: Vec<&Signature> = around
+        .filter(|signature| is_person(&signature.who))
+        .collect();
     // In a team's history, the user is likeliest to be the one whose name is that of the home folder.
-    let login = world.setting.project.root.home().map(|home| home.name().to_lowercase());
-    around.sort_by_key(|signature| !login.as_ref().is_some_and(|login| signature.who.to_lowercase().contains(login)));
-    let names = names(world, last_made.as_ref().map(|commit| &commit.committer), &around);
-    let here = Local.timestamp_opt(seconds, 0).single().map_or(0, |time| time.offset().fix().local_minus_utc() / 60);
-    let mut machines = Vec::new();
+    let login = world
+        .context
+        .project
+        .root
+        .home()
+        .map(|home| home.name().to_lowercase());
+    around.sort_by_key(|signature| {
+        !login
+            .as_ref()
+            .is_some_and(|login| signature.who.to_lowercase().contains(login))
+    });
+    let names = names(
+        world,
+        last_made.as_ref().map(|commit| &commit.committer),
+        &around,
+    );
+    let here = Local
+        .timestamp_opt(seconds, 0)
+        .single()
+        .map_or(0, |time| time.offset().fix().local_minus_utc() / 60);
+    let mut identities = Vec::new();
     for (rank, who) in names.iter().enumerate() {
         let own = last_made
             .iter()
             .map(|commit| &commit.committer)
             .chain(around.iter().copied())
             .filter(|other| other.who == *who);
-        let likely = distinct(own.map(|signature| signature.zone_minutes).take(4).chain([here]));
-        let odds = if rank == 0 { 1 } else { 4 * rank as i64 };
-        let machine = |zone_minutes: i32, odds: i64| Machine { who: who.clone(), zone_minutes, odds };
-        machines
-            .extend(likely.iter().enumerate().map(|(at, &zone)| machine(zone, if at == 0 { odds } else { 4 * odds })));
-        let quarter_hours = (-12 * 60..=14 * 60).step_by(15).filter(|zone| !likely.contains(zone));
-        machines.extend(
-            quarter_hours
-                .map(|zone| machine(zone, odds * if zone % 60 == 0 { UNLIKELY_ZONE } else { 2 * UNLIKELY_ZONE })),
+        let likely = distinct(
+            own.map(|signature| signature.zone_minutes)
+                .take(4)
+                .chain([here]),
         );
+        let odds = if rank == 0 { 1 } else { 4 * rank as i64 };
+        let identity = |zone_minutes: i32, odds: i64| IdentityCandidate {
+            who: who.clone(),
+            zone_minutes,
+            odds,
+        };
+        identities.extend(
+            likely
+                .iter()
+                .enumerate()
+                .map(|(at, &zone)| identity(zone, if at == 0 { odds } else { 4 * odds })),
+        );
+        let quarter_hours = (-12 * 60..=14 * 60)
+            .step_by(15)
+            .filter(|zone| !likely.contains(zone));
+        identities.extend(quarter_hours.map(|zone| {
+            identity(
+                zone,
+                odds * if zone % 60 == 0 {
+                    UNLIKELY_ZONE
+                } else {
+                    2 * UNLIKELY_ZONE
+                },
+            )
+        }));
     }
-    machines
+    identities
 }
 
 /// A forge commits the merges of its web pages under its own name.
@@ -93,13 +148,21 @@ fn names(world: &World, last_made: Option<&Signature>, around: &[&Signature]) ->
         let config = git2::Config::open_default().ok();
         ["user.name", "user.email"].map(|key| config.as_ref()?.get_string(key).ok())
     });
-    let [name, email] = ["user.name", "user.email"].map(|key| world.git.config.get(key).map(String::as_str));
-    let configured = match &world.setting.repository {
+    let [name, email] =
+        ["user.name", "user.email"].map(|key| world.git.config.get(key).map(String::as_str));
+    let configured = match &world.context.repository {
         Some(repository) => repository.user().clone(),
         None => THIS_MACHINE.clone(),
     };
-    let joined = |name: Option<&str>, email: Option<&str>| Some(format!("{} <{}>", plain(name?), plain(email?)));
-    let seen = world.git.config.get(SEEN).into_iter().flat_map(|seen| seen.lines().map(str::to_owned));
+    let joined = |name: Option<&str>, email: Option<&str>| {
+        Some(format!("{} <{}>", plain(name?), plain(email?)))
+    };
+    let seen = world
+        .git
+        .config
+        .get(SEEN)
+        .into_iter()
+        .flat_map(|seen| seen.lines().map(str::to_owned));
     let known = (last_made.map(|signature| signature.who.clone()).into_iter())
         .chain(joined(configured[0].as_deref(), configured[1].as_deref()))
         .chain(around.iter().map(|signature| signature.who.clone()))
@@ -120,7 +183,9 @@ fn names(world: &World, last_made: Option<&Signature>, around: &[&Signature]) ->
         .iter()
         .take(2)
         .filter_map(parts)
-        .filter_map(|(own_name, own_email)| joined(name.or(Some(&own_name)), email.or(Some(&own_email))));
+        .filter_map(|(own_name, own_email)| {
+            joined(name.or(Some(&own_name)), email.or(Some(&own_email)))
+        });
     let all = joined(name, email)
         .into_iter()
         .chain(known.iter().filter(agrees).cloned())
@@ -129,18 +194,24 @@ fn names(world: &World, last_made: Option<&Signature>, around: &[&Signature]) ->
     let mut names = distinct(all);
     names.truncate(MOST_NAMES);
     if names.is_empty() {
-        names.push(joined(name, Some("unknown@example.invalid")).unwrap_or_else(|| NOBODY.to_owned()));
+        names.push(
+            joined(name, Some("unknown@example.invalid")).unwrap_or_else(|| NOBODY.to_owned()),
+        );
     }
     names
 }
 
 /// A chosen `Name <address>` as git would store it. Git takes anything else as a pattern for an earlier author.
-pub fn chosen(world: &World, parent: Revision, text: &str) -> Option<String> {
+pub fn chosen(world: &World, parent: CommitRef, text: &str) -> Option<String> {
     if let Some(parts) = pattern!(r"^([^<]*)<([^>]*)>").captures(text) {
         return Some(format!("{} <{}>", plain(&parts[1]), plain(&parts[2])));
     }
-    let authors = neighbours(world, parent).into_iter().map(|commit| commit.author.who.clone());
-    authors.into_iter().find(|who| who.to_lowercase().contains(&text.to_lowercase()))
+    let authors = neighbours(world, parent)
+        .into_iter()
+        .map(|commit| commit.author.who.clone());
+    authors
+        .into_iter()
+        .find(|who| who.to_lowercase().contains(&text.to_lowercase()))
 }
 
 /// Without what git strips from a name, which also keeps it from adding a line to a commit's header.
@@ -150,11 +221,11 @@ fn plain(text: &str) -> String {
 }
 
 fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
-    let mut kept = Vec::new();
+    let mut surviving = Vec::new();
     for item in items {
-        if !kept.contains(&item) {
-            kept.push(item);
+        if !surviving.contains(&item) {
+            surviving.push(item);
         }
     }
-    kept
+    surviving
 }

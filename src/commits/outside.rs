@@ -4,76 +4,114 @@ use super::dates::When;
 use super::search::{Chain, Draft, search};
 use super::trees::{self, Objects, alike, is_known};
 use super::{adopt, names, prove};
-use crate::evidence::Logged;
+use crate::base::limits::GUESSES_PER_SHORT_ID;
+use crate::base::paths::AbsPath;
 use crate::git::object::{Commit, Id, Kind};
-use crate::limits::GUESSES_PER_SHORT_ID;
-use crate::model::checkout::{MadeCommit, Revision};
+use crate::git::output::Logged;
+use crate::model::checkout::{CommitRef, SessionCommit};
 use crate::model::entry::{Cause, Entry};
-use crate::model::trail::Pause;
+use crate::model::idle_snapshots::Pause;
 use crate::model::tree::Tree;
 use crate::model::world::World;
-use crate::paths::AbsPath;
 
 /// With more changed files than this, committing or leaving out just one is not tried.
 const FEW_FILES: usize = 12;
 
 /// Whether the commit was made after HEAD was.
 pub fn is_ahead(world: &World, id: Id) -> bool {
-    let seconds = world.setting.repository.as_ref().map_or(0, |repository| repository.seconds_of(id));
+    let seconds = world
+        .context
+        .repository
+        .as_ref()
+        .map_or(0, |repository| repository.seconds_of(id));
     made_at(world, world.git.head).is_none_or(|head| seconds >= head)
 }
 
-fn made_at(world: &World, revision: Revision) -> Option<i64> {
+fn made_at(world: &World, revision: CommitRef) -> Option<i64> {
     match (names::commit_at(world, revision), revision) {
         (Some(commit), _) => Some(commit.committer.seconds),
-        (None, Revision::Made(index)) => Some(world.git.commits[index].stamp.started.timestamp()),
+        (None, CommitRef::Session(index)) => {
+            Some(world.git.commits[index].call_context.started.timestamp())
+        }
         _ => None,
     }
 }
 
 /// HEAD turns out to be at a known commit other than the modelled one.
-pub fn move_to(world: &mut World, target: Revision) {
-    let (setting, head) = (world.setting.clone(), world.git.head);
+pub fn move_to(world: &mut World, target: CommitRef) {
+    let (context, head) = (world.context.clone(), world.git.head);
     let (old, new) = (world.head_tree(), world.tree_of(target));
-    let undone: Vec<usize> = world.git.made_line(head).take_while(|&at| Revision::Made(at) != target).collect();
+    let undone: Vec<usize> = world
+        .git
+        .made_line(head)
+        .take_while(|&at| CommitRef::Session(at) != target)
+        .collect();
     let is_step_back = undone.last().is_some_and(|&oldest| {
         let parent = world.git.commits[oldest].parent;
-        parent == target || world.git.id_of(parent).is_some_and(|id| world.git.id_of(target) == Some(id))
+        parent == target
+            || world
+                .git
+                .id_of(parent)
+                .is_some_and(|id| world.git.id_of(target) == Some(id))
     });
     if is_step_back
-        && undone
-            .iter()
-            .all(|&at| world.git.commits[at].printed.is_none() && world.git.id_of(Revision::Made(at)).is_none())
+        && undone.iter().all(|&at| {
+            world.git.commits[at].printed.is_none()
+                && world.git.id_of(CommitRef::Session(at)).is_none()
+        })
     {
         // Nothing ever showed these commits, so they failed, and their files are still staged.
         world.git.head = target;
         return;
     }
     let seconds = made_at(world, target).unwrap_or(i64::MAX);
-    let name = world.git.id_of(target).map_or_else(|| "another commit".to_owned(), |id| id.short());
-    let doubt =
-        world.new_doubt(format!("HEAD moved to {name} outside the sessions, which has another version"), Cause::Other);
-    let worked_on: Vec<(AbsPath, Entry)> = (world.work.changes_in(&setting.top))
-        .filter(|(path, entry)| entry.revision != 0 && setting.in_checkout(path).is_some())
+    let name = world
+        .git
+        .id_of(target)
+        .map_or_else(|| "another commit".to_owned(), |id| id.short());
+    let doubt = world.new_doubt(
+        format!("HEAD moved to {name} outside the sessions, which has another version"),
+        Cause::Other,
+    );
+    let worked_on: Vec<(AbsPath, Entry)> = (world.work.changes_in(&context.top))
+        .filter(|(path, entry)| entry.version.is_changed() && context.in_checkout(path).is_some())
         .map(|(path, entry)| (path.clone(), entry.clone()))
         .collect();
-    let is_ahead = !is_step_back && world.git.id_of(target).is_some_and(|id| is_ahead(world, id));
+    let is_ahead = !is_step_back
+        && world
+            .git
+            .id_of(target)
+            .is_some_and(|id| is_ahead(world, id));
     world.move_head(target);
     world.git.guessed = false;
     for (path, work) in worked_on {
-        let (was, is) = (old.get(&setting, &path), new.get(&setting, &path));
+        let (was, is) = (old.get(&context, &path), new.get(&context, &path));
         let was_committed = work.same_as(&was);
         if alike(&was, &is) || (was_committed && is_ahead) {
             continue;
         }
-        let predates_it = !world.trail.changed_after(&path, seconds);
+        let predates_it = !world.idle_snapshots.changed_after(&path, seconds);
         if is_ahead && predates_it {
             world.git.index.changes.remove_mut(&path);
         }
         if alike(&work, &is) {
-            world.set(&path, if predates_it && is_ahead && work.exists() { work.confirmed() } else { work });
+            world.set(
+                &path,
+                if predates_it && is_ahead && work.exists() {
+                    work.confirmed()
+                } else {
+                    work
+                },
+            );
         } else if is_ahead && predates_it && !is_known(&work) && is.exists() {
-            world.set(&path, Entry { revision: work.revision, ..is }.doubted(&doubt));
+            world.set(
+                &path,
+                Entry {
+                    version: work.version,
+                    ..is
+                }
+                .doubted(&doubt),
+            );
         } else if was_committed || (is_ahead && predates_it) {
             // A reset may have been soft or hard, and a commit may hold more edits or fewer. The bytes stay either way.
             world.set(&path, if work.exists() { work } else { is }.doubted(&doubt));
@@ -96,7 +134,13 @@ pub fn add_unproven(world: &mut World, logged: &Logged) {
 
 pub fn add_below(world: &mut World, child: usize, logged: &Logged) {
     let made = world.git.commits[child].clone();
-    let commit = reconstruct(world, made.parent, logged, made.stamp.time.timestamp(), true);
+    let commit = reconstruct(
+        world,
+        made.parent,
+        logged,
+        made.call_context.time.timestamp(),
+        true,
+    );
     let parent = add(world, commit);
     let (files, index) = (world.work.clone(), world.git.index.clone());
     adopt::regraft(world, child, parent);
@@ -106,17 +150,23 @@ pub fn add_below(world: &mut World, child: usize, logged: &Logged) {
 }
 
 /// The commit was made from the files, so they stay as they are.
-fn make_head(world: &mut World, commit: (MadeCommit, Option<Commit>)) {
-    let (setting, old) = (world.setting.clone(), world.head_tree());
+fn make_head(world: &mut World, commit: (SessionCommit, Option<Commit>)) {
+    let (context, old) = (world.context.clone(), world.head_tree());
     world.git.head = add(world, commit);
-    world.git.index = trees::rebased(&setting, &world.git.index, &old, &world.head_tree());
+    world.git.index = trees::rebased(&context, &world.git.index, &old, &world.head_tree());
 }
 
-fn add(world: &mut World, (made, proven): (MadeCommit, Option<Commit>)) -> Revision {
+fn add(world: &mut World, (made, proven): (SessionCommit, Option<Commit>)) -> CommitRef {
     let tree = made.tree.clone();
     let revision = world.git.add_commit(made);
-    if let (Revision::Made(index), Some(commit)) = (revision, proven) {
-        adopt::rebuilt(world, index, Id::of(world.setting.format(), Kind::Commit, &commit.to_bytes()), commit, &tree);
+    if let (CommitRef::Session(index), Some(commit)) = (revision, proven) {
+        adopt::rebuilt(
+            world,
+            index,
+            Id::of(world.context.format(), Kind::Commit, &commit.to_bytes()),
+            commit,
+            &tree,
+        );
     }
     revision
 }
@@ -124,29 +174,42 @@ fn add(world: &mut World, (made, proven): (MadeCommit, Option<Commit>)) -> Revis
 /// Tries the states that the files went through between the parent's time and `until`.
 fn reconstruct(
     world: &World,
-    parent: Revision,
+    parent: CommitRef,
     logged: &Logged,
     until: i64,
     provable: bool,
-) -> (MadeCommit, Option<Commit>) {
-    let (setting, base) = (&world.setting, world.tree_of(parent));
+) -> (SessionCommit, Option<Commit>) {
+    let (context, base) = (&world.context, world.tree_of(parent));
     let since = made_at(world, parent).unwrap_or(i64::MIN);
     let clipped = |pause: Pause| {
-        Some(Pause { from: pause.from.max(since), to: pause.to.min(until), ..pause })
-            .filter(|pause| pause.from <= pause.to)
+        Some(Pause {
+            from: pause.from.max(since),
+            to: pause.to.min(until),
+            ..pause
+        })
+        .filter(|pause| pause.from <= pause.to)
     };
-    let pauses: Vec<Pause> = world.trail.pauses(&world.now, &world.work).into_iter().filter_map(clipped).collect();
+    let pauses: Vec<Pause> = world
+        .idle_snapshots
+        .pauses(&world.now, &world.work)
+        .into_iter()
+        .filter_map(clipped)
+        .collect();
     let message = format!("{}\n", logged.subject);
-    let mut made = MadeCommit::new(parent, base.clone(), message.clone(), world.now.clone());
+    let mut made = SessionCommit::new(parent, base.clone(), message.clone(), world.now.clone());
     made.printed = Some(logged.id.clone());
     let (mut chains, mut candidates) = (Vec::new(), Vec::new());
     if let Some(parent_id) = prove::whole_id(world, parent).filter(|_| provable) {
         for pause in pauses.iter().rev() {
             let first_of_pause = chains.len();
-            for (files, odds) in choices(world, &base, &changes(world, &base, pause), &logged.subject) {
+            for (files, odds) in
+                choices(world, &base, &changes(world, &base, pause), &logged.subject)
+            {
                 let mut tree = base.clone();
-                files.into_iter().for_each(|(path, entry)| tree.changes.insert_mut(path, entry));
-                let id = trees::hash(setting, &tree, &mut Objects::default());
+                files
+                    .into_iter()
+                    .for_each(|(path, entry)| tree.changes.insert_mut(path, entry));
+                let id = trees::hash(context, &tree, &mut Objects::default());
                 let committed = When::Within(pause.from, pause.to);
                 let drafts = vec![Draft {
                     tree: id,
@@ -157,17 +220,33 @@ fn reconstruct(
                     authored: None,
                     committed,
                 }];
-                if !chains[first_of_pause..].iter().any(|chain: &Chain| chain.drafts == drafts) {
-                    chains.push(Chain { parent: parent_id, drafts, odds });
+                if !chains[first_of_pause..]
+                    .iter()
+                    .any(|chain: &Chain| chain.drafts == drafts)
+                {
+                    chains.push(Chain {
+                        parent: parent_id,
+                        drafts,
+                        odds,
+                    });
                     candidates.push(tree);
                 }
             }
         }
     }
     // The seconds are many here, so a zone that nothing points to gets still fewer of them.
-    let mut machines = names::machines(world, parent, until);
-    machines.iter_mut().filter(|machine| machine.odds >= names::UNLIKELY_ZONE).for_each(|machine| machine.odds *= 4);
-    let proven = search(setting.format(), &logged.id, &chains, &machines, GUESSES_PER_SHORT_ID);
+    let mut identities = names::identities(world, parent, until);
+    identities
+        .iter_mut()
+        .filter(|identity| identity.odds >= names::UNLIKELY_ZONE)
+        .for_each(|identity| identity.odds *= 4);
+    let proven = search(
+        context.format(),
+        &logged.id,
+        &chains,
+        &identities,
+        GUESSES_PER_SHORT_ID,
+    );
     let longest = pauses.iter().max_by_key(|pause| pause.to - pause.from);
     let seconds = match &proven {
         Some((matched, commits)) => {
@@ -176,17 +255,33 @@ fn reconstruct(
         }
         None => {
             let doubt = world.new_doubt(
-                format!("commit {} was made outside the sessions, and what it held is a guess", logged.id),
+                format!(
+                    "commit {} was made outside the sessions, and what it held is a guess",
+                    logged.id
+                ),
                 Cause::Other,
             );
-            for (path, entry) in longest.map(|pause| changes(world, &base, pause)).unwrap_or_default() {
-                made.tree.changes.insert_mut(path, if entry.exists() { entry.doubted(&doubt) } else { entry });
+            for (path, entry) in longest
+                .map(|pause| changes(world, &base, pause))
+                .unwrap_or_default()
+            {
+                made.tree.changes.insert_mut(
+                    path,
+                    if entry.exists() {
+                        entry.doubted(&doubt)
+                    } else {
+                        entry
+                    },
+                );
             }
-            made.obstacle = Some("it was made outside the sessions, so its files and time are a guess".to_owned());
+            made.obstacle = Some(
+                "it was made outside the sessions, so its files and time are a guess".to_owned(),
+            );
             longest.map_or(until, |pause| pause.from)
         }
     };
-    made.chosen.extend(["author_date", "committer_date"].map(|key| (key, format!("@{seconds}"))));
+    made.chosen
+        .extend(["author_date", "committer_date"].map(|key| (key, format!("@{seconds}"))));
     (made, proven.and_then(|(_, mut commits)| commits.pop()))
 }
 
@@ -194,25 +289,48 @@ type Files = Vec<(AbsPath, Entry)>;
 
 /// What `git add -A` would have staged during the pause, with all that was learned of those files since.
 fn changes(world: &World, base: &Tree, pause: &Pause) -> Files {
-    let setting = &world.setting;
-    let found_so = world.work.changes.iter().filter(|(_, entry)| entry.revision == 0).map(|(path, _)| path);
-    let paths: std::collections::BTreeSet<&AbsPath> =
-        trees::own_changes(&pause.work, base).map(|(path, _)| path).chain(found_so).collect();
+    let context = &world.context;
+    let found_so = world
+        .work
+        .changes
+        .iter()
+        .filter(|(_, entry)| entry.version.is_original())
+        .map(|(path, _)| path);
+    let paths: std::collections::BTreeSet<&AbsPath> = trees::own_changes(&pause.work, base)
+        .map(|(path, _)| path)
+        .chain(found_so)
+        .collect();
     let changed = |path: &AbsPath| {
-        let (then, now, old) = (pause.work.get(setting, path), world.get(path), base.get(setting, path));
-        let best = if then.revision == now.revision { now } else { then };
+        let (then, now, old) = (
+            pause.work.get(context, path),
+            world.get(path),
+            base.get(context, path),
+        );
+        let best = if then.version == now.version {
+            now
+        } else {
+            then
+        };
         let is_staged = is_known(&best)
             && !alike(&best, &old)
-            && (old.exists() || (best.exists() && !world.is_ignored(path, false)));
+            && (old.exists() || (best.exists() && !world.is_ignored(path)));
         is_staged.then(|| (path.clone(), best))
     };
-    paths.into_iter().filter(|path| setting.in_checkout(path).is_some()).filter_map(changed).collect()
+    paths
+        .into_iter()
+        .filter(|path| context.in_checkout(path).is_some())
+        .filter_map(changed)
+        .collect()
 }
 
 /// Which of the changed files a person commits, with the odds against each choice.
 fn choices(world: &World, base: &Tree, changed: &Files, subject: &str) -> Vec<(Files, i64)> {
     let only = |keep: &dyn Fn(&AbsPath, &Entry) -> bool| {
-        changed.iter().filter(|(path, entry)| keep(path, entry)).cloned().collect::<Files>()
+        changed
+            .iter()
+            .filter(|(path, entry)| keep(path, entry))
+            .cloned()
+            .collect::<Files>()
     };
     let subject = subject.to_lowercase();
     let is_named = |path: &AbsPath| {
@@ -224,12 +342,18 @@ fn choices(world: &World, base: &Tree, changed: &Files, subject: &str) -> Vec<(F
     let mut choices = vec![
         (changed.clone(), 1),
         (only(&|path, _| is_named(path)), 1),
-        (only(&|path, entry| world.git.index.get(&world.setting, path).same_as(entry)), 1),
-        (only(&|path, _| base.get(&world.setting, path).exists()), 2),
-        (only(&|_, entry| entry.revision != 0), 2),
+        (
+            only(&|path, entry| world.git.index.get(&world.context, path).same_as(entry)),
+            1,
+        ),
+        (only(&|path, _| base.get(&world.context, path).exists()), 2),
+        (only(&|_, entry| entry.version.is_changed()), 2),
     ];
     for (one, _) in changed.iter().filter(|_| changed.len() <= FEW_FILES) {
-        choices.extend([(only(&|path, _| path == one), 16), (only(&|path, _| path != one), 16)]);
+        choices.extend([
+            (only(&|path, _| path == one), 16),
+            (only(&|path, _| path != one), 16),
+        ]);
     }
     choices.retain(|(files, _)| !files.is_empty());
     choices.sort_by_key(|(_, odds)| *odds);

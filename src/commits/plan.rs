@@ -8,7 +8,7 @@ use super::lines::Line;
 use super::trees::{self, Objects};
 use super::{names, prove, reasons};
 use crate::git::object::{Commit, Id, Kind, subject};
-use crate::model::checkout::{Proof, Revision};
+use crate::model::checkout::{CommitRef, Proof};
 use crate::model::tree::{Base, Tree};
 use crate::model::world::World;
 
@@ -40,8 +40,8 @@ pub struct Plan {
     /// `None` when there is no commit at all.
     pub tip: Option<Id>,
     /// The files of `tip`.
-    pub(super) tree: Tree,
-    pub(super) objects: Objects,
+    pub(crate) tree: Tree,
+    pub(crate) objects: Objects,
 }
 
 /// What a revision became.
@@ -54,17 +54,31 @@ struct Laid {
 
 impl Plan {
     pub fn new(world: &World, line: &Line) -> Self {
-        let mut plan = Self { commits: Vec::new(), tip: None, tree: Tree::default(), objects: Objects::default() };
+        let mut plan = Self {
+            commits: Vec::new(),
+            tip: None,
+            tree: Tree::default(),
+            objects: Objects::default(),
+        };
         let mut laid: HashMap<usize, Laid> = HashMap::new();
         let oldest = world.git.made_line(line.tip).last();
-        plan.add_unreachable(world, oldest.map_or(line.tip, |oldest| world.git.commits[oldest].parent));
+        plan.add_unreachable(
+            world,
+            oldest.map_or(line.tip, |oldest| world.git.commits[oldest].parent),
+        );
         // Parents come first, without recursion, since a line may be thousands of commits long.
         let mut pending = vec![line.tip];
         while let Some(&revision) = pending.last() {
-            let is_open = |revision: &Revision| as_laid(world, &laid, *revision).is_none();
-            let Revision::Made(index) = revision else { break };
+            let is_open = |revision: &CommitRef| as_laid(world, &laid, *revision).is_none();
+            let CommitRef::Session(index) = revision else {
+                break;
+            };
             let made = &world.git.commits[index];
-            match [Some(made.parent), made.merges].into_iter().flatten().find(is_open) {
+            match [Some(made.parent), made.merges]
+                .into_iter()
+                .flatten()
+                .find(is_open)
+            {
                 _ if !is_open(&revision) => pending.truncate(pending.len() - 1),
                 Some(parent) => pending.push(parent),
                 None => {
@@ -84,25 +98,41 @@ impl Plan {
     }
 
     /// The start itself may be lost: made by hand, and reached by no branch now.
-    fn add_unreachable(&mut self, world: &World, start: Revision) {
-        let Some((repository, start)) = world.setting.repository.as_ref().zip(world.git.id_of(start)) else { return };
-        let lost =
-            repository.first_parents(start).take_while(|(id, _)| !repository.reaches(repository.branch_tips(), *id));
-        self.commits.extend(lost.map(|(id, commit)| Planned::original(id, Status::Found, &commit.message)));
+    fn add_unreachable(&mut self, world: &World, start: CommitRef) {
+        let Some((repository, start)) = world
+            .context
+            .repository
+            .as_ref()
+            .zip(world.git.id_of(start))
+        else {
+            return;
+        };
+        let lost = repository
+            .first_parents(start)
+            .take_while(|(id, _)| !repository.reaches(repository.branch_tips(), *id));
+        self.commits
+            .extend(lost.map(|(id, commit)| Planned::original(id, Status::Found, &commit.message)));
         self.commits.reverse();
     }
 
     fn add(&mut self, world: &World, index: usize, parents: &[Laid]) -> Laid {
-        let (setting, made) = (&world.setting, &world.git.commits[index]);
-        let tree = trees::filled(setting, &made.tree, &parents[0].tree);
-        let known = names::commit_at(world, Revision::Made(index));
+        let (context, made) = (&world.context, &world.git.commits[index]);
+        let tree = trees::filled(context, &made.tree, &parents[0].tree);
+        let known = names::commit_at(world, CommitRef::Session(index));
         let planned = if let Proof::Found(id) = made.proof {
-            Planned::original(id, Status::Found, known.as_ref().map_or(&made.message, |commit| &commit.message))
+            Planned::original(
+                id,
+                Status::Found,
+                known
+                    .as_ref()
+                    .map_or(&made.message, |commit| &commit.message),
+            )
         } else {
-            let tree = trees::hash(setting, &tree, &mut self.objects);
+            let tree = trees::hash(context, &tree, &mut self.objects);
             let guess = || {
-                let machines = names::machines(world, made.parent, made.stamp.time.timestamp());
-                prove::draft(world, made, tree).best_guess(None, &machines[0])
+                let identities =
+                    names::identities(world, made.parent, made.call_context.time.timestamp());
+                prove::draft(world, made, tree).best_guess(None, &identities[0])
             };
             let mut commit = Commit {
                 tree,
@@ -110,12 +140,18 @@ impl Plan {
                 ..known.map_or_else(guess, |known| (*known).clone())
             };
             commit.parents.dedup();
-            let id = self.objects.add(setting.format(), Kind::Commit, commit.to_bytes());
+            let id = self
+                .objects
+                .add(context.format(), Kind::Commit, commit.to_bytes());
             // Only the id of the very bytes that will be written can make it an original.
-            match world.git.id_of(Revision::Made(index)) {
-                Some(original) if original == id => Planned::original(id, Status::Rebuilt, &commit.message),
+            match world.git.id_of(CommitRef::Session(index)) {
+                Some(original) if original == id => {
+                    Planned::original(id, Status::Rebuilt, &commit.message)
+                }
                 proven => Planned {
-                    original: proven.map(|id| id.to_string()).or_else(|| made.printed.clone()),
+                    original: proven
+                        .map(|id| id.to_string())
+                        .or_else(|| made.printed.clone()),
                     reason: Some(reasons::why_approximate(
                         world,
                         made,
@@ -125,7 +161,11 @@ impl Plan {
                 },
             }
         };
-        let laid = Laid { id: Some(planned.id), tree, is_original: planned.status != Status::Approximate };
+        let laid = Laid {
+            id: Some(planned.id),
+            tree,
+            is_original: planned.status != Status::Approximate,
+        };
         self.commits.push(planned);
         laid
     }
@@ -133,20 +173,38 @@ impl Plan {
 
 impl Planned {
     fn original(id: Id, status: Status, message: &str) -> Self {
-        Self { id, status, subject: subject(message), original: None, reason: None }
+        Self {
+            id,
+            status,
+            subject: subject(message),
+            original: None,
+            reason: None,
+        }
     }
 }
 
 /// `None` for a made commit that has yet to be laid.
-fn as_laid(world: &World, laid: &HashMap<usize, Laid>, revision: Revision) -> Option<Laid> {
+fn as_laid(world: &World, laid: &HashMap<usize, Laid>, revision: CommitRef) -> Option<Laid> {
     let (id, tree) = (world.git.id_of(revision), world.tree_of(revision));
     match revision {
         // A commit that was only checked out is not ours to make. The last one that is at hand takes its place.
-        Revision::Made(index) if world.git.commits[index].foreign && id.is_none() => {
-            let id = if let Base::Commit(id) = tree.base { Some(id) } else { None };
-            Some(Laid { id, tree: Tree::of(tree.base), is_original: false })
+        CommitRef::Session(index) if world.git.commits[index].foreign && id.is_none() => {
+            let id = if let Base::Commit(id) = tree.base {
+                Some(id)
+            } else {
+                None
+            };
+            Some(Laid {
+                id,
+                tree: Tree::of(tree.base),
+                is_original: false,
+            })
         }
-        Revision::Made(index) if !world.git.commits[index].foreign => laid.get(&index).cloned(),
-        _ => Some(Laid { id, tree, is_original: revision != Revision::Unknown }),
+        CommitRef::Session(index) if !world.git.commits[index].foreign => laid.get(&index).cloned(),
+        _ => Some(Laid {
+            id,
+            tree,
+            is_original: revision != CommitRef::Unknown,
+        }),
     }
 }

@@ -29,7 +29,7 @@ pub struct Chain {
 
 /// What the machine supplies to a commit.
 #[derive(Clone, Debug)]
-pub struct Machine {
+pub struct IdentityCandidate {
     pub who: String,
     pub zone_minutes: i32,
     pub odds: i64,
@@ -40,7 +40,7 @@ pub fn search(
     format: Format,
     digits: &str,
     chains: &[Chain],
-    machines: &[Machine],
+    identities: &[IdentityCandidate],
     guesses: usize,
 ) -> Option<(usize, Vec<Commit>)> {
     // Each digit makes a chance match sixteen times rarer. Past one more, time is the limit.
@@ -49,18 +49,26 @@ pub fn search(
         7 => guesses,
         _ => guesses * 4,
     };
-    let mut search = Search { format, digits, left, made: Vec::new(), tried: 0, reach: 0 };
+    let mut search = Search {
+        format,
+        digits,
+        left,
+        made: Vec::new(),
+        tried: 0,
+        reach: 0,
+    };
     // A commit is made at the start of a call or, after tests or a prompt, at its end. So each round
     // reaches twice as far in from both ends, and less far for what is less likely.
     for round in 0..48 {
         let mut more_to_try = false;
         for (index, chain) in chains.iter().enumerate() {
             let depth = chain.drafts.iter().map(Draft::depth).max().unwrap_or(0);
-            for machine in machines {
-                let odds = chain.odds * machine.odds;
+            for identity in identities {
+                let odds = chain.odds * identity.odds;
                 (search.tried, search.reach) = ((1 << round) / 2 / odds, (1 << round) / odds);
                 more_to_try |= search.reach < depth;
-                if search.tried < search.reach.min(depth) && search.extend(chain.parent, &chain.drafts, machine, false)
+                if search.tried < search.reach.min(depth)
+                    && search.extend(chain.parent, &chain.drafts, identity, false)
                 {
                     return Some((index, search.made));
                 }
@@ -84,18 +92,29 @@ impl Draft {
     }
 
     /// The likeliest commit, for when no id can be matched.
-    pub fn best_guess(&self, parent: Option<Id>, machine: &Machine) -> Commit {
+    pub fn best_guess(&self, parent: Option<Id>, identity: &IdentityCandidate) -> Commit {
         let moment = |when: When| {
             // Git reads the clock before it runs any hook, so a long call's commit is usually at its start.
-            let (first, last, zone) = when.in_zone(machine.zone_minutes);
+            let (first, last, zone) = when.in_zone(identity.zone_minutes);
             (last.min(first + 1), zone)
         };
-        self.commit(parent, machine, moment(self.authored.unwrap_or(self.committed)), moment(self.committed))
+        self.commit(
+            parent,
+            identity,
+            moment(self.authored.unwrap_or(self.committed)),
+            moment(self.committed),
+        )
     }
 
-    fn commit(&self, parent: Option<Id>, machine: &Machine, authored: (i64, i32), committed: (i64, i32)) -> Commit {
+    fn commit(
+        &self,
+        parent: Option<Id>,
+        identity: &IdentityCandidate,
+        authored: (i64, i32),
+        committed: (i64, i32),
+    ) -> Commit {
         let signature = |who: &Option<String>, (seconds, zone_minutes)| Signature {
-            who: who.as_ref().unwrap_or(&machine.who).clone(),
+            who: who.as_ref().unwrap_or(&identity.who).clone(),
             seconds,
             zone_minutes,
         };
@@ -122,20 +141,38 @@ struct Search<'a> {
 
 impl Search<'_> {
     /// `fresh` says that the commits so far already differ from those of every earlier round.
-    fn extend(&mut self, parent: Option<Id>, drafts: &[Draft], machine: &Machine, fresh: bool) -> bool {
-        let Some((draft, rest)) = drafts.split_first() else { return false };
+    fn extend(
+        &mut self,
+        parent: Option<Id>,
+        drafts: &[Draft],
+        identity: &IdentityCandidate,
+        fresh: bool,
+    ) -> bool {
+        let Some((draft, rest)) = drafts.split_first() else {
+            return false;
+        };
         let is_last_choice = rest.is_empty() && draft.authored.is_none();
-        let nearest = if is_last_choice && !fresh { self.tried } else { 0 };
+        let nearest = if is_last_choice && !fresh {
+            self.tried
+        } else {
+            0
+        };
         // One machine's clock runs forwards.
         let is_clock = |when: When| matches!(when, When::Within(first, last) if first < last);
-        let earliest = self.made.last().filter(|_| is_clock(draft.committed)).map(|parent| parent.committer.seconds);
+        let earliest = self
+            .made
+            .last()
+            .filter(|_| is_clock(draft.committed))
+            .map(|parent| parent.committer.seconds);
         let earliest = earliest.filter(|&seconds| draft.committed.admits(seconds, 0));
-        for (committed, inward) in moments(draft.committed, machine, nearest, self.reach) {
+        for (committed, inward) in moments(draft.committed, identity, nearest, self.reach) {
             if earliest.is_some_and(|earliest| committed.0 < earliest) {
                 continue;
             }
             let authored: Vec<_> = match draft.authored {
-                Some(when) => moments(when, machine, 0, self.reach).take(self.left.max(1)).collect(),
+                Some(when) => moments(when, identity, 0, self.reach)
+                    .take(self.left.max(1))
+                    .collect(),
                 None => vec![(committed, inward)],
             };
             for (authored, author_inward) in authored {
@@ -147,13 +184,13 @@ impl Search<'_> {
                     return false;
                 }
                 self.left -= 1;
-                let commit = draft.commit(parent, machine, authored, committed);
+                let commit = draft.commit(parent, identity, authored, committed);
                 let id = Id::of(self.format, Kind::Commit, &commit.to_bytes());
                 self.made.push(commit);
                 if if rest.is_empty() {
                     id.starts_with(self.digits)
                 } else {
-                    self.extend(Some(id), rest, machine, fresh)
+                    self.extend(Some(id), rest, identity, fresh)
                 } {
                     return true;
                 }
@@ -165,11 +202,19 @@ impl Search<'_> {
 }
 
 /// Each second and zone that lies `nearest..reach` seconds in from an end, with that distance.
-fn moments(when: When, machine: &Machine, nearest: i64, reach: i64) -> impl Iterator<Item = ((i64, i32), i64)> + use<> {
-    let (first, last, zone) = when.in_zone(machine.zone_minutes);
+fn moments(
+    when: When,
+    identity: &IdentityCandidate,
+    nearest: i64,
+    reach: i64,
+) -> impl Iterator<Item = ((i64, i32), i64)> + use<> {
+    let (first, last, zone) = when.in_zone(identity.zone_minutes);
     (nearest..reach.min((last - first) / 2 + 1)).flat_map(move |inward| {
         let from_end = (last - inward > first + inward).then_some(last - inward);
-        from_end.into_iter().chain([first + inward]).map(move |seconds| ((seconds, zone), inward))
+        from_end
+            .into_iter()
+            .chain([first + inward])
+            .map(move |seconds| ((seconds, zone), inward))
     })
 }
 
@@ -177,8 +222,12 @@ fn moments(when: When, machine: &Machine, nearest: i64, reach: i64) -> impl Iter
 mod tests {
     use super::*;
 
-    fn machine(zone_minutes: i32, odds: i64) -> Machine {
-        Machine { who: "Dev <dev@example.com>".to_owned(), zone_minutes, odds }
+    fn identity(zone_minutes: i32, odds: i64) -> IdentityCandidate {
+        IdentityCandidate {
+            who: "Dev <dev@example.com>".to_owned(),
+            zone_minutes,
+            odds,
+        }
     }
 
     fn chain(windows: &[(i64, i64)]) -> Chain {
@@ -191,15 +240,25 @@ mod tests {
             authored: None,
             committed: When::Within(first, last),
         };
-        Chain { parent: None, drafts: windows.iter().map(draft).collect(), odds: 1 }
+        Chain {
+            parent: None,
+            drafts: windows.iter().map(draft).collect(),
+            odds: 1,
+        }
     }
 
     fn digits(chain: &Chain, seconds: &[i64], zone: i32) -> String {
         let add = |parent, (draft, &seconds): (&Draft, &i64)| {
-            let commit = draft.commit(parent, &machine(zone, 1), (seconds, zone), (seconds, zone));
+            let commit = draft.commit(parent, &identity(zone, 1), (seconds, zone), (seconds, zone));
             Some(Id::of(Format::Sha1, Kind::Commit, &commit.to_bytes()))
         };
-        chain.drafts.iter().zip(seconds).fold(None, add).unwrap().short()
+        chain
+            .drafts
+            .iter()
+            .zip(seconds)
+            .fold(None, add)
+            .unwrap()
+            .short()
     }
 
     #[test]
@@ -207,7 +266,7 @@ mod tests {
         let chains = [chain(&[(1000, 1040)])];
         for second in 1000..=1040 {
             let digits = digits(&chains[0], &[second], 0);
-            let (_, made) = search(Format::Sha1, &digits, &chains, &[machine(0, 1)], 41).unwrap();
+            let (_, made) = search(Format::Sha1, &digits, &chains, &[identity(0, 1)], 41).unwrap();
             assert_eq!(made[0].committer.seconds, second);
         }
     }
@@ -215,16 +274,37 @@ mod tests {
     #[test]
     fn the_budget_ends_a_search_that_would_succeed() {
         let chains = [chain(&[(1000, 1040)])];
-        assert!(search(Format::Sha1, &digits(&chains[0], &[1020], 0), &chains, &[machine(0, 1)], 40).is_none());
+        assert!(
+            search(
+                Format::Sha1,
+                &digits(&chains[0], &[1020], 0),
+                &chains,
+                &[identity(0, 1)],
+                40
+            )
+            .is_none()
+        );
     }
 
     #[test]
     fn one_id_gives_the_times_of_all_commits_before_it_even_in_an_unlikely_zone() {
         let chains = [chain(&[(10, 16), (12, 19), (30, 31)])];
         for seconds in [[13, 13, 31], [10, 19, 30], [16, 17, 30]] {
-            let machines = [machine(0, 1), machine(345, 128)];
-            let (_, made) = search(Format::Sha1, &digits(&chains[0], &seconds, 345), &chains, &machines, 2000).unwrap();
-            assert_eq!(made.iter().map(|commit| commit.committer.seconds).collect::<Vec<_>>(), seconds);
+            let identities = [identity(0, 1), identity(345, 128)];
+            let (_, made) = search(
+                Format::Sha1,
+                &digits(&chains[0], &seconds, 345),
+                &chains,
+                &identities,
+                2000,
+            )
+            .unwrap();
+            assert_eq!(
+                made.iter()
+                    .map(|commit| commit.committer.seconds)
+                    .collect::<Vec<_>>(),
+                seconds
+            );
         }
     }
 }

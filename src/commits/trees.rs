@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use crate::base::paths::AbsPath;
+use crate::base::writer::refusal;
 use crate::git::object::{Format, Id, Kind, TreeEntry, mode, tree_bytes};
 use crate::git::repository::Repository;
 use crate::model::entry::{Blob, Body, Entry};
 use crate::model::tree::Tree;
-use crate::model::world::Setting;
-use crate::output::writer::refusal;
-use crate::paths::AbsPath;
+use crate::model::world::ReplayContext;
 
 /// Objects that exist only in memory so far.
 #[derive(Debug, Default)]
@@ -26,26 +26,41 @@ impl Objects {
 type Change<'a> = (&'a str, Option<(u32, Id)>);
 
 /// The id of `tree`. A file whose bytes are not known stays as its base has it.
-pub fn hash(setting: &Setting, tree: &Tree, objects: &mut Objects) -> Id {
+pub fn hash(context: &ReplayContext, tree: &Tree, objects: &mut Objects) -> Id {
     let mut changes: Vec<Change<'_>> = Vec::new();
-    for (path, entry) in tree.changes_in(&setting.top) {
-        let Some(relative) = setting.in_checkout(path).filter(|relative| may_commit(relative)) else { continue };
+    for (path, entry) in tree.changes_in(&context.top) {
+        let Some(relative) = context
+            .in_checkout(path)
+            .filter(|relative| may_commit(relative))
+        else {
+            continue;
+        };
         if let Some(bytes) = entry.bytes() {
-            let id = bytes.id(setting.format());
+            let id = bytes.id(context.format());
             objects.0.insert(id, (Kind::Blob, bytes.clone()));
             changes.push((relative, Some((entry.mode.to_git(), id))));
         } else if entry.is_absent() {
             changes.push((relative, None));
         }
     }
-    let base = setting.repository.as_deref().zip(tree.base_folder(setting, &setting.top));
-    let built = build(setting.format(), base, changes, objects);
-    built.unwrap_or_else(|| objects.add(setting.format(), Kind::Tree, Vec::new()))
+    let base = context
+        .repository
+        .as_deref()
+        .zip(tree.base_folder(context, &context.top));
+    let built = build(context.format(), base, changes, objects);
+    built.unwrap_or_else(|| objects.add(context.format(), Kind::Tree, Vec::new()))
 }
 
 /// The id of the tree that an index stands for.
-pub fn of_entries(format: Format, entries: &BTreeMap<String, (u32, Id)>, objects: &mut Objects) -> Id {
-    let changes = entries.iter().filter(|(path, _)| may_commit(path)).map(|(path, file)| (path.as_str(), Some(*file)));
+pub fn of_entries(
+    format: Format,
+    entries: &BTreeMap<String, (u32, Id)>,
+    objects: &mut Objects,
+) -> Id {
+    let changes = entries
+        .iter()
+        .filter(|(path, _)| may_commit(path))
+        .map(|(path, file)| (path.as_str(), Some(*file)));
     let built = build(format, None, changes.collect(), objects);
     built.unwrap_or_else(|| objects.add(format, Kind::Tree, Vec::new()))
 }
@@ -53,7 +68,9 @@ pub fn of_entries(format: Format, entries: &BTreeMap<String, (u32, Id)>, objects
 /// Git refuses the same names as the writer, and no checkout has folders this deep.
 fn may_commit(relative: &str) -> bool {
     const DEEPEST: usize = 512;
-    !relative.is_empty() && relative.matches('/').count() < DEEPEST && refusal(Path::new(relative)).is_none()
+    !relative.is_empty()
+        && relative.matches('/').count() < DEEPEST
+        && refusal(Path::new(relative)).is_none()
 }
 
 /// `None` for a folder that ends up empty.
@@ -65,15 +82,19 @@ fn build(
 ) -> Option<Id> {
     let listed = base.and_then(|(repository, base)| repository.tree(base));
     let listed = listed.iter().flat_map(|entries| entries.iter());
-    let mut entries: BTreeMap<&[u8], (u32, Id)> =
-        listed.map(|entry| (&entry.name[..], (entry.mode, entry.id))).collect();
+    let mut entries: BTreeMap<&[u8], (u32, Id)> = listed
+        .map(|entry| (&entry.name[..], (entry.mode, entry.id)))
+        .collect();
     let mut folders: BTreeMap<&str, Vec<Change<'_>>> = BTreeMap::new();
     for (path, file) in changes {
         match (path.split_once('/'), file) {
             (Some((folder, rest)), _) => folders.entry(folder).or_default().push((rest, file)),
             (None, Some(file)) => drop(entries.insert(path.as_bytes(), file)),
             // The model calls a folder's own path absent, since no file is there.
-            (None, None) if entries.get(path.as_bytes()).is_some_and(|entry| entry.0 == mode::FOLDER) => {}
+            (None, None)
+                if entries
+                    .get(path.as_bytes())
+                    .is_some_and(|entry| entry.0 == mode::FOLDER) => {}
             (None, None) => drop(entries.remove(path.as_bytes())),
         }
     }
@@ -83,19 +104,30 @@ fn build(
             continue;
         }
         let old_folder = old.filter(|old| old.0 == mode::FOLDER).map(|old| old.1);
-        match build(format, base.map(|base| base.0).zip(old_folder), changes, objects) {
+        match build(
+            format,
+            base.map(|base| base.0).zip(old_folder),
+            changes,
+            objects,
+        ) {
             Some(id) => drop(entries.insert(name.as_bytes(), (mode::FOLDER, id))),
             None if old_folder.is_some() => drop(entries.remove(name.as_bytes())),
             None => {}
         }
     }
-    let entries: Vec<_> =
-        entries.into_iter().map(|(name, (mode, id))| TreeEntry { mode, name: name.to_vec(), id }).collect();
+    let entries: Vec<_> = entries
+        .into_iter()
+        .map(|(name, (mode, id))| TreeEntry {
+            mode,
+            name: name.to_vec(),
+            id,
+        })
+        .collect();
     (!entries.is_empty()).then(|| objects.add(format, Kind::Tree, tree_bytes(entries)))
 }
 
 pub fn is_known(entry: &Entry) -> bool {
-    !matches!(entry.body, Body::Unknown | Body::Unseen)
+    !matches!(entry.body, Body::ExistsUnread | Body::NoInformation)
 }
 
 pub fn alike(one: &Entry, other: &Entry) -> bool {
@@ -103,28 +135,45 @@ pub fn alike(one: &Entry, other: &Entry) -> bool {
 }
 
 /// `tree`, with each file of unknown content as `parent` has it.
-pub fn filled(setting: &Setting, tree: &Tree, parent: &Tree) -> Tree {
+pub fn filled(context: &ReplayContext, tree: &Tree, parent: &Tree) -> Tree {
     let mut filled = tree.clone();
     for (path, _) in tree.changes.iter().filter(|(_, entry)| !is_known(entry)) {
-        filled.changes.insert_mut(path.clone(), parent.get(setting, path));
+        filled
+            .changes
+            .insert_mut(path.clone(), parent.get(context, path));
     }
     filled
 }
 
 /// The changes that `tree` makes to `old`, made to `new` instead.
-pub fn rebased(setting: &Setting, tree: &Tree, old: &Tree, new: &Tree) -> Tree {
+pub fn rebased(context: &ReplayContext, tree: &Tree, old: &Tree, new: &Tree) -> Tree {
     let mut rebased = new.clone();
-    for path in tree.differences(old, setting) {
-        rebased.changes.insert_mut(path.clone(), tree.get(setting, &path));
+    for path in tree.differences(old, context) {
+        rebased
+            .changes
+            .insert_mut(path.clone(), tree.get(context, &path));
     }
-    let inherited = |doubt| old.clouds.iter().any(|cloud| std::sync::Arc::ptr_eq(&cloud.doubt, doubt));
-    tree.clouds.iter().filter(|cloud| !inherited(&cloud.doubt)).for_each(|cloud| rebased.add_cloud(cloud.clone()));
+    let inherited = |doubt| {
+        old.pending_doubts
+            .iter()
+            .any(|pending| std::sync::Arc::ptr_eq(&pending.doubt, doubt))
+    };
+    tree.pending_doubts
+        .iter()
+        .filter(|pending| !inherited(&pending.doubt))
+        .for_each(|pending| rebased.add_pending_doubt(pending.clone()));
     rebased
 }
 
 /// The entries of `tree` that are not simply inherited from `parent`, found without reading a blob.
-pub fn own_changes<'t>(tree: &'t Tree, parent: &'t Tree) -> impl Iterator<Item = (&'t AbsPath, &'t Entry)> {
+pub fn own_changes<'t>(
+    tree: &'t Tree,
+    parent: &'t Tree,
+) -> impl Iterator<Item = (&'t AbsPath, &'t Entry)> {
     tree.changes.iter().filter(|(path, entry)| {
-        parent.changes.get(*path).is_none_or(|old| old.revision != entry.revision || !alike(old, entry))
+        parent
+            .changes
+            .get(*path)
+            .is_none_or(|old| old.version != entry.version || !alike(old, entry))
     })
 }

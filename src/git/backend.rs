@@ -10,7 +10,7 @@ use git2::{ObjectType, Odb, Oid};
 use super::batch::Batch;
 use super::object::{Format, Id, Kind};
 use super::runner::Git;
-use crate::error::hinted;
+use crate::base::error::hinted;
 
 #[derive(Clone, Debug)]
 pub struct ReflogEntry {
@@ -47,18 +47,36 @@ impl Backend {
                 ));
             }
             Err(error) => {
-                let ask = |flag: &str| Git::at(path).args(["rev-parse", "--path-format=absolute", flag]).text();
-                let git_dir = ask("--git-common-dir")
-                    .with_context(|| format!("cannot open {}: {}", path.display(), error.message()))?;
-                let format = if ask("--show-object-format")? == "sha256" { Format::Sha256 } else { Format::Sha1 };
-                (git_dir.into(), ask("--show-toplevel").ok().map(PathBuf::from), format, None)
+                let ask = |flag: &str| {
+                    Git::at(path)
+                        .args(["rev-parse", "--path-format=absolute", flag])
+                        .text()
+                };
+                let git_dir = ask("--git-common-dir").with_context(|| {
+                    format!("cannot open {}: {}", path.display(), error.message())
+                })?;
+                let format = if ask("--show-object-format")? == "sha256" {
+                    Format::Sha256
+                } else {
+                    Format::Sha1
+                };
+                (
+                    git_dir.into(),
+                    ask("--show-toplevel").ok().map(PathBuf::from),
+                    format,
+                    None,
+                )
             }
         };
         let tidy = |path: PathBuf| path.components().collect::<PathBuf>();
-        let objects = git_dir.join("objects").to_str().filter(|_| format == Format::Sha1).and_then(|folder| {
-            let objects = Odb::new().ok()?;
-            objects.add_disk_alternate(folder).ok().map(|()| objects)
-        });
+        let objects = git_dir
+            .join("objects")
+            .to_str()
+            .filter(|_| format == Format::Sha1)
+            .and_then(|folder| {
+                let objects = Odb::new().ok()?;
+                objects.add_disk_alternate(folder).ok().map(|()| objects)
+            });
         Ok(Self {
             git_dir: tidy(git_dir),
             work_dir: work_dir.map(tidy),
@@ -74,7 +92,9 @@ impl Backend {
     }
 
     pub(super) fn library(&self) -> Option<MutexGuard<'_, git2::Repository>> {
-        self.library.as_ref().map(|library| library.lock().unwrap_or_else(PoisonError::into_inner))
+        self.library
+            .as_ref()
+            .map(|library| library.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     pub fn read(&self, id: Id, kind: Kind) -> Option<Vec<u8>> {
@@ -84,13 +104,22 @@ impl Backend {
                 let object = objects.read(Oid::from_bytes(id.as_bytes()).ok()?).ok()?;
                 (kind_of(object.kind()) == Some(kind)).then(|| object.data().to_vec())
             }
-            None => self.batch.read(|| self.git(), id).filter(|found| found.0 == kind).map(|found| found.1),
+            None => self
+                .batch
+                .read(|| self.git(), id)
+                .filter(|found| found.0 == kind)
+                .map(|found| found.1),
         }
     }
 
     pub fn size(&self, id: Id) -> Option<usize> {
         match &self.objects {
-            Some(objects) => Some(objects.read_header(Oid::from_bytes(id.as_bytes()).ok()?).ok()?.0),
+            Some(objects) => Some(
+                objects
+                    .read_header(Oid::from_bytes(id.as_bytes()).ok()?)
+                    .ok()?
+                    .0,
+            ),
             None => self.batch.size(|| self.git(), id),
         }
     }
@@ -101,8 +130,18 @@ impl Backend {
             return None;
         }
         match &self.objects {
-            Some(objects) => Some(id_of(objects.exists_prefix(Oid::from_str(digits).ok()?, digits.len()).ok()?)),
-            None => Id::parse(&self.git().args(["rev-parse", &format!("--disambiguate={digits}")]).text().ok()?),
+            Some(objects) => Some(id_of(
+                objects
+                    .exists_prefix(Oid::from_str(digits).ok()?, digits.len())
+                    .ok()?,
+            )),
+            None => Id::parse(
+                &self
+                    .git()
+                    .args(["rev-parse", &format!("--disambiguate={digits}")])
+                    .text()
+                    .ok()?,
+            ),
         }
     }
 
@@ -111,11 +150,19 @@ impl Backend {
         let Some(objects) = &self.objects else {
             let listing = self
                 .git()
-                .args(["cat-file", "--batch-all-objects", "--batch-check=%(objectname) %(objecttype)"])
+                .args([
+                    "cat-file",
+                    "--batch-all-objects",
+                    "--batch-check=%(objectname) %(objecttype)",
+                ])
                 .text()
                 .ok()?;
-            let entry = |line: &str| line.split_once(' ').and_then(|(id, kind)| Id::parse(id).zip(Kind::named(kind)));
-            return Some(listing.lines().filter_map(entry).collect::<Vec<_>>()).filter(|all| all.len() <= most);
+            let entry = |line: &str| {
+                line.split_once(' ')
+                    .and_then(|(id, kind)| Id::parse(id).zip(Kind::named(kind)))
+            };
+            return Some(listing.lines().filter_map(entry).collect::<Vec<_>>())
+                .filter(|all| all.len() <= most);
         };
         let mut ids = Vec::new();
         let keep = |id: &Oid| {
@@ -125,21 +172,38 @@ impl Backend {
         objects.foreach(keep).ok()?;
         ids.sort_unstable();
         ids.dedup();
-        Some(ids.into_iter().filter_map(|id| Some((id_of(id), kind_of(objects.read_header(id).ok()?.1)?))).collect())
+        Some(
+            ids.into_iter()
+                .filter_map(|id| Some((id_of(id), kind_of(objects.read_header(id).ok()?.1)?)))
+                .collect(),
+        )
     }
 
     /// Each ref's commit, or whatever else it points to, by full name.
     pub fn refs(&self) -> BTreeMap<String, Id> {
         if let Some(library) = self.library() {
             let tip = |found: git2::Reference<'_>| {
-                let id = found.peel_to_commit().map(|commit| commit.id()).ok().or(found.target())?;
+                let id = found
+                    .peel_to_commit()
+                    .map(|commit| commit.id())
+                    .ok()
+                    .or(found.target())?;
                 Some((found.name().ok()?.to_owned(), id_of(id)))
             };
-            return library.references().into_iter().flatten().flatten().filter_map(tip).collect();
+            return library
+                .references()
+                .into_iter()
+                .flatten()
+                .flatten()
+                .filter_map(tip)
+                .collect();
         }
         let listing = self
             .git()
-            .args(["for-each-ref", "--format=%(refname) %(*objectname) %(objectname)"])
+            .args([
+                "for-each-ref",
+                "--format=%(refname) %(*objectname) %(objectname)",
+            ])
             .text()
             .unwrap_or_default();
         let entry = |line: &str| {
@@ -152,8 +216,19 @@ impl Backend {
     /// The ref that a symbolic one names.
     pub fn target_of(&self, name: &str) -> Option<String> {
         match self.library() {
-            Some(library) => Some(library.find_reference(name).ok()?.symbolic_target().ok()??.to_owned()),
-            None => self.git().args(["symbolic-ref", "-q", "--", name]).text().ok(),
+            Some(library) => Some(
+                library
+                    .find_reference(name)
+                    .ok()?
+                    .symbolic_target()
+                    .ok()??
+                    .to_owned(),
+            ),
+            None => self
+                .git()
+                .args(["symbolic-ref", "-q", "--", name])
+                .text()
+                .ok(),
         }
     }
 
@@ -161,7 +236,13 @@ impl Backend {
     pub fn resolve(&self, name: &str) -> Option<Id> {
         match self.library() {
             Some(library) => library.refname_to_id(name).ok().map(id_of),
-            None => Id::parse(&self.git().args(["show-ref", "--verify", "--hash", "--", name]).text().ok()?),
+            None => Id::parse(
+                &self
+                    .git()
+                    .args(["show-ref", "--verify", "--hash", "--", name])
+                    .text()
+                    .ok()?,
+            ),
         }
     }
 
@@ -174,30 +255,67 @@ impl Backend {
         if name.split('/').any(|part| matches!(part, "" | "..")) {
             return Vec::new();
         }
-        let (folder, name) = match name.strip_suffix("/HEAD").filter(|folder| folder.starts_with("worktrees/")) {
+        let (folder, name) = match name
+            .strip_suffix("/HEAD")
+            .filter(|folder| folder.starts_with("worktrees/"))
+        {
             Some(folder) => (self.git_dir.join(folder), "HEAD"),
             None => (self.git_dir.clone(), name),
         };
         if self.has_reftable() {
-            let flags =
-                ["--git-dir=.", "log", "--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%H %gd %gs"];
+            let flags = [
+                "--git-dir=.",
+                "log",
+                "--walk-reflogs",
+                "--no-show-signature",
+                "--date=unix",
+                "--format=%H %gd %gs",
+            ];
             let entry = |line: &str| {
                 let mut words = line.splitn(3, ' ');
                 let id = Id::parse(words.next()?)?;
-                let seconds = words.next()?.rsplit_once('{')?.1.trim_end_matches('}').parse().ok()?;
-                Some(ReflogEntry { id, seconds, message: words.next().unwrap_or_default().to_owned() })
+                let seconds = words
+                    .next()?
+                    .rsplit_once('{')?
+                    .1
+                    .trim_end_matches('}')
+                    .parse()
+                    .ok()?;
+                Some(ReflogEntry {
+                    id,
+                    seconds,
+                    message: words.next().unwrap_or_default().to_owned(),
+                })
             };
-            let listing = Git::at(&folder).args(flags).args(["--end-of-options", name, "--"]).text();
-            return listing.unwrap_or_default().lines().rev().filter_map(entry).collect();
+            let listing = Git::at(&folder)
+                .args(flags)
+                .args(["--end-of-options", name, "--"])
+                .text();
+            return listing
+                .unwrap_or_default()
+                .lines()
+                .rev()
+                .filter_map(entry)
+                .collect();
         }
         // Read by hand, since git2 creates the log of a ref that has none.
         let entry = |line: &str| {
             let (fields, message) = line.split_once('\t').unwrap_or((line, ""));
-            let (id, seconds) = (Id::parse(fields.split(' ').nth(1)?)?, fields.rsplit(' ').nth(1)?.parse().ok()?);
-            Some(ReflogEntry { id, seconds, message: message.to_owned() })
+            let (id, seconds) = (
+                Id::parse(fields.split(' ').nth(1)?)?,
+                fields.rsplit(' ').nth(1)?.parse().ok()?,
+            );
+            Some(ReflogEntry {
+                id,
+                seconds,
+                message: message.to_owned(),
+            })
         };
         let text = std::fs::read(folder.join("logs").join(name)).unwrap_or_default();
-        String::from_utf8_lossy(&text).lines().filter_map(entry).collect()
+        String::from_utf8_lossy(&text)
+            .lines()
+            .filter_map(entry)
+            .collect()
     }
 
     pub fn config(&self, key: &str) -> Option<String> {

@@ -43,29 +43,60 @@ pub struct LeftIndex {
 
 impl Lost {
     pub(super) fn survey(repository: &Repository, most: usize) -> Self {
-        let all: Vec<(Id, Kind)> =
-            repository.backends().filter_map(|backend| backend.all_objects(most)).flatten().collect();
-        let of_kind = |kind: Kind| all.iter().filter(move |object| object.1 == kind).map(|object| object.0);
-        let listed: Vec<Id> = repository.reflog("refs/stash").iter().rev().map(|entry| entry.id).collect();
+        let all: Vec<(Id, Kind)> = repository
+            .backends()
+            .filter_map(|backend| backend.all_objects(most))
+            .flatten()
+            .collect();
+        let of_kind = |kind: Kind| {
+            all.iter()
+                .filter(move |object| object.1 == kind)
+                .map(|object| object.0)
+        };
+        let listed: Vec<Id> = repository
+            .reflog("refs/stash")
+            .iter()
+            .rev()
+            .map(|entry| entry.id)
+            .collect();
         let (mut lost, mut in_use) = (Self::default(), Vec::new());
         for backend in repository.backends() {
-            let (gone, present): (Vec<_>, Vec<_>) = backend.worktrees().into_iter().partition(|tree| tree.is_gone);
-            lost.indexes.extend(gone.into_iter().filter_map(|worktree| left_index(backend, worktree)));
+            let (gone, present): (Vec<_>, Vec<_>) = backend
+                .worktrees()
+                .into_iter()
+                .partition(|tree| tree.is_gone);
+            lost.indexes.extend(
+                gone.into_iter()
+                    .filter_map(|worktree| left_index(backend, worktree)),
+            );
             in_use.extend(present.into_iter().filter_map(|worktree| worktree.head));
         }
         if !all.is_empty() {
             let roots = repository.branch_tips().chain(in_use);
             let reached: HashSet<Id> = repository.walk(roots).map(|(id, _)| id).collect();
-            lost.commits = of_kind(Kind::Commit).filter(|id| !reached.contains(id)).collect();
+            lost.commits = of_kind(Kind::Commit)
+                .filter(|id| !reached.contains(id))
+                .collect();
         }
         lost.commits.extend(&listed);
-        let mut commits: Vec<_> = lost.commits.iter().filter_map(|&id| Some((id, repository.commit(id)?))).collect();
+        let mut commits: Vec<_> = lost
+            .commits
+            .iter()
+            .filter_map(|&id| Some((id, repository.commit(id)?)))
+            .collect();
         commits.sort_by_key(|(id, commit)| (-commit.committer.seconds, *id));
-        let (stashes, others): (Vec<_>, Vec<_>) =
-            commits.into_iter().partition(|(_, commit)| is_stash(repository, commit));
+        let (stashes, others): (Vec<_>, Vec<_>) = commits
+            .into_iter()
+            .partition(|(_, commit)| is_stash(repository, commit));
         for (id, commit) in stashes {
-            let parts = std::iter::once(id).chain(commit.parents[1..].iter().copied()).collect();
-            lost.stashes.push(Stash { id, parts, listed: listed.iter().position(|&entry| entry == id) });
+            let parts = std::iter::once(id)
+                .chain(commit.parents[1..].iter().copied())
+                .collect();
+            lost.stashes.push(Stash {
+                id,
+                parts,
+                listed: listed.iter().position(|&entry| entry == id),
+            });
         }
         let in_stashes = lost.stashes.iter().flat_map(|stash| &stash.parts);
         let covered: HashSet<&Id> = others
@@ -74,18 +105,32 @@ impl Lost {
             .flat_map(|(_, commit)| &commit.parents)
             .chain(in_stashes)
             .collect();
-        lost.tips = others.iter().map(|(id, _)| *id).filter(|id| !covered.contains(id)).collect();
-        Self { objects: all, ..lost }
+        lost.tips = others
+            .iter()
+            .map(|(id, _)| *id)
+            .filter(|id| !covered.contains(id))
+            .collect();
+        Self {
+            objects: all,
+            ..lost
+        }
     }
 
     /// Blobs that no commit holds and no checkout has staged. Finding them reads every tree.
     pub fn blobs(&self, repository: &Repository) -> &[Id] {
         self.blobs.get_or_init(|| {
-            let of_kind =
-                |kind: Kind| self.objects.iter().filter(move |object| object.1 == kind).map(|object| object.0);
+            let of_kind = |kind: Kind| {
+                self.objects
+                    .iter()
+                    .filter(move |object| object.1 == kind)
+                    .map(|object| object.0)
+            };
             let mut held = blobs_of(repository, of_kind(Kind::Commit));
             for backend in repository.backends() {
-                let present = backend.worktrees().into_iter().filter(|worktree| !worktree.is_gone);
+                let present = backend
+                    .worktrees()
+                    .into_iter()
+                    .filter(|worktree| !worktree.is_gone);
                 let staged = present.filter_map(|worktree| worktree.index(backend.format));
                 held.extend(staged.flat_map(BTreeMap::into_values).map(|(_, blob)| blob));
             }
@@ -103,9 +148,20 @@ fn is_stash(repository: &Repository, commit: &Commit) -> bool {
 }
 
 fn left_index(backend: &Backend, worktree: Worktree) -> Option<LeftIndex> {
-    let modified = worktree.records.join("index").metadata().ok()?.modified().ok()?;
+    let modified = worktree
+        .records
+        .join("index")
+        .metadata()
+        .ok()?
+        .modified()
+        .ok()?;
     // The reflog still knows where a deleted branch stood.
-    let head = worktree.head.or_else(|| backend.reflog(&worktree.head_ref()).last().map(|entry| entry.id));
+    let head = worktree.head.or_else(|| {
+        backend
+            .reflog(&worktree.head_ref())
+            .last()
+            .map(|entry| entry.id)
+    });
     Some(LeftIndex {
         entries: worktree.index(backend.format)?,
         name: worktree.name?,
@@ -118,10 +174,16 @@ fn left_index(backend: &Backend, worktree: Worktree) -> Option<LeftIndex> {
 
 /// Every blob in the trees of `commits`.
 fn blobs_of(repository: &Repository, commits: impl Iterator<Item = Id>) -> HashSet<Id> {
-    let mut pending: Vec<Id> = commits.filter_map(|id| Some(repository.commit(id)?.tree)).collect();
+    let mut pending: Vec<Id> = commits
+        .filter_map(|id| Some(repository.commit(id)?.tree))
+        .collect();
     let mut held: HashSet<Id> = HashSet::new();
     while let Some(tree) = pending.pop() {
-        for entry in repository.tree(tree).iter().flat_map(|entries| entries.iter()) {
+        for entry in repository
+            .tree(tree)
+            .iter()
+            .flat_map(|entries| entries.iter())
+        {
             if held.insert(entry.id) && entry.mode == mode::FOLDER {
                 pending.push(entry.id);
             }

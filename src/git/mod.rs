@@ -4,6 +4,7 @@ pub mod backend;
 mod batch;
 pub mod lost;
 pub mod object;
+pub mod output;
 pub mod past;
 pub mod repository;
 pub mod runner;

@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 use sha1::{Digest, Sha1};
 use sha2::Sha256;
 
-use crate::text::hex;
+use crate::base::text::hex;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Format {
@@ -34,7 +34,9 @@ impl Kind {
     }
 
     pub fn named(name: &str) -> Option<Self> {
-        [Self::Blob, Self::Tree, Self::Commit, Self::Tag].into_iter().find(|kind| kind.name() == name)
+        [Self::Blob, Self::Tree, Self::Commit, Self::Tag]
+            .into_iter()
+            .find(|kind| kind.name() == name)
     }
 }
 
@@ -48,21 +50,37 @@ impl Id {
     pub fn of(format: Format, kind: Kind, content: &[u8]) -> Self {
         let header = format!("{} {}\0", kind.name(), content.len());
         match format {
-            Format::Sha1 => Self::from_bytes(&Sha1::new().chain_update(header).chain_update(content).finalize()),
-            Format::Sha256 => Self::from_bytes(&Sha256::new().chain_update(header).chain_update(content).finalize()),
+            Format::Sha1 => Self::from_bytes(
+                &Sha1::new()
+                    .chain_update(header)
+                    .chain_update(content)
+                    .finalize(),
+            ),
+            Format::Sha256 => Self::from_bytes(
+                &Sha256::new()
+                    .chain_update(header)
+                    .chain_update(content)
+                    .finalize(),
+            ),
         }
     }
 
     pub(super) fn from_bytes(raw: &[u8]) -> Self {
         let mut bytes = [0; 32];
         bytes[..raw.len()].copy_from_slice(raw);
-        Self { bytes, length: raw.len() as u8 }
+        Self {
+            bytes,
+            length: raw.len() as u8,
+        }
     }
 
     /// A whole id in hexadecimal.
     pub fn parse(text: &str) -> Option<Self> {
         let byte = |at: usize| u8::from_str_radix(text.get(at..at + 2)?, 16).ok();
-        let bytes: Vec<u8> = (0..text.len()).step_by(2).map(byte).collect::<Option<_>>()?;
+        let bytes: Vec<u8> = (0..text.len())
+            .step_by(2)
+            .map(byte)
+            .collect::<Option<_>>()?;
         matches!(bytes.len(), 20 | 32).then(|| Self::from_bytes(&bytes))
     }
 
@@ -71,9 +89,16 @@ impl Id {
     }
 
     pub fn starts_with(&self, digits: &str) -> bool {
-        let own = self.as_bytes().iter().flat_map(|byte| [byte >> 4, byte & 15]).map(u32::from);
+        let own = self
+            .as_bytes()
+            .iter()
+            .flat_map(|byte| [byte >> 4, byte & 15])
+            .map(u32::from);
         digits.len() <= 2 * self.as_bytes().len()
-            && digits.chars().zip(own).all(|(digit, own)| digit.to_digit(16) == Some(own))
+            && digits
+                .chars()
+                .zip(own)
+                .all(|(digit, own)| digit.to_digit(16) == Some(own))
     }
 
     pub fn short(&self) -> String {
@@ -120,7 +145,11 @@ pub fn parse_tree(mut bytes: &[u8], id_length: usize) -> Option<Vec<TreeEntry>> 
         let (space, nul) = (memchr::memchr(b' ', bytes)?, memchr::memchr(0, bytes)?);
         let mode = u32::from_str_radix(str::from_utf8(&bytes[..space]).ok()?, 8).ok()?;
         let (id, rest) = bytes[nul + 1..].split_at_checked(id_length)?;
-        entries.push(TreeEntry { mode, name: bytes.get(space + 1..nul)?.to_vec(), id: Id::from_bytes(id) });
+        entries.push(TreeEntry {
+            mode,
+            name: bytes.get(space + 1..nul)?.to_vec(),
+            id: Id::from_bytes(id),
+        });
         bytes = rest;
     }
     Some(entries)
@@ -128,9 +157,26 @@ pub fn parse_tree(mut bytes: &[u8], id_length: usize) -> Option<Vec<TreeEntry>> 
 
 pub fn tree_bytes(mut entries: Vec<TreeEntry>) -> Vec<u8> {
     // Git sorts a folder as if its name ended in a slash.
-    entries.sort_by_cached_key(|entry| [&entry.name[..], if entry.mode == mode::FOLDER { b"/" } else { b"" }].concat());
-    let line =
-        |entry: &TreeEntry| [format!("{:o} ", entry.mode).as_bytes(), &entry.name, b"\0", entry.id.as_bytes()].concat();
+    entries.sort_by_cached_key(|entry| {
+        [
+            &entry.name[..],
+            if entry.mode == mode::FOLDER {
+                b"/"
+            } else {
+                b""
+            },
+        ]
+        .concat()
+    });
+    let line = |entry: &TreeEntry| {
+        [
+            format!("{:o} ", entry.mode).as_bytes(),
+            &entry.name,
+            b"\0",
+            entry.id.as_bytes(),
+        ]
+        .concat()
+    };
     entries.iter().flat_map(line).collect()
 }
 
@@ -156,8 +202,18 @@ impl Signature {
 
 impl fmt::Display for Signature {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (sign, minutes) = (if self.zone_minutes < 0 { '-' } else { '+' }, self.zone_minutes.abs());
-        write!(formatter, "{} {} {sign}{:02}{:02}", self.who, self.seconds, minutes / 60, minutes % 60)
+        let (sign, minutes) = (
+            if self.zone_minutes < 0 { '-' } else { '+' },
+            self.zone_minutes.abs(),
+        );
+        write!(
+            formatter,
+            "{} {} {sign}{:02}{:02}",
+            self.who,
+            self.seconds,
+            minutes / 60,
+            minutes % 60
+        )
     }
 }
 
@@ -175,7 +231,11 @@ impl Commit {
     pub fn parse(bytes: &[u8]) -> Option<Self> {
         let text = String::from_utf8_lossy(bytes);
         let (header, message) = text.split_once("\n\n").unwrap_or((&text, ""));
-        let fields = |name: &'static str| header.lines().filter_map(move |line| line.strip_prefix(name));
+        let fields = |name: &'static str| {
+            header
+                .lines()
+                .filter_map(move |line| line.strip_prefix(name))
+        };
         Some(Self {
             tree: Id::parse(fields("tree ").next()?)?,
             parents: fields("parent ").filter_map(Id::parse).collect(),
@@ -188,16 +248,33 @@ impl Commit {
 
     /// The object's content, without any signature.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let parents: String = self.parents.iter().map(|parent| format!("parent {parent}\n")).collect();
-        let Self { tree, author, committer, message, .. } = self;
-        format!("tree {tree}\n{parents}author {author}\ncommitter {committer}\n\n{message}").into_bytes()
+        let parents: String = self
+            .parents
+            .iter()
+            .map(|parent| format!("parent {parent}\n"))
+            .collect();
+        let Self {
+            tree,
+            author,
+            committer,
+            message,
+            ..
+        } = self;
+        format!("tree {tree}\n{parents}author {author}\ncommitter {committer}\n\n{message}")
+            .into_bytes()
     }
 }
 
 /// The first paragraph of a message on one line, as `git log --oneline` shows it.
 pub fn subject(message: &str) -> String {
-    let lines = message.lines().map(str::trim_end).skip_while(|line| line.is_empty());
-    lines.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")
+    let lines = message
+        .lines()
+        .map(str::trim_end)
+        .skip_while(|line| line.is_empty());
+    lines
+        .take_while(|line| !line.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 #[cfg(test)]
@@ -206,14 +283,23 @@ mod tests {
 
     #[test]
     fn the_empty_tree_has_its_well_known_ids() {
-        assert!(Id::of(Format::Sha1, Kind::Tree, b"").starts_with("4b825dc642cb6eb9a060e54bf8d69288fbee4904"));
-        assert!(Id::of(Format::Sha256, Kind::Tree, b"").starts_with("6ef19b41225c5369f1c104d45d8d85efa9b057b5"));
+        assert!(
+            Id::of(Format::Sha1, Kind::Tree, b"")
+                .starts_with("4b825dc642cb6eb9a060e54bf8d69288fbee4904")
+        );
+        assert!(
+            Id::of(Format::Sha256, Kind::Tree, b"")
+                .starts_with("6ef19b41225c5369f1c104d45d8d85efa9b057b5")
+        );
     }
 
     #[test]
     fn a_zone_west_of_greenwich_keeps_its_minutes() {
         let text = "A B <a@b> 1700000000 -0330";
         let signature = Signature::parse(text).unwrap();
-        assert_eq!((signature.zone_minutes, signature.to_string().as_str()), (-210, text));
+        assert_eq!(
+            (signature.zone_minutes, signature.to_string().as_str()),
+            (-210, text)
+        );
     }
 }

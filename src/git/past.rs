@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::object::{Id, mode};
 use super::repository::Repository;
-use crate::limits::HISTORY_COMMITS;
+use crate::base::limits::HISTORY_COMMITS;
 
 /// One content that a path has had.
 #[derive(Clone, Debug)]
@@ -25,13 +25,18 @@ impl Repository {
                 .and_then(|rest| rest.split_once('/'))
                 .is_some_and(|(_, rest)| rest == branch)
         };
-        local.or_else(|| self.refs.iter().find(|(name, _)| is_remote(name))).map(|(name, id)| (name.as_str(), *id))
+        local
+            .or_else(|| self.refs.iter().find(|(name, _)| is_remote(name)))
+            .map(|(name, id)| (name.as_str(), *id))
     }
 
     /// The ref that a name in a command stands for.
     pub fn named_ref(&self, name: &str) -> Option<&str> {
         let found = |space: &str| self.refs.get_key_value(&format!("{space}{name}"));
-        ["", "refs/tags/", "refs/heads/", "refs/remotes/"].into_iter().find_map(found).map(|(name, _)| name.as_str())
+        ["", "refs/tags/", "refs/heads/", "refs/remotes/"]
+            .into_iter()
+            .find_map(found)
+            .map(|(name, _)| name.as_str())
     }
 
     pub fn default_branch(&self) -> Option<String> {
@@ -39,16 +44,28 @@ impl Repository {
             .main
             .target_of("refs/remotes/origin/HEAD")
             .and_then(|name| Some(name.strip_prefix("refs/remotes/origin/")?.to_owned()));
-        let current = || Some(self.main.target_of("HEAD")?.strip_prefix("refs/heads/")?.to_owned());
+        let current = || {
+            Some(
+                self.main
+                    .target_of("HEAD")?
+                    .strip_prefix("refs/heads/")?
+                    .to_owned(),
+            )
+        };
         let usual = ["main", "master", "trunk", "develop"].map(str::to_owned);
-        remote.into_iter().chain(usual).chain(current()).find(|branch| self.branch_ref(branch).is_some())
+        remote
+            .into_iter()
+            .chain(usual)
+            .chain(current())
+            .find(|branch| self.branch_ref(branch).is_some())
     }
 
     /// Where a ref stood at a moment: by its reflog, else by the times of its commits.
     pub fn ref_at(&self, name: &str, seconds: i64) -> Option<Id> {
         self.logged_at(name, seconds).or_else(|| {
             let mut line = self.first_parents(*self.refs.get(name)?);
-            line.find(|(_, commit)| commit.committer.seconds <= seconds).map(|(id, _)| id)
+            line.find(|(_, commit)| commit.committer.seconds <= seconds)
+                .map(|(id, _)| id)
         })
     }
 
@@ -75,7 +92,11 @@ impl Repository {
                 open.extend(&commit.parents);
                 oldest = oldest.min(commit.committer.seconds);
             }
-            let mut spreading = if shared.contains(&id) { commit.parents.clone() } else { Vec::new() };
+            let mut spreading = if shared.contains(&id) {
+                commit.parents.clone()
+            } else {
+                Vec::new()
+            };
             while let Some(id) = spreading.pop() {
                 if shared.insert(id) && self.seconds_of(id) >= oldest {
                     spreading.extend(self.commit(id).iter().flat_map(|commit| &commit.parents));
@@ -91,29 +112,60 @@ impl Repository {
         let lost = self.lost();
         let staged = lost.indexes.iter().filter_map(|index| {
             let &(mode, blob) = index.entries.get(path)?;
-            Some(Version { blob, mode, seconds: index.seconds, place: format!("the index of worktree {}", index.name) })
-        });
-        let tips = self.refs.values().chain(&lost.tips).copied().chain(lost.stashes.iter().map(|stash| stash.id));
-        let committed = self.walk(tips).take(HISTORY_COMMITS).filter_map(|(id, commit)| {
-            let (mode, blob) =
-                self.entry(id, path).filter(|entry| ![mode::FOLDER, mode::SUBMODULE].contains(&entry.0))?;
-            let inherited = commit.parents.iter().any(|&parent| self.entry(parent, path) == Some((mode, blob)));
-            let kind = if lost.stashes.iter().any(|stash| stash.parts.contains(&id)) { "stash" } else { "commit" };
-            (!inherited).then(|| Version {
+            Some(Version {
                 blob,
                 mode,
-                seconds: commit.committer.seconds,
-                place: format!("{kind} {}", id.short()),
+                seconds: index.seconds,
+                place: format!("the index of worktree {}", index.name),
             })
         });
+        let tips = self
+            .refs
+            .values()
+            .chain(&lost.tips)
+            .copied()
+            .chain(lost.stashes.iter().map(|stash| stash.id));
+        let committed = self
+            .walk(tips)
+            .take(HISTORY_COMMITS)
+            .filter_map(|(id, commit)| {
+                let (mode, blob) = self
+                    .entry(id, path)
+                    .filter(|entry| ![mode::FOLDER, mode::SUBMODULE].contains(&entry.0))?;
+                let inherited = commit
+                    .parents
+                    .iter()
+                    .any(|&parent| self.entry(parent, path) == Some((mode, blob)));
+                let kind = if lost.stashes.iter().any(|stash| stash.parts.contains(&id)) {
+                    "stash"
+                } else {
+                    "commit"
+                };
+                (!inherited).then(|| Version {
+                    blob,
+                    mode,
+                    seconds: commit.committer.seconds,
+                    place: format!("{kind} {}", id.short()),
+                })
+            });
         // The walk may stop before the commit that last changed the file.
         let at_tips = self.refs.values().filter_map(|&tip| {
-            let (mode, blob) = self.entry(tip, path).filter(|entry| entry.0 != mode::FOLDER)?;
-            Some(Version { blob, mode, seconds: 0, place: format!("commit {}", tip.short()) })
+            let (mode, blob) = self
+                .entry(tip, path)
+                .filter(|entry| entry.0 != mode::FOLDER)?;
+            Some(Version {
+                blob,
+                mode,
+                seconds: 0,
+                place: format!("commit {}", tip.short()),
+            })
         });
         let mut seen = HashSet::new();
-        let mut versions: Vec<Version> =
-            committed.chain(at_tips).chain(staged).filter(|version| seen.insert(version.blob)).collect();
+        let mut versions: Vec<Version> = committed
+            .chain(at_tips)
+            .chain(staged)
+            .filter(|version| seen.insert(version.blob))
+            .collect();
         versions.sort_by_key(|version| -version.seconds);
         versions
     }

@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::backend::{Backend, ReflogEntry};
 use super::lost::Lost;
 use super::object::{self, Commit, Id, Kind, TreeEntry, mode};
-use crate::limits::{FILE_BYTES, SURVEYED_OBJECTS};
+use crate::base::limits::{FILE_BYTES, SURVEYED_OBJECTS};
 
 /// Where `locate --pin` keeps lost objects safe from `git gc`.
 pub const PINS: &str = "refs/ccrecover/";
@@ -31,8 +31,16 @@ pub struct Repository {
 impl Repository {
     pub fn open(path: &Path, others: &[impl AsRef<Path>]) -> Result<Self> {
         let main = Backend::open(path)?;
-        let others: Vec<Backend> = others.iter().map(|path| Backend::open(path.as_ref())).collect::<Result<_>>()?;
-        let refs = others.iter().rev().chain([&main]).flat_map(Backend::refs).collect();
+        let others: Vec<Backend> = others
+            .iter()
+            .map(|path| Backend::open(path.as_ref()))
+            .collect::<Result<_>>()?;
+        let refs = others
+            .iter()
+            .rev()
+            .chain([&main])
+            .flat_map(Backend::refs)
+            .collect();
         Ok(Self {
             main,
             others,
@@ -47,7 +55,10 @@ impl Repository {
     /// The directory to show to the user.
     pub fn place(&self) -> &Path {
         let git_dir = &self.main.git_dir;
-        git_dir.parent().filter(|_| git_dir.ends_with(".git")).unwrap_or(git_dir)
+        git_dir
+            .parent()
+            .filter(|_| git_dir.ends_with(".git"))
+            .unwrap_or(git_dir)
     }
 
     pub(super) fn backends(&self) -> impl Iterator<Item = &Backend> {
@@ -60,7 +71,9 @@ impl Repository {
 
     /// `None` also for one that is too large to replay.
     pub fn blob(&self, id: Id) -> Option<Vec<u8>> {
-        self.size(id).filter(|&size| size <= FILE_BYTES).and_then(|_| self.read(id, Kind::Blob))
+        self.size(id)
+            .filter(|&size| size <= FILE_BYTES)
+            .and_then(|_| self.read(id, Kind::Blob))
     }
 
     pub fn size(&self, id: Id) -> Option<usize> {
@@ -80,15 +93,20 @@ impl Repository {
     }
 
     pub fn commit(&self, id: Id) -> Option<Arc<Commit>> {
-        cached(&self.commits, id, || Commit::parse(&self.read(id, Kind::Commit)?))
+        cached(&self.commits, id, || {
+            Commit::parse(&self.read(id, Kind::Commit)?)
+        })
     }
 
     pub fn tree(&self, id: Id) -> Option<Arc<Vec<TreeEntry>>> {
-        cached(&self.trees, id, || object::parse_tree(&self.read(id, Kind::Tree)?, id.as_bytes().len()))
+        cached(&self.trees, id, || {
+            object::parse_tree(&self.read(id, Kind::Tree)?, id.as_bytes().len())
+        })
     }
 
     pub fn seconds_of(&self, commit: Id) -> i64 {
-        self.commit(commit).map_or(0, |commit| commit.committer.seconds)
+        self.commit(commit)
+            .map_or(0, |commit| commit.committer.seconds)
     }
 
     /// What a commit has at `path`. A submodule answers for everything below it.
@@ -99,7 +117,10 @@ impl Repository {
                 break;
             }
             let entries = self.tree(found.1).filter(|_| found.0 == mode::FOLDER)?;
-            found = entries.iter().find(|entry| entry.name == name.as_bytes()).map(|entry| (entry.mode, entry.id))?;
+            found = entries
+                .iter()
+                .find(|entry| entry.name == name.as_bytes())
+                .map(|entry| (entry.mode, entry.id))?;
         }
         Some(found)
     }
@@ -111,15 +132,30 @@ impl Repository {
         while let Some((folder, from, to)) = pending.pop() {
             let mut sides: BTreeMap<Vec<u8>, [Option<(u32, Id)>; 2]> = BTreeMap::new();
             for (side, tree) in [from, to].into_iter().enumerate() {
-                for entry in tree.and_then(|tree| self.tree(tree)).iter().flat_map(|entries| entries.iter()) {
-                    sides.entry(entry.name.clone()).or_default()[side] = Some((entry.mode, entry.id));
+                for entry in tree
+                    .and_then(|tree| self.tree(tree))
+                    .iter()
+                    .flat_map(|entries| entries.iter())
+                {
+                    sides.entry(entry.name.clone()).or_default()[side] =
+                        Some((entry.mode, entry.id));
                 }
             }
             for (name, pair) in sides.into_iter().filter(|(_, [from, to])| from != to) {
-                let path =
-                    format!("{folder}{}{}", if folder.is_empty() { "" } else { "/" }, String::from_utf8_lossy(&name));
-                let [from, to] = pair.map(|side| side.filter(|side| side.0 == mode::FOLDER).map(|side| side.1));
-                if pair.iter().flatten().any(|side| ![mode::FOLDER, mode::SUBMODULE].contains(&side.0)) {
+                let path = format!(
+                    "{folder}{}{}",
+                    if folder.is_empty() { "" } else { "/" },
+                    String::from_utf8_lossy(&name)
+                );
+                let [from, to] = pair.map(|side| {
+                    side.filter(|side| side.0 == mode::FOLDER)
+                        .map(|side| side.1)
+                });
+                if pair
+                    .iter()
+                    .flatten()
+                    .any(|side| ![mode::FOLDER, mode::SUBMODULE].contains(&side.0))
+                {
                     found.push(path.clone());
                 }
                 if from.is_some() || to.is_some() {
@@ -138,13 +174,19 @@ impl Repository {
     }
 
     /// `tips` and their ancestors, newest first.
-    pub fn walk(&self, tips: impl IntoIterator<Item = Id>) -> impl Iterator<Item = (Id, Arc<Commit>)> {
+    pub fn walk(
+        &self,
+        tips: impl IntoIterator<Item = Id>,
+    ) -> impl Iterator<Item = (Id, Arc<Commit>)> {
         let mut seen: HashSet<Id> = tips.into_iter().collect();
-        let mut pending: BinaryHeap<(i64, Id)> = seen.iter().map(|&id| (self.seconds_of(id), id)).collect();
+        let mut pending: BinaryHeap<(i64, Id)> =
+            seen.iter().map(|&id| (self.seconds_of(id), id)).collect();
         std::iter::from_fn(move || {
             loop {
                 let (_, id) = pending.pop()?;
-                let Some(commit) = self.commit(id) else { continue };
+                let Some(commit) = self.commit(id) else {
+                    continue;
+                };
                 pending.extend(
                     commit
                         .parents
@@ -169,27 +211,37 @@ impl Repository {
     pub fn reaches(&self, tips: impl IntoIterator<Item = Id>, ancestor: Id) -> bool {
         // Clocks differ, so the walk goes on for a day past the ancestor's time.
         let oldest = self.seconds_of(ancestor) - 86_400;
-        self.walk(tips).take_while(|(_, commit)| commit.committer.seconds >= oldest).any(|(id, _)| id == ancestor)
+        self.walk(tips)
+            .take_while(|(_, commit)| commit.committer.seconds >= oldest)
+            .any(|(id, _)| id == ancestor)
     }
 
     /// The tips of every ref that a user would look at: all but the stash and our own pins.
     pub fn branch_tips(&self) -> impl Iterator<Item = Id> {
         let is_shown = |name: &str| name != "refs/stash" && !name.starts_with(PINS);
-        self.refs.iter().filter(move |(name, _)| is_shown(name)).map(|(_, id)| *id)
+        self.refs
+            .iter()
+            .filter(move |(name, _)| is_shown(name))
+            .map(|(_, id)| *id)
     }
 
     /// `user.name` and `user.email`.
     pub fn user(&self) -> &[Option<String>; 2] {
-        self.user.get_or_init(|| ["user.name", "user.email"].map(|key| self.main.config(key)))
+        self.user
+            .get_or_init(|| ["user.name", "user.email"].map(|key| self.main.config(key)))
     }
 
     pub fn reflog(&self, name: &str) -> Vec<ReflogEntry> {
-        self.backends().map(|backend| backend.reflog(name)).find(|log| !log.is_empty()).unwrap_or_default()
+        self.backends()
+            .map(|backend| backend.reflog(name))
+            .find(|log| !log.is_empty())
+            .unwrap_or_default()
     }
 
     /// What no ref reaches. Nothing, in a repository too large to search unasked.
     pub fn lost(&self) -> &Lost {
-        self.lost.get_or_init(|| Lost::survey(self, SURVEYED_OBJECTS))
+        self.lost
+            .get_or_init(|| Lost::survey(self, SURVEYED_OBJECTS))
     }
 
     /// `lost`, however large the repository is.
@@ -209,5 +261,7 @@ fn cached<T>(cache: &Cache<T>, id: Id, load: impl FnOnce() -> Option<T>) -> Opti
         return Some(found.clone());
     }
     // What is absent is not remembered, since we may write it.
-    load().map(Arc::new).inspect(|loaded| drop(cache.insert(id, loaded.clone())))
+    load()
+        .map(Arc::new)
+        .inspect(|loaded| drop(cache.insert(id, loaded.clone())))
 }

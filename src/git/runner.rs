@@ -8,7 +8,7 @@ use std::process::{Child, Command, Output, Stdio};
 
 use anyhow::{Result, bail};
 
-use crate::error::hinted;
+use crate::base::error::hinted;
 
 /// A git command that runs no hook or fsmonitor, takes no optional lock and never fetches.
 ///
@@ -21,7 +21,9 @@ pub struct Git {
 impl Git {
     pub fn at(directory: &Path) -> Self {
         let mut command = Command::new("git");
-        for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"GIT_")) {
+        for (name, _) in
+            std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"GIT_"))
+        {
             command.env_remove(name);
         }
         command.envs([
@@ -33,8 +35,16 @@ impl Git {
             ("GIT_TERMINAL_PROMPT", "0"),
             ("GIT_LITERAL_PATHSPECS", "1"),
         ]);
-        command.arg("-C").arg(directory).args(["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"]);
-        Self { command, input: Vec::new() }
+        command.arg("-C").arg(directory).args([
+            "-c",
+            "core.fsmonitor=false",
+            "-c",
+            "core.hooksPath=/dev/null",
+        ]);
+        Self {
+            command,
+            input: Vec::new(),
+        }
     }
 
     pub fn arg(mut self, argument: impl AsRef<OsStr>) -> Self {
@@ -72,7 +82,9 @@ impl Git {
 
     /// Standard output as text, without its final newline.
     pub fn text(self) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.run()?).trim_end_matches('\n').to_owned())
+        Ok(String::from_utf8_lossy(&self.run()?)
+            .trim_end_matches('\n')
+            .to_owned())
     }
 
     /// Like `run`, with a file of any size as standard input.
@@ -81,9 +93,13 @@ impl Git {
     }
 
     /// Hands standard output to `consume` as it comes. `consume` must read it to its end, or fail.
-    pub(crate) fn stream<T>(mut self, consume: impl FnOnce(&mut dyn Read) -> Result<T>) -> Result<T> {
+    pub(crate) fn stream<T>(
+        mut self,
+        consume: impl FnOnce(&mut dyn Read) -> Result<T>,
+    ) -> Result<T> {
         let mut child = self.start(Stdio::piped())?;
-        let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let (stdin, stdout, stderr) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take());
         let (consumed, stderr) = std::thread::scope(|scope| {
             scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(&self.input)));
             let errors = scope.spawn(|| {
@@ -100,7 +116,11 @@ impl Git {
         });
         let status = child.wait()?;
         let consumed = consumed?;
-        succeeded(Output { status, stdout: Vec::new(), stderr })?;
+        succeeded(Output {
+            status,
+            stdout: Vec::new(),
+            stderr,
+        })?;
         Ok(consumed)
     }
 
@@ -117,11 +137,20 @@ impl Git {
 
     /// Starts a git that answers each line it is given, for as long as the caller keeps it.
     pub(super) fn converse(mut self) -> io::Result<Child> {
-        self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()
+        self.command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
     }
 
     fn start(&mut self, stdin: Stdio) -> Result<Child> {
-        let started = self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let started = self
+            .command
+            .stdin(stdin)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn();
         started.map_err(|error| match error.kind() {
             ErrorKind::NotFound => hinted("git is not installed", "install git, or put it on PATH"),
             _ => anyhow::Error::new(error).context("cannot start git"),

@@ -11,7 +11,7 @@ use sha2::Sha256;
 
 use super::backend::Backend;
 use super::object::{Format, Id, Kind};
-use crate::error::hinted;
+use crate::base::error::hinted;
 
 impl Backend {
     /// Stores objects in their order, so that a kill never leaves one without what it refers to.
@@ -21,13 +21,26 @@ impl Backend {
             Some(library) => {
                 let write = |store: git2::Odb<'_>| {
                     objects.iter().try_for_each(|(kind, bytes)| {
-                        store.write(ObjectType::from_str(kind.name()).unwrap_or(ObjectType::Blob), bytes).map(drop)
+                        store
+                            .write(
+                                ObjectType::from_str(kind.name()).unwrap_or(ObjectType::Blob),
+                                bytes,
+                            )
+                            .map(drop)
                     })
                 };
-                library.odb().and_then(write).map_err(|error| anyhow!("{}", error.message()))
+                library
+                    .odb()
+                    .and_then(write)
+                    .map_err(|error| anyhow!("{}", error.message()))
             }
-            None => pack(self.format, objects)
-                .and_then(|pack| self.git().args(["unpack-objects", "-q"]).input(pack).run().map(drop)),
+            None => pack(self.format, objects).and_then(|pack| {
+                self.git()
+                    .args(["unpack-objects", "-q"])
+                    .input(pack)
+                    .run()
+                    .map(drop)
+            }),
         };
         written.map_err(|error| {
             hinted(
@@ -46,12 +59,23 @@ impl Backend {
             // Only the expected old id is checked under the ref's lock.
             Some(library) => Oid::from_bytes(id.as_bytes())
                 .and_then(|id| {
-                    library.reference_matching(name, id, false, Oid::from_bytes(&[0; 20])?, message).map(drop)
+                    library
+                        .reference_matching(name, id, false, Oid::from_bytes(&[0; 20])?, message)
+                        .map(drop)
                 })
                 .map_err(|error| anyhow!("{}", error.message())),
             None => self
                 .git()
-                .args(["update-ref", "--no-deref", "-m", message, "--", name, &id.to_string(), ""])
+                .args([
+                    "update-ref",
+                    "--no-deref",
+                    "-m",
+                    message,
+                    "--",
+                    name,
+                    &id.to_string(),
+                    "",
+                ])
                 .run()
                 .map(drop),
         };
@@ -61,8 +85,12 @@ impl Backend {
             Err(error) => {
                 let lock = self.git_dir.join(format!("{name}.lock"));
                 let hint = match lock.exists() {
-                    true => format!("if no git or ccrecover is running, remove {} and run it again", lock.display()),
-                    false => "check that you can write to the repository, or choose another name".to_owned(),
+                    true => format!(
+                        "if no git or ccrecover is running, remove {} and run it again",
+                        lock.display()
+                    ),
+                    false => "check that you can write to the repository, or choose another name"
+                        .to_owned(),
                 };
                 Err(hinted(format!("cannot create {name}: {error:#}"), hint))
             }
@@ -72,7 +100,11 @@ impl Backend {
 
 /// A pack without deltas, so that one git process can store them all.
 fn pack(format: Format, objects: &[(Kind, &[u8])]) -> Result<Vec<u8>> {
-    let mut pack = [&b"PACK\0\0\0\x02"[..], &u32::try_from(objects.len())?.to_be_bytes()].concat();
+    let mut pack = [
+        &b"PACK\0\0\0\x02"[..],
+        &u32::try_from(objects.len())?.to_be_bytes(),
+    ]
+    .concat();
     for (kind, bytes) in objects {
         let number = match kind {
             Kind::Commit => 1,
@@ -90,7 +122,11 @@ fn pack(format: Format, objects: &[(Kind, &[u8])]) -> Result<Vec<u8>> {
         encoder.write_all(bytes)?;
         encoder.finish()?;
     }
-    let sum = if format == Format::Sha1 { Sha1::digest(&pack).to_vec() } else { Sha256::digest(&pack).to_vec() };
+    let sum = if format == Format::Sha1 {
+        Sha1::digest(&pack).to_vec()
+    } else {
+        Sha256::digest(&pack).to_vec()
+    };
     pack.extend(sum);
     Ok(pack)
 }

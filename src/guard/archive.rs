@@ -9,8 +9,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::{LOCK_PATIENCE, lock, open_versioned};
-use crate::home::ClaudeDir;
-use crate::output::writer::{Writer, mode};
+use crate::base::home::ClaudeDir;
+use crate::base::writer::{Writer, mode};
 use crate::salvage::disk;
 
 const PROJECTS: &str = "projects";
@@ -24,8 +24,12 @@ const COMPARED_BYTES: u64 = 64 * 1024;
 /// Archives every session. Returns what could not be copied.
 pub fn archive_all(claude: &ClaudeDir) -> Result<Vec<anyhow::Error>> {
     let archive = Archive::open(claude)?;
-    let sessions = disk::children(&claude.projects()).into_iter().filter(|project| !project.is_symlink());
-    let starts = sessions.flat_map(|project| disk::children(&project)).chain([claude.root.join(BACKUPS)]);
+    let sessions = disk::children(&claude.projects())
+        .into_iter()
+        .filter(|project| !project.is_symlink());
+    let starts = sessions
+        .flat_map(|project| disk::children(&project))
+        .chain([claude.root.join(BACKUPS)]);
     let failures = archive.copy_below(starts);
     archive.writer.write(LAST_PASS, b"", mode::PRIVATE)?;
     Ok(failures)
@@ -33,16 +37,39 @@ pub fn archive_all(claude: &ClaudeDir) -> Result<Vec<anyhow::Error>> {
 
 /// A session that crashed ran no hook, so now and then all sessions are looked at.
 pub(super) fn is_pass_due(claude: &ClaudeDir) -> bool {
-    let age = || claude.archive().ok()?.join(LAST_PASS).metadata().ok()?.modified().ok()?.elapsed().ok();
+    let age = || {
+        claude
+            .archive()
+            .ok()?
+            .join(LAST_PASS)
+            .metadata()
+            .ok()?
+            .modified()
+            .ok()?
+            .elapsed()
+            .ok()
+    };
     age().is_none_or(|age| age >= PASS_EVERY)
 }
 
 /// Archives one session, wherever the client has moved it.
 pub(super) fn archive_session(claude: &ClaudeDir, session: &str) -> Result<Vec<anyhow::Error>> {
-    anyhow::ensure!(is_session_id(session), "the client gave no usable session id");
-    let projects = disk::children(&claude.projects()).into_iter().filter(|project| !project.is_symlink());
-    let parts = projects.flat_map(|project| [project.join(format!("{session}.jsonl")), project.join(session)]);
-    let starts = parts.chain([claude.root.join(BACKUPS).join(session)]).filter(|path| path.exists());
+    anyhow::ensure!(
+        is_session_id(session),
+        "the client gave no usable session id"
+    );
+    let projects = disk::children(&claude.projects())
+        .into_iter()
+        .filter(|project| !project.is_symlink());
+    let parts = projects.flat_map(|project| {
+        [
+            project.join(format!("{session}.jsonl")),
+            project.join(session),
+        ]
+    });
+    let starts = parts
+        .chain([claude.root.join(BACKUPS).join(session)])
+        .filter(|path| path.exists());
     Ok(Archive::open(claude)?.copy_below(starts))
 }
 
@@ -58,7 +85,9 @@ fn is_allowed(path: &Path) -> bool {
         [BACKUPS, _session, backup] => backup.contains("@v"),
         [PROJECTS, _project, .., name] if is_transcript(name) => true,
         [PROJECTS, _project, _session, "subagents", .., name] => name.ends_with(".meta.json"),
-        [PROJECTS, _project, _session, "workflows", .., name] => name.ends_with(".json") || name.ends_with(".js"),
+        [PROJECTS, _project, _session, "workflows", .., name] => {
+            name.ends_with(".json") || name.ends_with(".js")
+        }
         [PROJECTS, _project, _session, "tool-results", _] => true,
         _ => false,
     }
@@ -77,7 +106,11 @@ struct Archive<'a> {
 impl<'a> Archive<'a> {
     fn open(claude: &'a ClaudeDir) -> Result<Self> {
         let writer = open_versioned(&claude.archive()?)?;
-        Ok(Self { claude, _lock: lock(writer.root(), LOCK_PATIENCE)?, writer })
+        Ok(Self {
+            claude,
+            _lock: lock(writer.root(), LOCK_PATIENCE)?,
+            writer,
+        })
     }
 
     fn copy_below(&self, starts: impl Iterator<Item = PathBuf>) -> Vec<anyhow::Error> {
@@ -103,14 +136,22 @@ impl<'a> Archive<'a> {
     /// The client moves a session between project folders. Its copy follows, or a stale one would hide it.
     fn follow_move(&self, start: &Path, projects: &[PathBuf]) -> Option<()> {
         let name = start.file_name()?;
-        let inside = start.strip_prefix(&self.claude.root).ok().filter(|inside| inside.starts_with(PROJECTS))?;
+        let inside = start
+            .strip_prefix(&self.claude.root)
+            .ok()
+            .filter(|inside| inside.starts_with(PROJECTS))?;
         let new = self.writer.root().join(inside);
         if !is_session_id(name.to_str()?.trim_end_matches(".jsonl")) || new.exists() {
             return None;
         }
         let was_left = |project: &&PathBuf| {
             project.join(name).exists()
-                && !self.claude.projects().join(project.file_name().unwrap_or_default()).join(name).exists()
+                && !self
+                    .claude
+                    .projects()
+                    .join(project.file_name().unwrap_or_default())
+                    .join(name)
+                    .exists()
         };
         let old = projects.iter().find(was_left)?.join(name);
         self.writer.create_dir(inside.parent()?).ok()?;
@@ -121,7 +162,9 @@ impl<'a> Archive<'a> {
         let copy = self.writer.root().join(inside);
         let (now, before) = (source.symlink_metadata()?, copy.symlink_metadata().ok());
         let modified = now.modified()?;
-        if before.as_ref().is_some_and(|before| before.len() == now.len() && before.modified().ok() == Some(modified)) {
+        if before.as_ref().is_some_and(|before| {
+            before.len() == now.len() && before.modified().ok() == Some(modified)
+        }) {
             return Ok(());
         }
         let mut original = disk::open(source)?;
@@ -136,7 +179,10 @@ impl<'a> Archive<'a> {
                 return Ok(file.set_modified(modified)?);
             }
             // It was rewritten or cut short, so the old copy may hold what it no longer does.
-            let kept = format!("{name}.superseded-{}", chrono::Utc::now().timestamp_millis());
+            let kept = format!(
+                "{name}.superseded-{}",
+                chrono::Utc::now().timestamp_millis()
+            );
             std::fs::rename(&copy, copy.with_file_name(kept))?;
             original.get_mut().rewind()?;
         }
@@ -152,8 +198,13 @@ fn only_grew(original: &mut std::fs::File, copy: &Path, length: u64) -> io::Resu
     let part = |file: &mut std::fs::File, start: u64| {
         let mut bytes = Vec::new();
         file.seek(SeekFrom::Start(start))?;
-        file.take(COMPARED_BYTES.min(length)).read_to_end(&mut bytes).map(|_| bytes)
+        file.take(COMPARED_BYTES.min(length))
+            .read_to_end(&mut bytes)
+            .map(|_| bytes)
     };
     let tail = length.saturating_sub(COMPARED_BYTES);
-    Ok(part(original, 0)? == part(&mut copy, 0)? && part(original, tail)? == part(&mut copy, tail)?)
+    Ok(
+        part(original, 0)? == part(&mut copy, 0)?
+            && part(original, tail)? == part(&mut copy, tail)?,
+    )
 }

@@ -7,8 +7,8 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::{LOCK_PATIENCE, lock, open_versioned};
-use crate::home::data_dir;
-use crate::output::writer::{Writer, mode};
+use crate::base::home::data_dir;
+use crate::base::writer::{Writer, mode};
 use crate::salvage::disk;
 
 const FILE: &str = "failures.json";
@@ -30,15 +30,24 @@ pub(super) fn record(message: &str) -> Result<()> {
     let writer = open_versioned(&folder()?)?;
     let _lock = lock(writer.root(), LOCK_PATIENCE)?;
     let mut failures = recent();
-    failures.push(Failure { time: Utc::now(), message: message.chars().take(1000).collect() });
+    failures.push(Failure {
+        time: Utc::now(),
+        message: message.chars().take(1000).collect(),
+    });
     let newest = &failures[failures.len().saturating_sub(KEPT)..];
     writer.write(FILE, &serde_json::to_vec_pretty(newest)?, mode::PRIVATE)
 }
 
 pub(super) fn recent() -> Vec<Failure> {
-    let bytes = folder().ok().and_then(|folder| disk::read(&folder.join(FILE)).ok()).unwrap_or_default();
+    let bytes = folder()
+        .ok()
+        .and_then(|folder| disk::read(&folder.join(FILE)).ok())
+        .unwrap_or_default();
     let failures: Vec<Failure> = serde_json::from_slice(&bytes).unwrap_or_default();
-    failures.into_iter().filter(|failure| Utc::now() - failure.time < SHOWN_FOR).collect()
+    failures
+        .into_iter()
+        .filter(|failure| Utc::now() - failure.time < SHOWN_FOR)
+        .collect()
 }
 
 /// On a full or read-only disk not even a failure gets recorded, so `status` must find out itself.
@@ -48,5 +57,7 @@ pub(super) fn check_writable() -> Result<()> {
         return Ok(());
     }
     let writer = Writer::open(&folder)?;
-    writer.write("probe", &[0; 4096], mode::PRIVATE).and_then(|()| writer.remove("probe"))
+    writer
+        .write("probe", &[0; 4096], mode::PRIVATE)
+        .and_then(|()| writer.remove("probe"))
 }

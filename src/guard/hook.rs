@@ -10,11 +10,11 @@ use serde::Deserialize;
 
 use super::store::{BEFORE, Store};
 use super::{archive, failures, prune};
-use crate::home::{ClaudeDir, user_home};
-use crate::limits::RECORD_BYTES;
-use crate::salvage::{Source, disk};
+use crate::base::home::{ClaudeDir, user_home};
+use crate::base::limits::RECORD_BYTES;
+use crate::base::text::one_line;
+use crate::salvage::Source;
 use crate::shell::destructive::{first_destructive, literal_arguments};
-use crate::text::one_line;
 
 /// No more words of a command than this are tried as paths.
 const TRIED_WORDS: usize = 200;
@@ -56,7 +56,9 @@ fn lossy<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<String, D:
 /// Handles the event in `input`. It cannot fail: what goes wrong is kept for `guard status`.
 pub fn on_hook(claude: Result<ClaudeDir>, input: impl Read) {
     let handled = catch_unwind(AssertUnwindSafe(|| handle(&claude?, input)));
-    let errors = handled.unwrap_or_else(|_| Err(anyhow!("the hook crashed"))).unwrap_or_else(|error| vec![error]);
+    let errors = handled
+        .unwrap_or_else(|_| Err(anyhow!("the hook crashed")))
+        .unwrap_or_else(|error| vec![error]);
     for error in errors.iter().take(5) {
         let _ = failures::record(&format!("{error:#}"));
     }
@@ -65,18 +67,35 @@ pub fn on_hook(claude: Result<ClaudeDir>, input: impl Read) {
 fn handle(claude: &ClaudeDir, input: impl Read) -> Result<Vec<anyhow::Error>> {
     let mut bytes = Vec::new();
     input.take(RECORD_BYTES as u64).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() < RECORD_BYTES, "the client sent an event of {} MiB or more", RECORD_BYTES >> 20);
-    let event: Event = serde_json::from_slice(&bytes).context("cannot read what the client sent")?;
+    ensure!(
+        bytes.len() < RECORD_BYTES,
+        "the client sent an event of {} MiB or more",
+        RECORD_BYTES >> 20
+    );
+    let event: Event =
+        serde_json::from_slice(&bytes).context("cannot read what the client sent")?;
     let here = || Source::enclosing(&event.cwd).filter(|_| event.cwd.is_absolute());
     let cause = match (event.hook_event_name.as_str(), event.tool_name.as_str()) {
         ("PreToolUse", "Bash") => {
             let script = &event.tool_input.command;
-            let Some(command) = first_destructive(script) else { return Ok(Vec::new()) };
+            let Some(command) = first_destructive(script) else {
+                return Ok(Vec::new());
+            };
             let cause = format!("{BEFORE}{}", one_line(&command, 60));
-            return Ok(snapshot_all(claude, endangered(&event.cwd, script), &cause, true));
+            return Ok(snapshot_all(
+                claude,
+                endangered(&event.cwd, script),
+                &cause,
+                true,
+            ));
         }
         ("PreToolUse", "ExitWorktree") => {
-            return Ok(snapshot_all(claude, here(), &format!("{BEFORE}ExitWorktree"), false));
+            return Ok(snapshot_all(
+                claude,
+                here(),
+                &format!("{BEFORE}ExitWorktree"),
+                false,
+            ));
         }
         ("Stop", _) => "turn ended",
         ("SubagentStop", _) => "subagent ended",
@@ -104,7 +123,10 @@ fn snapshot_all(
     let take = |source: Source| {
         let store = Store::locate()?;
         // As in a home directory kept in git. Its snapshot would copy credentials, or itself.
-        for own in [&disk::resolve(&claude.root)?, &store.root] {
+        for own in [
+            &crate::base::paths::resolve_on_disk(&claude.root)?,
+            &store.root,
+        ] {
             if own.starts_with(&source.root) {
                 bail!("none was taken, because it holds {}", own.display());
             }
@@ -122,12 +144,22 @@ fn snapshot_all(
 fn endangered(cwd: &Path, script: &str) -> Vec<Source> {
     let (home, mut folder) = (user_home().unwrap_or_default(), cwd.to_owned());
     let mut named = Vec::new();
-    for word in literal_arguments(script).iter().filter(|word| !word.starts_with('-')).take(TRIED_WORDS) {
+    for word in literal_arguments(script)
+        .iter()
+        .filter(|word| !word.starts_with('-'))
+        .take(TRIED_WORDS)
+    {
         // A pattern stands for anything in the folder before it.
-        let word = word.find(['*', '?', '[']).map_or(word.as_str(), |at| word[..at].trim_end_matches(|c| c != '/'));
-        let word = word.strip_prefix("~/").map_or_else(|| word.into(), |rest| home.join(rest));
+        let word = word.find(['*', '?', '[']).map_or(word.as_str(), |at| {
+            word[..at].trim_end_matches(|c| c != '/')
+        });
+        let word = word
+            .strip_prefix("~/")
+            .map_or_else(|| word.into(), |rest| home.join(rest));
         // Any folder that was named may have been the target of a `cd`.
-        let paths = [cwd.join(&word), folder.join(&word)].into_iter().filter_map(|path| path.canonicalize().ok());
+        let paths = [cwd.join(&word), folder.join(&word)]
+            .into_iter()
+            .filter_map(|path| path.canonicalize().ok());
         for path in paths.collect::<Vec<_>>() {
             if path.is_dir() {
                 folder.clone_from(&path);
@@ -135,14 +167,23 @@ fn endangered(cwd: &Path, script: &str) -> Vec<Source> {
             named.push(path);
         }
     }
-    let roots = std::iter::once(cwd).chain(named.iter().map(PathBuf::as_path)).filter(|path| path.is_absolute());
+    let roots = std::iter::once(cwd)
+        .chain(named.iter().map(PathBuf::as_path))
+        .filter(|path| path.is_absolute());
     let mut sources = BTreeMap::new();
     for root in roots.filter_map(Source::enclosing_root) {
-        sources.entry(root.clone()).or_insert_with(|| Source::at(root));
+        sources
+            .entry(root.clone())
+            .or_insert_with(|| Source::at(root));
     }
-    let any_sibling = ["worktree remove", "worktree prune", "-ff", "$"].iter().any(|sign| script.contains(sign));
+    let any_sibling = ["worktree remove", "worktree prune", "-ff", "$"]
+        .iter()
+        .any(|sign| script.contains(sign));
     let at_risk = |root: &Path| any_sibling || named.iter().any(|path| root.starts_with(path));
-    let siblings: Vec<Source> = sources.values().flat_map(|source| source.linked_siblings(at_risk)).collect();
+    let siblings: Vec<Source> = sources
+        .values()
+        .flat_map(|source| source.linked_siblings(at_risk))
+        .collect();
     for sibling in siblings {
         sources.entry(sibling.root.clone()).or_insert(sibling);
     }

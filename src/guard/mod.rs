@@ -21,9 +21,9 @@ pub use hook::on_hook;
 pub use settings::{Change, Hook, install, uninstall};
 pub use store::{Snapshot, bundle_with_id, forget, restore_folder, snapshots_of};
 
-use crate::error::hinted;
-use crate::home::ClaudeDir;
-use crate::output::writer::{Writer, mode};
+use crate::base::error::hinted;
+use crate::base::home::ClaudeDir;
+use crate::base::writer::{Writer, mode};
 use crate::salvage::disk;
 
 /// The version of the snapshot store's layout, and of the archive's.
@@ -53,7 +53,9 @@ pub fn status(claude: &ClaudeDir) -> Result<Status> {
     if let Err(error) = failures::check_writable().and_then(|()| check_version(&archive)) {
         problems.push(format!("{error:#}"));
     }
-    let sizes = disk::files_below(&archive).flatten().filter_map(|path| Some(path.metadata().ok()?.len()));
+    let sizes = disk::files_below(&archive)
+        .flatten()
+        .filter_map(|path| Some(path.metadata().ok()?.len()));
     Ok(Status {
         installed,
         problems,
@@ -78,7 +80,10 @@ fn open_versioned(folder: &Path) -> Result<Writer> {
 fn check_version(folder: &Path) -> Result<()> {
     match disk::read(&folder.join(VERSION_FILE)) {
         Ok(found) if found != VERSION.as_bytes() => Err(hinted(
-            format!("{} has a format version that this ccrecover does not know", folder.display()),
+            format!(
+                "{} has a format version that this ccrecover does not know",
+                folder.display()
+            ),
             "upgrade ccrecover",
         )),
         _ => Ok(()),
@@ -94,8 +99,12 @@ fn lock(folder: &Path, patience: Duration) -> Result<File> {
     loop {
         match file.try_lock() {
             Ok(()) => return Ok(file),
-            Err(std::fs::TryLockError::Error(error)) => bail!("cannot lock {}: {error}", path.display()),
-            Err(_) if started.elapsed() >= patience => bail!("another ccrecover is busy with {}", folder.display()),
+            Err(std::fs::TryLockError::Error(error)) => {
+                bail!("cannot lock {}: {error}", path.display())
+            }
+            Err(_) if started.elapsed() >= patience => {
+                bail!("another ccrecover is busy with {}", folder.display())
+            }
             Err(_) => std::thread::sleep(Duration::from_millis(20)),
         }
     }

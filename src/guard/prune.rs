@@ -9,8 +9,8 @@ use chrono::{TimeDelta, Utc};
 
 use super::lock;
 use super::store::{POOL, Shelf, Snapshot, Store};
-use crate::limits::{SNAPSHOT_DAYS, SNAPSHOT_STORE_BYTES};
-use crate::salvage::disk::{self, Stamp};
+use crate::base::limits::{SNAPSHOT_DAYS, SNAPSHOT_STORE_BYTES};
+use crate::salvage::disk::{self, FileStat};
 
 /// The room that the snapshots take, with shared files counted once.
 #[derive(Default)]
@@ -23,42 +23,69 @@ pub(super) struct Usage {
 impl Usage {
     pub fn of(store: &Store) -> Self {
         let mut usage = Self::default();
-        for stamp in store.shelves().iter().flat_map(|shelf| stamps(&shelf.folder)) {
-            let names = usage.names.entry(stamp.inode).or_default();
-            usage.bytes += if *names == 0 || stamp.inode == 0 { stamp.bytes } else { 0 };
+        for stat in store
+            .shelves()
+            .iter()
+            .flat_map(|shelf| stats(&shelf.folder))
+        {
+            let names = usage.names.entry(stat.inode).or_default();
+            usage.bytes += if *names == 0 || stat.inode == 0 {
+                stat.bytes
+            } else {
+                0
+            };
             *names += 1;
         }
         usage
     }
 
     fn subtract(&mut self, bundle: &Path) {
-        for stamp in stamps(bundle) {
-            let names = self.names.entry(stamp.inode).or_default();
+        for stat in stats(bundle) {
+            let names = self.names.entry(stat.inode).or_default();
             *names = names.saturating_sub(1);
-            self.bytes = self.bytes.saturating_sub(if *names == 0 || stamp.inode == 0 { stamp.bytes } else { 0 });
+            self.bytes = self
+                .bytes
+                .saturating_sub(if *names == 0 || stat.inode == 0 {
+                    stat.bytes
+                } else {
+                    0
+                });
         }
     }
 }
 
-fn stamps(folder: &Path) -> impl Iterator<Item = Stamp> + use<> {
-    disk::files_below(folder).flatten().filter_map(|path| Some(Stamp::of(&path.symlink_metadata().ok()?)))
+fn stats(folder: &Path) -> impl Iterator<Item = FileStat> + use<> {
+    disk::files_below(folder)
+        .flatten()
+        .filter_map(|path| Some(FileStat::of(&path.symlink_metadata().ok()?)))
 }
 
 /// Drops the oldest snapshots until the rest are young and small enough. What is in use waits.
 pub(super) fn prune(store: &Store) {
-    let Ok(_only_one) = lock(&store.root, Duration::ZERO) else { return };
+    let Ok(_only_one) = lock(&store.root, Duration::ZERO) else {
+        return;
+    };
     let (shelves, mut usage) = (store.shelves(), Usage::of(store));
     let mut bundles: Vec<_> = (0..shelves.len())
-        .flat_map(|shelf| shelves[shelf].bundles().into_iter().map(move |(time, path)| (time, path, shelf)))
+        .flat_map(|shelf| {
+            shelves[shelf]
+                .bundles()
+                .into_iter()
+                .map(move |(time, path)| (time, path, shelf))
+        })
         .collect();
     bundles.sort();
     let mut kept = HashMap::new();
     let mut dropped = false;
     for (time, bundle, shelf) in bundles {
-        if Utc::now() - time < TimeDelta::days(SNAPSHOT_DAYS) && usage.bytes <= SNAPSHOT_STORE_BYTES {
+        if Utc::now() - time < TimeDelta::days(SNAPSHOT_DAYS) && usage.bytes <= SNAPSHOT_STORE_BYTES
+        {
             break;
         }
-        if !kept.entry(shelf).or_insert_with(|| protected(&shelves[shelf])).contains(&bundle)
+        if !kept
+            .entry(shelf)
+            .or_insert_with(|| protected(&shelves[shelf]))
+            .contains(&bundle)
             && let Ok(_idle) = lock(&shelves[shelf].folder, Duration::ZERO)
         {
             usage.subtract(&bundle);
@@ -75,9 +102,15 @@ fn protected(shelf: &Shelf) -> Vec<PathBuf> {
     let snapshots = shelf.snapshots();
     let mut kept = vec![snapshots.first()];
     if shelf.has_vanished() {
-        kept.extend([snapshots.iter().find(|snapshot| snapshot.complete), Snapshot::likeliest(&snapshots)]);
+        kept.extend([
+            snapshots.iter().find(|snapshot| snapshot.complete),
+            Snapshot::likeliest(&snapshots),
+        ]);
     }
-    kept.into_iter().flatten().map(|snapshot| snapshot.bundle.to_path()).collect()
+    kept.into_iter()
+        .flatten()
+        .map(|snapshot| snapshot.bundle.to_path())
+        .collect()
 }
 
 /// The receipt goes first, so that half a snapshot is never listed.
@@ -90,7 +123,10 @@ pub(super) fn drop_bundle(bundle: &Path) -> Result<()> {
 pub(super) fn empty_pool(store: &Store) {
     for path in disk::children(&store.root.join(POOL)) {
         #[cfg(unix)]
-        if path.symlink_metadata().is_ok_and(|file| std::os::unix::fs::MetadataExt::nlink(&file) > 1) {
+        if path
+            .symlink_metadata()
+            .is_ok_and(|file| std::os::unix::fs::MetadataExt::nlink(&file) > 1)
+        {
             continue;
         }
         let _ = std::fs::remove_file(path);

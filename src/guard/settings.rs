@@ -12,19 +12,23 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use super::{LOCK_PATIENCE, failures, lock, open_versioned};
-use crate::error::hinted;
-use crate::home::ClaudeDir;
-use crate::output::writer::{Writer, mode};
-use crate::salvage::disk::{self, Stamp};
-use crate::text::shell_word;
+use crate::base::error::hinted;
+use crate::base::home::ClaudeDir;
+use crate::base::text::shell_word;
+use crate::base::writer::{Writer, mode};
+use crate::salvage::disk::{self, FileStat};
 
 /// Tells guard's hooks from the user's, wherever the program lay when they were installed.
 const SIGNATURE: &str = " guard hook --claude-dir ";
 const BACKUP: &str = "settings.json.before-ccrecover";
 const EMPTY: &str = "{\n}\n";
 const TIMEOUT_SECONDS: u32 = 60;
-const EVENTS: [(&str, Option<&str>); 4] =
-    [("PreToolUse", Some("Bash|ExitWorktree")), ("Stop", None), ("SubagentStop", None), ("SessionEnd", None)];
+const EVENTS: [(&str, Option<&str>); 4] = [
+    ("PreToolUse", Some("Bash|ExitWorktree")),
+    ("Stop", None),
+    ("SubagentStop", None),
+    ("SessionEnd", None),
+];
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Hook {
@@ -46,12 +50,19 @@ pub struct Change {
 pub fn install(claude: &ClaudeDir, program: &Path) -> Result<Change> {
     let word = |path: &Path| {
         let text = path.to_str().ok_or_else(|| {
-            hinted(format!("{} is not UTF-8, so JSON cannot hold it", path.display()), "move it to a plainer path")
+            hinted(
+                format!("{} is not UTF-8, so JSON cannot hold it", path.display()),
+                "move it to a plainer path",
+            )
         });
         text.map(|text| shell_word(text).into_owned())
     };
     // Status 2 would block the agent's call, and a missing program or a usage error must not.
-    let command = format!("{}{SIGNATURE}{} >/dev/null 2>&1 || true", word(program)?, word(&claude.root)?);
+    let command = format!(
+        "{}{SIGNATURE}{} >/dev/null 2>&1 || true",
+        word(program)?,
+        word(&claude.root)?
+    );
     let hook = |(event, matcher): (&str, Option<&str>)| Hook {
         event: event.into(),
         matcher: matcher.map(Into::into),
@@ -68,14 +79,23 @@ pub fn uninstall(claude: &ClaudeDir) -> Result<Change> {
 pub(super) fn inspect(claude: &ClaudeDir) -> Result<(bool, Vec<String>)> {
     let file = SettingsFile::read(claude)?;
     let hooks = file.own_hooks()?;
-    let Some(first) = hooks.first() else { return Ok((false, Vec::new())) };
-    let missing = EVENTS.iter().filter(|(event, _)| hooks.iter().all(|hook| hook.event != *event));
-    let mut problems: Vec<String> = missing.map(|(event, _)| format!("the {event} hook is missing")).collect();
+    let Some(first) = hooks.first() else {
+        return Ok((false, Vec::new()));
+    };
+    let missing = EVENTS
+        .iter()
+        .filter(|(event, _)| hooks.iter().all(|hook| hook.event != *event));
+    let mut problems: Vec<String> = missing
+        .map(|(event, _)| format!("the {event} hook is missing"))
+        .collect();
     let program = shlex::Shlex::new(&first.command).next().unwrap_or_default();
     if Path::new(&program).is_absolute() && !Path::new(&program).is_file() {
         problems.push(format!("the hooks run {program}, which is gone"));
     }
-    if members(file.text())?.get("disableAllHooks").is_some_and(|value| value.get() == "true") {
+    if members(file.text())?
+        .get("disableAllHooks")
+        .is_some_and(|value| value.get() == "true")
+    {
         problems.push(format!("disableAllHooks is set in {}", file.path.display()));
     }
     Ok((true, problems))
@@ -83,13 +103,28 @@ pub(super) fn inspect(claude: &ClaudeDir) -> Result<(bool, Vec<String>)> {
 
 fn set_hooks(claude: &ClaudeDir, wanted: &[Hook]) -> Result<Change> {
     // Hooks must come out even when guard's own disk is full or read-only.
-    let locked = open_versioned(&failures::folder()?).and_then(|own| lock(own.root(), LOCK_PATIENCE));
-    let _lock = if wanted.is_empty() { locked.ok() } else { Some(locked?) };
+    let locked =
+        open_versioned(&failures::folder()?).and_then(|own| lock(own.root(), LOCK_PATIENCE));
+    let _lock = if wanted.is_empty() {
+        locked.ok()
+    } else {
+        Some(locked?)
+    };
     let file = SettingsFile::read(claude)?;
     let present = file.own_hooks()?;
-    let only_in = |a: &[Hook], b: &[Hook]| a.iter().filter(|hook| !b.contains(hook)).cloned().collect::<Vec<_>>();
+    let only_in = |a: &[Hook], b: &[Hook]| {
+        a.iter()
+            .filter(|hook| !b.contains(hook))
+            .cloned()
+            .collect::<Vec<_>>()
+    };
     let (added, removed) = (only_in(wanted, &present), only_in(&present, wanted));
-    let mut change = Change { settings: file.path.clone(), added, removed, backup: None };
+    let mut change = Change {
+        settings: file.path.clone(),
+        added,
+        removed,
+        backup: None,
+    };
     if change.added.is_empty() && change.removed.is_empty() {
         return Ok(change);
     }
@@ -103,10 +138,15 @@ fn set_hooks(claude: &ClaudeDir, wanted: &[Hook]) -> Result<Change> {
         return file.replace(Some(&edited)).map(|()| change);
     }
     // If nothing else was edited meanwhile, the very bytes come back.
-    let backup = disk::read(&claude.root.join(BACKUP)).ok().and_then(|bytes| String::from_utf8(bytes).ok());
-    let became_this = |before: &str| with_hooks(before, &present).is_ok_and(|after| after == file.text());
+    let backup = disk::read(&claude.root.join(BACKUP))
+        .ok()
+        .and_then(|bytes| String::from_utf8(bytes).ok());
+    let became_this =
+        |before: &str| with_hooks(before, &present).is_ok_and(|after| after == file.text());
     match backup {
-        Some(backup) if became_this(&backup) => file.replace(Some(&backup)).and_then(|()| folder.remove(BACKUP))?,
+        Some(backup) if became_this(&backup) => file
+            .replace(Some(&backup))
+            .and_then(|()| folder.remove(BACKUP))?,
         None if became_this(EMPTY) => file.replace(None)?,
         _ => file.replace(Some(&edited))?,
     }
@@ -121,8 +161,9 @@ struct SettingsFile {
 
 impl SettingsFile {
     fn read(claude: &ClaudeDir) -> Result<Self> {
-        let path = disk::resolve(&claude.root.join("settings.json"))?;
-        let original = match disk::read(&path).and_then(|bytes| String::from_utf8(bytes).map_err(std::io::Error::other))
+        let path = crate::base::paths::resolve_on_disk(&claude.root.join("settings.json"))?;
+        let original = match disk::read(&path)
+            .and_then(|bytes| String::from_utf8(bytes).map_err(std::io::Error::other))
         {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
             read => Some(read.map_err(|error| unusable(&path, &error.into()))?),
@@ -139,7 +180,11 @@ impl SettingsFile {
         let mut found = Vec::new();
         for (event, groups) in &events {
             for group in groups.as_array().into_iter().flatten() {
-                let commands = group["hooks"].as_array().into_iter().flatten().filter_map(own_command);
+                let commands = group["hooks"]
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .filter_map(own_command);
                 let matcher = group["matcher"].as_str().map(str::to_owned);
                 found.extend(commands.map(|command| Hook {
                     event: event.clone(),
@@ -153,37 +198,72 @@ impl SettingsFile {
 
     /// Writes the file anew with its old mode, or removes it.
     fn replace(&self, text: Option<&str>) -> Result<()> {
-        let (folder, name) = self.path.parent().zip(self.path.file_name()).context("the settings have no folder")?;
+        let (folder, name) = self
+            .path
+            .parent()
+            .zip(self.path.file_name())
+            .context("the settings have no folder")?;
         let (writer, metadata) = (Writer::open(folder)?, self.path.metadata().ok());
-        if metadata.as_ref().is_some_and(|metadata| metadata.permissions().readonly()) {
-            bail!(hinted(format!("{} is read-only", self.path.display()), "make it writable, then run it again"));
+        if metadata
+            .as_ref()
+            .is_some_and(|metadata| metadata.permissions().readonly())
+        {
+            bail!(hinted(
+                format!("{} is read-only", self.path.display()),
+                "make it writable, then run it again"
+            ));
         }
         // The client writes this file too, and takes no lock of ours.
         if disk::read(&self.path).ok().as_deref() != self.original.as_ref().map(String::as_bytes) {
-            bail!(hinted(format!("{} changed while it was being edited", self.path.display()), "run it again"));
+            bail!(hinted(
+                format!("{} changed while it was being edited", self.path.display()),
+                "run it again"
+            ));
         }
-        let Some(text) = text else { return writer.remove(name) };
+        let Some(text) = text else {
+            return writer.remove(name);
+        };
         writer.write_durably(name, text.as_bytes(), mode::PRIVATE)?;
-        metadata.map_or(Ok(()), |metadata| writer.set_mode(name, Stamp::of(&metadata).mode))
+        metadata.map_or(Ok(()), |metadata| {
+            writer.set_mode(name, FileStat::of(&metadata).mode)
+        })
     }
 }
 
 fn unusable(path: &Path, error: &anyhow::Error) -> anyhow::Error {
-    hinted(format!("cannot use {}: {error:#}", path.display()), "mend the file, then run it again; it was not changed")
+    hinted(
+        format!("cannot use {}: {error:#}", path.display()),
+        "mend the file, then run it again; it was not changed",
+    )
 }
 
 fn own_command(hook: &Value) -> Option<&str> {
-    hook["command"].as_str().filter(|command| command.contains(SIGNATURE))
+    hook["command"]
+        .as_str()
+        .filter(|command| command.contains(SIGNATURE))
 }
 
 fn members(text: &str) -> Result<HashMap<String, &RawValue>> {
-    Ok(serde_json::from_str(if text.trim().is_empty() { EMPTY } else { text })?)
+    Ok(serde_json::from_str(if text.trim().is_empty() {
+        EMPTY
+    } else {
+        text
+    })?)
 }
 
 fn hooks_of(text: &str) -> Result<Map<String, Value>> {
-    let hooks = members(text)?.get("hooks").map(|raw| serde_json::from_str::<Option<Map<String, Value>>>(raw.get()));
-    let hooks = hooks.transpose().context("its \"hooks\" is not an object")?.flatten().unwrap_or_default();
-    match EVENTS.iter().find(|(event, _)| hooks.get(*event).is_some_and(|groups| !groups.is_array())) {
+    let hooks = members(text)?
+        .get("hooks")
+        .map(|raw| serde_json::from_str::<Option<Map<String, Value>>>(raw.get()));
+    let hooks = hooks
+        .transpose()
+        .context("its \"hooks\" is not an object")?
+        .flatten()
+        .unwrap_or_default();
+    match EVENTS
+        .iter()
+        .find(|(event, _)| hooks.get(*event).is_some_and(|groups| !groups.is_array()))
+    {
         Some((event, _)) => bail!("its hooks for {event} are not a list"),
         None => Ok(hooks),
     }
@@ -195,17 +275,30 @@ fn with_hooks(text: &str, wanted: &[Hook]) -> Result<String> {
     let mut events = hooks_of(text)?;
     // A list goes when taking guard's hooks out left it empty.
     let emptied = |list: Option<&mut Value>, keep: &mut dyn FnMut(&mut Value) -> bool| {
-        list.and_then(Value::as_array_mut).filter(|list| !list.is_empty()).is_some_and(|list| {
-            list.retain_mut(keep);
-            list.is_empty()
+        list.and_then(Value::as_array_mut)
+            .filter(|list| !list.is_empty())
+            .is_some_and(|list| {
+                list.retain_mut(keep);
+                list.is_empty()
+            })
+    };
+    let mut keep_group = |group: &mut Value| {
+        !emptied(group.get_mut("hooks"), &mut |hook| {
+            own_command(hook).is_none()
         })
     };
-    let mut keep_group = |group: &mut Value| !emptied(group.get_mut("hooks"), &mut |hook| own_command(hook).is_none());
     events.retain(|_, groups| !emptied(Some(groups), &mut keep_group));
-    for Hook { event, matcher, command } in wanted {
+    for Hook {
+        event,
+        matcher,
+        command,
+    } in wanted
+    {
         let hooks = json!([{ "type": "command", "command": command, "timeout": TIMEOUT_SECONDS }]);
-        let group =
-            matcher.as_ref().map_or(json!({ "hooks": hooks }), |matcher| json!({ "matcher": matcher, "hooks": hooks }));
+        let group = matcher.as_ref().map_or(
+            json!({ "hooks": hooks }),
+            |matcher| json!({ "matcher": matcher, "hooks": hooks }),
+        );
         events
             .entry(event)
             .or_insert(json!([]))
@@ -217,14 +310,25 @@ fn with_hooks(text: &str, wanted: &[Hook]) -> Result<String> {
     let members = members(text)?;
     let Some(old) = members.get("hooks").map(|raw| raw.get()) else {
         let (before, after) = text.split_once('{').context("it is not an object")?;
-        return Ok(format!("{before}{{\n  \"hooks\": {value}{}{after}", if members.is_empty() { "" } else { "," }));
+        return Ok(format!(
+            "{before}{{\n  \"hooks\": {value}{}{after}",
+            if members.is_empty() { "" } else { "," }
+        ));
     };
     let start = old.as_ptr().addr() - text.as_ptr().addr();
     let (before, after) = (&text[..start], &text[start + old.len()..]);
-    let before_key = before.trim_end().strip_suffix(':').and_then(|rest| rest.trim_end().strip_suffix("\"hooks\""));
-    Ok(match (before_key.filter(|_| events.is_empty()).map(str::trim_end), after.trim_start().strip_prefix(',')) {
-        (Some(before), Some(after)) => format!("{before}{after}"),
-        (Some(before), None) => format!("{}{after}", before.trim_end_matches(',')),
-        (None, _) => format!("{before}{value}{after}"),
-    })
+    let before_key = before
+        .trim_end()
+        .strip_suffix(':')
+        .and_then(|rest| rest.trim_end().strip_suffix("\"hooks\""));
+    Ok(
+        match (
+            before_key.filter(|_| events.is_empty()).map(str::trim_end),
+            after.trim_start().strip_prefix(','),
+        ) {
+            (Some(before), Some(after)) => format!("{before}{after}"),
+            (Some(before), None) => format!("{}{after}", before.trim_end_matches(',')),
+            (None, _) => format!("{before}{value}{after}"),
+        },
+    )
 }

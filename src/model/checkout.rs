@@ -6,18 +6,18 @@ use std::sync::Arc;
 use rpds::VectorSync;
 
 use super::entry::{Assumed, Body, Doubt, Entry};
-use super::tree::{Base, Cloud, Reach, Tree};
+use super::tree::{Base, PathScope, PendingDoubt, Tree};
 use super::world::World;
-use crate::evidence::Stamp;
+use crate::base::paths::AbsPath;
+use crate::facts::CallContext;
 use crate::git::object::{Commit, Id, mode};
-use crate::paths::AbsPath;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Revision {
+pub enum CommitRef {
     /// A commit that the repository has.
     Real(Id),
     /// An index into `Checkout::commits`.
-    Made(usize),
+    Session(usize),
     /// No commit yet, after `git init`.
     Unborn,
     #[default]
@@ -28,18 +28,18 @@ pub enum Revision {
 pub struct Checkout {
     /// `None` when HEAD is detached, or nothing names the branch.
     pub branch: Option<String>,
-    pub head: Revision,
+    pub head: CommitRef,
     /// No id or reflog shows the starting commit: it was picked by its time.
     pub guessed: bool,
     pub index: Tree,
     /// Where the sessions left each branch that is not checked out.
-    pub branches: BTreeMap<String, Revision>,
+    pub branches: BTreeMap<String, CommitRef>,
     /// What `git checkout -` and `ORIG_HEAD` mean.
     pub previous: Option<String>,
-    pub original_head: Revision,
+    pub original_head: CommitRef,
     /// Newest last.
     pub stashes: Vec<Stash>,
-    pub commits: VectorSync<Arc<MadeCommit>>,
+    pub commits: VectorSync<Arc<SessionCommit>>,
     /// `user.name` and the like, as commands set or printed them.
     pub config: BTreeMap<String, String>,
     /// Other repositories and worktrees that commands made. Git commands in them are not ours.
@@ -53,9 +53,9 @@ pub struct Checkout {
 #[derive(Clone, Debug)]
 pub struct Interrupted {
     /// Where `--abort` goes back to.
-    pub start: Revision,
+    pub start: CommitRef,
     /// The second parent and the message of the commit that will conclude it.
-    pub merges: Option<Revision>,
+    pub merges: Option<CommitRef>,
     pub message: Option<String>,
     /// It has several steps. We cannot tell which one git is at, so HEAD already stands at the last.
     pub is_rebase: bool,
@@ -66,7 +66,7 @@ pub struct Interrupted {
 #[derive(Clone, Debug)]
 pub struct Stash {
     pub files: Vec<Stashed>,
-    pub stamp: Arc<Stamp>,
+    pub call_context: Arc<CallContext>,
 }
 
 #[derive(Clone, Debug)]
@@ -78,28 +78,33 @@ pub struct Stashed {
 }
 
 #[derive(Clone, Debug)]
-pub struct MadeCommit {
-    pub parent: Revision,
+pub struct SessionCommit {
+    pub parent: CommitRef,
     /// The second parent of a merge.
-    pub merges: Option<Revision>,
+    pub merges: Option<CommitRef>,
     /// The sessions did not make it: it stands in for a commit that they checked out.
     pub foreign: bool,
     /// The commit whose author it keeps: the one that `--amend` replaced, or that a rebase or a pick copied.
-    pub amends: Option<Revision>,
+    pub amends: Option<CommitRef>,
     pub tree: Tree,
     pub message: String,
     /// Names and dates that the command chose: `author`, `author_date`, `committer`, `committer_date`.
     pub chosen: BTreeMap<&'static str, String>,
     /// Why its id cannot be found again, where the command already shows that.
     pub obstacle: Option<String>,
-    pub stamp: Arc<Stamp>,
+    pub call_context: Arc<CallContext>,
     /// Its id, or the start of it, as some output showed it.
     pub printed: Option<String>,
     pub proof: Proof,
 }
 
-impl MadeCommit {
-    pub fn new(parent: Revision, tree: Tree, message: String, stamp: Arc<Stamp>) -> Self {
+impl SessionCommit {
+    pub fn new(
+        parent: CommitRef,
+        tree: Tree,
+        message: String,
+        call_context: Arc<CallContext>,
+    ) -> Self {
         let (merges, amends, obstacle, printed) = (None, None, None, None);
         Self {
             parent,
@@ -110,7 +115,7 @@ impl MadeCommit {
             message,
             chosen: BTreeMap::new(),
             obstacle,
-            stamp,
+            call_context,
             printed,
             proof: Proof::None,
         }
@@ -127,20 +132,20 @@ pub enum Proof {
 }
 
 impl Checkout {
-    pub fn id_of(&self, revision: Revision) -> Option<Id> {
+    pub fn id_of(&self, revision: CommitRef) -> Option<Id> {
         match revision {
-            Revision::Real(id) => Some(id),
-            Revision::Made(index) => match self.commits[index].proof {
+            CommitRef::Real(id) => Some(id),
+            CommitRef::Session(index) => match self.commits[index].proof {
                 Proof::Found(id) | Proof::Rebuilt(id, _) => Some(id),
                 Proof::None => None,
             },
-            Revision::Unborn | Revision::Unknown => None,
+            CommitRef::Unborn | CommitRef::Unknown => None,
         }
     }
 
-    pub fn add_commit(&mut self, commit: MadeCommit) -> Revision {
+    pub fn add_commit(&mut self, commit: SessionCommit) -> CommitRef {
         self.commits.push_back_mut(Arc::new(commit));
-        Revision::Made(self.commits.len() - 1)
+        CommitRef::Session(self.commits.len() - 1)
     }
 
     /// Takes back the commits from this index on, which were added only to work out a result.
@@ -150,16 +155,24 @@ impl Checkout {
         }
     }
 
-    pub fn update_commit(&mut self, index: usize, update: impl FnOnce(&mut MadeCommit)) {
+    pub fn update_commit(&mut self, index: usize, update: impl FnOnce(&mut SessionCommit)) {
         if let Some(commit) = self.commits.get_mut(index) {
             update(Arc::make_mut(commit));
         }
     }
 
     /// The made commits from `revision` back, newest first.
-    pub fn made_line(&self, revision: Revision) -> impl Iterator<Item = usize> {
-        let made = |revision: Revision| if let Revision::Made(index) = revision { Some(index) } else { None };
-        std::iter::successors(made(revision), move |&index| made(self.commits[index].parent))
+    pub fn made_line(&self, revision: CommitRef) -> impl Iterator<Item = usize> {
+        let made = |revision: CommitRef| {
+            if let CommitRef::Session(index) = revision {
+                Some(index)
+            } else {
+                None
+            }
+        };
+        std::iter::successors(made(revision), move |&index| {
+            made(self.commits[index].parent)
+        })
     }
 
     /// Notes where the branch that is being left stands, and takes up another.
@@ -177,12 +190,12 @@ impl Checkout {
 }
 
 impl World {
-    pub fn tree_of(&self, revision: Revision) -> Tree {
+    pub fn tree_of(&self, revision: CommitRef) -> Tree {
         match revision {
-            Revision::Real(id) => Tree::of(Base::Commit(id)),
-            Revision::Made(index) => self.git.commits[index].tree.clone(),
-            Revision::Unborn => Tree::of(Base::Empty),
-            Revision::Unknown => Tree::of(Base::Unknown),
+            CommitRef::Real(id) => Tree::of(Base::Commit(id)),
+            CommitRef::Session(index) => self.git.commits[index].tree.clone(),
+            CommitRef::Unborn => Tree::of(Base::Empty),
+            CommitRef::Unknown => Tree::of(Base::Unknown),
         }
     }
 
@@ -190,40 +203,68 @@ impl World {
         self.tree_of(self.git.head)
     }
 
-    pub fn parent_of(&self, revision: Revision) -> Revision {
-        let real = |id: Id| Some(Revision::Real(*self.setting.repository.as_ref()?.commit(id)?.parents.first()?));
+    pub fn parent_of(&self, revision: CommitRef) -> CommitRef {
+        let real = |id: Id| {
+            Some(CommitRef::Real(
+                *self
+                    .context
+                    .repository
+                    .as_ref()?
+                    .commit(id)?
+                    .parents
+                    .first()?,
+            ))
+        };
         match revision {
-            Revision::Real(id) => real(id).unwrap_or(Revision::Unknown),
-            Revision::Made(index) => self.git.commits[index].parent,
-            Revision::Unborn | Revision::Unknown => Revision::Unknown,
+            CommitRef::Real(id) => real(id).unwrap_or(CommitRef::Unknown),
+            CommitRef::Session(index) => self.git.commits[index].parent,
+            CommitRef::Unborn | CommitRef::Unknown => CommitRef::Unknown,
         }
     }
 
     /// The commit with this id or start of an id.
-    pub fn revision_with_id(&self, digits: &str) -> Option<Revision> {
+    pub fn commit_with_id(&self, digits: &str) -> Option<CommitRef> {
         let has_id = |index: &usize| {
             let printed = self.git.commits[*index].printed.as_ref();
-            printed.is_some_and(|printed| printed.starts_with(digits) || digits.starts_with(printed))
-                || self.git.id_of(Revision::Made(*index)).is_some_and(|id| id.starts_with(digits))
+            printed
+                .is_some_and(|printed| printed.starts_with(digits) || digits.starts_with(printed))
+                || self
+                    .git
+                    .id_of(CommitRef::Session(*index))
+                    .is_some_and(|id| id.starts_with(digits))
         };
-        let made = (0..self.git.commits.len()).rfind(has_id).filter(|_| digits.len() >= 4).map(Revision::Made);
-        made.or_else(|| self.setting.repository.as_ref()?.expand_commit(digits).map(Revision::Real))
+        let made = (0..self.git.commits.len())
+            .rfind(has_id)
+            .filter(|_| digits.len() >= 4)
+            .map(CommitRef::Session);
+        made.or_else(|| {
+            self.context
+                .repository
+                .as_ref()?
+                .expand_commit(digits)
+                .map(CommitRef::Real)
+        })
     }
 
     /// Starts from a clean checkout of `revision`.
-    pub fn start_at(&mut self, revision: Revision) {
+    pub fn start_at(&mut self, revision: CommitRef) {
         self.git.head = revision;
         self.git.index = self.tree_of(revision);
         let tree = self.tree_of(revision);
-        (self.work.base, self.work.clouds) = (tree.base, tree.clouds);
+        (self.work.base, self.work.pending_doubts) = (tree.base, tree.pending_doubts);
     }
 
     /// The tracked and untracked files that differ from HEAD, ignored ones aside.
     pub fn uncommitted(&self) -> Vec<AbsPath> {
         let head = self.head_tree();
-        let is_ignored =
-            |path: &AbsPath| !self.git.index.get(&self.setting, path).exists() && self.is_ignored(path, false);
-        self.work.differences(&head, &self.setting).into_iter().filter(|path| !is_ignored(path)).collect()
+        let is_ignored = |path: &AbsPath| {
+            !self.git.index.get(&self.context, path).exists() && self.is_ignored(path)
+        };
+        self.work
+            .differences(&head, &self.context)
+            .into_iter()
+            .filter(|path| !is_ignored(path))
+            .collect()
     }
 
     /// Whether the index has `path`. `None` where nothing shows that.
@@ -232,19 +273,29 @@ impl World {
     }
 
     pub fn is_in(&self, tree: &Tree, path: &AbsPath) -> Option<bool> {
-        let entry = tree.get(&self.setting, path);
-        if entry.body != Body::Unseen {
+        let entry = tree.get(&self.context, path);
+        if entry.body != Body::NoInformation {
             return Some(entry.exists());
         }
-        let is_new = entry.doubt.is_none() && self.first_seen.get(path).is_some_and(Entry::is_absent);
-        (is_new || self.is_ignored(path, false)).then_some(false)
+        let is_new =
+            entry.doubt.is_none() && self.first_seen.get(path).is_some_and(Entry::is_absent);
+        (is_new || self.is_ignored(path)).then_some(false)
     }
 
     /// Whether `path` is in a submodule, or in a repository or worktree that a command made.
     pub fn is_in_other_repository(&self, path: &AbsPath) -> bool {
         let in_submodule = || {
-            let Base::Commit(commit) = self.work.base else { return None };
-            Some(self.setting.repository.as_ref()?.entry(commit, self.setting.in_checkout(path)?)?.0 == mode::SUBMODULE)
+            let Base::Commit(commit) = self.work.base else {
+                return None;
+            };
+            Some(
+                self.context
+                    .repository
+                    .as_ref()?
+                    .entry(commit, self.context.in_checkout(path)?)?
+                    .0
+                    == mode::SUBMODULE,
+            )
         };
         self.git.others.iter().any(|other| path.is_within(other)) || in_submodule() == Some(true)
     }
@@ -252,45 +303,60 @@ impl World {
     /// Tells the index and HEAD what sightings have since shown of the files that they took from the disk.
     pub fn share_what_was_learned(&mut self) {
         let share = |tree: &mut Tree| {
-            let unsure = tree.changes.iter().filter(|(_, own)| own.revision > 0 && own.sure_bytes().is_none());
+            let unsure = tree
+                .changes
+                .iter()
+                .filter(|(_, own)| own.version.is_changed() && own.sure_bytes().is_none());
             let better = |(path, own): (&AbsPath, &Entry)| {
-                let work =
-                    self.work.changes.get(path).filter(|work| work.revision == own.revision && work.confirmed)?;
+                let work = self
+                    .work
+                    .changes
+                    .get(path)
+                    .filter(|work| work.version == own.version && work.confirmed)?;
                 Some((path.clone(), work.clone()))
             };
             let learned: Vec<_> = unsure.filter_map(better).collect();
-            learned.into_iter().for_each(|(path, entry)| tree.changes.insert_mut(path, entry));
+            learned
+                .into_iter()
+                .for_each(|(path, entry)| tree.changes.insert_mut(path, entry));
         };
         share(&mut self.git.index);
-        if let Revision::Made(index) = self.git.head
+        if let CommitRef::Session(index) = self.git.head
             && self.git.id_of(self.git.head).is_none()
         {
-            self.git.update_commit(index, |commit| share(&mut commit.tree));
+            self.git
+                .update_commit(index, |commit| share(&mut commit.tree));
         }
     }
 
     /// Doubts what the index, HEAD and the stash would hold otherwise if git stood as it does in `other`.
     pub fn doubt_git_differences(&mut self, other: &Self, doubt: &Arc<Doubt>) {
-        let setting = self.setting.clone();
+        let context = self.context.clone();
         let doubt_in = |tree: &mut Tree, others: &Tree| {
-            for path in tree.differences(others, &setting) {
-                let (own, others) = (tree.get(&setting, &path), others.get(&setting, &path));
+            for path in tree.differences(others, &context) {
+                let (own, others) = (tree.get(&context, &path), others.get(&context, &path));
                 if own.body != others.body || own.mode != others.mode {
                     tree.changes.insert_mut(path, own.doubted(doubt));
                 }
             }
         };
         doubt_in(&mut self.git.index, &other.git.index);
-        if let Revision::Made(index) = self.git.head
+        if let CommitRef::Session(index) = self.git.head
             && index >= other.git.commits.len()
         {
-            self.git.update_commit(index, |commit| doubt_in(&mut commit.tree, &other.head_tree()));
+            self.git.update_commit(index, |commit| {
+                doubt_in(&mut commit.tree, &other.head_tree())
+            });
         }
         for stash in self.git.stashes.iter_mut().skip(other.git.stashes.len()) {
-            stash.files.iter_mut().for_each(|file| file.work = file.work.doubted(doubt));
+            stash
+                .files
+                .iter_mut()
+                .for_each(|file| file.work = file.work.doubted(doubt));
         }
         if self.work.base != other.work.base {
-            let differing = Tree::of(self.work.base).candidates(&Tree::of(other.work.base), &setting);
+            let differing =
+                Tree::of(self.work.base).candidates(&Tree::of(other.work.base), &context);
             for path in differing {
                 if !self.work.changes.contains_key(&path) {
                     self.doubt(&path, doubt);
@@ -300,11 +366,12 @@ impl World {
     }
 
     /// A stand-in for a commit that the sessions did not make, and that is not at hand.
-    pub fn foreign_commit(&mut self, name: &str, doubt: &Arc<Doubt>) -> Revision {
+    pub fn foreign_commit(&mut self, name: &str, doubt: &Arc<Doubt>) -> CommitRef {
         let stand_in = self.unknown_commit(name, doubt, None);
-        self.git.update_commit(self.git.commits.len() - 1, |commit| {
-            (commit.parent, commit.foreign) = (Revision::Unknown, true)
-        });
+        self.git
+            .update_commit(self.git.commits.len() - 1, |commit| {
+                (commit.parent, commit.foreign) = (CommitRef::Unknown, true)
+            });
         stand_in
     }
 
@@ -314,17 +381,21 @@ impl World {
         message: &str,
         doubt: &Arc<Doubt>,
         may_differ: Option<&dyn Fn(&AbsPath) -> bool>,
-    ) -> Revision {
+    ) -> CommitRef {
         let mut tree = self.head_tree();
-        let paths = tree.files_in(&self.setting, &self.setting.top);
+        let paths = tree.files_in(&self.context, &self.context.top);
         // Git writes a missing file again if the new commit changes it.
         let may_come_back = |path: &AbsPath, entry: &Entry| {
-            entry.body == Body::Absent && entry.revision > 0 && self.is_in(&tree, path).is_none()
+            entry.body == Body::Absent
+                && entry.version.is_changed()
+                && self.is_in(&tree, path).is_none()
         };
         let known = self
             .work
-            .changes_in(&self.setting.top)
-            .filter(|(path, entry)| (entry.revision == 0 && entry.exists()) || may_come_back(path, entry))
+            .changes_in(&self.context.top)
+            .filter(|(path, entry)| {
+                (entry.version.is_original() && entry.exists()) || may_come_back(path, entry)
+            })
             .map(|(path, _)| path.clone());
         let changed: Vec<AbsPath> = match may_differ {
             Some(may_differ) => paths
@@ -336,16 +407,40 @@ impl World {
             None => tree.changes.keys().cloned().chain(known).collect(),
         };
         for path in changed {
-            let (committed, work) = (tree.get(&self.setting, &path), self.get(&path));
+            let (committed, work) = (tree.get(&self.context, &path), self.get(&path));
             // A later sighting may have taught us more about the same content.
-            let best = if work.same_as(&committed) { work } else { committed };
-            let assumed = Assumed { mode: true, ..best.assumed };
-            tree.changes.insert_mut(path, Entry { assumed, ..best.doubted(doubt) });
+            let best = if work.same_as(&committed) {
+                work
+            } else {
+                committed
+            };
+            let assumed = Assumed {
+                mode: true,
+                ..best.assumed
+            };
+            tree.changes.insert_mut(
+                path,
+                Entry {
+                    assumed,
+                    ..best.doubted(doubt)
+                },
+            );
         }
         if may_differ.is_none() {
-            tree.add_cloud(Cloud { reach: Reach::all_of(self.setting.top.clone()), doubt: doubt.clone() });
+            tree.add_pending_doubt(PendingDoubt {
+                scope: PathScope::all_of(self.context.top.clone()),
+                doubt: doubt.clone(),
+            });
         }
-        let commit = MadeCommit::new(self.git.head, tree, format!("{message}\n"), self.now.clone());
-        self.git.add_commit(MadeCommit { obstacle: Some(doubt.reason.clone()), ..commit })
+        let commit = SessionCommit::new(
+            self.git.head,
+            tree,
+            format!("{message}\n"),
+            self.now.clone(),
+        );
+        self.git.add_commit(SessionCommit {
+            obstacle: Some(doubt.reason.to_string()),
+            ..commit
+        })
     }
 }

@@ -1,13 +1,14 @@
 //! What is known of one path.
 
 use std::ops::Deref;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-use super::pieces::Pieces;
-use crate::evidence::Time;
+use super::fragments::Fragments;
+use super::version_id::VersionId;
+use crate::facts::Time;
+use crate::facts::reason::Reason;
 use crate::git::object::{Format, Id, Kind, mode};
 
 /// Shared bytes that remember their git id.
@@ -45,13 +46,13 @@ pub enum Body {
     /// A file's content, or a link's target.
     Bytes(Blob),
     /// It exists, and its content is not known.
-    Unknown,
+    ExistsUnread,
     Absent,
     /// Git does not have it and nothing showed it, so it is probably absent.
-    Unlisted,
+    NotInGit,
     /// Nothing is known, not even whether it exists.
     #[default]
-    Unseen,
+    NoInformation,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -73,7 +74,11 @@ impl Mode {
     }
 
     pub fn executable_if(executable: bool) -> Self {
-        if executable { Self::Executable } else { Self::Plain }
+        if executable {
+            Self::Executable
+        } else {
+            Self::Plain
+        }
     }
 
     pub fn to_git(self) -> u32 {
@@ -120,11 +125,11 @@ pub enum Cause {
 
 #[derive(Debug)]
 pub struct Doubt {
-    pub reason: String,
+    pub reason: Reason,
     pub cause: Cause,
     pub time: Time,
     /// Orders it among revisions.
-    pub revision: u64,
+    pub version: VersionId,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -133,7 +138,7 @@ pub struct Entry {
     pub mode: Mode,
     pub doubt: Option<Arc<Doubt>>,
     /// The lines seen since the doubt arose, or of a file that was never seen whole.
-    pub pieces: Option<Arc<Pieces>>,
+    pub fragments: Option<Arc<Fragments>>,
     pub source: Source,
     pub assumed: Assumed,
     /// Some of its bytes come from interpreting a command.
@@ -141,17 +146,15 @@ pub struct Entry {
     /// A hash or a whole sighting matched after its last change.
     pub confirmed: bool,
     /// Changes whenever the real file did or may have, and not when we only learn more. 0 until then.
-    pub revision: u64,
-}
-
-pub fn next_revision() -> u64 {
-    static LAST: AtomicU64 = AtomicU64::new(0);
-    LAST.fetch_add(1, Ordering::Relaxed) + 1
+    pub version: VersionId,
 }
 
 impl Entry {
     pub fn of(body: Body) -> Self {
-        Self { body, ..Self::default() }
+        Self {
+            body,
+            ..Self::default()
+        }
     }
 
     pub fn bytes(&self) -> Option<&Blob> {
@@ -167,18 +170,21 @@ impl Entry {
     }
 
     pub fn exists(&self) -> bool {
-        matches!(self.body, Body::Bytes(_) | Body::Unknown)
+        matches!(self.body, Body::Bytes(_) | Body::ExistsUnread)
     }
 
     pub fn is_absent(&self) -> bool {
-        matches!(self.body, Body::Absent | Body::Unlisted)
+        matches!(self.body, Body::Absent | Body::NotInGit)
     }
 
     /// Whether both stand for the same real content.
     pub fn same_as(&self, other: &Self) -> bool {
-        let alike = (self.is_absent() && other.is_absent()) || (self.body == other.body && self.mode == other.mode);
-        match (self.revision, other.revision) {
-            (0, 0) => alike || self.body == Body::Unseen || other.body == Body::Unseen,
+        let alike = (self.is_absent() && other.is_absent())
+            || (self.body == other.body && self.mode == other.mode);
+        match (self.version, other.version) {
+            (VersionId::ORIGINAL, VersionId::ORIGINAL) => {
+                alike || self.body == Body::NoInformation || other.body == Body::NoInformation
+            }
             (own, others) => {
                 own == others
                     || (alike
@@ -192,14 +198,38 @@ impl Entry {
     /// The same file after something may have changed it.
     pub fn doubted(&self, doubt: &Arc<Doubt>) -> Self {
         // Lines seen of a file that has no bytes are all that the user can get, so they stay.
-        let pieces = self.pieces.as_ref().filter(|_| self.bytes().is_none()).map(|pieces| Arc::new(pieces.outdated()));
-        let body = if self.is_absent() { Body::Unseen } else { self.body.clone() };
-        let doubt = self.doubt.clone().filter(|_| self.exists()).or_else(|| Some(doubt.clone()));
-        Self { body, doubt, pieces, confirmed: false, revision: next_revision(), ..self.clone() }
+        let fragments = self
+            .fragments
+            .as_ref()
+            .filter(|_| self.bytes().is_none())
+            .map(|fragments| Arc::new(fragments.outdated()));
+        let body = if self.is_absent() {
+            Body::NoInformation
+        } else {
+            self.body.clone()
+        };
+        let doubt = self
+            .doubt
+            .clone()
+            .filter(|_| self.exists())
+            .or_else(|| Some(doubt.clone()));
+        Self {
+            body,
+            doubt,
+            fragments,
+            confirmed: false,
+            version: VersionId::next(),
+            ..self.clone()
+        }
     }
 
     /// The same file once a hash or a whole sighting has matched.
     pub fn confirmed(&self) -> Self {
-        Self { doubt: None, pieces: None, confirmed: true, ..self.clone() }
+        Self {
+            doubt: None,
+            fragments: None,
+            confirmed: true,
+            ..self.clone()
+        }
     }
 }

@@ -2,18 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use super::entry::{Body, next_revision};
+use super::entry::Body;
 use super::tree::Base;
+use super::version_id::VersionId;
 use super::world::World;
+use crate::base::paths::AbsPath;
+use crate::base::text::among;
 use crate::git::object::mode;
-use crate::paths::AbsPath;
-use crate::text::among;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Folder {
     exists: bool,
     /// The revision at which it was known to be empty.
-    emptied: Option<u64>,
+    emptied: Option<VersionId>,
 }
 
 pub struct Listing {
@@ -27,46 +28,86 @@ impl World {
     /// `None` when nothing shows whether there is a folder at `path`.
     pub fn is_folder(&self, path: &AbsPath) -> Option<bool> {
         let marked = self.folders.get(path).map(|folder| folder.exists);
-        let holds_a_file = || self.work.changes_in(path).any(|(inner, entry)| inner != path && entry.exists());
-        let in_base = || {
-            marked.is_none() && self.work.base_folder(&self.setting, path).is_some() && self.emptied_at(path).is_none()
+        let holds_a_file = || {
+            self.work
+                .changes_in(path)
+                .any(|(inner, entry)| inner != path && entry.exists())
         };
-        let well_known =
-            self.now.cwd.is_within(path) || self.setting.top.is_within(path) || among(path, "/tmp /var/tmp");
+        let in_base = || {
+            marked.is_none()
+                && self.work.base_folder(&self.context, path).is_some()
+                && self.emptied_at(path).is_none()
+        };
+        let well_known = self.now.cwd.is_within(path)
+            || self.context.top.is_within(path)
+            || among(path, "/tmp /var/tmp");
         if marked == Some(true) || holds_a_file() || in_base() || (well_known && marked.is_none()) {
             return Some(true);
         }
-        matches!(self.get(path).body, Body::Bytes(_) | Body::Unknown | Body::Absent).then_some(false)
+        matches!(
+            self.get(path).body,
+            Body::Bytes(_) | Body::ExistsUnread | Body::Absent
+        )
+        .then_some(false)
     }
 
     /// `new` says that it was not there before, so that it is empty.
     pub fn make_folder(&mut self, path: &AbsPath, new: bool) {
-        let emptied =
-            if new { Some(next_revision()) } else { self.folders.get(path).and_then(|folder| folder.emptied) };
-        self.folders.insert_mut(path.clone(), Folder { exists: true, emptied });
+        let emptied = if new {
+            Some(VersionId::next())
+        } else {
+            self.folders.get(path).and_then(|folder| folder.emptied)
+        };
+        self.folders.insert_mut(
+            path.clone(),
+            Folder {
+                exists: true,
+                emptied,
+            },
+        );
         for above in path.ancestors() {
             let emptied = self.folders.get(&above).and_then(|folder| folder.emptied);
-            self.folders.insert_mut(above, Folder { exists: true, emptied });
+            self.folders.insert_mut(
+                above,
+                Folder {
+                    exists: true,
+                    emptied,
+                },
+            );
         }
     }
 
     /// Removes a folder and every file in it.
     pub fn remove_folder(&mut self, path: &AbsPath) {
-        self.work.files_in(&self.setting, path).iter().for_each(|file| self.remove(file));
+        self.work
+            .files_in(&self.context, path)
+            .iter()
+            .for_each(|file| self.remove(file));
         for inner in self.folders_in(path) {
             self.folders.remove_mut(&inner);
         }
-        self.folders.insert_mut(path.clone(), Folder { exists: false, emptied: Some(next_revision()) });
+        self.folders.insert_mut(
+            path.clone(),
+            Folder {
+                exists: false,
+                emptied: Some(VersionId::next()),
+            },
+        );
     }
 
     /// The folders at or below `path` that commands made or used.
     pub fn folders_in(&self, path: &AbsPath) -> Vec<AbsPath> {
-        let from = self.folders.range(path.clone()..).take_while(|(inner, _)| inner.starts_with(&**path));
-        from.filter(|(inner, folder)| folder.exists && inner.is_within(path)).map(|(inner, _)| inner.clone()).collect()
+        let from = self
+            .folders
+            .range(path.clone()..)
+            .take_while(|(inner, _)| inner.starts_with(&**path));
+        from.filter(|(inner, folder)| folder.exists && inner.is_within(path))
+            .map(|(inner, _)| inner.clone())
+            .collect()
     }
 
     /// When `path`, or a folder above it, was last known to be empty.
-    pub(super) fn emptied_at(&self, path: &AbsPath) -> Option<u64> {
+    pub(super) fn emptied_at(&self, path: &AbsPath) -> Option<VersionId> {
         if self.folders.is_empty() {
             return None;
         }
@@ -78,8 +119,10 @@ impl World {
 
     pub fn list(&self, folder: &AbsPath) -> Listing {
         let mut names = BTreeMap::new();
-        let tree =
-            self.work.base_folder(&self.setting, folder).and_then(|tree| self.setting.repository.as_ref()?.tree(tree));
+        let tree = self
+            .work
+            .base_folder(&self.context, folder)
+            .and_then(|tree| self.context.repository.as_ref()?.tree(tree));
         for entry in tree.iter().flat_map(|entries| entries.iter()) {
             let name = String::from_utf8_lossy(&entry.name).into_owned();
             let path = folder.join(&name);
@@ -89,31 +132,40 @@ impl World {
                 names.insert(name, entry.mode == mode::FOLDER);
             }
         }
-        let files =
-            self.work.changes_in(folder).filter(|(_, entry)| entry.exists()).map(|(path, _)| (path.clone(), false));
-        for (path, is_folder) in files.chain(self.folders_in(folder).into_iter().map(|path| (path, true))) {
-            match path
-                .below(folder)
-                .map(|rest| rest.split_once('/').map_or((rest, is_folder), |(name, _)| (name, true)))
-            {
+        let files = self
+            .work
+            .changes_in(folder)
+            .filter(|(_, entry)| entry.exists())
+            .map(|(path, _)| (path.clone(), false));
+        for (path, is_folder) in
+            files.chain(self.folders_in(folder).into_iter().map(|path| (path, true)))
+        {
+            match path.below(folder).map(|rest| {
+                rest.split_once('/')
+                    .map_or((rest, is_folder), |(name, _)| (name, true))
+            }) {
                 Some(("", _)) | None => {}
                 Some((name, is_folder)) => drop(names.insert(name.to_owned(), is_folder)),
             }
         }
         let emptied = self.emptied_at(folder);
         let tracked = self.work.base != Base::Unknown
-            && self.setting.in_checkout(folder).is_some()
-            && !self.is_ignored(folder, true);
-        let clouded = self.work.clouds.iter().any(|cloud| {
-            let overlaps =
-                folder.is_within(&cloud.reach.folder()) || cloud.reach.folder().parent().as_ref() == Some(folder);
-            cloud.reach.creates && overlaps && emptied.is_none_or(|emptied| cloud.doubt.revision > emptied)
+            && self.context.in_checkout(folder).is_some()
+            && !self.is_ignored_folder(folder);
+        let may_have_new_files = self.work.pending_doubts.iter().any(|pending| {
+            let overlaps = folder.is_within(&pending.scope.folder())
+                || pending.scope.folder().parent().as_ref() == Some(folder);
+            pending.scope.creates
+                && overlaps
+                && emptied.is_none_or(|emptied| pending.doubt.version > emptied)
         });
-        let has_maybes = self
-            .work
-            .changes_in(folder)
-            .any(|(path, entry)| entry.body == Body::Unseen && path.parent().as_ref() == Some(folder));
+        let has_maybes = self.work.changes_in(folder).any(|(path, entry)| {
+            entry.body == Body::NoInformation && path.parent().as_ref() == Some(folder)
+        });
         let fresh = emptied.is_some_and(|emptied| emptied > self.last_program);
-        Listing { names, complete: !has_maybes && (fresh || (tracked && !clouded)) }
+        Listing {
+            names,
+            complete: !has_maybes && (fresh || (tracked && !may_have_new_files)),
+        }
     }
 }

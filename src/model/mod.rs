@@ -5,12 +5,15 @@
 pub mod checkout;
 pub mod entry;
 mod folders;
+pub mod fragments;
+pub mod idle_snapshots;
 mod ignores;
 mod moving;
-pub mod pieces;
-mod teach;
-pub mod trail;
+mod refine;
+pub mod status;
 pub mod tree;
+pub mod version_id;
+pub mod versions;
 pub mod world;
 
 pub use folders::Listing;

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use rpds::RedBlackTreeMapSync;
 
 use super::entry::{Assumed, Body, Doubt, Entry, Mode, Source};
-use super::world::Setting;
+use super::world::ReplayContext;
+use crate::base::paths::{AbsPath, Platform};
+use crate::base::text::among;
 use crate::git::object::{Id, mode};
-use crate::paths::{AbsPath, Platform};
-use crate::text::among;
 
 /// Stands for unknown text in a path or a value. It is a noncharacter, so no real text has it.
 pub const HOLE: char = '\u{fdd0}';
@@ -24,7 +24,7 @@ pub enum Base {
 
 /// The files that something could have touched.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Reach {
+pub struct PathScope {
     /// A file or a folder. A `HOLE` in it matches anything.
     pub path: AbsPath,
     /// Only files with these space-separated extensions.
@@ -33,15 +33,22 @@ pub struct Reach {
     pub creates: bool,
 }
 
-impl Reach {
+impl PathScope {
     pub fn all_of(path: AbsPath) -> Self {
-        Self { path, extensions: None, creates: true }
+        Self {
+            path,
+            extensions: None,
+            creates: true,
+        }
     }
 
     pub fn covers(&self, path: &AbsPath) -> bool {
-        self.extensions.is_none_or(|extensions| among(path.extension(), extensions))
+        self.extensions
+            .is_none_or(|extensions| among(path.extension(), extensions))
             && if self.path.contains(HOLE) {
-                std::iter::once(path.clone()).chain(path.ancestors()).any(|place| matches_holes(&self.path, &place))
+                std::iter::once(path.clone())
+                    .chain(path.ancestors())
+                    .any(|place| matches_holes(&self.path, &place))
             } else {
                 path.is_within(&self.path)
             }
@@ -50,7 +57,9 @@ impl Reach {
     /// The deepest folder that holds everything it covers.
     pub fn folder(&self) -> AbsPath {
         match self.path.split_once(HOLE) {
-            Some((known, _)) => AbsPath::new(known.rsplit_once('/').map_or("", |(folder, _)| folder)),
+            Some((known, _)) => {
+                AbsPath::new(known.rsplit_once('/').map_or("", |(folder, _)| folder))
+            }
             None => self.path.clone(),
         }
     }
@@ -58,15 +67,24 @@ impl Reach {
 
 fn matches_holes(pattern: &str, text: &str) -> bool {
     let mut parts = pattern.split(HOLE);
-    let (first, last) = (parts.next().unwrap_or_default(), parts.next_back().unwrap_or_default());
-    let middle = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
-    middle.is_some_and(|middle| parts.try_fold(middle, |rest, part| Some(rest.split_once(part)?.1)).is_some())
+    let (first, last) = (
+        parts.next().unwrap_or_default(),
+        parts.next_back().unwrap_or_default(),
+    );
+    let middle = text
+        .strip_prefix(first)
+        .and_then(|rest| rest.strip_suffix(last));
+    middle.is_some_and(|middle| {
+        parts
+            .try_fold(middle, |rest, part| Some(rest.split_once(part)?.1))
+            .is_some()
+    })
 }
 
 /// Doubt over files that a tree has not had to look at yet.
 #[derive(Clone, Debug)]
-pub struct Cloud {
-    pub reach: Reach,
+pub struct PendingDoubt {
+    pub scope: PathScope,
     pub doubt: Arc<Doubt>,
 }
 
@@ -74,56 +92,72 @@ pub struct Cloud {
 pub struct Tree {
     pub base: Base,
     pub changes: RedBlackTreeMapSync<AbsPath, Entry>,
-    pub clouds: Arc<Vec<Cloud>>,
+    pub pending_doubts: Arc<Vec<PendingDoubt>>,
 }
 
 impl Tree {
     pub fn of(base: Base) -> Self {
-        Self { base, ..Self::default() }
+        Self {
+            base,
+            ..Self::default()
+        }
     }
 
-    pub fn get(&self, setting: &Setting, path: &AbsPath) -> Entry {
+    pub fn get(&self, context: &ReplayContext, path: &AbsPath) -> Entry {
         if let Some(entry) = self.changes.get(path) {
             return entry.clone();
         }
-        let entry = self.in_base(setting, path);
-        match self.clouds.iter().rfind(|cloud| (entry.exists() || cloud.reach.creates) && cloud.reach.covers(path)) {
-            Some(cloud) if entry.body != Body::Unseen => {
-                Entry { revision: cloud.doubt.revision, ..entry.doubted(&cloud.doubt) }
-            }
+        let entry = self.in_base(context, path);
+        match self.pending_doubts.iter().rfind(|pending| {
+            (entry.exists() || pending.scope.creates) && pending.scope.covers(path)
+        }) {
+            Some(pending) if entry.body != Body::NoInformation => Entry {
+                version: pending.doubt.version,
+                ..entry.doubted(&pending.doubt)
+            },
             _ => entry,
         }
     }
 
-    fn in_base(&self, setting: &Setting, path: &AbsPath) -> Entry {
-        let found = match (self.base, setting.in_checkout(path), &setting.repository) {
-            (Base::Commit(commit), Some(relative), Some(repository)) => {
-                repository.entry(commit, relative).map(|found| (repository, found))
-            }
+    fn in_base(&self, context: &ReplayContext, path: &AbsPath) -> Entry {
+        let found = match (self.base, context.in_checkout(path), &context.repository) {
+            (Base::Commit(commit), Some(relative), Some(repository)) => repository
+                .entry(commit, relative)
+                .map(|found| (repository, found)),
             (Base::Empty, Some(_), _) => None,
             _ => return Entry::default(),
         };
         match found {
-            None | Some((_, (mode::FOLDER, _))) => Entry::of(Body::Unlisted),
+            None | Some((_, (mode::FOLDER, _))) => Entry::of(Body::NotInGit),
             Some((_, (mode::SUBMODULE, _))) => Entry::default(),
             Some((repository, (bits, blob))) => {
                 // A checkout holds what an LFS pointer points to, which we do not have.
-                let bytes = repository.blob(blob).filter(|bytes| !bytes.starts_with(b"version https://git-lfs"));
-                let assumed = Assumed { line_endings: setting.platform == Platform::Windows, mode: false };
+                let bytes = repository
+                    .blob(blob)
+                    .filter(|bytes| !bytes.starts_with(b"version https://git-lfs"));
+                let assumed = Assumed {
+                    line_endings: context.platform == Platform::Windows,
+                    mode: false,
+                };
                 Entry {
                     mode: Mode::from_git(bits),
                     source: Source::Git,
                     assumed,
-                    ..Entry::of(bytes.map_or(Body::Unknown, |bytes| Body::Bytes(bytes.into())))
+                    ..Entry::of(bytes.map_or(Body::ExistsUnread, |bytes| Body::Bytes(bytes.into())))
                 }
             }
         }
     }
 
     /// The base's tree at `folder`, if it has one there.
-    pub fn base_folder(&self, setting: &Setting, folder: &AbsPath) -> Option<Id> {
-        let Base::Commit(commit) = self.base else { return None };
-        let (bits, tree) = setting.repository.as_ref()?.entry(commit, setting.in_checkout(folder)?)?;
+    pub fn base_folder(&self, context: &ReplayContext, folder: &AbsPath) -> Option<Id> {
+        let Base::Commit(commit) = self.base else {
+            return None;
+        };
+        let (bits, tree) = context
+            .repository
+            .as_ref()?
+            .entry(commit, context.in_checkout(folder)?)?;
         (bits == mode::FOLDER).then_some(tree)
     }
 
@@ -131,16 +165,26 @@ impl Tree {
     pub fn changes_in(&self, folder: &AbsPath) -> impl Iterator<Item = (&AbsPath, &Entry)> {
         let (prefix, folder) = (folder.clone(), folder.clone());
         let from = self.changes.range(prefix.clone()..);
-        from.take_while(move |(path, _)| path.starts_with(&*prefix)).filter(move |(path, _)| path.is_within(&folder))
+        from.take_while(move |(path, _)| path.starts_with(&*prefix))
+            .filter(move |(path, _)| path.is_within(&folder))
     }
 
     /// Every file known to be at or below `folder`.
-    pub fn files_in(&self, setting: &Setting, folder: &AbsPath) -> BTreeSet<AbsPath> {
-        let inner = if setting.top.is_within(folder) { &setting.top } else { folder };
-        let listed = setting.repository.as_ref().zip(self.base_folder(setting, inner));
-        let in_base = listed.into_iter().flat_map(|(repository, tree)| repository.differences("", None, Some(tree)));
+    pub fn files_in(&self, context: &ReplayContext, folder: &AbsPath) -> BTreeSet<AbsPath> {
+        let inner = if context.top.is_within(folder) {
+            &context.top
+        } else {
+            folder
+        };
+        let listed = context
+            .repository
+            .as_ref()
+            .zip(self.base_folder(context, inner));
+        let in_base = listed
+            .into_iter()
+            .flat_map(|(repository, tree)| repository.differences("", None, Some(tree)));
         let mut files: BTreeSet<AbsPath> = in_base.map(|relative| inner.join(&relative)).collect();
-        files.extend(self.get(setting, folder).exists().then(|| folder.clone()));
+        files.extend(self.get(context, folder).exists().then(|| folder.clone()));
         for (path, entry) in self.changes_in(folder) {
             if entry.exists() {
                 files.insert(path.clone())
@@ -151,32 +195,40 @@ impl Tree {
         files
     }
 
-    pub fn add_cloud(&mut self, cloud: Cloud) {
-        let clouds = Arc::make_mut(&mut self.clouds);
-        clouds.retain(|older| older.reach != cloud.reach);
-        clouds.push(cloud);
+    pub fn add_pending_doubt(&mut self, pending: PendingDoubt) {
+        let pending_doubts = Arc::make_mut(&mut self.pending_doubts);
+        pending_doubts.retain(|older| older.scope != pending.scope);
+        pending_doubts.push(pending);
     }
 
     /// The paths in the checkout where two trees may differ.
-    pub fn candidates(&self, other: &Self, setting: &Setting) -> BTreeSet<AbsPath> {
-        let changed = self.changes_in(&setting.top).chain(other.changes_in(&setting.top)).map(|(path, _)| path.clone());
-        let mut paths: BTreeSet<AbsPath> = changed.filter(|path| setting.in_checkout(path).is_some()).collect();
-        if let Some(repository) = &setting.repository
+    pub fn candidates(&self, other: &Self, context: &ReplayContext) -> BTreeSet<AbsPath> {
+        let changed = self
+            .changes_in(&context.top)
+            .chain(other.changes_in(&context.top))
+            .map(|(path, _)| path.clone());
+        let mut paths: BTreeSet<AbsPath> = changed
+            .filter(|path| context.in_checkout(path).is_some())
+            .collect();
+        if let Some(repository) = &context.repository
             && self.base != other.base
         {
-            let trees = [self, other].map(|tree| tree.base_folder(setting, &setting.top));
+            let trees = [self, other].map(|tree| tree.base_folder(context, &context.top));
             paths.extend(
-                repository.differences("", trees[0], trees[1]).iter().map(|relative| setting.top.join(relative)),
+                repository
+                    .differences("", trees[0], trees[1])
+                    .iter()
+                    .map(|relative| context.top.join(relative)),
             );
         }
         paths
     }
 
     /// The paths in the checkout where two trees do differ.
-    pub fn differences(&self, other: &Self, setting: &Setting) -> Vec<AbsPath> {
-        self.candidates(other, setting)
+    pub fn differences(&self, other: &Self, context: &ReplayContext) -> Vec<AbsPath> {
+        self.candidates(other, context)
             .into_iter()
-            .filter(|path| !self.get(setting, path).same_as(&other.get(setting, path)))
+            .filter(|path| !self.get(context, path).same_as(&other.get(context, path)))
             .collect()
     }
 }

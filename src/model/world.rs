@@ -6,18 +6,20 @@ use std::sync::Arc;
 use rpds::{ListSync, RedBlackTreeMapSync};
 
 use super::checkout::Checkout;
-use super::entry::{Body, Cause, Doubt, Entry, Mode, next_revision};
+use super::entry::{Body, Cause, Doubt, Entry, Mode};
 use super::folders::Folder;
+use super::idle_snapshots::IdleSnapshots;
 use super::ignores::Ignores;
-use super::trail::Trail;
-use super::tree::{Base, Cloud, HOLE, Reach, Tree};
-use crate::evidence::Stamp;
+use super::tree::{Base, HOLE, PathScope, PendingDoubt, Tree};
+use super::version_id::VersionId;
+use crate::base::paths::{AbsPath, Platform, Project};
+use crate::facts::CallContext;
+use crate::facts::reason::Reason;
 use crate::git::object::Format;
 use crate::git::repository::Repository;
-use crate::paths::{AbsPath, Platform, Project};
 
 /// What stays the same throughout a replay.
-pub struct Setting {
+pub struct ReplayContext {
     pub project: Project,
     /// The top of the checkout: the project, or a folder above it.
     pub top: AbsPath,
@@ -26,20 +28,48 @@ pub struct Setting {
     pub(super) ignores: Ignores,
 }
 
-impl Setting {
-    pub fn new(project: Project, top: AbsPath, platform: Platform, repository: Option<Arc<Repository>>) -> Self {
-        Self { project, top, platform, repository, ignores: Ignores::default() }
+impl ReplayContext {
+    pub fn new(
+        project: Project,
+        top: AbsPath,
+        platform: Platform,
+        repository: Option<Arc<Repository>>,
+    ) -> Self {
+        Self {
+            project,
+            top,
+            platform,
+            repository,
+            ignores: Ignores::default(),
+        }
     }
 
     /// The path as git names it, if it belongs to the checkout.
     pub fn in_checkout<'p>(&self, path: &'p AbsPath) -> Option<&'p str> {
         path.below(&self.top).filter(|relative| {
-            !relative.starts_with(".claude/worktrees/") && relative.split('/').all(|name| name != ".git")
+            !relative.starts_with(".claude/worktrees/")
+                && relative.split('/').all(|name| name != ".git")
         })
     }
 
     pub fn format(&self) -> Format {
-        self.repository.as_ref().map(|repository| repository.main.format).unwrap_or_default()
+        self.repository
+            .as_ref()
+            .map(|repository| repository.main.format)
+            .unwrap_or_default()
+    }
+}
+
+/// What to do when the last part of a path is a symbolic link.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FinalLink {
+    Follow,
+    Keep,
+}
+
+impl FinalLink {
+    pub fn follow_if(condition: bool) -> Self {
+        if condition { Self::Follow } else { Self::Keep }
     }
 }
 
@@ -62,39 +92,39 @@ pub struct LostFile {
 
 #[derive(Clone)]
 pub struct World {
-    pub setting: Arc<Setting>,
+    pub context: Arc<ReplayContext>,
     /// The call that is being replayed.
-    pub now: Arc<Stamp>,
+    pub now: Arc<CallContext>,
     pub work: Tree,
     pub git: Checkout,
-    pub trail: Trail,
+    pub idle_snapshots: IdleSnapshots,
     pub(super) folders: RedBlackTreeMapSync<AbsPath, Folder>,
     /// The revision at which a program last ran that may have made files unseen.
-    pub(super) last_program: u64,
+    pub(super) last_program: VersionId,
     /// The revision at which git last named every untracked file.
-    pub untracked_listed: u64,
+    pub untracked_listed: VersionId,
     /// On a disk that ignores case, each known path by its lower-case form.
     spellings: RedBlackTreeMapSync<String, AbsPath>,
     /// How each file first looked, where no repository tells what HEAD had.
     pub first_seen: RedBlackTreeMapSync<AbsPath, Entry>,
     /// The call that removed the project's own root. That is the loss itself, and is never applied.
-    pub removed_by: Option<Arc<Stamp>>,
+    pub removed_by: Option<Arc<CallContext>>,
     /// Paths set, and losses noted, since the replay last collected them.
     pub touched: ListSync<AbsPath>,
     pub losses: Vec<Arc<Loss>>,
 }
 
 impl World {
-    pub fn new(setting: Arc<Setting>, now: Arc<Stamp>) -> Self {
+    pub fn new(context: Arc<ReplayContext>, now: Arc<CallContext>) -> Self {
         Self {
-            setting,
+            context,
             now,
             work: Tree::default(),
             git: Checkout::default(),
-            trail: Trail::default(),
+            idle_snapshots: IdleSnapshots::default(),
             folders: RedBlackTreeMapSync::default(),
-            last_program: 0,
-            untracked_listed: 0,
+            last_program: VersionId::ORIGINAL,
+            untracked_listed: VersionId::ORIGINAL,
             spellings: RedBlackTreeMapSync::default(),
             first_seen: RedBlackTreeMapSync::default(),
             removed_by: None,
@@ -104,19 +134,23 @@ impl World {
     }
 
     pub fn resolve(&self, text: &str, cwd: &AbsPath) -> AbsPath {
-        self.setting.project.resolve(text, cwd, self.now.platform)
+        self.context.project.resolve(text, cwd, self.now.platform)
     }
 
     /// What is at `path` itself, without following a link.
     pub fn get(&self, path: &AbsPath) -> Entry {
-        let entry = self.work.get(&self.setting, path);
+        let entry = self.work.get(&self.context, path);
         if entry.exists() || self.work.changes.contains_key(path) {
             return entry;
         }
         match self.emptied_at(path) {
-            Some(revision) if revision > self.last_program && !path.contains(HOLE) => Entry::of(Body::Absent),
-            _ if entry.body == Body::Unlisted && self.is_ignored(path, false) => Entry::default(),
-            _ if entry.body == Body::Unlisted && self.untracked_listed > self.last_program => Entry::of(Body::Absent),
+            Some(version) if version > self.last_program && !path.contains(HOLE) => {
+                Entry::of(Body::Absent)
+            }
+            _ if entry.body == Body::NotInGit && self.is_ignored(path) => Entry::default(),
+            _ if entry.body == Body::NotInGit && self.untracked_listed > self.last_program => {
+                Entry::of(Body::Absent)
+            }
             _ => entry,
         }
     }
@@ -135,17 +169,29 @@ impl World {
             && !self.work.changes.contains_key(path)
             && self.get(path).body == Body::Absent
         {
-            self.first_seen.insert_mut(path.clone(), Entry::of(Body::Absent));
+            self.first_seen
+                .insert_mut(path.clone(), Entry::of(Body::Absent));
         }
-        if self.setting.in_checkout(path).is_some() {
-            self.trail.note(path, &self.now, &self.work);
+        if self.context.in_checkout(path).is_some() {
+            self.idle_snapshots.note(path, &self.now, &self.work);
         }
-        self.set(path, Entry { revision: next_revision(), confirmed: false, ..entry });
+        self.set(
+            path,
+            Entry {
+                version: VersionId::next(),
+                confirmed: false,
+                ..entry
+            },
+        );
     }
 
     /// The paths set since this state was `earlier`.
     pub fn touched_since(&self, earlier: &Self) -> BTreeSet<AbsPath> {
-        self.touched.iter().take(self.touched.len().saturating_sub(earlier.touched.len())).cloned().collect()
+        self.touched
+            .iter()
+            .take(self.touched.len().saturating_sub(earlier.touched.len()))
+            .cloned()
+            .collect()
     }
 
     /// Doubts all that changed since `earlier`, for a call that may or may not have done it.
@@ -153,7 +199,11 @@ impl World {
         for path in self.touched_since(earlier) {
             let (was, is) = (earlier.get(&path), self.get(&path));
             // Bytes that may survive are worth more than none.
-            let best = if is.bytes().is_none() && was.bytes().is_some() || !is.exists() { was } else { is };
+            let best = if is.bytes().is_none() && was.bytes().is_some() || !is.exists() {
+                was
+            } else {
+                is
+            };
             self.set(&path, best.doubted(doubt));
         }
         self.doubt_git_differences(earlier, doubt);
@@ -163,20 +213,40 @@ impl World {
         self.change(path, Entry::of(Body::Absent));
     }
 
-    /// The path under which the file that `path` leads to is known. `follow` also follows a final link.
-    pub fn locate(&self, path: &AbsPath, follow: bool) -> AbsPath {
+    /// The file that `path` leads to, through every symbolic link, as `stat` finds it.
+    pub fn follow_links(&self, path: &AbsPath) -> AbsPath {
+        self.real_path(path, FinalLink::Follow)
+    }
+
+    /// The same without following a link at the end of `path`, as `lstat` finds it.
+    pub fn follow_parent_links(&self, path: &AbsPath) -> AbsPath {
+        self.real_path(path, FinalLink::Keep)
+    }
+
+    pub fn real_path(&self, path: &AbsPath, final_link: FinalLink) -> AbsPath {
+        let follow = final_link == FinalLink::Follow;
         let mut path = path.clone();
         // As many links as Linux follows.
         for _ in 0..40 {
-            let mut places = follow.then(|| path.clone()).into_iter().chain(path.ancestors());
-            let Some((link, target)) = places.find_map(|place| self.link_target(&place).map(|target| (place, target)))
+            let mut places = follow
+                .then(|| path.clone())
+                .into_iter()
+                .chain(path.ancestors());
+            let Some((link, target)) =
+                places.find_map(|place| self.link_target(&place).map(|target| (place, target)))
             else {
                 break;
             };
             let folder = link.parent().unwrap_or_else(|| link.clone());
-            path = self.resolve(&target, &folder).join(path.below(&link).unwrap_or_default());
+            path = self
+                .resolve(&target, &folder)
+                .join(path.below(&link).unwrap_or_default());
         }
-        let other_spelling = || self.spellings.get(&path.to_lowercase()).filter(|known| self.get(known).exists());
+        let other_spelling = || {
+            self.spellings
+                .get(&path.to_lowercase())
+                .filter(|known| self.get(known).exists())
+        };
         if self.spellings.is_empty() || self.work.changes.get(&path).is_some_and(Entry::exists) {
             path
         } else {
@@ -186,17 +256,32 @@ impl World {
 
     fn link_target(&self, path: &AbsPath) -> Option<String> {
         let in_base = || {
-            let (Base::Commit(commit), Some(repository)) = (self.work.base, &self.setting.repository) else {
+            let (Base::Commit(commit), Some(repository)) =
+                (self.work.base, &self.context.repository)
+            else {
                 return None;
             };
-            repository.entry(commit, self.setting.in_checkout(path)?).map(|(bits, _)| Mode::from_git(bits))
+            repository
+                .entry(commit, self.context.in_checkout(path)?)
+                .map(|(bits, _)| Mode::from_git(bits))
         };
-        let mode = self.work.changes.get(path).map(|entry| entry.mode).or_else(in_base)?;
-        (mode == Mode::Link).then(|| Some(String::from_utf8_lossy(self.get(path).bytes()?).into_owned()))?
+        let mode = self
+            .work
+            .changes
+            .get(path)
+            .map(|entry| entry.mode)
+            .or_else(in_base)?;
+        (mode == Mode::Link)
+            .then(|| Some(String::from_utf8_lossy(self.get(path).bytes()?).into_owned()))?
     }
 
-    pub fn new_doubt(&self, reason: impl Into<String>, cause: Cause) -> Arc<Doubt> {
-        Arc::new(Doubt { reason: reason.into(), cause, time: self.now.time, revision: next_revision() })
+    pub fn new_doubt(&self, reason: impl Into<Reason>, cause: Cause) -> Arc<Doubt> {
+        Arc::new(Doubt {
+            reason: reason.into(),
+            cause,
+            time: self.now.time,
+            version: VersionId::next(),
+        })
     }
 
     pub fn doubt(&mut self, path: &AbsPath, doubt: &Arc<Doubt>) {
@@ -204,40 +289,67 @@ impl World {
     }
 
     /// Doubts everything within reach, without reading files that nothing has asked for.
-    pub fn doubt_reach(&mut self, reach: &Reach, doubt: &Arc<Doubt>) {
-        let reach = &Reach { path: self.locate(&reach.path, true), ..reach.clone() };
+    pub fn doubt_scope(&mut self, scope: &PathScope, doubt: &Arc<Doubt>) {
+        let scope = &PathScope {
+            path: self.follow_links(&scope.path),
+            ..scope.clone()
+        };
         let is_reached = |(path, entry): &(&AbsPath, &Entry)| {
             // What is deleted stays deleted unless it is named, and no program rewrites a link in passing.
-            reach.covers(path) && entry.mode != Mode::Link && (entry.exists() || **path == reach.path)
+            scope.covers(path)
+                && entry.mode != Mode::Link
+                && (entry.exists() || **path == scope.path)
         };
-        let reached: Vec<AbsPath> =
-            self.work.changes_in(&reach.folder()).filter(is_reached).map(|(path, _)| path.clone()).collect();
+        let reached: Vec<AbsPath> = self
+            .work
+            .changes_in(&scope.folder())
+            .filter(is_reached)
+            .map(|(path, _)| path.clone())
+            .collect();
         reached.iter().for_each(|path| self.doubt(path, doubt));
-        if reached.is_empty() && reach.covers(&reach.path) && self.get(&reach.path).exists() {
-            self.doubt(&reach.path, doubt);
-        } else if reached != std::slice::from_ref(&reach.path) {
-            self.work.add_cloud(Cloud { reach: reach.clone(), doubt: doubt.clone() });
+        if reached.is_empty() && scope.covers(&scope.path) && self.get(&scope.path).exists() {
+            self.doubt(&scope.path, doubt);
+        } else if reached != std::slice::from_ref(&scope.path) {
+            self.work.add_pending_doubt(PendingDoubt {
+                scope: scope.clone(),
+                doubt: doubt.clone(),
+            });
         }
-        if reach.creates {
+        if scope.creates {
             self.program_ran();
         }
     }
 
     /// After any program that we do not model, no folder is known to hold only what we put there.
     pub fn program_ran(&mut self) {
-        self.last_program = next_revision();
+        self.last_program = VersionId::next();
     }
 
     /// Notes what `before` held, and this state no longer does, that no commit or stash has either.
-    pub fn note_loss(&mut self, what: &str, before: &Self, paths: impl IntoIterator<Item = AbsPath>) {
+    pub fn note_loss(
+        &mut self,
+        what: &str,
+        before: &Self,
+        paths: impl IntoIterator<Item = AbsPath>,
+    ) {
         let head = before.head_tree();
         let lost_file = |path: AbsPath| {
             let (lost, left) = (before.work.changes.get(&path)?.clone(), self.get(&path));
-            let has_content = lost.bytes().is_some() || lost.pieces.as_ref().is_some_and(|pieces| !pieces.is_empty());
-            let committed = head.get(&self.setting, &path);
-            let is_work =
-                has_content && !lost.same_as(&committed) && lost.body != committed.body && lost.body != left.body;
-            (is_work && self.setting.project.relative(&path).is_some()).then_some(LostFile { path, lost, left })
+            let has_content = lost.bytes().is_some()
+                || lost
+                    .fragments
+                    .as_ref()
+                    .is_some_and(|fragments| !fragments.is_empty());
+            let committed = head.get(&self.context, &path);
+            let is_work = has_content
+                && !lost.same_as(&committed)
+                && lost.body != committed.body
+                && lost.body != left.body;
+            (is_work && self.context.project.relative(&path).is_some()).then_some(LostFile {
+                path,
+                lost,
+                left,
+            })
         };
         let files: Vec<LostFile> = paths.into_iter().filter_map(lost_file).collect();
         self.add_loss(what, before, files);
@@ -253,13 +365,27 @@ impl World {
                 files.retain(|file| earlier.files.iter().all(|lost| lost.path != file.path));
                 files.extend(earlier.files);
                 (
-                    if earlier.what.contains(what) { earlier.what } else { format!("{}; {what}", earlier.what) },
+                    if earlier.what.contains(what) {
+                        earlier.what
+                    } else {
+                        format!("{}; {what}", earlier.what)
+                    },
                     earlier.before,
                 )
             }
-            None => (what.to_owned(), Self { touched: ListSync::default(), ..before.clone() }),
+            None => (
+                what.to_owned(),
+                Self {
+                    touched: ListSync::default(),
+                    ..before.clone()
+                },
+            ),
         };
         files.sort_by(|a, b| a.path.cmp(&b.path));
-        self.losses.push(Arc::new(Loss { what, before, files }));
+        self.losses.push(Arc::new(Loss {
+            what,
+            before,
+            files,
+        }));
     }
 }

@@ -6,14 +6,16 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::engine::Engine;
-use super::hidden::Signs;
-use super::{client, fit, start};
+use super::line_endings::Signs;
+use super::start;
+use crate::base::limits::FILE_BYTES;
+use crate::base::paths::{AbsPath, Platform};
 use crate::git::object::Id;
 use crate::git::past::Version;
-use crate::limits::FILE_BYTES;
 use crate::model::entry::{Assumed, Body, Cause, Entry, Mode, Source};
 use crate::model::tree::Base;
-use crate::paths::{AbsPath, Platform};
+use crate::model::version_id::VersionId;
+use crate::sources::claude::{client, fit};
 
 /// The newest versions of a file that are tried.
 const MOST_CANDIDATES: usize = 60;
@@ -24,7 +26,7 @@ const STALE_CHECKOUT_SECONDS: i64 = 14 * 86_400;
 pub(super) struct Bases {
     versions: HashMap<AbsPath, Arc<[Version]>>,
     /// The revision of each file for which a search has already failed.
-    searched: HashMap<AbsPath, u64>,
+    searched: HashMap<AbsPath, VersionId>,
     pub signs: HashMap<AbsPath, Signs>,
     /// The commits at which the work may have begun, once a guessed start has been questioned.
     starts: OnceCell<Option<Vec<Id>>>,
@@ -38,86 +40,144 @@ struct Candidate {
 
 impl Engine<'_> {
     fn versions(&mut self, path: &AbsPath) -> Arc<[Version]> {
-        let setting = self.world.setting.clone();
-        let Some((repository, relative)) = setting.repository.as_ref().zip(setting.in_checkout(path)) else {
+        let context = self.world.context.clone();
+        let Some((repository, relative)) =
+            context.repository.as_ref().zip(context.in_checkout(path))
+        else {
             return Arc::new([]);
         };
-        self.bases.versions.entry(path.clone()).or_insert_with(|| repository.versions(relative).into()).clone()
+        self.bases
+            .versions
+            .entry(path.clone())
+            .or_insert_with(|| repository.versions(relative).into())
+            .clone()
     }
 
     fn load(&self, version: &Version) -> Option<Candidate> {
-        let bytes = self.world.setting.repository.as_ref()?.blob(version.blob)?;
-        let assumed = Assumed { line_endings: self.world.now.platform == Platform::Windows, mode: false };
+        let bytes = self.world.context.repository.as_ref()?.blob(version.blob)?;
+        let assumed = Assumed {
+            line_endings: self.world.now.platform == Platform::Windows,
+            mode: false,
+        };
         let entry = Entry {
             mode: Mode::from_git(version.mode),
             source: Source::Git,
             assumed,
             ..Entry::of(Body::Bytes(bytes.into()))
         };
-        Some(Candidate { entry, version: Some(version.clone()) })
+        Some(Candidate {
+            entry,
+            version: Some(version.clone()),
+        })
     }
 
     /// The versions that git has, nearest in time first.
     fn in_git(&mut self, path: &AbsPath) -> Vec<Candidate> {
-        let (mut versions, now) = (self.versions(path).to_vec(), self.world.now.started.timestamp());
+        let (mut versions, now) = (
+            self.versions(path).to_vec(),
+            self.world.now.started.timestamp(),
+        );
         versions.sort_by_key(|version| (version.seconds > now, version.seconds.abs_diff(now)));
-        versions.iter().take(MOST_CANDIDATES).filter_map(|version| self.load(version)).collect()
+        versions
+            .iter()
+            .take(MOST_CANDIDATES)
+            .filter_map(|version| self.load(version))
+            .collect()
     }
 
     fn on_disk(&self, path: &AbsPath) -> Option<Candidate> {
-        let project = &self.world.setting.project;
+        let project = &self.world.context.project;
         let file = Path::new(&project.spelled).join(project.relative(path)?);
-        let metadata =
-            file.symlink_metadata().ok().filter(|found| found.is_file() && found.len() <= FILE_BYTES as u64)?;
-        let mode = Mode::executable_if(crate::output::is_executable(&metadata));
-        let entry = Entry { mode, source: Source::Disk, ..Entry::of(Body::Bytes(std::fs::read(file).ok()?.into())) };
-        Some(Candidate { entry, version: None })
+        let metadata = file
+            .symlink_metadata()
+            .ok()
+            .filter(|found| found.is_file() && found.len() <= FILE_BYTES as u64)?;
+        let mode = Mode::executable_if(crate::base::writer::is_executable(&metadata));
+        let entry = Entry {
+            mode,
+            source: Source::Disk,
+            ..Entry::of(Body::Bytes(std::fs::read(file).ok()?.into()))
+        };
+        Some(Candidate {
+            entry,
+            version: None,
+        })
     }
 
-    fn endurance(&self, path: &AbsPath, entry: &Entry) -> usize {
-        entry.bytes().map_or(0, |bytes| fit::endurance(bytes, self.timeline.about(path, self.position)))
+    fn consistent_event_count(&self, path: &AbsPath, entry: &Entry) -> usize {
+        entry.bytes().map_or(0, |bytes| {
+            fit::consistent_event_count(bytes, self.timeline.about(path, self.position))
+        })
     }
 
     /// The raw bytes behind the client's text of a file, if git has them.
     pub fn raw_from_git(&mut self, path: &AbsPath, text: &str) -> Option<Entry> {
-        let mut entries = self.in_git(path).into_iter().map(|candidate| candidate.entry);
+        let mut entries = self
+            .in_git(path)
+            .into_iter()
+            .map(|candidate| candidate.entry);
         entries
-            .find(|entry| entry.bytes().is_some_and(|bytes| client::shows(bytes, text)))
+            .find(|entry| {
+                entry
+                    .bytes()
+                    .is_some_and(|bytes| client::shows(bytes, text))
+            })
             .map(|entry| entry.confirmed())
     }
 
     /// Takes the content that agrees with the current event and with every later one. False if there is none.
     pub fn find_base(&mut self, path: &AbsPath) -> bool {
         let old = self.world.get(path);
-        let has_gaps = old.pieces.as_ref().is_some_and(|pieces| !pieces.unapplied.is_empty());
+        let has_gaps = old
+            .fragments
+            .as_ref()
+            .is_some_and(|fragments| !fragments.unapplied.is_empty());
         if has_gaps
-            || self.bases.searched.insert(path.clone(), old.revision) == Some(old.revision) && old.bytes().is_some()
+            || self.bases.searched.insert(path.clone(), old.version) == Some(old.version)
+                && old.bytes().is_some()
         {
             return false;
         }
         let mut fitting = self.in_git(path);
         fitting.extend(self.on_disk(path));
         fitting.retain(|Candidate { entry, .. }| {
-            let has_pieces = |bytes: &_| old.pieces.as_ref().is_none_or(|pieces| pieces.fit(&client::shown(bytes)));
-            entry.bytes().is_some_and(|bytes| has_pieces(bytes)) && self.endurance(path, entry) == usize::MAX
+            let has_fragments = |bytes: &_| {
+                old.fragments
+                    .as_ref()
+                    .is_none_or(|fragments| fragments.fit(&client::shown(bytes)))
+            };
+            entry.bytes().is_some_and(|bytes| has_fragments(bytes))
+                && self.consistent_event_count(path, entry) == usize::MAX
         });
-        let Some(best) = fitting.first() else { return false };
+        let Some(best) = fitting.first() else {
+            return false;
+        };
         let now = self.world.now.started.timestamp();
-        let is_earlier =
-            |candidate: &&Candidate| candidate.version.as_ref().is_some_and(|version| version.seconds <= now);
+        let is_earlier = |candidate: &&Candidate| {
+            candidate
+                .version
+                .as_ref()
+                .is_some_and(|version| version.seconds <= now)
+        };
         let checkout_unknown = self.world.git.guessed || self.world.work.base == Base::Unknown;
-        let is_the_checkout = old.revision == 0 && checkout_unknown && fitting.iter().filter(is_earlier).count() == 1;
-        let place = best.version.as_ref().map_or("the file now on disk", |version| &version.place);
-        let reason = format!("it builds on {place}, which fits what was seen but may differ elsewhere");
+        let is_the_checkout = old.version.is_original()
+            && checkout_unknown
+            && fitting.iter().filter(is_earlier).count() == 1;
+        let place = best
+            .version
+            .as_ref()
+            .map_or("the file now on disk", |version| &version.place);
+        let reason =
+            format!("it builds on {place}, which fits what was seen but may differ elsewhere");
         let doubt = (!is_the_checkout).then(|| self.world.new_doubt(reason, Cause::Other));
         let base = Entry {
             doubt,
-            pieces: old.pieces.clone().filter(|_| !is_the_checkout),
-            revision: old.revision,
+            fragments: old.fragments.clone().filter(|_| !is_the_checkout),
+            version: old.version,
             ..best.entry.clone()
         };
         self.world.set(path, base);
-        self.settle("found as a base");
+        self.record_changes("found as a base");
         true
     }
 
@@ -131,7 +191,7 @@ impl Engine<'_> {
     /// Why `own` may not be what the checkout held.
     pub fn rival_of(&mut self, path: &AbsPath, own: &Entry) -> Option<String> {
         if !self.world.git.guessed
-            || own.revision != 0
+            || own.version.is_changed()
             || own.source != Source::Git
             || own.confirmed
             || own.doubt.is_some()
@@ -139,17 +199,33 @@ impl Engine<'_> {
             return None;
         }
         let now = self.world.now.started.timestamp();
-        let earlier: Vec<Version> =
-            self.versions(path).iter().filter(|version| version.seconds <= now).cloned().collect();
+        let earlier: Vec<Version> = self
+            .versions(path)
+            .iter()
+            .filter(|version| version.seconds <= now)
+            .cloned()
+            .collect();
         // The last of these is the one that was current when that span began.
-        let recent = earlier.iter().take_while(|version| version.seconds > now - STALE_CHECKOUT_SECONDS).count() + 1;
-        let since = self.moves.since;
-        let endurance =
-            |entry: &Entry| entry.bytes().map_or(0, |bytes| fit::endurance(bytes, self.timeline.about(path, since)));
-        let needed = endurance(own);
-        let mut others = earlier.iter().take(recent.min(MOST_CANDIDATES)).filter_map(|version| self.load(version));
+        let recent = earlier
+            .iter()
+            .take_while(|version| version.seconds > now - STALE_CHECKOUT_SECONDS)
+            .count()
+            + 1;
+        let since = self.head_tracker.since;
+        let consistent_event_count = |entry: &Entry| {
+            entry.bytes().map_or(0, |bytes| {
+                fit::consistent_event_count(bytes, self.timeline.about(path, since))
+            })
+        };
+        let needed = consistent_event_count(own);
+        let mut others = earlier
+            .iter()
+            .take(recent.min(MOST_CANDIDATES))
+            .filter_map(|version| self.load(version));
         let rival = others.find(|other| {
-            other.entry.body != own.body && endurance(&other.entry) >= needed && self.may_have_begun_with(path, other)
+            other.entry.body != own.body
+                && consistent_event_count(&other.entry) >= needed
+                && self.may_have_begun_with(path, other)
         })?;
         Some(format!(
             "nothing shows which commit was checked out, and the version in {} fits too",
@@ -159,38 +235,79 @@ impl Engine<'_> {
 
     /// False where what was seen of other files rules out every commit that has this version.
     fn may_have_begun_with(&self, path: &AbsPath, candidate: &Candidate) -> bool {
-        let (setting, now) = (&self.world.setting, self.world.now.started.timestamp());
+        let (context, now) = (&self.world.context, self.world.now.started.timestamp());
         let is_held = || {
-            let Base::Commit(chosen) = self.world.work.base else { return None };
-            let (repository, relative) = (setting.repository.as_ref()?, setting.in_checkout(path)?);
+            let Base::Commit(chosen) = self.world.work.base else {
+                return None;
+            };
+            let (repository, relative) = (context.repository.as_ref()?, context.in_checkout(path)?);
             let blob = candidate.version.as_ref()?.blob;
-            let starts = self.bases.starts.get_or_init(|| start::as_likely(setting, self.timeline, chosen, now));
-            Some(starts.as_ref()?.iter().any(|&id| repository.entry(id, relative).is_some_and(|entry| entry.1 == blob)))
+            let starts = self
+                .bases
+                .starts
+                .get_or_init(|| start::as_likely(context, self.timeline, chosen, now));
+            Some(starts.as_ref()?.iter().any(|&id| {
+                repository
+                    .entry(id, relative)
+                    .is_some_and(|entry| entry.1 == blob)
+            }))
         };
-        self.moves.since > 0 || is_held().unwrap_or(true)
+        self.head_tracker.since > 0 || is_held().unwrap_or(true)
     }
 
     /// Fills each file that is known only by name or in part from the first version that git got afterwards.
     pub fn fill_from_git(&mut self) {
         let unknown =
-            self.world.work.changes.iter().filter(|(_, entry)| entry.body == Body::Unknown && entry.revision > 0);
-        for (path, old) in unknown.map(|(path, entry)| (path.clone(), entry.clone())).collect::<Vec<_>>() {
-            let changed = self.ledger.last_change(&path).map_or(i64::MAX, |stamp| stamp.started.timestamp());
+            self.world.work.changes.iter().filter(|(_, entry)| {
+                entry.body == Body::ExistsUnread && entry.version.is_changed()
+            });
+        for (path, old) in unknown
+            .map(|(path, entry)| (path.clone(), entry.clone()))
+            .collect::<Vec<_>>()
+        {
+            let changed = self
+                .version_log
+                .last_change(&path)
+                .map_or(i64::MAX, |call_context| call_context.started.timestamp());
             let fits = |candidate: &Candidate| {
-                let has_pieces = |bytes: &_| old.pieces.as_ref().is_none_or(|pieces| pieces.fit(&client::shown(bytes)));
-                candidate.entry.bytes().is_some_and(|bytes| has_pieces(bytes))
+                let has_fragments = |bytes: &_| {
+                    old.fragments
+                        .as_ref()
+                        .is_none_or(|fragments| fragments.fit(&client::shown(bytes)))
+                };
+                candidate
+                    .entry
+                    .bytes()
+                    .is_some_and(|bytes| has_fragments(bytes))
             };
             let versions = self.versions(&path);
-            let later = versions.iter().rev().filter(|version| version.seconds >= changed).take(MOST_CANDIDATES);
-            if let Some(Candidate { entry, version: Some(version) }) =
-                later.filter_map(|version| self.load(version)).find(fits)
+            let later = versions
+                .iter()
+                .rev()
+                .filter(|version| version.seconds >= changed)
+                .take(MOST_CANDIDATES);
+            if let Some(Candidate {
+                entry,
+                version: Some(version),
+            }) = later.filter_map(|version| self.load(version)).find(fits)
             {
-                let doubt = self
-                    .world
-                    .new_doubt(format!("taken from {}, which may hold a later version", version.place), Cause::Other);
-                self.world.set(&path, Entry { doubt: Some(doubt), revision: old.revision, ..entry });
+                let doubt = self.world.new_doubt(
+                    format!(
+                        "taken from {}, which may hold a later version",
+                        version.place
+                    ),
+                    Cause::Other,
+                );
+                self.world.set(
+                    &path,
+                    Entry {
+                        doubt: Some(doubt),
+                        version: old.version,
+                        ..entry
+                    },
+                );
             }
         }
-        self.settle("taken from git");
+        self.record_changes("taken from git");
     }
 }

@@ -6,16 +6,19 @@ use std::sync::Arc;
 
 use super::engine::Engine;
 use super::tally::ShellCall;
-use crate::evidence::{Command, Ending, FileDiff, RecordedDiff, commits_in};
-use crate::model::entry::{Blob, Body, Cause, Entry, Source, next_revision};
+use crate::base::patch::{self, Placement};
+use crate::base::secrets;
+use crate::base::text::one_line;
+use crate::facts::{Command, Ending, FileDiff, RecordedDiff};
+use crate::git::output::commits_in;
+use crate::model::entry::{Blob, Body, Cause, Entry, Source};
+use crate::model::version_id::VersionId;
 use crate::model::world::World;
-use crate::patch::{self, Placement};
-use crate::text::one_line;
-use crate::{commits, secrets, shell};
+use crate::{commits, shell};
 
 impl Engine<'_> {
     pub fn command(&mut self, command: &Command) {
-        let (before, began) = (self.world.clone(), next_revision());
+        let (before, began) = (self.world.clone(), VersionId::next());
         // A fault in interpreting one command must not cost the user every other file.
         let Ok(shell::Replayed { world, observed }) =
             catch_unwind(AssertUnwindSafe(|| shell::replay(&before, command)))
@@ -30,10 +33,14 @@ impl Engine<'_> {
         for path in self.world.touched_since(&before) {
             let (was, is) = (before.get(&path), self.world.get(&path));
             // Even the same bytes put back, as by a stash and a pop, make the client say that the file has changed.
-            self.viewed.remove(&(self.world.now.transcript, path.clone()));
+            self.viewed
+                .remove(&(self.world.now.transcript, path.clone()));
             let builds_on_it = is.sure_bytes().is_some()
-                && is.revision != 0
-                && is.bytes().zip(was.bytes()).is_some_and(|(new, old)| shares_lines(new, old));
+                && is.version.is_changed()
+                && is
+                    .bytes()
+                    .zip(was.bytes())
+                    .is_some_and(|(new, old)| shares_lines(new, old));
             if builds_on_it && let Some(reason) = self.rival_of(&path, &was) {
                 self.doubt(&path, reason);
             }
@@ -42,54 +49,92 @@ impl Engine<'_> {
             self.recorded_diff(diff, command, &before);
         }
         for path in &command.stale {
-            let path = self.world.locate(path, true);
-            if !self.world.touched_since(&before).contains(&path) && self.world.get(&path).doubt.is_none() {
-                self.doubt(&path, format!("the client saw it change during `{}`", brief(command)));
+            let path = self.world.follow_links(path);
+            if !self.world.touched_since(&before).contains(&path)
+                && self.world.get(&path).doubt.is_none()
+            {
+                self.doubt(
+                    &path,
+                    format!("the client saw it change during `{}`", brief(command)),
+                );
             }
         }
         if !self.world.touched.is_empty() || !self.world.losses.is_empty() {
-            self.settle(&format!("Bash: {}", brief(command)));
+            self.record_changes(&format!("Bash: {}", brief(command)));
         }
         self.see_output(&observed, command);
         if command.text.contains("git") {
             commits::note_names(&mut self.world, &command.output);
-            commits::observe(&mut self.world, &observed.logs, &commits_in(&command.output));
+            commits::observe(
+                &mut self.world,
+                &observed.logs,
+                &commits_in(&command.output),
+            );
         }
         if (self.world.git.head, &self.world.git.branch) != (before.git.head, &before.git.branch) {
-            self.moves.caught_up(&self.world.now, self.position);
+            self.head_tracker.caught_up(&self.world.now, self.position);
         }
-        self.settle("seen in a command's output");
+        self.record_changes("seen in a command's output");
     }
 
     fn doubt_written(&mut self, before: &World, command: &Command) {
         for path in self.world.touched_since(before) {
             let entry = self.world.get(&path);
-            if entry.source == Source::Shell && entry.sure_bytes().is_some() && entry.body != before.get(&path).body {
-                self.doubt(&path, format!("this client may have altered `{}` as it quoted it", brief(command)));
+            if entry.source == Source::Shell
+                && entry.sure_bytes().is_some()
+                && entry.body != before.get(&path).body
+            {
+                self.doubt(
+                    &path,
+                    format!(
+                        "this client may have altered `{}` as it quoted it",
+                        brief(command)
+                    ),
+                );
             }
         }
     }
 
     /// Tallies a call that changed the project. `began` is a revision from just before it ran.
-    fn count(&mut self, before: &World, began: u64) {
-        let project = &self.world.setting.project;
-        let touched = self.world.touched_since(before).into_iter().filter(|path| project.relative(path).is_some());
+    fn count(&mut self, before: &World, began: VersionId) {
+        let project = &self.world.context.project;
+        let touched = self
+            .world
+            .touched_since(before)
+            .into_iter()
+            .filter(|path| project.relative(path).is_some());
         let entries: Vec<Entry> = touched.map(|path| self.world.get(&path)).collect();
-        let clouds = self.world.work.clouds.iter().filter(|cloud| cloud.reach.folder().is_within(&project.root));
-        let mut doubts =
-            entries.iter().filter_map(|entry| entry.doubt.as_ref()).chain(clouds.map(|cloud| &cloud.doubt));
-        let doubt = doubts.find(|doubt| doubt.revision > began).map(|doubt| doubt.reason.clone());
+        let pending_doubts = self
+            .world
+            .work
+            .pending_doubts
+            .iter()
+            .filter(|pending| pending.scope.folder().is_within(&project.root));
+        let mut doubts = entries
+            .iter()
+            .filter_map(|entry| entry.doubt.as_ref())
+            .chain(pending_doubts.map(|pending| &pending.doubt));
+        let doubt = doubts
+            .find(|doubt| doubt.version > began)
+            .map(|doubt| doubt.reason.to_string());
         if doubt.is_some() || !entries.is_empty() {
-            self.tally.calls.push(ShellCall { call: self.world.now.call.clone(), doubt });
+            self.tally.calls.push(ShellCall {
+                call: self.world.now.call.clone(),
+                doubt,
+            });
         }
     }
 
     fn recorded_diff(&mut self, diff: &RecordedDiff, command: &Command, before: &World) {
         let touched = self.world.touched_since(before);
-        if diff.names_all && command.ending == Ending::Succeeded && self.world.git.head == before.git.head {
-            self.world.work.clouds = before.work.clouds.clone();
+        if diff.names_all
+            && command.ending == Ending::Succeeded
+            && self.world.git.head == before.git.head
+        {
+            self.world.work.pending_doubts = before.work.pending_doubts.clone();
             for path in touched.iter().filter(|path| !diff.changed.contains(path)) {
-                let is_watched = self.world.setting.in_checkout(path).is_some() && !self.world.is_ignored(path, false);
+                let is_watched =
+                    self.world.context.in_checkout(path).is_some() && !self.world.is_ignored(path);
                 let (was, is) = (before.get(path), self.world.get(path));
                 if is_watched && is.doubt.is_some() && is.mode == was.mode {
                     self.world.set(path, was);
@@ -102,11 +147,27 @@ impl Engine<'_> {
                 continue;
             }
             let (was, is) = (before.get(path), self.world.get(path));
-            if was.body == is.body && was.mode == is.mode || is.body == Body::Unseen {
-                let reason = format!("`{}` changed it, and the record does not show how", brief(command));
-                let doubt = self.world.new_doubt(reason, Cause::MadeBy(secrets::mask(&command.text).into_owned()));
+            if was.body == is.body && was.mode == is.mode || is.body == Body::NoInformation {
+                let reason = format!(
+                    "`{}` changed it, and the record does not show how",
+                    brief(command)
+                );
+                let doubt = self.world.new_doubt(
+                    reason,
+                    Cause::MadeBy(secrets::mask(&command.text).into_owned()),
+                );
                 let entry = is.doubted(&doubt);
-                self.world.set(path, if entry.exists() { entry } else { Entry { body: Body::Unknown, ..entry } });
+                self.world.set(
+                    path,
+                    if entry.exists() {
+                        entry
+                    } else {
+                        Entry {
+                            body: Body::ExistsUnread,
+                            ..entry
+                        }
+                    },
+                );
             }
         }
     }
@@ -120,11 +181,21 @@ impl Engine<'_> {
             }
             return true;
         }
-        let Some(old) = (if file.created { Some(Blob::from("")) } else { was.bytes().cloned() }) else { return false };
-        let Some((bytes, end_known)) = patched(&old, file) else { return false };
+        let Some(old) = (if file.created {
+            Some(Blob::from(""))
+        } else {
+            was.bytes().cloned()
+        }) else {
+            return false;
+        };
+        let Some((bytes, end_known)) = patched(&old, file) else {
+            return false;
+        };
         let same_text = |own: &Blob| {
             **own == *bytes
-                || (!end_known && own.strip_suffix(b"\n").unwrap_or(own) == bytes.strip_suffix(b"\n").unwrap_or(&bytes))
+                || (!end_known
+                    && own.strip_suffix(b"\n").unwrap_or(own)
+                        == bytes.strip_suffix(b"\n").unwrap_or(&bytes))
         };
         let base_doubt = was.doubt.clone().filter(|_| !file.created);
         if is.sure_bytes().is_some_and(same_text) {
@@ -141,8 +212,19 @@ impl Engine<'_> {
             )
         };
         let doubt: Option<Arc<_>> = base_doubt.or_else(|| (!end_known).then(unsure_end));
-        let source = if file.created { Source::Sighting } else { was.source };
-        let mut entry = Entry { body: Body::Bytes(bytes.into()), mode: is.mode, doubt, pieces: None, source, ..was };
+        let source = if file.created {
+            Source::Sighting
+        } else {
+            was.source
+        };
+        let mut entry = Entry {
+            body: Body::Bytes(bytes.into()),
+            mode: is.mode,
+            doubt,
+            fragments: None,
+            source,
+            ..was
+        };
         entry.assumed.mode |= file.created;
         self.world.change(&file.path, entry);
         true
@@ -151,7 +233,7 @@ impl Engine<'_> {
 
 /// The new bytes, and whether their end is known: these diffs have no mark for a missing final newline.
 fn patched(old: &[u8], file: &FileDiff) -> Option<(Vec<u8>, bool)> {
-    let ends_bare = crate::text::is_unfinished(old);
+    let ends_bare = crate::base::text::is_unfinished(old);
     let padded = [old, if ends_bare { b"\n" } else { b"" }].concat();
     let mut bytes = patch::apply(&padded, &file.hunks, Placement::Stated)?;
     let end_known = file.hunks.last()?.lines.last()?.starts_with(' ');
@@ -160,13 +242,20 @@ fn patched(old: &[u8], file: &FileDiff) -> Option<(Vec<u8>, bool)> {
 }
 
 fn brief(command: &Command) -> String {
-    one_line(&secrets::mask(&command.text[..command.text.floor_char_boundary(1000)]), 60)
+    one_line(
+        &secrets::mask(&command.text[..command.text.floor_char_boundary(1000)]),
+        60,
+    )
 }
 
 /// Whether changed bytes look built on the old ones, rather than written over them.
 fn shares_lines(new: &Blob, old: &Blob) -> bool {
     let lines = |bytes: &Blob| {
-        bytes.split(|&byte| byte == b'\n').filter(|line| !line.is_empty()).map(<[u8]>::to_vec).collect::<HashSet<_>>()
+        bytes
+            .split(|&byte| byte == b'\n')
+            .filter(|line| !line.is_empty())
+            .map(<[u8]>::to_vec)
+            .collect::<HashSet<_>>()
     };
     new != old && (lines(old).len() < 4 || !lines(new).is_disjoint(&lines(old)))
 }

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use super::engine::Engine;
-use super::fit;
-use crate::evidence::{Action, Change, Command, Ending, Fact, Sighting};
+use crate::base::paths::AbsPath;
+use crate::base::text::pattern;
+use crate::facts::{Action, Change, Command, Ending, Fact, Sighting};
 use crate::model::entry::{Cause, Entry};
-use crate::paths::AbsPath;
-use crate::text::pattern;
+use crate::sources::claude::fit;
 
 /// How much of a new session is searched for what became of the work before it.
 const EVENTS_AHEAD: usize = 200;
@@ -17,15 +17,25 @@ impl Engine<'_> {
     fn work_at_risk(&self) -> Vec<AbsPath> {
         let head = self.world.head_tree();
         let differs = |path: &AbsPath| {
-            let (own, committed) = (self.world.get(path), head.get(&self.world.setting, path));
+            let (own, committed) = (self.world.get(path), head.get(&self.world.context, path));
             let is_known = committed.sure_bytes().is_some() || committed.is_absent();
-            own.revision > 0 && own.sure_bytes().is_some() && is_known && own.body != committed.body
+            own.version.is_changed()
+                && own.sure_bytes().is_some()
+                && is_known
+                && own.body != committed.body
         };
-        self.world.uncommitted().into_iter().filter(differs).collect()
+        self.world
+            .uncommitted()
+            .into_iter()
+            .filter(differs)
+            .collect()
     }
 
     fn is_committed(&self, path: &AbsPath) -> bool {
-        self.world.head_tree().get(&self.world.setting, path).exists()
+        self.world
+            .head_tree()
+            .get(&self.world.context, path)
+            .exists()
     }
 
     /// Puts files back as HEAD has them. That is a loss point, so the discarded work can still be had.
@@ -35,25 +45,43 @@ impl Engine<'_> {
             self.world.git.index.changes.remove_mut(path);
             self.world.put_back(path, before.checked_out(&head, path));
         }
-        self.world.note_loss("something outside the sessions", &before, paths);
+        self.world
+            .note_loss("something outside the sessions", &before, paths);
     }
 
     /// A `git status` names every change, and it ran at the commit that the model has.
     pub fn see_omissions(&mut self, status: &str) {
-        let setting = self.world.setting.clone();
+        let context = self.world.context.clone();
         let words: HashSet<&str> = status.split_whitespace().collect();
         let is_omitted = |path: &AbsPath| {
-            let Some(name) = setting.in_checkout(path) else { return false };
-            let is_in_named_folder = name.match_indices('/').any(|(at, _)| words.contains(&name[..=at]));
+            let Some(name) = context.in_checkout(path) else {
+                return false;
+            };
+            let is_in_named_folder = name
+                .match_indices('/')
+                .any(|(at, _)| words.contains(&name[..=at]));
             // Git quotes any other name.
-            let is_plain = name.bytes().all(|byte| byte.is_ascii_graphic() && !b"\"\\".contains(&byte));
-            is_plain && !words.contains(name) && !is_in_named_folder && !self.world.is_in_other_repository(path)
+            let is_plain = name
+                .bytes()
+                .all(|byte| byte.is_ascii_graphic() && !b"\"\\".contains(&byte));
+            is_plain
+                && !words.contains(name)
+                && !is_in_named_folder
+                && !self.world.is_in_other_repository(path)
         };
-        let (tracked, new): (Vec<_>, Vec<_>) =
-            self.work_at_risk().into_iter().filter(is_omitted).partition(|path| self.is_committed(path));
+        let (tracked, new): (Vec<_>, Vec<_>) = self
+            .work_at_risk()
+            .into_iter()
+            .filter(is_omitted)
+            .partition(|path| self.is_committed(path));
         // A new file alone may only be hidden by the user's global ignore rules.
         if tracked.is_empty() {
-            new.iter().for_each(|path| self.doubt(path, "git status later left it out, so it may have been removed"));
+            new.iter().for_each(|path| {
+                self.doubt(
+                    path,
+                    "git status later left it out, so it may have been removed",
+                )
+            });
         } else {
             self.discard([tracked, new].concat());
         }
@@ -64,17 +92,30 @@ impl Engine<'_> {
         let whole = pattern!(
             r"^(?:ls[ \w-]*&& )?git status(?: -s| --short| --porcelain| -sb| -b)*(?: *(?:&&|;) *git (?:diff|log|branch)[^|;&<>\n]*)*$"
         );
-        if command.ending != Ending::Succeeded || !command.output_whole || !whole.is_match(command.text.trim()) {
+        if command.ending != Ending::Succeeded
+            || !command.output_whole
+            || !whole.is_match(command.text.trim())
+        {
             return;
         }
-        let Some((repository, branch)) = self.world.setting.repository.as_ref().zip(self.world.git.branch.as_ref())
+        let Some((repository, branch)) = self
+            .world
+            .context
+            .repository
+            .as_ref()
+            .zip(self.world.git.branch.as_ref())
         else {
             return;
         };
         let log = repository.reflog(&format!("refs/heads/{branch}"));
-        let began_here = log.first().is_some_and(|first| first.message.starts_with("branch: Created"))
+        let began_here = log
+            .first()
+            .is_some_and(|first| first.message.starts_with("branch: Created"))
             && repository.default_branch().as_ref() != Some(branch);
-        let tip = log.iter().rfind(|entry| entry.seconds <= self.world.now.time.timestamp()).map(|entry| entry.id);
+        let tip = log
+            .iter()
+            .rfind(|entry| entry.seconds <= self.world.now.time.timestamp())
+            .map(|entry| entry.id);
         if began_here
             && tip.is_some()
             && tip == self.world.git.id_of(self.world.git.head)
@@ -87,30 +128,47 @@ impl Engine<'_> {
     /// A session begins on another branch. If no earlier work is found again and some is gone, the checkout is new.
     pub fn question_carried_work(&mut self) {
         let at_risk = self.work_at_risk();
-        let Some(gone) = self.found_gone(&at_risk).filter(|gone| !gone.is_empty()) else { return };
+        let Some(gone) = self.found_gone(&at_risk).filter(|gone| !gone.is_empty()) else {
+            return;
+        };
         // `git clean` takes only new files, and `git checkout .` only changes.
         let kinds: HashSet<bool> = gone.iter().map(|path| self.is_committed(path)).collect();
-        let likely: Vec<AbsPath> =
-            at_risk.iter().filter(|path| !kinds.contains(&self.is_committed(path))).cloned().collect();
+        let likely: Vec<AbsPath> = at_risk
+            .iter()
+            .filter(|path| !kinds.contains(&self.is_committed(path)))
+            .cloned()
+            .collect();
         self.discard(at_risk);
         let reason = "other uncommitted work was discarded between two sessions, and this is taken to have gone too";
         let doubt = self.world.new_doubt(reason, Cause::Other);
         for path in likely {
             let entry = self.world.get(&path);
             if entry.exists() {
-                self.world.set(&path, Entry { doubt: Some(doubt.clone()), ..entry });
+                self.world.set(
+                    &path,
+                    Entry {
+                        doubt: Some(doubt.clone()),
+                        ..entry
+                    },
+                );
             }
         }
-        self.settle("discarded outside the sessions");
+        self.record_changes("discarded outside the sessions");
     }
 
     /// Those of `paths` that the next events show to be as HEAD has them. `None` if one still has its changes.
     fn found_gone(&self, paths: &[AbsPath]) -> Option<Vec<AbsPath>> {
-        let may_discard =
-            pattern!(r"\b(?:rm|mv|cp|sed|perl|python3?|sh|bash|checkout|switch|restore|reset|clean|stash)\b|[^2]>");
+        let may_discard = pattern!(
+            r"\b(?:rm|mv|cp|sed|perl|python3?|sh|bash|checkout|switch|restore|reset|clean|stash)\b|[^2]>"
+        );
         let (mut open, mut gone): (HashSet<&AbsPath>, _) = (paths.iter().collect(), Vec::new());
         let head = self.world.head_tree();
-        for position in self.position..self.timeline.count_until(None).min(self.position + EVENTS_AHEAD) {
+        for position in self.position
+            ..self
+                .timeline
+                .count_until(None)
+                .min(self.position + EVENTS_AHEAD)
+        {
             let event = self.timeline.get(position).ok()?;
             let (path, fact) = match &event.action {
                 Action::Command(command) if may_discard.is_match(&command.text) => break,
@@ -120,11 +178,15 @@ impl Engine<'_> {
             let fits = |entry: Entry| match (fact, entry.bytes()) {
                 (Fact::Change(Change::Write(write)), bytes) => write.created == bytes.is_none(),
                 (Fact::Saw(Sighting::NotFound), bytes) => bytes.is_none(),
-                (_, bytes) => {
-                    bytes.is_some_and(|bytes| fit::endurance(bytes, self.timeline.about(path, position)) == usize::MAX)
-                }
+                (_, bytes) => bytes.is_some_and(|bytes| {
+                    fit::consistent_event_count(bytes, self.timeline.about(path, position))
+                        == usize::MAX
+                }),
             };
-            match (fits(self.world.get(path)), fits(head.get(&self.world.setting, path))) {
+            match (
+                fits(self.world.get(path)),
+                fits(head.get(&self.world.context, path)),
+            ) {
                 (true, false) => return None,
                 (false, true) => gone.push(path.clone()),
                 _ => {}

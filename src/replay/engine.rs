@@ -6,17 +6,19 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::bases::Bases;
-use super::ledger::Ledger;
+use super::formatter_detector::FormatterDetector;
+use super::head::HeadTracker;
 use super::losses::LossPoint;
-use super::moves::Moves;
-use super::reformats::Reformats;
 use super::tally::Tally;
-use crate::evidence::timeline::Timeline;
-use crate::evidence::{Action, Event, Fact};
+use crate::base::paths::AbsPath;
+use crate::facts::reason::Reason;
+use crate::facts::timeline::Timeline;
+use crate::facts::{Action, Event, Fact};
 use crate::model::entry::{Cause, Entry};
-use crate::model::tree::{Reach, Tree};
+use crate::model::tree::{PathScope, Tree};
+use crate::model::version_id::VersionId;
+use crate::model::versions::VersionLog;
 use crate::model::world::World;
-use crate::paths::AbsPath;
 
 pub(super) struct Engine<'a> {
     pub timeline: &'a Timeline,
@@ -24,31 +26,32 @@ pub(super) struct Engine<'a> {
     pub position: usize,
     pub world: World,
     /// The state that the ledger has last been told of.
-    settled: World,
-    pub ledger: Ledger<'a>,
+    recorded: World,
+    pub version_log: VersionLog<'a>,
     pub losses: Vec<LossPoint>,
     pub bases: Bases,
-    pub moves: Moves,
-    pub reformats: Reformats,
+    pub head_tracker: HeadTracker,
+    pub formatter_detector: FormatterDetector,
     /// The revision of each file that each transcript's client last had in view.
-    pub viewed: HashMap<(usize, AbsPath), u64>,
+    pub viewed: HashMap<(usize, AbsPath), VersionId>,
     pub sessions: BTreeSet<Arc<str>>,
     pub tally: Tally,
 }
 
 impl<'a> Engine<'a> {
-    pub fn new(timeline: &'a Timeline, world: World, ledger: Ledger<'a>) -> Self {
-        let (losses, bases, moves, reformats, viewed, sessions, tally) = Default::default();
+    pub fn new(timeline: &'a Timeline, world: World, version_log: VersionLog<'a>) -> Self {
+        let (losses, bases, head_tracker, formatter_detector, viewed, sessions, tally) =
+            Default::default();
         Self {
             timeline,
             position: 0,
-            settled: world.clone(),
+            recorded: world.clone(),
             world,
-            ledger,
+            version_log,
             losses,
             bases,
-            moves,
-            reformats,
+            head_tracker,
+            formatter_detector,
             viewed,
             sessions,
             tally,
@@ -64,19 +67,29 @@ impl<'a> Engine<'a> {
     }
 
     fn apply(&mut self, event: &Event) {
-        self.world.now = event.stamp.clone();
+        self.world.now = event.call_context.clone();
 
-        let is_here = self.world.setting.in_checkout(&event.stamp.cwd).is_some();
-        if self.world.setting.project.relative(&event.stamp.cwd).is_some() {
-            self.sessions.insert(event.stamp.session.clone());
+        let is_here = self
+            .world
+            .context
+            .in_checkout(&event.call_context.cwd)
+            .is_some();
+        if self
+            .world
+            .context
+            .project
+            .relative(&event.call_context.cwd)
+            .is_some()
+        {
+            self.sessions.insert(event.call_context.session.clone());
         }
         if is_here {
             self.follow_checkout();
         }
         match &event.action {
-            Action::File(path, fact) => self.file(&self.world.locate(path, true), fact),
+            Action::File(path, fact) => self.file(&self.world.follow_links(path), fact),
             Action::Command(command) => {
-                self.reformats.last_command = Some(self.position);
+                self.formatter_detector.last_command = Some(self.position);
                 self.command(command);
             }
             Action::Status(status) if is_here => self.opening_status(status),
@@ -99,49 +112,73 @@ impl<'a> Engine<'a> {
             (Fact::Saw(_), _) => format!("seen by {tool}"),
             _ => tool,
         };
-        self.settle(&cause);
+        self.record_changes(&cause);
     }
 
-    pub fn doubt(&mut self, path: &AbsPath, reason: impl Into<String>) {
+    pub fn doubt(&mut self, path: &AbsPath, reason: impl Into<Reason>) {
         let doubt = self.world.new_doubt(reason, Cause::Other);
         self.world.doubt(path, &doubt);
     }
 
     pub fn doubt_everything(&mut self, reason: &str) {
         let doubt = self.world.new_doubt(reason, Cause::Other);
-        self.world.doubt_reach(&Reach::all_of(self.world.setting.project.root.clone()), &doubt);
-        self.settle(reason);
+        self.world.doubt_scope(
+            &PathScope::all_of(self.world.context.project.root.clone()),
+            &doubt,
+        );
+        self.record_changes(reason);
     }
 
     /// Notes that the current transcript's client has the file as it is now.
     pub fn note_view(&mut self, path: &AbsPath) {
-        self.viewed.insert((self.world.now.transcript, path.clone()), self.world.get(path).revision);
+        self.viewed.insert(
+            (self.world.now.transcript, path.clone()),
+            self.world.get(path).version,
+        );
     }
 
     /// The old and the new HEAD, if it moved other than by a commit of the sessions' own. Files that only went with it are no work.
     fn heads_if_moved(&self) -> Option<[Tree; 2]> {
-        let (old, new) = (&self.settled.git, &self.world.git);
-        let committed = new.commits.iter().skip(old.commits.len()).any(|commit| commit.obstacle.is_none());
-        (old.head != new.head && !committed).then(|| [self.settled.head_tree(), self.world.head_tree()])
+        let (old, new) = (&self.recorded.git, &self.world.git);
+        let committed = new
+            .commits
+            .iter()
+            .skip(old.commits.len())
+            .any(|commit| commit.obstacle.is_none());
+        (old.head != new.head && !committed)
+            .then(|| [self.recorded.head_tree(), self.world.head_tree()])
     }
 
     /// Records what has changed since the last time, and why.
-    pub fn settle(&mut self, cause: &str) {
-        let touched: BTreeSet<AbsPath> = std::mem::take(&mut self.world.touched).iter().cloned().collect();
+    pub fn record_changes(&mut self, cause: &str) {
+        let touched: BTreeSet<AbsPath> = std::mem::take(&mut self.world.touched)
+            .iter()
+            .cloned()
+            .collect();
         let heads = self.heads_if_moved();
         for path in &touched {
-            let (was, is) = (self.settled.get(path), self.world.get(path));
-            let follows = |entry: &Entry, head: &Tree| entry.same_as(&head.get(&self.world.setting, path));
-            let was_carried = heads.as_ref().is_some_and(|[old, new]| follows(&was, old) && follows(&is, new));
-            let is_work = was.revision != is.revision && !was_carried;
-            if is_work && self.world.setting.project.relative(path).is_some() {
+            let (was, is) = (self.recorded.get(path), self.world.get(path));
+            let follows =
+                |entry: &Entry, head: &Tree| entry.same_as(&head.get(&self.world.context, path));
+            let was_carried = heads
+                .as_ref()
+                .is_some_and(|[old, new]| follows(&was, old) && follows(&is, new));
+            let is_work = was.version != is.version && !was_carried;
+            if is_work && self.world.context.project.relative(path).is_some() {
                 self.sessions.insert(self.world.now.session.clone());
             }
-            self.losses.iter_mut().for_each(|point| point.notice(path, &is));
-            self.ledger.record(path, [&was, &is], is_work, &self.world.now, cause);
+            self.losses
+                .iter_mut()
+                .for_each(|point| point.notice(path, &is));
+            self.version_log
+                .record(path, [&was, &is], is_work, &self.world.now, cause);
         }
         let now = self.world.now.clone();
-        self.losses.extend(std::mem::take(&mut self.world.losses).into_iter().map(|loss| LossPoint::new(loss, &now)));
-        self.settled = self.world.clone();
+        self.losses.extend(
+            std::mem::take(&mut self.world.losses)
+                .into_iter()
+                .map(|loss| LossPoint::new(loss, &now)),
+        );
+        self.recorded = self.world.clone();
     }
 }

@@ -3,22 +3,26 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-use super::client;
-use crate::evidence::Stamp;
+use crate::base::paths::AbsPath;
+use crate::facts::CallContext;
 use crate::model::entry::{Body, Cause, Entry};
 use crate::model::world::{Loss, LostFile, World};
-use crate::paths::AbsPath;
+use crate::sources::claude::client;
 
 pub struct LossPoint {
-    pub stamp: Arc<Stamp>,
+    pub call_context: Arc<CallContext>,
     loss: Arc<Loss>,
     /// Files that later held what was discarded again.
     returned: BTreeSet<AbsPath>,
 }
 
 impl LossPoint {
-    pub(super) fn new(loss: Arc<Loss>, stamp: &Arc<Stamp>) -> Self {
-        Self { stamp: stamp.clone(), loss, returned: BTreeSet::new() }
+    pub(super) fn new(loss: Arc<Loss>, call_context: &Arc<CallContext>) -> Self {
+        Self {
+            call_context: call_context.clone(),
+            loss,
+            returned: BTreeSet::new(),
+        }
     }
 
     pub fn what(&self) -> &str {
@@ -31,13 +35,18 @@ impl LossPoint {
 
     /// What was discarded and never came back.
     pub fn files(&self) -> impl Iterator<Item = &LostFile> {
-        self.loss.files.iter().filter(|file| !self.returned.contains(&file.path))
+        self.loss
+            .files
+            .iter()
+            .filter(|file| !self.returned.contains(&file.path))
     }
 
     /// The lines that only the discarded versions had.
     pub fn lines(&self) -> usize {
-        let lines_in = |file: &LostFile| match &file.lost.pieces {
-            Some(pieces) if file.lost.bytes().is_none() => pieces.known_lines() + pieces.unapplied.len(),
+        let lines_in = |file: &LostFile| match &file.lost.fragments {
+            Some(fragments) if file.lost.bytes().is_none() => {
+                fragments.known_lines() + fragments.unapplied.len()
+            }
             _ => lines_only_in(&file.lost, &file.left),
         };
         self.files().map(lines_in).sum()
@@ -45,19 +54,28 @@ impl LossPoint {
 
     /// Tells it of a later version of a file.
     pub(super) fn notice(&mut self, path: &AbsPath, entry: &Entry) {
-        let Ok(index) = self.loss.files.binary_search_by(|file| file.path.cmp(path)) else { return };
+        let Ok(index) = self.loss.files.binary_search_by(|file| file.path.cmp(path)) else {
+            return;
+        };
         let lost = &self.loss.files[index].lost;
-        if lost.revision == entry.revision || (lost.bytes().is_some() && lost.body == entry.body) {
+        if lost.version == entry.version || (lost.bytes().is_some() && lost.body == entry.body) {
             self.returned.insert(path.clone());
         }
     }
 
     /// Counts as returned each file whose discarded lines the final state has after all, here or under another name.
     pub(super) fn close(&mut self, world: &World) {
-        let kept = || world.work.changes_in(&world.setting.project.root).map(|(_, entry)| entry);
+        let kept = || {
+            world
+                .work
+                .changes_in(&world.context.project.root)
+                .map(|(_, entry)| entry)
+        };
         for LostFile { path, lost, left } in &self.loss.files {
-            let is_redone = lines_only_in(lost, left) > 0 && lines_only_in(lost, &world.get(path)) == 0;
-            if is_redone || (lost.bytes().is_some() && kept().any(|entry| entry.body == lost.body)) {
+            let is_redone =
+                lines_only_in(lost, left) > 0 && lines_only_in(lost, &world.get(path)) == 0;
+            if is_redone || (lost.bytes().is_some() && kept().any(|entry| entry.body == lost.body))
+            {
                 self.returned.insert(path.clone());
             }
         }
@@ -71,20 +89,32 @@ impl LossPoint {
                 (Some(discarded), Some(since)) if later.body != left.body => {
                     let base = left.bytes().map_or(&[][..], |bytes| bytes);
                     let (bytes, reason) = match diffy::merge_bytes(base, since, discarded) {
-                        Ok(bytes) => (bytes, "the discarded work was merged with later work, without conflict"),
-                        Err(bytes) => (bytes, "the discarded work conflicts with later work: see the <<<<<<< marks"),
+                        Ok(bytes) => (
+                            bytes,
+                            "the discarded work was merged with later work, without conflict",
+                        ),
+                        Err(bytes) => (
+                            bytes,
+                            "the discarded work conflicts with later work: see the <<<<<<< marks",
+                        ),
                     };
                     Entry {
                         body: Body::Bytes(bytes.into()),
                         doubt: Some(world.new_doubt(reason, Cause::Other)),
-                        pieces: None,
+                        fragments: None,
                         ..later
                     }
                 }
                 (None, Some(_)) => {
-                    let doubt =
-                        world.new_doubt("the discarded version is known only in part: see its fragments", Cause::Other);
-                    Entry { pieces: lost.pieces.clone(), doubt: Some(doubt), ..later }
+                    let doubt = world.new_doubt(
+                        "the discarded version is known only in part: see its fragments",
+                        Cause::Other,
+                    );
+                    Entry {
+                        fragments: lost.fragments.clone(),
+                        doubt: Some(doubt),
+                        ..later
+                    }
                 }
                 _ => lost.clone(),
             };
@@ -94,7 +124,12 @@ impl LossPoint {
 }
 
 fn lines_only_in(own: &Entry, other: &Entry) -> usize {
-    let text = |entry: &Entry| entry.bytes().map(|bytes| client::shown(bytes).into_owned()).unwrap_or_default();
+    let text = |entry: &Entry| {
+        entry
+            .bytes()
+            .map(|bytes| client::shown(bytes).into_owned())
+            .unwrap_or_default()
+    };
     let (own, other) = (text(own), text(other));
     let others: HashSet<&str> = other.lines().collect();
     own.lines().filter(|line| !others.contains(line)).count()

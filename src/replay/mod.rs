@@ -1,22 +1,15 @@
 //! Replays a project's timeline into each file's versions and status.
 
-mod approximate;
 mod bases;
 mod changes;
-mod client;
 mod commands;
 mod discarded;
-mod edit;
 mod engine;
-mod fit;
-mod hidden;
-pub mod ledger;
+mod formatter_detector;
+mod head;
+mod line_endings;
 pub mod losses;
-mod moves;
-mod notebook;
 mod printed;
-pub mod projects;
-mod reformats;
 pub mod report;
 mod repository;
 mod sightings;
@@ -29,18 +22,18 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use crate::base::error::hinted;
+use crate::base::paths::{AbsPath, Project};
 use crate::commits;
-use crate::error::hinted;
-use crate::evidence::gather::Evidence;
-use crate::evidence::{Action, Stamp, Time};
+use crate::facts::{Action, CallContext, Time};
 use crate::git::repository::Repository;
-use crate::model::checkout::Revision;
-use crate::model::world::{Setting, World};
-use crate::paths::{AbsPath, Project};
+use crate::model::checkout::CommitRef;
+use crate::model::versions::{VersionLog, Versions, Wanted};
+use crate::model::world::{ReplayContext, World};
+use crate::sources::claude::gather::Evidence;
 use engine::Engine;
-use ledger::{Ledger, Versions, Wanted};
 use losses::LossPoint;
-pub use report::{Choice, Recovered, Status};
+pub use report::{Choice, Recovered};
 use tally::Tally;
 
 pub struct Request<'a> {
@@ -56,7 +49,7 @@ pub struct Replay {
     /// The final state.
     pub world: World,
     /// What was checked out when the work began, and whether that is a guess.
-    pub start: Revision,
+    pub start: CommitRef,
     pub start_guessed: bool,
     pub sessions: BTreeSet<Arc<str>>,
     /// The times of the first and the last event that were replayed.
@@ -73,34 +66,54 @@ pub struct Replay {
 pub fn run(request: &Request<'_>, evidence: &Evidence) -> Result<Option<Replay>> {
     let (timeline, project) = (&evidence.timeline, request.project);
     let events = timeline.count_until(request.until);
-    let Some(first) = first_call(project, evidence, events)? else { return Ok(None) };
-    let found =
-        || repository::find(project, timeline, &first).and_then(|path| Repository::open(&path, &[] as &[PathBuf]).ok());
+    let Some(first) = first_call(project, evidence, events)? else {
+        return Ok(None);
+    };
+    let found = || {
+        repository::find(project, timeline, &first)
+            .and_then(|path| Repository::open(&path, &[] as &[PathBuf]).ok())
+    };
     let repository = match request.repositories.split_first() {
         Some((main, others)) => Some(Repository::open(main, others)?),
         None => found(),
     };
-    let mut setting = Setting::new(project.clone(), project.root.clone(), first.platform, repository.map(Arc::new));
-    if let Some(repository) = &setting.repository {
-        setting.top = repository::top(&setting, repository, timeline);
+    let mut context = ReplayContext::new(
+        project.clone(),
+        project.root.clone(),
+        first.platform,
+        repository.map(Arc::new),
+    );
+    if let Some(repository) = &context.repository {
+        context.top = repository::top(&context, repository, timeline);
     }
-    let (start, start_guessed) = start::commit(&setting, timeline, &first);
-    let mut world = World::new(Arc::new(setting), first.clone());
+    let (start, start_guessed) = start::commit(&context, timeline, &first);
+    let mut world = World::new(Arc::new(context), first.clone());
     world.start_at(start);
     world.git.guessed = start_guessed;
     let is_named = first.cwd.is_within(&project.root) && !["", "HEAD"].contains(&&*first.branch);
     world.git.branch = is_named.then(|| first.branch.to_string());
-    let mut engine = Engine::new(timeline, world, Ledger::new(request.keep_versions));
+    let mut engine = Engine::new(timeline, world, VersionLog::new(request.keep_versions));
     engine.run(events)?;
     commits::finish(&mut engine.world);
-    engine.settle("proved by a commit");
+    engine.record_changes("proved by a commit");
     engine.fill_from_git();
     engine.check_later_commits(request.until);
-    let Engine { world, ledger, mut losses, sessions, tally, .. } = engine;
+    let Engine {
+        world,
+        version_log,
+        mut losses,
+        sessions,
+        tally,
+        ..
+    } = engine;
     losses.iter_mut().for_each(|point| point.close(&world));
     losses.retain(|point| point.files().next().is_some());
     let span = (first.started, world.now.time);
-    let is_empty = sessions.is_empty() && ledger.files.keys().all(|path| !path.is_within(&project.root));
+    let is_empty = sessions.is_empty()
+        && version_log
+            .files
+            .keys()
+            .all(|path| !path.is_within(&project.root));
     Ok((!is_empty).then_some(Replay {
         world,
         start,
@@ -108,24 +121,30 @@ pub fn run(request: &Request<'_>, evidence: &Evidence) -> Result<Option<Replay>>
         sessions,
         span,
         losses,
-        versions: ledger.files,
+        versions: version_log.files,
         tally,
         cut: None,
     }))
 }
 
 /// The first call made in the project, else the first on one of its files, else the first of all.
-fn first_call(project: &Project, evidence: &Evidence, events: usize) -> Result<Option<Arc<Stamp>>> {
+fn first_call(
+    project: &Project,
+    evidence: &Evidence,
+    events: usize,
+) -> Result<Option<Arc<CallContext>>> {
     let (mut on_a_file, mut any) = (None, None);
     for position in 0..events {
         let event = evidence.timeline.get(position)?;
-        if project.relative(&event.stamp.cwd).is_some() && event.stamp.tool != "backup" {
-            return Ok(Some(event.stamp.clone()));
+        if project.relative(&event.call_context.cwd).is_some()
+            && event.call_context.tool != "backup"
+        {
+            return Ok(Some(event.call_context.clone()));
         }
         if matches!(&event.action, Action::File(path, _) if path.is_within(&project.root)) {
-            on_a_file.get_or_insert_with(|| event.stamp.clone());
+            on_a_file.get_or_insert_with(|| event.call_context.clone());
         }
-        any.get_or_insert_with(|| event.stamp.clone());
+        any.get_or_insert_with(|| event.call_context.clone());
     }
     Ok(on_a_file.or(any))
 }
@@ -134,12 +153,18 @@ impl Replay {
     /// The index of loss point `number`, counted from 1, or of the one that discarded the most.
     pub fn loss(&self, number: Option<usize>) -> Result<usize> {
         let largest = || (0..self.losses.len()).max_by_key(|&index| self.losses[index].lines());
-        let chosen =
-            number.map_or_else(largest, |number| number.checked_sub(1).filter(|&index| index < self.losses.len()));
+        let chosen = number.map_or_else(largest, |number| {
+            number
+                .checked_sub(1)
+                .filter(|&index| index < self.losses.len())
+        });
         chosen.ok_or_else(|| match number.filter(|_| !self.losses.is_empty()) {
             Some(number) => hinted(
                 format!("there is no loss point {number}"),
-                format!("choose one from 1 to {}; --dry-run lists them", self.losses.len()),
+                format!(
+                    "choose one from 1 to {}; --dry-run lists them",
+                    self.losses.len()
+                ),
             ),
             None => hinted(
                 "no recorded call discarded work that stayed lost",
@@ -155,10 +180,14 @@ impl Replay {
         // Commits that were proved only later are still the same commits.
         let commits = self.world.git.commits.clone();
         self.world = point.before().clone();
-        for (index, commit) in commits.iter().take(self.world.git.commits.len()).enumerate() {
+        for (index, commit) in commits
+            .iter()
+            .take(self.world.git.commits.len())
+            .enumerate()
+        {
             self.world.git.commits.set_mut(index, commit.clone());
         }
-        self.cut = Some(point.stamp.time);
+        self.cut = Some(point.call_context.time);
     }
 
     /// Brings back what a loss point discarded.

@@ -1,35 +1,47 @@
 //! Sightings in a command's output: `cat` and its kin, `git diff` and `git status`.
 
-use super::client;
 use super::engine::Engine;
-use crate::evidence::{Command, Window};
+use crate::base::patch::{self, FilePatch, Placement};
+use crate::base::paths::AbsPath;
+use crate::base::text::pattern;
+use crate::facts::{Command, Window};
 use crate::git::object::{Id, Kind};
 use crate::model::entry::{Assumed, Body, Cause, Entry, Source};
-use crate::patch::{self, FilePatch, Placement};
-use crate::paths::AbsPath;
 use crate::shell::{Observed, Shown};
-use crate::text::pattern;
+use crate::sources::claude::client;
 
 /// With fewer digits, a blob id could match by chance.
 const SHORTEST_ID: usize = 7;
 
 impl Engine<'_> {
     pub fn see_output(&mut self, observed: &Observed, command: &Command) {
-        observed.files.iter().for_each(|shown| self.see_printed(shown));
+        observed
+            .files
+            .iter()
+            .for_each(|shown| self.see_printed(shown));
         self.see_signs(command);
         if observed.diff_is_current {
-            patch::parse(&command.output).iter().for_each(|patch| self.see_diff(patch));
+            patch::parse(&command.output)
+                .iter()
+                .for_each(|patch| self.see_diff(patch));
         }
         // Status names files from the current directory.
         let elsewhere = pattern!(r"\bcd |\bpushd |git -C");
         if observed.status_is_current
-            && self.world.now.cwd == self.world.setting.top
+            && self.world.now.cwd == self.world.context.top
             && !elsewhere.is_match(&command.text)
         {
             let long = pattern!(r"(?m)^\tmodified: +(\S.*)$")
                 .captures_iter(&command.output)
                 .map(|found| format!(" M {}", &found[1]));
-            self.see_status(&command.output.lines().map(str::to_owned).chain(long).collect::<Vec<_>>());
+            self.see_status(
+                &command
+                    .output
+                    .lines()
+                    .map(str::to_owned)
+                    .chain(long)
+                    .collect::<Vec<_>>(),
+            );
             self.see_printed_omissions(command);
         }
     }
@@ -37,20 +49,26 @@ impl Engine<'_> {
     fn see_printed(&mut self, shown: &Shown) {
         let (path, old) = (&shown.path, self.world.get(&shown.path));
         let text = client::shown(shown.text.as_bytes());
-        if text.contains(['\u{fffd}', '\0', '\x1b']) || old.bytes().is_some_and(|bytes| bytes.contains(&0x1b)) {
+        if text.contains(['\u{fffd}', '\0', '\x1b'])
+            || old.bytes().is_some_and(|bytes| bytes.contains(&0x1b))
+        {
             return;
         }
         let count = text.lines().count();
         // Blank lines that the client trimmed may have made up the number asked for.
         let is_whole = shown.first == 1
-            && shown.most.is_none_or(|most| count < most && !shown.trimmed_start && !shown.trimmed_end);
+            && shown
+                .most
+                .is_none_or(|most| count < most && !shown.trimmed_start && !shown.trimmed_end);
         if is_whole && !shown.trimmed_start && !shown.trimmed_end {
             return self.see_bytes(path, shown.text.clone().into(), Source::Sighting);
         }
         let agrees = old.bytes().is_some_and(|bytes| {
             let own = client::shown(bytes);
-            let lines =
-                own.split_inclusive('\n').skip(shown.first.saturating_sub(1)).take(shown.most.unwrap_or(usize::MAX));
+            let lines = own
+                .split_inclusive('\n')
+                .skip(shown.first.saturating_sub(1))
+                .take(shown.most.unwrap_or(usize::MAX));
             lines.collect::<String>().trim() == text.trim()
         });
         if agrees && old.doubt.is_none() {
@@ -64,50 +82,88 @@ impl Engine<'_> {
             let body = if agrees {
                 old.body.clone()
             } else {
-                let end = if client::mostly_crlf(&shown.text) { "\r\n" } else { "\n" };
+                let end = if client::mostly_crlf(&shown.text) {
+                    "\r\n"
+                } else {
+                    "\n"
+                };
                 Body::Bytes(format!("{}{end}", shown.text.trim_end_matches(['\r', '\n'])).into())
             };
-            let assumed = Assumed { line_endings: false, mode: old.assumed.mode || !old.exists() };
-            return self
-                .learn(path, Entry { mode: old.mode, source: Source::Sighting, assumed, doubt, ..Entry::of(body) });
+            let assumed = Assumed {
+                line_endings: false,
+                mode: old.assumed.mode || !old.exists(),
+            };
+            return self.learn(
+                path,
+                Entry {
+                    mode: old.mode,
+                    source: Source::Sighting,
+                    assumed,
+                    doubt,
+                    ..Entry::of(body)
+                },
+            );
         }
         if !agrees && old.sure_bytes().is_some() {
-            self.contradict(path, "a command printed other lines of it than the replay has");
+            self.contradict(
+                path,
+                "a command printed other lines of it than the replay has",
+            );
         }
         if !shown.trimmed_start || shown.most == Some(count) {
             let lines = text
                 .lines()
                 .take(count.saturating_sub(usize::from(shown.trimmed_end)))
                 .map(|line| Some(line.to_owned()));
-            self.see_window(path, &Window { start: shown.first, lines: lines.collect(), total: None });
+            self.see_window(
+                path,
+                &Window {
+                    start: shown.first,
+                    lines: lines.collect(),
+                    total: None,
+                },
+            );
         }
     }
 
     /// The `index` line of a diff names the working file's blob, which proves or refutes every byte.
     fn see_diff(&mut self, patch: &FilePatch) {
-        let Some(((old_id, new_id), name)) =
-            patch.blobs.as_ref().zip(patch.new.as_deref().and_then(|name| name.strip_prefix("b/")))
-        else {
+        let Some(((old_id, new_id), name)) = patch.blobs.as_ref().zip(
+            patch
+                .new
+                .as_deref()
+                .and_then(|name| name.strip_prefix("b/")),
+        ) else {
             return;
         };
         if new_id.len() < SHORTEST_ID || new_id.bytes().all(|digit| digit == b'0') {
             return;
         }
-        let setting = self.world.setting.clone();
-        let path = setting.top.join(name);
-        let is_it = |bytes: &[u8]| Id::of(setting.format(), Kind::Blob, bytes).starts_with(new_id);
+        let context = self.world.context.clone();
+        let path = context.top.join(name);
+        let is_it = |bytes: &[u8]| Id::of(context.format(), Kind::Blob, bytes).starts_with(new_id);
         let own = self.world.get(&path);
         // Git may have hashed it with LF for CRLF.
-        if own.bytes().is_some_and(|bytes| is_it(bytes) || is_it(client::with_lf(client::decode(bytes)).as_bytes())) {
+        if own.bytes().is_some_and(|bytes| {
+            is_it(bytes) || is_it(client::with_lf(client::decode(bytes)).as_bytes())
+        }) {
             return self.confirm(&path);
         }
         let stored = |digits: &str| {
-            setting.repository.as_ref().and_then(|repository| repository.blob(repository.expand(digits)?))
+            context
+                .repository
+                .as_ref()
+                .and_then(|repository| repository.blob(repository.expand(digits)?))
         };
-        let modelled =
-            [self.world.head_tree().get(&setting, &path), self.world.git.index.get(&setting, &path), own.clone()];
-        let olds =
-            modelled.iter().chain(self.world.first_seen.get(&path)).filter_map(|entry| Some(entry.bytes()?.to_vec()));
+        let modelled = [
+            self.world.head_tree().get(&context, &path),
+            self.world.git.index.get(&context, &path),
+            own.clone(),
+        ];
+        let olds = modelled
+            .iter()
+            .chain(self.world.first_seen.get(&path))
+            .filter_map(|entry| Some(entry.bytes()?.to_vec()));
         let olds = stored(old_id).into_iter().chain(olds).chain([Vec::new()]);
         let mut news = stored(new_id)
             .into_iter()
@@ -123,19 +179,32 @@ impl Engine<'_> {
 
     /// Lines of `git status --short`, with paths from the top of the checkout.
     pub fn see_status(&mut self, lines: &[String]) {
-        let (setting, head) = (self.world.setting.clone(), self.world.head_tree());
-        for (code, path) in lines.iter().filter_map(|line| status_entry(line, &setting.top)) {
+        let (context, head) = (self.world.context.clone(), self.world.head_tree());
+        for (code, path) in lines
+            .iter()
+            .filter_map(|line| status_entry(line, &context.top))
+        {
             let entry = self.world.get(&path);
-            let looks_clean =
-                entry.doubt.is_none() && entry.bytes().is_some() && entry.same_as(&head.get(&setting, &path));
+            let looks_clean = entry.doubt.is_none()
+                && entry.bytes().is_some()
+                && entry.same_as(&head.get(&context, &path));
             match code {
-                "??" | "A" if matches!(entry.body, Body::Unlisted | Body::Absent) => self.found_present(&path),
-                "M" | "MM" if looks_clean && !entry.confirmed && head.get(&setting, &path).exists() => {
-                    self.doubt(&path, "git status showed changes to it that the transcripts do not hold");
+                "??" | "A" if matches!(entry.body, Body::NotInGit | Body::Absent) => {
+                    self.found_present(&path)
                 }
-                "D" if entry.revision == 0
+                "M" | "MM"
+                    if looks_clean && !entry.confirmed && head.get(&context, &path).exists() =>
+                {
+                    self.doubt(
+                        &path,
+                        "git status showed changes to it that the transcripts do not hold",
+                    );
+                }
+                "D" if entry.version.is_original()
                     && entry.exists()
-                    && lines.iter().all(|line| !line.starts_with("??") || !line.ends_with(path.name())) =>
+                    && lines
+                        .iter()
+                        .all(|line| !line.starts_with("??") || !line.ends_with(path.name())) =>
                 {
                     self.world.remove(&path);
                 }

@@ -6,46 +6,13 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::Replay;
-use crate::evidence::{Stamp, Time};
-use crate::limits::HISTORY_COMMITS;
-use crate::model::checkout::{Proof, Revision};
+use crate::base::limits::HISTORY_COMMITS;
+use crate::base::paths::AbsPath;
+use crate::facts::{CallContext, Time};
+use crate::model::checkout::{CommitRef, Proof};
 use crate::model::entry::{Body, Entry};
+use crate::model::status::FileStatus;
 use crate::model::tree::{Base, HOLE};
-use crate::paths::AbsPath;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Status {
-    Exact,
-    Uncertain,
-    Partial,
-    Missing,
-    Deleted,
-}
-
-impl Status {
-    pub const ALL: [Self; 5] = [Self::Exact, Self::Uncertain, Self::Partial, Self::Missing, Self::Deleted];
-
-    pub fn of(entry: &Entry) -> Self {
-        match entry.body {
-            Body::Bytes(_) if entry.doubt.is_none() => Self::Exact,
-            Body::Bytes(_) => Self::Uncertain,
-            Body::Absent | Body::Unlisted => Self::Deleted,
-            _ if entry.pieces.as_ref().is_some_and(|pieces| !pieces.is_empty()) => Self::Partial,
-            Body::Unknown | Body::Unseen => Self::Missing,
-        }
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Exact => "exact",
-            Self::Uncertain => "uncertain",
-            Self::Partial => "partial",
-            Self::Missing => "missing",
-            Self::Deleted => "deleted",
-        }
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -59,12 +26,12 @@ pub enum InGit {
 pub struct Recovered {
     /// Relative to the project, with `/`.
     pub path: String,
-    pub status: Status,
+    pub status: FileStatus,
     pub entry: Entry,
     /// `None` without a repository.
     pub git: Option<InGit>,
     /// The calls that changed it.
-    pub calls: Vec<Arc<Stamp>>,
+    pub calls: Vec<Arc<CallContext>>,
 }
 
 /// Which files to report.
@@ -87,29 +54,45 @@ pub struct Aside {
 impl Replay {
     /// The files that the work made, changed or deleted, by path.
     pub fn files(&self, choice: Choice<'_>) -> Vec<Recovered> {
-        let (setting, start) = (&self.world.setting, self.world.tree_of(self.start));
-        let root = &setting.project.root;
-        let mut paths: BTreeSet<AbsPath> = self.world.work.changes_in(root).map(|(path, _)| path.clone()).collect();
+        let (context, start) = (&self.world.context, self.world.tree_of(self.start));
+        let root = &context.project.root;
+        let mut paths: BTreeSet<AbsPath> = self
+            .world
+            .work
+            .changes_in(root)
+            .map(|(path, _)| path.clone())
+            .collect();
         if choice.full {
-            paths.extend(self.world.work.files_in(setting, root));
+            paths.extend(self.world.work.files_in(context, root));
         }
         let recovered = |path: &AbsPath| {
             let file = self
                 .recovered(path, self.world.get(path))
                 .filter(|file| choice.only.is_none_or(|only| only(&file.path)))?;
-            let first = self.world.first_seen.get(path).cloned().unwrap_or_else(|| start.get(setting, path));
-            let is_as_it_began = file.status == Status::Exact
+            let first = self
+                .world
+                .first_seen
+                .get(path)
+                .cloned()
+                .unwrap_or_else(|| start.get(context, path));
+            let is_as_it_began = file.status == FileStatus::Exact
                 && self.world.get(path).body == first.body
                 && file.entry.mode == first.mode;
-            let is_recent = choice.since.is_none_or(|since| file.calls.iter().any(|call| call.time >= since));
-            let changed_unseen = file.entry.revision > 0 && file.status == Status::Exact && start.base != Base::Unknown;
-            let is_work = (changed_unseen || !file.calls.is_empty()) && !is_as_it_began && is_recent;
+            let is_recent = choice
+                .since
+                .is_none_or(|since| file.calls.iter().any(|call| call.time >= since));
+            let changed_unseen = file.entry.version.is_changed()
+                && file.status == FileStatus::Exact
+                && start.base != Base::Unknown;
+            let is_work =
+                (changed_unseen || !file.calls.is_empty()) && !is_as_it_began && is_recent;
             let is_worth_naming = match file.entry.body {
-                Body::Bytes(_) | Body::Unknown => true,
-                Body::Unseen => file.status == Status::Partial || first.exists(),
-                Body::Absent | Body::Unlisted => !file.calls.is_empty(),
+                Body::Bytes(_) | Body::ExistsUnread => true,
+                Body::NoInformation => file.status == FileStatus::Partial || first.exists(),
+                Body::Absent | Body::NotInGit => !file.calls.is_empty(),
             };
-            (is_worth_naming && (is_work || (choice.full && file.entry.bytes().is_some()))).then_some(file)
+            (is_worth_naming && (is_work || (choice.full && file.entry.bytes().is_some())))
+                .then_some(file)
         };
         let mut files: Vec<Recovered> = paths.iter().filter_map(recovered).collect();
         self.reconcile(&mut files);
@@ -117,32 +100,62 @@ impl Replay {
     }
 
     fn recovered(&self, path: &AbsPath, entry: Entry) -> Option<Recovered> {
-        let relative = self.world.setting.project.relative(path).filter(|relative| is_project_file(relative))?;
-        let entry = super::hidden::as_on_disk(&self.world, path, entry);
-        let changes =
-            self.versions.get(path).into_iter().flat_map(|versions| &versions.list).filter(|version| version.is_change);
-        let mut calls: Vec<Arc<Stamp>> = changes
-            .map(|version| version.stamp.clone())
-            .filter(|stamp| self.cut.is_none_or(|cut| stamp.time < cut))
+        let relative = self
+            .world
+            .context
+            .project
+            .relative(path)
+            .filter(|relative| is_project_file(relative))?;
+        let entry = super::line_endings::as_on_disk(&self.world, path, entry);
+        let changes = self
+            .versions
+            .get(path)
+            .into_iter()
+            .flat_map(|versions| &versions.list)
+            .filter(|version| version.is_change);
+        let mut calls: Vec<Arc<CallContext>> = changes
+            .map(|version| version.call_context.clone())
+            .filter(|call_context| self.cut.is_none_or(|cut| call_context.time < cut))
             .collect();
         calls.dedup_by(|a, b| Arc::ptr_eq(a, b));
-        Some(Recovered { path: relative.to_owned(), status: Status::of(&entry), entry, git: None, calls })
+        Some(Recovered {
+            path: relative.to_owned(),
+            status: FileStatus::of(&entry),
+            entry,
+            git: None,
+            calls,
+        })
     }
 
     fn reconcile(&self, files: &mut [Recovered]) {
-        let setting = &self.world.setting;
-        let Some(repository) = &setting.repository else { return };
+        let context = &self.world.context;
+        let Some(repository) = &context.repository else {
+            return;
+        };
         let mut unplaced = Vec::new();
         for file in files {
-            let is_held = file.entry.bytes().is_some_and(|bytes| repository.has(bytes.id(setting.format())));
+            let is_held = file
+                .entry
+                .bytes()
+                .is_some_and(|bytes| repository.has(bytes.id(context.format())));
             file.git = Some(if is_held { InGit::Same } else { InGit::Never });
-            let path = setting.project.root.join(&file.path);
-            unplaced
-                .extend(setting.in_checkout(&path).filter(|_| !is_held).map(|relative| (relative.to_owned(), file)));
+            let path = context.project.root.join(&file.path);
+            unplaced.extend(
+                context
+                    .in_checkout(&path)
+                    .filter(|_| !is_held)
+                    .map(|relative| (relative.to_owned(), file)),
+            );
         }
-        let tips = repository.refs.values().copied().chain(self.world.git.id_of(self.start));
+        let tips = repository
+            .refs
+            .values()
+            .copied()
+            .chain(self.world.git.id_of(self.start));
         for (commit, _) in repository.walk(tips).take(HISTORY_COMMITS) {
-            let had = unplaced.extract_if(.., |(relative, _)| repository.entry(commit, relative).is_some());
+            let had = unplaced.extract_if(.., |(relative, _)| {
+                repository.entry(commit, relative).is_some()
+            });
             had.for_each(|(_, file)| file.git = Some(InGit::OtherVersion));
             if unplaced.is_empty() {
                 break;
@@ -152,12 +165,19 @@ impl Replay {
 
     /// The files written outside the project, or inside its `.git`. They are named, and never written.
     pub fn outside(&self) -> Vec<AbsPath> {
-        let project = &self.world.setting.project;
+        let project = &self.world.context.project;
         let is_outside = |path: &AbsPath| {
             project.inner_worktree(path).is_none()
-                && project.relative(path).is_none_or(|relative| !is_project_file(relative))
+                && project
+                    .relative(path)
+                    .is_none_or(|relative| !is_project_file(relative))
         };
-        let written = self.world.work.changes.iter().filter(|(_, entry)| entry.revision > 0 && entry.bytes().is_some());
+        let written = self
+            .world
+            .work
+            .changes
+            .iter()
+            .filter(|(_, entry)| entry.version.is_changed() && entry.bytes().is_some());
         written
             .map(|(path, _)| path.clone())
             .filter(|path| is_outside(path) && !path.starts_with("/tmp/.ccrecover/"))
@@ -166,21 +186,24 @@ impl Replay {
 
     /// The client's own worktrees below the project in which files changed. Each is a project of its own.
     pub fn inner_worktrees(&self) -> BTreeSet<AbsPath> {
-        let changed =
-            self.versions.iter().filter(|(_, versions)| versions.list.iter().any(|version| version.is_change));
-        changed.filter_map(|(path, _)| self.world.setting.project.inner_worktree(path)).collect()
+        let changed = self
+            .versions
+            .iter()
+            .filter(|(_, versions)| versions.list.iter().any(|version| version.is_change));
+        changed
+            .filter_map(|(path, _)| self.world.context.project.inner_worktree(path))
+            .collect()
     }
 
     /// Why files that the transcripts never show may have changed too.
     pub fn unlisted_doubts(&self) -> BTreeSet<String> {
-        let root = &self.world.setting.project.root;
-        let clouds = self
-            .world
-            .work
-            .clouds
-            .iter()
-            .filter(|cloud| cloud.reach.folder().is_within(root) || root.is_within(&cloud.reach.folder()));
-        clouds.map(|cloud| cloud.doubt.reason.clone()).collect()
+        let root = &self.world.context.project.root;
+        let pending_doubts = self.world.work.pending_doubts.iter().filter(|pending| {
+            pending.scope.folder().is_within(root) || root.is_within(&pending.scope.folder())
+        });
+        pending_doubts
+            .map(|pending| pending.doubt.reason.to_string())
+            .collect()
     }
 
     /// The stashes and other branches that hold work which neither the final state nor the repository has.
@@ -189,24 +212,42 @@ impl Replay {
         let stashes = git.stashes.iter().rev().enumerate().map(|(number, stash)| {
             (
                 format!("stash {number}"),
-                stash.files.iter().map(|file| (file.path.clone(), file.work.clone())).collect::<BTreeMap<_, _>>(),
+                stash
+                    .files
+                    .iter()
+                    .map(|file| (file.path.clone(), file.work.clone()))
+                    .collect::<BTreeMap<_, _>>(),
             )
         });
         let on_head: BTreeSet<usize> = git.made_line(git.head).collect();
-        let is_lost = |tip: Revision| matches!(tip, Revision::Made(index) if !on_head.contains(&index) && !matches!(git.commits[index].proof, Proof::Found(_)));
-        let branches = git.branches.iter().filter(|(_, tip)| is_lost(**tip)).map(|(name, tip)| {
-            let tree = self.world.tree_of(*tip);
-            // What the branch only took over from the one that it began on is not its work.
-            let own_commits = git.made_line(*tip).take_while(|index| !on_head.contains(index));
-            let paths: BTreeSet<&AbsPath> = own_commits.flat_map(|index| self.changed_by(index)).collect();
-            let files = paths.into_iter().map(|path| (path.clone(), tree.get(&self.world.setting, path)));
-            (format!("branch {name}"), files.collect())
-        });
+        let is_lost = |tip: CommitRef| matches!(tip, CommitRef::Session(index) if !on_head.contains(&index) && !matches!(git.commits[index].proof, Proof::Found(_)));
+        let branches = git
+            .branches
+            .iter()
+            .filter(|(_, tip)| is_lost(**tip))
+            .map(|(name, tip)| {
+                let tree = self.world.tree_of(*tip);
+                // What the branch only took over from the one that it began on is not its work.
+                let own_commits = git
+                    .made_line(*tip)
+                    .take_while(|index| !on_head.contains(index));
+                let paths: BTreeSet<&AbsPath> = own_commits
+                    .flat_map(|index| self.changed_by(index))
+                    .collect();
+                let files = paths
+                    .into_iter()
+                    .map(|path| (path.clone(), tree.get(&self.world.context, path)));
+                (format!("branch {name}"), files.collect())
+            });
         let aside = |(name, files): (String, BTreeMap<AbsPath, Entry>)| {
             let differing = files.into_iter().filter(|(path, entry)| {
-                entry.bytes().is_some() && entry.revision > 0 && entry.body != self.world.get(path).body
+                entry.bytes().is_some()
+                    && entry.version.is_changed()
+                    && entry.body != self.world.get(path).body
             });
-            let files: Vec<Recovered> = differing.filter_map(|(path, entry)| self.recovered(&path, entry)).collect();
+            let files: Vec<Recovered> = differing
+                .filter_map(|(path, entry)| self.recovered(&path, entry))
+                .collect();
             (!files.is_empty()).then_some(Aside { name, files })
         };
         stashes.chain(branches).filter_map(aside).collect()
@@ -217,12 +258,19 @@ impl Replay {
         let commit = &self.world.git.commits[index];
         let parent = self.world.tree_of(commit.parent);
         let is_own = move |(path, entry): &(&AbsPath, &Entry)| {
-            !commit.foreign && entry.body != parent.get(&self.world.setting, path).body
+            !commit.foreign && entry.body != parent.get(&self.world.context, path).body
         };
-        commit.tree.changes.iter().filter(is_own).map(|(path, _)| path)
+        commit
+            .tree
+            .changes
+            .iter()
+            .filter(is_own)
+            .map(|(path, _)| path)
     }
 }
 
 fn is_project_file(relative: &str) -> bool {
-    !relative.is_empty() && !relative.contains(HOLE) && relative.split('/').all(|name| name != ".git")
+    !relative.is_empty()
+        && !relative.contains(HOLE)
+        && relative.split('/').all(|name| name != ".git")
 }

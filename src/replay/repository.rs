@@ -3,22 +3,23 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::moves::SHARED_BRANCHES;
+use super::head::SHARED_BRANCHES;
 use super::start::early_looks;
-use crate::evidence::timeline::Timeline;
-use crate::evidence::{Action, Stamp, commits_in, made_commits_in};
+use crate::base::paths::{AbsPath, Project};
+use crate::base::text::among;
+use crate::facts::timeline::Timeline;
+use crate::facts::{Action, CallContext};
 use crate::git::backend::Backend;
+use crate::git::output::{commits_in, made_commits_in};
 use crate::git::repository::Repository;
 use crate::git::worktrees::registered_worktrees;
-use crate::model::world::Setting;
-use crate::paths::{AbsPath, Project};
-use crate::text::among;
+use crate::model::world::ReplayContext;
 
 const MOST_NEIGHBOURS: usize = 300;
 const MOST_IDS: usize = 20;
 
 /// A repository that survives on this machine, where the disk or the transcripts show one.
-pub fn find(project: &Project, timeline: &Timeline, first: &Stamp) -> Option<PathBuf> {
+pub fn find(project: &Project, timeline: &Timeline, first: &CallContext) -> Option<PathBuf> {
     let place = Path::new(&project.spelled);
     if place.is_dir() && Backend::open(place).is_ok() {
         return Some(place.to_owned());
@@ -32,31 +33,45 @@ pub fn find(project: &Project, timeline: &Timeline, first: &Stamp) -> Option<Pat
     }
     let (mut ids, mut folders) = (BTreeSet::new(), BTreeSet::new());
     for (_, event) in timeline.about_git() {
-        let is_here = event.stamp.cwd.is_within(&project.root);
+        let is_here = event.call_context.cwd.is_within(&project.root);
         let log = match &event.action {
             Action::Status(status) if is_here => status.log.clone(),
-            Action::Command(command) if is_here && ids.len() < MOST_IDS => {
-                [commits_in(&command.output), made_commits_in(&command.output)].concat()
-            }
+            Action::Command(command) if is_here && ids.len() < MOST_IDS => [
+                commits_in(&command.output),
+                made_commits_in(&command.output),
+            ]
+            .concat(),
             Action::Command(command)
-                if command.text.contains("worktree") && command.text.contains(project.root.name()) =>
+                if command.text.contains("worktree")
+                    && command.text.contains(project.root.name()) =>
             {
-                folders.insert(PathBuf::from(&*event.stamp.cwd));
+                folders.insert(PathBuf::from(&*event.call_context.cwd));
                 continue;
             }
             _ => continue,
         };
         ids.extend(log.into_iter().take(MOST_IDS).map(|logged| logged.id));
     }
-    let beside = place
-        .ancestors()
-        .skip(1)
-        .take(2)
-        .flat_map(|folder| folder.read_dir().into_iter().flatten().flatten().take(MOST_NEIGHBOURS));
+    let beside = place.ancestors().skip(1).take(2).flat_map(|folder| {
+        folder
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .take(MOST_NEIGHBOURS)
+    });
     let here = std::env::current_dir().ok();
-    let near = place.ancestors().map(Path::to_owned).chain(here).chain(beside.map(|entry| entry.path()));
-    let candidates: Vec<PathBuf> =
-        folders.iter().cloned().chain(near).filter(|folder| folder.join(".git").exists()).collect();
+    let near = place
+        .ancestors()
+        .map(Path::to_owned)
+        .chain(here)
+        .chain(beside.map(|entry| entry.path()));
+    let candidates: Vec<PathBuf> = folders
+        .iter()
+        .cloned()
+        .chain(near)
+        .filter(|folder| folder.join(".git").exists())
+        .collect();
     // From the surest sign to the weakest.
     let rank = |folder: &PathBuf| {
         let backend = Backend::open(folder).ok()?;
@@ -66,11 +81,19 @@ pub fn find(project: &Project, timeline: &Timeline, first: &Stamp) -> Option<Pat
         let has_commit = || ids.iter().any(|id| backend.expand(id).is_some());
         let has_branch = || {
             !among(&first.branch, SHARED_BRANCHES)
-                && backend.refs().contains_key(&format!("refs/heads/{}", first.branch))
+                && backend
+                    .refs()
+                    .contains_key(&format!("refs/heads/{}", first.branch))
         };
-        [had_it, has_commit(), folders.contains(folder), has_branch()].iter().position(|&sign| sign)
+        [had_it, has_commit(), folders.contains(folder), has_branch()]
+            .iter()
+            .position(|&sign| sign)
     };
-    candidates.into_iter().filter_map(|folder| Some((rank(&folder)?, folder))).min().map(|(_, folder)| folder)
+    candidates
+        .into_iter()
+        .filter_map(|folder| Some((rank(&folder)?, folder)))
+        .min()
+        .map(|(_, folder)| folder)
 }
 
 fn host_path(path: &Path) -> AbsPath {
@@ -78,23 +101,31 @@ fn host_path(path: &Path) -> AbsPath {
 }
 
 /// The project itself, unless the repository shows that it was a folder inside a checkout.
-pub fn top(setting: &Setting, repository: &Repository, timeline: &Timeline) -> AbsPath {
-    let root = &setting.project.root;
+pub fn top(context: &ReplayContext, repository: &Repository, timeline: &Timeline) -> AbsPath {
+    let root = &context.project.root;
     let work_dir = repository.main.work_dir.as_deref().map(host_path);
-    let place = Path::new(&setting.project.spelled);
-    if let Some(work_dir) = work_dir
-        .filter(|dir| root.below(dir).is_some_and(|rest| !rest.contains(".claude/worktrees/")) && place.is_dir())
-    {
+    let place = Path::new(&context.project.spelled);
+    if let Some(work_dir) = work_dir.filter(|dir| {
+        root.below(dir)
+            .is_some_and(|rest| !rest.contains(".claude/worktrees/"))
+            && place.is_dir()
+    }) {
         return work_dir;
     }
-    let Some(tip) = repository.default_branch().and_then(|branch| Some(repository.branch_ref(&branch)?.1)) else {
+    let Some(tip) = repository
+        .default_branch()
+        .and_then(|branch| Some(repository.branch_ref(&branch)?.1))
+    else {
         return root.clone();
     };
-    let looks = early_looks(setting, timeline);
+    let looks = early_looks(context, timeline);
     let known = |top: &AbsPath| {
         looks
             .iter()
-            .filter(|(path, _)| path.below(top).is_some_and(|relative| repository.entry(tip, relative).is_some()))
+            .filter(|(path, _)| {
+                path.below(top)
+                    .is_some_and(|relative| repository.entry(tip, relative).is_some())
+            })
             .count()
     };
     std::iter::once(root.clone())

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use super::engine::Engine;
 use super::tally::Contradiction;
-use super::{approximate, client, fit};
-use crate::evidence::{Notice, Sighting, Window};
+use crate::base::paths::AbsPath;
+use crate::facts::{ExternalChange, Sighting, Window};
 use crate::model::entry::{Assumed, Blob, Body, Cause, Entry, Mode, Source};
 use crate::model::tree::Base;
-use crate::paths::AbsPath;
+use crate::sources::claude::{approximate, client, fit};
 
 /// Timestamps step back this much without records being out of order.
 const CLOCK_SLACK: chrono::TimeDelta = chrono::TimeDelta::seconds(30);
@@ -18,27 +18,47 @@ impl Engine<'_> {
         match sighting {
             Sighting::Text(text) => self.see_text(path, text),
             Sighting::Window(window) => self.see_window(path, window),
-            Sighting::Notice(notice) if notice.refused => return self.see_notice(path, notice),
-            Sighting::Notice(notice) => self.see_notice(path, notice),
+            Sighting::ExternalChange(notice) if notice.refused => {
+                return self.see_external_change(path, notice);
+            }
+            Sighting::ExternalChange(notice) => self.see_external_change(path, notice),
             Sighting::Raw { bytes, executable } => {
                 self.see_bytes(path, bytes.clone().into(), Source::Backup);
                 let (entry, mode) = (self.world.get(path), Mode::executable_if(*executable));
                 if entry.assumed.mode {
-                    self.world.set(path, Entry { mode, assumed: Assumed::default(), ..entry });
+                    self.world.set(
+                        path,
+                        Entry {
+                            mode,
+                            assumed: Assumed::default(),
+                            ..entry
+                        },
+                    );
                 }
                 return;
             }
             Sighting::Lacks(text) => {
                 let entry = self.world.get(path);
-                if entry.sure_bytes().is_some_and(|bytes| client::shown(bytes).contains(text)) {
-                    self.contradict(path, "an Edit was refused for lack of text that the replayed file has");
+                if entry
+                    .sure_bytes()
+                    .is_some_and(|bytes| client::shown(bytes).contains(text))
+                {
+                    self.contradict(
+                        path,
+                        "an Edit was refused for lack of text that the replayed file has",
+                    );
                 }
                 return;
             }
             // It may be the very loss that is being recovered, so the bytes stay.
-            Sighting::NotFound if self.world.get(path).revision > 0 && self.world.get(path).exists() => {
+            Sighting::NotFound
+                if self.world.get(path).version.is_changed() && self.world.get(path).exists() =>
+            {
                 if self.world.removed_by.is_none() {
-                    self.doubt(path, "it was later found to be gone, and nothing shows what removed it");
+                    self.doubt(
+                        path,
+                        "it was later found to be gone, and nothing shows what removed it",
+                    );
                 }
                 return;
             }
@@ -50,7 +70,7 @@ impl Engine<'_> {
     /// The client found no file at `path`.
     pub fn found_absent(&mut self, path: &AbsPath) {
         let entry = self.world.get(path);
-        if matches!(entry.body, Body::Unseen | Body::Unlisted) {
+        if matches!(entry.body, Body::NoInformation | Body::NotInGit) {
             self.learn(path, Entry::of(Body::Absent));
         }
     }
@@ -62,21 +82,36 @@ impl Engine<'_> {
             self.see_first_line(path, text);
             return self.confirm(path);
         }
-        let is_untouched = old.revision == 0 || old.bytes().is_none();
+        let is_untouched = old.version.is_original() || old.bytes().is_none();
         if is_untouched && let Some(raw) = self.raw_from_git(path, text) {
             return self.learn(path, raw);
         }
         // Read garbles UTF-16, and shows any byte that is not UTF-8 as U+FFFD.
-        let is_lossy = text.contains('\u{fffd}') && old.bytes().is_none_or(|bytes| str::from_utf8(bytes).is_err());
+        let is_lossy = text.contains('\u{fffd}')
+            && old
+                .bytes()
+                .is_none_or(|bytes| str::from_utf8(bytes).is_err());
         if is_lossy && text.contains('\0') {
             return self.found_present(path);
         }
-        let doubt =
-            is_lossy.then(|| self.world.new_doubt("it was seen only as text, and is not all UTF-8", Cause::Other));
+        let doubt = is_lossy.then(|| {
+            self.world.new_doubt(
+                "it was seen only as text, and is not all UTF-8",
+                Cause::Other,
+            )
+        });
         let bytes = client::bytes_behind(text, old.bytes().map_or(&[], |bytes| bytes));
-        let assumed = Assumed { line_endings: !text.contains('\r'), mode: old.assumed.mode || !old.exists() };
-        let seen =
-            Entry { mode: old.mode, source: Source::Sighting, assumed, doubt, ..Entry::of(Body::Bytes(bytes.into())) };
+        let assumed = Assumed {
+            line_endings: !text.contains('\r'),
+            mode: old.assumed.mode || !old.exists(),
+        };
+        let seen = Entry {
+            mode: old.mode,
+            source: Source::Sighting,
+            assumed,
+            doubt,
+            ..Entry::of(Body::Bytes(bytes.into()))
+        };
         let seen = self.with_signs(path, seen);
         self.learn(path, seen);
     }
@@ -84,22 +119,48 @@ impl Engine<'_> {
     /// The whole file, byte for byte.
     pub fn see_bytes(&mut self, path: &AbsPath, bytes: Blob, source: Source) {
         let old = self.world.get(path);
-        let assumed = Assumed { line_endings: false, mode: old.assumed.mode || !old.exists() };
+        let assumed = Assumed {
+            line_endings: false,
+            mode: old.assumed.mode || !old.exists(),
+        };
         if old.bytes().is_some_and(|own| {
-            *own == bytes || (old.assumed.line_endings && client::shown(own) == client::shown(&bytes))
+            *own == bytes
+                || (old.assumed.line_endings && client::shown(own) == client::shown(&bytes))
         }) {
-            self.world.set(path, Entry { body: Body::Bytes(bytes), assumed, ..old });
+            self.world.set(
+                path,
+                Entry {
+                    body: Body::Bytes(bytes),
+                    assumed,
+                    ..old
+                },
+            );
             return self.confirm(path);
         }
-        self.learn(path, Entry { mode: old.mode, source, assumed, confirmed: true, ..Entry::of(Body::Bytes(bytes)) });
+        self.learn(
+            path,
+            Entry {
+                mode: old.mode,
+                source,
+                assumed,
+                confirmed: true,
+                ..Entry::of(Body::Bytes(bytes))
+            },
+        );
     }
 
     pub fn confirm(&mut self, path: &AbsPath) {
         let entry = self.world.get(path);
-        self.tally.confirmed += usize::from(entry.interpreted && !entry.confirmed && entry.doubt.is_none());
+        self.tally.confirmed +=
+            usize::from(entry.interpreted && !entry.confirmed && entry.doubt.is_none());
         if !entry.confirmed || entry.doubt.is_some() {
-            self.world
-                .teach(path, Entry { interpreted: entry.interpreted && entry.doubt.is_none(), ..entry.confirmed() });
+            self.world.refine_version(
+                path,
+                Entry {
+                    interpreted: entry.interpreted && entry.doubt.is_none(),
+                    ..entry.confirmed()
+                },
+            );
         }
     }
 
@@ -108,37 +169,60 @@ impl Engine<'_> {
         let old = self.world.get(path);
         let was_sure = old.sure_bytes().is_some() || old.body == Body::Absent;
         let now = self.world.now.time + CLOCK_SLACK;
-        if was_sure && self.ledger.last_change(path).is_some_and(|change| change.time > now) {
-            return self.doubt(path, "it was seen with other content, in a record that is out of order");
+        if was_sure
+            && self
+                .version_log
+                .last_change(path)
+                .is_some_and(|change| change.time > now)
+        {
+            return self.doubt(
+                path,
+                "it was seen with other content, in a record that is out of order",
+            );
         }
         // An untracked file is work that git does not have, whoever made it.
-        if was_sure || (old.body == Body::Unlisted && seen.exists()) {
+        if was_sure || (old.body == Body::NotInGit && seen.exists()) {
             self.note_contradiction(path, &old);
             self.suspect_formatter(path, &old, &seen);
             let before = self.world.clone();
-            let is_revert =
-                seen.bytes().is_some() && self.world.head_tree().get(&self.world.setting, path).body == seen.body;
+            let is_revert = seen.bytes().is_some()
+                && self.world.head_tree().get(&self.world.context, path).body == seen.body;
             self.world.change(path, seen);
             if is_revert {
-                self.world.note_loss("something outside the sessions", &before, [path.clone()]);
+                self.world
+                    .note_loss("something outside the sessions", &before, [path.clone()]);
             }
             return;
         }
-        if old.revision == 0
+        if old.version.is_original()
             && self.world.work.base == Base::Unknown
-            && self.world.first_seen.get(path).is_none_or(|first| first.bytes().is_none())
+            && self
+                .world
+                .first_seen
+                .get(path)
+                .is_none_or(|first| first.bytes().is_none())
         {
             self.world.first_seen.insert_mut(path.clone(), seen.clone());
         }
-        self.world.teach(path, seen);
+        self.world.refine_version(path, seen);
     }
 
     /// The file exists, whatever it holds.
     pub fn found_present(&mut self, path: &AbsPath) {
         let old = self.world.get(path);
         if !old.exists() {
-            let assumed = Assumed { line_endings: false, mode: true };
-            self.learn(path, Entry { assumed, doubt: old.doubt, ..Entry::of(Body::Unknown) });
+            let assumed = Assumed {
+                line_endings: false,
+                mode: true,
+            };
+            self.learn(
+                path,
+                Entry {
+                    assumed,
+                    doubt: old.doubt,
+                    ..Entry::of(Body::ExistsUnread)
+                },
+            );
         }
     }
 
@@ -146,27 +230,31 @@ impl Engine<'_> {
         let old = self.world.get(path);
         match old.bytes().map(|bytes| fit::window(bytes, window)) {
             Some(true) if old.doubt.is_none() => return,
-            Some(false) if old.revision == 0 && self.find_base(path) => return,
-            Some(false) if old.doubt.is_none() => {
-                self.contradict(path, "a later look at it showed other lines than the replay has")
-            }
+            Some(false) if old.version.is_original() && self.find_base(path) => return,
+            Some(false) if old.doubt.is_none() => self.contradict(
+                path,
+                "a later look at it showed other lines than the replay has",
+            ),
             Some(_) => {}
             None => self.found_present(path),
         }
         let mut entry = self.world.get(path);
-        if let Some(bytes) = entry.bytes().and_then(|bytes| approximate::with_window(bytes, window)) {
+        if let Some(bytes) = entry
+            .bytes()
+            .and_then(|bytes| approximate::with_window(bytes, window))
+        {
             entry.body = Body::Bytes(bytes.into());
         }
-        let pieces = Arc::make_mut(entry.pieces.get_or_insert_default());
-        pieces.add(window);
-        match pieces.whole() {
+        let fragments = Arc::make_mut(entry.fragments.get_or_insert_default());
+        fragments.add(window);
+        match fragments.whole() {
             Some(text) => self.see_text(path, &text),
             None => self.world.set(path, entry),
         }
     }
 
     /// The client noticed that the file is not as it last had it.
-    pub fn see_notice(&mut self, path: &AbsPath, notice: &Notice) {
+    pub fn see_external_change(&mut self, path: &AbsPath, notice: &ExternalChange) {
         let old = self.world.get(path);
         let Some(bytes) = old.bytes() else {
             self.found_present(path);
@@ -175,26 +263,46 @@ impl Engine<'_> {
         if notice.hash.is_some_and(|hash| fit::hash(bytes, hash)) {
             return self.confirm(path);
         }
-        let is_known_change = self.viewed.get(&(self.world.now.transcript, path.clone())) != Some(&old.revision);
+        let is_known_change =
+            self.viewed.get(&(self.world.now.transcript, path.clone())) != Some(&old.version);
         let has_regions = fit::regions(bytes, notice);
         if notice.hash.is_none() && is_known_change && has_regions {
             return;
         }
-        let patched = fit::with_regions(&client::shown(bytes), notice).filter(|_| !notice.regions.is_empty());
-        let endings =
-            patched.iter().flat_map(|text| [text.clone(), text.trim_end_matches('\n').to_owned(), format!("{text}\n")]);
-        if let Some(text) =
-            endings.into_iter().find(|text| notice.hash.is_some_and(|hash| fit::hash(text.as_bytes(), hash)))
-        {
+        let patched =
+            fit::with_regions(&client::shown(bytes), notice).filter(|_| !notice.regions.is_empty());
+        let endings = patched.iter().flat_map(|text| {
+            [
+                text.clone(),
+                text.trim_end_matches('\n').to_owned(),
+                format!("{text}\n"),
+            ]
+        });
+        if let Some(text) = endings.into_iter().find(|text| {
+            notice
+                .hash
+                .is_some_and(|hash| fit::hash(text.as_bytes(), hash))
+        }) {
             self.see_text(path, &text);
             return self.confirm(path);
         }
-        let patched = patched.map(|text| client::bytes_behind(&text, bytes)).filter(|_| !has_regions);
+        let patched = patched
+            .map(|text| client::bytes_behind(&text, bytes))
+            .filter(|_| !has_regions);
         if old.doubt.is_none() || !is_known_change {
-            self.contradict(path, "the client noticed a change that the transcripts do not hold");
+            self.contradict(
+                path,
+                "the client noticed a change that the transcripts do not hold",
+            );
         }
         if let Some(bytes) = patched {
-            self.world.set(path, Entry { body: Body::Bytes(bytes.into()), ..self.world.get(path) });
+            self.world.set(
+                path,
+                Entry {
+                    body: Body::Bytes(bytes.into()),
+                    ..self.world.get(path)
+                },
+            );
         }
     }
 
@@ -206,7 +314,10 @@ impl Engine<'_> {
 
     pub fn note_contradiction(&mut self, path: &AbsPath, entry: &Entry) {
         if entry.interpreted && !entry.confirmed && entry.sure_bytes().is_some() {
-            self.tally.contradicted.push(Contradiction { path: path.to_string(), call: self.world.now.call.clone() });
+            self.tally.contradicted.push(Contradiction {
+                path: path.to_string(),
+                call: self.world.now.call.clone(),
+            });
         }
     }
 }

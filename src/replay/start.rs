@@ -2,17 +2,18 @@
 
 use std::collections::HashSet;
 
-use super::fit;
-use crate::evidence::timeline::Timeline;
-use crate::evidence::{Action, Stamp, commits_in, made_commits_in};
+use crate::base::paths::AbsPath;
+use crate::base::text::pattern;
+use crate::facts::timeline::Timeline;
+use crate::facts::{Action, CallContext};
 use crate::git::object::Id;
+use crate::git::output::{commits_in, made_commits_in};
 use crate::git::repository::Repository;
-use crate::model::checkout::Revision;
+use crate::model::checkout::CommitRef;
 use crate::model::entry::Body;
 use crate::model::tree::{Base, Tree};
-use crate::model::world::Setting;
-use crate::paths::AbsPath;
-use crate::text::pattern;
+use crate::model::world::ReplayContext;
+use crate::sources::claude::fit;
 
 /// The early events, and the commits, that are compared to choose a start.
 const EARLY_EVENTS: usize = 400;
@@ -20,15 +21,31 @@ const MOST_CANDIDATES: usize = 24;
 const MOST_COMPARED: usize = 100;
 
 /// The commit, and whether it is only a guess. `first` is the first call made in the checkout.
-pub fn commit(setting: &Setting, timeline: &Timeline, first: &Stamp) -> (Revision, bool) {
-    let Some(repository) = &setting.repository else { return (Revision::Unknown, false) };
+pub fn commit(
+    context: &ReplayContext,
+    timeline: &Timeline,
+    first: &CallContext,
+) -> (CommitRef, bool) {
+    let Some(repository) = &context.repository else {
+        return (CommitRef::Unknown, false);
+    };
     let seconds = first.started.timestamp();
-    let branch = repository.branch_ref(&first.branch).map(|(name, _)| name).filter(|_| &*first.branch != "HEAD");
-    let logged = || repository.logged_at(branch.filter(|name| name.starts_with("refs/heads/"))?, seconds);
-    if let Some(id) = named_by_output(setting, repository, timeline, seconds).or_else(logged) {
-        return (Revision::Real(id), false);
+    let branch = repository
+        .branch_ref(&first.branch)
+        .map(|(name, _)| name)
+        .filter(|_| &*first.branch != "HEAD");
+    let logged = || {
+        repository.logged_at(
+            branch.filter(|name| name.starts_with("refs/heads/"))?,
+            seconds,
+        )
+    };
+    if let Some(id) = named_by_output(context, repository, timeline, seconds).or_else(logged) {
+        return (CommitRef::Real(id), false);
     }
-    let default = repository.default_branch().and_then(|name| Some(repository.branch_ref(&name)?.0));
+    let default = repository
+        .default_branch()
+        .and_then(|name| Some(repository.branch_ref(&name)?.0));
     let names = branch.into_iter().chain(default).chain(
         repository
             .refs
@@ -42,14 +59,24 @@ pub fn commit(setting: &Setting, timeline: &Timeline, first: &Stamp) -> (Revisio
         .filter_map(|name| repository.ref_at(name, seconds))
         .filter(|&id| seen.insert(id));
     let mut candidates: Vec<Id> = tips.take(MOST_CANDIDATES).collect();
-    let looks = early_looks(setting, timeline);
-    let misfits = |id: &Id| misfits(setting, timeline, &looks, *id);
+    let looks = early_looks(context, timeline);
+    let misfits = |id: &Id| misfits(context, timeline, &looks, *id);
     if candidates.first().is_none_or(|first| misfits(first) > 0) {
-        let before_start =
-            |tip: &Id| repository.first_parents(*tip).find(|(_, commit)| commit.committer.seconds <= seconds);
-        let lost = repository.lost().tips.iter().filter_map(before_start).take(MOST_CANDIDATES);
-        let older =
-            candidates.first().into_iter().flat_map(|&id| repository.first_parents(id).skip(1).take(MOST_CANDIDATES));
+        let before_start = |tip: &Id| {
+            repository
+                .first_parents(*tip)
+                .find(|(_, commit)| commit.committer.seconds <= seconds)
+        };
+        let lost = repository
+            .lost()
+            .tips
+            .iter()
+            .filter_map(before_start)
+            .take(MOST_CANDIDATES);
+        let older = candidates
+            .first()
+            .into_iter()
+            .flat_map(|&id| repository.first_parents(id).skip(1).take(MOST_CANDIDATES));
         candidates.extend(lost.chain(older).map(|(id, _)| id).collect::<Vec<_>>());
     }
     let best = if candidates.first().is_some_and(|first| misfits(first) == 0) {
@@ -57,76 +84,118 @@ pub fn commit(setting: &Setting, timeline: &Timeline, first: &Stamp) -> (Revisio
     } else {
         candidates.into_iter().min_by_key(misfits)
     };
-    best.map_or((Revision::Unknown, false), |id| (Revision::Real(id), true))
+    best.map_or((CommitRef::Unknown, false), |id| {
+        (CommitRef::Real(id), true)
+    })
 }
 
 /// How many of the early looks a commit fails to explain.
-fn misfits(setting: &Setting, timeline: &Timeline, looks: &[(AbsPath, usize)], commit: Id) -> usize {
+fn misfits(
+    context: &ReplayContext,
+    timeline: &Timeline,
+    looks: &[(AbsPath, usize)],
+    commit: Id,
+) -> usize {
     let tree = Tree::of(Base::Commit(commit));
-    let misfit = |(path, position): &&(AbsPath, usize)| match tree.get(setting, path).body {
-        Body::Bytes(bytes) => fit::endurance(&bytes, timeline.about(path, *position).take(1)) == 0,
+    let misfit = |(path, position): &&(AbsPath, usize)| match tree.get(context, path).body {
+        Body::Bytes(bytes) => {
+            fit::consistent_event_count(&bytes, timeline.about(path, *position).take(1)) == 0
+        }
         _ => true,
     };
     looks.iter().filter(misfit).count()
 }
 
 /// The commits from before `seconds` that explain the early looks as well as `chosen`. `None` if there are too many to try.
-pub fn as_likely(setting: &Setting, timeline: &Timeline, chosen: Id, seconds: i64) -> Option<Vec<Id>> {
-    let repository = setting.repository.as_ref()?;
-    let tips = repository.refs.values().chain(&repository.lost().tips).copied();
-    let earlier = repository.walk(tips).filter(|(_, commit)| commit.committer.seconds <= seconds);
+pub fn as_likely(
+    context: &ReplayContext,
+    timeline: &Timeline,
+    chosen: Id,
+    seconds: i64,
+) -> Option<Vec<Id>> {
+    let repository = context.repository.as_ref()?;
+    let tips = repository
+        .refs
+        .values()
+        .chain(&repository.lost().tips)
+        .copied();
+    let earlier = repository
+        .walk(tips)
+        .filter(|(_, commit)| commit.committer.seconds <= seconds);
     let mut commits: Vec<Id> = earlier.map(|(id, _)| id).take(MOST_COMPARED + 1).collect();
     if commits.len() > MOST_COMPARED {
         return None;
     }
-    let looks = early_looks(setting, timeline);
-    let allowed = misfits(setting, timeline, &looks, chosen);
-    commits.retain(|&id| misfits(setting, timeline, &looks, id) <= allowed);
+    let looks = early_looks(context, timeline);
+    let allowed = misfits(context, timeline, &looks, chosen);
+    commits.retain(|&id| misfits(context, timeline, &looks, id) <= allowed);
     Some(commits)
 }
 
 /// HEAD as git printed it before anything could have moved it, or the parent of the first commit made.
-fn named_by_output(setting: &Setting, repository: &Repository, timeline: &Timeline, seconds: i64) -> Option<Id> {
-    let moves_head =
-        pattern!(r"\bgit (?:-C \S+ )?(?:commit|checkout|switch|reset|merge|rebase|pull|cherry-pick|revert|am|init)\b");
-    let plain_log =
-        pattern!(r"(?m)\bgit log(?: +(?:--oneline|--decorate|--stat|-n ?\d+|-\d+|2>\S+))* *(?:$|[;&]|\| *head)");
-    for (_, event) in timeline.about_git().filter(|(_, event)| setting.in_checkout(&event.stamp.cwd).is_some()) {
+fn named_by_output(
+    context: &ReplayContext,
+    repository: &Repository,
+    timeline: &Timeline,
+    seconds: i64,
+) -> Option<Id> {
+    let moves_head = pattern!(
+        r"\bgit (?:-C \S+ )?(?:commit|checkout|switch|reset|merge|rebase|pull|cherry-pick|revert|am|init)\b"
+    );
+    let plain_log = pattern!(
+        r"(?m)\bgit log(?: +(?:--oneline|--decorate|--stat|-n ?\d+|-\d+|2>\S+))* *(?:$|[;&]|\| *head)"
+    );
+    for (_, event) in timeline
+        .about_git()
+        .filter(|(_, event)| context.in_checkout(&event.call_context.cwd).is_some())
+    {
         let top = match &event.action {
             Action::Status(status) => status.log.first().cloned(),
             Action::Command(command) if moves_head.is_match(&command.text) => {
-                let only_commits = moves_head.find_iter(&command.text).all(|found| found.as_str().ends_with("commit"));
+                let only_commits = moves_head
+                    .find_iter(&command.text)
+                    .all(|found| found.as_str().ends_with("commit"));
                 let made = made_commits_in(&command.output)
                     .into_iter()
                     .next()
                     .filter(|_| only_commits && !command.text.contains("--amend"))?;
-                let parent = *repository.commit(repository.expand_commit(&made.id)?)?.parents.first()?;
+                let parent = *repository
+                    .commit(repository.expand_commit(&made.id)?)?
+                    .parents
+                    .first()?;
                 return Some(parent).filter(|&id| repository.seconds_of(id) <= seconds);
             }
             Action::Command(command)
-                if command.text.matches("git log").count() == 1 && plain_log.is_match(&command.text) =>
+                if command.text.matches("git log").count() == 1
+                    && plain_log.is_match(&command.text) =>
             {
                 commits_in(&command.output).into_iter().next()
             }
             _ => None,
         };
         if let Some(top) = top {
-            return repository.expand_commit(&top.id).filter(|&id| repository.seconds_of(id) <= seconds);
+            return repository
+                .expand_commit(&top.id)
+                .filter(|&id| repository.seconds_of(id) <= seconds);
         }
     }
     None
 }
 
 /// The files whose first event, early on, shows what they held; each with that event's position.
-pub fn early_looks(setting: &Setting, timeline: &Timeline) -> Vec<(AbsPath, usize)> {
+pub fn early_looks(context: &ReplayContext, timeline: &Timeline) -> Vec<(AbsPath, usize)> {
     let mut seen = HashSet::new();
     let look = |position: usize| {
         let event = timeline.get(position).ok()?;
-        let Action::File(path, _) = &event.action else { return None };
+        let Action::File(path, _) = &event.action else {
+            return None;
+        };
         // No content can fit a real look at a file, while anything fits a Write.
-        let shows_content =
-            seen.insert(path.clone()) && fit::endurance(b"\0", timeline.about(path, position).take(1)) == 0;
-        (shows_content && setting.in_checkout(path).is_some()).then(|| (path.clone(), position))
+        let shows_content = seen.insert(path.clone())
+            && fit::consistent_event_count(b"\0", timeline.about(path, position).take(1)) == 0;
+        (shows_content && context.in_checkout(path).is_some()).then(|| (path.clone(), position))
     };
-    (0..timeline.count_until(None).min(EARLY_EVENTS)).filter_map(look).collect()
+    (0..timeline.count_until(None).min(EARLY_EVENTS))
+        .filter_map(look)
+        .collect()
 }

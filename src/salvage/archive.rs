@@ -15,8 +15,8 @@ use super::disk::{self, Hashing};
 use super::format::{RECEIPT, Receipt, Saved};
 use super::name::RawPath;
 use super::survey::Survey;
-use crate::limits::{ARCHIVE_BYTES, ARCHIVE_FILES, ARCHIVE_HEADER_BYTES};
-use crate::output::writer::{Writer, mode, refusal};
+use crate::base::limits::{ARCHIVE_BYTES, ARCHIVE_FILES, ARCHIVE_HEADER_BYTES};
+use crate::base::writer::{Writer, mode, refusal};
 
 /// The one folder that `tar -x` makes of an archive.
 const TOP: &str = "bundle";
@@ -25,7 +25,7 @@ const TOP: &str = "bundle";
 ///
 /// If the archive cannot be made, that folder stays, and the error says so.
 pub fn capture_archive(survey: &Survey, out: &Path, progress: Progress) -> Result<Receipt> {
-    let out = disk::resolve(out)?;
+    let out = crate::base::paths::resolve_on_disk(out)?;
     let mut folder = out.clone().into_os_string();
     folder.push(".partial");
     let folder = PathBuf::from(folder);
@@ -34,22 +34,39 @@ pub fn capture_archive(survey: &Survey, out: &Path, progress: Progress) -> Resul
     }
     let receipt = capture(survey, &folder, progress)?;
     // While this process has the folder, no other one can be making the same archive.
-    let packed = if out.symlink_metadata().is_ok() { Err(taken(&out)) } else { pack(&folder, &receipt, &out) };
-    packed.with_context(|| format!("no archive was made, but the bundle is in {}", folder.display()))?;
+    let packed = if out.symlink_metadata().is_ok() {
+        Err(taken(&out))
+    } else {
+        pack(&folder, &receipt, &out)
+    };
+    packed.with_context(|| {
+        format!(
+            "no archive was made, but the bundle is in {}",
+            folder.display()
+        )
+    })?;
     let _ = std::fs::remove_dir_all(&folder);
     Ok(receipt)
 }
 
 fn pack(folder: &Path, receipt: &Receipt, out: &Path) -> Result<()> {
-    let (parent, name) = out.parent().zip(out.file_name()).context("the path names no file")?;
+    let (parent, name) = out
+        .parent()
+        .zip(out.file_name())
+        .context("the path names no file")?;
     let writer = Writer::open(parent)?;
     writer.write_with(name, mode::PRIVATE, |file| {
-        let mut builder = tar::Builder::new(GzEncoder::new(BufWriter::new(&mut *file), Compression::fast()));
-        for path in std::iter::once(RECEIPT.into()).chain(receipt.files.iter().map(|file| file.path.to_path())) {
+        let mut builder = tar::Builder::new(GzEncoder::new(
+            BufWriter::new(&mut *file),
+            Compression::fast(),
+        ));
+        for path in std::iter::once(RECEIPT.into())
+            .chain(receipt.files.iter().map(|file| file.path.to_path()))
+        {
             let content = disk::open(&folder.join(&path))?;
             let mut header = tar::Header::new_gnu();
             header.set_size(content.limit());
-            header.set_mode(disk::Stamp::of(&content.get_ref().metadata()?).mode);
+            header.set_mode(disk::FileStat::of(&content.get_ref().metadata()?).mode);
             header.set_mtime(receipt.created.timestamp().unsigned_abs());
             builder.append_data(&mut header, Path::new(TOP).join(path), content)?;
         }
@@ -61,7 +78,11 @@ fn pack(folder: &Path, receipt: &Receipt, out: &Path) -> Result<()> {
         let mut hashing = Hashing::<Sha256, _>::new(io::sink());
         disk::copy(content, &mut hashing)?;
         let (bytes, sha256) = hashing.finish();
-        found.push(Saved { path: RawPath::of(path), bytes, sha256 });
+        found.push(Saved {
+            path: RawPath::of(path),
+            bytes,
+            sha256,
+        });
         Ok(())
     });
     if checked.is_err() || found.get(1..) != Some(&receipt.files) {
@@ -74,35 +95,64 @@ fn pack(folder: &Path, receipt: &Receipt, out: &Path) -> Result<()> {
 /// Unpacks the regular files of `archive` below `writer`.
 pub(super) fn unpack(archive: &Path, writer: &Writer) -> Result<()> {
     // Reading it through first keeps an archive that is past a limit from filling the disk.
-    read(archive, |_, _, content| Ok(disk::copy(content, &mut io::sink()).map(drop)?))?;
+    read(archive, |_, _, content| {
+        Ok(disk::copy(content, &mut io::sink()).map(drop)?)
+    })?;
     read(archive, |path, size, content| {
         #[cfg(unix)]
-        if rustix::fs::statvfs(writer.root()).is_ok_and(|disk| disk.f_bavail.saturating_mul(disk.f_frsize) < size) {
-            bail!("{} does not fit in the temporary folder; set TMPDIR to a disk with room", path.display());
+        if rustix::fs::statvfs(writer.root())
+            .is_ok_and(|disk| disk.f_bavail.saturating_mul(disk.f_frsize) < size)
+        {
+            bail!(
+                "{} does not fit in the temporary folder; set TMPDIR to a disk with room",
+                path.display()
+            );
         }
-        writer.write_with(path, mode::PRIVATE, |file| match disk::copy(content, file)? == size {
-            true => Ok(()),
-            false => Err(io::Error::other("the archive ends in the middle of it")),
+        writer.write_with(path, mode::PRIVATE, |file| {
+            match disk::copy(content, file)? == size {
+                true => Ok(()),
+                false => Err(io::Error::other("the archive ends in the middle of it")),
+            }
         })
     })
 }
 
 /// Hands over each file with its path inside the bundle and its size.
-fn read(archive: &Path, mut receive: impl FnMut(&Path, u64, &mut dyn Read) -> Result<()>) -> Result<()> {
+fn read(
+    archive: &Path,
+    mut receive: impl FnMut(&Path, u64, &mut dyn Read) -> Result<()>,
+) -> Result<()> {
     let allowed = Cell::new(ARCHIVE_HEADER_BYTES);
-    let mut tar = tar::Archive::new(Rationed(GzDecoder::new(BufReader::new(disk::open(archive)?)), &allowed));
+    let mut tar = tar::Archive::new(Rationed(
+        GzDecoder::new(BufReader::new(disk::open(archive)?)),
+        &allowed,
+    ));
     let mut total = 0_u64;
     for (number, entry) in tar.entries()?.enumerate() {
         let mut entry = entry?;
-        let (name, size, kind) = (entry.path()?.into_owned(), entry.size(), entry.header().entry_type());
+        let (name, size, kind) = (
+            entry.path()?.into_owned(),
+            entry.size(),
+            entry.header().entry_type(),
+        );
         total = total.saturating_add(size);
         if total > ARCHIVE_BYTES || number >= ARCHIVE_FILES {
-            bail!("it unpacks to more than {} GiB or {ARCHIVE_FILES} files", ARCHIVE_BYTES >> 30);
+            bail!(
+                "it unpacks to more than {} GiB or {ARCHIVE_FILES} files",
+                ARCHIVE_BYTES >> 30
+            );
         }
-        let name: PathBuf = name.components().filter(|part| *part != Component::CurDir).collect();
-        if let Some(why) = refusal(&name).or((!kind.is_file() && !kind.is_dir()).then_some("it is not a regular file"))
+        let name: PathBuf = name
+            .components()
+            .filter(|part| *part != Component::CurDir)
+            .collect();
+        if let Some(why) = refusal(&name)
+            .or((!kind.is_file() && !kind.is_dir()).then_some("it is not a regular file"))
         {
-            bail!("it holds {}, which is refused because {why}", name.display());
+            bail!(
+                "it holds {}, which is refused because {why}",
+                name.display()
+            );
         }
         let inside: PathBuf = name.components().skip(1).collect();
         if kind.is_file() && !inside.as_os_str().is_empty() {
@@ -123,7 +173,8 @@ impl<R: Read> Read for Rationed<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let bytes = self.0.read(buffer)?;
         let left = self.1.get().checked_sub(bytes as u64);
-        self.1.set(left.ok_or_else(|| io::Error::other("a header in it is too large"))?);
+        self.1
+            .set(left.ok_or_else(|| io::Error::other("a header in it is too large"))?);
         Ok(bytes)
     }
 }

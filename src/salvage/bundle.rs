@@ -11,15 +11,15 @@ use serde::Deserialize;
 use tempfile::TempDir;
 
 use super::format::{
-    self, FILES, GIT_DIR, GitManifest, INDEX_ENTRIES, INDEX_PACK, Kind, MANIFEST, Manifest, RECEIPT, Receipt,
-    SET_ASIDE, STATUS, Saved,
+    self, FILES, GIT_DIR, GitManifest, INDEX_ENTRIES, INDEX_PACK, Kind, MANIFEST, Manifest,
+    RECEIPT, Receipt, SET_ASIDE, STATUS, Saved,
 };
 use super::name::{RawPath, records};
 use super::state::{self, DAMAGED_INDEX, INDEX_LOCK};
 use super::{archive, disk, index, shadow};
-use crate::error::hinted;
-use crate::limits::NESTED_REPOSITORIES;
-use crate::output::writer::{TEMPORARY_PREFIX, Writer, refusal};
+use crate::base::error::hinted;
+use crate::base::limits::NESTED_REPOSITORIES;
+use crate::base::writer::{TEMPORARY_PREFIX, Writer, refusal};
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
@@ -43,11 +43,14 @@ struct Header {
 pub fn is_bundle(path: &Path) -> bool {
     let start = |path: &Path, bytes: u64| {
         let mut start = Vec::new();
-        let _ = path.canonicalize().and_then(|path| disk::open(&path)?.take(bytes).read_to_end(&mut start));
+        let _ = path
+            .canonicalize()
+            .and_then(|path| disk::open(&path)?.take(bytes).read_to_end(&mut start));
         start
     };
     start(path, 2) == GZIP_MAGIC
-        || memchr::memmem::find(&start(&path.join(RECEIPT), 256), format::FORMAT.as_bytes()).is_some()
+        || memchr::memmem::find(&start(&path.join(RECEIPT), 256), format::FORMAT.as_bytes())
+            .is_some()
         || (path.join(MANIFEST).is_file() && path.join(INDEX_ENTRIES).is_file())
 }
 
@@ -56,12 +59,14 @@ pub(super) fn copy_of(folder: &RawPath, path: &RawPath) -> RawPath {
     if refusal(&path.to_path()).is_none() {
         return folder.join(FILES).join(&path.0);
     }
-    path.0.split(|&byte| byte == b'/').fold(folder.join(SET_ASIDE), |copy, name| {
-        match refusal(&RawPath::from(name).to_path()) {
-            Some(_) => copy.join([b"_", name].concat()),
-            None => copy.join(name),
-        }
-    })
+    path.0
+        .split(|&byte| byte == b'/')
+        .fold(folder.join(SET_ASIDE), |copy, name| {
+            match refusal(&RawPath::from(name).to_path()) {
+                Some(_) => copy.join([b"_", name].concat()),
+                None => copy.join(name),
+            }
+        })
 }
 
 /// Says which of `files` are not below `root` as they were written.
@@ -78,24 +83,40 @@ pub(super) fn damaged(root: &Path, files: &[Saved]) -> Vec<String> {
 pub(crate) fn uncommitted_work(folder: &Path) -> Result<HashSet<(RawPath, String)>> {
     let status = disk::read(&folder.join(STATUS))?;
     let ignored = records(&status).filter_map(|row| row.strip_prefix(b"!! "));
-    let ignored: HashSet<RawPath> = ignored.map(|path| RawPath::from(FILES).join(path)).collect();
+    let ignored: HashSet<RawPath> = ignored
+        .map(|path| RawPath::from(FILES).join(path))
+        .collect();
     let is_work = |path: &RawPath| {
-        let is_copy = path.0.split(|&byte| byte == b'/').any(|name| name == FILES.as_bytes());
+        let is_copy = path
+            .0
+            .split(|&byte| byte == b'/')
+            .any(|name| name == FILES.as_bytes());
         (is_copy || path.name() == INDEX_PACK.as_bytes()) && !ignored.contains(path)
     };
     let files = Receipt::read(folder)?.files.into_iter();
-    Ok(files.filter(|file| is_work(&file.path)).map(|file| (file.path, file.sha256)).collect())
+    Ok(files
+        .filter(|file| is_work(&file.path))
+        .map(|file| (file.path, file.sha256))
+        .collect())
 }
 
 impl Receipt {
     /// The receipt of the bundle in `folder`.
     pub(crate) fn read(folder: &Path) -> Result<Self> {
-        let bytes = disk::read(&folder.join(RECEIPT)).with_context(|| format!("cannot read {RECEIPT}"))?;
-        let header: Header = serde_json::from_slice(&bytes).with_context(|| format!("{RECEIPT} is damaged"))?;
-        ensure!(header.format == format::FORMAT, "{RECEIPT} is not a bundle's receipt");
+        let bytes =
+            disk::read(&folder.join(RECEIPT)).with_context(|| format!("cannot read {RECEIPT}"))?;
+        let header: Header =
+            serde_json::from_slice(&bytes).with_context(|| format!("{RECEIPT} is damaged"))?;
+        ensure!(
+            header.format == format::FORMAT,
+            "{RECEIPT} is not a bundle's receipt"
+        );
         if header.version != format::VERSION {
-            let message =
-                format!("it has format version {}, and this ccrecover reads {}", header.version, format::VERSION);
+            let message = format!(
+                "it has format version {}, and this ccrecover reads {}",
+                header.version,
+                format::VERSION
+            );
             return Err(hinted(message, "upgrade ccrecover"));
         }
         serde_json::from_slice(&bytes).with_context(|| format!("{RECEIPT} is damaged"))
@@ -117,12 +138,24 @@ impl Bundle {
             root = folder.to_owned();
         }
         let receipt = Receipt::read(&root)?;
-        let mut files: BTreeMap<_, _> =
-            receipt.files.iter().map(|file| (file.path.clone(), Some(file.sha256.clone()))).collect();
+        let mut files: BTreeMap<_, _> = receipt
+            .files
+            .iter()
+            .map(|file| (file.path.clone(), Some(file.sha256.clone())))
+            .collect();
         if files.is_empty() && !receipt.complete {
-            files = on_disk(&root)?.into_iter().map(|path| (path, None)).collect();
+            files = on_disk(&root)?
+                .into_iter()
+                .map(|path| (path, None))
+                .collect();
         }
-        Ok(Self { receipt, path: path.to_owned(), root, files, _unpacked: unpacked })
+        Ok(Self {
+            receipt,
+            path: path.to_owned(),
+            root,
+            files,
+            _unpacked: unpacked,
+        })
     }
 
     /// Refuses a bundle that is damaged, or that names anything that it may not.
@@ -143,13 +176,19 @@ impl Bundle {
             [] => Ok(()),
             [only] => bail!("{only}"),
             [first, others @ ..] => {
-                bail!("{first}, and {} damaged too", crate::text::count(others.len(), "other file"))
+                bail!(
+                    "{first}, and {} damaged too",
+                    crate::base::text::count(others.len(), "other file")
+                )
             }
         }
     }
 
     fn check_manifest(&self, folder: &RawPath, depth: usize) -> Result<()> {
-        ensure!(depth <= NESTED_REPOSITORIES, "it nests more than {NESTED_REPOSITORIES} repositories");
+        ensure!(
+            depth <= NESTED_REPOSITORIES,
+            "it nests more than {NESTED_REPOSITORIES} repositories"
+        );
         if depth > 0 && !self.receipt.complete && !self.has(&folder.join(MANIFEST)) {
             return Ok(());
         }
@@ -157,21 +196,39 @@ impl Bundle {
         let indexed = self.index_entries(folder)?.unwrap_or_default();
         manifest.git.iter().try_for_each(check_git)?;
         for name in self.below(&folder.join(GIT_DIR)) {
-            let known = state::is_state_file(&name.text()) || [INDEX_LOCK, DAMAGED_INDEX].contains(&&*name.text());
-            ensure!(known, "{GIT_DIR}/{name} is refused, because git's settings and hooks are never restored");
+            let known = state::is_state_file(&name.text())
+                || [INDEX_LOCK, DAMAGED_INDEX].contains(&&*name.text());
+            ensure!(
+                known,
+                "{GIT_DIR}/{name} is refused, because git's settings and hooks are never restored"
+            );
         }
         let is_leaf = |kind: &Kind| !matches!(kind, Kind::Directory { .. } | Kind::Absent);
-        let leaves: HashSet<&[u8]> =
-            manifest.entries.iter().filter(|e| is_leaf(&e.kind)).map(|e| e.path.0.as_slice()).collect();
+        let leaves: HashSet<&[u8]> = manifest
+            .entries
+            .iter()
+            .filter(|e| is_leaf(&e.kind))
+            .map(|e| e.path.0.as_slice())
+            .collect();
         let mut nested = 0;
         for (at, format::Entry { path, kind }) in manifest.entries.iter().enumerate() {
             check_path(path)?;
-            ensure!(at == 0 || manifest.entries[at - 1].path < *path, "{path} is listed twice or out of order");
-            let through = *kind != Kind::Absent && path.folders().any(|folder| leaves.contains(folder));
-            ensure!(!through, "{path} is refused, because it leads through a link, a file or a repository");
+            ensure!(
+                at == 0 || manifest.entries[at - 1].path < *path,
+                "{path} is listed twice or out of order"
+            );
+            let through =
+                *kind != Kind::Absent && path.folders().any(|folder| leaves.contains(folder));
+            ensure!(
+                !through,
+                "{path} is refused, because it leads through a link, a file or a repository"
+            );
             match kind {
                 Kind::File { .. } => {
-                    ensure!(!self.receipt.complete || self.has(&copy_of(folder, path)), "the copy of {path} is missing")
+                    ensure!(
+                        !self.receipt.complete || self.has(&copy_of(folder, path)),
+                        "the copy of {path} is missing"
+                    )
                 }
                 Kind::Repository { .. } => {
                     self.check_manifest(&format::nested_folder(folder, nested), depth + 1)?;
@@ -180,7 +237,16 @@ impl Bundle {
                 _ => {}
             }
         }
-        indexed.iter().try_for_each(|item| check_path(&item.path.0.strip_suffix(b"/").unwrap_or(&item.path.0).into()))
+        indexed.iter().try_for_each(|item| {
+            check_path(
+                &item
+                    .path
+                    .0
+                    .strip_suffix(b"/")
+                    .unwrap_or(&item.path.0)
+                    .into(),
+            )
+        })
     }
 
     pub(super) fn has(&self, path: &RawPath) -> bool {
@@ -189,12 +255,18 @@ impl Bundle {
 
     /// The hash that a saved file should have: the receipt's, or else that of the copy.
     pub(super) fn hash_of(&self, path: &RawPath) -> Option<String> {
-        self.files.get(path)?.clone().or_else(|| disk::sha256(&self.root.join(path.to_path())).ok())
+        self.files
+            .get(path)?
+            .clone()
+            .or_else(|| disk::sha256(&self.root.join(path.to_path())).ok())
     }
 
     /// The files below `folder`, named from there.
     pub(super) fn below(&self, folder: &RawPath) -> Vec<RawPath> {
-        self.files.range(folder.join("")..).map_while(|(path, _)| path.below(folder)).collect()
+        self.files
+            .range(folder.join("")..)
+            .map_while(|(path, _)| path.below(folder))
+            .collect()
     }
 
     pub(super) fn file(&self, path: &RawPath) -> Result<Take<File>> {
@@ -203,7 +275,10 @@ impl Bundle {
     }
 
     fn read(&self, path: &RawPath) -> Result<Vec<u8>> {
-        ensure!(self.has(path), "it has no {path}: its capture ended before anything was saved");
+        ensure!(
+            self.has(path),
+            "it has no {path}: its capture ended before anything was saved"
+        );
         disk::read(&self.root.join(path.to_path())).with_context(|| format!("cannot read {path}"))
     }
 
@@ -217,8 +292,12 @@ impl Bundle {
         if !self.has(&path) {
             return Ok(None);
         }
-        let items = records(&self.read(&path)?).map(index::parse_entry).collect::<Option<_>>();
-        items.with_context(|| format!("{path} is damaged")).map(Some)
+        let items = records(&self.read(&path)?)
+            .map(index::parse_entry)
+            .collect::<Option<_>>();
+        items
+            .with_context(|| format!("{path} is damaged"))
+            .map(Some)
     }
 }
 
@@ -228,13 +307,17 @@ fn on_disk(root: &Path) -> Result<HashSet<RawPath>> {
         paths.insert(RawPath::of(path?.strip_prefix(root)?));
     }
     let unfinished = |path: &RawPath| {
-        path.name().len() == TEMPORARY_PREFIX.len() + 32 && path.name().starts_with(TEMPORARY_PREFIX.as_bytes())
+        path.name().len() == TEMPORARY_PREFIX.len() + 32
+            && path.name().starts_with(TEMPORARY_PREFIX.as_bytes())
     };
     Ok(paths.into_iter().filter(|path| !unfinished(path)).collect())
 }
 
 fn check_path(path: &RawPath) -> Result<()> {
-    let oddly_spelled = path.0.split(|&byte| byte == b'/').any(|name| name.is_empty() || name == b".");
+    let oddly_spelled = path
+        .0
+        .split(|&byte| byte == b'/')
+        .any(|name| name.is_empty() || name == b".");
     match refusal(&path.to_path()).or(oddly_spelled.then_some("it is not a plain path")) {
         Some(why) => bail!("{path} is refused, because {why}"),
         None => Ok(()),
@@ -246,28 +329,38 @@ fn check_git(git: &GitManifest) -> Result<()> {
     let refs = &git.refs;
     let logs = || refs.stashes.iter().chain(&refs.head_log);
     let named = || refs.local.iter().chain(&refs.remote);
-    let ids = named().map(|found| &found.id).chain(logs().map(|entry| &entry.id)).chain(&refs.base);
+    let ids = named()
+        .map(|found| &found.id)
+        .chain(logs().map(|entry| &entry.id))
+        .chain(&refs.base);
     for id in ids.chain(&git.history.prerequisites) {
         ensure!(git.object_format.is_id(id), "{id} is no object id");
     }
     for name in named().map(|found| &found.name).chain(&refs.branch) {
-        let plain =
-            name.0.starts_with(b"refs/") && !name.0.iter().any(|&byte| byte <= b' ') && !name.text().contains("..");
+        let plain = name.0.starts_with(b"refs/")
+            && !name.0.iter().any(|&byte| byte <= b' ')
+            && !name.text().contains("..");
         ensure!(plain, "{name} is no name of a ref");
     }
     ensure!(
         logs().all(|entry| !entry.signature.contains('\n') && !entry.message.contains('\n')),
         "a reflog is damaged"
     );
-    match git.config.iter().find(|(key, _)| !state::is_kept_setting(key)) {
-        Some((key, _)) => bail!("the setting {key} is refused, because it is not one that is ever saved"),
+    match git
+        .config
+        .iter()
+        .find(|(key, _)| !state::is_kept_setting(key))
+    {
+        Some((key, _)) => {
+            bail!("the setting {key} is refused, because it is not one that is ever saved")
+        }
         None => Ok(()),
     }
 }
 
 fn refuse(path: &Path, error: anyhow::Error) -> anyhow::Error {
     let message = format!("cannot use the bundle {}", path.display());
-    match error.downcast_ref::<crate::error::Hinted>() {
+    match error.downcast_ref::<crate::base::error::Hinted>() {
         Some(_) => error.context(message),
         None => hinted(
             format!("{message}: {error:#}"),

@@ -10,18 +10,18 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use super::bundle::{self, Bundle};
-use super::disk;
-use super::format::{self, GIT_DIR, History, INDEX_ENTRIES, LFS, MANIFEST, PACKS, RECEIPT, Receipt, Trigger};
+use super::format::{
+    self, GIT_DIR, History, INDEX_ENTRIES, LFS, MANIFEST, PACKS, RECEIPT, Receipt, Trigger,
+};
 use super::history::Objects;
-use super::index;
 use super::name::RawPath;
-use super::patches;
 use super::sink::Sink;
 use super::state::{DAMAGED_INDEX, INDEX, SHALLOW};
 use super::survey::Survey;
 use super::tracking::Tracking;
-use crate::error::hinted;
-use crate::output::writer::{Writer, mode};
+use super::{disk, index, patches};
+use crate::base::error::hinted;
+use crate::base::writer::{Writer, mode};
 
 /// Holds room for the last receipt, so that even a full disk can be told of. It also claims the folder.
 const RESERVE: &str = ".reserve";
@@ -64,9 +64,14 @@ struct Shared {
 }
 
 impl<'a> Capture<'a> {
-    fn start(survey: &Survey, out: &Path, trigger: Option<Trigger>, progress: Progress<'a>) -> Result<Self> {
+    fn start(
+        survey: &Survey,
+        out: &Path,
+        trigger: Option<Trigger>,
+        progress: Progress<'a>,
+    ) -> Result<Self> {
         survey.source.check_outside(out)?;
-        let writer = Writer::create_private(&disk::resolve(out)?)?;
+        let writer = Writer::create_private(&crate::base::paths::resolve_on_disk(out)?)?;
         if !writer.claim(RESERVE)? {
             return Err(taken(out));
         }
@@ -77,7 +82,9 @@ impl<'a> Capture<'a> {
             format: format::FORMAT.to_owned(),
             version: format::VERSION,
             complete: false,
-            problems: vec!["the capture did not finish: it was stopped, or is still running".to_owned()],
+            problems: vec![
+                "the capture did not finish: it was stopped, or is still running".to_owned(),
+            ],
             worktree: RawPath::of(&survey.source.root),
             created: survey.taken,
             contents: survey.contents(),
@@ -85,23 +92,41 @@ impl<'a> Capture<'a> {
             trigger,
             files: Vec::new(),
         };
-        let begun = writer.write(RECEIPT, &serde_json::to_vec_pretty(&receipt)?, mode::PRIVATE);
+        let begun = writer.write(
+            RECEIPT,
+            &serde_json::to_vec_pretty(&receipt)?,
+            mode::PRIVATE,
+        );
         begun.inspect_err(|_| drop(writer.remove(RESERVE)))?;
         let _ = writer.write(RESERVE, &[0; RESERVE_BYTES], mode::PRIVATE);
-        Ok(Self { sink: Sink::new(writer), receipt, progress })
+        Ok(Self {
+            sink: Sink::new(writer),
+            receipt,
+            progress,
+        })
     }
 
     fn finish(self, survey: &Survey, earlier: Option<&Path>) -> Result<Receipt> {
         let top = RawPath::default();
-        let shared = earlier.and_then(|earlier| self.share_history(survey, earlier)).unwrap_or_default();
+        let shared = earlier
+            .and_then(|earlier| self.share_history(survey, earlier))
+            .unwrap_or_default();
         let mut problems = survey.problems();
-        problems.extend(self.save(survey, &top, &shared).iter().map(|error| format!("{error:#}")));
+        problems.extend(
+            self.save(survey, &top, &shared)
+                .iter()
+                .map(|error| format!("{error:#}")),
+        );
         let files = self.sink.files();
         let durable = self.receipt.trigger.is_none();
         std::thread::scope(|scope| {
             let flushing = scope.spawn(|| if durable { self.sink.flush() } else { Ok(()) });
             problems.extend(bundle::damaged(self.sink.writer.root(), &files));
-            problems.extend(self.changes_since(survey, &top).iter().map(|what| format!("{what} {CHANGED_MEANWHILE}")));
+            problems.extend(
+                self.changes_since(survey, &top)
+                    .iter()
+                    .map(|what| format!("{what} {CHANGED_MEANWHILE}")),
+            );
             if let Err(error) = flushing.join().unwrap_or(Err(io::ErrorKind::Other.into())) {
                 problems.push(format!("the disk did not take the bundle: {error}"));
             }
@@ -109,12 +134,25 @@ impl<'a> Capture<'a> {
         self.seal(problems, files, durable)
     }
 
-    fn seal(self, mut problems: Vec<String>, files: Vec<format::Saved>, durable: bool) -> Result<Receipt> {
+    fn seal(
+        self,
+        mut problems: Vec<String>,
+        files: Vec<format::Saved>,
+        durable: bool,
+    ) -> Result<Receipt> {
         if problems.len() > NAMED_PROBLEMS {
             let more = problems.split_off(NAMED_PROBLEMS).len();
-            problems.push(format!("and {}", crate::text::count(more, "other problem")));
+            problems.push(format!(
+                "and {}",
+                crate::base::text::count(more, "other problem")
+            ));
         }
-        let mut receipt = Receipt { complete: problems.is_empty(), problems, files, ..self.receipt };
+        let mut receipt = Receipt {
+            complete: problems.is_empty(),
+            problems,
+            files,
+            ..self.receipt
+        };
         let writer = &self.sink.writer;
         let write = |receipt: &Receipt| {
             let bytes = serde_json::to_vec_pretty(receipt)?;
@@ -130,7 +168,11 @@ impl<'a> Capture<'a> {
             receipt.complete = false;
             receipt.problems.push(format!("{error:#}"));
             // Without its lists it may still fit. If not, the first receipt stands.
-            let _ = write(&Receipt { files: Vec::new(), omitted: Vec::new(), ..receipt.clone() });
+            let _ = write(&Receipt {
+                files: Vec::new(),
+                omitted: Vec::new(),
+                ..receipt.clone()
+            });
         }
         Ok(receipt)
     }
@@ -143,24 +185,49 @@ impl<'a> Capture<'a> {
         let files: Vec<_> = survey.saved_files().collect();
         results.par_extend(files.par_iter().map(|found| {
             let path = survey.source.root.join(found.path.to_path());
-            let file = disk::open(&path).with_context(|| format!("cannot read {}", path.display()))?;
+            let file =
+                disk::open(&path).with_context(|| format!("cannot read {}", path.display()))?;
             let copy = bundle::copy_of(folder, &found.path);
-            self.sink.put(&copy, Counted(file, self.progress), found.stamp.mode & 0o100 != 0)
+            self.sink.put(
+                &copy,
+                Counted(file, self.progress),
+                found.stat.mode & 0o100 != 0,
+            )
         }));
         if let Some(tracking) = tracking {
-            let pack =
-                || Objects::list(tracking, &shared.history.tips)?.save(tracking, &self.sink, folder, shared.packs + 1);
-            let list = || self.sink.put_bytes(&folder.join(INDEX_ENTRIES), index::serialize(&tracking.index.0));
-            let (patched, (packed, listed)) =
-                rayon::join(|| patches::save(survey, tracking, &self.sink, folder), || (pack(), list()));
+            let pack = || {
+                Objects::list(tracking, &shared.history.tips)?.save(
+                    tracking,
+                    &self.sink,
+                    folder,
+                    shared.packs + 1,
+                )
+            };
+            let list = || {
+                self.sink.put_bytes(
+                    &folder.join(INDEX_ENTRIES),
+                    index::serialize(&tracking.index.0),
+                )
+            };
+            let (patched, (packed, listed)) = rayon::join(
+                || patches::save(survey, tracking, &self.sink, folder),
+                || (pack(), list()),
+            );
             results.push(listed);
             results.push(packed.context("cannot save the commits and staged files"));
             results.push(patched.context("cannot write the patches"));
-            results.push(self.sink.put_bytes(&folder.join(format::STATUS), survey.status.serialize()));
+            results.push(
+                self.sink
+                    .put_bytes(&folder.join(format::STATUS), survey.status.serialize()),
+            );
         }
         let mut errors: Vec<_> = results.into_iter().filter_map(Result::err).collect();
         for (number, (_, nested)) in survey.nested.iter().enumerate() {
-            errors.extend(self.save(nested, &format::nested_folder(folder, number), &Shared::default()));
+            errors.extend(self.save(
+                nested,
+                &format::nested_folder(folder, number),
+                &Shared::default(),
+            ));
         }
         errors
     }
@@ -169,45 +236,74 @@ impl<'a> Capture<'a> {
         let mut manifest = survey.manifest();
         if let Some(git) = &mut manifest.git {
             git.history.tips.extend(shared.history.tips.iter().cloned());
-            git.history.prerequisites.extend(shared.history.prerequisites.iter().cloned());
+            git.history
+                .prerequisites
+                .extend(shared.history.prerequisites.iter().cloned());
         }
-        self.sink.put_bytes(&folder.join(MANIFEST), serde_json::to_vec_pretty(&manifest)?)
+        self.sink.put_bytes(
+            &folder.join(MANIFEST),
+            serde_json::to_vec_pretty(&manifest)?,
+        )
     }
 
     fn save_state(&self, tracking: &Tracking, folder: &RawPath) -> Result<()> {
         let substitute = tracking.substitute_index.as_ref();
-        let files = tracking.state.files.iter().map(|(name, bytes)| match name.as_str() {
-            INDEX if substitute.is_some() => (DAMAGED_INDEX, bytes),
-            name => (name, bytes),
-        });
+        let files = tracking
+            .state
+            .files
+            .iter()
+            .map(|(name, bytes)| match name.as_str() {
+                INDEX if substitute.is_some() => (DAMAGED_INDEX, bytes),
+                name => (name, bytes),
+            });
         for (name, bytes) in files.chain(substitute.map(|bytes| (INDEX, bytes))) {
-            self.sink.put_bytes(&folder.join(GIT_DIR).join(name), bytes)?;
+            self.sink
+                .put_bytes(&folder.join(GIT_DIR).join(name), bytes)?;
         }
         Ok(())
     }
 
     /// Links the history packs of an earlier snapshot of the same repository, if they still fit.
     fn share_history(&self, survey: &Survey, earlier: &Path) -> Option<Shared> {
-        let tracking = survey.tracking.as_ref().filter(|tracking| !tracking.state.files.contains_key(SHALLOW))?;
-        let bundle = Bundle::open(earlier).ok().filter(|bundle| bundle.receipt.complete)?;
+        let tracking = survey
+            .tracking
+            .as_ref()
+            .filter(|tracking| !tracking.state.files.contains_key(SHALLOW))?;
+        let bundle = Bundle::open(earlier)
+            .ok()
+            .filter(|bundle| bundle.receipt.complete)?;
         let was_shallow = bundle.has(&RawPath::from(GIT_DIR).join(SHALLOW));
         let history = bundle.manifest(&RawPath::default()).ok()?.git?.history;
-        let starting =
-            |prefix: String| bundle.receipt.files.iter().filter(move |file| file.path.0.starts_with(prefix.as_bytes()));
+        let starting = |prefix: String| {
+            bundle
+                .receipt
+                .files
+                .iter()
+                .filter(move |file| file.path.0.starts_with(prefix.as_bytes()))
+        };
         let packs = starting(format!("{PACKS}/history-")).count();
-        let files: Vec<_> = starting(format!("{PACKS}/history-")).chain(starting(format!("{LFS}/"))).cloned().collect();
-        let fits = !was_shallow && packs < CHAINED_PACKS && history.pushed == tracking.plan.history.pushed;
+        let files: Vec<_> = starting(format!("{PACKS}/history-"))
+            .chain(starting(format!("{LFS}/")))
+            .cloned()
+            .collect();
+        let fits =
+            !was_shallow && packs < CHAINED_PACKS && history.pushed == tracking.plan.history.pushed;
         if !fits || !bundle::damaged(earlier, &files).is_empty() {
             return None;
         }
         // If a link fails, the packs that came before it do no harm.
-        files.iter().try_for_each(|file| self.sink.adopt(earlier, file)).ok()?;
+        files
+            .iter()
+            .try_for_each(|file| self.sink.adopt(earlier, file))
+            .ok()?;
         Some(Shared { history, packs })
     }
 
     fn changes_since(&self, survey: &Survey, folder: &RawPath) -> BTreeSet<String> {
-        let mut changed: BTreeSet<_> =
-            survey.changes_since(&|path| self.sink.hash_of(&bundle::copy_of(folder, path))).into_iter().collect();
+        let mut changed: BTreeSet<_> = survey
+            .changes_since(&|path| self.sink.hash_of(&bundle::copy_of(folder, path)))
+            .into_iter()
+            .collect();
         for (number, (path, nested)) in survey.nested.iter().enumerate() {
             let inner = self.changes_since(nested, &format::nested_folder(folder, number));
             changed.extend(inner.iter().map(|what| format!("in {path}, {what}")));
@@ -217,7 +313,13 @@ impl<'a> Capture<'a> {
 }
 
 pub(super) fn taken(out: &Path) -> anyhow::Error {
-    hinted(format!("{} already exists, and nothing is ever overwritten", out.display()), "choose a new name with --out")
+    hinted(
+        format!(
+            "{} already exists, and nothing is ever overwritten",
+            out.display()
+        ),
+        "choose a new name with --out",
+    )
 }
 
 struct Counted<'a, R>(R, Progress<'a>);

@@ -43,21 +43,44 @@ enum Conversion {
 impl Changes {
     pub fn find(root: &Path, tree: &Tree, tracking: Option<&Tracking>) -> Self {
         let judge = tracking.map(|tracking| Judge::new(root, tree, tracking));
-        let modes = judge.as_ref().map_or(Modes { plain: 0o644, executable: 0o755 }, |judge| judge.modes);
-        let mut changes = Self { entries: BTreeMap::new(), edited: BTreeSet::new(), modes, unreadable: Vec::new() };
+        let modes = judge.as_ref().map_or(
+            Modes {
+                plain: 0o644,
+                executable: 0o755,
+            },
+            |judge| judge.modes,
+        );
+        let mut changes = Self {
+            entries: BTreeMap::new(),
+            edited: BTreeSet::new(),
+            modes,
+            unreadable: Vec::new(),
+        };
         let verdicts: Vec<_> = (tree.found.par_iter())
-            .map(|found| judge.as_ref().map_or(Ok(Verdict::Save), |judge| judge.verdict(found)))
+            .map(|found| {
+                judge
+                    .as_ref()
+                    .map_or(Ok(Verdict::Save), |judge| judge.verdict(found))
+            })
             .collect();
-        let mut parents: Vec<&[u8]> = tree.found.iter().filter_map(|found| found.path.folders().next_back()).collect();
+        let mut parents: Vec<&[u8]> = tree
+            .found
+            .iter()
+            .filter_map(|found| found.path.folders().next_back())
+            .collect();
         parents.dedup();
         let parents: HashSet<&[u8]> = parents.into_iter().collect();
         for (found, verdict) in tree.found.iter().zip(verdicts) {
             let implied = found.shape == Shape::Folder
                 && found.tracked.is_none()
-                && found.stamp.mode == modes.executable | 0o700
+                && found.stat.mode == modes.executable | 0o700
                 && parents.contains(found.path.0.as_slice());
-            if !implied && let Err(error) = verdict.and_then(|verdict| changes.add(root, found, verdict)) {
-                changes.unreadable.push((found.path.clone(), error.to_string()));
+            if !implied
+                && let Err(error) = verdict.and_then(|verdict| changes.add(root, found, verdict))
+            {
+                changes
+                    .unreadable
+                    .push((found.path.clone(), error.to_string()));
             }
         }
         // With the whole folder gone, the index is the best account of what was in it.
@@ -68,10 +91,12 @@ impl Changes {
     }
 
     fn add(&mut self, root: &Path, found: &Found, verdict: Verdict) -> io::Result<()> {
-        let mode = found.stamp.mode;
+        let mode = found.stat.mode;
         let kind = match found.shape {
             _ if verdict == Verdict::AsIndex => return Ok(()),
-            Shape::Link => Kind::Link { target: RawPath::of(&root.join(found.path.to_path()).read_link()?) },
+            Shape::Link => Kind::Link {
+                target: RawPath::of(&root.join(found.path.to_path()).read_link()?),
+            },
             Shape::Folder => Kind::Directory { mode },
             Shape::Repository => Kind::Repository { mode },
             Shape::File | Shape::Special => Kind::File { mode },
@@ -85,11 +110,21 @@ impl Changes {
 
     fn add_absent(&mut self, tree: &Tree, items: &[Item]) {
         let mut present = vec![false; items.len()];
-        tree.found.iter().filter_map(|found| found.tracked).for_each(|at| present[at] = true);
-        let unread: HashSet<&[u8]> = tree.unreadable.iter().map(|(folder, _)| folder.0.as_slice()).collect();
+        tree.found
+            .iter()
+            .filter_map(|found| found.tracked)
+            .for_each(|at| present[at] = true);
+        let unread: HashSet<&[u8]> = tree
+            .unreadable
+            .iter()
+            .map(|(folder, _)| folder.0.as_slice())
+            .collect();
         for (at, item) in items.iter().enumerate() {
             let first_stage = at == 0 || items[at - 1].path != item.path;
-            let unknown = || unread.contains(&b""[..]) || item.path.folders().any(|folder| unread.contains(folder));
+            let unknown = || {
+                unread.contains(&b""[..])
+                    || item.path.folders().any(|folder| unread.contains(folder))
+            };
             if first_stage && !present[at] && !item.skip_worktree && !unknown() {
                 self.entries.insert(item.path.clone(), Kind::Absent);
             }
@@ -97,7 +132,13 @@ impl Changes {
     }
 
     pub fn list(&self) -> Vec<Entry> {
-        self.entries.iter().map(|(path, kind)| Entry { path: path.clone(), kind: kind.clone() }).collect()
+        self.entries
+            .iter()
+            .map(|(path, kind)| Entry {
+                path: path.clone(),
+                kind: kind.clone(),
+            })
+            .collect()
     }
 }
 
@@ -114,7 +155,12 @@ struct Judge<'a> {
 impl<'a> Judge<'a> {
     fn new(root: &'a Path, tree: &Tree, tracking: &'a Tracking) -> Self {
         let conversion = conversion(root, tree, tracking);
-        let ids = tracking.index.0.iter().filter(|_| conversion == Conversion::Resizing).map(|item| &item.id);
+        let ids = tracking
+            .index
+            .0
+            .iter()
+            .filter(|_| conversion == Conversion::Resizing)
+            .map(|item| &item.id);
         let sizes = tracking.shadow.describe(ids).unwrap_or_default();
         let honours_modes = tracking.state.flag("core.filemode") != Some(false);
         let commonest = |wanted: &dyn Fn(&Found) -> bool| {
@@ -122,26 +168,40 @@ impl<'a> Judge<'a> {
             tree.found
                 .iter()
                 .filter(|found| wanted(found))
-                .for_each(|found| *counts.entry(found.stamp.mode).or_insert(0) += 1);
-            counts.into_iter().max_by_key(|&(mode, count)| (count, mode)).map(|(mode, _)| mode)
+                .for_each(|found| *counts.entry(found.stat.mode).or_insert(0) += 1);
+            counts
+                .into_iter()
+                .max_by_key(|&(mode, count)| (count, mode))
+                .map(|(mode, _)| mode)
         };
         let is_plain = |found: &Found| {
-            let plain = found.tracked.is_some_and(|at| tracking.index.0[at].mode == index::PLAIN);
-            plain && found.shape == Shape::File && (!honours_modes || found.stamp.mode & 0o100 == 0)
+            let plain = found
+                .tracked
+                .is_some_and(|at| tracking.index.0[at].mode == index::PLAIN);
+            plain && found.shape == Shape::File && (!honours_modes || found.stat.mode & 0o100 == 0)
         };
         let plain = commonest(&is_plain).unwrap_or(0o644);
         Self {
             root,
             tracking,
-            modes: Modes { plain, executable: plain | (plain & 0o444) >> 2 },
+            modes: Modes {
+                plain,
+                executable: plain | (plain & 0o444) >> 2,
+            },
             conversion,
-            blob_sizes: sizes.into_iter().map(|object| object.map(|object| object.bytes)).collect(),
+            blob_sizes: sizes
+                .into_iter()
+                .map(|object| object.map(|object| object.bytes))
+                .collect(),
             honours_modes,
         }
     }
 
     fn verdict(&self, found: &Found) -> io::Result<Verdict> {
-        let Some(at) = found.tracked.filter(|_| matches!(found.shape, Shape::File | Shape::Link)) else {
+        let Some(at) = found
+            .tracked
+            .filter(|_| matches!(found.shape, Shape::File | Shape::Link))
+        else {
             return Ok(Verdict::Save);
         };
         let item = &self.tracking.index.0[at];
@@ -149,23 +209,33 @@ impl<'a> Judge<'a> {
         let same_type = match item.mode {
             index::LINK => is_link,
             index::GITLINK => false,
-            mode => !is_link && (!self.honours_modes || (mode == index::EXECUTABLE) == (found.stamp.mode & 0o100 != 0)),
+            mode => {
+                !is_link
+                    && (!self.honours_modes
+                        || (mode == index::EXECUTABLE) == (found.stat.mode & 0o100 != 0))
+            }
         };
         if !same_type || item.stage != 0 || item.intent_to_add {
             return Ok(Verdict::Edited);
         }
-        let untouched = item.is_untouched(&found.stamp, self.tracking.state.index_time);
+        let untouched = item.is_untouched(&found.stat, self.tracking.state.index_time);
         let unconverted = match self.conversion {
             Conversion::None => true,
-            Conversion::Resizing => self.blob_sizes.get(at) == Some(&Some(found.stamp.bytes)),
+            Conversion::Resizing => self.blob_sizes.get(at) == Some(&Some(found.stat.bytes)),
             Conversion::Any => false,
         };
         let same_bytes = (untouched && unconverted)
-            || disk::blob_id(self.tracking.shadow.format, &self.root.join(found.path.to_path()), is_link)? == item.id;
-        let usual_mode = is_link || found.stamp.mode == self.modes.of(item.mode);
+            || disk::blob_id(
+                self.tracking.shadow.format,
+                &self.root.join(found.path.to_path()),
+                is_link,
+            )? == item.id;
+        let usual_mode = is_link || found.stat.mode == self.modes.of(item.mode);
         Ok(match same_bytes {
             false if !untouched => Verdict::Edited,
-            true if usual_mode && item.is_checked_out() && !self.tracking.unsound => Verdict::AsIndex,
+            true if usual_mode && item.is_checked_out() && !self.tracking.unsound => {
+                Verdict::AsIndex
+            }
             _ => Verdict::Save,
         })
     }
@@ -174,34 +244,68 @@ impl<'a> Judge<'a> {
 impl Modes {
     /// The permission bits of a file with this mode in the index.
     pub fn of(self, git_mode: u32) -> u32 {
-        if git_mode == index::EXECUTABLE { self.executable } else { self.plain }
+        if git_mode == index::EXECUTABLE {
+            self.executable
+        } else {
+            self.plain
+        }
     }
 }
 
 /// The most that any attribute or setting could do to any file. Erring upward only costs time.
 fn conversion(root: &Path, tree: &Tree, tracking: &Tracking) -> Conversion {
     let is_attributes = |path: &&RawPath| path.0.ends_with(b".gitattributes");
-    let on_disk = tree.found.iter().map(|found| &found.path).filter(is_attributes);
+    let on_disk = tree
+        .found
+        .iter()
+        .map(|found| &found.path)
+        .filter(is_attributes);
     let mut files: Vec<PathBuf> = on_disk.map(|path| root.join(path.to_path())).collect();
     let elsewhere = tracking.pattern_files(root, "core.attributesfile", "attributes", "attributes");
-    files.extend(elsewhere.iter().chain([&"/etc/gitattributes".into()]).filter_map(|path| path.canonicalize().ok()));
-    let mut texts: Vec<Vec<u8>> = files.iter().filter_map(|file| disk::read(file).ok()).collect();
+    files.extend(
+        elsewhere
+            .iter()
+            .chain([&"/etc/gitattributes".into()])
+            .filter_map(|path| path.canonicalize().ok()),
+    );
+    let mut texts: Vec<Vec<u8>> = files
+        .iter()
+        .filter_map(|file| disk::read(file).ok())
+        .collect();
     // The files were checked out under the index's rules, whatever the disk's copy says now.
-    let committed: Vec<_> =
-        tracking.index.0.iter().filter(|item| is_attributes(&&item.path)).map(|item| &item.id).collect();
+    let committed: Vec<_> = tracking
+        .index
+        .0
+        .iter()
+        .filter(|item| is_attributes(&&item.path))
+        .map(|item| &item.id)
+        .collect();
     let collect = |_, content: Option<&mut dyn io::Read>| {
-        texts.push(content.and_then(|content| io::read_to_string(content).ok()).unwrap_or("* filter=?".into()).into());
+        texts.push(
+            content
+                .and_then(|content| io::read_to_string(content).ok())
+                .unwrap_or("* filter=?".into())
+                .into(),
+        );
         Ok(())
     };
-    if !committed.is_empty() && index::read_blobs(tracking.shadow.git(), committed, collect).is_err() {
+    if !committed.is_empty()
+        && index::read_blobs(tracking.shadow.git(), committed, collect).is_err()
+    {
         return Conversion::Any;
     }
-    let words = texts.iter().flat_map(|text| text.split(u8::is_ascii_whitespace));
-    let effects = words.map(|word| match word.split(|&byte| byte == b'=').next().unwrap_or_default() {
-        b"filter" | b"working-tree-encoding" => Conversion::Any,
-        b"text" | b"eol" | b"crlf" | b"ident" => Conversion::Resizing,
-        _ => Conversion::None,
-    });
-    let configured = (tracking.state.flag("core.autocrlf") == Some(true)).then_some(Conversion::Resizing);
+    let words = texts
+        .iter()
+        .flat_map(|text| text.split(u8::is_ascii_whitespace));
+    let effects =
+        words.map(
+            |word| match word.split(|&byte| byte == b'=').next().unwrap_or_default() {
+                b"filter" | b"working-tree-encoding" => Conversion::Any,
+                b"text" | b"eol" | b"crlf" | b"ident" => Conversion::Resizing,
+                _ => Conversion::None,
+            },
+        );
+    let configured =
+        (tracking.state.flag("core.autocrlf") == Some(true)).then_some(Conversion::Resizing);
     effects.chain(configured).max().unwrap_or(Conversion::None)
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::disk::{self, Stamp};
+use super::disk::{self, FileStat};
 use super::format::{ObjectFormat, Refs};
 use super::index::{self, Listing};
 use super::name::{RawPath, lines};
@@ -37,10 +37,14 @@ pub(super) enum Expected {
 
 /// The paths below `root` that are not as expected, or not expected at all.
 pub(super) fn files(root: &Path, expected: &BTreeMap<RawPath, Expected>) -> Result<Vec<String>> {
-    let differs =
-        |(path, wanted): &(&RawPath, &Expected)| !matches(&root.join(path.to_path()), wanted).unwrap_or(false);
-    let mut wrong: Vec<_> =
-        expected.par_iter().filter(differs).map(|(path, _)| format!("{path} is not as it was saved")).collect();
+    let differs = |(path, wanted): &(&RawPath, &Expected)| {
+        !matches(&root.join(path.to_path()), wanted).unwrap_or(false)
+    };
+    let mut wrong: Vec<_> = expected
+        .par_iter()
+        .filter(differs)
+        .map(|(path, _)| format!("{path} is not as it was saved"))
+        .collect();
     let folders: HashSet<&[u8]> = expected.keys().flat_map(RawPath::folders).collect();
     let mut pending = vec![RawPath::default()];
     while let Some(folder) = pending.pop() {
@@ -49,7 +53,9 @@ pub(super) fn files(root: &Path, expected: &BTreeMap<RawPath, Expected>) -> Resu
             match expected.get(&path) {
                 Some(Expected::Directory { .. }) => pending.push(path),
                 None if folders.contains(path.0.as_slice()) => pending.push(path),
-                None if path.0 != b".git" => wrong.push(format!("{path} is there, but was not saved")),
+                None if path.0 != b".git" => {
+                    wrong.push(format!("{path} is there, but was not saved"))
+                }
                 _ => {}
             }
         }
@@ -59,10 +65,11 @@ pub(super) fn files(root: &Path, expected: &BTreeMap<RawPath, Expected>) -> Resu
 
 fn matches(path: &Path, expected: &Expected) -> std::io::Result<bool> {
     let metadata = path.symlink_metadata()?;
-    let has_mode = |mode: &u32| cfg!(not(unix)) || Stamp::of(&metadata).mode == mode & 0o777;
+    let has_mode = |mode: &u32| cfg!(not(unix)) || FileStat::of(&metadata).mode == mode & 0o777;
     Ok(match expected {
         Expected::Blob { format, id, mode } => {
-            mode.as_ref().is_none_or(has_mode) && disk::blob_id(*format, path, cfg!(unix) && mode.is_none())? == *id
+            mode.as_ref().is_none_or(has_mode)
+                && disk::blob_id(*format, path, cfg!(unix) && mode.is_none())? == *id
         }
         Expected::Copy { sha256, mode } => has_mode(mode) && Some(disk::sha256(path)?) == *sha256,
         Expected::Link { target } => RawPath::of(&path.read_link()?) == *target,
@@ -75,23 +82,48 @@ fn matches(path: &Path, expected: &Expected) -> std::io::Result<bool> {
 pub(super) fn repository(rebuild: &Rebuild, index: &Listing) -> Result<Vec<String>> {
     let git_dir = rebuild.root.join(".git");
     let format = rebuild.manifest.object_format;
-    let state = State::read(&Repository { git_dir: git_dir.clone(), common_dir: git_dir.clone(), format })?;
-    let (found, Refs { base, branch, local, stashes, .. }) = (&state.refs, &rebuild.manifest.refs);
+    let state = State::read(&Repository {
+        git_dir: git_dir.clone(),
+        common_dir: git_dir.clone(),
+        format,
+    })?;
+    let (
+        found,
+        Refs {
+            base,
+            branch,
+            local,
+            stashes,
+            ..
+        },
+    ) = (&state.refs, &rebuild.manifest.refs);
     let saved_index = rebuild.bundle.index_entries(rebuild.folder)?;
     let checks = [
         ("HEAD", (&found.base, &found.branch) == (base, branch)),
         ("a branch or tag", found.local == *local),
         ("the stash", found.stashes == *stashes),
-        ("the index", saved_index.is_some_and(|saved| index::serialize(&saved) == index::serialize(&index.0))),
+        (
+            "the index",
+            saved_index.is_some_and(|saved| index::serialize(&saved) == index::serialize(&index.0)),
+        ),
     ];
-    let mut wrong: Vec<String> = checks.iter().filter(|(_, same)| !same).map(|(what, _)| what.to_string()).collect();
+    let mut wrong: Vec<String> = checks
+        .iter()
+        .filter(|(_, same)| !same)
+        .map(|(what, _)| what.to_string())
+        .collect();
     for (saved, path) in rebuild.state_files() {
         // A shallow donor adds to that list.
-        if path != Path::new(SHALLOW) && disk::sha256(&git_dir.join(&path)).ok() != rebuild.bundle.hash_of(&saved) {
+        if path != Path::new(SHALLOW)
+            && disk::sha256(&git_dir.join(&path)).ok() != rebuild.bundle.hash_of(&saved)
+        {
             wrong.push(format!("git's {}", path.display()));
         }
     }
-    let mut wrong: Vec<String> = wrong.iter().map(|what| format!("{what} is not as it was saved")).collect();
+    let mut wrong: Vec<String> = wrong
+        .iter()
+        .map(|what| format!("{what} is not as it was saved"))
+        .collect();
     if !state.is_partial_clone() && !is_connected(rebuild, index)? {
         wrong.push("the history or the index lacks some objects".to_owned());
     }
@@ -100,8 +132,22 @@ pub(super) fn repository(rebuild: &Rebuild, index: &Listing) -> Result<Vec<Strin
 
 fn is_connected(rebuild: &Rebuild, index: &Listing) -> Result<bool> {
     let history = &rebuild.manifest.history;
-    let blobs = index.0.iter().filter(|item| item.mode != index::GITLINK && !item.intent_to_add).map(|item| &item.id);
-    let tips = history.tips.iter().filter(|id| rebuild.manifest.object_format.is_id(id));
-    let revisions = lines(tips.chain(blobs)) + &lines(history.prerequisites.iter().map(|id| format!("^{id}")));
-    Ok(rebuild.git().args(["rev-list", "--objects", "--quiet", "--stdin"]).input(revisions).output()?.status.success())
+    let blobs = index
+        .0
+        .iter()
+        .filter(|item| item.mode != index::GITLINK && !item.intent_to_add)
+        .map(|item| &item.id);
+    let tips = history
+        .tips
+        .iter()
+        .filter(|id| rebuild.manifest.object_format.is_id(id));
+    let revisions =
+        lines(tips.chain(blobs)) + &lines(history.prerequisites.iter().map(|id| format!("^{id}")));
+    Ok(rebuild
+        .git()
+        .args(["rev-list", "--objects", "--quiet", "--stdin"])
+        .input(revisions)
+        .output()?
+        .status
+        .success())
 }

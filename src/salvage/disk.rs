@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 
 use super::format::ObjectFormat;
-use crate::limits::METADATA_BYTES;
-use crate::text::hex;
+use crate::base::limits::METADATA_BYTES;
+use crate::base::text::hex;
 
 /// What changes whenever a file does. Times are seconds and nanoseconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Stamp {
+pub(crate) struct FileStat {
     pub modified: (i64, i64),
     pub changed: (i64, i64),
     pub inode: u64,
@@ -21,7 +21,7 @@ pub(crate) struct Stamp {
     pub mode: u32,
 }
 
-impl Stamp {
+impl FileStat {
     #[cfg(unix)]
     pub fn of(metadata: &Metadata) -> Self {
         use std::os::unix::fs::MetadataExt;
@@ -36,10 +36,21 @@ impl Stamp {
 
     #[cfg(not(unix))]
     pub fn of(metadata: &Metadata) -> Self {
-        let age = metadata.modified().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
-        let modified = age.map_or((0, 0), |age| (age.as_secs() as i64, i64::from(age.subsec_nanos())));
+        let age = metadata
+            .modified()
+            .ok()
+            .and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+        let modified = age.map_or((0, 0), |age| {
+            (age.as_secs() as i64, i64::from(age.subsec_nanos()))
+        });
         let mode = if metadata.is_dir() { 0o755 } else { 0o644 };
-        Self { modified, changed: modified, inode: 0, bytes: metadata.len(), mode }
+        Self {
+            modified,
+            changed: modified,
+            inode: 0,
+            bytes: metadata.len(),
+            mode,
+        }
     }
 }
 
@@ -54,7 +65,10 @@ pub(crate) fn open(path: &Path) -> io::Result<io::Take<File>> {
     let file = options.read(true).open(path)?;
     let metadata = file.metadata()?;
     if !metadata.is_file() {
-        return Err(io::Error::new(ErrorKind::InvalidInput, "it is not a regular file"));
+        return Err(io::Error::new(
+            ErrorKind::InvalidInput,
+            "it is not a regular file",
+        ));
     }
     Ok(file.take(metadata.len()))
 }
@@ -63,7 +77,10 @@ pub(crate) fn open(path: &Path) -> io::Result<io::Take<File>> {
 pub(crate) fn read(path: &Path) -> io::Result<Vec<u8>> {
     let mut file = open(path)?;
     if file.limit() > METADATA_BYTES {
-        return Err(io::Error::new(ErrorKind::FileTooLarge, format!("it is larger than {} MiB", METADATA_BYTES >> 20)));
+        return Err(io::Error::new(
+            ErrorKind::FileTooLarge,
+            format!("it is larger than {} MiB", METADATA_BYTES >> 20),
+        ));
     }
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(file.limit() as usize)?;
@@ -80,7 +97,11 @@ pub(crate) struct Hashing<D, W> {
 
 impl<D: Digest, W: Write> Hashing<D, W> {
     pub fn new(inner: W) -> Self {
-        Self { digest: D::new(), inner, bytes: 0 }
+        Self {
+            digest: D::new(),
+            inner,
+            bytes: 0,
+        }
     }
 
     /// The size and the hash.
@@ -126,7 +147,9 @@ pub(crate) fn git_hash(format: ObjectFormat, bytes: impl Read) -> io::Result<Str
 
 /// The id that git would give a file's raw bytes, or a link's target.
 pub(crate) fn blob_id(format: ObjectFormat, path: &Path, is_link: bool) -> io::Result<String> {
-    let hash = |size: u64, content: &mut dyn Read| git_hash(format, format!("blob {size}\0").as_bytes().chain(content));
+    let hash = |size: u64, content: &mut dyn Read| {
+        git_hash(format, format!("blob {size}\0").as_bytes().chain(content))
+    };
     if is_link {
         let target = super::RawPath::of(&path.read_link()?).0;
         return hash(target.len() as u64, &mut target.as_slice());
@@ -135,32 +158,33 @@ pub(crate) fn blob_id(format: ObjectFormat, path: &Path, is_link: bool) -> io::R
     hash(file.limit(), &mut file)
 }
 
-/// Like `canonicalize`, for a path whose last parts may not exist.
-pub(crate) fn resolve(path: &Path) -> io::Result<PathBuf> {
-    let mut resolved = PathBuf::new();
-    for part in std::path::absolute(path)?.components() {
-        match part {
-            std::path::Component::ParentDir => drop(resolved.pop()),
-            part => resolved.push(part),
-        }
-        resolved = resolved.canonicalize().unwrap_or(resolved);
-    }
-    Ok(resolved)
-}
-
 /// What a folder holds, sorted. Empty if it cannot be listed.
 pub(crate) fn children(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    let mut paths: Vec<_> = folder
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .collect();
     paths.sort();
     paths
 }
 
 /// The regular files at or below `path`, sorted, found through no link.
 pub(crate) fn files_below(path: &Path) -> impl Iterator<Item = io::Result<PathBuf>> + use<> {
-    let walk = walkdir::WalkDir::new(path).follow_root_links(false).sort_by_file_name();
+    let walk = walkdir::WalkDir::new(path)
+        .follow_root_links(false)
+        .sort_by_file_name();
     walk.into_iter().filter_map(|entry| match entry {
         Ok(entry) => entry.file_type().is_file().then(|| Ok(entry.into_path())),
-        Err(error) if error.io_error().is_some_and(|error| error.kind() == ErrorKind::NotFound) => None,
+        Err(error)
+            if error
+                .io_error()
+                .is_some_and(|error| error.kind() == ErrorKind::NotFound) =>
+        {
+            None
+        }
         Err(error) => Some(Err(io::Error::other(error.to_string()))),
     })
 }

@@ -46,7 +46,10 @@ pub struct Receipt {
 
 impl Receipt {
     pub fn bytes(&self) -> u64 {
-        self.files.iter().map(|file| file.bytes).fold(0, u64::saturating_add)
+        self.files
+            .iter()
+            .map(|file| file.bytes)
+            .fold(0, u64::saturating_add)
     }
 }
 
@@ -70,7 +73,9 @@ pub struct Contents {
 impl Contents {
     /// Changes that no commit holds. A file that is staged and then changed again counts twice.
     pub fn changes(&self) -> usize {
-        [self.staged, self.unstaged, self.conflicted, self.untracked].into_iter().fold(0, usize::saturating_add)
+        [self.staged, self.unstaged, self.conflicted, self.untracked]
+            .into_iter()
+            .fold(0, usize::saturating_add)
     }
 }
 

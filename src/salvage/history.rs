@@ -27,24 +27,50 @@ pub(super) struct Plan {
 impl Plan {
     pub fn new(shadow: &Shadow, state: &State, self_contained: bool) -> Result<Self> {
         let refs = &state.refs;
-        let logged = refs.stashes.iter().chain(&refs.head_log).map(|entry| entry.id.as_str());
-        let named = refs.base.iter().chain(refs.local.iter().map(|found| &found.id)).map(String::as_str);
-        let names: BTreeSet<&str> = named.chain(logged).chain(mentioned(state, shadow.format)).collect();
-        let objects = shadow.describe(names.iter().flat_map(|name| [name.to_string(), format!("{name}^{{}}")]))?;
+        let logged = refs
+            .stashes
+            .iter()
+            .chain(&refs.head_log)
+            .map(|entry| entry.id.as_str());
+        let named = refs
+            .base
+            .iter()
+            .chain(refs.local.iter().map(|found| &found.id))
+            .map(String::as_str);
+        let names: BTreeSet<&str> = named
+            .chain(logged)
+            .chain(mentioned(state, shadow.format))
+            .collect();
+        let objects = shadow.describe(
+            names
+                .iter()
+                .flat_map(|name| [name.to_string(), format!("{name}^{{}}")]),
+        )?;
         let mut plan = Self::default();
         let mut commits = BTreeSet::new();
         for object in objects.into_iter().flatten() {
-            if object.kind == "commit" { &mut commits } else { &mut plan.loose }.insert(object.id);
+            if object.kind == "commit" {
+                &mut commits
+            } else {
+                &mut plan.loose
+            }
+            .insert(object.id);
         }
         if !self_contained {
             let tips = shadow.describe(pushed_tips(state))?.into_iter().flatten();
-            plan.history.pushed = tips.filter(|object| object.kind == "commit").map(|object| object.id).collect();
+            plan.history.pushed = tips
+                .filter(|object| object.kind == "commit")
+                .map(|object| object.id)
+                .collect();
         }
         if plan.history.pushed.is_empty() {
             plan.history.tips = commits;
             return Ok(plan);
         }
-        for line in shadow.rev_list(&["--boundary"], &commits, &plan.history.pushed)?.lines() {
+        for line in shadow
+            .rev_list(&["--boundary"], &commits, &plan.history.pushed)?
+            .lines()
+        {
             match line.strip_prefix('-') {
                 Some(boundary) => drop(plan.history.prerequisites.insert(boundary.to_owned())),
                 None => plan.history.tips.extend(commits.take(line)),
@@ -58,21 +84,37 @@ impl Plan {
 /// A topic branch may be deleted or rewritten on its remote, so only default branches are relied on.
 fn pushed_tips(state: &State) -> BTreeSet<&String> {
     let remote = &state.refs.remote;
-    let usual = remote.iter().filter(|found| [&b"main"[..], b"master"].contains(&found.name.name()));
+    let usual = remote
+        .iter()
+        .filter(|found| [&b"main"[..], b"master"].contains(&found.name.name()));
     let usual = usual.filter(|found| found.name.folders().count() == 3);
-    let tips: BTreeSet<&String> = state.default_tips.iter().chain(usual.map(|found| &found.id)).collect();
-    if tips.is_empty() { remote.iter().map(|found| &found.id).collect() } else { tips }
+    let tips: BTreeSet<&String> = state
+        .default_tips
+        .iter()
+        .chain(usual.map(|found| &found.id))
+        .collect();
+    if tips.is_empty() {
+        remote.iter().map(|found| &found.id).collect()
+    } else {
+        tips
+    }
 }
 
 /// The object ids in state files. A todo list shortens them, and an autostash is named nowhere else.
 fn mentioned(state: &State, format: ObjectFormat) -> impl Iterator<Item = &str> {
-    state.operation_files().filter(|(name, _)| *name != SHALLOW).flat_map(move |(name, bytes)| {
-        let shortened = name.ends_with("todo") || name.ends_with("/done");
-        let words = bytes.split(|byte| !byte.is_ascii_alphanumeric()).filter_map(|word| str::from_utf8(word).ok());
-        let is_short_id =
-            move |word: &str| shortened && word.len() >= 4 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
-        words.filter(move |word| format.is_id(word) || is_short_id(word))
-    })
+    state
+        .operation_files()
+        .filter(|(name, _)| *name != SHALLOW)
+        .flat_map(move |(name, bytes)| {
+            let shortened = name.ends_with("todo") || name.ends_with("/done");
+            let words = bytes
+                .split(|byte| !byte.is_ascii_alphanumeric())
+                .filter_map(|word| str::from_utf8(word).ok());
+            let is_short_id = move |word: &str| {
+                shortened && word.len() >= 4 && word.bytes().all(|byte| byte.is_ascii_hexdigit())
+            };
+            words.filter(move |word| format.is_id(word) || is_short_id(word))
+        })
 }
 
 /// The objects of a bundle's two packs.
@@ -95,32 +137,70 @@ impl Objects {
             let listed = tracking.shadow.rev_list(&options, wanted, unwanted)?;
             missing += listed.lines().filter(|line| line.starts_with('?')).count();
             // The names after the ids help git to find deltas.
-            Ok(listed.lines().filter(|line| !line.starts_with('?')).map(str::to_owned).collect())
+            Ok(listed
+                .lines()
+                .filter(|line| !line.starts_with('?'))
+                .map(str::to_owned)
+                .collect())
         };
-        let commits = list(history.tips.difference(packed).collect(), history.prerequisites.union(packed).collect())?;
+        let commits = list(
+            history.tips.difference(packed).collect(),
+            history.prerequisites.union(packed).collect(),
+        )?;
         let kinds = tracking.shadow.describe(loose)?;
         let loose = if kinds.iter().flatten().all(|object| object.kind == "blob") {
             loose.iter().cloned().collect()
         } else {
-            let base_tree = tracking.state.refs.base.as_ref().map(|base| format!("{base}^{{tree}}"));
-            list(loose.iter().collect(), history.tips.union(&history.prerequisites).chain(&base_tree).collect())?
+            let base_tree = tracking
+                .state
+                .refs
+                .base
+                .as_ref()
+                .map(|base| format!("{base}^{{tree}}"));
+            list(
+                loose.iter().collect(),
+                history
+                    .tips
+                    .union(&history.prerequisites)
+                    .chain(&base_tree)
+                    .collect(),
+            )?
         };
-        Ok(Self { history: commits, loose, missing })
+        Ok(Self {
+            history: commits,
+            loose,
+            missing,
+        })
     }
 
     fn ids(&self) -> impl Iterator<Item = &str> {
-        self.history.iter().chain(&self.loose).filter_map(|line| line.split(' ').next())
+        self.history
+            .iter()
+            .chain(&self.loose)
+            .filter_map(|line| line.split(' ').next())
     }
 
     /// What they take in the repository, which is about what they will take in the packs.
     pub fn stored_bytes(&self, shadow: &Shadow) -> Result<u64> {
-        Ok(shadow.describe(self.ids())?.iter().flatten().map(|object| object.stored_bytes).sum())
+        Ok(shadow
+            .describe(self.ids())?
+            .iter()
+            .flatten()
+            .map(|object| object.stored_bytes)
+            .sum())
     }
 
-    pub fn save(&self, tracking: &Tracking, sink: &Sink, folder: &RawPath, history_pack: usize) -> Result<()> {
-        for (name, objects) in
-            [(format!("history-{history_pack}.pack"), &self.history), (INDEX_PACK.into(), &self.loose)]
-        {
+    pub fn save(
+        &self,
+        tracking: &Tracking,
+        sink: &Sink,
+        folder: &RawPath,
+        history_pack: usize,
+    ) -> Result<()> {
+        for (name, objects) in [
+            (format!("history-{history_pack}.pack"), &self.history),
+            (INDEX_PACK.into(), &self.loose),
+        ] {
             if !objects.is_empty() {
                 let options = ["pack-objects", "--stdout", "--quiet", "--delta-base-offset"];
                 let git = tracking.shadow.git().args(options).input(lines(objects));
@@ -129,7 +209,10 @@ impl Objects {
         }
         self.save_lfs(tracking, sink, folder)?;
         if self.missing > 0 && !tracking.state.is_partial_clone() {
-            bail!("the repository has lost {}", crate::text::count(self.missing, "object"));
+            bail!(
+                "the repository has lost {}",
+                crate::base::text::count(self.missing, "object")
+            );
         }
         Ok(())
     }
@@ -142,16 +225,33 @@ impl Objects {
             return Ok(());
         }
         let objects = tracking.shadow.describe(self.ids())?;
-        let small = objects.iter().flatten().filter(|object| object.kind == "blob" && object.bytes < POINTER_BYTES);
+        let small = objects
+            .iter()
+            .flatten()
+            .filter(|object| object.kind == "blob" && object.bytes < POINTER_BYTES);
         let mut wanted = BTreeSet::new();
-        read_blobs(tracking.shadow.git(), small.map(|object| &object.id), |_, content| {
-            let text = content.and_then(|content| std::io::read_to_string(content).ok()).unwrap_or_default();
-            wanted.extend(text.lines().find_map(|line| line.strip_prefix("oid sha256:")).map(str::to_owned));
-            Ok(())
-        })?;
+        read_blobs(
+            tracking.shadow.git(),
+            small.map(|object| &object.id),
+            |_, content| {
+                let text = content
+                    .and_then(|content| std::io::read_to_string(content).ok())
+                    .unwrap_or_default();
+                wanted.extend(
+                    text.lines()
+                        .find_map(|line| line.strip_prefix("oid sha256:"))
+                        .map(str::to_owned),
+                );
+                Ok(())
+            },
+        )?;
         for id in wanted {
-            if let Some(path) = lfs_path(&id).map(|path| store.join(path)).filter(|path| path.exists()) {
-                let file = disk::open(&path).with_context(|| format!("cannot read {}", path.display()))?;
+            if let Some(path) = lfs_path(&id)
+                .map(|path| store.join(path))
+                .filter(|path| path.exists())
+            {
+                let file =
+                    disk::open(&path).with_context(|| format!("cannot read {}", path.display()))?;
                 sink.put(&folder.join(LFS).join(id), file, false)?;
             }
         }
@@ -161,5 +261,7 @@ impl Objects {
 
 /// Where an LFS store keeps an object. `None` for what is no id.
 pub(super) fn lfs_path(id: &str) -> Option<std::path::PathBuf> {
-    ObjectFormat::Sha256.is_id(id).then(|| Path::new(&id[..2]).join(&id[2..4]).join(id))
+    ObjectFormat::Sha256
+        .is_id(id)
+        .then(|| Path::new(&id[..2]).join(&id[2..4]).join(id))
 }

@@ -7,7 +7,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::disk;
 use super::name::RawPath;
-use crate::limits::{IGNORED_FILE_BYTES, IGNORED_FILES, IGNORED_TOTAL_BYTES};
+use crate::base::limits::{IGNORED_FILE_BYTES, IGNORED_FILES, IGNORED_TOTAL_BYTES};
 
 /// Left out only where git ignores them too.
 const REBUILDABLE: [&str; 26] = [
@@ -59,20 +59,33 @@ impl Rules {
             patterns: OnceLock::new(),
         };
         // Unlike a .gitignore, these may be links.
-        let files = files.into_iter().filter_map(|file| file.canonicalize().ok());
-        files.fold(Arc::new(none), |rules, file| rules.with(RawPath::default(), file))
+        let files = files
+            .into_iter()
+            .filter_map(|file| file.canonicalize().ok());
+        files.fold(Arc::new(none), |rules, file| {
+            rules.with(RawPath::default(), file)
+        })
     }
 
     pub fn with(self: &Arc<Self>, folder: RawPath, file: PathBuf) -> Arc<Self> {
         let parent = Some(Arc::clone(self));
-        Arc::new(Self { parent, folder, file, ignore_case: self.ignore_case, patterns: OnceLock::new() })
+        Arc::new(Self {
+            parent,
+            folder,
+            file,
+            ignore_case: self.ignore_case,
+            patterns: OnceLock::new(),
+        })
     }
 
     pub fn ignores(&self, path: &RawPath, is_folder: bool) -> bool {
-        let mut verdicts = std::iter::successors(Some(self), |rules| rules.parent.as_deref()).filter_map(|rules| {
-            let found = rules.patterns().matched(path.below(&rules.folder)?.to_path(), is_folder);
-            (!found.is_none()).then(|| found.is_ignore())
-        });
+        let mut verdicts = std::iter::successors(Some(self), |rules| rules.parent.as_deref())
+            .filter_map(|rules| {
+                let found = rules
+                    .patterns()
+                    .matched(path.below(&rules.folder)?.to_path(), is_folder);
+                (!found.is_none()).then(|| found.is_ignore())
+            });
         verdicts.next().unwrap_or(false)
     }
 
@@ -82,7 +95,10 @@ impl Rules {
             let mut builder = GitignoreBuilder::new(".");
             let _ = builder.case_insensitive(self.ignore_case);
             let bytes = disk::read(&self.file).unwrap_or_default();
-            for line in String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines() {
+            for line in String::from_utf8_lossy(&bytes)
+                .trim_start_matches('\u{feff}')
+                .lines()
+            {
                 // To git a brace is an ordinary character.
                 let _ = builder.add_line(None, &line.replace('{', "\\{").replace('}', "\\}"));
             }
@@ -109,8 +125,14 @@ impl Allowance {
 
     /// Why an ignored folder is left out, if it is.
     pub fn refuses_folder(&self, folder: &Path) -> Option<&'static str> {
-        let known = folder.file_name().is_some_and(|name| REBUILDABLE.iter().any(|known| name == *known));
-        if known || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|sign| folder.join(sign).exists()) {
+        let known = folder
+            .file_name()
+            .is_some_and(|name| REBUILDABLE.iter().any(|known| name == *known));
+        if known
+            || ["CACHEDIR.TAG", "pyvenv.cfg"]
+                .iter()
+                .any(|sign| folder.join(sign).exists())
+        {
             return Some("ignored build or dependency folder");
         }
         (self.files >= IGNORED_FILES).then_some(Self::SPENT)

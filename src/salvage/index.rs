@@ -6,11 +6,11 @@ use std::ops::Range;
 use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 
-use super::disk::{self, Stamp};
+use super::disk::{self, FileStat};
 use super::format::ObjectFormat;
 use super::name::{RawPath, lines, records, split_once};
+use crate::base::text::hex;
 use crate::git::runner::Git;
-use crate::text::hex;
 
 pub(super) const PLAIN: u32 = 0o100_644;
 pub(super) const EXECUTABLE: u32 = 0o100_755;
@@ -37,20 +37,42 @@ pub(super) struct Item {
 
 impl Item {
     pub fn new(path: RawPath, mode: u32, id: String) -> Self {
-        Self { path, mode, id, ..Self::default() }
+        Self {
+            path,
+            mode,
+            id,
+            ..Self::default()
+        }
     }
 
     /// Whether the file is the very one that git hashed. A change in the second in which the index
     /// was written may have left no trace, so such a file does not count.
-    pub fn is_untouched(&self, stamp: &Stamp, index_time: i64) -> bool {
-        let Stamp { changed, modified, inode, bytes, .. } = *stamp;
-        let now = [changed.0, changed.1, modified.0, modified.1, inode as i64, bytes as i64].map(|field| field as u32);
+    pub fn is_untouched(&self, stat: &FileStat, index_time: i64) -> bool {
+        let FileStat {
+            changed,
+            modified,
+            inode,
+            bytes,
+            ..
+        } = *stat;
+        let now = [
+            changed.0,
+            changed.1,
+            modified.0,
+            modified.1,
+            inode as i64,
+            bytes as i64,
+        ]
+        .map(|field| field as u32);
         self.seen == Some(now) && modified.0.max(changed.0) < index_time && bytes > 0
     }
 
     /// Whether a checkout of the index puts a file or a link here.
     pub fn is_checked_out(&self) -> bool {
-        self.stage == 0 && !self.skip_worktree && !self.intent_to_add && ![GITLINK, TREE].contains(&self.mode)
+        self.stage == 0
+            && !self.skip_worktree
+            && !self.intent_to_add
+            && ![GITLINK, TREE].contains(&self.mode)
     }
 
     pub fn same_object(&self, other: &Self) -> bool {
@@ -65,12 +87,15 @@ pub(super) struct Listing(pub Vec<Item>);
 impl Listing {
     /// The index that `git` would use. `--debug` may change its form; files are then hashed instead.
     pub fn of_index(git: Git) -> Result<Self> {
-        let listed = git.args(["ls-files", "-z", "--stage", "-v", "--sparse", "--debug"]).run()?;
+        let listed = git
+            .args(["ls-files", "-z", "--stage", "-v", "--sparse", "--debug"])
+            .run()?;
         let mut entries = Vec::new();
         let mut rest = listed.as_slice();
         while let Some((record, after)) = split_once(rest, 0) {
             rest = after;
-            while let Some((_, next)) = split_once(rest, b'\n').filter(|_| rest.starts_with(b"  ")) {
+            while let Some((_, next)) = split_once(rest, b'\n').filter(|_| rest.starts_with(b"  "))
+            {
                 rest = next;
             }
             entries.push((record, &after[..after.len() - rest.len()]));
@@ -82,31 +107,48 @@ impl Listing {
             read_details(details, &mut item);
             Some(item)
         };
-        entries.into_par_iter().map(parse).collect::<Option<_>>().map(Self).context("git listed the index oddly")
+        entries
+            .into_par_iter()
+            .map(parse)
+            .collect::<Option<_>>()
+            .map(Self)
+            .context("git listed the index oddly")
     }
 
     /// Git lists a damaged index as if it were sound.
     pub fn checked(self) -> Result<Self> {
-        let sound =
-            |item: &Item| !item.path.0.is_empty() && [PLAIN, EXECUTABLE, LINK, GITLINK, TREE].contains(&item.mode);
-        ensure!(self.0.iter().all(sound) && self.0.is_sorted_by_key(|item| &item.path), "its entries make no sense");
+        let sound = |item: &Item| {
+            !item.path.0.is_empty() && [PLAIN, EXECUTABLE, LINK, GITLINK, TREE].contains(&item.mode)
+        };
+        ensure!(
+            self.0.iter().all(sound) && self.0.is_sorted_by_key(|item| &item.path),
+            "its entries make no sense"
+        );
         Ok(self)
     }
 
     /// The stages that `git checkout -m` can bring back after a conflict was resolved.
     pub fn of_resolved_conflicts(git: Git) -> Result<Self> {
-        let listed = git.args(["ls-files", "-z", "--sparse", "--resolve-undo"]).run()?;
+        let listed = git
+            .args(["ls-files", "-z", "--sparse", "--resolve-undo"])
+            .run()?;
         Ok(Self(records(&listed).filter_map(parse_entry).collect()))
     }
 
     /// A commit's files, and its folders as `folder/`.
     pub fn of_commit(git: Git, commit: &str) -> Result<Self> {
-        let listed = git.args(["ls-tree", "-r", "-t", "-z", "--full-tree", commit]).run()?;
+        let listed = git
+            .args(["ls-tree", "-r", "-t", "-z", "--full-tree", commit])
+            .run()?;
         let item = |record: &[u8]| {
             let (fields, path) = split_once(record, b'\t')?;
             let mut fields = str::from_utf8(fields).ok()?.split(' ');
             let mode = u32::from_str_radix(fields.next()?, 8).ok()?;
-            let path = if mode == TREE { RawPath::from(path).join("") } else { path.into() };
+            let path = if mode == TREE {
+                RawPath::from(path).join("")
+            } else {
+                path.into()
+            };
             Some(Item::new(path, mode, fields.nth(1)?.to_owned()))
         };
         let mut items: Vec<Item> = records(&listed).filter_map(item).collect();
@@ -116,18 +158,27 @@ impl Listing {
 
     /// The entries that are still whole at the start of a damaged index of version 2 or 3.
     pub fn rescued_from(bytes: &[u8], format: ObjectFormat) -> Self {
-        let word = |bytes: &[u8], at: usize| Some(u32::from_be_bytes(bytes.get(at..at + 4)?.try_into().ok()?));
-        let mut rest = bytes.get(12..).filter(|_| matches!(word(bytes, 4), Some(2 | 3))).unwrap_or_default();
+        let word = |bytes: &[u8], at: usize| {
+            Some(u32::from_be_bytes(bytes.get(at..at + 4)?.try_into().ok()?))
+        };
+        let mut rest = bytes
+            .get(12..)
+            .filter(|_| matches!(word(bytes, 4), Some(2 | 3)))
+            .unwrap_or_default();
         let next = || {
             let flags_at = 40 + format.id_bytes();
             let (mode, flags) = (word(rest, 24)?, word(rest, flags_at - 2)? & 0xffff);
             let path_at = flags_at + if flags & 0x4000 == 0 { 2 } else { 4 };
             let (path, _) = split_once(rest.get(path_at..)?, 0)?;
-            let sound =
-                [PLAIN, EXECUTABLE, LINK, GITLINK].contains(&mode) && path.len().min(0xfff) == flags as usize & 0xfff;
-            let item =
-                Item { stage: (flags >> 12) as u8 & 3, ..Item::new(path.into(), mode, hex(&rest[40..flags_at])) };
-            rest = rest.get((path_at + path.len() + 8) & !7..).unwrap_or_default();
+            let sound = [PLAIN, EXECUTABLE, LINK, GITLINK].contains(&mode)
+                && path.len().min(0xfff) == flags as usize & 0xfff;
+            let item = Item {
+                stage: (flags >> 12) as u8 & 3,
+                ..Item::new(path.into(), mode, hex(&rest[40..flags_at]))
+            };
+            rest = rest
+                .get((path_at + path.len() + 8) & !7..)
+                .unwrap_or_default();
             sound.then_some(item)
         };
         Self(std::iter::from_fn(next).collect())
@@ -152,7 +203,10 @@ impl Listing {
         let differs = |&at: &usize| {
             let item = &self.0[at];
             while rest.next_if(|old| old.path < item.path).is_some() {}
-            item.stage != 0 || !rest.peek().is_some_and(|old| old.path == item.path && old.same_object(item))
+            item.stage != 0
+                || !rest
+                    .peek()
+                    .is_some_and(|old| old.path == item.path && old.same_object(item))
         };
         (0..self.0.len()).filter(differs).collect()
     }
@@ -164,10 +218,16 @@ impl Listing {
 
 /// Git skips an index's checksum when it reads one.
 pub(super) fn check_sum(index: Option<&Vec<u8>>, format: ObjectFormat) -> Result<()> {
-    let split = index.and_then(|bytes| bytes.split_at_checked(bytes.len().checked_sub(format.id_bytes())?));
+    let split =
+        index.and_then(|bytes| bytes.split_at_checked(bytes.len().checked_sub(format.id_bytes())?));
     // With `index.skipHash` the checksum is all zeros.
-    if let Some((content, checksum)) = split.filter(|(_, checksum)| checksum.iter().any(|&byte| byte != 0)) {
-        ensure!(disk::git_hash(format, content)? == hex(checksum), "its checksum is wrong");
+    if let Some((content, checksum)) =
+        split.filter(|(_, checksum)| checksum.iter().any(|&byte| byte != 0))
+    {
+        ensure!(
+            disk::git_hash(format, content)? == hex(checksum),
+            "its checksum is wrong"
+        );
     }
     Ok(())
 }
@@ -175,7 +235,14 @@ pub(super) fn check_sum(index: Option<&Vec<u8>>, format: ObjectFormat) -> Result
 /// As `git ls-files -z --stage` prints entries, and `git update-index -z --index-info` reads them.
 pub(super) fn serialize<'a>(items: impl IntoIterator<Item = &'a Item>) -> Vec<u8> {
     let mut bytes = Vec::new();
-    for Item { mode, id, stage, path, .. } in items {
+    for Item {
+        mode,
+        id,
+        stage,
+        path,
+        ..
+    } in items
+    {
         let _ = write!(bytes, "{mode:06o} {id} {stage}\t");
         bytes.extend_from_slice(&path.0);
         bytes.push(0);
@@ -186,15 +253,32 @@ pub(super) fn serialize<'a>(items: impl IntoIterator<Item = &'a Item>) -> Vec<u8
 pub(super) fn parse_entry(record: &[u8]) -> Option<Item> {
     let (fields, path) = split_once(record, b'\t')?;
     let mut fields = str::from_utf8(fields).ok()?.split(' ');
-    let item = Item::new(path.into(), u32::from_str_radix(fields.next()?, 8).ok()?, fields.next()?.to_owned());
-    Some(Item { stage: fields.next()?.parse().ok()?, ..item })
+    let item = Item::new(
+        path.into(),
+        u32::from_str_radix(fields.next()?, 8).ok()?,
+        fields.next()?.to_owned(),
+    );
+    Some(Item {
+        stage: fields.next()?.parse().ok()?,
+        ..item
+    })
 }
 
 fn read_details(text: &[u8], item: &mut Item) -> Option<()> {
     let mut words = str::from_utf8(text).ok()?.split_ascii_whitespace();
     let mut value = |label: &str| words.find(|word| *word == label).and_then(|_| words.next());
-    let (changed, modified) = (value("ctime:")?.split_once(':')?, value("mtime:")?.split_once(':')?);
-    let fields = [changed.0, changed.1, modified.0, modified.1, value("ino:")?, value("size:")?];
+    let (changed, modified) = (
+        value("ctime:")?.split_once(':')?,
+        value("mtime:")?.split_once(':')?,
+    );
+    let fields = [
+        changed.0,
+        changed.1,
+        modified.0,
+        modified.1,
+        value("ino:")?,
+        value("size:")?,
+    ];
     item.intent_to_add = u32::from_str_radix(value("flags:")?, 16).ok()? & INTENT_TO_ADD != 0;
     let mut seen = [0; 6];
     for (number, field) in seen.iter_mut().zip(fields) {
@@ -211,22 +295,24 @@ pub(super) fn read_blobs<'a>(
     mut receive: impl FnMut(usize, Option<&mut dyn Read>) -> Result<()>,
 ) -> Result<()> {
     let ids: Vec<_> = ids.into_iter().collect();
-    git.args(["cat-file", "--batch=%(objectsize)", "--buffer"]).input(lines(&ids)).stream(|output| {
-        let mut output = BufReader::with_capacity(64 * 1024, output);
-        for (position, id) in ids.iter().enumerate() {
-            let mut header = String::new();
-            output.read_line(&mut header)?;
-            let Ok(size) = header.trim_end().parse::<u64>() else {
-                receive(position, None)?;
-                continue;
-            };
-            let mut content = (&mut output).take(size);
-            receive(position, Some(&mut content))?;
-            std::io::copy(&mut content, &mut std::io::sink())?;
-            if output.read_exact(&mut [0]).is_err() {
-                bail!("git could not read all of blob {id}");
+    git.args(["cat-file", "--batch=%(objectsize)", "--buffer"])
+        .input(lines(&ids))
+        .stream(|output| {
+            let mut output = BufReader::with_capacity(64 * 1024, output);
+            for (position, id) in ids.iter().enumerate() {
+                let mut header = String::new();
+                output.read_line(&mut header)?;
+                let Ok(size) = header.trim_end().parse::<u64>() else {
+                    receive(position, None)?;
+                    continue;
+                };
+                let mut content = (&mut output).take(size);
+                receive(position, Some(&mut content))?;
+                std::io::copy(&mut content, &mut std::io::sink())?;
+                if output.read_exact(&mut [0]).is_err() {
+                    bail!("git could not read all of blob {id}");
+                }
             }
-        }
-        Ok(())
-    })
+            Ok(())
+        })
 }

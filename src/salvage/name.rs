@@ -48,7 +48,17 @@ impl fmt::Display for RawPath {
 impl RawPath {
     pub fn of(path: &Path) -> Self {
         let bytes = path.as_os_str().as_encoded_bytes().iter();
-        Self(bytes.map(|&byte| if cfg!(windows) && byte == b'\\' { b'/' } else { byte }).collect())
+        Self(
+            bytes
+                .map(|&byte| {
+                    if cfg!(windows) && byte == b'\\' {
+                        b'/'
+                    } else {
+                        byte
+                    }
+                })
+                .collect(),
+        )
     }
 
     pub fn to_path(&self) -> PathBuf {
@@ -69,7 +79,10 @@ impl RawPath {
     }
 
     pub(crate) fn name(&self) -> &[u8] {
-        self.0.rsplit(|&byte| byte == b'/').next().unwrap_or_default()
+        self.0
+            .rsplit(|&byte| byte == b'/')
+            .next()
+            .unwrap_or_default()
     }
 
     /// Each folder above this path, outermost first, without the root.
@@ -79,7 +92,9 @@ impl RawPath {
 
     /// The rest of this path, if it lies below `folder`.
     pub(crate) fn below(&self, folder: &Self) -> Option<Self> {
-        self.0.strip_prefix(folder.join("").0.as_slice()).map(Self::from)
+        self.0
+            .strip_prefix(folder.join("").0.as_slice())
+            .map(Self::from)
     }
 
     /// In C quotes: the one form that git's line-by-line inputs accept for any name.
@@ -94,7 +109,9 @@ impl RawPath {
 
 /// The records of a NUL-terminated list.
 pub(crate) fn records(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
-    bytes.split(|&byte| byte == 0).filter(|record| !record.is_empty())
+    bytes
+        .split(|&byte| byte == 0)
+        .filter(|record| !record.is_empty())
 }
 
 pub(crate) fn split_once(bytes: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {

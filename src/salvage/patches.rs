@@ -15,22 +15,44 @@ use super::shadow::Shadow;
 use super::sink::Sink;
 use super::survey::Survey;
 use super::tracking::Tracking;
-use crate::limits::PATCHED_FILE_BYTES;
+use crate::base::limits::PATCHED_FILE_BYTES;
 
 /// One path in the base, the index and the working tree.
 struct Versions([Option<Item>; 3]);
 
-pub(super) fn save(survey: &Survey, tracking: &Tracking, sink: &Sink, folder: &RawPath) -> Result<()> {
+pub(super) fn save(
+    survey: &Survey,
+    tracking: &Tracking,
+    sink: &Sink,
+    folder: &RawPath,
+) -> Result<()> {
     let shadow = &tracking.shadow;
     let mut all = versions(survey, tracking, sink, folder)?;
-    let ids: BTreeSet<&String> = all.iter().flat_map(Versions::blobs).map(|item| &item.id).collect();
-    let sizes: HashMap<String, u64> = shadow.describe(ids)?.into_iter().flatten().map(|o| (o.id, o.bytes)).collect();
-    let fits =
-        |item: &Item| item.mode != index::TREE && sizes.get(&item.id).is_some_and(|size| *size <= PATCHED_FILE_BYTES);
+    let ids: BTreeSet<&String> = all
+        .iter()
+        .flat_map(Versions::blobs)
+        .map(|item| &item.id)
+        .collect();
+    let sizes: HashMap<String, u64> = shadow
+        .describe(ids)?
+        .into_iter()
+        .flatten()
+        .map(|o| (o.id, o.bytes))
+        .collect();
+    let fits = |item: &Item| {
+        item.mode != index::TREE
+            && sizes
+                .get(&item.id)
+                .is_some_and(|size| *size <= PATCHED_FILE_BYTES)
+    };
     let mut left_out = 0;
     for Versions([base, rest @ ..]) in &mut all {
         for side in rest {
-            if base.iter().chain(&*side).any(|item| item.mode != index::GITLINK && !fits(item)) {
+            if base
+                .iter()
+                .chain(&*side)
+                .any(|item| item.mode != index::GITLINK && !fits(item))
+            {
                 left_out += 1;
                 side.clone_from(base);
             }
@@ -41,26 +63,60 @@ pub(super) fn save(survey: &Survey, tracking: &Tracking, sink: &Sink, folder: &R
     (0..3).into_par_iter().try_for_each(|side| {
         let items = index::serialize(all.iter().filter_map(|versions| versions.0[side].as_ref()));
         let git = shadow.writing_git().env("GIT_INDEX_FILE", with_index(side));
-        git.args(["update-index", "-z", "--index-info"]).input(items).run().map(drop)
+        git.args(["update-index", "-z", "--index-info"])
+            .input(items)
+            .run()
+            .map(drop)
     })?;
-    let base = shadow.writing_git().env("GIT_INDEX_FILE", with_index(0)).args(["write-tree", "--missing-ok"]).text()?;
-    [(1, "index.patch"), (2, "worktree.patch")].into_par_iter().try_for_each(|(side, name)| {
-        let options = ["diff-index", "--cached", "--patch", "--binary", "--full-index", "--no-renames", &base];
-        sink.put_output(&folder.join(name), shadow.git().env("GIT_INDEX_FILE", with_index(side)).args(options))
-    })?;
+    let base = shadow
+        .writing_git()
+        .env("GIT_INDEX_FILE", with_index(0))
+        .args(["write-tree", "--missing-ok"])
+        .text()?;
+    [(1, "index.patch"), (2, "worktree.patch")]
+        .into_par_iter()
+        .try_for_each(|(side, name)| {
+            let options = [
+                "diff-index",
+                "--cached",
+                "--patch",
+                "--binary",
+                "--full-index",
+                "--no-renames",
+                &base,
+            ];
+            sink.put_output(
+                &folder.join(name),
+                shadow
+                    .git()
+                    .env("GIT_INDEX_FILE", with_index(side))
+                    .args(options),
+            )
+        })?;
     sink.put_bytes(&folder.join("README.md"), note(tracking, left_out > 0))
 }
 
 impl Versions {
     fn blobs(&self) -> impl Iterator<Item = &Item> {
-        self.0.iter().flatten().filter(|item| item.mode != index::GITLINK)
+        self.0
+            .iter()
+            .flatten()
+            .filter(|item| item.mode != index::GITLINK)
     }
 }
 
-fn versions(survey: &Survey, tracking: &Tracking, sink: &Sink, folder: &RawPath) -> Result<Vec<Versions>> {
+fn versions(
+    survey: &Survey,
+    tracking: &Tracking,
+    sink: &Sink,
+    folder: &RawPath,
+) -> Result<Vec<Versions>> {
     let entries = &survey.changes.entries;
     // A bundle holds no links, so untracked ones travel in the patch.
-    let links = entries.iter().filter(|(_, kind)| matches!(kind, Kind::Link { .. })).map(|(path, _)| path);
+    let links = entries
+        .iter()
+        .filter(|(_, kind)| matches!(kind, Kind::Link { .. }))
+        .map(|(path, _)| path);
     let paths: BTreeSet<&RawPath> = survey.status.tracked.keys().chain(links).collect();
     let (mut all, mut unhashed) = (Vec::new(), Vec::new());
     for path in paths {
@@ -73,11 +129,22 @@ fn versions(survey: &Survey, tracking: &Tracking, sink: &Sink, folder: &RawPath)
         let on_disk = sink.writer.root().join(copy.to_path());
         let working = match entries.get(path) {
             Some(Kind::File { mode }) => {
-                if on_disk.metadata().is_ok_and(|copy| copy.len() <= PATCHED_FILE_BYTES) {
+                if on_disk
+                    .metadata()
+                    .is_ok_and(|copy| copy.len() <= PATCHED_FILE_BYTES)
+                {
                     unhashed.push((all.len(), on_disk));
                 }
-                let mode = if mode & 0o100 == 0 { index::PLAIN } else { index::EXECUTABLE };
-                Some(Item::new(path.clone(), mode, "0".repeat(2 * tracking.shadow.format.id_bytes())))
+                let mode = if mode & 0o100 == 0 {
+                    index::PLAIN
+                } else {
+                    index::EXECUTABLE
+                };
+                Some(Item::new(
+                    path.clone(),
+                    mode,
+                    "0".repeat(2 * tracking.shadow.format.id_bytes()),
+                ))
             }
             Some(Kind::Link { target }) => {
                 let name = format!("links/{}", all.len());
@@ -94,22 +161,34 @@ fn versions(survey: &Survey, tracking: &Tracking, sink: &Sink, folder: &RawPath)
         };
         all.push(Versions([base, staged, working]));
     }
-    let ids = store_blobs(&tracking.shadow, unhashed.iter().map(|(_, file)| RawPath::of(file)))?;
+    let ids = store_blobs(
+        &tracking.shadow,
+        unhashed.iter().map(|(_, file)| RawPath::of(file)),
+    )?;
     for ((at, _), id) in unhashed.iter().zip(ids.lines()) {
-        all[*at].0[2].iter_mut().for_each(|item| item.id = id.to_owned());
+        all[*at].0[2]
+            .iter_mut()
+            .for_each(|item| item.id = id.to_owned());
     }
     Ok(all)
 }
 
 fn store_blobs(shadow: &Shadow, files: impl Iterator<Item = RawPath>) -> Result<String> {
     let names = lines(files.map(|file| file.quoted()));
-    shadow.writing_git().args(["hash-object", "-w", "--no-filters", "--stdin-paths"]).input(names).text()
+    shadow
+        .writing_git()
+        .args(["hash-object", "-w", "--no-filters", "--stdin-paths"])
+        .input(names)
+        .text()
 }
 
 /// Holds ids and no names, so nothing from the worktree can end up in a command.
 fn note(tracking: &Tracking, has_left_out: bool) -> String {
     let start = match tracking.plan.history.prerequisites.is_empty() {
-        true => format!("git init --quiet --object-format={} \"$OUT\"", tracking.shadow.format.name()),
+        true => format!(
+            "git init --quiet --object-format={} \"$OUT\"",
+            tracking.shadow.format.name()
+        ),
         false => "git clone --quiet --no-checkout \"$REPO\" \"$OUT\"".to_owned(),
     };
     let checkout = match &tracking.state.refs.base {
@@ -122,5 +201,8 @@ fn note(tracking: &Tracking, has_left_out: bool) -> String {
         }
         false => "",
     };
-    include_str!("note.md").replace("{start}", &start).replace("{checkout}", &checkout) + left_out
+    include_str!("note.md")
+        .replace("{start}", &start)
+        .replace("{checkout}", &checkout)
+        + left_out
 }

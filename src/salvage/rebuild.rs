@@ -13,9 +13,9 @@ use super::name::{RawPath, lines};
 use super::shadow::Shadow;
 use super::source::Repository;
 use super::state::{self, SHALLOW};
-use crate::error::hinted;
+use crate::base::error::hinted;
+use crate::base::writer::{Writer, mode};
 use crate::git::runner::Git;
-use crate::output::writer::{Writer, mode};
 
 /// A surviving repository that has all the commits that a bundle builds on.
 pub(super) struct Donor {
@@ -28,17 +28,37 @@ impl Donor {
     /// `None` when none is needed.
     pub fn find(git: &GitManifest, candidates: &[PathBuf]) -> Result<Option<Self>> {
         let needed = &git.history.prerequisites;
-        let Some(example) = git.refs.base.as_ref().filter(|base| needed.contains(*base)).or(needed.first()) else {
+        let Some(example) = git
+            .refs
+            .base
+            .as_ref()
+            .filter(|base| needed.contains(*base))
+            .or(needed.first())
+        else {
             return Ok(None);
         };
-        let urls = || git.config.iter().filter(|(key, _)| key.starts_with("remote.") && key.ends_with(".url"));
-        let local = urls().map(|(_, url)| PathBuf::from(url.strip_prefix("file://").unwrap_or(url)));
-        let places = candidates.iter().cloned().chain([git.repository.to_path()]).chain(local);
+        let urls = || {
+            git.config
+                .iter()
+                .filter(|(key, _)| key.starts_with("remote.") && key.ends_with(".url"))
+        };
+        let local =
+            urls().map(|(_, url)| PathBuf::from(url.strip_prefix("file://").unwrap_or(url)));
+        let places = candidates
+            .iter()
+            .cloned()
+            .chain([git.repository.to_path()])
+            .chain(local);
         let supplies = |place: PathBuf| {
             let repository = Repository::at(&place.canonicalize().ok()?).ok()?;
             let shadow = Shadow::new(&repository.common_dir, git.object_format).ok()?;
             let shallow = disk::read(&repository.common_dir.join(SHALLOW)).unwrap_or_default();
-            shadow.describe(needed).ok()?.iter().all(Option::is_some).then_some(Self { shadow, shallow })
+            shadow
+                .describe(needed)
+                .ok()?
+                .iter()
+                .all(Option::is_some)
+                .then_some(Self { shadow, shallow })
         };
         let remote = urls().next().map_or("the repository", |(_, url)| url);
         places.filter_map(supplies).next().map(Some).ok_or_else(|| {
@@ -60,26 +80,39 @@ pub(super) struct Rebuild<'a> {
 impl Rebuild<'_> {
     /// Git in the new repository. No setting of the user's applies, so no filter of theirs runs.
     pub fn git(&self) -> Git {
-        let git = Git::at(self.root).isolated().env("GIT_DIR", self.root.join(".git")).env("GIT_WORK_TREE", self.root);
+        let git = Git::at(self.root)
+            .isolated()
+            .env("GIT_DIR", self.root.join(".git"))
+            .env("GIT_WORK_TREE", self.root);
         git.args(["-c", "sparse.expectFilesOutsideOfPatterns=true"])
     }
 
     /// Goes on after a step fails, and returns the failures. Fails if there is no repository at all.
     pub fn run(&self, donor: Option<&Donor>) -> Result<Vec<anyhow::Error>> {
         let format = format!("--object-format={}", self.manifest.object_format.name());
-        Git::at(self.root).isolated().args(["init", "--quiet", "--template=", &format]).run()?;
+        Git::at(self.root)
+            .isolated()
+            .args(["init", "--quiet", "--template=", &format])
+            .run()?;
         let git_dir = Writer::open(&self.root.join(".git"))?;
         let steps = [
-            self.place_state(&git_dir).context("cannot restore git's state files"),
-            donor.map_or(Ok(()), |donor| self.borrow(donor, &git_dir)).context("cannot copy the pushed history"),
+            self.place_state(&git_dir)
+                .context("cannot restore git's state files"),
+            donor
+                .map_or(Ok(()), |donor| self.borrow(donor, &git_dir))
+                .context("cannot copy the pushed history"),
             self.unpack().context("cannot restore the saved commits"),
-            self.set_refs(&git_dir).context("cannot restore the branches"),
+            self.set_refs(&git_dir)
+                .context("cannot restore the branches"),
             self.configure().context("cannot restore the settings"),
         ];
         // The index may name trees that only it knew. This writes them again, unless a conflict stands.
         let scratch = self.root.join(".git/index.scratch");
         if std::fs::copy(self.root.join(".git/index"), &scratch).is_ok() {
-            self.git().env("GIT_INDEX_FILE", &scratch).args(["write-tree", "--missing-ok"]).output()?;
+            self.git()
+                .env("GIT_INDEX_FILE", &scratch)
+                .args(["write-tree", "--missing-ok"])
+                .output()?;
             git_dir.remove("index.scratch")?;
         }
         Ok(steps.into_iter().filter_map(Result::err).collect())
@@ -88,50 +121,96 @@ impl Rebuild<'_> {
     /// Each state file and LFS object, by its path in the bundle and in the git directory.
     pub fn state_files(&self) -> Vec<(RawPath, PathBuf)> {
         let (state, lfs) = (self.folder.join(GIT_DIR), self.folder.join(LFS));
-        let names = self.bundle.below(&state).into_iter().filter(|name| state::is_state_file(&name.text()));
+        let names = self
+            .bundle
+            .below(&state)
+            .into_iter()
+            .filter(|name| state::is_state_file(&name.text()));
         let objects = self.bundle.below(&lfs).into_iter();
-        let objects =
-            objects.filter_map(|id| Some((lfs.join(&id.0), Path::new("lfs/objects").join(lfs_path(&id.text())?))));
-        names.map(|name| (state.join(&name.0), name.to_path())).chain(objects).collect()
+        let objects = objects.filter_map(|id| {
+            Some((
+                lfs.join(&id.0),
+                Path::new("lfs/objects").join(lfs_path(&id.text())?),
+            ))
+        });
+        names
+            .map(|name| (state.join(&name.0), name.to_path()))
+            .chain(objects)
+            .collect()
     }
 
     fn place_state(&self, git_dir: &Writer) -> Result<()> {
-        self.state_files().into_iter().try_for_each(|(saved, path)| {
-            let content = self.bundle.file(&saved)?;
-            git_dir.write_with(path, mode::PLAIN, |file| disk::copy(content, file).map(drop))
-        })
+        self.state_files()
+            .into_iter()
+            .try_for_each(|(saved, path)| {
+                let content = self.bundle.file(&saved)?;
+                git_dir.write_with(path, mode::PLAIN, |file| {
+                    disk::copy(content, file).map(drop)
+                })
+            })
     }
 
     fn index_pack(&self) -> Git {
-        let partial = self.manifest.config.iter().any(|(key, _)| key.ends_with(".promisor"));
-        self.git().args(["index-pack", "--stdin"]).args(partial.then_some("--promisor"))
+        let partial = self
+            .manifest
+            .config
+            .iter()
+            .any(|(key, _)| key.ends_with(".promisor"));
+        self.git()
+            .args(["index-pack", "--stdin"])
+            .args(partial.then_some("--promisor"))
     }
 
     /// Copies the pushed history, so that the new repository does not depend on the donor.
     fn borrow(&self, donor: &Donor, git_dir: &Writer) -> Result<()> {
         let own = disk::read(&git_dir.root().join(SHALLOW)).unwrap_or_default();
-        let shallow: BTreeSet<&[u8]> =
-            [&own, &donor.shallow].iter().flat_map(|ids| ids.split_inclusive(|&byte| byte == b'\n')).collect();
+        let shallow: BTreeSet<&[u8]> = [&own, &donor.shallow]
+            .iter()
+            .flat_map(|ids| ids.split_inclusive(|&byte| byte == b'\n'))
+            .collect();
         if !shallow.is_empty() {
             let shallow = Vec::from_iter(shallow).concat();
             donor.shadow.write(SHALLOW, &shallow)?;
             git_dir.write(SHALLOW, &shallow, mode::PLAIN)?;
         }
-        let remote = donor.shadow.describe(self.manifest.refs.remote.iter().map(|found| &found.id))?;
-        let wanted = remote.iter().flatten().map(|object| &object.id).chain(&self.manifest.history.prerequisites);
-        let options = ["pack-objects", "--stdout", "--quiet", "--revs", "--delta-base-offset", "--missing=allow-any"];
+        let remote = donor
+            .shadow
+            .describe(self.manifest.refs.remote.iter().map(|found| &found.id))?;
+        let wanted = remote
+            .iter()
+            .flatten()
+            .map(|object| &object.id)
+            .chain(&self.manifest.history.prerequisites);
+        let options = [
+            "pack-objects",
+            "--stdout",
+            "--quiet",
+            "--revs",
+            "--delta-base-offset",
+            "--missing=allow-any",
+        ];
         let pack = |output: &mut dyn std::io::Read| {
             git_dir.write_with("borrowed", mode::PRIVATE, |file| disk::copy(output, file))
         };
-        donor.shadow.git().args(options).input(lines(wanted)).stream(pack)?;
-        let indexed = self.index_pack().run_on(disk::open(&git_dir.root().join("borrowed"))?.into_inner());
+        donor
+            .shadow
+            .git()
+            .args(options)
+            .input(lines(wanted))
+            .stream(pack)?;
+        let indexed = self
+            .index_pack()
+            .run_on(disk::open(&git_dir.root().join("borrowed"))?.into_inner());
         git_dir.remove("borrowed").and(indexed.map(drop))
     }
 
     fn unpack(&self) -> Result<()> {
         let packs = self.folder.join(PACKS);
-        let unpack =
-            |name: RawPath| self.index_pack().run_on(self.bundle.file(&packs.join(name.0))?.into_inner()).map(drop);
+        let unpack = |name: RawPath| {
+            self.index_pack()
+                .run_on(self.bundle.file(&packs.join(name.0))?.into_inner())
+                .map(drop)
+        };
         self.bundle.below(&packs).into_iter().try_for_each(unpack)
     }
 
@@ -139,19 +218,42 @@ impl Rebuild<'_> {
         let refs = &self.manifest.refs;
         let all: Vec<&Ref> = refs.local.iter().chain(&refs.remote).collect();
         let ids = lines(all.iter().map(|found| &found.id));
-        let present = self.git().args(["cat-file", "--batch-check=%(objecttype)"]).input(ids).text()?;
+        let present = self
+            .git()
+            .args(["cat-file", "--batch-check=%(objecttype)"])
+            .input(ids)
+            .text()?;
         let mut updates = Vec::new();
         // A ref whose commit is missing shows in the comparison afterwards.
-        for (found, _) in all.iter().zip(present.lines()).filter(|(_, answer)| !answer.ends_with(" missing")) {
-            updates.extend([b"create ", found.name.0.as_slice(), b"\0", found.id.as_bytes(), b"\0"].concat());
+        for (found, _) in all
+            .iter()
+            .zip(present.lines())
+            .filter(|(_, answer)| !answer.ends_with(" missing"))
+        {
+            updates.extend(
+                [
+                    b"create ",
+                    found.name.0.as_slice(),
+                    b"\0",
+                    found.id.as_bytes(),
+                    b"\0",
+                ]
+                .concat(),
+            );
         }
         let head = match (&refs.branch, &refs.base) {
             (Some(branch), _) => [b"ref: ", branch.0.as_slice(), b"\n"].concat(),
             (None, base) => lines(base).into_bytes(),
         };
-        self.git().args(["update-ref", "-z", "--stdin"]).input(updates).run()?;
+        self.git()
+            .args(["update-ref", "-z", "--stdin"])
+            .input(updates)
+            .run()?;
         git_dir.write("HEAD", &head, mode::PLAIN)?;
-        for (name, entries) in [("logs/HEAD", &refs.head_log), ("logs/refs/stash", &refs.stashes)] {
+        for (name, entries) in [
+            ("logs/HEAD", &refs.head_log),
+            ("logs/refs/stash", &refs.stashes),
+        ] {
             if !entries.is_empty() {
                 git_dir.write(name, reflog(entries).as_bytes(), mode::PLAIN)?;
             }
@@ -162,8 +264,15 @@ impl Rebuild<'_> {
     fn configure(&self) -> Result<()> {
         let mut seen = BTreeSet::new();
         self.manifest.config.iter().try_for_each(|(key, value)| {
-            let how = if seen.insert(key) { "--replace-all" } else { "--add" };
-            self.git().args(["config", "--local", how, "--", key, value]).run().map(drop)
+            let how = if seen.insert(key) {
+                "--replace-all"
+            } else {
+                "--add"
+            };
+            self.git()
+                .args(["config", "--local", how, "--", key, value])
+                .run()
+                .map(drop)
         })
     }
 }
@@ -171,9 +280,14 @@ impl Rebuild<'_> {
 fn reflog(entries: &[LogEntry]) -> String {
     let none = "0".repeat(entries[0].id.len());
     let before = std::iter::once(&none).chain(entries.iter().map(|entry| &entry.id));
-    lines(
-        before
-            .zip(entries)
-            .map(|(old, LogEntry { id, signature, message })| format!("{old} {id} {signature}\t{message}")),
-    )
+    lines(before.zip(entries).map(
+        |(
+            old,
+            LogEntry {
+                id,
+                signature,
+                message,
+            },
+        )| format!("{old} {id} {signature}\t{message}"),
+    ))
 }

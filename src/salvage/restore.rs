@@ -16,9 +16,9 @@ use super::name::RawPath;
 use super::rebuild::{Donor, Rebuild};
 use super::source::{Repository, Source};
 use super::{disk, shadow};
-use crate::error::{Hinted, hinted};
-use crate::output::writer::{Writer, mode};
-use crate::text::count;
+use crate::base::error::{Hinted, hinted};
+use crate::base::text::count;
+use crate::base::writer::{Writer, mode};
 
 /// Stands in the folder until the restore ends, and so tells of one that was cut short.
 const UNFINISHED: &str = "RESTORE-UNFINISHED";
@@ -39,29 +39,62 @@ pub struct Restored {
 pub fn restore(bundle: &Bundle, out: &Path, repositories: &[PathBuf]) -> Result<Restored> {
     bundle.check()?;
     for given in repositories {
-        let found = given.canonicalize().map_err(anyhow::Error::from).and_then(|path| Repository::at(&path));
+        let found = given
+            .canonicalize()
+            .map_err(anyhow::Error::from)
+            .and_then(|path| Repository::at(&path));
         found.map_err(|error| {
-            hinted(format!("{} is no repository: {error:#}", given.display()), "give --repo the top folder of a clone")
+            hinted(
+                format!("{} is no repository: {error:#}", given.display()),
+                "give --repo the top folder of a clone",
+            )
         })?;
     }
-    let here = std::env::current_dir().ok().and_then(|here| Source::enclosing_root(&here));
+    let here = std::env::current_dir()
+        .ok()
+        .and_then(|here| Source::enclosing_root(&here));
     let candidates: Vec<PathBuf> = repositories.iter().cloned().chain(here).collect();
     let top = RawPath::default();
     let manifest = bundle.manifest(&top)?;
-    let donor = manifest.git.as_ref().map(|git| Donor::find(git, &candidates)).transpose();
-    let donor = donor.with_context(|| format!("cannot rebuild {}", bundle.path.display()))?.flatten();
+    let donor = manifest
+        .git
+        .as_ref()
+        .map(|git| Donor::find(git, &candidates))
+        .transpose();
+    let donor = donor
+        .with_context(|| format!("cannot rebuild {}", bundle.path.display()))?
+        .flatten();
 
-    let writer = Writer::create(&disk::resolve(out)?)?;
+    let writer = Writer::create(&crate::base::paths::resolve_on_disk(out)?)?;
     if !writer.claim(UNFINISHED)? {
-        let why = if out.join(UNFINISHED).exists() { "holds a restore that did not finish" } else { "is not empty" };
+        let why = if out.join(UNFINISHED).exists() {
+            "holds a restore that did not finish"
+        } else {
+            "is not empty"
+        };
         return Err(hinted(
             format!("{} {why}, and nothing is ever overwritten", out.display()),
             "choose a new folder with --out",
         ));
     }
-    let mut restoring = Restoring { bundle, result: Restored::default() };
-    restoring.result.problems.extend(bundle.receipt.problems.iter().map(|why| format!("when it was saved: {why}")));
-    let level = Level { folder: top.clone(), path: top, manifest, writer, candidates };
+    let mut restoring = Restoring {
+        bundle,
+        result: Restored::default(),
+    };
+    restoring.result.problems.extend(
+        bundle
+            .receipt
+            .problems
+            .iter()
+            .map(|why| format!("when it was saved: {why}")),
+    );
+    let level = Level {
+        folder: top.clone(),
+        path: top,
+        manifest,
+        writer,
+        candidates,
+    };
     restoring.restore(&level, donor.as_ref())?;
     let mut result = restoring.result;
     result.complete = bundle.receipt.complete && result.problems.is_empty();
@@ -78,10 +111,13 @@ pub fn verify(bundle: &Bundle, repositories: &[PathBuf]) -> Result<Restored> {
 
 /// A folder that was restored read-only could not be emptied.
 fn unlock(folder: &Path) {
-    for inner in disk::children(folder).iter().filter(|path| path.symlink_metadata().is_ok_and(|found| found.is_dir()))
+    for inner in disk::children(folder)
+        .iter()
+        .filter(|path| path.symlink_metadata().is_ok_and(|found| found.is_dir()))
     {
         #[cfg(unix)]
-        let _ = std::fs::set_permissions(inner, std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let _ =
+            std::fs::set_permissions(inner, std::os::unix::fs::PermissionsExt::from_mode(0o700));
         unlock(inner);
     }
 }
@@ -104,46 +140,69 @@ struct Restoring<'a> {
 
 impl Restoring<'_> {
     fn problem(&mut self, level: &Level, text: impl std::fmt::Display) {
-        let place = if level.path.0.is_empty() { String::new() } else { format!("in {}: ", level.path) };
+        let place = if level.path.0.is_empty() {
+            String::new()
+        } else {
+            format!("in {}: ", level.path)
+        };
         self.result.problems.push(format!("{place}{text:#}"));
     }
 
     fn restore(&mut self, level: &Level, donor: Option<&Donor>) -> Result<()> {
         let (bundle, root) = (self.bundle, level.writer.root());
-        let rebuild =
-            level.manifest.git.as_ref().map(|manifest| Rebuild { bundle, folder: &level.folder, manifest, root });
+        let rebuild = level.manifest.git.as_ref().map(|manifest| Rebuild {
+            bundle,
+            folder: &level.folder,
+            manifest,
+            root,
+        });
         let mut expected = BTreeMap::new();
         let mut failures = Vec::new();
         let mut index = Listing::default();
         if let Some(rebuild) = &rebuild {
-            match rebuild.run(donor).and_then(|steps| Ok((steps, Listing::of_index(rebuild.git())?))) {
+            match rebuild
+                .run(donor)
+                .and_then(|steps| Ok((steps, Listing::of_index(rebuild.git())?)))
+            {
                 Ok(rebuilt) => (failures, index) = rebuilt,
                 Err(error) => failures.push(error.context("cannot rebuild the repository")),
             }
             failures.extend(check_out(level, rebuild, &index, &mut expected));
         }
-        let placed: Vec<_> = level.manifest.entries.par_iter().map(|entry| (entry, self.place(level, entry))).collect();
+        let placed: Vec<_> = level
+            .manifest
+            .entries
+            .par_iter()
+            .map(|entry| (entry, self.place(level, entry)))
+            .collect();
         for (entry, placed) in placed {
             match placed {
                 Ok(placed) => expected.extend(placed.map(|placed| (entry.path.clone(), placed))),
                 Err(error) => failures.push(error),
             }
         }
-        self.result.files +=
-            expected.values().filter(|e| !matches!(e, Expected::Directory { .. } | Expected::Repository)).count();
+        self.result.files += expected
+            .values()
+            .filter(|e| !matches!(e, Expected::Directory { .. } | Expected::Repository))
+            .count();
         self.restore_nested(level, &mut failures);
         failures.extend(set_folder_modes(level, &expected).err());
         if level.path.0.is_empty() && !expected.contains_key(&UNFINISHED.into()) {
             level.writer.remove(UNFINISHED)?;
         }
 
-        let differences = rebuild.iter().map(|rebuild| compare::repository(rebuild, &index));
+        let differences = rebuild
+            .iter()
+            .map(|rebuild| compare::repository(rebuild, &index));
         for found in differences.chain([compare::files(root, &expected)]) {
-            failures.extend(
-                found.map_or_else(|error| vec![error], |all| all.into_iter().map(anyhow::Error::msg).collect()),
-            );
+            failures.extend(found.map_or_else(
+                |error| vec![error],
+                |all| all.into_iter().map(anyhow::Error::msg).collect(),
+            ));
         }
-        failures.into_iter().for_each(|failure| self.problem(level, failure));
+        failures
+            .into_iter()
+            .for_each(|failure| self.problem(level, failure));
         self.advise(level);
         Ok(())
     }
@@ -155,31 +214,60 @@ impl Restoring<'_> {
             Kind::File { mode } => {
                 let copy = copy_of(&level.folder, path);
                 write_exactly(writer, path, &mut self.bundle.file(&copy)?, *mode)?;
-                Expected::Copy { sha256: self.bundle.hash_of(&copy), mode: *mode }
+                Expected::Copy {
+                    sha256: self.bundle.hash_of(&copy),
+                    mode: *mode,
+                }
             }
             Kind::Link { target } => {
-                writer.link(target_path, &target.to_path()).map(|()| Expected::Link { target: target.clone() })?
+                writer
+                    .link(target_path, &target.to_path())
+                    .map(|()| Expected::Link {
+                        target: target.clone(),
+                    })?
             }
-            Kind::Directory { mode } => writer.create_dir(target_path).map(|()| Expected::Directory { mode: *mode })?,
-            Kind::Repository { .. } => writer.create_dir(target_path).map(|()| Expected::Repository)?,
+            Kind::Directory { mode } => writer
+                .create_dir(target_path)
+                .map(|()| Expected::Directory { mode: *mode })?,
+            Kind::Repository { .. } => writer
+                .create_dir(target_path)
+                .map(|()| Expected::Repository)?,
         }))
     }
 
     fn restore_nested(&mut self, level: &Level, failures: &mut Vec<anyhow::Error>) {
-        let repositories = level.manifest.entries.iter().filter(|entry| matches!(entry.kind, Kind::Repository { .. }));
+        let repositories = level
+            .manifest
+            .entries
+            .iter()
+            .filter(|entry| matches!(entry.kind, Kind::Repository { .. }));
         for (number, Entry { path, .. }) in repositories.enumerate() {
             let restored = self.enter(level, number, path).and_then(|mut inner| {
-                let donor = inner.manifest.git.as_ref().map(|git| Donor::find(git, &inner.candidates)).transpose();
+                let donor = inner
+                    .manifest
+                    .git
+                    .as_ref()
+                    .map(|git| Donor::find(git, &inner.candidates))
+                    .transpose();
                 // Its changed files are still worth having.
                 let donor = donor.unwrap_or_else(|error| {
-                    let hint = error.downcast_ref::<Hinted>().map_or("", |hinted| &hinted.hint);
-                    self.problem(&inner, format!("only the changed files are back, because {error}; {hint}"));
+                    let hint = error
+                        .downcast_ref::<Hinted>()
+                        .map_or("", |hinted| &hinted.hint);
+                    self.problem(
+                        &inner,
+                        format!("only the changed files are back, because {error}; {hint}"),
+                    );
                     inner.manifest.git = None;
                     None
                 });
                 self.restore(&inner, donor.flatten().as_ref())
             });
-            failures.extend(restored.with_context(|| format!("cannot restore {path}")).err());
+            failures.extend(
+                restored
+                    .with_context(|| format!("cannot restore {path}"))
+                    .err(),
+            );
         }
     }
 
@@ -188,13 +276,23 @@ impl Restoring<'_> {
         // This fails where a link stands in the way, so the path below stays inside.
         level.writer.create_dir(path.to_path())?;
         let writer = Writer::open(&level.writer.root().join(path.to_path()))?;
-        anyhow::ensure!(disk::children(writer.root()).is_empty(), "something else is already in its place");
-        let recorded = level.manifest.git.iter().map(|git| git.repository.to_path());
-        let outer: Vec<PathBuf> = level.candidates.iter().cloned().chain(recorded).collect();
-        let inside = outer
+        anyhow::ensure!(
+            disk::children(writer.root()).is_empty(),
+            "something else is already in its place"
+        );
+        let recorded = level
+            .manifest
+            .git
             .iter()
-            .flat_map(|outer| ["", "modules", ".git/modules"].map(|store| outer.join(store).join(path.to_path())));
-        let candidates = inside.chain(level.candidates.iter().cloned()).filter(|path| path.exists()).collect();
+            .map(|git| git.repository.to_path());
+        let outer: Vec<PathBuf> = level.candidates.iter().cloned().chain(recorded).collect();
+        let inside = outer.iter().flat_map(|outer| {
+            ["", "modules", ".git/modules"].map(|store| outer.join(store).join(path.to_path()))
+        });
+        let candidates = inside
+            .chain(level.candidates.iter().cloned())
+            .filter(|path| path.exists())
+            .collect();
         Ok(Level {
             manifest: self.bundle.manifest(&folder)?,
             folder,
@@ -206,17 +304,29 @@ impl Restoring<'_> {
 
     fn advise(&mut self, level: &Level) {
         if let Some(example) = level.manifest.set_aside.first() {
-            let (files, place) = (count(level.manifest.set_aside.len(), "file"), level.folder.join(SET_ASIDE));
+            let (files, place) = (
+                count(level.manifest.set_aside.len(), "file"),
+                level.folder.join(SET_ASIDE),
+            );
             self.problem(
                 level,
                 format!("{files} named like or inside a .git, such as {example}, stayed in the bundle's {place}/"),
             );
         }
-        let todo = self.bundle.file(&level.folder.join(GIT_DIR).join("rebase-merge/git-rebase-todo"));
-        let todo = todo.ok().and_then(|file| std::io::read_to_string(file.take(crate::limits::METADATA_BYTES)).ok());
+        let todo = self.bundle.file(
+            &level
+                .folder
+                .join(GIT_DIR)
+                .join("rebase-merge/git-rebase-todo"),
+        );
+        let todo = todo.ok().and_then(|file| {
+            std::io::read_to_string(file.take(crate::base::limits::METADATA_BYTES)).ok()
+        });
         let runs = |line: &&str| matches!(line.split_whitespace().next(), Some("exec" | "x"));
         if let Some(line) = todo.unwrap_or_default().lines().find(runs) {
-            self.result.warnings.push(format!("continuing the rebase will run commands, starting with: {line}"));
+            self.result.warnings.push(format!(
+                "continuing the rebase will run commands, starting with: {line}"
+            ));
         }
     }
 }
@@ -228,32 +338,49 @@ fn check_out(
     index: &Listing,
     expected: &mut BTreeMap<RawPath, Expected>,
 ) -> Vec<anyhow::Error> {
-    let is_named = |item: &Item| level.manifest.entries.binary_search_by(|entry| entry.path.cmp(&item.path)).is_ok();
-    let items: Vec<&Item> = index.0.iter().filter(|item| item.is_checked_out() && !is_named(item)).collect();
+    let is_named = |item: &Item| {
+        level
+            .manifest
+            .entries
+            .binary_search_by(|entry| entry.path.cmp(&item.path))
+            .is_ok()
+    };
+    let items: Vec<&Item> = index
+        .0
+        .iter()
+        .filter(|item| item.is_checked_out() && !is_named(item))
+        .collect();
     let mut failures = Vec::new();
-    let read =
-        index::read_blobs(rebuild.git(), items.iter().map(|item| &item.id), |at, content| {
+    let read = index::read_blobs(
+        rebuild.git(),
+        items.iter().map(|item| &item.id),
+        |at, content| {
             let Item { path, id, mode, .. } = items[at];
             let mode = (*mode != index::LINK).then(|| level.manifest.modes.of(*mode));
-            let written = content.with_context(|| format!("no repository at hand has the content of {path}")).and_then(
-                |content| match mode {
+            let written = content
+                .with_context(|| format!("no repository at hand has the content of {path}"))
+                .and_then(|content| match mode {
                     Some(mode) => write_exactly(&level.writer, path, content, mode),
                     None => {
                         let mut target = RawPath::default();
                         content.take(LINK_TARGET_BYTES).read_to_end(&mut target.0)?;
                         level.writer.link(path.to_path(), &target.to_path())
                     }
-                },
-            );
+                });
             match written {
                 Ok(()) => drop(expected.insert(
                     path.clone(),
-                    Expected::Blob { format: rebuild.manifest.object_format, id: id.clone(), mode },
+                    Expected::Blob {
+                        format: rebuild.manifest.object_format,
+                        id: id.clone(),
+                        mode,
+                    },
                 )),
                 Err(error) => failures.push(error),
             }
             Ok(())
-        });
+        },
+    );
     failures.extend(read.err());
     failures
 }
@@ -273,12 +400,17 @@ fn write_exactly(writer: &Writer, path: &RawPath, content: &mut dyn Read, mode: 
 /// Innermost first, since a folder may become read-only.
 fn set_folder_modes(level: &Level, expected: &BTreeMap<RawPath, Expected>) -> Result<()> {
     let implied: BTreeSet<&[u8]> = expected.keys().flat_map(RawPath::folders).collect();
-    let mut modes: BTreeMap<&[u8], u32> =
-        implied.into_iter().map(|path| (path, level.manifest.modes.executable | 0o700)).collect();
+    let mut modes: BTreeMap<&[u8], u32> = implied
+        .into_iter()
+        .map(|path| (path, level.manifest.modes.executable | 0o700))
+        .collect();
     for Entry { path, kind } in &level.manifest.entries {
         if let Kind::Directory { mode } | Kind::Repository { mode } = kind {
             modes.insert(&path.0, *mode);
         }
     }
-    modes.into_iter().rev().try_for_each(|(path, mode)| level.writer.set_mode(RawPath::from(path).to_path(), mode))
+    modes
+        .into_iter()
+        .rev()
+        .try_for_each(|(path, mode)| level.writer.set_mode(RawPath::from(path).to_path(), mode))
 }

@@ -10,8 +10,8 @@ use tempfile::TempDir;
 
 use super::format::ObjectFormat;
 use super::name::{RawPath, lines};
+use crate::base::writer::{Writer, mode};
 use crate::git::runner::Git;
-use crate::output::writer::{Writer, mode};
 
 pub(super) struct Shadow {
     folder: TempDir,
@@ -33,7 +33,10 @@ pub(super) fn scratch() -> Result<TempDir> {
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    builder.prefix("ccrecover-").tempdir().context("cannot make a temporary folder; set TMPDIR to a disk with room")
+    builder
+        .prefix("ccrecover-")
+        .tempdir()
+        .context("cannot make a temporary folder; set TMPDIR to a disk with room")
 }
 
 impl Shadow {
@@ -49,8 +52,13 @@ impl Shadow {
              [extensions]\nobjectFormat = {}\n[sparse]\nexpectFilesOutsideOfPatterns = true\n",
             format.name()
         );
-        let borrowed = [common_dir.join("objects"), folder.path().join("own")].map(|path| RawPath::of(&path).quoted());
-        let shadow = Self { folder, writer, format };
+        let borrowed = [common_dir.join("objects"), folder.path().join("own")]
+            .map(|path| RawPath::of(&path).quoted());
+        let shadow = Self {
+            folder,
+            writer,
+            format,
+        };
         shadow.write("HEAD", b"ref: refs/heads/none\n")?;
         shadow.write("config", config.as_bytes())?;
         shadow.write("objects/info/alternates", lines(borrowed).as_bytes())?;
@@ -67,7 +75,10 @@ impl Shadow {
 
     pub fn git(&self) -> Git {
         let work = self.path("work");
-        Git::at(&work).isolated().env("GIT_DIR", self.folder.path()).env("GIT_WORK_TREE", &work)
+        Git::at(&work)
+            .isolated()
+            .env("GIT_DIR", self.folder.path())
+            .env("GIT_WORK_TREE", &work)
     }
 
     /// For commands that write objects. Git would touch the source's copy of one that it could see.
@@ -83,11 +94,19 @@ impl Shadow {
         unwanted: impl IntoIterator<Item = &'a String>,
     ) -> Result<String> {
         let revisions = lines(wanted) + &lines(unwanted.into_iter().map(|id| format!("^{id}")));
-        self.git().arg("rev-list").args(options).arg("--stdin").input(revisions).text()
+        self.git()
+            .arg("rev-list")
+            .args(options)
+            .arg("--stdin")
+            .input(revisions)
+            .text()
     }
 
     /// Each named object, or `None` where it is missing.
-    pub fn describe(&self, names: impl IntoIterator<Item = impl std::fmt::Display>) -> Result<Vec<Option<Object>>> {
+    pub fn describe(
+        &self,
+        names: impl IntoIterator<Item = impl std::fmt::Display>,
+    ) -> Result<Vec<Option<Object>>> {
         let names = lines(names);
         if names.is_empty() {
             return Ok(Vec::new());
@@ -102,6 +121,13 @@ impl Shadow {
                 stored_bytes: stored.parse().ok()?,
             })
         };
-        Ok(self.git().args(["cat-file", "--buffer", format]).input(names).text()?.lines().map(object).collect())
+        Ok(self
+            .git()
+            .args(["cat-file", "--buffer", format])
+            .input(names)
+            .text()?
+            .lines()
+            .map(object)
+            .collect())
     }
 }

@@ -11,8 +11,8 @@ use sha2::Sha256;
 use super::disk::{self, Hashing};
 use super::format::Saved;
 use super::name::RawPath;
+use crate::base::writer::{Writer, mode};
 use crate::git::runner::Git;
-use crate::output::writer::{Writer, mode};
 
 /// A disk flushes many files in one go, if they all wait at the same time.
 const FLUSHING_THREADS: usize = 16;
@@ -24,7 +24,10 @@ pub(super) struct Sink {
 
 impl Sink {
     pub fn new(writer: Writer) -> Self {
-        Self { writer, saved: Mutex::default() }
+        Self {
+            writer,
+            saved: Mutex::default(),
+        }
     }
 
     fn saved(&self) -> MutexGuard<'_, BTreeMap<RawPath, Saved>> {
@@ -38,7 +41,14 @@ impl Sink {
             disk::copy(content, &mut hashing)?;
             Ok(hashing.finish())
         })?;
-        self.saved().insert(path.clone(), Saved { path: path.clone(), bytes, sha256 });
+        self.saved().insert(
+            path.clone(),
+            Saved {
+                path: path.clone(),
+                bytes,
+                sha256,
+            },
+        );
         Ok(())
     }
 
@@ -48,15 +58,17 @@ impl Sink {
 
     /// Saves what `git` prints. Half an answer is not kept.
     pub fn put_output(&self, path: &RawPath, git: Git) -> Result<()> {
-        git.stream(|output| self.put(path, output, false)).inspect_err(|_| {
-            self.saved().remove(path);
-            let _ = self.writer.remove(path.to_path());
-        })
+        git.stream(|output| self.put(path, output, false))
+            .inspect_err(|_| {
+                self.saved().remove(path);
+                let _ = self.writer.remove(path.to_path());
+            })
     }
 
     /// Shares a file of an earlier bundle.
     pub fn adopt(&self, bundle: &Path, file: &Saved) -> Result<()> {
-        self.writer.hard_link(file.path.to_path(), &bundle.join(file.path.to_path()))?;
+        self.writer
+            .hard_link(file.path.to_path(), &bundle.join(file.path.to_path()))?;
         self.saved().insert(file.path.clone(), file.clone());
         Ok(())
     }
@@ -73,14 +85,28 @@ impl Sink {
     pub fn flush(&self) -> io::Result<()> {
         let files = self.files();
         let folders: BTreeSet<&[u8]> = files.iter().flat_map(|file| file.path.folders()).collect();
-        let folders = folders.into_iter().chain([&b"."[..], b".."]).map(RawPath::from);
-        let paths: Vec<RawPath> = files.iter().map(|file| file.path.clone()).chain(folders).collect();
-        let flush =
-            |paths: &[RawPath]| paths.iter().try_for_each(|path| flush(&self.writer.root().join(path.to_path())));
+        let folders = folders
+            .into_iter()
+            .chain([&b"."[..], b".."])
+            .map(RawPath::from);
+        let paths: Vec<RawPath> = files
+            .iter()
+            .map(|file| file.path.clone())
+            .chain(folders)
+            .collect();
+        let flush = |paths: &[RawPath]| {
+            paths
+                .iter()
+                .try_for_each(|path| flush(&self.writer.root().join(path.to_path())))
+        };
         std::thread::scope(|scope| {
             let shares = paths.chunks(paths.len().div_ceil(FLUSHING_THREADS));
-            let threads: Vec<_> = shares.map(|share| scope.spawn(move || flush(share))).collect();
-            threads.into_iter().try_for_each(|thread| thread.join().unwrap_or(Err(io::ErrorKind::Other.into())))
+            let threads: Vec<_> = shares
+                .map(|share| scope.spawn(move || flush(share)))
+                .collect();
+            threads
+                .into_iter()
+                .try_for_each(|thread| thread.join().unwrap_or(Err(io::ErrorKind::Other.into())))
         })
     }
 }
@@ -89,7 +115,9 @@ impl Sink {
 pub(super) fn flush(path: &Path) -> io::Result<()> {
     use io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
     match std::fs::File::open(path).and_then(|file| file.sync_all()) {
-        Err(error) if [InvalidInput, PermissionDenied, Unsupported].contains(&error.kind()) => Ok(()),
+        Err(error) if [InvalidInput, PermissionDenied, Unsupported].contains(&error.kind()) => {
+            Ok(())
+        }
         flushed => flushed,
     }
 }

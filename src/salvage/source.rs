@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use super::disk;
 use super::format::ObjectFormat;
 use super::name::RawPath;
-use crate::error::hinted;
+use crate::base::error::hinted;
 use crate::git::runner::Git;
 
 /// A folder to save.
@@ -36,16 +36,27 @@ impl Repository {
             let answer = git.args(["rev-parse", option]).run()?;
             Ok(RawPath::from(answer.strip_suffix(b"\n").unwrap_or(&answer)).to_path())
         };
-        let (git_dir, format) = rayon::join(|| ask("--absolute-git-dir"), || ask("--show-object-format"));
+        let (git_dir, format) =
+            rayon::join(|| ask("--absolute-git-dir"), || ask("--show-object-format"));
         let git_dir = git_dir?.canonicalize()?;
-        let format = if format? == Path::new("sha256") { ObjectFormat::Sha256 } else { ObjectFormat::Sha1 };
+        let format = if format? == Path::new("sha256") {
+            ObjectFormat::Sha256
+        } else {
+            ObjectFormat::Sha1
+        };
         let common_dir = pointer(&git_dir.join("commondir"), "").unwrap_or_else(|| git_dir.clone());
-        Ok(Self { git_dir, common_dir, format })
+        Ok(Self {
+            git_dir,
+            common_dir,
+            format,
+        })
     }
 
     /// Git in the real repository. Only for commands that read refs or settings.
     pub fn git(&self) -> Git {
-        Git::at(&self.git_dir).env("GIT_DIR", &self.git_dir).env("GIT_WORK_TREE", &self.git_dir)
+        Git::at(&self.git_dir)
+            .env("GIT_DIR", &self.git_dir)
+            .env("GIT_WORK_TREE", &self.git_dir)
     }
 
     pub fn is_linked(&self) -> bool {
@@ -56,7 +67,8 @@ impl Repository {
 impl Source {
     /// The worktree that `path` names or lies in. `repositories` help when its `.git` is gone.
     pub fn find(path: &Path, repositories: &[PathBuf]) -> Result<Self> {
-        let root = disk::resolve(path).with_context(|| format!("cannot find {}", path.display()))?;
+        let root = crate::base::paths::resolve_on_disk(path)
+            .with_context(|| format!("cannot find {}", path.display()))?;
         if has_git(&root) {
             return Ok(Self::at(root));
         }
@@ -64,8 +76,11 @@ impl Source {
             return Ok(Self::with(root, &git_dir));
         }
         if !root.is_dir() {
-            let what =
-                if root.exists() { "is not a folder" } else { "does not exist, and no repository nearby lists it" };
+            let what = if root.exists() {
+                "is not a folder"
+            } else {
+                "does not exist, and no repository nearby lists it"
+            };
             return Err(hinted(
                 format!("{} {what}", root.display()),
                 "name a worktree; for a deleted one add --repo PATH, or see what is left with `ccrecover locate PATH`",
@@ -73,7 +88,10 @@ impl Source {
         }
         // A folder that the enclosing worktree knows nothing of may be all that is left of another one.
         let enclosing = Self::enclosing(&root).filter(|enclosing| enclosing.tracks(&root));
-        Ok(enclosing.unwrap_or(Self { root, repository: Err("it has no .git".into()) }))
+        Ok(enclosing.unwrap_or(Self {
+            root,
+            repository: Err("it has no .git".into()),
+        }))
     }
 
     /// The innermost worktree that holds `path`.
@@ -82,7 +100,11 @@ impl Source {
     }
 
     pub(crate) fn enclosing_root(path: &Path) -> Option<PathBuf> {
-        disk::resolve(path).ok()?.ancestors().find(|folder| has_git(folder)).map(Path::to_owned)
+        crate::base::paths::resolve_on_disk(path)
+            .ok()?
+            .ancestors()
+            .find(|folder| has_git(folder))
+            .map(Path::to_owned)
     }
 
     pub(crate) fn at(root: PathBuf) -> Self {
@@ -90,13 +112,22 @@ impl Source {
     }
 
     fn with(root: PathBuf, repository: &Path) -> Self {
-        Self { root, repository: Repository::at(repository).map_err(|error| format!("{error:#}")) }
+        Self {
+            root,
+            repository: Repository::at(repository).map_err(|error| format!("{error:#}")),
+        }
     }
 
     /// Every worktree of this one's repository, the main one first.
     pub fn siblings(&self) -> Result<Vec<Self>> {
         let repository = self.repository.as_ref().map_err(|why| {
-            hinted(format!("cannot list the worktrees of {}: {why}", self.root.display()), "salvage them one by one")
+            hinted(
+                format!(
+                    "cannot list the worktrees of {}: {why}",
+                    self.root.display()
+                ),
+                "salvage them one by one",
+            )
         })?;
         let main = match repository.is_linked() {
             false => Some(self.clone()),
@@ -106,7 +137,10 @@ impl Source {
                 .filter(|_| repository.common_dir.ends_with(".git"))
                 .map(|root| Self::at(root.into())),
         };
-        let mut all: Vec<Self> = main.into_iter().chain(self.linked_siblings(|_| true)).collect();
+        let mut all: Vec<Self> = main
+            .into_iter()
+            .chain(self.linked_siblings(|_| true))
+            .collect();
         // A worktree that was moved by hand is registered under its old path.
         all.retain(|other| other.root == self.root || other.git_dir() != self.git_dir());
         if all.iter().all(|other| other.root != self.root) {
@@ -117,16 +151,29 @@ impl Source {
 
     /// The repository's linked worktrees whose roots are `wanted`, gone or not. Nothing is pruned.
     pub(crate) fn linked_siblings(&self, wanted: impl Fn(&Path) -> bool) -> Vec<Self> {
-        let linked = self.common_dir().map(registered).unwrap_or_default().into_iter();
-        linked.filter(|(root, _)| wanted(root)).map(|(root, git_dir)| Self::with(root, &git_dir)).collect()
+        let linked = self
+            .common_dir()
+            .map(registered)
+            .unwrap_or_default()
+            .into_iter();
+        linked
+            .filter(|(root, _)| wanted(root))
+            .map(|(root, git_dir)| Self::with(root, &git_dir))
+            .collect()
     }
 
     fn git_dir(&self) -> Option<&Path> {
-        self.repository.as_ref().ok().map(|repository| repository.git_dir.as_path())
+        self.repository
+            .as_ref()
+            .ok()
+            .map(|repository| repository.git_dir.as_path())
     }
 
     pub(crate) fn common_dir(&self) -> Option<&Path> {
-        self.repository.as_ref().ok().map(|repository| repository.common_dir.as_path())
+        self.repository
+            .as_ref()
+            .ok()
+            .map(|repository| repository.common_dir.as_path())
     }
 
     pub fn is_linked(&self) -> bool {
@@ -135,10 +182,18 @@ impl Source {
 
     /// Fails if writing to `out` would change the source, or be lost with it.
     pub fn check_outside(&self, out: &Path) -> Result<()> {
-        let out = disk::resolve(out)?;
-        match [Some(self.root.as_path()), self.common_dir()].into_iter().flatten().find(|own| out.starts_with(own)) {
+        let out = crate::base::paths::resolve_on_disk(out)?;
+        match [Some(self.root.as_path()), self.common_dir()]
+            .into_iter()
+            .flatten()
+            .find(|own| out.starts_with(own))
+        {
             Some(own) => bail!(hinted(
-                format!("{} lies inside {}, and would be lost with it", out.display(), own.display()),
+                format!(
+                    "{} lies inside {}, and would be lost with it",
+                    out.display(),
+                    own.display()
+                ),
                 "choose a place outside it with --out",
             )),
             None => Ok(()),
@@ -149,7 +204,11 @@ impl Source {
         let ask = || {
             let repository = self.repository.as_ref().map_err(|why| anyhow!("{why}"))?;
             let inside = folder.strip_prefix(&self.root)?;
-            repository.git().args(["ls-tree", "--full-tree", "HEAD", "--"]).arg(inside).run()
+            repository
+                .git()
+                .args(["ls-tree", "--full-tree", "HEAD", "--"])
+                .arg(inside)
+                .run()
         };
         ask().is_ok_and(|listed| listed.starts_with(b"040000"))
     }
@@ -158,27 +217,53 @@ impl Source {
 /// Whether `folder` holds a `.git` that claims to be, or to point to, a git directory.
 pub(super) fn has_git(folder: &Path) -> bool {
     let git = folder.join(".git");
-    git.exists() && (git.join("HEAD").is_file() || git.join("objects").is_dir() || pointer(&git, "gitdir: ").is_some())
+    git.exists()
+        && (git.join("HEAD").is_file()
+            || git.join("objects").is_dir()
+            || pointer(&git, "gitdir: ").is_some())
 }
 
 /// The path in one of git's one-line pointer files, which may be relative to the file.
 fn pointer(file: &Path, prefix: &str) -> Option<PathBuf> {
     let bytes = disk::read(file).ok()?;
     let target = RawPath::from(bytes.strip_prefix(prefix.as_bytes())?.trim_ascii_end()).to_path();
-    disk::resolve(&file.parent()?.join(target)).ok()
+    crate::base::paths::resolve_on_disk(&file.parent()?.join(target)).ok()
 }
 
 fn registered(common_dir: &Path) -> Vec<(PathBuf, PathBuf)> {
-    let root_of = |git_dir: PathBuf| Some((pointer(&git_dir.join("gitdir"), "")?.parent()?.to_owned(), git_dir));
-    disk::children(&common_dir.join("worktrees")).into_iter().filter_map(root_of).collect()
+    let root_of = |git_dir: PathBuf| {
+        Some((
+            pointer(&git_dir.join("gitdir"), "")?.parent()?.to_owned(),
+            git_dir,
+        ))
+    };
+    disk::children(&common_dir.join("worktrees"))
+        .into_iter()
+        .filter_map(root_of)
+        .collect()
 }
 
 /// Looks for `root` among the worktrees of the given repositories, those around it and the current one.
 fn find_registration(root: &Path, repositories: &[PathBuf]) -> Option<PathBuf> {
-    let here = std::env::current_dir().ok().and_then(|here| Source::enclosing_root(&here));
-    let given = repositories.iter().cloned().chain(here).filter_map(|path| Repository::at(&path).ok());
+    let here = std::env::current_dir()
+        .ok()
+        .and_then(|here| Source::enclosing_root(&here));
+    let given = repositories
+        .iter()
+        .cloned()
+        .chain(here)
+        .filter_map(|path| Repository::at(&path).ok());
     let beside = root.ancestors().skip(1).take(2).flat_map(disk::children);
-    let nearby = root.ancestors().map(Path::to_owned).chain(beside).map(|folder| folder.join(".git"));
-    let mut worktrees = given.map(|repository| repository.common_dir).chain(nearby).flat_map(|dir| registered(&dir));
-    worktrees.find(|(registered, _)| registered == root).map(|(_, git_dir)| git_dir)
+    let nearby = root
+        .ancestors()
+        .map(Path::to_owned)
+        .chain(beside)
+        .map(|folder| folder.join(".git"));
+    let mut worktrees = given
+        .map(|repository| repository.common_dir)
+        .chain(nearby)
+        .flat_map(|dir| registered(&dir));
+    worktrees
+        .find(|(registered, _)| registered == root)
+        .map(|(_, git_dir)| git_dir)
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
-use super::disk::{self, Stamp};
+use super::disk::{self, FileStat};
 use super::format::{LogEntry, Ref, Refs};
 use super::name::{RawPath, lines, records, split_once};
 use super::source::Repository;
@@ -17,25 +17,48 @@ pub(super) const DAMAGED_INDEX: &str = "index.damaged";
 pub(super) const SHALLOW: &str = "shallow";
 
 /// Under reftable these are no files, so git is asked for them.
-const PSEUDO_REFS: [&str; 6] =
-    ["CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD", "ORIG_HEAD", "AUTO_MERGE", "BISECT_HEAD"];
-const OWN_FILES: [&str; 4] = [INDEX, "SQUASH_MSG", "COMMIT_EDITMSG", "info/sparse-checkout"];
+const PSEUDO_REFS: [&str; 6] = [
+    "CHERRY_PICK_HEAD",
+    "REVERT_HEAD",
+    "REBASE_HEAD",
+    "ORIG_HEAD",
+    "AUTO_MERGE",
+    "BISECT_HEAD",
+];
+const OWN_FILES: [&str; 4] = [
+    INDEX,
+    "SQUASH_MSG",
+    "COMMIT_EDITMSG",
+    "info/sparse-checkout",
+];
 const OWN_PREFIXES: [&str; 3] = ["sharedindex.", "MERGE_", "BISECT_"];
 const OWN_FOLDERS: [&str; 3] = ["rebase-merge/", "rebase-apply/", "sequencer/"];
 const SHARED_FILES: [&str; 2] = [SHALLOW, "info/exclude"];
 
 /// The files of a git directory that are saved and restored. Configuration and hooks never are.
 pub(super) fn is_state_file(name: &str) -> bool {
-    [&PSEUDO_REFS[..], &OWN_FILES, &SHARED_FILES].concat().contains(&name)
+    [&PSEUDO_REFS[..], &OWN_FILES, &SHARED_FILES]
+        .concat()
+        .contains(&name)
         || OWN_FOLDERS.iter().any(|folder| name.starts_with(folder))
         || (!name.contains('/') && OWN_PREFIXES.iter().any(|prefix| name.starts_with(prefix)))
 }
 
 /// The settings that are saved and restored. None of them names a program.
 pub(super) fn is_kept_setting(key: &str) -> bool {
-    let (section, name) = (key.split('.').next().unwrap_or_default(), key.rsplit('.').next().unwrap_or_default());
+    let (section, name) = (
+        key.split('.').next().unwrap_or_default(),
+        key.rsplit('.').next().unwrap_or_default(),
+    );
     match section {
-        "core" => ["autocrlf", "eol", "filemode", "sparsecheckout", "sparsecheckoutcone"].contains(&name),
+        "core" => [
+            "autocrlf",
+            "eol",
+            "filemode",
+            "sparsecheckout",
+            "sparsecheckoutcone",
+        ]
+        .contains(&name),
         "index" => name == "sparse",
         "remote" => ["url", "fetch", "promisor", "partialclonefilter"].contains(&name),
         "branch" => ["remote", "merge"].contains(&name),
@@ -66,11 +89,20 @@ impl State {
     }
 
     fn read_files(&mut self, repository: &Repository) -> Result<()> {
-        let Repository { git_dir, common_dir, .. } = repository;
+        let Repository {
+            git_dir,
+            common_dir,
+            ..
+        } = repository;
         // Read before the index itself: an earlier time only makes more files suspect.
-        self.index_time = git_dir.join(INDEX).metadata().map_or(0, |index| Stamp::of(&index).modified.0);
+        self.index_time = git_dir
+            .join(INDEX)
+            .metadata()
+            .map_or(0, |index| FileStat::of(&index).modified.0);
         let wanted = |name: &str| is_state_file(name) || name == INDEX_LOCK;
-        let name_in = |folder: &Path, path: &Path| RawPath::of(path.strip_prefix(folder).unwrap_or(path)).to_string();
+        let name_in = |folder: &Path, path: &Path| {
+            RawPath::of(path.strip_prefix(folder).unwrap_or(path)).to_string()
+        };
         let own = disk::children(git_dir).into_iter().filter(|path| {
             let name = name_in(git_dir, path);
             wanted(&name) || wanted(&format!("{name}/")) || name == "info"
@@ -81,7 +113,8 @@ impl State {
                 let path = path?;
                 let name = name_in(folder, &path);
                 if wanted(&name) {
-                    let bytes = disk::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+                    let bytes = disk::read(&path)
+                        .with_context(|| format!("cannot read {}", path.display()))?;
                     self.files.insert(name, bytes);
                 }
             }
@@ -90,17 +123,30 @@ impl State {
     }
 
     fn read_settings(&mut self, repository: &Repository) -> Result<()> {
-        let listed = repository.git().args(["config", "-z", "--list", "--show-scope"]).run()?;
+        let listed = repository
+            .git()
+            .args(["config", "-z", "--list", "--show-scope"])
+            .run()?;
         let mut fields = records(&listed).map(String::from_utf8_lossy);
         while let Some((scope, setting)) = fields.next().zip(fields.next()) {
             let (key, value) = setting.split_once('\n').unwrap_or((&setting, "true"));
-            self.settings.push((scope == "local" || scope == "worktree", key.to_owned(), value.to_owned()));
+            self.settings.push((
+                scope == "local" || scope == "worktree",
+                key.to_owned(),
+                value.to_owned(),
+            ));
         }
         Ok(())
     }
 
     fn read_refs(&mut self, repository: &Repository) -> Result<()> {
-        let listed = repository.git().args(["for-each-ref", "--format=%(objectname) %(refname) %(symref)"]).run()?;
+        let listed = repository
+            .git()
+            .args([
+                "for-each-ref",
+                "--format=%(objectname) %(refname) %(symref)",
+            ])
+            .run()?;
         let mut has_stash = false;
         for line in listed.split(|&byte| byte == b'\n') {
             let Some((id, (name, target))) =
@@ -108,7 +154,10 @@ impl State {
             else {
                 continue;
             };
-            let found = Ref { name: name.into(), id: String::from_utf8_lossy(id).into_owned() };
+            let found = Ref {
+                name: name.into(),
+                id: String::from_utf8_lossy(id).into_owned(),
+            };
             match (name.starts_with(b"refs/remotes/"), target.is_empty()) {
                 (true, true) => self.refs.remote.push(found),
                 (true, false) => self.default_tips.push(found.id),
@@ -119,11 +168,23 @@ impl State {
             has_stash |= name == b"refs/stash";
         }
 
-        let head = repository.git().args(["symbolic-ref", "--quiet", "HEAD"]).output()?;
-        self.refs.branch = head.status.success().then(|| head.stdout.trim_ascii_end().into());
+        let head = repository
+            .git()
+            .args(["symbolic-ref", "--quiet", "HEAD"])
+            .output()?;
+        self.refs.branch = head
+            .status
+            .success()
+            .then(|| head.stdout.trim_ascii_end().into());
         let names = lines(["HEAD"].iter().chain(&PSEUDO_REFS));
-        let resolved = repository.git().args(["cat-file", "--batch-check=%(objectname)"]).input(names).text()?;
-        let mut ids = resolved.lines().map(|line| repository.format.is_id(line).then(|| line.to_owned()));
+        let resolved = repository
+            .git()
+            .args(["cat-file", "--batch-check=%(objectname)"])
+            .input(names)
+            .text()?;
+        let mut ids = resolved
+            .lines()
+            .map(|line| repository.format.is_id(line).then(|| line.to_owned()));
         self.refs.base = ids.next().flatten();
         // Git names a branch that is unborn, but not one whose ref is damaged.
         if self.refs.base.is_none() && self.refs.branch.is_none() {
@@ -131,7 +192,9 @@ impl State {
         }
         for (name, id) in PSEUDO_REFS.into_iter().zip(ids) {
             if let Some(id) = id {
-                self.files.entry(name.to_owned()).or_insert_with(|| format!("{id}\n").into_bytes());
+                self.files
+                    .entry(name.to_owned())
+                    .or_insert_with(|| format!("{id}\n").into_bytes());
             }
         }
         if has_stash {
@@ -144,21 +207,31 @@ impl State {
     }
 
     pub fn setting(&self, key: &str) -> Option<&str> {
-        self.settings.iter().rfind(|(_, found, _)| found == key).map(|(_, _, value)| value.as_str())
+        self.settings
+            .iter()
+            .rfind(|(_, found, _)| found == key)
+            .map(|(_, _, value)| value.as_str())
     }
 
     pub fn flag(&self, key: &str) -> Option<bool> {
-        self.setting(key).map(|value| !["false", "no", "off", "0", ""].contains(&value.to_lowercase().as_str()))
+        self.setting(key)
+            .map(|value| !["false", "no", "off", "0", ""].contains(&value.to_lowercase().as_str()))
     }
 
     /// The repository's own settings that a restored one needs, without passwords.
     pub fn kept_settings(&self) -> Vec<(String, String)> {
-        let kept = self.settings.iter().filter(|(own, key, _)| *own && is_kept_setting(key));
-        kept.map(|(_, key, value)| (without_credentials(key), without_credentials(value))).collect()
+        let kept = self
+            .settings
+            .iter()
+            .filter(|(own, key, _)| *own && is_kept_setting(key));
+        kept.map(|(_, key, value)| (without_credentials(key), without_credentials(value)))
+            .collect()
     }
 
     pub fn is_partial_clone(&self) -> bool {
-        self.settings.iter().any(|(_, key, _)| key.ends_with(".promisor") || key == "extensions.partialclone")
+        self.settings
+            .iter()
+            .any(|(_, key, _)| key.ends_with(".promisor") || key == "extensions.partialclone")
     }
 
     pub fn operation(&self) -> Option<&'static str> {
@@ -171,12 +244,17 @@ impl State {
             ("sequencer/", "cherry-pick"),
             ("BISECT_LOG", "bisect"),
         ];
-        signs.into_iter().find(|(sign, _)| self.files.keys().any(|name| name.starts_with(sign))).map(|sign| sign.1)
+        signs
+            .into_iter()
+            .find(|(sign, _)| self.files.keys().any(|name| name.starts_with(sign)))
+            .map(|sign| sign.1)
     }
 
     /// The state files that tell of an operation, which excludes the index and its parts.
     pub fn operation_files(&self) -> impl Iterator<Item = (&String, &Vec<u8>)> {
-        self.files.iter().filter(|(name, _)| !name.starts_with(INDEX) && !name.starts_with("sharedindex."))
+        self.files
+            .iter()
+            .filter(|(name, _)| !name.starts_with(INDEX) && !name.starts_with("sharedindex."))
     }
 
     /// What differs from `later`. Other worktrees move the shared refs, which is no change to a linked one.
@@ -187,7 +265,10 @@ impl State {
             return Some(format!("git's {name}"));
         }
         [
-            ("HEAD", (&a.base, &a.branch, &a.head_log) != (&b.base, &b.branch, &b.head_log)),
+            (
+                "HEAD",
+                (&a.base, &a.branch, &a.head_log) != (&b.base, &b.branch, &b.head_log),
+            ),
             ("the stash", a.stashes != b.stashes),
             ("a branch or tag", !linked && a.local != b.local),
         ]
@@ -197,12 +278,29 @@ impl State {
 }
 
 fn read_log(repository: &Repository, name: &str) -> Result<Vec<LogEntry>> {
-    let options = ["log", "-g", "--no-show-signature", "--no-notes", "--no-color", "--encoding=UTF-8", "--date=raw"];
-    let listed = repository.git().args(options).args(["--format=%H%x00%gn <%ge>%x00%gd%x00%gs", name, "--"]).text()?;
+    let options = [
+        "log",
+        "-g",
+        "--no-show-signature",
+        "--no-notes",
+        "--no-color",
+        "--encoding=UTF-8",
+        "--date=raw",
+    ];
+    let listed = repository
+        .git()
+        .args(options)
+        .args(["--format=%H%x00%gn <%ge>%x00%gd%x00%gs", name, "--"])
+        .text()?;
     let entry = |line: &str| {
-        let [id, who, selector, message] = line.splitn(4, '\0').collect::<Vec<_>>().try_into().ok()?;
+        let [id, who, selector, message] =
+            line.splitn(4, '\0').collect::<Vec<_>>().try_into().ok()?;
         let time = selector.rsplit_once('{')?.1.trim_end_matches('}');
-        Some(LogEntry { id: id.to_owned(), signature: format!("{who} {time}"), message: message.to_owned() })
+        Some(LogEntry {
+            id: id.to_owned(),
+            signature: format!("{who} {time}"),
+            message: message.to_owned(),
+        })
     };
     Ok(listed.lines().rev().filter_map(entry).collect())
 }
@@ -212,8 +310,15 @@ fn without_credentials(text: &str) -> String {
     let strip = || {
         let (scheme, rest) = text.split_once("://")?;
         let at = rest.split('/').next()?.rfind('@')?;
-        let user = rest[..at].split(':').next().filter(|_| scheme.contains("ssh"));
-        Some(format!("{scheme}://{}{}", user.map(|user| format!("{user}@")).unwrap_or_default(), &rest[at + 1..]))
+        let user = rest[..at]
+            .split(':')
+            .next()
+            .filter(|_| scheme.contains("ssh"));
+        Some(format!(
+            "{scheme}://{}{}",
+            user.map(|user| format!("{user}@")).unwrap_or_default(),
+            &rest[at + 1..]
+        ))
     };
     strip().unwrap_or_else(|| text.to_owned())
 }

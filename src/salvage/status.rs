@@ -20,11 +20,26 @@ pub(super) struct Status {
 
 impl Status {
     /// `moved` lists the submodules that are dirty or at another commit.
-    pub fn new(tree: &Tree, changes: &Changes, tracking: Option<&Tracking>, moved: &[RawPath]) -> Self {
+    pub fn new(
+        tree: &Tree,
+        changes: &Changes,
+        tracking: Option<&Tracking>,
+        moved: &[RawPath],
+    ) -> Self {
         let mut status = Self::default();
-        for found in tree.found.iter().filter(|found| found.tracked.is_none() && found.shape != Shape::Folder) {
-            let path = if found.shape == Shape::Repository { found.path.join("") } else { found.path.clone() };
-            status.others.insert(path, if found.ignored { IGNORED } else { UNTRACKED });
+        for found in tree
+            .found
+            .iter()
+            .filter(|found| found.tracked.is_none() && found.shape != Shape::Folder)
+        {
+            let path = if found.shape == Shape::Repository {
+                found.path.join("")
+            } else {
+                found.path.clone()
+            };
+            status
+                .others
+                .insert(path, if found.ignored { IGNORED } else { UNTRACKED });
         }
         if let Some(tracking) = tracking {
             status.add_unstaged(changes, &tracking.index, moved);
@@ -38,11 +53,16 @@ impl Status {
     }
 
     fn add_unstaged(&mut self, changes: &Changes, index: &Listing, moved: &[RawPath]) {
-        for (path, kind, item) in changes.entries.iter().filter_map(|(path, kind)| Some((path, kind, index.get(path)?)))
+        for (path, kind, item) in changes
+            .entries
+            .iter()
+            .filter_map(|(path, kind)| Some((path, kind, index.get(path)?)))
         {
             self.letters(path)[1] = match kind {
                 Kind::Repository { .. } if moved.contains(path) => b'M',
-                Kind::Repository { .. } | Kind::Directory { .. } if item.mode == index::GITLINK => b' ',
+                Kind::Repository { .. } | Kind::Directory { .. } if item.mode == index::GITLINK => {
+                    b' '
+                }
                 Kind::Absent | Kind::Directory { .. } | Kind::Repository { .. } => b'D',
                 _ if item.intent_to_add => b'A',
                 _ if !changes.edited.contains(path) => b' ',
@@ -53,15 +73,29 @@ impl Status {
         self.tracked.retain(|_, letters| letters != b"  ");
     }
 
-    fn add_staged(&mut self, Tracking { index, base, staged, .. }: &Tracking) {
+    fn add_staged(
+        &mut self,
+        Tracking {
+            index,
+            base,
+            staged,
+            ..
+        }: &Tracking,
+    ) {
         let staged: Vec<&Item> = staged.iter().map(|&at| &index.0[at]).collect();
         for stages in staged.chunk_by(|a, b| a.path == b.path) {
             let (item, old) = (stages[0], base.get(&stages[0].path));
             match stages.iter().fold(0, |mask, item| mask | 1 << item.stage) >> 1 {
                 0 if item.intent_to_add && old.is_some() => self.letters(&item.path)[0] = b'D',
                 0 if item.intent_to_add => {}
-                0 => self.letters(&item.path)[0] = old.map_or(b'A', |old| change_letter(old.mode, item.mode)),
-                mask => *self.letters(&item.path) = *[b"DD", b"AU", b"UD", b"UA", b"DU", b"AA", b"UU"][(mask - 1) % 7],
+                0 => {
+                    self.letters(&item.path)[0] =
+                        old.map_or(b'A', |old| change_letter(old.mode, item.mode))
+                }
+                mask => {
+                    *self.letters(&item.path) =
+                        *[b"DD", b"AU", b"UD", b"UA", b"DU", b"AA", b"UU"][(mask - 1) % 7]
+                }
             }
         }
         let mut rest = index.0.iter().peekable();
@@ -71,7 +105,9 @@ impl Status {
             let kept = rest.peek().is_some_and(|item| item.path == old.path);
             if old.mode == index::TREE {
                 sparse_folder = if kept { Some(&old.path) } else { sparse_folder };
-            } else if !kept && !sparse_folder.is_some_and(|folder| old.path.0.starts_with(&folder.0)) {
+            } else if !kept
+                && !sparse_folder.is_some_and(|folder| old.path.0.starts_with(&folder.0))
+            {
                 self.letters(&old.path)[0] = b'D';
             }
         }
@@ -82,7 +118,9 @@ impl Status {
     }
 
     pub fn serialize(&self) -> Vec<u8> {
-        self.rows().flat_map(|(path, letters)| [&letters[..], b" ", &path.0, b"\0"].concat()).collect()
+        self.rows()
+            .flat_map(|(path, letters)| [&letters[..], b" ", &path.0, b"\0"].concat())
+            .collect()
     }
 
     pub fn count_into(&self, contents: &mut Contents) {
@@ -101,5 +139,9 @@ impl Status {
 }
 
 fn change_letter(old_mode: u32, new_mode: u32) -> u8 {
-    if old_mode >> 12 == new_mode >> 12 { b'M' } else { b'T' }
+    if old_mode >> 12 == new_mode >> 12 {
+        b'M'
+    } else {
+        b'T'
+    }
 }

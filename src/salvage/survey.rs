@@ -21,8 +21,8 @@ use super::state::State;
 use super::status::Status;
 use super::tracking::Tracking;
 use super::walk::{Found, Shape, Tree, Walk};
-use crate::limits::NESTED_REPOSITORIES;
-use crate::output::writer::refusal;
+use crate::base::limits::NESTED_REPOSITORIES;
+use crate::base::writer::refusal;
 
 /// A file changed this shortly before a survey could change again and keep its times.
 const CLOCK_SLACK_SECONDS: i64 = 2;
@@ -66,67 +66,130 @@ impl Survey {
         let taken = Utc::now();
         let mut problems = Vec::new();
         let tracking = source.repository.clone().and_then(|repository| {
-            Tracking::read(&repository, policy.self_contained, &mut problems).map_err(|error| format!("{error:#}"))
+            Tracking::read(&repository, policy.self_contained, &mut problems)
+                .map_err(|error| format!("{error:#}"))
         });
-        let unreadable =
-            |why| problems.push(format!("only plain copies of the files, since git cannot read it: {why}"));
+        let unreadable = |why| {
+            problems.push(format!(
+                "only plain copies of the files, since git cannot read it: {why}"
+            ))
+        };
         let tracking = tracking.map_err(unreadable).ok();
         let tree = walk(&source.root, tracking.as_ref(), policy);
         let changes = Changes::find(&source.root, &tree, tracking.as_ref());
         let unread = tree.unreadable.iter().chain(&changes.unreadable);
-        problems.extend(
-            unread.map(|(path, why)| format!("cannot read {}: {why}", source.root.join(path.to_path()).display())),
+        problems.extend(unread.map(|(path, why)| {
+            format!(
+                "cannot read {}: {why}",
+                source.root.join(path.to_path()).display()
+            )
+        }));
+        let (status, omitted, set_aside, nested) = (
+            Status::default(),
+            tree.omitted.clone(),
+            Vec::new(),
+            Vec::new(),
         );
-        let (status, omitted, set_aside, nested) = (Status::default(), tree.omitted.clone(), Vec::new(), Vec::new());
-        let mut survey =
-            Self { source, taken, tracking, changes, status, set_aside, nested, tree, omitted, problems, policy };
+        let mut survey = Self {
+            source,
+            taken,
+            tracking,
+            changes,
+            status,
+            set_aside,
+            nested,
+            tree,
+            omitted,
+            problems,
+            policy,
+        };
         survey.set_aside_refused_names();
         survey.survey_nested(depth);
         survey.keep_within_limit();
         let moved: Vec<RawPath> = survey.moved_submodules().cloned().collect();
-        survey.status = Status::new(&survey.tree, &survey.changes, survey.tracking.as_ref(), &moved);
-        let left_out: BTreeSet<RawPath> =
-            survey.omitted.iter().flat_map(|o| [o.path.clone(), o.path.join("")]).collect();
-        survey.status.others.retain(|path, _| !left_out.contains(path) && refusal(&path.to_path()).is_none());
+        survey.status = Status::new(
+            &survey.tree,
+            &survey.changes,
+            survey.tracking.as_ref(),
+            &moved,
+        );
+        let left_out: BTreeSet<RawPath> = survey
+            .omitted
+            .iter()
+            .flat_map(|o| [o.path.clone(), o.path.join("")])
+            .collect();
+        survey
+            .status
+            .others
+            .retain(|path, _| !left_out.contains(path) && refusal(&path.to_path()).is_none());
         survey
     }
 
     fn omit(&mut self, path: &RawPath, reason: &str) {
         self.changes.entries.remove(path);
-        self.omitted.push(Omission { path: path.clone(), reason: reason.to_owned() });
+        self.omitted.push(Omission {
+            path: path.clone(),
+            reason: reason.to_owned(),
+        });
     }
 
     fn set_aside_refused_names(&mut self) {
-        let refused: Vec<_> =
-            self.changes.entries.extract_if(.., |path, _| refusal(&path.to_path()).is_some()).collect();
+        let refused: Vec<_> = self
+            .changes
+            .entries
+            .extract_if(.., |path, _| refusal(&path.to_path()).is_some())
+            .collect();
         for (path, kind) in refused {
             match kind {
                 Kind::File { .. } => self.set_aside.push(path),
-                Kind::Link { target } => self.omit(&path, &format!("a link to {target}, named like or inside a .git")),
-                Kind::Repository { .. } => self.problems.push(format!("{path} is a repository named like a .git")),
+                Kind::Link { target } => self.omit(
+                    &path,
+                    &format!("a link to {target}, named like or inside a .git"),
+                ),
+                Kind::Repository { .. } => self
+                    .problems
+                    .push(format!("{path} is a repository named like a .git")),
                 Kind::Directory { .. } | Kind::Absent => {}
             }
         }
     }
 
     fn survey_nested(&mut self, depth: usize) {
-        let repositories = self.changes.entries.iter().filter(|(_, kind)| matches!(kind, Kind::Repository { .. }));
-        for path in repositories.map(|(path, _)| path.clone()).collect::<Vec<_>>() {
+        let repositories = self
+            .changes
+            .entries
+            .iter()
+            .filter(|(_, kind)| matches!(kind, Kind::Repository { .. }));
+        for path in repositories
+            .map(|(path, _)| path.clone())
+            .collect::<Vec<_>>()
+        {
             let source = Source::at(self.source.root.join(path.to_path()));
-            if self.policy.without_siblings && source.is_linked() && source.common_dir() == self.source.common_dir() {
+            if self.policy.without_siblings
+                && source.is_linked()
+                && source.common_dir() == self.source.common_dir()
+            {
                 self.omit(&path, "another worktree of this repository");
             } else if depth == NESTED_REPOSITORIES {
                 self.omit(&path, "nested too deep");
-                self.problems.push(format!("{path} lies more than {NESTED_REPOSITORIES} repositories deep"));
+                self.problems.push(format!(
+                    "{path} lies more than {NESTED_REPOSITORIES} repositories deep"
+                ));
             } else {
-                self.nested.push((path, Self::at_depth(source, self.policy, depth + 1)));
+                self.nested
+                    .push((path, Self::at_depth(source, self.policy, depth + 1)));
             }
         }
     }
 
     fn keep_within_limit(&mut self) {
-        let Some(limit) = self.policy.most_bytes else { return };
-        let mut sizes: Vec<_> = self.saved_files().map(|found| (found.stamp.bytes, found.path.clone())).collect();
+        let Some(limit) = self.policy.most_bytes else {
+            return;
+        };
+        let mut sizes: Vec<_> = self
+            .saved_files()
+            .map(|found| (found.stat.bytes, found.path.clone()))
+            .collect();
         sizes.sort_by_key(|(bytes, _)| Reverse(*bytes));
         let mut total: u64 = sizes.iter().map(|(bytes, _)| bytes).sum();
         for (bytes, path) in sizes {
@@ -134,22 +197,32 @@ impl Survey {
                 total -= bytes;
                 self.omit(&path, "too large for a snapshot");
                 self.set_aside.retain(|other| *other != path);
-                self.problems.push(format!("{path} is too large for a snapshot"));
+                self.problems
+                    .push(format!("{path} is too large for a snapshot"));
             }
         }
     }
 
     fn moved_submodules(&self) -> impl Iterator<Item = &RawPath> {
         self.nested.iter().filter_map(|(path, nested)| {
-            let item = self.tracking.as_ref()?.index.get(path).filter(|item| item.mode == index::GITLINK)?;
+            let item = self
+                .tracking
+                .as_ref()?
+                .index
+                .get(path)
+                .filter(|item| item.mode == index::GITLINK)?;
             let head = nested.tracking.as_ref()?.state.refs.base.as_ref();
-            (head != Some(&item.id) || nested.status.rows().any(|(_, letters)| letters != b"!!")).then_some(path)
+            (head != Some(&item.id) || nested.status.rows().any(|(_, letters)| letters != b"!!"))
+                .then_some(path)
         })
     }
 
     /// The files that the bundle gets a copy of, nested repositories apart.
     pub(super) fn saved_files(&self) -> impl Iterator<Item = &Found> {
-        self.tree.found.iter().filter(|found| found.shape == Shape::File && self.is_saved(&found.path))
+        self.tree
+            .found
+            .iter()
+            .filter(|found| found.shape == Shape::File && self.is_saved(&found.path))
     }
 
     fn is_saved(&self, path: &RawPath) -> bool {
@@ -159,27 +232,53 @@ impl Survey {
     /// This survey and every nested one, each with its path from this one's root.
     fn all(&self) -> Vec<(RawPath, &Self)> {
         let inner = self.nested.iter().flat_map(|(path, nested)| {
-            let rebased = |inner: RawPath| if inner.0.is_empty() { path.clone() } else { path.join(inner.0) };
-            nested.all().into_iter().map(move |(inner, survey)| (rebased(inner), survey))
+            let rebased = |inner: RawPath| {
+                if inner.0.is_empty() {
+                    path.clone()
+                } else {
+                    path.join(inner.0)
+                }
+            };
+            nested
+                .all()
+                .into_iter()
+                .map(move |(inner, survey)| (rebased(inner), survey))
         });
-        std::iter::once((RawPath::default(), self)).chain(inner).collect()
+        std::iter::once((RawPath::default(), self))
+            .chain(inner)
+            .collect()
     }
 
     pub(super) fn manifest(&self) -> Manifest {
         let git = self.tracking.as_ref().map(Tracking::manifest);
-        Manifest { git, entries: self.changes.list(), modes: self.changes.modes, set_aside: self.set_aside.clone() }
+        Manifest {
+            git,
+            entries: self.changes.list(),
+            modes: self.changes.modes,
+            set_aside: self.set_aside.clone(),
+        }
     }
 
     /// What already keeps a bundle from being complete.
     pub fn problems(&self) -> Vec<String> {
-        let named =
-            |path: &RawPath, why: &String| if path.0.is_empty() { why.clone() } else { format!("{path}: {why}") };
-        self.all().iter().flat_map(|(path, survey)| survey.problems.iter().map(|why| named(path, why))).collect()
+        let named = |path: &RawPath, why: &String| {
+            if path.0.is_empty() {
+                why.clone()
+            } else {
+                format!("{path}: {why}")
+            }
+        };
+        self.all()
+            .iter()
+            .flat_map(|(path, survey)| survey.problems.iter().map(|why| named(path, why)))
+            .collect()
     }
 
     pub fn omitted(&self) -> Vec<Omission> {
-        let moved =
-            |to: &RawPath, omission: &Omission| Omission { path: to.join(&omission.path.0), ..omission.clone() };
+        let moved = |to: &RawPath, omission: &Omission| Omission {
+            path: to.join(&omission.path.0),
+            ..omission.clone()
+        };
         self.all()
             .iter()
             .flat_map(|(path, survey)| survey.omitted.iter().map(|omission| moved(path, omission)))
@@ -193,54 +292,98 @@ impl Survey {
         };
         self.all()
             .iter()
-            .flat_map(|(to, survey)| survey.status.rows().map(|(path, letters)| row(to, path, letters)))
+            .flat_map(|(to, survey)| {
+                survey
+                    .status
+                    .rows()
+                    .map(|(path, letters)| row(to, path, letters))
+            })
             .collect()
     }
 
     pub fn contents(&self) -> Contents {
-        let mut contents = Contents { repositories: self.all().len() - 1, ..Contents::default() };
+        let mut contents = Contents {
+            repositories: self.all().len() - 1,
+            ..Contents::default()
+        };
         let mut counted = BTreeSet::new();
         for (_, survey) in self.all() {
             survey.status.count_into(&mut contents);
-            let Some(tracking) = &survey.tracking else { continue };
-            contents.operation = contents.operation.or(tracking.state.operation().map(str::to_owned));
+            let Some(tracking) = &survey.tracking else {
+                continue;
+            };
+            contents.operation = contents
+                .operation
+                .or(tracking.state.operation().map(str::to_owned));
             // A worktree inside another one of its repository has the same branches and stash.
             if counted.insert(&tracking.repository.common_dir) {
-                contents.commits +=
-                    tracking.count_commits(true, tracking.state.refs.remote.iter().map(|found| &found.id));
+                contents.commits += tracking.count_commits(
+                    true,
+                    tracking.state.refs.remote.iter().map(|found| &found.id),
+                );
                 contents.stashes += tracking.state.refs.stashes.len();
             }
         }
-        let branch = self.tracking.as_ref().and_then(|tracking| tracking.state.refs.branch.as_ref());
-        Contents { branch: branch.map(|name| name.text().trim_start_matches("refs/heads/").to_owned()), ..contents }
+        let branch = self
+            .tracking
+            .as_ref()
+            .and_then(|tracking| tracking.state.refs.branch.as_ref());
+        Contents {
+            branch: branch.map(|name| name.text().trim_start_matches("refs/heads/").to_owned()),
+            ..contents
+        }
     }
 
     /// Whether removing the worktree and its branch would lose work. With `shared`, or for a main
     /// worktree, the repository's other branches and its stash count too.
     pub fn has_something_to_lose(&self, shared: bool) -> bool {
-        let Some(tracking) = &self.tracking else { return true };
+        let Some(tracking) = &self.tracking else {
+            return true;
+        };
         let (refs, shared) = (&tracking.state.refs, shared || !self.source.is_linked());
         let other_branches = refs.local.iter().filter(|found| {
-            !shared && found.name.0.starts_with(b"refs/heads/") && Some(&found.name) != refs.branch.as_ref()
+            !shared
+                && found.name.0.starts_with(b"refs/heads/")
+                && Some(&found.name) != refs.branch.as_ref()
         });
         self.status.rows().next().is_some()
             || !(self.problems.is_empty() && self.set_aside.is_empty())
-            || self.omitted.iter().any(|omission| Allowance::may_be_work(&omission.reason))
+            || self
+                .omitted
+                .iter()
+                .any(|omission| Allowance::may_be_work(&omission.reason))
             || tracking.state.operation().is_some()
             || (shared && !refs.stashes.is_empty())
-            || tracking.count_commits(shared, refs.remote.iter().chain(other_branches).map(|found| &found.id)) > 0
-            || self.nested.iter().any(|(_, nested)| nested.has_something_to_lose(false))
+            || tracking.count_commits(
+                shared,
+                refs.remote
+                    .iter()
+                    .chain(other_branches)
+                    .map(|found| &found.id),
+            ) > 0
+            || self
+                .nested
+                .iter()
+                .any(|(_, nested)| nested.has_something_to_lose(false))
     }
 
     /// The size of the files to copy.
     pub fn file_bytes(&self) -> u64 {
-        self.all().iter().flat_map(|(_, survey)| survey.saved_files()).map(|found| found.stamp.bytes).sum()
+        self.all()
+            .iter()
+            .flat_map(|(_, survey)| survey.saved_files())
+            .map(|found| found.stat.bytes)
+            .sum()
     }
 
     /// About how large the bundle would be, its patches and LFS objects apart.
     pub fn estimated_bytes(&self) -> Result<u64> {
         let mut total = self.file_bytes();
-        for tracking in self.all().iter().filter_map(|(_, survey)| survey.tracking.as_ref()) {
+        for tracking in self
+            .all()
+            .iter()
+            .filter_map(|(_, survey)| survey.tracking.as_ref())
+        {
             total += Objects::list(tracking, &BTreeSet::new())?.stored_bytes(&tracking.shadow)?;
             total += tracking.state.files.values().map(Vec::len).sum::<usize>() as u64;
             total += index::serialize(&tracking.index.0).len() as u64;
@@ -253,19 +396,38 @@ impl Survey {
         use std::io::Write;
         let mut hashing = Hashing::<Sha256, _>::new(std::io::sink());
         for (path, survey) in self.all() {
-            write!(hashing, "{path:?}{:?}{:?}{:?}", survey.changes.entries, survey.status, survey.problems)?;
+            write!(
+                hashing,
+                "{path:?}{:?}{:?}{:?}",
+                survey.changes.entries, survey.status, survey.problems
+            )?;
             for found in survey.saved_files() {
-                match found.stamp.bytes > FINGERPRINTED_BYTES {
-                    true => write!(hashing, "{:?}", found.stamp)?,
-                    false => {
-                        write!(hashing, "{:?}", disk::sha256(&survey.source.root.join(found.path.to_path())).ok())?
-                    }
+                match found.stat.bytes > FINGERPRINTED_BYTES {
+                    true => write!(hashing, "{:?}", found.stat)?,
+                    false => write!(
+                        hashing,
+                        "{:?}",
+                        disk::sha256(&survey.source.root.join(found.path.to_path())).ok()
+                    )?,
                 }
             }
-            if let Some(Tracking { state, index, staged, .. }) = &survey.tracking {
+            if let Some(Tracking {
+                state,
+                index,
+                staged,
+                ..
+            }) = &survey.tracking
+            {
                 let refs = &state.refs;
-                let files: Vec<_> = state.operation_files().filter(|(name, _)| *name != "ORIG_HEAD").collect();
-                write!(hashing, "{:?}{files:?}", (&refs.base, &refs.branch, &refs.local, &refs.stashes))?;
+                let files: Vec<_> = state
+                    .operation_files()
+                    .filter(|(name, _)| *name != "ORIG_HEAD")
+                    .collect();
+                write!(
+                    hashing,
+                    "{:?}{files:?}",
+                    (&refs.base, &refs.branch, &refs.local, &refs.stashes)
+                )?;
                 hashing.write_all(&index::serialize(staged.iter().map(|&at| &index.0[at])))?;
             }
         }
@@ -273,36 +435,64 @@ impl Survey {
     }
 
     /// The second observation: what is no longer as this survey found it. `saved` gives a copy's hash.
-    pub(super) fn changes_since(&self, saved: &(dyn Fn(&RawPath) -> Option<String> + Sync)) -> Vec<String> {
+    pub(super) fn changes_since(
+        &self,
+        saved: &(dyn Fn(&RawPath) -> Option<String> + Sync),
+    ) -> Vec<String> {
         let root = &self.source.root;
         let in_git = || {
-            self.tracking.as_ref().and_then(|Tracking { repository, state, .. }| match State::read(repository) {
-                Ok(later) => state.difference(&later, repository.is_linked()),
-                Err(_) => Some("the repository".to_owned()),
-            })
+            self.tracking.as_ref().and_then(
+                |Tracking {
+                     repository, state, ..
+                 }| match State::read(repository) {
+                    Ok(later) => state.difference(&later, repository.is_linked()),
+                    Err(_) => Some("the repository".to_owned()),
+                },
+            )
         };
-        let (later, in_git) = rayon::join(|| walk(root, self.tracking.as_ref(), self.policy), in_git);
+        let (later, in_git) =
+            rayon::join(|| walk(root, self.tracking.as_ref(), self.policy), in_git);
         let mut changed: BTreeSet<RawPath> = self.tree.differences(&later).into_iter().collect();
-        let recent = |found: &&Found| found.stamp.changed.0 >= self.taken.timestamp() - CLOCK_SLACK_SECONDS;
+        let recent =
+            |found: &&Found| found.stat.changed.0 >= self.taken.timestamp() - CLOCK_SLACK_SECONDS;
         let differs = |found: &&Found| {
             let path = root.join(found.path.to_path());
-            match (saved(&found.path), found.tracked.zip(self.tracking.as_ref())) {
+            match (
+                saved(&found.path),
+                found.tracked.zip(self.tracking.as_ref()),
+            ) {
                 (Some(hash), _) => disk::sha256(&path).ok() != Some(hash),
                 (None, Some((at, tracking))) if !self.is_saved(&found.path) => {
-                    disk::blob_id(tracking.shadow.format, &path, false).is_ok_and(|id| id != tracking.index.0[at].id)
+                    disk::blob_id(tracking.shadow.format, &path, false)
+                        .is_ok_and(|id| id != tracking.index.0[at].id)
                 }
                 (None, _) => false,
             }
         };
-        let files = self.tree.found.par_iter().filter(|found| found.shape == Shape::File);
-        changed.par_extend(files.filter(recent).filter(differs).map(|found| found.path.clone()));
-        changed.iter().map(RawPath::to_string).chain(in_git).collect()
+        let files = self
+            .tree
+            .found
+            .par_iter()
+            .filter(|found| found.shape == Shape::File);
+        changed.par_extend(
+            files
+                .filter(recent)
+                .filter(differs)
+                .map(|found| found.path.clone()),
+        );
+        changed
+            .iter()
+            .map(RawPath::to_string)
+            .chain(in_git)
+            .collect()
     }
 }
 
 fn walk(root: &Path, tracking: Option<&Tracking>, policy: Policy) -> Tree {
-    let files = tracking.map(|tracking| tracking.pattern_files(root, "core.excludesfile", "ignore", "exclude"));
-    let ignore_case = tracking.is_some_and(|tracking| tracking.state.flag("core.ignorecase") == Some(true));
+    let files = tracking
+        .map(|tracking| tracking.pattern_files(root, "core.excludesfile", "ignore", "exclude"));
+    let ignore_case =
+        tracking.is_some_and(|tracking| tracking.state.flag("core.ignorecase") == Some(true));
     let empty = Listing::default();
     Walk {
         root,

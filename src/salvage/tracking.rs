@@ -13,7 +13,7 @@ use super::name::RawPath;
 use super::shadow::Shadow;
 use super::source::Repository;
 use super::state::{INDEX, INDEX_LOCK, State};
-use crate::home::user_home;
+use crate::base::home::user_home;
 
 pub(super) struct Tracking {
     pub repository: Repository,
@@ -31,20 +31,35 @@ pub(super) struct Tracking {
 }
 
 impl Tracking {
-    pub fn read(repository: &Repository, self_contained: bool, problems: &mut Vec<String>) -> Result<Self> {
+    pub fn read(
+        repository: &Repository,
+        self_contained: bool,
+        problems: &mut Vec<String>,
+    ) -> Result<Self> {
         let state = State::read(repository)?;
         let shadow = Shadow::new(&repository.common_dir, repository.format)?;
         for (name, bytes) in state.files.iter().filter(|(name, _)| *name != INDEX_LOCK) {
             shadow.write(name, bytes)?;
         }
         // Without these, git would expand a sparse index and write its trees.
-        for key in ["core.sparsecheckout", "core.sparsecheckoutcone", "index.sparse"] {
+        for key in [
+            "core.sparsecheckout",
+            "core.sparsecheckoutcone",
+            "index.sparse",
+        ] {
             if state.flag(key) == Some(true) {
                 shadow.git().args(["config", key, "true"]).run()?;
             }
         }
 
-        let list_base = || state.refs.base.as_ref().map(|base| Listing::of_commit(shadow.git(), base)).transpose();
+        let list_base = || {
+            state
+                .refs
+                .base
+                .as_ref()
+                .map(|base| Listing::of_commit(shadow.git(), base))
+                .transpose()
+        };
         let (index, (base, plan, sum)) = rayon::join(
             || Listing::of_index(shadow.git()).and_then(Listing::checked),
             || {
@@ -54,15 +69,27 @@ impl Tracking {
         );
         let index = index.and_then(|index| sum.map(|()| index));
         let known = problems.len();
-        let mut note = |what: &str, error: anyhow::Error| problems.push(format!("{what}: {error:#}"));
-        let base =
-            base.map_err(|error| note("cannot read the commit at HEAD", error)).ok().flatten().unwrap_or_default();
-        let plan = plan.map_err(|error| note("cannot read the history", error)).unwrap_or_default();
+        let mut note =
+            |what: &str, error: anyhow::Error| problems.push(format!("{what}: {error:#}"));
+        let base = base
+            .map_err(|error| note("cannot read the commit at HEAD", error))
+            .ok()
+            .flatten()
+            .unwrap_or_default();
+        let plan = plan
+            .map_err(|error| note("cannot read the history", error))
+            .unwrap_or_default();
         let mut substitute_index = None;
         let index = index.or_else(|error| {
-            note("the index is damaged, so some staged changes may be missing", error);
-            substitute_index =
-                Some(substitute(&shadow, state.files.get(INDEX).context("git cannot list an index")?, &base)?);
+            note(
+                "the index is damaged, so some staged changes may be missing",
+                error,
+            );
+            substitute_index = Some(substitute(
+                &shadow,
+                state.files.get(INDEX).context("git cannot list an index")?,
+                &base,
+            )?);
             Listing::of_index(shadow.git())
         })?;
 
@@ -85,18 +112,34 @@ impl Tracking {
 
     /// Adds the objects that only the index holds to the plan.
     fn plan_staged_objects(&mut self, problems: &mut Vec<String>) -> Result<()> {
-        let has_resolved =
-            self.state.files.get(INDEX).is_some_and(|index| memchr::memmem::find(index, b"REUC").is_some());
-        let resolved =
-            if has_resolved { Listing::of_resolved_conflicts(self.shadow.git())? } else { Listing::default() };
+        let has_resolved = self
+            .state
+            .files
+            .get(INDEX)
+            .is_some_and(|index| memchr::memmem::find(index, b"REUC").is_some());
+        let resolved = if has_resolved {
+            Listing::of_resolved_conflicts(self.shadow.git())?
+        } else {
+            Listing::default()
+        };
         let staged = self.staged.iter().map(|&at| &self.index.0[at]);
-        let items: Vec<&Item> = staged.chain(&resolved.0).filter(|item| item.mode != index::GITLINK).collect();
-        for (item, object) in items.iter().zip(self.shadow.describe(items.iter().map(|item| &item.id))?) {
+        let items: Vec<&Item> = staged
+            .chain(&resolved.0)
+            .filter(|item| item.mode != index::GITLINK)
+            .collect();
+        for (item, object) in items
+            .iter()
+            .zip(self.shadow.describe(items.iter().map(|item| &item.id))?)
+        {
             match object {
                 Some(object) => drop(self.plan.loose.insert(object.id)),
-                None if item.intent_to_add || (self.state.is_partial_clone() && !item.is_checked_out()) => {}
+                None if item.intent_to_add
+                    || (self.state.is_partial_clone() && !item.is_checked_out()) => {}
                 None => {
-                    problems.push(format!("the repository has lost the staged version of {}", item.path));
+                    problems.push(format!(
+                        "the repository has lost the staged version of {}",
+                        item.path
+                    ));
                     self.unsound = true;
                 }
             }
@@ -115,28 +158,60 @@ impl Tracking {
     }
 
     /// The user's and then the repository's file of `ignore` patterns or of `attributes`.
-    pub fn pattern_files(&self, root: &Path, setting: &str, user_file: &str, own_file: &str) -> Vec<PathBuf> {
+    pub fn pattern_files(
+        &self,
+        root: &Path,
+        setting: &str,
+        user_file: &str,
+        own_file: &str,
+    ) -> Vec<PathBuf> {
         let home = user_home().unwrap_or_default();
-        let config = std::env::var_os("XDG_CONFIG_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
+        let config = std::env::var_os("XDG_CONFIG_HOME")
+            .filter(|path| !path.is_empty())
+            .map(PathBuf::from);
         let users = match self.state.setting(setting) {
-            Some(path) => path.strip_prefix("~/").map_or_else(|| root.join(path), |path| home.join(path)),
-            None => config.unwrap_or_else(|| home.join(".config")).join("git").join(user_file),
+            Some(path) => path
+                .strip_prefix("~/")
+                .map_or_else(|| root.join(path), |path| home.join(path)),
+            None => config
+                .unwrap_or_else(|| home.join(".config"))
+                .join("git")
+                .join(user_file),
         };
-        vec![users, self.repository.common_dir.join("info").join(own_file)]
+        vec![
+            users,
+            self.repository.common_dir.join("info").join(own_file),
+        ]
     }
 
     /// Commits that HEAD, and with `all_branches` any local branch, has and `others` do not.
-    pub fn count_commits<'a>(&'a self, all_branches: bool, others: impl Iterator<Item = &'a String>) -> usize {
+    pub fn count_commits<'a>(
+        &'a self,
+        all_branches: bool,
+        others: impl Iterator<Item = &'a String>,
+    ) -> usize {
         let refs = &self.state.refs;
-        let branches = refs.local.iter().filter(|found| all_branches && found.name.0.starts_with(b"refs/heads/"));
-        let tips: BTreeSet<&String> = refs.base.iter().chain(branches.map(|found| &found.id)).collect();
+        let branches = refs
+            .local
+            .iter()
+            .filter(|found| all_branches && found.name.0.starts_with(b"refs/heads/"));
+        let tips: BTreeSet<&String> = refs
+            .base
+            .iter()
+            .chain(branches.map(|found| &found.id))
+            .collect();
         let others: BTreeSet<&String> = others.collect();
         if tips.is_subset(&others) {
             return 0;
         }
-        let counted = self.shadow.rev_list(&["--count", "--ignore-missing"], tips, others);
+        let counted = self
+            .shadow
+            .rev_list(&["--count", "--ignore-missing"], tips, others);
         // Where git cannot count, there may be something to lose.
-        counted.ok().and_then(|count| count.parse().ok()).unwrap_or(1)
+        counted
+            .ok()
+            .and_then(|count| count.parse().ok())
+            .unwrap_or(1)
     }
 }
 
@@ -145,8 +220,15 @@ fn substitute(shadow: &Shadow, damaged: &[u8], base: &Listing) -> Result<Vec<u8>
     std::fs::remove_file(shadow.path(INDEX))?;
     let rescued = Listing::rescued_from(damaged, shadow.format).0;
     let objects = shadow.describe(rescued.iter().map(|item| &item.id))?;
-    let rescued = rescued.iter().zip(objects).filter_map(|(item, object)| object.map(|_| item));
-    let items = base.0.iter().filter(|item| item.mode != index::TREE).chain(rescued.filter(|item| item.stage == 0));
+    let rescued = rescued
+        .iter()
+        .zip(objects)
+        .filter_map(|(item, object)| object.map(|_| item));
+    let items = base
+        .0
+        .iter()
+        .filter(|item| item.mode != index::TREE)
+        .chain(rescued.filter(|item| item.stage == 0));
     shadow
         .git()
         .args(["update-index", "--force-write-index", "-z", "--index-info"])

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::disk::Stamp;
+use super::disk::FileStat;
 use super::format::Omission;
 use super::ignored::{Allowance, Rules};
 use super::index::Listing;
@@ -29,7 +29,7 @@ pub(super) struct Found {
     pub path: RawPath,
     pub shape: Shape,
     /// A folder has one too, or a file that moves between folders could hide from two walks.
-    pub stamp: Stamp,
+    pub stat: FileStat,
     /// Its position in the index.
     pub tracked: Option<usize>,
     /// Never true of what is tracked, nor of a folder that holds something tracked.
@@ -39,7 +39,7 @@ pub(super) struct Found {
 #[derive(Debug, Default)]
 pub(super) struct Tree {
     /// Absent when the folder is gone.
-    pub root: Option<Stamp>,
+    pub root: Option<FileStat>,
     /// Level by level, and sorted within each folder.
     pub found: Vec<Found>,
     pub omitted: Vec<Omission>,
@@ -68,22 +68,31 @@ impl Walk<'_> {
         let mut tree = Tree::default();
         match self.root.symlink_metadata() {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return tree,
-            metadata => tree.root = metadata.ok().map(|metadata| Stamp::of(&metadata)),
+            metadata => tree.root = metadata.ok().map(|metadata| FileStat::of(&metadata)),
         }
         let mut allowance = Allowance::default();
         let rules = Arc::clone(&self.rules);
-        let mut level = vec![Folder { path: RawPath::default(), rules, excluded: false, inside_git: false }];
+        let mut level = vec![Folder {
+            path: RawPath::default(),
+            rules,
+            excluded: false,
+            inside_git: false,
+        }];
         while !level.is_empty() {
             let listed: Vec<_> = level.par_iter().map(|folder| self.list(folder)).collect();
             let mut next = Vec::new();
             for (folder, children) in level.iter().zip(listed) {
                 let children = children.unwrap_or_else(|error| {
-                    tree.unreadable.push((folder.path.clone(), error.to_string()));
+                    tree.unreadable
+                        .push((folder.path.clone(), error.to_string()));
                     Vec::new()
                 });
                 for (found, inner) in children {
                     match self.reason_to_omit(&found, &mut allowance) {
-                        Some(reason) => tree.omitted.push(Omission { path: found.path, reason: reason.to_owned() }),
+                        Some(reason) => tree.omitted.push(Omission {
+                            path: found.path,
+                            reason: reason.to_owned(),
+                        }),
                         None => {
                             next.extend(inner);
                             tree.found.push(found);
@@ -101,7 +110,7 @@ impl Walk<'_> {
             Shape::Special => Some("a FIFO, socket or device"),
             _ if !found.ignored || self.all_ignored => None,
             Shape::Folder => allowance.refuses_folder(&self.root.join(found.path.to_path())),
-            Shape::File | Shape::Link => allowance.refuses_file(found.stamp.bytes),
+            Shape::File | Shape::Link => allowance.refuses_file(found.stat.bytes),
             Shape::Repository => None,
         }
     }
@@ -112,7 +121,10 @@ impl Walk<'_> {
         for entry in on_disk.read_dir()? {
             let entry = entry?;
             match entry.metadata() {
-                Ok(metadata) => entries.push((folder.path.join(entry.file_name().as_encoded_bytes()), metadata)),
+                Ok(metadata) => entries.push((
+                    folder.path.join(entry.file_name().as_encoded_bytes()),
+                    metadata,
+                )),
                 // Its going changes the folder's stamp, so the second walk tells of it.
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
                 Err(error) => return Err(error),
@@ -121,7 +133,9 @@ impl Walk<'_> {
         entries.retain(|(path, _)| self.with_git || path.0 != b".git");
         entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         let rules = match entries.iter().any(|(path, _)| path.name() == b".gitignore") {
-            true => folder.rules.with(folder.path.clone(), on_disk.join(".gitignore")),
+            true => folder
+                .rules
+                .with(folder.path.clone(), on_disk.join(".gitignore")),
             false => Arc::clone(&folder.rules),
         };
         let within = self.index.below(&folder.path);
@@ -149,7 +163,16 @@ impl Walk<'_> {
                 excluded,
                 inside_git,
             });
-            (Found { path, shape, stamp: Stamp::of(&metadata), tracked, ignored }, inner)
+            (
+                Found {
+                    path,
+                    shape,
+                    stat: FileStat::of(&metadata),
+                    tracked,
+                    ignored,
+                },
+                inner,
+            )
         };
         Ok(entries.into_iter().map(describe).collect())
     }
@@ -159,8 +182,12 @@ impl Tree {
     /// The paths that differ in `later`. Folders are named only when nothing in them can be.
     pub fn differences(&self, later: &Self) -> Vec<RawPath> {
         // A nested repository has walks of its own.
-        let same = |a: &Found, b: &Found| a == b || (a.path == b.path && [a.shape, b.shape] == [Shape::Repository; 2]);
-        if self.found.len() == later.found.len() && self.found.iter().zip(&later.found).all(|(a, b)| same(a, b)) {
+        let same = |a: &Found, b: &Found| {
+            a == b || (a.path == b.path && [a.shape, b.shape] == [Shape::Repository; 2])
+        };
+        if self.found.len() == later.found.len()
+            && self.found.iter().zip(&later.found).all(|(a, b)| same(a, b))
+        {
             let agree = self.root == later.root && self.unreadable == later.unreadable;
             return if agree { Vec::new() } else { vec![".".into()] };
         }
@@ -168,8 +195,15 @@ impl Tree {
         for found in self.found.iter().chain(&later.found) {
             pairs.entry(&found.path).or_default().push(found);
         }
-        let changed = pairs.into_values().filter(|pair| !matches!(pair[..], [a, b] if same(a, b))).map(|pair| pair[0]);
-        let (folders, files): (Vec<_>, Vec<_>) = changed.partition(|found| found.shape == Shape::Folder);
-        if files.is_empty() { folders } else { files }.into_iter().map(|found| found.path.clone()).collect()
+        let changed = pairs
+            .into_values()
+            .filter(|pair| !matches!(pair[..], [a, b] if same(a, b)))
+            .map(|pair| pair[0]);
+        let (folders, files): (Vec<_>, Vec<_>) =
+            changed.partition(|found| found.shape == Shape::Folder);
+        if files.is_empty() { folders } else { files }
+            .into_iter()
+            .map(|found| found.path.clone())
+            .collect()
     }
 }

@@ -10,10 +10,10 @@ use super::Time;
 use super::digest::{self, Depth, Digest};
 use super::ending::{self, Ending, Stop, Thread};
 use super::files::{last_write, name_of, read_json};
-use crate::text::one_line;
-use crate::transcript::conversation::{Event, Record, TitleKind};
-use crate::transcript::discover::TranscriptFile;
-use crate::transcript::lines;
+use crate::base::text::one_line;
+use crate::sources::claude::transcript::conversation::{Event, Record, TitleKind};
+use crate::sources::claude::transcript::discover::TranscriptFile;
+use crate::sources::claude::transcript::lines;
 
 pub(super) struct Sidechain {
     pub id: String,
@@ -47,7 +47,8 @@ impl Sidechain {
 
     /// 2.0 starts agents only to fill its cache, and records this prompt for them or none.
     pub fn is_warm_up(&self) -> bool {
-        self.description == "Warmup" || self.description.is_empty() && self.ending.stop == Stop::Finished
+        self.description == "Warmup"
+            || self.description.is_empty() && self.ending.stop == Stop::Finished
     }
 
     pub fn run(&self) -> Option<&str> {
@@ -68,7 +69,12 @@ impl InlineAgents {
     pub fn owner(&mut self, record: &Record<'_>) -> Option<&str> {
         let link = record.link().filter(|link| link.sidechain)?;
         // After a damaged line, the agent that started last is the likeliest.
-        let known = link.parent.and_then(|parent| self.owners.get(parent).copied().or(self.ids.len().checked_sub(1)));
+        let known = link.parent.and_then(|parent| {
+            self.owners
+                .get(parent)
+                .copied()
+                .or(self.ids.len().checked_sub(1))
+        });
         let owner = known.unwrap_or_else(|| {
             self.ids.push(link.id.to_owned());
             self.ids.len() - 1
@@ -82,10 +88,16 @@ pub(super) fn read_inline(file: &TranscriptFile) -> io::Result<Vec<Sidechain>> {
     let mut agents = InlineAgents::default();
     let mut threads = HashMap::<String, (Thread, Option<String>, Option<String>)>::new();
     lines::read_file(&file.path, |_, text| {
-        let Some(record) = Record::parse(text) else { return false };
+        let Some(record) = Record::parse(text) else {
+            return false;
+        };
         if let Some(owner) = agents.owner(&record) {
             let first = || (Thread::default(), prompt_of(&record), record.cwd.clone());
-            threads.entry(owner.to_owned()).or_insert_with(first).0.push(&record);
+            threads
+                .entry(owner.to_owned())
+                .or_insert_with(first)
+                .0
+                .push(&record);
         }
         true
     })?;
@@ -98,7 +110,10 @@ pub(super) fn read_inline(file: &TranscriptFile) -> io::Result<Vec<Sidechain>> {
             description: one_line(&prompt.unwrap_or_default(), 120),
             wrote: ending.time.unwrap_or(file.modified.into()),
             ending,
-            digest: Digest { first_cwd, ..Digest::default() },
+            digest: Digest {
+                first_cwd,
+                ..Digest::default()
+            },
         })
     };
     Ok(agents.ids.into_iter().filter_map(sidechain).collect())
@@ -113,16 +128,23 @@ fn prompt_of(record: &Record<'_>) -> Option<String> {
 
 /// The id and session of a transcript's first linked record. Promotion keeps the id.
 pub(super) fn first_record(path: &Path) -> io::Result<Option<(String, Option<String>)>> {
-    for length in [16 * 1024, crate::limits::RECORD_BYTES as u64] {
+    for length in [16 * 1024, crate::base::limits::RECORD_BYTES as u64] {
         let mut first = None;
-        lines::read(io::Read::take(std::fs::File::open(path)?, length), |_, text| {
-            if first.is_some() {
-                return true;
-            }
-            let Some(record) = Record::parse(text) else { return false };
-            first = record.link().map(|link| (link.id.to_owned(), record.session_id.map(str::to_owned)));
-            true
-        })?;
+        lines::read(
+            io::Read::take(std::fs::File::open(path)?, length),
+            |_, text| {
+                if first.is_some() {
+                    return true;
+                }
+                let Some(record) = Record::parse(text) else {
+                    return false;
+                };
+                first = record
+                    .link()
+                    .map(|link| (link.id.to_owned(), record.session_id.map(str::to_owned)));
+                true
+            },
+        )?;
         if first.is_some() {
             return Ok(first);
         }

@@ -9,11 +9,11 @@ use serde_json::json;
 use super::files::{entries, is_plain_id, read_json};
 use super::promote::promoted_session;
 use super::report::{GitFacts, Owed, Run, RunState, Session};
-use crate::home::ClaudeDir;
-use crate::limits::BRIEF_BYTES;
-use crate::text::{count, one_line};
-use crate::transcript::conversation::Version;
-use crate::transcript::discover::TranscriptFile;
+use crate::base::home::ClaudeDir;
+use crate::base::limits::BRIEF_BYTES;
+use crate::base::text::{count, one_line};
+use crate::sources::claude::transcript::conversation::Version;
+use crate::sources::claude::transcript::discover::TranscriptFile;
 
 /// The earliest release measured to continue an unfinished workflow agent, rather than restart it empty.
 const CONTINUES_WORKFLOW_AGENTS: Version = Version(2, 1, 358);
@@ -45,7 +45,11 @@ fn quoted(text: &str) -> String {
 fn listed(items: impl ExactSizeIterator<Item = String>) -> String {
     let more = items.len().saturating_sub(LISTED);
     let shown = items.take(LISTED).collect::<Vec<_>>().join(", ");
-    if more == 0 { shown } else { format!("{shown} and {more} more") }
+    if more == 0 {
+        shown
+    } else {
+        format!("{shown} and {more} more")
+    }
 }
 
 /// An id that can stand in a command.
@@ -54,23 +58,39 @@ fn plain(id: &str) -> &str {
 }
 
 pub(super) fn write(session: &Session, audience: &Audience<'_>) -> String {
-    let when = session.last_active.with_timezone(&Local).format("%Y-%m-%d %H:%M %:z");
+    let when = session
+        .last_active
+        .with_timezone(&Local)
+        .format("%Y-%m-%d %H:%M %:z");
     let what = match &session.owed[..] {
         [Owed::ApiError { .. }] => "stopped with its work unfinished",
         _ => "crashed or lost its terminal, with work in flight",
     };
-    let mut lines = vec![format!("This session {what}. It was last active at {when}. {OPENING}"), String::new()];
+    let mut lines = vec![
+        format!("This session {what}. It was last active at {when}. {OPENING}"),
+        String::new(),
+    ];
     lines.extend(git(session.git.as_ref()));
     lines.extend([String::new(), "In flight:".to_owned()]);
-    lines.extend(session.owed.iter().map(|owed| format!("- {}", advice(owed, session, audience))));
+    lines.extend(
+        session
+            .owed
+            .iter()
+            .map(|owed| format!("- {}", advice(owed, session, audience))),
+    );
     let tasks = open_tasks(audience.claude, &session.id);
-    lines.extend((!tasks.is_empty()).then(|| format!("- Tasks marked in progress: {}.", listed(tasks.into_iter()))));
+    lines.extend(
+        (!tasks.is_empty())
+            .then(|| format!("- Tasks marked in progress: {}.", listed(tasks.into_iter()))),
+    );
 
     let mut brief = String::new();
     for (at, line) in lines.iter().enumerate() {
         if brief.len() + line.len() + 2 * CLOSING.len() > BRIEF_BYTES {
-            brief +=
-                &format!("- {} left out for length: run ccrecover scan --json.\n", count(lines.len() - at, "item"));
+            brief += &format!(
+                "- {} left out for length: run ccrecover scan --json.\n",
+                count(lines.len() - at, "item")
+            );
             break;
         }
         brief += &format!("{line}\n");
@@ -79,17 +99,34 @@ pub(super) fn write(session: &Session, audience: &Audience<'_>) -> String {
 }
 
 fn git(facts: Option<&GitFacts>) -> Vec<String> {
-    let Some(facts) = facts else { return vec!["Git shows nothing for this directory.".to_owned()] };
-    let or_none = |list: String| if list.is_empty() { "none".to_owned() } else { list };
-    let commits =
-        facts.commits.iter().map(|commit| format!("{:.10} {}", commit.id, json!(one_line(&commit.subject, 80))));
+    let Some(facts) = facts else {
+        return vec!["Git shows nothing for this directory.".to_owned()];
+    };
+    let or_none = |list: String| {
+        if list.is_empty() {
+            "none".to_owned()
+        } else {
+            list
+        }
+    };
+    let commits = facts
+        .commits
+        .iter()
+        .map(|commit| format!("{:.10} {}", commit.id, json!(one_line(&commit.subject, 80))));
     let mut lines = vec![
         "What git shows (other sessions may have worked here too):".to_owned(),
-        format!("- Commits made while this session ran: {}.", or_none(listed(commits))),
-        format!("- Uncommitted files: {}.", or_none(listed(facts.uncommitted.iter().map(|path| quoted(path))))),
+        format!(
+            "- Commits made while this session ran: {}.",
+            or_none(listed(commits))
+        ),
+        format!(
+            "- Uncommitted files: {}.",
+            or_none(listed(facts.uncommitted.iter().map(|path| quoted(path))))
+        ),
     ];
     let doubts = facts.unconfirmed.iter().map(|doubt| quoted(doubt));
-    lines.extend((doubts.len() > 0).then(|| format!("- Not borne out by git: {}.", listed(doubts))));
+    lines
+        .extend((doubts.len() > 0).then(|| format!("- Not borne out by git: {}.", listed(doubts))));
     lines
 }
 
@@ -102,12 +139,24 @@ fn advice(owed: &Owed, session: &Session, audience: &Audience<'_>) -> String {
             plain(tool),
             quoted(subject)
         ),
-        Owed::NoReply => "Your reply to the last message above never came, or was cut short.".to_owned(),
-        Owed::ApiError { error } => format!("Your last request failed with the API error {}.", quoted(error)),
+        Owed::NoReply => {
+            "Your reply to the last message above never came, or was cut short.".to_owned()
+        }
+        Owed::ApiError { error } => format!(
+            "Your last request failed with the API error {}.",
+            quoted(error)
+        ),
         Owed::QueuedPrompt { prompt } => {
             let start: String = prompt.chars().take(4000).collect();
-            let cut = if start.len() < prompt.len() { " (cut short here; ask the user for the rest)" } else { "" };
-            format!("The user had queued this prompt, which never reached you{cut}: {}", json!(start))
+            let cut = if start.len() < prompt.len() {
+                " (cut short here; ask the user for the rest)"
+            } else {
+                ""
+            };
+            format!(
+                "The user had queued this prompt, which never reached you{cut}: {}",
+                json!(start)
+            )
         }
         Owed::BackgroundTask { id, command } => format!(
             "Background command {} ({}) never reported back. Check whether it still runs before you start it again.",
@@ -130,13 +179,19 @@ fn advice(owed: &Owed, session: &Session, audience: &Audience<'_>) -> String {
                     json!(promoted.path.to_string_lossy())
                 );
             }
-            let promote = format!("`{ccrecover} promote {id}` makes it a session that the user can resume");
-            match audience.version.is_none_or(|version| version >= REVIVES_AGENTS) {
+            let promote =
+                format!("`{ccrecover} promote {id}` makes it a session that the user can resume");
+            match audience
+                .version
+                .is_none_or(|version| version >= REVIVES_AGENTS)
+            {
                 true => format!(
                     "Agent {id} ({description}) died unfinished. Do not launch a new one: SendMessage to {id} \
                      revives it with its context. If that fails, {promote}."
                 ),
-                false => format!("Agent {id} ({description}) died unfinished. Do not launch a new one: {promote}."),
+                false => format!(
+                    "Agent {id} ({description}) died unfinished. Do not launch a new one: {promote}."
+                ),
             }
         }
         Owed::AgentResult { id, description } => {
@@ -157,16 +212,25 @@ fn advice(owed: &Owed, session: &Session, audience: &Audience<'_>) -> String {
 fn run_advice(run: &Run, audience: &Audience<'_>) -> String {
     let (id, ccrecover) = (plain(&run.id), audience.ccrecover);
     let fate = match run.state {
-        RunState::Abandoned => "was abandoned before the latest crash, so ask the user whether it is still wanted",
+        RunState::Abandoned => {
+            "was abandoned before the latest crash, so ask the user whether it is still wanted"
+        }
         _ => "was cut",
     };
     let unfinished = listed(run.unfinished.iter().map(|agent| plain(agent).to_owned()));
-    let mut advice =
-        format!("Workflow {} ({id}) {fate}. {} finished.", quoted(&run.name), count(run.finished, "agent"));
+    let mut advice = format!(
+        "Workflow {} ({id}) {fate}. {} finished.",
+        quoted(&run.name),
+        count(run.finished, "agent")
+    );
     // The client refuses a script that lies under another project folder than the run.
-    let own_folder = run.journal.as_deref().and_then(|journal| journal.ancestors().nth(4));
+    let own_folder = run
+        .journal
+        .as_deref()
+        .and_then(|journal| journal.ancestors().nth(4));
     let is_split = |script: &&Path| {
-        script.starts_with(audience.claude.projects()) && own_folder.is_some_and(|folder| !script.starts_with(folder))
+        script.starts_with(audience.claude.projects())
+            && own_folder.is_some_and(|folder| !script.starts_with(folder))
     };
     let call = match run.script.as_deref().filter(is_split) {
         Some(script) => format!(
@@ -176,12 +240,17 @@ fn run_advice(run: &Run, audience: &Audience<'_>) -> String {
         ),
         None => workflow_call(id, run.script.as_deref(), run.arguments.as_deref()),
     };
-    advice += &format!(" Do not start it again: resume it with {call}. Finished agents are then not run again.");
+    advice += &format!(
+        " Do not start it again: resume it with {call}. Finished agents are then not run again."
+    );
     if unfinished.is_empty() {
         return advice;
     }
     advice
-        + &match audience.version.is_some_and(|version| version >= CONTINUES_WORKFLOW_AGENTS) {
+        + &match audience
+            .version
+            .is_some_and(|version| version >= CONTINUES_WORKFLOW_AGENTS)
+        {
             true => format!(" The unfinished ones ({unfinished}) continue with their context."),
             false => format!(
                 " But this client may restart the unfinished ones ({unfinished}) empty. To keep their work, before you \
@@ -213,5 +282,8 @@ fn open_tasks(claude: &ClaudeDir, session: &str) -> Vec<String> {
     }
     let files = entries(&claude.root.join("tasks").join(plain(session)));
     let tasks = files.iter().filter_map(|file| read_json::<Task>(file).ok());
-    tasks.filter(|task| task.status == "in_progress").map(|task| quoted(&task.subject)).collect()
+    tasks
+        .filter(|task| task.status == "in_progress")
+        .map(|task| quoted(&task.subject))
+        .collect()
 }

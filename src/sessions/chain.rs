@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hasher};
 
-use crate::transcript::conversation::Link;
-use crate::transcript::lines::Damage;
+use crate::sources::claude::transcript::conversation::Link;
+use crate::sources::claude::transcript::lines::Damage;
 
 /// Thirteen bytes a record, since a transcript can hold millions.
 #[derive(Default)]
@@ -46,14 +46,18 @@ impl Chain {
     pub fn assess(&self, damage: &[Damage]) -> Assessment {
         let parents = self.parent_positions();
         let last_message = |readable: &dyn Fn(usize) -> bool| {
-            (0..self.ids.len()).rev().find(|&at| self.is_message[at] && readable(at))
+            (0..self.ids.len())
+                .rev()
+                .find(|&at| self.is_message[at] && readable(at))
         };
 
         // We rescue whole records from a damaged or shared line. The client skips that line.
         let damaged: HashSet<u64> = damage.iter().map(|damage| damage.line).collect();
         let readable = |at: usize| {
             let shared = |other: usize| self.lines.get(other) == Some(&self.lines[at]);
-            !damaged.contains(&self.lines[at].into()) && !shared(at + 1) && !shared(at.wrapping_sub(1))
+            !damaged.contains(&self.lines[at].into())
+                && !shared(at + 1)
+                && !shared(at.wrapping_sub(1))
         };
         let mut seen = vec![false; self.ids.len()];
         let mut loaded = 0;
@@ -95,10 +99,17 @@ impl Chain {
     }
 
     fn parent_positions(&self) -> HashMap<u64, Option<usize>> {
-        let mut positions: HashMap<_, _> = self.jumps.values().flatten().map(|&parent| (parent, None)).collect();
+        let mut positions: HashMap<_, _> = self
+            .jumps
+            .values()
+            .flatten()
+            .map(|&parent| (parent, None))
+            .collect();
         if !positions.is_empty() {
             for (at, id) in self.ids.iter().enumerate() {
-                positions.entry(*id).and_modify(|position| *position = Some(at));
+                positions
+                    .entry(*id)
+                    .and_modify(|position| *position = Some(at));
             }
         }
         positions
@@ -116,7 +127,15 @@ mod tests {
         let mut chain = Chain::default();
         for (line, (id, parent)) in (1..).zip(links) {
             let (id, parent) = (id.to_string(), parent.map(|parent| parent.to_string()));
-            chain.push(line, &Link { id: &id, parent: parent.as_deref(), is_message: true, sidechain: false });
+            chain.push(
+                line,
+                &Link {
+                    id: &id,
+                    parent: parent.as_deref(),
+                    is_message: true,
+                    sidechain: false,
+                },
+            );
         }
         chain.assess(&[])
     }
@@ -124,7 +143,14 @@ mod tests {
     #[test]
     fn a_missing_record_loses_all_before_it() {
         let found = assess(&[(1, None), (2, Some(1)), (4, Some(3)), (5, Some(4))]);
-        assert_eq!(found, Assessment { messages: 4, lost: 2, relinks: [(2, Some(1))].into() });
+        assert_eq!(
+            found,
+            Assessment {
+                messages: 4,
+                lost: 2,
+                relinks: [(2, Some(1))].into()
+            }
+        );
     }
 
     #[test]

@@ -11,9 +11,11 @@ use regex::Regex;
 use super::Time;
 use super::chain::Chain;
 use super::risks::loss_point;
-use crate::text::one_line;
-use crate::transcript::conversation::{Call, Event, Launch, Link, QueueStep, Record, TitleKind, Work, skim};
-use crate::transcript::lines;
+use crate::base::text::one_line;
+use crate::sources::claude::transcript::conversation::{
+    Call, Event, Launch, Link, QueueStep, Record, TitleKind, Work, skim,
+};
+use crate::sources::claude::transcript::lines;
 
 /// A result follows its call closely, unless it was lost. Bounds the calls that are watched for one.
 const WATCHED_CALLS: usize = 64;
@@ -107,21 +109,35 @@ pub(super) fn read(path: &Path, is_agent: bool, depth: Depth) -> io::Result<Dige
                 return true;
             }
         }
-        let Some(record) = Record::parse(text) else { return false };
-        record.link().inspect(|link| reader.link(line, link, is_agent));
+        let Some(record) = Record::parse(text) else {
+            return false;
+        };
+        record
+            .link()
+            .inspect(|link| reader.link(line, link, is_agent));
         reader.record(&record, is_agent);
         true
     })?;
     let mut digest = reader.digest;
     // A command can be moved to the background after its call, which was then passed over.
     let lacks_text = |it: &Launched| {
-        matches!(it.launch.work, Work::Command) && it.input.is_none() && !digest.ended.contains_key(&it.launch.task)
+        matches!(it.launch.work, Work::Command)
+            && it.input.is_none()
+            && !digest.ended.contains_key(&it.launch.task)
     };
     if depth == Depth::Skim && digest.launches.iter().any(lacks_text) {
         return read(path, is_agent, Depth::Full);
     }
-    digest.lost = if is_agent { 0 } else { reader.chain.assess(&damage).lost };
-    digest.damaged_lines = damage.iter().filter(|damage| !damage.at_end).map(|damage| damage.line).collect();
+    digest.lost = if is_agent {
+        0
+    } else {
+        reader.chain.assess(&damage).lost
+    };
+    digest.damaged_lines = damage
+        .iter()
+        .filter(|damage| !damage.at_end)
+        .map(|damage| damage.line)
+        .collect();
     digest.damaged_lines.dedup();
     Ok(digest)
 }
@@ -129,9 +145,16 @@ pub(super) fn read(path: &Path, is_agent: bool, depth: Depth) -> io::Result<Dige
 impl Reader {
     /// Whether a line that looks plain could still matter, after what came before it.
     fn wants(&self, line: &str) -> bool {
-        self.digest.title.as_ref().is_none_or(|(kind, _)| *kind == TitleKind::Command)
+        self.digest
+            .title
+            .as_ref()
+            .is_none_or(|(kind, _)| *kind == TitleKind::Command)
             || self.digest.first_cwd.is_none()
-            || self.digest.queue.iter().any(|queued| queued.prompt.is_some() && !queued.overtaken)
+            || self
+                .digest
+                .queue
+                .iter()
+                .any(|queued| queued.prompt.is_some() && !queued.overtaken)
             || self.watched.iter().any(|call| line.contains(&call.id))
     }
 
@@ -149,26 +172,47 @@ impl Reader {
         self.digest.first_cwd = self.digest.first_cwd.take().or_else(|| record.cwd.clone());
         for event in record.events() {
             match event {
-                Event::Title(kind, text) if is_agent || !record.is_sidechain() => self.title(kind, &text),
+                Event::Title(kind, text) if is_agent || !record.is_sidechain() => {
+                    self.title(kind, &text)
+                }
                 Event::Title(..) => {}
                 Event::Relocated(cwd) => self.digest.relocated = Some(cwd),
                 Event::Queue(step) => self.queue(step, time),
                 Event::Call(call) => self.call(&call, time, &record.cwd),
-                Event::Ended { task, status } => drop(self.digest.ended.insert(task, (status, time))),
+                Event::Ended { task, status } => {
+                    drop(self.digest.ended.insert(task, (status, time)))
+                }
                 Event::Launched(launch) => {
-                    let input = self.inputs.iter().rfind(|(id, _)| *id == launch.call).map(|(_, input)| input.clone());
-                    self.digest.launches.push(Launched { launch, time, input });
+                    let input = self
+                        .inputs
+                        .iter()
+                        .rfind(|(id, _)| *id == launch.call)
+                        .map(|(_, input)| input.clone());
+                    self.digest.launches.push(Launched {
+                        launch,
+                        time,
+                        input,
+                    });
                 }
                 Event::Result(reply) => {
                     let at = self.watched.iter().position(|call| call.id == reply.call);
-                    let Some(call) = at.and_then(|at| self.watched.remove(at)) else { continue };
+                    let Some(call) = at.and_then(|at| self.watched.remove(at)) else {
+                        continue;
+                    };
                     if call.discards && !reply.ran() {
                         self.digest.losses.pop_if(|loss| loss.call == call.id);
                     }
-                    let Some(time) = call.time.filter(|_| !reply.failed) else { continue };
-                    self.digest.written.extend(call.writes.map(|path| (path, time)));
+                    let Some(time) = call.time.filter(|_| !reply.failed) else {
+                        continue;
+                    };
+                    self.digest
+                        .written
+                        .extend(call.writes.map(|path| (path, time)));
                     if call.commits {
-                        self.digest.last_commit = Some(CommitCall { cwd: call.cwd, id: reply.commit() });
+                        self.digest.last_commit = Some(CommitCall {
+                            cwd: call.cwd,
+                            id: reply.commit(),
+                        });
                     }
                 }
             }
@@ -177,7 +221,10 @@ impl Reader {
 
     fn title(&mut self, kind: TitleKind, text: &str) {
         if kind == TitleKind::Prompt {
-            self.digest.queue.iter_mut().for_each(|queued| queued.overtaken = true);
+            self.digest
+                .queue
+                .iter_mut()
+                .for_each(|queued| queued.overtaken = true);
         }
         // The first prompt names a session better than the last, but titles are revised.
         if self
@@ -193,16 +240,24 @@ impl Reader {
     fn queue(&mut self, step: QueueStep, time: Option<Time>) {
         let queue = &mut self.digest.queue;
         match step {
-            QueueStep::Add(prompt) => queue.push_back(Queued { prompt, time, overtaken: false }),
+            QueueStep::Add(prompt) => queue.push_back(Queued {
+                prompt,
+                time,
+                overtaken: false,
+            }),
             QueueStep::Clear => queue.clear(),
             QueueStep::Take(Some(text)) => {
-                let same = queue.iter().position(|queued| queued.prompt.as_ref() == Some(&text));
-                same.or_else(|| queue.iter().position(|queued| queued.prompt.is_none())).map(|at| queue.remove(at));
+                let same = queue
+                    .iter()
+                    .position(|queued| queued.prompt.as_ref() == Some(&text));
+                same.or_else(|| queue.iter().position(|queued| queued.prompt.is_none()))
+                    .map(|at| queue.remove(at));
             }
             QueueStep::Take(None) => {
                 // An idle client takes a prompt at once. Older entries are then left from an earlier crash.
                 let just_added = |queued: &mut Queued| {
-                    time.zip(queued.time).is_some_and(|(taken, added)| taken - added < TimeDelta::milliseconds(100))
+                    time.zip(queued.time)
+                        .is_some_and(|(taken, added)| taken - added < TimeDelta::milliseconds(100))
                 };
                 let oldest_is_fresh = queue.front_mut().is_some_and(just_added);
                 if oldest_is_fresh || queue.pop_back_if(just_added).is_none() {
@@ -228,7 +283,11 @@ impl Reader {
             discards: loss.is_some(),
             writes: call.written_path(),
         };
-        self.digest.losses.extend(loss.map(|command| Loss { call: call.id.to_owned(), command, time }));
+        self.digest.losses.extend(loss.map(|command| Loss {
+            call: call.id.to_owned(),
+            command,
+            time,
+        }));
         if watched.commits || watched.discards || watched.writes.is_some() {
             push_recent(&mut self.watched, watched);
         }
@@ -247,7 +306,16 @@ fn push_recent<T>(recent: &mut VecDeque<T>, item: T) {
 
 /// Whether a command commits in the directory that it starts in. After a `cd`, it may be any repository.
 fn commits_here(command: &str) -> bool {
-    let Some((before, after)) = command.split_once("git commit") else { return false };
-    let starts_a_command = before.trim_end_matches(' ').chars().next_back().is_none_or(|last| "&;\n(".contains(last));
-    starts_a_command && !before.contains("cd ") && !before.contains("<<") && !after.contains("--dry-run")
+    let Some((before, after)) = command.split_once("git commit") else {
+        return false;
+    };
+    let starts_a_command = before
+        .trim_end_matches(' ')
+        .chars()
+        .next_back()
+        .is_none_or(|last| "&;\n(".contains(last));
+    starts_a_command
+        && !before.contains("cd ")
+        && !before.contains("<<")
+        && !after.contains("--dry-run")
 }

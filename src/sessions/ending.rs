@@ -7,13 +7,13 @@ use std::path::Path;
 
 use super::Time;
 use super::report::Owed;
-use crate::text::one_line;
-use crate::transcript::conversation::{Event, Record, Turn, skim};
-use crate::transcript::lines;
+use crate::base::text::one_line;
+use crate::sources::claude::transcript::conversation::{Event, Record, Turn, skim};
+use crate::sources::claude::transcript::lines;
 
 /// Past this, an ending is judged by what has been seen, so that memory stays bounded.
-const LONGEST_TAIL: u64 = 4 * crate::limits::RECORD_BYTES as u64;
-const LONGEST_PEEK: u64 = crate::limits::RECORD_BYTES as u64;
+const LONGEST_TAIL: u64 = 4 * crate::base::limits::RECORD_BYTES as u64;
+const LONGEST_PEEK: u64 = crate::base::limits::RECORD_BYTES as u64;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) enum Stop {
@@ -85,7 +85,10 @@ impl Thread {
                     id: call.id.to_owned(),
                     time,
                     position: self.nodes.len(),
-                    owed: Owed::UnansweredCall { tool: call.tool.to_owned(), subject: one_line(&call.subject(), 400) },
+                    owed: Owed::UnansweredCall {
+                        tool: call.tool.to_owned(),
+                        subject: one_line(&call.subject(), 400),
+                    },
                     structured: call.structured_output(),
                 }),
                 // A dying terminal kills the command, and the client just has time to say so.
@@ -104,16 +107,33 @@ impl Thread {
         }
         let Some(link) = record.link() else { return };
         ending.has_conversation |= link.is_message;
-        ending.session = record.session_id.map(str::to_owned).or(ending.session.take());
+        ending.session = record
+            .session_id
+            .map(str::to_owned)
+            .or(ending.session.take());
         ending.version = record.version.map(str::to_owned).or(ending.version.take());
         ending.cwd = record.cwd.clone().or(ending.cwd.take());
-        ending.branch = record.git_branch.clone().filter(|branch| !branch.is_empty()).or(ending.branch.take());
-        self.nodes.push(Node { id: link.id.to_owned(), parent: link.parent.map(str::to_owned), turn, time });
+        ending.branch = record
+            .git_branch
+            .clone()
+            .filter(|branch| !branch.is_empty())
+            .or(ending.branch.take());
+        self.nodes.push(Node {
+            id: link.id.to_owned(),
+            parent: link.parent.map(str::to_owned),
+            turn,
+            time,
+        });
     }
 
     /// The newest branch, last record first, without the records that say nothing.
     fn branch(&self) -> Vec<usize> {
-        let positions: HashMap<&str, usize> = self.nodes.iter().enumerate().map(|(at, node)| (&*node.id, at)).collect();
+        let positions: HashMap<&str, usize> = self
+            .nodes
+            .iter()
+            .enumerate()
+            .map(|(at, node)| (&*node.id, at))
+            .collect();
         let parent = |&at: &usize| positions.get(self.nodes[at].parent.as_deref()?).copied();
         let speaks = |&at: &usize| self.nodes[at].turn != Turn::Neutral;
         let mut has_reply = vec![false; self.nodes.len()];
@@ -124,26 +144,42 @@ impl Thread {
                 next = parent(&earlier);
             }
         }
-        let leaf = (0..self.nodes.len()).rev().filter(speaks).find(|&at| !has_reply[at]);
-        std::iter::successors(leaf, parent).take(self.nodes.len()).filter(speaks).collect()
+        let leaf = (0..self.nodes.len())
+            .rev()
+            .filter(speaks)
+            .find(|&at| !has_reply[at]);
+        std::iter::successors(leaf, parent)
+            .take(self.nodes.len())
+            .filter(speaks)
+            .collect()
     }
 
     /// Whether the model's last message is here from its start.
     fn is_enough(&self) -> bool {
-        let mut messages = self.nodes.iter().skip_while(|node| !matches!(node.turn, Turn::Prompt | Turn::ToolResult));
+        let mut messages = self
+            .nodes
+            .iter()
+            .skip_while(|node| !matches!(node.turn, Turn::Prompt | Turn::ToolResult));
         messages.any(|node| matches!(node.turn, Turn::Answer { .. }))
     }
 
     pub fn finish(mut self) -> Ending {
         let mut branch = self.branch();
-        self.ending.exited = branch.first().is_some_and(|&at| self.nodes[at].turn == Turn::Exit);
+        self.ending.exited = branch
+            .first()
+            .is_some_and(|&at| self.nodes[at].turn == Turn::Exit);
         branch.retain(|&at| self.nodes[at].turn != Turn::Exit);
         let turns = || branch.iter().map(|&at| &self.nodes[at].turn);
         let over = turns().next() == Some(&Turn::Over);
-        let given = self.calls.iter().rfind(|call| Some(&call.id) == self.last_success.as_ref());
+        let given = self
+            .calls
+            .iter()
+            .rfind(|call| Some(&call.id) == self.last_success.as_ref());
         let structured = given.and_then(|call| call.structured.clone());
         let stop = match turns().find(|&turn| *turn != Turn::Over) {
-            Some(Turn::ApiError(error)) => Stop::Cut(vec![Owed::ApiError { error: error.clone() }]),
+            Some(Turn::ApiError(error)) => Stop::Cut(vec![Owed::ApiError {
+                error: error.clone(),
+            }]),
             Some(Turn::Interrupted) => Stop::Interrupted,
             Some(Turn::Answer { ends: true, .. }) => Stop::Finished,
             _ if over || structured.is_some() => Stop::Finished,
@@ -151,7 +187,11 @@ impl Thread {
             None => Stop::Empty,
         };
         let calls = self.open_calls(&branch);
-        self.ending.stop = if calls.is_empty() { stop } else { Stop::Cut(calls) };
+        self.ending.stop = if calls.is_empty() {
+            stop
+        } else {
+            Stop::Cut(calls)
+        };
         if self.ending.stop == Stop::Finished {
             self.ending.answer = last_message(turns().skip_while(|&turn| *turn == Turn::Over));
             self.ending.structured = structured;
@@ -161,9 +201,16 @@ impl Thread {
 
     /// Calls without a result since the turn last began or ended.
     fn open_calls(&self, branch: &[usize]) -> Vec<Owed> {
-        let bounds =
-            |&&at: &&usize| !matches!(self.nodes[at].turn, Turn::ToolResult | Turn::Answer { ends: false, .. });
-        let bound = branch.iter().find(bounds).map(|&at| (self.nodes[at].time, at));
+        let bounds = |&&at: &&usize| {
+            !matches!(
+                self.nodes[at].turn,
+                Turn::ToolResult | Turn::Answer { ends: false, .. }
+            )
+        };
+        let bound = branch
+            .iter()
+            .find(bounds)
+            .map(|&at| (self.nodes[at].time, at));
         let mut listed = HashSet::new();
         let open = self.calls.iter().filter(|call| {
             // By time first: a `call-started` record is written ahead of rows that are still buffered.
@@ -180,7 +227,9 @@ fn last_message<'t>(turns: impl Iterator<Item = &'t Turn>) -> String {
     let mut id = None;
     let mut texts: Vec<&str> = turns
         .map_while(|turn| match turn {
-            Turn::Answer { message, text, .. } if *id.get_or_insert(message) == message => Some(text.as_str()),
+            Turn::Answer { message, text, .. } if *id.get_or_insert(message) == message => {
+                Some(text.as_str())
+            }
             _ => None,
         })
         .filter(|text| !text.is_empty())
@@ -205,7 +254,10 @@ pub(super) fn read(path: &Path, is_agent: bool) -> io::Result<Ending> {
         if !tail.fill_buf()?.is_empty() {
             lines::read(tail, |_, text| {
                 let record = Record::parse(text);
-                record.iter().filter(|record| is_agent || !record.is_sidechain()).for_each(|it| thread.push(it));
+                record
+                    .iter()
+                    .filter(|record| is_agent || !record.is_sidechain())
+                    .for_each(|it| thread.push(it));
                 record.is_some()
             })?;
         }

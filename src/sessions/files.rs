@@ -9,14 +9,15 @@ use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
 
 use super::Time;
-use crate::error::hinted;
-use crate::home::{ClaudeDir, data_dir};
-use crate::limits::SIDE_FILE_BYTES;
-use crate::output::writer::Writer;
-use crate::text::sha256_hex;
-use crate::transcript::discover::{self, TranscriptFile};
+use crate::base::error::hinted;
+use crate::base::home::{ClaudeDir, data_dir};
+use crate::base::limits::SIDE_FILE_BYTES;
+use crate::base::text::sha256_hex;
+use crate::base::writer::Writer;
+use crate::sources::claude::transcript::discover::{self, TranscriptFile};
 
-pub(super) const OWN_FOLDER_HINT: &str = "free some space, or set CCRECOVER_HOME to a folder that you can write to";
+pub(super) const OWN_FOLDER_HINT: &str =
+    "free some space, or set CCRECOVER_HOME to a folder that you can write to";
 
 #[derive(Clone, Default)]
 pub(super) struct SessionFiles {
@@ -37,8 +38,13 @@ pub(super) fn by_session(mut files: Vec<TranscriptFile>) -> BTreeMap<String, Ses
     files.sort_by_key(|file| std::cmp::Reverse(file.modified));
     let mut sessions = BTreeMap::<String, SessionFiles>::new();
     for file in files.into_iter().filter(|file| !file.set_aside) {
-        let Some(id) = file.session.clone() else { continue };
-        let session = sessions.entry(id.clone()).or_insert_with(|| SessionFiles { id, ..SessionFiles::default() });
+        let Some(id) = file.session.clone() else {
+            continue;
+        };
+        let session = sessions.entry(id.clone()).or_insert_with(|| SessionFiles {
+            id,
+            ..SessionFiles::default()
+        });
         match file.agent {
             Some(_) => session.agents.push(file),
             None => drop(session.main.get_or_insert(file)),
@@ -48,17 +54,28 @@ pub(super) fn by_session(mut files: Vec<TranscriptFile>) -> BTreeMap<String, Ses
 }
 
 /// The one name that `given` is, or starts.
-pub fn complete<'n>(what: &str, given: &str, names: impl IntoIterator<Item = &'n str>) -> Result<&'n str> {
-    let mut matches: Vec<&str> =
-        names.into_iter().filter(|name| !given.is_empty() && name.starts_with(given)).collect();
+pub fn complete<'n>(
+    what: &str,
+    given: &str,
+    names: impl IntoIterator<Item = &'n str>,
+) -> Result<&'n str> {
+    let mut matches: Vec<&str> = names
+        .into_iter()
+        .filter(|name| !given.is_empty() && name.starts_with(given))
+        .collect();
     matches.sort_unstable();
     matches.dedup();
     match matches[..] {
-        [] => Err(hinted(format!("no {what} is named {given}"), "ccrecover scan --all --json lists them all")),
+        [] => Err(hinted(
+            format!("no {what} is named {given}"),
+            "ccrecover scan --all --json lists them all",
+        )),
         [only] => Ok(only),
         [first, ..] if first == given => Ok(first),
         [first, second, ..] => Err(hinted(
-            format!("{given} starts the name of more than one {what}, such as {first} and {second}"),
+            format!(
+                "{given} starts the name of more than one {what}, such as {first} and {second}"
+            ),
             "give more of the id",
         )),
     }
@@ -69,8 +86,14 @@ pub(super) fn named_file(given: &str) -> Result<Option<TranscriptFile>> {
     if !given.contains(['/', '\\', '.']) {
         return Ok(None);
     }
-    let file = discover::describe(&std::path::absolute(given)?).with_context(|| format!("cannot read {given}"))?;
-    file.map(Some).ok_or_else(|| hinted(format!("{given} is not a file"), "give an id, or a .jsonl transcript"))
+    let file = discover::describe(&std::path::absolute(given)?)
+        .with_context(|| format!("cannot read {given}"))?;
+    file.map(Some).ok_or_else(|| {
+        hinted(
+            format!("{given} is not a file"),
+            "give an id, or a .jsonl transcript",
+        )
+    })
 }
 
 /// A session's own transcript, by id, the start of one, or path.
@@ -95,9 +118,15 @@ pub(super) fn find_session(claude: &ClaudeDir, given: &str) -> Result<Transcript
 pub(super) fn last_write(file: &TranscriptFile, recorded: Option<Time>) -> Time {
     let modified = Time::from(file.modified);
     // Written in one go, after its records were: a copy or a repair, not a client at work.
-    let created = file.path.metadata().and_then(|metadata| metadata.created()).map(Time::from);
+    let created = file
+        .path
+        .metadata()
+        .and_then(|metadata| metadata.created())
+        .map(Time::from);
     match (created, recorded) {
-        (Ok(created), Some(recorded)) if recorded < created && (modified - created).num_seconds() < 5 => {
+        (Ok(created), Some(recorded))
+            if recorded < created && (modified - created).num_seconds() < 5 =>
+        {
             recorded.min(modified)
         }
         _ => modified,
@@ -106,32 +135,52 @@ pub(super) fn last_write(file: &TranscriptFile, recorded: Option<Time>) -> Time 
 
 /// The client's name for the project folder of `cwd`, unless it is so long that the client hashes it.
 pub(super) fn folder_name(cwd: &str) -> Option<String> {
-    let letter = |unit: u16| u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric).map_or('-', char::from);
-    Some(cwd.encode_utf16().map(letter).collect::<String>()).filter(|name| (1..=200).contains(&name.len()))
+    let letter = |unit: u16| {
+        u8::try_from(unit)
+            .ok()
+            .filter(u8::is_ascii_alphanumeric)
+            .map_or('-', char::from)
+    };
+    Some(cwd.encode_utf16().map(letter).collect::<String>())
+        .filter(|name| (1..=200).contains(&name.len()))
 }
 
 /// Whether an id can stand in a file name and a command as it is.
 pub(super) fn is_plain_id(id: &str) -> bool {
     id.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && id.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+        && id
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
 }
 
 /// The entries of a folder in order, and none if it cannot be read.
 pub(super) fn entries(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    let mut paths: Vec<_> = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .collect();
     paths.sort();
     paths
 }
 
 pub(super) fn name_of(path: &Path) -> &str {
-    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+    path.file_name()
+        .and_then(|name| name.to_str())
+        .unwrap_or_default()
 }
 
 pub(super) fn read_small(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    File::open(path)?.take(SIDE_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    File::open(path)?
+        .take(SIDE_FILE_BYTES as u64 + 1)
+        .read_to_end(&mut bytes)?;
     match bytes.len() > SIDE_FILE_BYTES {
-        true => Err(io::Error::other(format!("it is over the limit of {} MiB", SIDE_FILE_BYTES >> 20))),
+        true => Err(io::Error::other(format!(
+            "it is over the limit of {} MiB",
+            SIDE_FILE_BYTES >> 20
+        ))),
         false => Ok(bytes),
     }
 }
@@ -146,9 +195,13 @@ pub(super) fn read_json<T: DeserializeOwned>(path: &Path) -> io::Result<T> {
 
 /// Our own private folder for one job on one Claude directory.
 pub(super) fn own_folder(claude: &ClaudeDir, job: &str) -> Result<Writer> {
-    let root = claude.root.canonicalize().unwrap_or_else(|_| claude.root.clone());
+    let root = claude
+        .root
+        .canonicalize()
+        .unwrap_or_else(|_| claude.root.clone());
     let name = sha256_hex(root.as_os_str().as_encoded_bytes());
-    Writer::create_private(&std::path::absolute(data_dir()?)?.join(job).join(&name[..8])).map_err(in_own_folder)
+    Writer::create_private(&std::path::absolute(data_dir()?)?.join(job).join(&name[..8]))
+        .map_err(in_own_folder)
 }
 
 /// A failed write below [`own_folder`], with the way to move that.
@@ -158,12 +211,21 @@ pub(super) fn in_own_folder(error: anyhow::Error) -> anyhow::Error {
 
 /// A failed write in the Claude directory, where nothing else can stand in.
 pub(super) fn in_claude_dir(error: anyhow::Error) -> anyhow::Error {
-    hinted(format!("{error:#}"), "no transcript was changed; free some space or check the permissions, then retry")
+    hinted(
+        format!("{error:#}"),
+        "no transcript was changed; free some space or check the permissions, then retry",
+    )
 }
 
 /// Waits for any other copy of ccrecover that holds the lock of `folder`. Dropping the file releases it.
 pub(super) fn lock(folder: &Path) -> Result<File> {
     let path = folder.join("lock");
-    let locked = File::options().append(true).create(true).open(&path).and_then(|file| file.lock().map(|()| file));
-    locked.with_context(|| format!("cannot lock {}", path.display())).map_err(in_own_folder)
+    let locked = File::options()
+        .append(true)
+        .create(true)
+        .open(&path)
+        .and_then(|file| file.lock().map(|()| file));
+    locked
+        .with_context(|| format!("cannot lock {}", path.display()))
+        .map_err(in_own_folder)
 }

@@ -7,7 +7,7 @@ use chrono::Utc;
 use super::Time;
 use super::processes::{self, Process};
 use super::registry::{self, Entry};
-use crate::home::ClaudeDir;
+use crate::base::home::ClaudeDir;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Life {
@@ -36,51 +36,96 @@ impl Liveness {
         let mut warnings = Vec::new();
         let registry = registry::read(claude, &mut warnings);
         let table = processes::all();
-        let is_client = |pid| table.iter().flatten().any(|process| process.pid == pid && process.is_client());
+        let is_client = |pid| {
+            table
+                .iter()
+                .flatten()
+                .any(|process| process.pid == pid && process.is_client())
+        };
         let is_unreadable = |entry: &Entry| entry.session_id.is_empty() && is_client(entry.pid);
         let blind = match (&table, &registry) {
             (None, _) => Some("the process table cannot be read"),
             (_, Err(_)) => Some("the client's list of running sessions cannot be read"),
-            (_, Ok(entries)) if entries.iter().any(is_unreadable) => Some("a running client's entry cannot be read"),
+            (_, Ok(entries)) if entries.iter().any(is_unreadable) => {
+                Some("a running client's entry cannot be read")
+            }
             _ => None,
         };
         warnings.extend(blind.map(|why| format!("{why}, so no session is taken for dead")));
         let table = table.unwrap_or_default();
         let with_process = |entry: Entry| {
-            let seen = table.iter().find(|process| entry.may_be(process)).map(|process| process.pid);
-            let unseen = table.iter().all(|process| process.pid != entry.pid) && processes::is_hidden(entry.pid);
+            let seen = table
+                .iter()
+                .find(|process| entry.may_be(process))
+                .map(|process| process.pid);
+            let unseen = table.iter().all(|process| process.pid != entry.pid)
+                && processes::is_hidden(entry.pid);
             let pid = seen.or((blind.is_some() || unseen).then_some(entry.pid));
             (entry, pid)
         };
-        let entries: Vec<_> = registry.unwrap_or_default().into_iter().map(with_process).collect();
-        let registered = |pid| entries.iter().any(|(entry, it)| *it == Some(pid) && entry.names_its_session_reliably());
+        let entries: Vec<_> = registry
+            .unwrap_or_default()
+            .into_iter()
+            .map(with_process)
+            .collect();
+        let registered = |pid| {
+            entries
+                .iter()
+                .any(|(entry, it)| *it == Some(pid) && entry.names_its_session_reliably())
+        };
         // The wrapper that started a registered client, or a helper that it started, holds no session of its own.
         let serves_another = |client: &Process| {
             client.runs_subcommand()
                 || client.parent.is_some_and(registered)
-                || table.iter().any(|child| child.parent == Some(client.pid) && registered(child.pid))
+                || table
+                    .iter()
+                    .any(|child| child.parent == Some(client.pid) && registered(child.pid))
         };
-        let clients = table.iter().filter(|it| it.is_client() && !registered(it.pid));
+        let clients = table
+            .iter()
+            .filter(|it| it.is_client() && !registered(it.pid));
         let unregistered = clients.filter_map(|client| {
             let ours = client.uses(&claude.root);
-            let directory = (ours == Some(true) && !serves_another(client)).then(|| client.directory()).flatten();
+            let directory = (ours == Some(true) && !serves_another(client))
+                .then(|| client.directory())
+                .flatten();
             // One that has ended since the table was read has no environment either.
-            let may_be_ours = ours.unwrap_or_else(|| processes::one(client.pid).is_some_and(|now| now.is_client()));
+            let may_be_ours = ours
+                .unwrap_or_else(|| processes::one(client.pid).is_some_and(|now| now.is_client()));
             may_be_ours.then(|| (client.clone(), directory))
         });
-        Self { unregistered: unregistered.collect(), entries, blind, warnings }
+        Self {
+            unregistered: unregistered.collect(),
+            entries,
+            blind,
+            warnings,
+        }
     }
 
     /// `cwd` and `wrote` are where the session started and when it last wrote.
     pub fn of(&self, session: &str, cwd: Option<&str>, wrote: Time) -> Life {
-        let running = || self.entries.iter().filter_map(|(entry, pid)| Some((entry, (*pid)?)));
+        let running = || {
+            self.entries
+                .iter()
+                .filter_map(|(entry, pid)| Some((entry, (*pid)?)))
+        };
         let since = |entry: &Entry| entry.started_at.and_then(Time::from_timestamp_millis);
         let registered = running().filter(|(entry, _)| entry.session_id == session);
         if let Some((entry, pid)) = registered.min_by_key(|(entry, _)| entry.started_at) {
-            return Life::Running { pid, since: since(entry) };
+            return Life::Running {
+                pid,
+                since: since(entry),
+            };
         }
-        if let Some((client, _)) = self.unregistered.iter().find(|(it, _)| it.named_session() == Some(session)) {
-            return Life::Running { pid: client.pid, since: Time::from_timestamp(client.started, 0) };
+        if let Some((client, _)) = self
+            .unregistered
+            .iter()
+            .find(|(it, _)| it.named_session() == Some(session))
+        {
+            return Life::Running {
+                pid: client.pid,
+                since: Time::from_timestamp(client.started, 0),
+            };
         }
         let may_hold_it = |(entry, _): (&Entry, u32)| {
             !entry.names_its_session_reliably()
@@ -98,7 +143,11 @@ impl Liveness {
             Life::Unknown(why)
         } else if running().any(may_hold_it) || self.unregistered.iter().any(may_have_written_it) {
             Life::Unknown("a client that does not say which session it holds runs in its directory")
-        } else if self.entries.iter().any(|(entry, _)| entry.session_id == session && entry.is_foreign()) {
+        } else if self
+            .entries
+            .iter()
+            .any(|(entry, _)| entry.session_id == session && entry.is_foreign())
+        {
             Life::Elsewhere
         } else {
             Life::Gone
@@ -107,32 +156,55 @@ impl Liveness {
 
     /// The sessions that the registry shows as running.
     pub fn running(&self) -> impl Iterator<Item = &str> {
-        self.entries.iter().filter(|(_, pid)| pid.is_some()).map(|(entry, _)| entry.session_id.as_str())
+        self.entries
+            .iter()
+            .filter(|(_, pid)| pid.is_some())
+            .map(|(entry, _)| entry.session_id.as_str())
     }
 
     /// The directories that running clients work in.
     pub fn directories(&self) -> impl Iterator<Item = &str> {
-        self.entries.iter().filter(|(_, pid)| pid.is_some()).filter_map(|(entry, _)| entry.cwd.as_deref())
+        self.entries
+            .iter()
+            .filter(|(_, pid)| pid.is_some())
+            .filter_map(|(entry, _)| entry.cwd.as_deref())
     }
 
     pub fn registered_cwd(&self, session: &str) -> Option<String> {
-        self.entries.iter().find(|(entry, _)| entry.session_id == session)?.0.cwd.clone()
+        self.entries
+            .iter()
+            .find(|(entry, _)| entry.session_id == session)?
+            .0
+            .cwd
+            .clone()
     }
 }
 
 impl Life {
     /// Why the session must be left alone, if it must. A grace of 0 is the user's word that it is over.
     pub fn objection(&self, wrote: Time, grace: u64) -> Option<Objection> {
-        let waivable = |why: String| Some(Objection { why, waivable: true });
+        let waivable = |why: String| {
+            Some(Objection {
+                why,
+                waivable: true,
+            })
+        };
         match self {
-            Self::Running { pid, .. } => {
-                Some(Objection { why: format!("it is running, as process {pid}"), waivable: false })
+            Self::Running { pid, .. } => Some(Objection {
+                why: format!("it is running, as process {pid}"),
+                waivable: false,
+            }),
+            Self::Unknown(why) => Some(Objection {
+                why: format!("it may be running: {why}"),
+                waivable: false,
+            }),
+            _ if within(wrote, grace) => waivable(format!(
+                "it wrote {} s ago and may be running",
+                (Utc::now() - wrote).num_seconds().max(0)
+            )),
+            Self::Elsewhere if grace > 0 => {
+                waivable("it may be running in a container or on another machine".into())
             }
-            Self::Unknown(why) => Some(Objection { why: format!("it may be running: {why}"), waivable: false }),
-            _ if within(wrote, grace) => {
-                waivable(format!("it wrote {} s ago and may be running", (Utc::now() - wrote).num_seconds().max(0)))
-            }
-            Self::Elsewhere if grace > 0 => waivable("it may be running in a container or on another machine".into()),
             _ => None,
         }
     }

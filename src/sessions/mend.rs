@@ -8,9 +8,9 @@ use anyhow::{Context, Result};
 
 use super::agents::InlineAgents;
 use super::chain::{Assessment, Chain};
-use crate::error::hinted;
-use crate::transcript::conversation::{Fields, Link, Record};
-use crate::transcript::lines::{self, Damage, DamageKind};
+use crate::base::error::hinted;
+use crate::sources::claude::transcript::conversation::{Fields, Link, Record};
+use crate::sources::claude::transcript::lines::{self, Damage, DamageKind};
 
 /// Which conversation of a file to follow.
 #[derive(Clone, Copy)]
@@ -27,7 +27,9 @@ impl Strand<'_> {
         match self {
             Self::Main => record.link().filter(|link| !link.sidechain),
             Self::Whole => record.link(),
-            Self::Inline(agent) => record.link().filter(|_| agents.owner(record) == Some(agent)),
+            Self::Inline(agent) => record
+                .link()
+                .filter(|_| agents.owner(record) == Some(agent)),
         }
     }
 }
@@ -45,14 +47,29 @@ impl<'a> Survey<'a> {
         let unreadable = || format!("cannot read {}", path.display());
         let file = std::fs::File::open(path).with_context(unreadable)?;
         let length = file.metadata()?.len();
-        let mut survey = Self { file, length, strand, assessment: Assessment::default(), damage: Vec::new() };
+        let mut survey = Self {
+            file,
+            length,
+            strand,
+            assessment: Assessment::default(),
+            damage: Vec::new(),
+        };
         let mut chain = Chain::default();
         let pass = survey.pass(|line, _, link| link.iter().for_each(|link| chain.push(line, link)));
         survey.damage = pass.with_context(unreadable)?;
         survey.assessment = chain.assess(&survey.damage);
-        if let Some(damage) = survey.damage.iter().find(|damage| damage.kind == DamageKind::TooLong) {
+        if let Some(damage) = survey
+            .damage
+            .iter()
+            .find(|damage| damage.kind == DamageKind::TooLong)
+        {
             return Err(hinted(
-                format!("line {} of {} is {}, which a copy would lose", damage.line, path.display(), damage.kind),
+                format!(
+                    "line {} of {} is {}, which a copy would lose",
+                    damage.line,
+                    path.display(),
+                    damage.kind
+                ),
                 "remove or shorten that line in a copy of the file, and give that copy instead",
             ));
         }
@@ -63,7 +80,9 @@ impl<'a> Survey<'a> {
     fn pass(&self, mut visit: impl FnMut(u64, &str, Option<Link<'_>>)) -> io::Result<Vec<Damage>> {
         let mut agents = InlineAgents::default();
         lines::read(self.bytes()?, |line, text| {
-            Record::parse(text).map(|record| visit(line, text, self.strand.link(&record, &mut agents))).is_some()
+            Record::parse(text)
+                .map(|record| visit(line, text, self.strand.link(&record, &mut agents)))
+                .is_some()
         })
     }
 
@@ -75,13 +94,21 @@ impl<'a> Survey<'a> {
     /// Writes every record, or with `new_session` only the strand's, as that session's main conversation.
     pub fn write_mended(&self, out: impl Write, new_session: Option<&str>) -> io::Result<()> {
         let relinks = &self.assessment.relinks;
-        let mut ids: HashMap<usize, String> = relinks.values().flatten().map(|&at| (at, String::new())).collect();
+        let mut ids: HashMap<usize, String> = relinks
+            .values()
+            .flatten()
+            .map(|&at| (at, String::new()))
+            .collect();
         let mut out = BufWriter::new(out);
         let mut written = Ok(());
         let mut position = 0;
         let mut write = |text: &str, link: Option<Link<'_>>| -> io::Result<()> {
             let Some(link) = link else {
-                return if new_session.is_some() { Ok(()) } else { writeln!(out, "{text}") };
+                return if new_session.is_some() {
+                    Ok(())
+                } else {
+                    writeln!(out, "{text}")
+                };
             };
             ids.entry(position).and_modify(|id| link.id.clone_into(id));
             let relink = relinks.get(&position);

@@ -7,18 +7,25 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use super::Time;
 use super::processes::{self, Process};
-use super::registry;
-use crate::error::hinted;
-use crate::home::ClaudeDir;
+use super::{Time, registry};
+use crate::base::error::hinted;
+use crate::base::home::ClaudeDir;
 
 /// A client gets this long to save its transcript and run its hooks.
 const TERM_WAIT: Duration = Duration::from_secs(5);
 const KILL_WAIT: Duration = Duration::from_secs(2);
 
 /// A client started with one of these never had a terminal to lose.
-const HEADLESS: [&str; 7] = ["-p", "--print", "--bg", "--background", "--sdk-url", "--input-format", "--output-format"];
+const HEADLESS: [&str; 7] = [
+    "-p",
+    "--print",
+    "--bg",
+    "--background",
+    "--sdk-url",
+    "--input-format",
+    "--output-format",
+];
 
 #[derive(Debug, Serialize)]
 pub struct Orphans {
@@ -52,12 +59,18 @@ pub fn find(claude: &ClaudeDir) -> Result<Orphans> {
     let entries = registry::read(claude, &mut warnings)
         .with_context(|| format!("cannot read {}", claude.root.join("sessions").display()))?;
     let table = processes::all().ok_or_else(|| {
-        hinted("the process table cannot be read", "run this outside any sandbox, as the user who ran the clients")
+        hinted(
+            "the process table cannot be read",
+            "run this outside any sandbox, as the user who ran the clients",
+        )
     })?;
     let mut ancestors = HashSet::new();
     let mut next = Some(std::process::id());
     while let Some(pid) = next.filter(|&pid| ancestors.insert(pid)) {
-        next = table.iter().find(|process| process.pid == pid).and_then(|process| process.parent);
+        next = table
+            .iter()
+            .find(|process| process.pid == pid)
+            .and_then(|process| process.parent);
     }
     let orphan = |process: Process| {
         let (session, cwd) = match entries.iter().find(|entry| entry.pid == process.pid) {
@@ -65,7 +78,9 @@ pub fn find(claude: &ClaudeDir) -> Result<Orphans> {
                 (Some(entry.session_id.clone()), entry.cwd.clone())
             }
             None if is_unregistered_orphan(&process, claude) => {
-                let cwd = process.directory().map(|cwd| cwd.to_string_lossy().into_owned());
+                let cwd = process
+                    .directory()
+                    .map(|cwd| cwd.to_string_lossy().into_owned());
                 (process.named_session().map(str::to_owned), cwd)
             }
             _ => return None,
@@ -103,16 +118,24 @@ impl Orphans {
     }
 
     fn signal(&mut self, force: bool, wait: Duration, fate: Fate) {
-        let mut left: Vec<_> = self.orphans.iter_mut().filter(|orphan| orphan.state == Fate::Running).collect();
+        let mut left: Vec<_> = self
+            .orphans
+            .iter_mut()
+            .filter(|orphan| orphan.state == Fate::Running)
+            .collect();
         for orphan in &left {
             if !orphan.process.signal(force) && orphan.process.still_runs() {
-                self.warnings.push(format!("process {} cannot be signalled: it may be another user's", orphan.pid));
+                self.warnings.push(format!(
+                    "process {} cannot be signalled: it may be another user's",
+                    orphan.pid
+                ));
             }
         }
         let deadline = Instant::now() + wait;
         while !left.is_empty() && Instant::now() < deadline {
             thread::sleep(Duration::from_millis(25));
-            left.extract_if(.., |orphan| !orphan.process.still_runs()).for_each(|orphan| orphan.state = fate);
+            left.extract_if(.., |orphan| !orphan.process.still_runs())
+                .for_each(|orphan| orphan.state = fate);
         }
     }
 }

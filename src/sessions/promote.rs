@@ -15,11 +15,11 @@ use super::liveness::{Life, Liveness, Objection};
 use super::mend::{Strand, Survey};
 use super::report::Agent;
 use super::scan::find_parent;
-use crate::error::hinted;
-use crate::home::ClaudeDir;
-use crate::output::writer::{Writer, mode};
-use crate::transcript::conversation::title_record;
-use crate::transcript::discover::{self, TranscriptFile};
+use crate::base::error::hinted;
+use crate::base::home::ClaudeDir;
+use crate::base::writer::{Writer, mode};
+use crate::sources::claude::transcript::conversation::title_record;
+use crate::sources::claude::transcript::discover::{self, TranscriptFile};
 
 #[derive(Debug, Serialize)]
 pub struct Promotion {
@@ -37,33 +37,82 @@ pub struct Promotion {
 pub fn promote(claude: &ClaudeDir, given: &str, grace: u64) -> Result<Promotion> {
     let named = files::named_file(given)?;
     let listed = discover::list(claude).map(|listing| listing.files);
-    let listed = if named.is_some() { listed.unwrap_or_default() } else { listed? };
+    let listed = if named.is_some() {
+        listed.unwrap_or_default()
+    } else {
+        listed?
+    };
     let (mut file, agent, inline) = match named {
         Some(file) => in_file(file)?,
         None => by_id(&listed, given.strip_prefix("agent-").unwrap_or(given))?,
     };
-    let survey = Survey::take(&file.path, if inline { Strand::Inline(&agent.id) } else { Strand::Whole })?;
-    let cwd = agent.digest.first_cwd.clone().filter(|_| survey.assessment.messages > 0).ok_or_else(|| {
-        hinted(format!("{} holds no conversation that can be read", file.path.display()), "start that agent afresh")
-    })?;
+    let survey = Survey::take(
+        &file.path,
+        if inline {
+            Strand::Inline(&agent.id)
+        } else {
+            Strand::Whole
+        },
+    )?;
+    let cwd = agent
+        .digest
+        .first_cwd
+        .clone()
+        .filter(|_| survey.assessment.messages > 0)
+        .ok_or_else(|| {
+            hinted(
+                format!(
+                    "{} holds no conversation that can be read",
+                    file.path.display()
+                ),
+                "start that agent afresh",
+            )
+        })?;
     find_parent(&mut file);
-    let parent = agent.ending.session.clone().or(file.session).unwrap_or_default();
+    let parent = agent
+        .ending
+        .session
+        .clone()
+        .or(file.session)
+        .unwrap_or_default();
     if let Some(objection) = objection(claude, &listed, &parent, &agent, grace) {
         let hint = match objection.waivable {
             true => "if you are sure that it is dead, add --grace 0",
             false => "let it finish, or leave its session with /exit, then run this again",
         };
-        return Err(hinted(format!("agent {} belongs to session {parent}, and {}", agent.id, objection.why), hint));
+        return Err(hinted(
+            format!(
+                "agent {} belongs to session {parent}, and {}",
+                agent.id, objection.why
+            ),
+            hint,
+        ));
     }
 
     let session = uuid::Uuid::new_v4().to_string();
-    let own_folder = || Some(file.path.strip_prefix(claude.projects()).ok()?.iter().next()?.to_str()?.to_owned());
-    let folder = folder_name(&cwd).or_else(own_folder).unwrap_or_else(|| "promoted".to_owned());
+    let own_folder = || {
+        Some(
+            file.path
+                .strip_prefix(claude.projects())
+                .ok()?
+                .iter()
+                .next()?
+                .to_str()?
+                .to_owned(),
+        )
+    };
+    let folder = folder_name(&cwd)
+        .or_else(own_folder)
+        .unwrap_or_else(|| "promoted".to_owned());
     let projects = Writer::create(&claude.projects()).map_err(in_claude_dir)?;
     let path = Path::new(&folder).join(format!("{session}.jsonl"));
     let written = projects.write_with(&path, mode::PRIVATE, |out| {
         survey.write_mended(&mut *out, Some(&session))?;
-        writeln!(out, "{}", title_record(&session, &format!("Agent: {}", agent.description)))?;
+        writeln!(
+            out,
+            "{}",
+            title_record(&session, &format!("Agent: {}", agent.description))
+        )?;
         out.sync_all()
     });
     written.map_err(in_claude_dir)?;
@@ -81,19 +130,34 @@ pub fn promote(claude: &ClaudeDir, given: &str, grace: u64) -> Result<Promotion>
 }
 
 /// The session that `agent` was last promoted to. It starts with the same record.
-pub(super) fn promoted_session<'t>(agent: &Agent, listed: &'t [TranscriptFile]) -> Option<&'t TranscriptFile> {
-    let own = listed.iter().find(|file| file.path == agent.transcript && file.agent.is_some())?;
-    let start = |file: &TranscriptFile| agents::first_record(&file.path).ok().flatten().map(|(record, _)| record);
+pub(super) fn promoted_session<'t>(
+    agent: &Agent,
+    listed: &'t [TranscriptFile],
+) -> Option<&'t TranscriptFile> {
+    let own = listed
+        .iter()
+        .find(|file| file.path == agent.transcript && file.agent.is_some())?;
+    let start = |file: &TranscriptFile| {
+        agents::first_record(&file.path)
+            .ok()
+            .flatten()
+            .map(|(record, _)| record)
+    };
     let began = start(own)?;
-    let later = listed.iter().filter(|file| file.agent.is_none() && file.modified >= own.modified);
-    later.filter(|file| start(file).as_ref() == Some(&began)).max_by_key(|file| file.modified)
+    let later = listed
+        .iter()
+        .filter(|file| file.agent.is_none() && file.modified >= own.modified);
+    later
+        .filter(|file| start(file).as_ref() == Some(&began))
+        .max_by_key(|file| file.modified)
 }
 
 /// An agent's file, the agent, and whether it shares that file with its session.
 type Found = (TranscriptFile, Sidechain, bool);
 
 fn own_file(file: TranscriptFile) -> Result<Found> {
-    let agent = Sidechain::read(&file, Depth::Skim).with_context(|| format!("cannot read {}", file.path.display()))?;
+    let agent = Sidechain::read(&file, Depth::Skim)
+        .with_context(|| format!("cannot read {}", file.path.display()))?;
     Ok((file, agent, false))
 }
 
@@ -109,8 +173,16 @@ fn in_file(file: TranscriptFile) -> Result<Found> {
     match (inside.pop(), inside.is_empty()) {
         (Some(agent), true) => Ok((file, agent, true)),
         (Some(last), false) => {
-            let ids: Vec<&str> = inside.iter().chain([&last]).take(8).map(|agent| agent.id.as_str()).collect();
-            Err(hinted(format!("{path} holds more than one unfinished agent"), format!("name one: {}", ids.join(", "))))
+            let ids: Vec<&str> = inside
+                .iter()
+                .chain([&last])
+                .take(8)
+                .map(|agent| agent.id.as_str())
+                .collect();
+            Err(hinted(
+                format!("{path} holds more than one unfinished agent"),
+                format!("name one: {}", ids.join(", ")),
+            ))
         }
         (None, _) => Err(hinted(
             format!("{path} is not an agent's transcript, and holds no unfinished agent"),
@@ -120,27 +192,61 @@ fn in_file(file: TranscriptFile) -> Result<Found> {
 }
 
 fn by_id(listed: &[TranscriptFile], given: &str) -> Result<Found> {
-    if listed.iter().any(|file| file.agent.as_ref().is_some_and(|id| id.starts_with(given))) {
-        let id = files::complete("agent", given, listed.iter().filter_map(|file| file.agent.as_deref()))?;
-        let copies = listed.iter().filter(|file| file.agent.as_deref() == Some(id));
+    if listed
+        .iter()
+        .any(|file| file.agent.as_ref().is_some_and(|id| id.starts_with(given)))
+    {
+        let id = files::complete(
+            "agent",
+            given,
+            listed.iter().filter_map(|file| file.agent.as_deref()),
+        )?;
+        let copies = listed
+            .iter()
+            .filter(|file| file.agent.as_deref() == Some(id));
         // A copy in a spliced run is the same or has gone on; the longest holds the most.
-        return own_file(copies.max_by_key(|file| file.bytes).context("the agent has no file")?.clone());
+        return own_file(
+            copies
+                .max_by_key(|file| file.bytes)
+                .context("the agent has no file")?
+                .clone(),
+        );
     }
     let has_inline = |file: &&TranscriptFile| {
-        file.agent.is_none() && digest::read(&file.path, false, Depth::Skim).is_ok_and(|it| it.has_inline_agents)
+        file.agent.is_none()
+            && digest::read(&file.path, false, Depth::Skim).is_ok_and(|it| it.has_inline_agents)
     };
     let inside = |file: &TranscriptFile| {
         let agents = agents::read_inline(file).unwrap_or_default().into_iter();
-        agents.filter(|agent| agent.id.starts_with(given)).map(|agent| (file.clone(), agent, true)).collect::<Vec<_>>()
+        agents
+            .filter(|agent| agent.id.starts_with(given))
+            .map(|agent| (file.clone(), agent, true))
+            .collect::<Vec<_>>()
     };
-    let found: Vec<Found> = listed.par_iter().filter(has_inline).flat_map_iter(inside).collect();
-    let names_session = |file: &TranscriptFile| file.session.as_ref().is_some_and(|id| id.starts_with(given));
+    let found: Vec<Found> = listed
+        .par_iter()
+        .filter(has_inline)
+        .flat_map_iter(inside)
+        .collect();
+    let names_session = |file: &TranscriptFile| {
+        file.session
+            .as_ref()
+            .is_some_and(|id| id.starts_with(given))
+    };
     if found.is_empty() && !given.is_empty() && listed.iter().any(names_session) {
-        let hint = format!("ccrecover open-tabs {given} reopens it; scan --verbose shows its agents");
+        let hint =
+            format!("ccrecover open-tabs {given} reopens it; scan --verbose shows its agents");
         return Err(hinted(format!("{given} is a session, not an agent"), hint));
     }
-    files::complete("agent", given, found.iter().map(|(_, agent, _)| agent.id.as_str()))?;
-    found.into_iter().max_by_key(|(_, agent, _)| agent.wrote).context("the agent has no file")
+    files::complete(
+        "agent",
+        given,
+        found.iter().map(|(_, agent, _)| agent.id.as_str()),
+    )?;
+    found
+        .into_iter()
+        .max_by_key(|(_, agent, _)| agent.wrote)
+        .context("the agent has no file")
 }
 
 /// Why `agent`, of the session `parent`, may still be at work.
@@ -151,12 +257,18 @@ pub(super) fn objection(
     agent: &Sidechain,
     grace: u64,
 ) -> Option<Objection> {
-    let main = listed.iter().find(|file| file.agent.is_none() && file.session.as_deref() == Some(parent));
+    let main = listed
+        .iter()
+        .find(|file| file.agent.is_none() && file.session.as_deref() == Some(parent));
     let recorded = main.and_then(|main| ending::peek_time(&main.path, false).ok()?);
-    let wrote = main.map_or(agent.wrote, |main| last_write(main, recorded).max(agent.wrote));
+    let wrote = main.map_or(agent.wrote, |main| {
+        last_write(main, recorded).max(agent.wrote)
+    });
     match Liveness::observe(claude).of(parent, agent.digest.first_cwd.as_deref(), wrote) {
         // The session was resumed after the agent's last word, by a client that has not revived it.
-        Life::Running { since: Some(since), .. } if agent.ending.time < Some(since) && recorded > Some(since) => None,
+        Life::Running {
+            since: Some(since), ..
+        } if agent.ending.time < Some(since) && recorded > Some(since) => None,
         life => life.objection(agent.wrote, grace),
     }
 }

@@ -34,12 +34,25 @@ enum Said {
 }
 
 impl Claims {
-    pub fn new(agent: Option<String>, cwd: Option<String>, digest: Digest, ending: &Ending) -> Self {
-        Self { agent, cwd, written: digest.written, last_commit: digest.last_commit, said: said(&ending.answer) }
+    pub fn new(
+        agent: Option<String>,
+        cwd: Option<String>,
+        digest: Digest,
+        ending: &Ending,
+    ) -> Self {
+        Self {
+            agent,
+            cwd,
+            written: digest.written,
+            last_commit: digest.last_commit,
+            said: said(&ending.answer),
+        }
     }
 
     pub fn directories(&self) -> impl Iterator<Item = &String> {
-        self.cwd.iter().chain(self.last_commit.iter().flat_map(|commit| &commit.cwd))
+        self.cwd
+            .iter()
+            .chain(self.last_commit.iter().flat_map(|commit| &commit.cwd))
     }
 }
 
@@ -47,12 +60,27 @@ impl Claims {
 fn said(answer: &str) -> Option<Said> {
     static STATEMENT: LazyLock<Regex> = LazyLock::new(|| {
         let statement = r"(?m)(?:^|[.!] )Committed\b|\b(?:I|I've|I have|and) committed\b";
-        Regex::new(&format!(r"(?:{statement})(?:[^.\n]{{0,60}}?\b([0-9a-f]{{7,40}})\b)?")).expect("a fixed pattern")
+        Regex::new(&format!(
+            r"(?:{statement})(?:[^.\n]{{0,60}}?\b([0-9a-f]{{7,40}})\b)?"
+        ))
+        .expect("a fixed pattern")
     });
-    let sentences = answer.split_inclusive(['.', '\n']).filter(|sentence| sentence.contains("ommitted"));
-    let hedged = |sentence: &&str| ["not ", "n't ", "if ", "If ", "nothing"].iter().any(|word| sentence.contains(word));
-    let found = sentences.filter(|it| !hedged(it)).find_map(|it| STATEMENT.captures(it.trim_start()))?;
-    Some(found.get(1).map_or(Said::Committed, |id| Said::Commit(id.as_str().to_owned())))
+    let sentences = answer
+        .split_inclusive(['.', '\n'])
+        .filter(|sentence| sentence.contains("ommitted"));
+    let hedged = |sentence: &&str| {
+        ["not ", "n't ", "if ", "If ", "nothing"]
+            .iter()
+            .any(|word| sentence.contains(word))
+    };
+    let found = sentences
+        .filter(|it| !hedged(it))
+        .find_map(|it| STATEMENT.captures(it.trim_start()))?;
+    Some(
+        found
+            .get(1)
+            .map_or(Said::Committed, |id| Said::Commit(id.as_str().to_owned())),
+    )
 }
 
 struct History {
@@ -71,26 +99,49 @@ impl Checkouts {
     pub fn read(sessions: &[Session], warnings: &mut Vec<String>) -> Self {
         let mut roots = HashMap::new();
         let mut since = BTreeMap::<PathBuf, Time>::new();
-        for session in sessions.iter().filter(|session| session.state != State::Live) {
+        for session in sessions
+            .iter()
+            .filter(|session| session.state != State::Live)
+        {
             let started = session.inner.started.unwrap_or(session.last_active);
             for directory in session.inner.claims.iter().flat_map(Claims::directories) {
-                let root = roots.entry(directory.clone()).or_insert_with(|| checkout::root_of(Path::new(directory)));
+                let root = roots
+                    .entry(directory.clone())
+                    .or_insert_with(|| checkout::root_of(Path::new(directory)));
                 if let Some(root) = root.clone() {
-                    since.entry(root).and_modify(|time| *time = started.min(*time)).or_insert(started);
+                    since
+                        .entry(root)
+                        .and_modify(|time| *time = started.min(*time))
+                        .or_insert(started);
                 }
             }
         }
-        let others: BTreeSet<PathBuf> = since.par_iter().flat_map(|(root, _)| checkout::worktrees(root)).collect();
+        let others: BTreeSet<PathBuf> = since
+            .par_iter()
+            .flat_map(|(root, _)| checkout::worktrees(root))
+            .collect();
         let all: BTreeSet<&PathBuf> = since.keys().chain(&others).collect();
-        let read: Vec<_> = all.into_par_iter().map(|root| (root, History::read(root, since.get(root)))).collect();
+        let read: Vec<_> = all
+            .into_par_iter()
+            .map(|root| (root, History::read(root, since.get(root))))
+            .collect();
         let mut histories = BTreeMap::new();
         for (root, history) in read {
             match history {
                 Ok(history) => drop(histories.insert(root.clone(), history)),
-                Err(error) => warnings.push(format!("cannot ask git about {}: {error:#}", root.display())),
+                Err(error) => warnings.push(format!(
+                    "cannot ask git about {}: {error:#}",
+                    root.display()
+                )),
             }
         }
-        Self { roots: roots.into_iter().filter_map(|(cwd, root)| Some((cwd, root?))).collect(), histories }
+        Self {
+            roots: roots
+                .into_iter()
+                .filter_map(|(cwd, root)| Some((cwd, root?)))
+                .collect(),
+            histories,
+        }
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Checkout> {
@@ -102,18 +153,32 @@ impl Checkouts {
     }
 
     pub fn facts(&self, session: &Session) -> Option<GitFacts> {
-        let history = self.at(session.cwd.as_ref()).filter(|_| session.state != State::Live)?;
+        let history = self
+            .at(session.cwd.as_ref())
+            .filter(|_| session.state != State::Live)?;
         let started = session.inner.started.unwrap_or(session.last_active);
         let during = |landed: &&Landed| {
-            (started.timestamp()..=(session.last_active + LATE_COMMIT).timestamp()).contains(&landed.time.timestamp())
+            (started.timestamp()..=(session.last_active + LATE_COMMIT).timestamp())
+                .contains(&landed.time.timestamp())
         };
         let unconfirmed = session.inner.claims.iter().flat_map(|claims| {
-            let who = claims.agent.as_ref().map_or("it".to_owned(), |agent| format!("agent {agent}"));
-            let doubts = self.commit_doubt(claims, started).into_iter().chain(self.file_doubts(claims));
+            let who = claims
+                .agent
+                .as_ref()
+                .map_or("it".to_owned(), |agent| format!("agent {agent}"));
+            let doubts = self
+                .commit_doubt(claims, started)
+                .into_iter()
+                .chain(self.file_doubts(claims));
             doubts.map(move |doubt| format!("{who} {doubt}"))
         });
         Some(GitFacts {
-            commits: history.on_branch.iter().filter(during).map(|landed| landed.commit.clone()).collect(),
+            commits: history
+                .on_branch
+                .iter()
+                .filter(during)
+                .map(|landed| landed.commit.clone())
+                .collect(),
             uncommitted: history.checkout.uncommitted.clone(),
             unconfirmed: unconfirmed.collect(),
         })
@@ -122,7 +187,9 @@ impl Checkouts {
     /// Only the last commit is checked: earlier ones are often amended or rebased away on purpose.
     fn commit_doubt(&self, claims: &Claims, started: Time) -> Option<String> {
         let call = claims.last_commit.as_ref();
-        let history = self.at(call.and_then(|call| call.cwd.as_ref()).or(claims.cwd.as_ref()))?;
+        let history = self.at(call
+            .and_then(|call| call.cwd.as_ref())
+            .or(claims.cwd.as_ref()))?;
         let id = match &claims.said {
             Some(Said::Commit(id)) => Some(id),
             _ => call.and_then(|call| call.id.as_ref()),
@@ -134,45 +201,78 @@ impl Checkouts {
                 None => Some(format!("reports commit {id}, which git does not have")),
             };
         }
-        let landed = history.anywhere.iter().any(|landed| landed.time.timestamp() >= started.timestamp());
+        let landed = history
+            .anywhere
+            .iter()
+            .any(|landed| landed.time.timestamp() >= started.timestamp());
         let claimed = call.is_some() || claims.said.is_some();
-        (claimed && !landed).then(|| "reports a commit, but none has landed since it started".to_owned())
+        (claimed && !landed)
+            .then(|| "reports a commit, but none has landed since it started".to_owned())
     }
 
     fn file_doubts(&self, claims: &Claims) -> Vec<String> {
-        let Some(history) = self.at(claims.cwd.as_ref()) else { return Vec::new() };
+        let Some(history) = self.at(claims.cwd.as_ref()) else {
+            return Vec::new();
+        };
         let mut suspects: Vec<String> = Vec::new();
         for (path, &time) in &claims.written {
-            let Some(path) = history.relative(path).filter(|path| !history.checkout.is_uncommitted(path)) else {
+            let Some(path) = history
+                .relative(path)
+                .filter(|path| !history.checkout.is_uncommitted(path))
+            else {
                 continue;
             };
-            let mut since = history.anywhere.iter().filter(|landed| landed.time.timestamp() >= time.timestamp());
+            let mut since = history
+                .anywhere
+                .iter()
+                .filter(|landed| landed.time.timestamp() >= time.timestamp());
             if !since.any(|landed| landed.files.contains(&path)) {
                 suspects.push(path);
             }
         }
         let ignored = match &suspects[..] {
             [] => HashSet::new(),
-            _ => history.checkout.ignored(&suspects.iter().map(String::as_str).collect::<Vec<_>>()),
+            _ => history
+                .checkout
+                .ignored(&suspects.iter().map(String::as_str).collect::<Vec<_>>()),
         };
         let doubt = |path: &String| format!("wrote {path}, but git shows no such change");
-        suspects.iter().filter(|path| !ignored.contains(*path)).map(doubt).collect()
+        suspects
+            .iter()
+            .filter(|path| !ignored.contains(*path))
+            .map(doubt)
+            .collect()
     }
 }
 
 impl History {
     fn read(root: &Path, since: Option<&Time>) -> Result<Self> {
         let checkout = Checkout::read(root)?;
-        let commits = |anywhere| since.map_or(Ok(Vec::new()), |&since| checkout.commits_since(since, anywhere));
-        Ok(Self { on_branch: commits(false)?, anywhere: commits(true)?, checkout })
+        let commits = |anywhere| {
+            since.map_or(Ok(Vec::new()), |&since| {
+                checkout.commits_since(since, anywhere)
+            })
+        };
+        Ok(Self {
+            on_branch: commits(false)?,
+            anywhere: commits(true)?,
+            checkout,
+        })
     }
 
     /// A recorded path as git names it, if it lies in this checkout and not in one nested in it.
     fn relative(&self, path: &str) -> Option<String> {
         let (folder, name) = Path::new(path).parent().zip(Path::new(path).file_name())?;
-        let folder =
-            folder.canonicalize().ok().filter(|it| checkout::root_of(it).as_ref() == Some(&self.checkout.root))?;
-        let relative = folder.join(name).strip_prefix(&self.checkout.root).ok()?.to_str()?.replace('\\', "/");
+        let folder = folder
+            .canonicalize()
+            .ok()
+            .filter(|it| checkout::root_of(it).as_ref() == Some(&self.checkout.root))?;
+        let relative = folder
+            .join(name)
+            .strip_prefix(&self.checkout.root)
+            .ok()?
+            .to_str()?
+            .replace('\\', "/");
         Some(relative).filter(|relative| !relative.starts_with(".git/"))
     }
 }
@@ -183,9 +283,19 @@ mod tests {
 
     #[test]
     fn only_a_plain_statement_claims_a_commit() {
-        assert_eq!(said("Done. Committed as `1a2b3c4`."), Some(Said::Commit("1a2b3c4".into())));
-        assert_eq!(said("I fixed the bug and committed it."), Some(Said::Committed));
-        for answer in ["Nothing is committed yet.", "I have not staged and committed it.", "It is uncommitted."] {
+        assert_eq!(
+            said("Done. Committed as `1a2b3c4`."),
+            Some(Said::Commit("1a2b3c4".into()))
+        );
+        assert_eq!(
+            said("I fixed the bug and committed it."),
+            Some(Said::Committed)
+        );
+        for answer in [
+            "Nothing is committed yet.",
+            "I have not staged and committed it.",
+            "It is uncommitted.",
+        ] {
             assert_eq!(said(answer), None, "{answer}");
         }
     }

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::files::{name_of, read_json};
 use super::processes::Process;
-use crate::home::ClaudeDir;
+use crate::base::home::ClaudeDir;
 
 /// Start times are known to a second, and Linux derives them from a boot time that wobbles.
 const SLACK_SECONDS: i64 = 5;
@@ -40,13 +40,21 @@ pub(super) fn read(claude: &ClaudeDir, warnings: &mut Vec<String>) -> io::Result
     let mut entries = Vec::new();
     for file in listing {
         let path = file?.path();
-        let Some(pid) = name_of(&path).strip_suffix(".json").and_then(|pid| pid.parse().ok()) else { continue };
+        let Some(pid) = name_of(&path)
+            .strip_suffix(".json")
+            .and_then(|pid| pid.parse().ok())
+        else {
+            continue;
+        };
         match read_json::<Entry>(&path) {
             Ok(entry) => entries.push(Entry { pid, ..entry }),
             Err(error) if error.kind() == ErrorKind::NotFound => {}
             Err(error) => {
                 warnings.push(format!("cannot read {}: {error}", path.display()));
-                entries.push(Entry { pid, ..Entry::default() });
+                entries.push(Entry {
+                    pid,
+                    ..Entry::default()
+                });
             }
         }
     }
@@ -57,7 +65,9 @@ impl Entry {
     /// Whether the recorded start time is that of `process`. `None` if none can be compared.
     fn same_start(&self, process: &Process) -> Option<bool> {
         let recorded = self.proc_start.as_ref()?;
-        let text = recorded.as_str().map_or_else(|| recorded.to_string(), str::to_owned);
+        let text = recorded
+            .as_str()
+            .map_or_else(|| recorded.to_string(), str::to_owned);
         if let Ok(ticks) = text.parse::<u64>() {
             return process.ticks.map(|actual| actual == ticks);
         }
@@ -67,10 +77,14 @@ impl Entry {
 
     /// Whether `process` wrote this entry, beyond doubt: enough to signal it.
     pub fn is_surely(&self, process: &Process) -> bool {
-        let Some(registered) = self.started_at else { return false };
+        let Some(registered) = self.started_at else {
+            return false;
+        };
         let delay = registered / 1000 - process.started;
         let ours = !self.is_foreign() && self.pid == process.pid && delay >= -SLACK_SECONDS;
-        ours && self.same_start(process).unwrap_or_else(|| delay < STARTUP_SECONDS && process.is_client())
+        ours && self
+            .same_start(process)
+            .unwrap_or_else(|| delay < STARTUP_SECONDS && process.is_client())
     }
 
     /// Whether `process` may have written it: enough to leave the session alone.
@@ -80,26 +94,34 @@ impl Entry {
         if self.pid != process.pid {
             return self.is_foreign() && same_start == Some(true) && process.is_client();
         }
-        let delay = self.started_at.map(|registered| registered / 1000 - process.started);
+        let delay = self
+            .started_at
+            .map(|registered| registered / 1000 - process.started);
         match same_start {
             Some(false) => false,
             // Ticks restart at boot. But a clock that was set forward also makes a process look too young.
             Some(true) => delay.is_none_or(|delay| delay >= -SLACK_SECONDS) || process.is_client(),
-            None => {
-                delay.is_none_or(|delay| delay >= -SLACK_SECONDS && (delay < STARTUP_SECONDS || process.is_client()))
-            }
+            None => delay.is_none_or(|delay| {
+                delay >= -SLACK_SECONDS && (delay < STARTUP_SECONDS || process.is_client())
+            }),
         }
     }
 
     /// Written in another process namespace or on another machine, where its pid means something else.
     pub fn is_foreign(&self) -> bool {
-        let Some(domain) = self.pid_domain.as_deref().and_then(|domain| domain.strip_prefix("linux:")) else {
+        let Some(domain) = self
+            .pid_domain
+            .as_deref()
+            .and_then(|domain| domain.strip_prefix("linux:"))
+        else {
             return false;
         };
         let (machine, namespace) = domain.split_once(':').unwrap_or_default();
         let our_machine = fs::read_to_string("/etc/machine-id").unwrap_or_default();
-        let same_machine = machine.is_empty() || our_machine.trim().is_empty() || our_machine.trim() == machine;
-        !same_machine || !fs::read_link("/proc/self/ns/pid").is_ok_and(|ours| ours.as_os_str() == namespace)
+        let same_machine =
+            machine.is_empty() || our_machine.trim().is_empty() || our_machine.trim() == machine;
+        !same_machine
+            || !fs::read_link("/proc/self/ns/pid").is_ok_and(|ours| ours.as_os_str() == namespace)
     }
 
     /// 2.1.100 records no start time, and keeps the first session's id after `/clear` or `--resume`.
@@ -109,7 +131,8 @@ impl Entry {
 
     /// Started by a person in a terminal, not by an editor, a script or as a background session.
     pub fn is_interactive(&self) -> bool {
-        self.kind.as_deref() == Some("interactive") && self.entrypoint.as_deref().is_none_or(|from| from == "cli")
+        self.kind.as_deref() == Some("interactive")
+            && self.entrypoint.as_deref().is_none_or(|from| from == "cli")
     }
 }
 
@@ -124,8 +147,13 @@ mod tests {
     fn verdicts(proc_start: Value, registered_after: i64, program: &str) -> (bool, bool) {
         let entry = json!({ "pid": 7, "procStart": proc_start, "startedAt": (STARTED + registered_after) * 1000 });
         let entry: Entry = serde_json::from_value(entry).unwrap();
-        let process =
-            Process { pid: 7, parent: None, started: STARTED, ticks: Some(500), arguments: vec![program.into()] };
+        let process = Process {
+            pid: 7,
+            parent: None,
+            started: STARTED,
+            ticks: Some(500),
+            arguments: vec![program.into()],
+        };
         (entry.may_be(&process), entry.is_surely(&process))
     }
 
@@ -133,8 +161,14 @@ mod tests {
     fn a_process_is_known_by_its_start_time() {
         assert_eq!(verdicts(json!("500"), 1, "x"), (true, true));
         assert_eq!(verdicts(json!("499"), 1, "claude"), (false, false));
-        assert_eq!(verdicts(json!("Mon Nov 30 00:53:20 2026"), 1, "x"), (true, true));
-        assert_eq!(verdicts(json!("Sun Nov  1 00:53:20 2026"), 1, "claude"), (false, false));
+        assert_eq!(
+            verdicts(json!("Mon Nov 30 00:53:20 2026"), 1, "x"),
+            (true, true)
+        );
+        assert_eq!(
+            verdicts(json!("Sun Nov  1 00:53:20 2026"), 1, "claude"),
+            (false, false)
+        );
     }
 
     #[test]

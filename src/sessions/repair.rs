@@ -12,11 +12,11 @@ use super::liveness::{Life, Liveness, within};
 use super::mend::{Strand, Survey};
 use super::scan::DEFAULT_GRACE;
 use super::{digest, ending};
-use crate::error::hinted;
-use crate::home::ClaudeDir;
-use crate::output::writer::{Writer, mode};
-use crate::transcript::conversation::opening_record;
-use crate::transcript::discover::{self, TranscriptFile};
+use crate::base::error::hinted;
+use crate::base::home::ClaudeDir;
+use crate::base::writer::{Writer, mode};
+use crate::sources::claude::transcript::conversation::opening_record;
+use crate::sources::claude::transcript::discover::{self, TranscriptFile};
 
 #[derive(Debug, Serialize)]
 pub struct Repair {
@@ -38,17 +38,34 @@ pub struct Repair {
 }
 
 pub fn repair(claude: &ClaudeDir, session: &str, dry_run: bool) -> Result<Repair> {
-    let backups = if dry_run { None } else { Some(own_folder(claude, "repairs")?) };
-    let _lock = backups.as_ref().map(|backups| lock(backups.root())).transpose()?;
+    let backups = if dry_run {
+        None
+    } else {
+        Some(own_folder(claude, "repairs")?)
+    };
+    let _lock = backups
+        .as_ref()
+        .map(|backups| lock(backups.root()))
+        .transpose()?;
     let file = find_session(claude, session)?;
     let survey = Survey::take(&file.path, Strand::Main)?;
     let id = file.session.clone().unwrap_or_default();
     if survey.assessment.messages == 0 {
-        let message = format!("{} holds no conversation that can be read", file.path.display());
-        return Err(hinted(message, "check that it is a session's transcript; a backup may have a better copy"));
+        let message = format!(
+            "{} holds no conversation that can be read",
+            file.path.display()
+        );
+        return Err(hinted(
+            message,
+            "check that it is a session's transcript; a backup may have a better copy",
+        ));
     }
     let ending = ending::read(&file.path, false)?;
-    let cwd = super::session::directory(&file, &digest::read(&file.path, false, digest::Depth::Skim)?, &ending);
+    let cwd = super::session::directory(
+        &file,
+        &digest::read(&file.path, false, digest::Depth::Skim)?,
+        &ending,
+    );
     let mut damaged_lines: Vec<u64> = survey.damage.iter().map(|damage| damage.line).collect();
     damaged_lines.dedup();
     let mut repair = Repair {
@@ -62,13 +79,21 @@ pub fn repair(claude: &ClaudeDir, session: &str, dry_run: bool) -> Result<Repair
         original: None,
         from_archive: file.archived,
     };
-    let Some(backups) = backups else { return Ok(repair) };
+    let Some(backups) = backups else {
+        return Ok(repair);
+    };
     refuse_if_running(claude, &repair, last_write(&file, ending.time))?;
     if repair.needed {
-        let original = if file.archived { file.path.clone() } else { keep(&backups, &survey, &repair.session)? };
+        let original = if file.archived {
+            file.path.clone()
+        } else {
+            keep(&backups, &survey, &repair.session)?
+        };
         // A copy of what was not replaced would only take the space that the next try needs.
         replace(&repair.transcript, &survey, &file).inspect_err(|_| {
-            let _ = original.strip_prefix(backups.root()).map(|copy| backups.remove(copy));
+            let _ = original
+                .strip_prefix(backups.root())
+                .map(|copy| backups.remove(copy));
         })?;
         repair.original = Some(original);
     }
@@ -79,7 +104,8 @@ pub fn repair(claude: &ClaudeDir, session: &str, dry_run: bool) -> Result<Repair
 /// refuses its id for a new one. Adds one message, and keeps every byte that is there.
 pub(super) fn supply_missing_start(transcript: &Path, session: &str, cwd: &str) -> Result<()> {
     const START: &str = "(The start of this conversation was lost in a crash. If the task is unclear, ask the user.)";
-    let ending = ending::read(transcript, false).with_context(|| format!("cannot read {}", transcript.display()))?;
+    let ending = ending::read(transcript, false)
+        .with_context(|| format!("cannot read {}", transcript.display()))?;
     if ending.has_conversation {
         return Ok(());
     }
@@ -87,7 +113,9 @@ pub(super) fn supply_missing_start(transcript: &Path, session: &str, cwd: &str) 
     let file = std::fs::File::options().append(true).open(transcript);
     // The last line may be torn.
     let added = file.and_then(|mut file| file.write_all(format!("\n{record}\n").as_bytes()));
-    added.with_context(|| format!("cannot write {}", transcript.display())).map_err(in_claude_dir)
+    added
+        .with_context(|| format!("cannot write {}", transcript.display()))
+        .map_err(in_claude_dir)
 }
 
 fn destination(claude: &ClaudeDir, file: &TranscriptFile) -> Result<PathBuf> {
@@ -101,11 +129,18 @@ fn destination(claude: &ClaudeDir, file: &TranscriptFile) -> Result<PathBuf> {
 fn refuse_if_running(claude: &ClaudeDir, repair: &Repair, wrote: super::Time) -> Result<()> {
     let life = Liveness::observe(claude).of(&repair.session, repair.cwd.as_deref(), wrote);
     // A fresh write alone is no objection here: `replace` notices a client that is still writing.
-    let grace = if life == Life::Elsewhere && within(wrote, DEFAULT_GRACE) { DEFAULT_GRACE } else { 0 };
+    let grace = if life == Life::Elsewhere && within(wrote, DEFAULT_GRACE) {
+        DEFAULT_GRACE
+    } else {
+        0
+    };
     match life.objection(wrote, grace) {
         None => Ok(()),
         Some(objection) => Err(hinted(
-            format!("session {} cannot be repaired now: {}", repair.session, objection.why),
+            format!(
+                "session {} cannot be repaired now: {}",
+                repair.session, objection.why
+            ),
             "leave that session with /exit, then run this again",
         )),
     }
@@ -114,24 +149,44 @@ fn refuse_if_running(claude: &ClaudeDir, repair: &Repair, wrote: super::Time) ->
 fn keep(backups: &Writer, survey: &Survey<'_>, session: &str) -> Result<PathBuf> {
     let name = format!("{session}.{}.jsonl", Utc::now().format("%Y%m%dT%H%M%S%3f"));
     backups
-        .write_with(&name, mode::PRIVATE, |copy| io::copy(&mut survey.bytes()?, copy).and_then(|_| copy.sync_all()))
+        .write_with(&name, mode::PRIVATE, |copy| {
+            io::copy(&mut survey.bytes()?, copy).and_then(|_| copy.sync_all())
+        })
         .map_err(in_own_folder)?;
     Ok(backups.root().join(name))
 }
 
 fn replace(path: &Path, survey: &Survey<'_>, surveyed: &TranscriptFile) -> Result<()> {
-    let (folder, name) = path.parent().zip(path.file_name()).context("the transcript has no folder")?;
+    let (folder, name) = path
+        .parent()
+        .zip(path.file_name())
+        .context("the transcript has no folder")?;
     let mut changed = false;
-    let written = Writer::create(folder).map_err(in_claude_dir)?.write_with(name, mode::PRIVATE, |mended| {
-        survey.write_mended(&mut *mended, None)?;
-        mended.sync_all()?;
-        let now = discover::describe(&surveyed.path)?;
-        changed = now.is_none_or(|now| (now.bytes, now.modified) != (surveyed.bytes, surveyed.modified));
-        if changed { Err(io::ErrorKind::Interrupted.into()) } else { Ok(()) }
-    });
+    let written =
+        Writer::create(folder)
+            .map_err(in_claude_dir)?
+            .write_with(name, mode::PRIVATE, |mended| {
+                survey.write_mended(&mut *mended, None)?;
+                mended.sync_all()?;
+                let now = discover::describe(&surveyed.path)?;
+                changed = now.is_none_or(|now| {
+                    (now.bytes, now.modified) != (surveyed.bytes, surveyed.modified)
+                });
+                if changed {
+                    Err(io::ErrorKind::Interrupted.into())
+                } else {
+                    Ok(())
+                }
+            });
     if changed {
-        let message = format!("something wrote to {} during the repair, so it was left as it is", path.display());
-        return Err(hinted(message, "leave that session with /exit, then run this again"));
+        let message = format!(
+            "something wrote to {} during the repair, so it was left as it is",
+            path.display()
+        );
+        return Err(hinted(
+            message,
+            "leave that session with /exit, then run this again",
+        ));
     }
     written.map_err(in_claude_dir)
 }

@@ -83,16 +83,24 @@ pub enum Owed {
 impl fmt::Display for Owed {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::UnansweredCall { tool, subject } => write!(formatter, "no result from {tool}: {subject}"),
+            Self::UnansweredCall { tool, subject } => {
+                write!(formatter, "no result from {tool}: {subject}")
+            }
             Self::NoReply => formatter.write_str("the reply never came"),
             Self::ApiError { error } if error.starts_with("rate_limit") => {
                 write!(formatter, "hit a usage limit ({error})")
             }
             Self::ApiError { error } => write!(formatter, "stopped by an API error ({error})"),
             Self::QueuedPrompt { prompt } => write!(formatter, "queued prompt: {prompt}"),
-            Self::BackgroundTask { command, .. } => write!(formatter, "background command: {command}"),
-            Self::Agent { id, description } => write!(formatter, "unfinished agent {id}: {description}"),
-            Self::AgentResult { id, description } => write!(formatter, "unread result of agent {id}: {description}"),
+            Self::BackgroundTask { command, .. } => {
+                write!(formatter, "background command: {command}")
+            }
+            Self::Agent { id, description } => {
+                write!(formatter, "unfinished agent {id}: {description}")
+            }
+            Self::AgentResult { id, description } => {
+                write!(formatter, "unread result of agent {id}: {description}")
+            }
             Self::Run { id, name } => write!(formatter, "unfinished workflow {name} ({id})"),
         }
     }

@@ -15,10 +15,10 @@ use super::liveness::Liveness;
 use super::orphans::{self, Orphan};
 use super::reconcile::Checkouts;
 use super::report::{Risk, RiskKind, Session, State};
-use crate::home::ClaudeDir;
+use crate::base::home::ClaudeDir;
+use crate::base::text::{count, one_line};
 use crate::shell::destructive::first_destructive;
-use crate::text::{count, one_line};
-use crate::transcript::discover::TranscriptFile;
+use crate::sources::claude::transcript::discover::TranscriptFile;
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 const DEFAULT_RETENTION_DAYS: u32 = 30;
@@ -29,28 +29,52 @@ const NOTICE_DAYS: u32 = 3;
 /// `first_destructive` says yes in doubt and parses the whole script, so it only confirms what a pattern finds.
 pub(super) fn loss_point(command: &str) -> Option<String> {
     static SUSPECT: LazyLock<Regex> = LazyLock::new(|| {
-        let git =
-            r"reset +(?:-q +)?--hard|checkout +(?:\S+ +)?(?:--|-f|\.)(?:\s|$)|restore |clean +-|stash +(?:drop|clear)";
-        let source = format!(r"(?-u:\b)(?:git +(?:-C +\S+ +)?(?:{git})|rm +(?:-f +)?-f?[rR])[^;&|\n]*");
+        let git = r"reset +(?:-q +)?--hard|checkout +(?:\S+ +)?(?:--|-f|\.)(?:\s|$)|restore |clean +-|stash +(?:drop|clear)";
+        let source =
+            format!(r"(?-u:\b)(?:git +(?:-C +\S+ +)?(?:{git})|rm +(?:-f +)?-f?[rR])[^;&|\n]*");
         Regex::new(&source).expect("a fixed pattern")
     });
-    let mut suspects = SUSPECT.find_iter(command).map(|found| found.as_str()).filter(|it| !removes_only_scratch(it));
-    suspects.find_map(first_destructive).filter(|_| first_destructive(command).is_some())
+    let mut suspects = SUSPECT
+        .find_iter(command)
+        .map(|found| found.as_str())
+        .filter(|it| !removes_only_scratch(it));
+    suspects
+        .find_map(first_destructive)
+        .filter(|_| first_destructive(command).is_some())
 }
 
 fn removes_only_scratch(statement: &str) -> bool {
     const TEMPORARY: [&str; 6] = ["/tmp/", "/private/tmp/", "/var/folders/", "$", "2>", ">"];
-    const BUILT: [&str; 8] = ["node_modules", "target", "dist", "build", "__pycache__", ".venv", ".next", "coverage"];
-    let Some(arguments) = statement.strip_prefix("rm ") else { return false };
-    let mut targets = arguments.split_whitespace().filter(|word| !word.starts_with('-'));
+    const BUILT: [&str; 8] = [
+        "node_modules",
+        "target",
+        "dist",
+        "build",
+        "__pycache__",
+        ".venv",
+        ".next",
+        "coverage",
+    ];
+    let Some(arguments) = statement.strip_prefix("rm ") else {
+        return false;
+    };
+    let mut targets = arguments
+        .split_whitespace()
+        .filter(|word| !word.starts_with('-'));
     targets.all(|target| {
         let target = target.trim_matches(['"', '\'']);
-        TEMPORARY.iter().any(|start| target.starts_with(start)) || target.split('/').any(|part| BUILT.contains(&part))
+        TEMPORARY.iter().any(|start| target.starts_with(start))
+            || target.split('/').any(|part| BUILT.contains(&part))
     })
 }
 
 fn risk(kind: RiskKind, path: impl Into<PathBuf>, detail: String, command: &[&str]) -> Risk {
-    Risk { kind, path: path.into(), detail, command: command.iter().map(|&word| word.to_owned()).collect() }
+    Risk {
+        kind,
+        path: path.into(),
+        detail,
+        command: command.iter().map(|&word| word.to_owned()).collect(),
+    }
 }
 
 pub(super) fn is_gone(directory: &str) -> bool {
@@ -66,63 +90,137 @@ pub(super) fn of_sessions(sessions: &[Session]) -> Vec<Risk> {
         risks.extend(of_transcript(session));
         let Some(cwd) = &session.cwd else { continue };
         if directories.insert(cwd) && is_gone(cwd) {
-            risks.push(risk(RiskKind::DirectoryGone, cwd, "is gone".into(), &["replay", "--project", cwd]));
+            risks.push(risk(
+                RiskKind::DirectoryGone,
+                cwd,
+                "is gone".into(),
+                &["replay", "--project", cwd],
+            ));
         }
         losses.entry(cwd).or_default().extend(&session.inner.losses);
     }
     for (cwd, losses) in losses {
-        let Some(latest) = losses.iter().max_by_key(|loss| loss.time) else { continue };
+        let Some(latest) = losses.iter().max_by_key(|loss| loss.time) else {
+            continue;
+        };
         // A resumed or forked session repeats its predecessor's calls.
-        let others = losses.iter().map(|loss| &loss.call).collect::<BTreeSet<_>>().len() - 1;
-        let more = if others == 0 { String::new() } else { format!(" and {others} more") };
-        let detail = format!("may have lost work to `{}`{more}", one_line(&latest.command, 30));
-        risks.push(risk(RiskKind::LossPoint, cwd, detail, &["replay", "--project", cwd, "--undo-loss"]));
+        let others = losses
+            .iter()
+            .map(|loss| &loss.call)
+            .collect::<BTreeSet<_>>()
+            .len()
+            - 1;
+        let more = if others == 0 {
+            String::new()
+        } else {
+            format!(" and {others} more")
+        };
+        let detail = format!(
+            "may have lost work to `{}`{more}",
+            one_line(&latest.command, 30)
+        );
+        risks.push(risk(
+            RiskKind::LossPoint,
+            cwd,
+            detail,
+            &["replay", "--project", cwd, "--undo-loss"],
+        ));
     }
     risks
 }
 
 fn of_transcript(session: &Session) -> Option<Risk> {
-    let transcript = session.transcript.as_ref().filter(|_| session.state != State::Live)?;
+    let transcript = session
+        .transcript
+        .as_ref()
+        .filter(|_| session.state != State::Live)?;
     let detail = match session.inner.lost {
         _ if session.inner.archived => "was deleted by the client; guard kept a copy".to_owned(),
         0 => return None,
-        lost => format!("is damaged: a resume would forget {}", count(lost, "message")),
+        lost => format!(
+            "is damaged: a resume would forget {}",
+            count(lost, "message")
+        ),
     };
-    Some(risk(RiskKind::BrokenTranscript, transcript, detail, &["repair", &session.id]))
+    Some(risk(
+        RiskKind::BrokenTranscript,
+        transcript,
+        detail,
+        &["repair", &session.id],
+    ))
 }
 
 /// A client without a terminal keeps its session live, though the user can no longer reach it.
 pub(super) fn of_orphans(claude: &ClaudeDir, sessions: &[Session]) -> Vec<Risk> {
-    let held: Vec<_> = sessions.iter().filter(|it| matches!(it.state, State::Live | State::Writing)).collect();
+    let held: Vec<_> = sessions
+        .iter()
+        .filter(|it| matches!(it.state, State::Live | State::Writing))
+        .collect();
     // What keeps orphans from being found has been reported with the sessions' liveness.
-    let found = if held.is_empty() { None } else { orphans::find(claude).ok() };
+    let found = if held.is_empty() {
+        None
+    } else {
+        orphans::find(claude).ok()
+    };
     let of_orphan = |orphan: Orphan| {
         let holds = |session: &&&Session| match &orphan.session {
             Some(id) => *id == session.id,
             None => orphan.cwd == session.cwd,
         };
         let detail = format!("has a client without a terminal, pid {}", orphan.pid);
-        Some(risk(RiskKind::Orphan, held.iter().find(holds)?.cwd.as_ref()?, detail, &["orphans"]))
+        Some(risk(
+            RiskKind::Orphan,
+            held.iter().find(holds)?.cwd.as_ref()?,
+            detail,
+            &["orphans"],
+        ))
     };
-    found.into_iter().flat_map(|found| found.orphans).filter_map(of_orphan).collect()
+    found
+        .into_iter()
+        .flat_map(|found| found.orphans)
+        .filter_map(of_orphan)
+        .collect()
 }
 
-pub(super) fn of_checkouts(checkouts: &Checkouts, sessions: &[Session], liveness: &Liveness) -> Vec<Risk> {
-    let live = sessions.iter().filter(|session| session.state == State::Live);
-    let in_use = live.flat_map(|session| &session.inner.claims).flat_map(|claims| claims.directories());
+pub(super) fn of_checkouts(
+    checkouts: &Checkouts,
+    sessions: &[Session],
+    liveness: &Liveness,
+) -> Vec<Risk> {
+    let live = sessions
+        .iter()
+        .filter(|session| session.state == State::Live);
+    let in_use = live
+        .flat_map(|session| &session.inner.claims)
+        .flat_map(|claims| claims.directories());
     let in_use = in_use.map(String::as_str).chain(liveness.directories());
-    let attended: HashSet<PathBuf> = in_use.filter_map(|directory| root_of(Path::new(directory))).collect();
-    let dirty = checkouts.all().filter(|it| !it.uncommitted.is_empty() && !attended.contains(&it.root));
+    let attended: HashSet<PathBuf> = in_use
+        .filter_map(|directory| root_of(Path::new(directory)))
+        .collect();
+    let dirty = checkouts
+        .all()
+        .filter(|it| !it.uncommitted.is_empty() && !attended.contains(&it.root));
     dirty
         .map(|checkout| {
-            let detail = format!("has {}", count(checkout.uncommitted.len(), "uncommitted file"));
-            risk(RiskKind::DirtyWorktree, &checkout.root, detail, &["salvage", &checkout.root.to_string_lossy()])
+            let detail = format!(
+                "has {}",
+                count(checkout.uncommitted.len(), "uncommitted file")
+            );
+            risk(
+                RiskKind::DirtyWorktree,
+                &checkout.root,
+                detail,
+                &["salvage", &checkout.root.to_string_lossy()],
+            )
         })
         .collect()
 }
 
 /// The client deletes a transcript some days after its mtime, the next time that it starts.
-pub(super) fn of_expiry<'a>(claude: &ClaudeDir, files: impl Iterator<Item = &'a TranscriptFile>) -> Option<Risk> {
+pub(super) fn of_expiry<'a>(
+    claude: &ClaudeDir,
+    files: impl Iterator<Item = &'a TranscriptFile>,
+) -> Option<Risk> {
     #[derive(Deserialize)]
     struct Settings {
         #[serde(rename = "cleanupPeriodDays")]
@@ -133,12 +231,26 @@ pub(super) fn of_expiry<'a>(claude: &ClaudeDir, files: impl Iterator<Item = &'a 
     let deadline = SystemTime::now().checked_sub(DAY * days.saturating_sub(NOTICE_DAYS))?;
     let archive = claude.archive().ok();
     let is_kept = |file: &TranscriptFile| {
-        let inside = archive.as_ref().zip(file.path.strip_prefix(&claude.root).ok());
+        let inside = archive
+            .as_ref()
+            .zip(file.path.strip_prefix(&claude.root).ok());
         file.archived || inside.is_some_and(|(archive, inside)| archive.join(inside).exists())
     };
-    let expiring = files.filter(|file| file.agent.is_none() && file.modified < deadline && !is_kept(file)).count();
-    let detail = format!("loses {} to the client's cleanup within {NOTICE_DAYS} days", count(expiring, "transcript"));
-    (expiring > 0).then(|| risk(RiskKind::Expiring, &claude.root, detail, &["guard", "install"]))
+    let expiring = files
+        .filter(|file| file.agent.is_none() && file.modified < deadline && !is_kept(file))
+        .count();
+    let detail = format!(
+        "loses {} to the client's cleanup within {NOTICE_DAYS} days",
+        count(expiring, "transcript")
+    );
+    (expiring > 0).then(|| {
+        risk(
+            RiskKind::Expiring,
+            &claude.root,
+            detail,
+            &["guard", "install"],
+        )
+    })
 }
 
 #[cfg(test)]
@@ -148,11 +260,22 @@ mod tests {
     #[test]
     fn a_loss_point_discards_work_and_not_scratch() {
         let found = |command| loss_point(command).unwrap_or_default();
-        assert_eq!(found("rm -rf /tmp/x && git reset --hard HEAD~1; ls"), "git reset --hard HEAD~1");
-        assert_eq!(found("git checkout -- src/a.js"), "git checkout -- src/a.js");
+        assert_eq!(
+            found("rm -rf /tmp/x && git reset --hard HEAD~1; ls"),
+            "git reset --hard HEAD~1"
+        );
+        assert_eq!(
+            found("git checkout -- src/a.js"),
+            "git checkout -- src/a.js"
+        );
         assert_eq!(found("rm -rf src"), "rm -rf src");
-        for harmless in ["rm -rf node_modules dist", "echo 'git reset --hard'", "git checkout -b topic", "cargo test"] {
-            assert_eq!(found(harmless), "", "{harmless}");
+        for escape_control_chars in [
+            "rm -rf node_modules dist",
+            "echo 'git reset --hard'",
+            "git checkout -b topic",
+            "cargo test",
+        ] {
+            assert_eq!(found(escape_control_chars), "", "{escape_control_chars}");
         }
     }
 }

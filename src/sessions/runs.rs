@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::files::{entries, name_of, read_json};
-use crate::home::ClaudeDir;
-use crate::transcript::lines;
+use crate::base::home::ClaudeDir;
+use crate::sources::claude::transcript::lines;
 
 pub(super) const JOURNAL: &str = "journal.jsonl";
 pub(super) const ORIGIN: &str = "ccrecover-splice.json";
@@ -26,9 +26,15 @@ pub(super) struct Origin {
 /// Every `projects/*/<session>/`, by session.
 pub(super) fn session_folders(claude: &ClaudeDir) -> HashMap<String, Vec<PathBuf>> {
     let mut folders = HashMap::<String, Vec<PathBuf>>::new();
-    for path in entries(&claude.projects()).iter().flat_map(|project| entries(project)) {
+    for path in entries(&claude.projects())
+        .iter()
+        .flat_map(|project| entries(project))
+    {
         if path.extension().is_none() {
-            folders.entry(name_of(&path).to_owned()).or_default().push(path);
+            folders
+                .entry(name_of(&path).to_owned())
+                .or_default()
+                .push(path);
         }
     }
     folders
@@ -47,17 +53,27 @@ pub(super) struct RunFiles {
 /// The runs in the folders of one session.
 pub(super) fn find(folders: &[PathBuf]) -> Vec<RunFiles> {
     let mut runs = BTreeMap::<String, RunFiles>::new();
-    for folder in below(folders, "subagents/workflows").filter(|folder| folder.join(JOURNAL).is_file()) {
+    for folder in
+        below(folders, "subagents/workflows").filter(|folder| folder.join(JOURNAL).is_file())
+    {
         let id = name_of(&folder).to_owned();
-        let copy_of = read_json::<Origin>(&folder.join(ORIGIN)).ok().map(|origin| origin.run);
-        let run = RunFiles { journal: Some(folder.join(JOURNAL)), copy_of, ..RunFiles::launched(&id, folders) };
+        let copy_of = read_json::<Origin>(&folder.join(ORIGIN))
+            .ok()
+            .map(|origin| origin.run);
+        let run = RunFiles {
+            journal: Some(folder.join(JOURNAL)),
+            copy_of,
+            ..RunFiles::launched(&id, folders)
+        };
         runs.insert(id, run);
     }
     runs.into_values().collect()
 }
 
 fn below<'a>(folders: &'a [PathBuf], path: &'a str) -> impl Iterator<Item = PathBuf> + 'a {
-    folders.iter().flat_map(move |folder| entries(&folder.join(path)))
+    folders
+        .iter()
+        .flat_map(move |folder| entries(&folder.join(path)))
 }
 
 impl RunFiles {
@@ -65,7 +81,8 @@ impl RunFiles {
     pub fn launched(id: &str, folders: &[PathBuf]) -> Self {
         Self {
             id: id.to_owned(),
-            script: below(folders, "workflows/scripts").find(|path| name_of(path).ends_with(&format!("-{id}.js"))),
+            script: below(folders, "workflows/scripts")
+                .find(|path| name_of(path).ends_with(&format!("-{id}.js"))),
             summary: below(folders, "workflows").find(|path| name_of(path) == format!("{id}.json")),
             ..Self::default()
         }
@@ -73,7 +90,9 @@ impl RunFiles {
 
     pub fn name(&self) -> String {
         let file = self.script.as_deref().map_or("", name_of);
-        let name = file.strip_suffix(&format!("-{}.js", self.id)).or(file.strip_suffix(".js"));
+        let name = file
+            .strip_suffix(&format!("-{}.js", self.id))
+            .or(file.strip_suffix(".js"));
         name.unwrap_or("workflow").to_owned()
     }
 
@@ -86,10 +105,22 @@ impl RunFiles {
         let modified = |path: &Option<PathBuf>| path.as_ref()?.metadata().ok()?.modified().ok();
         let resumed = modified(&self.journal)
             .zip(modified(&self.summary))
-            .is_some_and(|(journal, summary)| journal.duration_since(summary).is_ok_and(|later| later.as_secs() >= 2));
-        let summary = self.summary.as_deref().and_then(|path| read_json::<Summary>(path).ok());
+            .is_some_and(|(journal, summary)| {
+                journal
+                    .duration_since(summary)
+                    .is_ok_and(|later| later.as_secs() >= 2)
+            });
+        let summary = self
+            .summary
+            .as_deref()
+            .and_then(|path| read_json::<Summary>(path).ok());
         !resumed
-            && summary.is_some_and(|summary| matches!(summary.status.as_deref(), None | Some("completed" | "failed")))
+            && summary.is_some_and(|summary| {
+                matches!(
+                    summary.status.as_deref(),
+                    None | Some("completed" | "failed")
+                )
+            })
     }
 
     pub fn calls(&self) -> io::Result<Vec<JournalCall>> {
@@ -121,10 +152,19 @@ fn read_journal(path: &Path) -> io::Result<Vec<JournalCall>> {
     let mut calls = Vec::new();
     let mut positions = HashMap::new();
     lines::read_file(path, |_, text| {
-        let Ok(line) = serde_json::from_str::<Line>(text) else { return false };
-        let (Some(key), Some(agent)) = (line.key, line.agent) else { return true };
+        let Ok(line) = serde_json::from_str::<Line>(text) else {
+            return false;
+        };
+        let (Some(key), Some(agent)) = (line.key, line.agent) else {
+            return true;
+        };
         let at = *positions.entry(key.clone()).or_insert_with(|| {
-            calls.push(JournalCall { key, agent: agent.clone(), label: None, result: None });
+            calls.push(JournalCall {
+                key,
+                agent: agent.clone(),
+                label: None,
+                result: None,
+            });
             calls.len() - 1
         });
         let call = &mut calls[at];

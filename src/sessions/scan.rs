@@ -14,8 +14,8 @@ use super::liveness::Liveness;
 use super::reconcile::Checkouts;
 use super::report::{RunState, Scan, Session, State};
 use super::{Time, agents, ending, risks, runs, session};
-use crate::home::ClaudeDir;
-use crate::transcript::discover::{self, TranscriptFile};
+use crate::base::home::ClaudeDir;
+use crate::sources::claude::transcript::discover::{self, TranscriptFile};
 
 pub const DEFAULT_MINUTES: u64 = 24 * 60;
 pub const DEFAULT_GRACE: u64 = 120;
@@ -54,8 +54,8 @@ impl Dated {
         if !self.peeked {
             // A file that cannot be read keeps its mtime, and is reported when it is read in earnest.
             if let Ok(recorded) = ending::peek_time(&self.file.path, self.file.agent.is_some()) {
-                self.blank =
-                    recorded.is_none() && ending::read(&self.file.path, true).is_ok_and(|it| !it.has_conversation);
+                self.blank = recorded.is_none()
+                    && ending::read(&self.file.path, true).is_ok_and(|it| !it.has_conversation);
                 self.time = recorded.unwrap_or(self.time).min(self.time);
             }
             self.peeked = true;
@@ -64,26 +64,52 @@ impl Dated {
 }
 
 pub fn scan(claude: &ClaudeDir, request: &Request) -> Result<Scan> {
-    let (listing, mut liveness) = rayon::join(|| discover::list(claude), || Liveness::observe(claude));
-    let discover::Listing { files, mut warnings } = listing?;
+    let (listing, mut liveness) =
+        rayon::join(|| discover::list(claude), || Liveness::observe(claude));
+    let discover::Listing {
+        files,
+        mut warnings,
+    } = listing?;
     warnings.append(&mut liveness.warnings);
     let now = Utc::now();
     let cutoff = match request.selection {
         Selection::Recent(minutes) => ago(now, minutes),
         _ => Time::MIN_UTC,
     };
-    let dated = |file: TranscriptFile| Dated { time: file.modified.into(), file, peeked: false, blank: false };
-    let mut dated: Vec<Dated> = files.into_iter().filter(|file| !file.set_aside).map(dated).collect();
-    let peek_after = if cutoff == Time::MIN_UTC { now - ONE_CRASH } else { cutoff };
-    dated.par_iter_mut().filter(|dated| dated.time >= peek_after).for_each(Dated::peek);
+    let dated = |file: TranscriptFile| Dated {
+        time: file.modified.into(),
+        file,
+        peeked: false,
+        blank: false,
+    };
+    let mut dated: Vec<Dated> = files
+        .into_iter()
+        .filter(|file| !file.set_aside)
+        .map(dated)
+        .collect();
+    let peek_after = if cutoff == Time::MIN_UTC {
+        now - ONE_CRASH
+    } else {
+        cutoff
+    };
+    dated
+        .par_iter_mut()
+        .filter(|dated| dated.time >= peek_after)
+        .for_each(Dated::peek);
 
     let chosen = choose(&mut dated, &request.selection, cutoff, &liveness)?;
     let recent = dated.iter().filter(|dated| dated.time >= now - ONE_CRASH);
-    let recent: HashSet<&str> = recent.filter_map(|dated| dated.file.session.as_deref()).collect();
-    let folders = if chosen.is_empty() { Default::default() } else { runs::session_folders(claude) };
+    let recent: HashSet<&str> = recent
+        .filter_map(|dated| dated.file.session.as_deref())
+        .collect();
+    let folders = if chosen.is_empty() {
+        Default::default()
+    } else {
+        runs::session_folders(claude)
+    };
     let read = |files: &SessionFiles| {
-        let closely =
-            recent.contains(&*files.id) || matches!(request.selection, Selection::Named(_) | Selection::Saved(_));
+        let closely = recent.contains(&*files.id)
+            || matches!(request.selection, Selection::Named(_) | Selection::Saved(_));
         let context = session::Context {
             liveness: &liveness,
             grace: request.grace,
@@ -98,56 +124,123 @@ pub fn scan(claude: &ClaudeDir, request: &Request) -> Result<Scan> {
     if let Selection::Saved(ids) = &request.selection {
         let found: HashSet<&String> = chosen.iter().map(|files| &files.id).collect();
         warnings.extend(
-            ids.iter().filter(|id| !found.contains(id)).map(|id| format!("session {id} has no transcript now")),
+            ids.iter()
+                .filter(|id| !found.contains(id))
+                .map(|id| format!("session {id} has no transcript now")),
         );
     }
     let mut sessions: Vec<Session> = sessions.into_iter().flatten().collect();
     sessions.retain(|session| session.last_active >= cutoff || session.state == State::Live);
-    sessions.retain(|session| request.project.as_ref().is_none_or(|project| works_in(session, project)));
+    sessions.retain(|session| {
+        request
+            .project
+            .as_ref()
+            .is_none_or(|project| works_in(session, project))
+    });
     sessions.sort_by_key(|session| (session.state, Reverse(session.last_active)));
     mark_earlier_crashes(&mut sessions);
-    warnings.extend(sessions.iter().flat_map(|session| [session.unchecked_client(), session.damage()]).flatten());
+    warnings.extend(
+        sessions
+            .iter()
+            .flat_map(|session| [session.unchecked_client(), session.damage()])
+            .flatten(),
+    );
 
     let checkouts = Checkouts::read(&sessions, &mut warnings);
-    sessions.par_iter_mut().for_each(|session| session.git = checkouts.facts(session));
+    sessions
+        .par_iter_mut()
+        .for_each(|session| session.git = checkouts.facts(session));
     let mut risks = risks::of_sessions(&sessions);
     risks.extend(risks::of_orphans(claude, &sessions));
     risks.extend(risks::of_checkouts(&checkouts, &sessions, &liveness));
-    let shown = |file: &&TranscriptFile| sessions.iter().any(|it| it.transcript.as_ref() == Some(&file.path));
-    let considered = dated.iter().map(|dated| &dated.file).filter(|file| request.project.is_none() || shown(file));
+    let shown = |file: &&TranscriptFile| {
+        sessions
+            .iter()
+            .any(|it| it.transcript.as_ref() == Some(&file.path))
+    };
+    let considered = dated
+        .iter()
+        .map(|dated| &dated.file)
+        .filter(|file| request.project.is_none() || shown(file));
     risks.extend(risks::of_expiry(claude, considered));
     risks.sort_by_key(|risk| risk.kind);
-    let last_activity = if sessions.is_empty() { last_activity(&mut dated) } else { None };
-    Ok(Scan { sessions, risks, last_activity, warnings })
+    let last_activity = if sessions.is_empty() {
+        last_activity(&mut dated)
+    } else {
+        None
+    };
+    Ok(Scan {
+        sessions,
+        risks,
+        last_activity,
+        warnings,
+    })
 }
 
 fn ago(now: Time, minutes: u64) -> Time {
     let span = i64::try_from(minutes).ok().and_then(TimeDelta::try_minutes);
-    span.and_then(|span| now.checked_sub_signed(span)).unwrap_or(Time::MIN_UTC)
+    span.and_then(|span| now.checked_sub_signed(span))
+        .unwrap_or(Time::MIN_UTC)
 }
 
-fn choose(dated: &mut [Dated], selection: &Selection, cutoff: Time, liveness: &Liveness) -> Result<Vec<SessionFiles>> {
+fn choose(
+    dated: &mut [Dated],
+    selection: &Selection,
+    cutoff: Time,
+    liveness: &Liveness,
+) -> Result<Vec<SessionFiles>> {
     let mut wanted: HashSet<String> = HashSet::new();
     if let Selection::Named(names) = selection {
         for name in names {
-            let known = dated.iter().filter_map(|dated| dated.file.session.as_deref());
+            let known = dated
+                .iter()
+                .filter_map(|dated| dated.file.session.as_deref());
             wanted.insert(files::complete("session", name, known)?.to_owned());
         }
     } else if let Selection::Saved(ids) = selection {
         wanted.extend(ids.iter().cloned());
     } else {
         let is_active = |dated: &Dated| dated.time >= cutoff && !dated.blank;
-        dated.par_iter_mut().filter(|dated| is_active(dated)).for_each(|dated| find_parent(&mut dated.file));
-        wanted.extend(dated.iter().filter(|dated| is_active(dated)).filter_map(|dated| dated.file.session.clone()));
+        dated
+            .par_iter_mut()
+            .filter(|dated| is_active(dated))
+            .for_each(|dated| find_parent(&mut dated.file));
+        wanted.extend(
+            dated
+                .iter()
+                .filter(|dated| is_active(dated))
+                .filter_map(|dated| dated.file.session.clone()),
+        );
         wanted.extend(liveness.running().map(str::to_owned));
     }
-    let is_wanted = |file: &TranscriptFile| file.session.as_ref().is_some_and(|session| wanted.contains(session));
-    let folders = dated.iter().filter(|dated| is_wanted(&dated.file)).filter_map(|dated| dated.file.path.parent());
+    let is_wanted = |file: &TranscriptFile| {
+        file.session
+            .as_ref()
+            .is_some_and(|session| wanted.contains(session))
+    };
+    let folders = dated
+        .iter()
+        .filter(|dated| is_wanted(&dated.file))
+        .filter_map(|dated| dated.file.path.parent());
     let folders: HashSet<PathBuf> = folders.map(Path::to_owned).collect();
-    let beside = |dated: &&mut Dated| dated.file.path.parent().is_some_and(|folder| folders.contains(folder));
-    dated.par_iter_mut().filter(beside).for_each(|dated| find_parent(&mut dated.file));
+    let beside = |dated: &&mut Dated| {
+        dated
+            .file
+            .path
+            .parent()
+            .is_some_and(|folder| folders.contains(folder))
+    };
+    dated
+        .par_iter_mut()
+        .filter(beside)
+        .for_each(|dated| find_parent(&mut dated.file));
 
-    let files = dated.iter().map(|dated| &dated.file).filter(|file| is_wanted(file)).cloned().collect();
+    let files = dated
+        .iter()
+        .map(|dated| &dated.file)
+        .filter(|file| is_wanted(file))
+        .cloned()
+        .collect();
     let mut chosen: Vec<_> = files::by_session(files).into_values().collect();
     // The largest first, so that no core is left alone with one at the end.
     chosen.sort_by_key(|session| Reverse(session.all().map(|file| file.bytes).sum::<u64>()));
@@ -157,22 +250,43 @@ fn choose(dated: &mut [Dated], selection: &Selection, cutoff: Time, liveness: &L
 /// A 2.0 agent names its session only in its records.
 pub(super) fn find_parent(file: &mut TranscriptFile) {
     if file.session.is_none() {
-        file.session = agents::first_record(&file.path).ok().flatten().and_then(|(_, session)| session);
+        file.session = agents::first_record(&file.path)
+            .ok()
+            .flatten()
+            .and_then(|(_, session)| session);
     }
 }
 
 fn works_in(session: &Session, project: &Path) -> bool {
     let resolved = project.canonicalize().ok();
-    let inside =
-        |cwd: &String| [Some(project), resolved.as_deref()].iter().flatten().any(|it| Path::new(cwd).starts_with(it));
-    session.inner.claims.iter().flat_map(|claims| claims.directories()).any(inside)
+    let inside = |cwd: &String| {
+        [Some(project), resolved.as_deref()]
+            .iter()
+            .flatten()
+            .any(|it| Path::new(cwd).starts_with(it))
+    };
+    session
+        .inner
+        .claims
+        .iter()
+        .flat_map(|claims| claims.directories())
+        .any(inside)
 }
 
 fn mark_earlier_crashes(sessions: &mut [Session]) {
-    let owing = sessions.iter().filter(|session| session.state == State::Owed);
-    let Some(latest) = owing.map(|session| session.last_active).max() else { return };
-    let earlier = sessions.iter_mut().filter(|session| latest - session.last_active > ONE_CRASH);
-    for run in earlier.flat_map(|session| &mut session.runs).filter(|run| run.state == RunState::Cut) {
+    let owing = sessions
+        .iter()
+        .filter(|session| session.state == State::Owed);
+    let Some(latest) = owing.map(|session| session.last_active).max() else {
+        return;
+    };
+    let earlier = sessions
+        .iter_mut()
+        .filter(|session| latest - session.last_active > ONE_CRASH);
+    for run in earlier
+        .flat_map(|session| &mut session.runs)
+        .filter(|run| run.state == RunState::Cut)
+    {
         run.state = RunState::Abandoned;
     }
 }

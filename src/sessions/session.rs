@@ -15,9 +15,9 @@ use super::liveness::{Life, Liveness, within};
 use super::reconcile::Claims;
 use super::report::{Agent, AgentState, Owed, Run, RunState, Session, State};
 use super::runs::{self, RunFiles};
-use crate::text::{count, one_line};
-use crate::transcript::conversation::Work;
-use crate::transcript::discover::TranscriptFile;
+use crate::base::text::{count, one_line};
+use crate::sources::claude::transcript::conversation::Work;
+use crate::sources::claude::transcript::discover::TranscriptFile;
 
 /// Background work is abandoned, not cut, when its session went on for this long after its last sign of life.
 /// The measure is the session's clock and not today's, so the answer is the same the next morning.
@@ -60,37 +60,68 @@ struct Parts {
 }
 
 /// `None` for a session in which nothing was ever asked.
-pub(super) fn read(files: &SessionFiles, context: &Context<'_>, warnings: &mut Vec<String>) -> Option<Session> {
+pub(super) fn read(
+    files: &SessionFiles,
+    context: &Context<'_>,
+    warnings: &mut Vec<String>,
+) -> Option<Session> {
     let mut parts = Parts::read(files, context.depth, warnings)?;
-    let wrote = files.main.iter().map(|main| last_write(main, parts.ending.time));
-    let wrote = wrote.chain(parts.agents.iter().map(|agent| agent.wrote)).max()?;
-    let cwd = files.main.as_ref().and_then(|main| directory(main, &parts.digest, &parts.ending));
-    let cwd = cwd.or_else(|| parts.agents.iter().find_map(|agent| agent.digest.first_cwd.clone()));
+    let wrote = files
+        .main
+        .iter()
+        .map(|main| last_write(main, parts.ending.time));
+    let wrote = wrote
+        .chain(parts.agents.iter().map(|agent| agent.wrote))
+        .max()?;
+    let cwd = files
+        .main
+        .as_ref()
+        .and_then(|main| directory(main, &parts.digest, &parts.ending));
+    let cwd = cwd.or_else(|| {
+        parts
+            .agents
+            .iter()
+            .find_map(|agent| agent.digest.first_cwd.clone())
+    });
     let cwd = cwd.or_else(|| context.liveness.registered_cwd(&files.id));
-    let cwd = cwd.or_else(|| parts.ending.time.and_then(|_| directory_of_folder(files.main.as_ref()?.path.parent()?)));
+    let cwd = cwd.or_else(|| {
+        parts
+            .ending
+            .time
+            .and_then(|_| directory_of_folder(files.main.as_ref()?.path.parent()?))
+    });
     let life = context.liveness.of(&files.id, cwd.as_deref(), wrote);
 
     let mut owed = parts.own_debts();
     let (mut runs, journalled) = parts.runs(context.folders, warnings);
     let agents = parts.agents(&journalled, &mut owed);
     let cut = runs.iter().filter(|run| run.state == RunState::Cut);
-    owed.extend(cut.map(|run| Owed::Run { id: run.id.clone(), name: run.name.clone() }));
+    owed.extend(cut.map(|run| Owed::Run {
+        id: run.id.clone(),
+        name: run.name.clone(),
+    }));
     let state = match life {
         Life::Running { .. } => State::Live,
-        _ if owed.is_empty() && agents.is_empty() && parts.ending.stop == Stop::Empty => return None,
+        _ if owed.is_empty() && agents.is_empty() && parts.ending.stop == Stop::Empty => {
+            return None;
+        }
         Life::Unknown(_) => State::Writing,
         _ if within(wrote, context.grace) => State::Writing,
         _ if owed.is_empty() => State::Clean,
         _ => State::Owed,
     };
     if state == State::Live {
-        runs.iter_mut().filter(|run| run.state == RunState::Cut).for_each(|run| run.state = RunState::Running);
+        runs.iter_mut()
+            .filter(|run| run.state == RunState::Cut)
+            .for_each(|run| run.state = RunState::Running);
     }
     let title = parts.digest.title.take().map(|(_, title)| title);
     Some(Session {
         id: files.id.clone(),
         state,
-        title: title.or_else(|| Some(agents.first()?.description.clone())).unwrap_or_else(|| "(untitled)".to_owned()),
+        title: title
+            .or_else(|| Some(agents.first()?.description.clone()))
+            .unwrap_or_else(|| "(untitled)".to_owned()),
         branch: parts.ending.branch.take(),
         last_active: parts.last_active,
         transcript: files.main.as_ref().map(|main| main.path.clone()),
@@ -112,41 +143,66 @@ impl Session {
     pub(super) fn damage(&self) -> Option<String> {
         let lines = &self.inner.damaged_lines;
         let (id, first) = (&self.id, lines.first()?);
-        Some(format!("session {id:.8} has {}, starting at line {first}", count(lines.len(), "damaged line")))
+        Some(format!(
+            "session {id:.8} has {}, starting at line {first}",
+            count(lines.len(), "damaged line")
+        ))
     }
 
     pub(super) fn unchecked_client(&self) -> Option<String> {
-        (self.state == State::Owed && self.inner.life == Some(Life::Elsewhere))
-            .then(|| format!("session {:.8} ran in a container or elsewhere: check that it is over", self.id))
+        (self.state == State::Owed && self.inner.life == Some(Life::Elsewhere)).then(|| {
+            format!(
+                "session {:.8} ran in a container or elsewhere: check that it is over",
+                self.id
+            )
+        })
     }
 }
 
 /// Where to resume a session: where it started, or the worktree that it moved to, and not where `cd` took it.
 pub(super) fn directory(main: &TranscriptFile, digest: &Digest, ending: &Ending) -> Option<String> {
     let folder = main.path.parent().map(name_of);
-    let mut started = [&digest.relocated, &digest.first_cwd].into_iter().flatten().map(String::as_str);
-    let last = ending.cwd.iter().flat_map(|cwd| Path::new(cwd).ancestors()).filter_map(Path::to_str);
-    let filed_under = started.clone().chain(last).find(|cwd| folder_name(cwd).as_deref() == folder);
+    let mut started = [&digest.relocated, &digest.first_cwd]
+        .into_iter()
+        .flatten()
+        .map(String::as_str);
+    let last = ending
+        .cwd
+        .iter()
+        .flat_map(|cwd| Path::new(cwd).ancestors())
+        .filter_map(Path::to_str);
+    let filed_under = started
+        .clone()
+        .chain(last)
+        .find(|cwd| folder_name(cwd).as_deref() == folder);
     filed_under.or_else(|| started.next()).map(str::to_owned)
 }
 
 /// The directory that a project folder is named after, as its other sessions recorded it.
 fn directory_of_folder(folder: &Path) -> Option<String> {
     let is_transcript = |path: &PathBuf| name_of(path).ends_with(".jsonl") && path.is_file();
-    entries(folder).into_iter().filter(is_transcript).find_map(|path| {
-        let cwd = ending::read(&path, false).ok()?.cwd?;
-        let mut above = Path::new(&cwd).ancestors().filter_map(Path::to_str);
-        above.find(|cwd| folder_name(cwd).as_deref() == Some(name_of(folder))).map(str::to_owned)
-    })
+    entries(folder)
+        .into_iter()
+        .filter(is_transcript)
+        .find_map(|path| {
+            let cwd = ending::read(&path, false).ok()?.cwd?;
+            let mut above = Path::new(&cwd).ancestors().filter_map(Path::to_str);
+            above
+                .find(|cwd| folder_name(cwd).as_deref() == Some(name_of(folder)))
+                .map(str::to_owned)
+        })
 }
 
 fn or_warn<T>(result: io::Result<T>, path: &Path, warnings: &mut Vec<String>) -> Option<T> {
-    result.map_err(|error| warnings.push(format!("cannot read {}: {error}", path.display()))).ok()
+    result
+        .map_err(|error| warnings.push(format!("cannot read {}: {error}", path.display())))
+        .ok()
 }
 
 impl Parts {
     fn read(files: &SessionFiles, depth: Depth, warnings: &mut Vec<String>) -> Option<Self> {
-        let (mut ending, mut digest, mut agents) = (Ending::default(), Digest::default(), Vec::new());
+        let (mut ending, mut digest, mut agents) =
+            (Ending::default(), Digest::default(), Vec::new());
         if let Some(main) = &files.main {
             ending = or_warn(ending::read(&main.path, false), &main.path, warnings)?;
             digest = or_warn(digest::read(&main.path, false, depth), &main.path, warnings)?;
@@ -161,9 +217,20 @@ impl Parts {
         }
         agents.retain(|agent| !agent.is_warm_up() && agent.ending.stop != Stop::Empty);
         agents.sort_by_key(|agent| agent.digest.started.or(agent.ending.time));
-        let recorded = agents.iter().map(|agent| agent.ending.time).chain([ending.time]).max().flatten();
-        let last_active = recorded.or_else(|| files.all().map(|file| file.modified.into()).max())?;
-        Some(Self { ending, digest, agents, last_active })
+        let recorded = agents
+            .iter()
+            .map(|agent| agent.ending.time)
+            .chain([ending.time])
+            .max()
+            .flatten();
+        let last_active =
+            recorded.or_else(|| files.all().map(|file| file.modified.into()).max())?;
+        Some(Self {
+            ending,
+            digest,
+            agents,
+            last_active,
+        })
     }
 
     fn is_abandoned(&self, last_sign: Option<Time>) -> bool {
@@ -173,8 +240,13 @@ impl Parts {
     /// The status that the model was given for background work, unless that went on afterwards.
     fn told(&self, task: &str, last_sign: Option<Time>) -> Option<&str> {
         let listeners = self.agents.iter().map(|agent| &agent.digest);
-        let (status, time) = [&self.digest].into_iter().chain(listeners).find_map(|digest| digest.ended.get(task))?;
-        let went_on = last_sign.zip(*time).is_some_and(|(sign, told)| sign - told > TimeDelta::seconds(2));
+        let (status, time) = [&self.digest]
+            .into_iter()
+            .chain(listeners)
+            .find_map(|digest| digest.ended.get(task))?;
+        let went_on = last_sign
+            .zip(*time)
+            .is_some_and(|(sign, told)| sign - told > TimeDelta::seconds(2));
         (!went_on).then_some(status)
     }
 
@@ -187,20 +259,39 @@ impl Parts {
             return owed;
         }
         let in_mid_turn = !owed.is_empty();
-        let waiting = self.digest.queue.iter().filter(|queued| in_mid_turn || !queued.overtaken);
-        owed.extend(waiting.filter_map(|queued| Some(Owed::QueuedPrompt { prompt: queued.prompt.clone()? })));
-        for Launched { launch, time, input } in &self.digest.launches {
+        let waiting = self
+            .digest
+            .queue
+            .iter()
+            .filter(|queued| in_mid_turn || !queued.overtaken);
+        owed.extend(waiting.filter_map(|queued| {
+            Some(Owed::QueuedPrompt {
+                prompt: queued.prompt.clone()?,
+            })
+        }));
+        for Launched {
+            launch,
+            time,
+            input,
+        } in &self.digest.launches
+        {
             if self.told(&launch.task, None).is_some() || self.is_abandoned(*time) {
                 continue;
             }
             let id = launch.task.clone();
             match &launch.work {
                 Work::Command => {
-                    owed.push(Owed::BackgroundTask { command: one_line(input.as_deref().unwrap_or(&id), 400), id });
+                    owed.push(Owed::BackgroundTask {
+                        command: one_line(input.as_deref().unwrap_or(&id), 400),
+                        id,
+                    });
                 }
                 // It died before its first write, or its transcript cannot be read.
                 Work::Agent { description } if self.agents.iter().all(|agent| agent.id != id) => {
-                    owed.push(Owed::Agent { id, description: one_line(description, 120) });
+                    owed.push(Owed::Agent {
+                        id,
+                        description: one_line(description, 120),
+                    });
                 }
                 _ => {}
             }
@@ -212,31 +303,55 @@ impl Parts {
     fn runs(&self, folders: &[PathBuf], warnings: &mut Vec<String>) -> (Vec<Run>, HashSet<String>) {
         let mut found = runs::find(folders);
         for launched in &self.digest.launches {
-            let Work::Run { id, script } = &launched.launch.work else { continue };
+            let Work::Run { id, script } = &launched.launch.work else {
+                continue;
+            };
             if found.iter().all(|run| run.id != *id) {
                 found.push(RunFiles::launched(id, folders));
             }
             // A script of the user's own stays where it is.
-            for run in found.iter_mut().filter(|run| run.id == *id && run.script.is_none()) {
-                run.script = script.as_ref().map(PathBuf::from).filter(|script| script.is_file());
+            for run in found
+                .iter_mut()
+                .filter(|run| run.id == *id && run.script.is_none())
+            {
+                run.script = script
+                    .as_ref()
+                    .map(PathBuf::from)
+                    .filter(|script| script.is_file());
             }
         }
         let mut journalled = HashSet::new();
         let describe = |files: &RunFiles| {
             let journal = files.journal.clone();
-            let calls = or_warn(files.calls(), journal.as_deref().unwrap_or(Path::new("")), warnings);
-            let (finished, unfinished): (Vec<_>, Vec<_>) =
-                calls.into_iter().flatten().partition(|call| call.result.is_some());
+            let calls = or_warn(
+                files.calls(),
+                journal.as_deref().unwrap_or(Path::new("")),
+                warnings,
+            );
+            let (finished, unfinished): (Vec<_>, Vec<_>) = calls
+                .into_iter()
+                .flatten()
+                .partition(|call| call.result.is_some());
             journalled.extend(finished.iter().map(|call| call.agent.clone()));
             let lineage = std::iter::successors(Some(files), |run| {
-                found.iter().find(|original| Some(&original.id) == run.copy_of.as_ref())
+                found
+                    .iter()
+                    .find(|original| Some(&original.id) == run.copy_of.as_ref())
             });
-            let launch = lineage.take(found.len()).find_map(|run| self.launch_of(&run.id));
-            let copied = found.iter().any(|copy| copy.copy_of.as_ref() == Some(&files.id));
+            let launch = lineage
+                .take(found.len())
+                .find_map(|run| self.launch_of(&run.id));
+            let copied = found
+                .iter()
+                .any(|copy| copy.copy_of.as_ref() == Some(&files.id));
             Run {
                 id: files.id.clone(),
                 name: files.name(),
-                state: if copied { RunState::Ended } else { self.run_state(files) },
+                state: if copied {
+                    RunState::Ended
+                } else {
+                    self.run_state(files)
+                },
                 script: files.script.clone(),
                 journal,
                 unfinished: unfinished.into_iter().map(|call| call.agent).collect(),
@@ -248,14 +363,23 @@ impl Parts {
     }
 
     fn launch_of(&self, run: &str) -> Option<&Launched> {
-        self.digest.launches.iter().rfind(|it| matches!(&it.launch.work, Work::Run { id, .. } if id == run))
+        self.digest
+            .launches
+            .iter()
+            .rfind(|it| matches!(&it.launch.work, Work::Run { id, .. } if id == run))
     }
 
     fn run_state(&self, files: &RunFiles) -> RunState {
         let launched = self.launch_of(&files.id);
-        let of_agents =
-            self.agents.iter().filter(|agent| agent.run() == Some(&files.id)).map(|agent| agent.ending.time);
-        let last_sign = of_agents.chain(launched.map(|launched| launched.time)).max().flatten();
+        let of_agents = self
+            .agents
+            .iter()
+            .filter(|agent| agent.run() == Some(&files.id))
+            .map(|agent| agent.ending.time);
+        let last_sign = of_agents
+            .chain(launched.map(|launched| launched.time))
+            .max()
+            .flatten();
         let told = launched.and_then(|launched| self.told(&launched.launch.task, None));
         if files.has_ended() || told.is_some_and(is_final) {
             RunState::Ended
@@ -267,43 +391,95 @@ impl Parts {
     }
 
     fn agents(&self, journalled: &HashSet<String>, owed: &mut Vec<Owed>) -> Vec<Agent> {
-        let launches = self.agents.iter().flat_map(|agent| &agent.digest.launches).chain(&self.digest.launches);
-        let mut in_background: HashSet<&str> = launches.map(|launched| launched.launch.task.as_str()).collect();
+        let launches = self
+            .agents
+            .iter()
+            .flat_map(|agent| &agent.digest.launches)
+            .chain(&self.digest.launches);
+        let mut in_background: HashSet<&str> = launches
+            .map(|launched| launched.launch.task.as_str())
+            .collect();
         let own_launches = in_background.clone();
         // Only background work is ever reported as stopped, and SendMessage revives an agent in the background.
         in_background.extend(self.digest.ended.keys().map(String::as_str));
         let describe = |agent: &Sidechain| {
             let (id, description) = (agent.id.clone(), agent.description.clone());
             let told = self.told(&id, agent.ending.time);
-            let finished = agent.ending.stop == Stop::Finished || told == Some("completed") || journalled.contains(&id);
+            let finished = agent.ending.stop == Stop::Finished
+                || told == Some("completed")
+                || journalled.contains(&id);
             // A parent waits for a foreground agent, so if it has spoken since, it has had its answer.
-            let awaited = in_background.contains(&*id) || agent.ending.time >= self.ending.last_spoke;
-            let open = awaited && !told.is_some_and(is_final) && agent.run().is_none() && !self.ending.exited;
-            if open && agent.ending.stop != Stop::Interrupted && !self.is_abandoned(agent.ending.time) {
+            let awaited =
+                in_background.contains(&*id) || agent.ending.time >= self.ending.last_spoke;
+            let open = awaited
+                && !told.is_some_and(is_final)
+                && agent.run().is_none()
+                && !self.ending.exited;
+            if open
+                && agent.ending.stop != Stop::Interrupted
+                && !self.is_abandoned(agent.ending.time)
+            {
                 let (id, description) = (id.clone(), description.clone());
                 match finished {
                     false => owed.push(Owed::Agent { id, description }),
-                    true if own_launches.contains(&*id) => owed.push(Owed::AgentResult { id, description }),
+                    true if own_launches.contains(&*id) => {
+                        owed.push(Owed::AgentResult { id, description })
+                    }
                     true => {}
                 }
             }
-            let state = if finished { AgentState::Finished } else { AgentState::Unfinished };
-            Agent { id, state, description, transcript: agent.path.clone() }
+            let state = if finished {
+                AgentState::Finished
+            } else {
+                AgentState::Unfinished
+            };
+            Agent {
+                id,
+                state,
+                description,
+                transcript: agent.path.clone(),
+            }
         };
         self.agents.iter().map(describe).collect()
     }
 
     fn into_inner(mut self, cwd: Option<&str>) -> Inner {
         let mut losses = std::mem::take(&mut self.digest.losses);
-        losses.extend(self.agents.iter_mut().flat_map(|agent| std::mem::take(&mut agent.digest.losses)));
-        let (started, lost, version) = (self.digest.started, self.digest.lost, self.ending.version.take());
+        losses.extend(
+            self.agents
+                .iter_mut()
+                .flat_map(|agent| std::mem::take(&mut agent.digest.losses)),
+        );
+        let (started, lost, version) = (
+            self.digest.started,
+            self.digest.lost,
+            self.ending.version.take(),
+        );
         let damaged_lines = std::mem::take(&mut self.digest.damaged_lines);
-        let mut claims = vec![Claims::new(None, cwd.map(str::to_owned), self.digest, &self.ending)];
+        let mut claims = vec![Claims::new(
+            None,
+            cwd.map(str::to_owned),
+            self.digest,
+            &self.ending,
+        )];
         for mut agent in self.agents {
             let cwd = agent.digest.first_cwd.take();
-            claims.push(Claims::new(Some(agent.id), cwd, agent.digest, &agent.ending));
+            claims.push(Claims::new(
+                Some(agent.id),
+                cwd,
+                agent.digest,
+                &agent.ending,
+            ));
         }
-        Inner { started, lost, damaged_lines, version, losses, claims, ..Inner::default() }
+        Inner {
+            started,
+            lost,
+            damaged_lines,
+            version,
+            losses,
+            claims,
+            ..Inner::default()
+        }
     }
 }
 

@@ -14,11 +14,11 @@ use super::ending::{self, Stop};
 use super::files::{self, entries, name_of, read_small};
 use super::runs::{self, JOURNAL, JournalCall, ORIGIN, Origin, RunFiles};
 use super::{brief, promote, session};
-use crate::error::hinted;
-use crate::home::ClaudeDir;
-use crate::output::writer::{Writer, mode};
-use crate::transcript::conversation::Work;
-use crate::transcript::{discover, lines};
+use crate::base::error::hinted;
+use crate::base::home::ClaudeDir;
+use crate::base::writer::{Writer, mode};
+use crate::sources::claude::transcript::conversation::Work;
+use crate::sources::claude::transcript::{discover, lines};
 
 pub enum Source {
     Session(String),
@@ -73,26 +73,55 @@ struct Located {
 /// Finds a run, or its latest spliced copy: results add up, whichever id the user gives.
 fn locate(claude: &ClaudeDir, given: &str) -> Result<Located> {
     let path = Path::new(given);
-    let given = name_of(if path.ends_with(JOURNAL) { path.parent().unwrap_or(path) } else { path });
+    let given = name_of(if path.ends_with(JOURNAL) {
+        path.parent().unwrap_or(path)
+    } else {
+        path
+    });
     let sessions = runs::session_folders(claude);
-    let all: Vec<(&String, RunFiles)> =
-        sessions.iter().flat_map(|(id, folders)| runs::find(folders).into_iter().map(move |run| (id, run))).collect();
-    let id = files::complete("workflow run", given, all.iter().map(|(_, run)| run.id.as_str()))?;
+    let all: Vec<(&String, RunFiles)> = sessions
+        .iter()
+        .flat_map(|(id, folders)| runs::find(folders).into_iter().map(move |run| (id, run)))
+        .collect();
+    let id = files::complete(
+        "workflow run",
+        given,
+        all.iter().map(|(_, run)| run.id.as_str()),
+    )?;
     let named = all.iter().find(|(_, run)| run.id == id);
-    let copies =
-        std::iter::successors(named, |(_, run)| all.iter().find(|(_, it)| it.copy_of.as_ref() == Some(&run.id)));
+    let copies = std::iter::successors(named, |(_, run)| {
+        all.iter()
+            .find(|(_, it)| it.copy_of.as_ref() == Some(&run.id))
+    });
     let latest = copies.take(all.len()).last();
-    let originals =
-        std::iter::successors(latest, |(_, run)| all.iter().find(|(_, it)| Some(&it.id) == run.copy_of.as_ref()));
-    let lineage = originals.take(all.len()).map(|(_, run)| run.id.clone()).collect();
+    let originals = std::iter::successors(latest, |(_, run)| {
+        all.iter()
+            .find(|(_, it)| Some(&it.id) == run.copy_of.as_ref())
+    });
+    let lineage = originals
+        .take(all.len())
+        .map(|(_, run)| run.id.clone())
+        .collect();
     let (session, files) = latest.cloned().context("the run has no files")?;
-    let folder = files.journal.as_deref().and_then(Path::parent).context("the run has no journal")?.to_owned();
-    Ok(Located { session: session.clone(), lineage, files, folder })
+    let folder = files
+        .journal
+        .as_deref()
+        .and_then(Path::parent)
+        .context("the run has no journal")?
+        .to_owned();
+    Ok(Located {
+        session: session.clone(),
+        lineage,
+        files,
+        folder,
+    })
 }
 
 impl Located {
     fn calls(&self) -> Result<Vec<JournalCall>> {
-        self.files.calls().with_context(|| format!("cannot read {}", self.folder.join(JOURNAL).display()))
+        self.files
+            .calls()
+            .with_context(|| format!("cannot read {}", self.folder.join(JOURNAL).display()))
     }
 
     fn transcript_of(&self, agent: &str) -> PathBuf {
@@ -108,26 +137,46 @@ pub fn list(claude: &ClaudeDir, run: &str) -> Result<Calls> {
         finished: call.result.is_some(),
         result: call.result,
     };
-    Ok(Calls { calls: run.calls()?.into_iter().map(call).collect(), run: run.files.id, session: run.session })
+    Ok(Calls {
+        calls: run.calls()?.into_iter().map(call).collect(),
+        run: run.files.id,
+        session: run.session,
+    })
 }
 
-pub fn splice(claude: &ClaudeDir, run: &str, agent: &str, source: &Source, form: Option<Form>) -> Result<Splice> {
+pub fn splice(
+    claude: &ClaudeDir,
+    run: &str,
+    agent: &str,
+    source: &Source,
+    form: Option<Form>,
+) -> Result<Splice> {
     let _lock = files::lock(files::own_folder(claude, "splices")?.root())?;
     let run = locate(claude, run)?;
     let calls = run.calls()?;
     let call = owed_call(&run, &calls, agent)?;
     let listed = discover::list(claude)?.files;
-    if let Some(file) = listed.iter().find(|file| file.path == run.transcript_of(&call.agent))
+    if let Some(file) = listed
+        .iter()
+        .find(|file| file.path == run.transcript_of(&call.agent))
         && let Ok(sidechain) = Sidechain::read(file, Depth::Skim)
         && let Some(objection) = promote::objection(claude, &listed, &run.session, &sidechain, 0)
     {
-        let message = format!("agent {} belongs to session {}, and {}", call.agent, run.session, objection.why);
-        return Err(hinted(message, "let the run finish, or leave its session with /exit, then run this again"));
+        let message = format!(
+            "agent {} belongs to session {}, and {}",
+            call.agent, run.session, objection.why
+        );
+        return Err(hinted(
+            message,
+            "let the run finish, or leave its session with /exit, then run this again",
+        ));
     }
     let mut warnings = Vec::new();
     let result = match source {
         Source::File(path) => from_file(path, form)?,
-        Source::Session(session) => from_session(claude, session, form, (&run, &calls, call), &mut warnings)?,
+        Source::Session(session) => {
+            from_session(claude, session, form, (&run, &calls, call), &mut warnings)?
+        }
     };
     if is_empty(&result) {
         return Err(hinted(
@@ -139,9 +188,16 @@ pub fn splice(claude: &ClaudeDir, run: &str, agent: &str, source: &Source, form:
     let parent = Parent::read(claude, &run);
     let script = run.files.script.clone().or(parent.script);
     let id = new_run_id();
-    let (journal, script) = write_copy(&run, script.as_deref(), &id, call, &result).map_err(files::in_claude_dir)?;
-    warnings.extend(script.is_none().then(|| "the run's script is gone, so the session must give it again".to_owned()));
-    let others = calls.iter().filter(|other| other.result.is_none() && other.key != call.key);
+    let (journal, script) =
+        write_copy(&run, script.as_deref(), &id, call, &result).map_err(files::in_claude_dir)?;
+    warnings.extend(
+        script
+            .is_none()
+            .then(|| "the run's script is gone, so the session must give it again".to_owned()),
+    );
+    let others = calls
+        .iter()
+        .filter(|other| other.result.is_none() && other.key != call.key);
     Ok(Splice {
         prompt: format!(
             "Resume the workflow with {}",
@@ -159,37 +215,60 @@ pub fn splice(claude: &ClaudeDir, run: &str, agent: &str, source: &Source, form:
 }
 
 fn owed_call<'c>(run: &Located, calls: &'c [JournalCall], given: &str) -> Result<&'c JournalCall> {
-    let hint = format!("ccrecover splice {} --list shows which agents are owed", run.files.id);
+    let hint = format!(
+        "ccrecover splice {} --list shows which agents are owed",
+        run.files.id
+    );
     let given = given.strip_prefix("agent-").unwrap_or(given);
     let agent = files::complete("agent", given, calls.iter().map(|call| call.agent.as_str()));
-    let call = agent.ok().and_then(|agent| calls.iter().find(|call| call.agent == agent));
+    let call = agent
+        .ok()
+        .and_then(|agent| calls.iter().find(|call| call.agent == agent));
     match call {
-        None => Err(hinted(format!("{given} does not name one agent of run {}", run.files.id), hint)),
-        Some(call) if call.result.is_some() => {
-            Err(hinted(format!("agent {} is not owed: run {} already has its result", call.agent, run.files.id), hint))
-        }
+        None => Err(hinted(
+            format!("{given} does not name one agent of run {}", run.files.id),
+            hint,
+        )),
+        Some(call) if call.result.is_some() => Err(hinted(
+            format!(
+                "agent {} is not owed: run {} already has its result",
+                call.agent, run.files.id
+            ),
+            hint,
+        )),
         Some(call) => Ok(call),
     }
 }
 
 fn as_json(text: &str) -> Result<Value> {
-    serde_json::from_str(text)
-        .map_err(|error| hinted(format!("the result is not JSON: {error}"), "mend it, or add --as text"))
+    serde_json::from_str(text).map_err(|error| {
+        hinted(
+            format!("the result is not JSON: {error}"),
+            "mend it, or add --as text",
+        )
+    })
 }
 
 fn from_file(path: &Path, form: Option<Form>) -> Result<Value> {
     let bytes = read_small(path).with_context(|| format!("cannot read {}", path.display()))?;
     let text = String::from_utf8(bytes).map_err(|_| {
-        hinted(format!("{} is not UTF-8 text", path.display()), "save it as UTF-8, then run this again")
+        hinted(
+            format!("{} is not UTF-8 text", path.display()),
+            "save it as UTF-8, then run this again",
+        )
     })?;
     let text = text.trim_start_matches('\u{feff}');
-    let named_json = path.extension().is_some_and(|extension| extension == "json") && !text.trim().is_empty();
+    let named_json = path
+        .extension()
+        .is_some_and(|extension| extension == "json")
+        && !text.trim().is_empty();
     match form.or(named_json.then_some(Form::Json)) {
         Some(Form::Json) => as_json(text),
         Some(Form::Text) => Ok(json!(text)),
-        None => {
-            Ok(as_json(text).ok().filter(|value| value.is_object() || value.is_array()).unwrap_or_else(|| json!(text)))
-        }
+        None => Ok(as_json(text)
+            .ok()
+            .filter(|value| value.is_object() || value.is_array())
+            .unwrap_or_else(|| json!(text))),
     }
 }
 
@@ -202,21 +281,41 @@ fn from_session(
 ) -> Result<Value> {
     let file = files::find_session(claude, session)?;
     let id = file.session.as_deref().unwrap_or(session);
-    let ending = ending::read(&file.path, false).with_context(|| format!("cannot read {}", file.path.display()))?;
+    let ending = ending::read(&file.path, false)
+        .with_context(|| format!("cannot read {}", file.path.display()))?;
     if ending.stop != Stop::Finished {
         let hint = format!("let it give its final answer first: claude --resume {id}");
         return Err(hinted(format!("session {id} has not finished"), hint));
     }
     let start = |path: &Path| first_record(path).ok().flatten().map(|(record, _)| record);
     let began = start(&file.path);
-    let promoted_from = calls.iter().find(|other| began.is_some() && start(&run.transcript_of(&other.agent)) == began);
-    let hint = format!("ccrecover promote {} makes a session of that agent", call.agent);
+    let promoted_from = calls
+        .iter()
+        .find(|other| began.is_some() && start(&run.transcript_of(&other.agent)) == began);
+    let hint = format!(
+        "ccrecover promote {} makes a session of that agent",
+        call.agent
+    );
     match promoted_from {
         Some(other) if other.key != call.key => {
-            return Err(hinted(format!("session {id} continues agent {}, not {}", other.agent, call.agent), hint));
+            return Err(hinted(
+                format!(
+                    "session {id} continues agent {}, not {}",
+                    other.agent, call.agent
+                ),
+                hint,
+            ));
         }
-        None if id == run.session => return Err(hinted(format!("session {id} is the one that started the run"), hint)),
-        None => warnings.push(format!("session {id} was not promoted from agent {}: check its answer", call.agent)),
+        None if id == run.session => {
+            return Err(hinted(
+                format!("session {id} is the one that started the run"),
+                hint,
+            ));
+        }
+        None => warnings.push(format!(
+            "session {id} was not promoted from agent {}: check its answer",
+            call.agent
+        )),
         Some(_) => {}
     }
     match (form, ending.structured) {
@@ -246,15 +345,32 @@ struct Parent {
 
 impl Parent {
     fn read(claude: &ClaudeDir, run: &Located) -> Self {
-        let Ok(main) = files::find_session(claude, &run.session) else { return Self::default() };
+        let Ok(main) = files::find_session(claude, &run.session) else {
+            return Self::default();
+        };
         let digest = digest::read(&main.path, false, Depth::Skim).unwrap_or_default();
-        let cwd = session::directory(&main, &digest, &ending::read(&main.path, false).unwrap_or_default());
-        let launch = digest.launches.into_iter().rev().find_map(|launched| match launched.launch.work {
-            Work::Run { id, script } if run.lineage.contains(&id) => Some((script, launched.input)),
-            _ => None,
-        });
+        let cwd = session::directory(
+            &main,
+            &digest,
+            &ending::read(&main.path, false).unwrap_or_default(),
+        );
+        let launch =
+            digest
+                .launches
+                .into_iter()
+                .rev()
+                .find_map(|launched| match launched.launch.work {
+                    Work::Run { id, script } if run.lineage.contains(&id) => {
+                        Some((script, launched.input))
+                    }
+                    _ => None,
+                });
         let (script, arguments) = launch.unwrap_or_default();
-        Self { cwd, script: script.map(PathBuf::from).filter(|script| script.is_file()), arguments }
+        Self {
+            cwd,
+            script: script.map(PathBuf::from).filter(|script| script.is_file()),
+            arguments,
+        }
     }
 }
 
@@ -271,22 +387,50 @@ fn write_copy(
     call: &JournalCall,
     result: &Value,
 ) -> Result<(PathBuf, Option<PathBuf>)> {
-    let session = Writer::open(run.folder.ancestors().nth(3).context("the run lies in no session's folder")?)?;
+    let session = Writer::open(
+        run.folder
+            .ancestors()
+            .nth(3)
+            .context("the run lies in no session's folder")?,
+    )?;
     let folder = Path::new("subagents/workflows").join(id);
-    let name = RunFiles { script: script.map(Path::to_owned), ..run.files.clone() }.name();
-    let script = script.map(|from| (from, Path::new("workflows/scripts").join(format!("{name}-{id}.js"))));
+    let name = RunFiles {
+        script: script.map(Path::to_owned),
+        ..run.files.clone()
+    }
+    .name();
+    let script = script.map(|from| {
+        (
+            from,
+            Path::new("workflows/scripts").join(format!("{name}-{id}.js")),
+        )
+    });
     let copy = |from: &Path, to: &Path| {
-        let mut source = File::open(from).with_context(|| format!("cannot read {}", from.display()))?;
-        session.write_with(to, mode::PRIVATE, |out| io::copy(&mut source, out).and_then(|_| out.sync_all()))
+        let mut source =
+            File::open(from).with_context(|| format!("cannot read {}", from.display()))?;
+        session.write_with(to, mode::PRIVATE, |out| {
+            io::copy(&mut source, out).and_then(|_| out.sync_all())
+        })
     };
     let written = (|| {
         // Without their files, the other unfinished agents would start again empty.
-        for file in entries(&run.folder).iter().filter(|file| name_of(file).starts_with("agent-") && file.is_file()) {
+        for file in entries(&run.folder)
+            .iter()
+            .filter(|file| name_of(file).starts_with("agent-") && file.is_file())
+        {
             copy(file, &folder.join(name_of(file)))?;
         }
         script.iter().try_for_each(|(from, to)| copy(from, to))?;
-        let origin = Origin { version: 1, run: run.files.id.clone(), agent: call.agent.clone() };
-        session.write_durably(folder.join(ORIGIN), &serde_json::to_vec(&origin)?, mode::PRIVATE)?;
+        let origin = Origin {
+            version: 1,
+            run: run.files.id.clone(),
+            agent: call.agent.clone(),
+        };
+        session.write_durably(
+            folder.join(ORIGIN),
+            &serde_json::to_vec(&origin)?,
+            mode::PRIVATE,
+        )?;
         session.write_with(folder.join(JOURNAL), mode::PRIVATE, |out| {
             let mut copied = Ok(());
             lines::read_file(&run.folder.join(JOURNAL), |_, line| {
@@ -305,5 +449,10 @@ fn write_copy(
         let _ = fs::remove_dir_all(session.root().join(&folder));
         let _ = script.as_ref().map(|(_, to)| session.remove(to));
     }
-    written.map(|()| (session.root().join(folder).join(JOURNAL), script.map(|(_, to)| session.root().join(to))))
+    written.map(|()| {
+        (
+            session.root().join(folder).join(JOURNAL),
+            script.map(|(_, to)| session.root().join(to)),
+        )
+    })
 }

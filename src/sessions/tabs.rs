@@ -17,13 +17,13 @@ use super::liveness::Liveness;
 use super::report::{AgentState, Session, State};
 use super::scan::{self, Selection};
 use super::{brief, ending, processes, repair, risks};
-use crate::error::hinted;
-use crate::home::ClaudeDir;
-use crate::output::writer::{Writer, mode};
+use crate::base::error::hinted;
+use crate::base::home::ClaudeDir;
+use crate::base::text::{count, one_line, shell_word};
+use crate::base::writer::{Writer, mode};
+use crate::sources::claude::transcript::conversation::Version;
+use crate::sources::claude::transcript::discover::{self, TranscriptFile};
 use crate::terminal::{self, Terminal};
-use crate::text::{count, one_line, shell_word};
-use crate::transcript::conversation::Version;
-use crate::transcript::discover::{self, TranscriptFile};
 
 const CLAIM: &str = "claim.json";
 /// Holds why a script did not resume its session.
@@ -34,7 +34,14 @@ const SETTLE: Duration = Duration::from_millis(1000);
 const POLL: Duration = Duration::from_millis(25);
 
 /// Flags that would make the client open another session than the one named.
-const REFUSED_FLAGS: [&str; 6] = ["--fork-session", "--session-id", "--resume", "-r", "--continue", "-c"];
+const REFUSED_FLAGS: [&str; 6] = [
+    "--fork-session",
+    "--session-id",
+    "--resume",
+    "-r",
+    "--continue",
+    "-c",
+];
 
 pub struct Request {
     pub selection: Selection,
@@ -80,7 +87,8 @@ pub struct Tab {
 impl Tab {
     fn stop(&mut self, status: Status, reason: impl Into<String>, command: &[&str]) {
         (self.status, self.reason) = (status, Some(reason.into()));
-        self.command = (!command.is_empty()).then(|| command.iter().map(|&word| word.to_owned()).collect());
+        self.command =
+            (!command.is_empty()).then(|| command.iter().map(|&word| word.to_owned()).collect());
     }
 }
 
@@ -94,20 +102,33 @@ pub fn sessions_of_scan(path: &Path) -> Result<Vec<String>> {
     struct Entry {
         id: String,
     }
-    let bytes = files::read_small(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let bytes =
+        files::read_small(path).with_context(|| format!("cannot read {}", path.display()))?;
     let saved: Saved = serde_json::from_slice(&bytes).map_err(|error| {
-        hinted(format!("{} is not a scan: {error}", path.display()), "save one with: ccrecover scan --json > scan.json")
+        hinted(
+            format!("{} is not a scan: {error}", path.display()),
+            "save one with: ccrecover scan --json > scan.json",
+        )
     })?;
     Ok(saved.sessions.into_iter().map(|entry| entry.id).collect())
 }
 
 fn split_arguments(text: Option<&str>) -> Result<Vec<String>> {
-    let words = shlex::split(text.unwrap_or_default())
-        .ok_or_else(|| hinted("--claude-args has a quote that is not closed", "write it as you would in a shell"))?;
-    match words.iter().find(|word| REFUSED_FLAGS.contains(&word.split('=').next().unwrap_or_default())) {
+    let words = shlex::split(text.unwrap_or_default()).ok_or_else(|| {
+        hinted(
+            "--claude-args has a quote that is not closed",
+            "write it as you would in a shell",
+        )
+    })?;
+    match words
+        .iter()
+        .find(|word| REFUSED_FLAGS.contains(&word.split('=').next().unwrap_or_default()))
+    {
         None => Ok(words),
         Some(flag) => Err(hinted(
-            format!("--claude-args holds {flag}, which would cut a session off from its agents and runs"),
+            format!(
+                "--claude-args holds {flag}, which would cut a session off from its agents and runs"
+            ),
             "leave it out: each session is resumed under its own id",
         )),
     }
@@ -117,15 +138,32 @@ pub fn open_tabs(claude: &ClaudeDir, request: Request) -> Result<Tabs> {
     let arguments = split_arguments(request.claude_args.as_deref())?;
     let client = Client::find();
     if client.is_none() && request.terminal.is_some() {
-        return Err(hinted("cannot find the claude program", "put it on PATH, or add --dry-run to write the scripts"));
+        return Err(hinted(
+            "cannot find the claude program",
+            "put it on PATH, or add --dry-run to write the scripts",
+        ));
     }
     let home = files::own_folder(claude, "tabs")?;
     let _lock = files::lock(home.root())?;
     let named = matches!(request.selection, Selection::Named(_));
-    let scan =
-        scan::scan(claude, &scan::Request { selection: request.selection, project: None, grace: request.grace })?;
+    let scan = scan::scan(
+        claude,
+        &scan::Request {
+            selection: request.selection,
+            project: None,
+            grace: request.grace,
+        },
+    )?;
     let (transcripts, ccrecover) = (discover::list(claude)?.files, env::current_exe()?);
-    let opener = Opener { claude, transcripts, home, client, ccrecover, arguments, grace: request.grace };
+    let opener = Opener {
+        claude,
+        transcripts,
+        home,
+        client,
+        ccrecover,
+        arguments,
+        grace: request.grace,
+    };
 
     let is_wanted = |session: &&Session| named || request.include_idle || !session.owed.is_empty();
     let mut tabs = Vec::new();
@@ -138,7 +176,10 @@ pub fn open_tabs(claude: &ClaudeDir, request: Request) -> Result<Tabs> {
         tabs.push(tab);
     }
     opener.confirm(&mut tabs);
-    Ok(Tabs { tabs, warnings: scan.warnings })
+    Ok(Tabs {
+        tabs,
+        warnings: scan.warnings,
+    })
 }
 
 struct Opener<'a> {
@@ -168,7 +209,11 @@ impl Opener<'_> {
             script: None,
             brief: None,
         };
-        let objection = session.inner.life.as_ref().and_then(|life| life.objection(session.inner.wrote, self.grace));
+        let objection = session
+            .inner
+            .life
+            .as_ref()
+            .and_then(|life| life.objection(session.inner.wrote, self.grace));
         let cwd = session.cwd.as_deref().unwrap_or_default();
         if !is_plain_id(id) {
             tab.stop(Status::Held, "its file's name is not a session id", &[]);
@@ -176,22 +221,50 @@ impl Opener<'_> {
             tab.stop(Status::Running, "it is running already", &[]);
         } else if let Some(objection) = objection {
             let waiver = ["open-tabs", "--grace", "0", id];
-            tab.stop(Status::Held, objection.why, if objection.waivable { &waiver } else { &[] });
+            tab.stop(
+                Status::Held,
+                objection.why,
+                if objection.waivable { &waiver } else { &[] },
+            );
         } else if session.transcript.is_none() {
-            let owed = session.agents.iter().rfind(|agent| agent.state == AgentState::Unfinished);
-            let promote = owed.map(|agent| vec!["promote", agent.id.as_str()]).unwrap_or_default();
-            tab.stop(Status::Held, "only its agents' transcripts are left", &promote);
+            let owed = session
+                .agents
+                .iter()
+                .rfind(|agent| agent.state == AgentState::Unfinished);
+            let promote = owed
+                .map(|agent| vec!["promote", agent.id.as_str()])
+                .unwrap_or_default();
+            tab.stop(
+                Status::Held,
+                "only its agents' transcripts are left",
+                &promote,
+            );
         } else if session.inner.archived {
-            tab.stop(Status::Held, "the client deleted its transcript", &["repair", id]);
+            tab.stop(
+                Status::Held,
+                "the client deleted its transcript",
+                &["repair", id],
+            );
         } else if cwd.is_empty() {
             tab.stop(Status::Held, "its transcript names no directory", &[]);
         } else if risks::is_gone(cwd) {
-            tab.stop(Status::Held, "its directory is gone", &["replay", "--project", cwd, "--out", cwd, "--full"]);
+            tab.stop(
+                Status::Held,
+                "its directory is gone",
+                &["replay", "--project", cwd, "--out", cwd, "--full"],
+            );
         } else if session.inner.lost > 0 {
-            let reason = format!("a resume would forget {}", count(session.inner.lost, "message"));
+            let reason = format!(
+                "a resume would forget {}",
+                count(session.inner.lost, "message")
+            );
             tab.stop(Status::Held, reason, &["repair", id]);
         } else if let Err(error) = self.write(session, cwd, &mut tab) {
-            tab.stop(Status::Failed, format!("{error:#}; {}", files::OWN_FOLDER_HINT), &[]);
+            tab.stop(
+                Status::Failed,
+                format!("{error:#}; {}", files::OWN_FOLDER_HINT),
+                &[],
+            );
         }
         tab
     }
@@ -199,21 +272,39 @@ impl Opener<'_> {
     fn write(&self, session: &Session, cwd: &str, tab: &mut Tab) -> Result<()> {
         let (inside, folder) = (Path::new(&session.id), self.folder(&session.id));
         // The script goes first: left by a kill without its brief, it would resume the session with an empty one.
-        [SCRIPT, CLAIM, REFUSED, ENDED, BRIEF].iter().try_for_each(|name| self.home.remove(inside.join(name)))?;
+        [SCRIPT, CLAIM, REFUSED, ENDED, BRIEF]
+            .iter()
+            .try_for_each(|name| self.home.remove(inside.join(name)))?;
         if !session.owed.is_empty() {
             let recorded = || session.inner.version.as_deref().and_then(Version::parse);
-            let version = self.client.as_ref().and_then(Client::version).or_else(recorded);
-            let [program, root] =
-                [&self.ccrecover, &self.claude.root].map(|it| shell_word(&it.to_string_lossy()).into_owned());
+            let version = self
+                .client
+                .as_ref()
+                .and_then(Client::version)
+                .or_else(recorded);
+            let [program, root] = [&self.ccrecover, &self.claude.root]
+                .map(|it| shell_word(&it.to_string_lossy()).into_owned());
             let ccrecover = &format!("{program} --claude-dir {root}");
-            let audience = brief::Audience { claude: self.claude, transcripts: &self.transcripts, version, ccrecover };
-            self.home.write(inside.join(BRIEF), brief::write(session, &audience).as_bytes(), mode::PRIVATE)?;
+            let audience = brief::Audience {
+                claude: self.claude,
+                transcripts: &self.transcripts,
+                version,
+                ccrecover,
+            };
+            self.home.write(
+                inside.join(BRIEF),
+                brief::write(session, &audience).as_bytes(),
+                mode::PRIVATE,
+            )?;
             tab.brief = Some(folder.join(BRIEF));
         }
         let bootstrap = Bootstrap {
             claude: self.claude,
             ccrecover: &self.ccrecover,
-            client: self.client.as_ref().map_or(Path::new("claude"), |client| &client.program),
+            client: self
+                .client
+                .as_ref()
+                .map_or(Path::new("claude"), |client| &client.program),
             session: &session.id,
             cwd,
             folder: &folder,
@@ -221,7 +312,8 @@ impl Opener<'_> {
             arguments: &self.arguments,
             grace: self.grace,
         };
-        self.home.write(inside.join(SCRIPT), bootstrap.script().as_bytes(), 0o700)?;
+        self.home
+            .write(inside.join(SCRIPT), bootstrap.script().as_bytes(), 0o700)?;
         tab.script = Some(folder.join(SCRIPT));
         Ok(())
     }
@@ -242,14 +334,25 @@ impl Opener<'_> {
 
     /// A terminal's own success proves little, so wait for each script to show that it runs.
     fn confirm(&self, tabs: &mut [Tab]) {
-        let mut opened: Vec<_> = tabs.iter_mut().filter(|tab| tab.status == Status::Opened).collect();
-        let reported = |tab: &Tab| [CLAIM, REFUSED].iter().any(|name| self.folder(&tab.session).join(name).exists());
+        let mut opened: Vec<_> = tabs
+            .iter_mut()
+            .filter(|tab| tab.status == Status::Opened)
+            .collect();
+        let reported = |tab: &Tab| {
+            [CLAIM, REFUSED]
+                .iter()
+                .any(|name| self.folder(&tab.session).join(name).exists())
+        };
         let deadline = Instant::now() + TAB_WAIT;
         while Instant::now() < deadline && !opened.iter().all(|tab| reported(tab)) {
             thread::sleep(POLL);
         }
         let deadline = Instant::now() + SETTLE;
-        while Instant::now() < deadline && !opened.iter().all(|tab| self.folder(&tab.session).join(ENDED).exists()) {
+        while Instant::now() < deadline
+            && !opened
+                .iter()
+                .all(|tab| self.folder(&tab.session).join(ENDED).exists())
+        {
             thread::sleep(POLL);
         }
         for tab in &mut opened {
@@ -257,9 +360,22 @@ impl Opener<'_> {
             if let Some(why) = read(REFUSED) {
                 tab.stop(Status::Held, why, &[]);
             } else if read(CLAIM).is_none() {
-                tab.stop(Status::Failed, format!("its tab did not start within {} s", TAB_WAIT.as_secs()), &[]);
-            } else if let Some(status) = read(ENDED).filter(|status| !matches!(status.trim(), "" | "0")) {
-                tab.stop(Status::Failed, format!("claude exited with status {}; its tab says why", status.trim()), &[]);
+                tab.stop(
+                    Status::Failed,
+                    format!("its tab did not start within {} s", TAB_WAIT.as_secs()),
+                    &[],
+                );
+            } else if let Some(status) =
+                read(ENDED).filter(|status| !matches!(status.trim(), "" | "0"))
+            {
+                tab.stop(
+                    Status::Failed,
+                    format!(
+                        "claude exited with status {}; its tab says why",
+                        status.trim()
+                    ),
+                    &[],
+                );
             }
         }
     }
@@ -275,39 +391,76 @@ struct Claim {
 }
 
 fn is_claimed(folder: &Path) -> bool {
-    let claim = read_json::<Claim>(&folder.join(CLAIM)).ok().filter(|_| !folder.join(ENDED).exists());
-    claim.is_some_and(|Claim { pid, started, ticks, .. }| {
-        processes::Process { pid, started, ticks, parent: None, arguments: Vec::new() }.still_runs()
-    })
+    let claim = read_json::<Claim>(&folder.join(CLAIM))
+        .ok()
+        .filter(|_| !folder.join(ENDED).exists());
+    claim.is_some_and(
+        |Claim {
+             pid,
+             started,
+             ticks,
+             ..
+         }| {
+            processes::Process {
+                pid,
+                started,
+                ticks,
+                parent: None,
+                arguments: Vec::new(),
+            }
+            .still_runs()
+        },
+    )
 }
 
 /// Run by the script in `folder`, whose shell is `pid`. Fails if the session must not be resumed now.
 pub fn claim(claude: &ClaudeDir, folder: &Path, pid: u32, grace: u64) -> Result<()> {
     let (session, writer) = (name_of(folder), Writer::open(folder)?);
     let _lock = files::lock(folder)?;
-    let refusal =
-        |why: &str| hinted(format!("session {session} was not resumed: {why}"), "ccrecover scan shows its state");
+    let refusal = |why: &str| {
+        hinted(
+            format!("session {session} was not resumed: {why}"),
+            "ccrecover scan shows its state",
+        )
+    };
     if is_claimed(folder) {
         return Err(refusal("it is open in another tab"));
     }
     let mut listed = discover::list(claude)?.files;
     listed.retain(|file| file.session.as_deref() == Some(session));
-    let wrote =
-        listed.iter().map(|file| last_write(file, ending::peek_time(&file.path, file.agent.is_some()).ok().flatten()));
-    let wrote = wrote.max().ok_or_else(|| refusal("its transcript is gone"))?;
+    let wrote = listed.iter().map(|file| {
+        last_write(
+            file,
+            ending::peek_time(&file.path, file.agent.is_some())
+                .ok()
+                .flatten(),
+        )
+    });
+    let wrote = wrote
+        .max()
+        .ok_or_else(|| refusal("its transcript is gone"))?;
     let cwd = env::current_dir()?;
     let life = Liveness::observe(claude).of(session, cwd.to_str(), wrote);
     if let Some(objection) = life.objection(wrote, grace) {
         writer.write(REFUSED, objection.why.as_bytes(), mode::PRIVATE)?;
         return Err(refusal(&objection.why));
     }
-    if let Some(main) =
-        listed.iter().filter(|file| file.agent.is_none() && !file.set_aside).max_by_key(|it| it.modified)
+    if let Some(main) = listed
+        .iter()
+        .filter(|file| file.agent.is_none() && !file.set_aside)
+        .max_by_key(|it| it.modified)
     {
         repair::supply_missing_start(&main.path, session, &cwd.to_string_lossy())?;
     }
     let shell = processes::one(pid).with_context(|| format!("there is no process {pid}"))?;
-    let claim = Claim { version: 1, pid, started: shell.started, ticks: shell.ticks };
-    [ENDED, REFUSED].iter().try_for_each(|name| writer.remove(name))?;
+    let claim = Claim {
+        version: 1,
+        pid,
+        started: shell.started,
+        ticks: shell.ticks,
+    };
+    [ENDED, REFUSED]
+        .iter()
+        .try_for_each(|name| writer.remove(name))?;
     writer.write(CLAIM, &serde_json::to_vec(&claim)?, mode::PRIVATE)
 }

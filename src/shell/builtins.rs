@@ -3,13 +3,16 @@
 use bashkit::parser::Word;
 
 use super::flags::Flags;
-use super::state::{Dialect, Flow, GUESS, OK, STRANGER, Shell, Status, Stop, Value, is_marked};
+use super::state::{
+    Dialect, Flow, GUESS, OK, Shell, Status, Stop, UNLISTED_FILES, Value, is_marked,
+};
 use super::streams::{Io, Stream};
 use super::tools::sandbox;
+use crate::base::paths::AbsPath;
+use crate::base::text::{among, pattern};
 use crate::model::entry::{Body, Mode};
 use crate::model::tree::HOLE;
-use crate::paths::AbsPath;
-use crate::text::{among, pattern};
+use crate::model::world::FinalLink;
 
 impl Shell<'_> {
     /// `None` if `name` is not one of them.
@@ -27,7 +30,9 @@ impl Shell<'_> {
             "break" => Err(Stop::Break(levels)),
             "continue" => Err(Stop::Continue(levels)),
             "cd" | "pushd" | "popd" => self.change_folder(name, arguments, io),
-            "pwd" => self.write(&io.output, Stream::sure(self.variable("PWD").text + "\n")).map(|()| OK),
+            "pwd" => self
+                .write(&io.output, Stream::sure(self.variable("PWD").text + "\n"))
+                .map(|()| OK),
             "set" => self.set(arguments),
             "shift" => {
                 let can = levels < self.scope.arguments.len();
@@ -35,24 +40,38 @@ impl Shell<'_> {
                 Ok(Status::of(can))
             }
             "unset" => {
-                arguments.iter().for_each(|name| self.assign(name, Value::default()));
+                arguments
+                    .iter()
+                    .for_each(|name| self.assign(name, Value::default()));
                 Ok(OK)
             }
             "trap" => {
-                if arguments.iter().skip(1).any(|signal| among(signal, "EXIT 0")) {
+                if arguments
+                    .iter()
+                    .skip(1)
+                    .any(|signal| among(signal, "EXIT 0"))
+                {
                     self.scope.at_exit = arguments.first().filter(|script| *script != "-").cloned();
                 }
                 Ok(OK)
             }
-            "let" => arguments.iter().try_fold(OK, |_, expression| self.arithmetic_status(expression, io)),
+            "let" => arguments
+                .iter()
+                .try_fold(OK, |_, expression| self.arithmetic_status(expression, io)),
             "read" => Ok(self.read(arguments, io)),
             "echo" => self.echo(arguments, io),
             "printf" => self.printf(arguments, io),
-            "test" | "[" => {
-                Ok(self
-                    .evaluate(arguments.strip_suffix(&["]".to_owned()]).filter(|_| name == "[").unwrap_or(arguments)))
-            }
-            _ if among(name, "shopt setopt unsetopt alias mapfile readarray getopts") && self.effects_ahead => {
+            "test" | "[" => Ok(self.evaluate(
+                arguments
+                    .strip_suffix(&["]".to_owned()])
+                    .filter(|_| name == "[")
+                    .unwrap_or(arguments),
+            )),
+            _ if among(
+                name,
+                "shopt setopt unsetopt alias mapfile readarray getopts",
+            ) && self.effects_ahead =>
+            {
                 Err(Stop::GaveUp("uses a construct that is not modelled"))
             }
             _ => return None,
@@ -60,23 +79,39 @@ impl Shell<'_> {
     }
 
     fn change_folder(&mut self, name: &str, arguments: &[String], io: &Io) -> Flow {
-        let word =
-            Flags::parse(arguments, "").operands.into_iter().next().unwrap_or_else(|| self.variable("HOME").text);
+        let word = Flags::parse(arguments, "")
+            .operands
+            .into_iter()
+            .next()
+            .unwrap_or_else(|| self.variable("HOME").text);
         let goes_back = name == "popd" || word == "-";
-        let back = || self.scope.previous_folders.last().cloned().unwrap_or_else(|| AbsPath::new(&HOLE.to_string()));
+        let back = || {
+            self.scope
+                .previous_folders
+                .last()
+                .cloned()
+                .unwrap_or_else(|| AbsPath::new(&HOLE.to_string()))
+        };
         let target = if goes_back { back() } else { self.path(&word) };
-        let is_folder = if target.contains([HOLE, STRANGER]) {
+        let is_folder = if target.contains([HOLE, UNLISTED_FILES]) {
             None
         } else {
-            self.world.is_folder(&self.world.locate(&target, true))
+            self.world.is_folder(&self.world.follow_links(&target))
         };
         let is_silenced = matches!(io.errors, super::streams::Sink::Null);
         if is_folder == Some(false)
-            || (is_folder.is_none() && (self.complained_about(&word) || (is_silenced && !self.choose())))
+            || (is_folder.is_none()
+                && (self.complained_about(&word) || (is_silenced && !self.choose())))
         {
-            return self.write(&io.errors, Stream::hole()).map(|()| Status::Failed);
+            return self
+                .write(&io.errors, Stream::hole())
+                .map(|()| Status::Failed);
         }
-        if is_folder.is_none() && !target.contains([HOLE, STRANGER]) && !self.unsure && self.effects_ahead {
+        if is_folder.is_none()
+            && !target.contains([HOLE, UNLISTED_FILES])
+            && !self.unsure
+            && self.effects_ahead
+        {
             self.world.make_folder(&target, false);
         }
         let left = std::mem::replace(&mut self.scope.cwd, target);
@@ -98,10 +133,20 @@ impl Shell<'_> {
         while let Some(word) = words.next() {
             if word == "--" || !word.starts_with(['-', '+']) {
                 self.scope.arguments.truncate(1);
-                self.scope.arguments.extend((word != "--").then_some(word).into_iter().chain(words).map(Value::sure));
+                self.scope.arguments.extend(
+                    (word != "--")
+                        .then_some(word)
+                        .into_iter()
+                        .chain(words)
+                        .map(Value::sure),
+                );
                 break;
             }
-            let option = if word.ends_with('o') { words.next().map_or("", String::as_str) } else { "" };
+            let option = if word.ends_with('o') {
+                words.next().map_or("", String::as_str)
+            } else {
+                ""
+            };
             if word.contains(['C', 'f']) || among(option, "noclobber noglob") {
                 return Err(Stop::GaveUp("sets an option that is not modelled"));
             }
@@ -111,7 +156,11 @@ impl Shell<'_> {
             } else {
                 self.scope.exit_on_error
             };
-            self.scope.pipefail = if option == "pipefail" { on } else { self.scope.pipefail };
+            self.scope.pipefail = if option == "pipefail" {
+                on
+            } else {
+                self.scope.pipefail
+            };
         }
         Ok(OK)
     }
@@ -124,16 +173,23 @@ impl Shell<'_> {
             flags.operands.clone()
         };
         let mut input = io.input.borrow_mut();
-        let end = flags.value("-d").map_or(b'\n', |end| end.bytes().next().unwrap_or(0));
+        let end = flags
+            .value("-d")
+            .map_or(b'\n', |end| end.bytes().next().unwrap_or(0));
         let length = memchr::memchr(end, &input.bytes);
-        let line =
-            Stream { bytes: input.bytes[..length.unwrap_or(input.bytes.len())].to_vec(), doubt: input.doubt.clone() }
-                .into_value();
+        let line = Stream {
+            bytes: input.bytes[..length.unwrap_or(input.bytes.len())].to_vec(),
+            doubt: input.doubt.clone(),
+        }
+        .into_value();
         let separators = self.variable("IFS").text;
-        let is_plain =
-            flags.only("-r -d") && !is_marked(&separators) && (flags.has("-r") || !line.text.ends_with('\\'));
+        let is_plain = flags.only("-r -d")
+            && !is_marked(&separators)
+            && (flags.has("-r") || !line.text.ends_with('\\'));
         if !is_plain || line.doubt.is_some() || line.text.contains(HOLE) {
-            names.iter().for_each(|name| self.assign(name, Value::hole()));
+            names
+                .iter()
+                .for_each(|name| self.assign(name, Value::hole()));
             *input = Stream::hole();
             return Status::Unknown;
         }
@@ -141,23 +197,43 @@ impl Shell<'_> {
         input.bytes.drain(..taken);
         let fields = split_line(
             &line.text,
-            if flags.operands.is_empty() { "" } else { &separators },
+            if flags.operands.is_empty() {
+                ""
+            } else {
+                &separators
+            },
             names.len(),
             flags.has("-r"),
         );
-        names.iter().zip(fields).for_each(|(name, field)| self.assign(name, field));
+        names
+            .iter()
+            .zip(fields)
+            .for_each(|(name, field)| self.assign(name, field));
         Status::of(length.is_some())
     }
 
     fn echo(&mut self, arguments: &[String], io: &Io) -> Flow {
-        let options = arguments.iter().take_while(|word| pattern!("^-[neE]+$").is_match(word)).count();
-        let (letters, mut text) = (arguments[..options].concat(), arguments[options..].join(" "));
+        let options = arguments
+            .iter()
+            .take_while(|word| pattern!("^-[neE]+$").is_match(word))
+            .count();
+        let (letters, mut text) = (
+            arguments[..options].concat(),
+            arguments[options..].join(" "),
+        );
         let is_kept = io.output.is_kept() && self.effects_ahead;
         // `sh` is dash on some systems and bash on others, and their `echo` differ.
-        let is_unportable = self.scope.dialect == Dialect::Sh && (options > 0 || text.contains('\\'));
+        let is_unportable =
+            self.scope.dialect == Dialect::Sh && (options > 0 || text.contains('\\'));
         if is_unportable {
             let doubt = Some(self.doubt("prints differently in each `sh`"));
-            self.write(&io.output, Stream { bytes: Vec::new(), doubt })?;
+            self.write(
+                &io.output,
+                Stream {
+                    bytes: Vec::new(),
+                    doubt,
+                },
+            )?;
         }
         let escapes = |shell: &mut Self| {
             letters.rfind('e').map_or_else(
@@ -185,18 +261,28 @@ impl Shell<'_> {
             self.assign(name, buffer.take().into_value());
             return Ok(status);
         }
-        let format = arguments.iter().find(|word| *word != "--").map_or("", String::as_str);
-        let escaped = if format.contains("%b") { arguments.join(" ") } else { format.to_owned() };
+        let format = arguments
+            .iter()
+            .find(|word| *word != "--")
+            .map_or("", String::as_str);
+        let escaped = if format.contains("%b") {
+            arguments.join(" ")
+        } else {
+            format.to_owned()
+        };
         // bashkit drops NULs and mistakes bytes for characters; `%(…)T` is the clock; a width needs the real text.
         let is_unknowable = pattern!(r"\\(?:0|x0|x[89a-fA-F]|[23][0-7][0-7]|[cuUE'?])|%\(|%q")
             .is_match(&escaped.replace(r"\\", "_"))
-            || (arguments.iter().any(|word| !word.is_ascii()) && pattern!(r"%[^s%b]").is_match(format));
+            || (arguments.iter().any(|word| !word.is_ascii())
+                && pattern!(r"%[^s%b]").is_match(format));
         let printed = (self.effects_ahead && !is_unknowable)
             .then(|| sandbox::filter("printf", arguments, &[], self.deadline))
             .flatten();
         match printed {
             Some(output) => self.print(&io.output, Stream::sure(output)).map(|()| OK),
-            None => self.write(&io.output, Stream::hole()).map(|()| Status::Unknown),
+            None => self
+                .write(&io.output, Stream::hole())
+                .map(|()| Status::Unknown),
         }
     }
 
@@ -209,8 +295,11 @@ impl Shell<'_> {
         }
         for (operator, decisive) in [("||", true), ("&&", false)] {
             if let Some(at) = words.iter().position(|word| is(word, operator)) {
-                let sides = [self.conditional(&words[..at], io)?, self.conditional(&words[at + 1..], io)?]
-                    .map(Status::succeeded);
+                let sides = [
+                    self.conditional(&words[..at], io)?,
+                    self.conditional(&words[at + 1..], io)?,
+                ]
+                .map(Status::succeeded);
                 return Ok(if sides.contains(&Some(decisive)) {
                     Status::of(decisive)
                 } else if sides.contains(&None) {
@@ -225,18 +314,32 @@ impl Shell<'_> {
         {
             let subject = self.expand_text(subject, io)?;
             let matches = self.matches(&subject, pattern, io)?.succeeded();
-            return Ok(matches.map_or(Status::Unknown, |matches| Status::of(matches != is(operator, "!="))));
+            return Ok(matches.map_or(Status::Unknown, |matches| {
+                Status::of(matches != is(operator, "!="))
+            }));
         }
-        let values: Vec<Value> = words.iter().map(|word| self.expand_text(word, io)).collect::<Flow<_>>()?;
+        let values: Vec<Value> = words
+            .iter()
+            .map(|word| self.expand_text(word, io))
+            .collect::<Flow<_>>()?;
         let is_pattern = words.iter().any(|word| is(word, "== = !="));
         let texts: Vec<String> = values.iter().map(|value| value.text.clone()).collect();
-        Ok(if values.iter().all(Value::is_sure) && !is_pattern { self.evaluate(&texts) } else { Status::Unknown })
+        Ok(if values.iter().all(Value::is_sure) && !is_pattern {
+            self.evaluate(&texts)
+        } else {
+            Status::Unknown
+        })
     }
 
     fn evaluate(&self, words: &[String]) -> Status {
         let words: Vec<&str> = words.iter().map(String::as_str).collect();
-        let is_known = words.iter().all(|word| !word.contains([HOLE, STRANGER]));
-        is_known.then(|| self.holds(&words)).flatten().map_or(Status::Unknown, Status::of)
+        let is_known = words
+            .iter()
+            .all(|word| !word.contains([HOLE, UNLISTED_FILES]));
+        is_known
+            .then(|| self.holds(&words))
+            .flatten()
+            .map_or(Status::Unknown, Status::of)
     }
 
     fn holds(&self, words: &[&str]) -> Option<bool> {
@@ -244,13 +347,17 @@ impl Shell<'_> {
             [] => Some(false),
             [word] | ["-n", word] => Some(!word.is_empty()),
             ["-z", word] => Some(word.is_empty()),
-            [left, operator, right] if among(operator, "= == !=") => {
-                (!(left.contains(GUESS) || right.contains(GUESS))).then(|| (left == right) != (operator == "!="))
-            }
+            [left, operator, right] if among(operator, "= == !=") => (!(left.contains(GUESS)
+                || right.contains(GUESS)))
+            .then(|| (left == right) != (operator == "!=")),
             ["!", ref rest @ ..] => self.holds(rest).map(|holds| !holds),
             [operator, word] => self.file_test(operator, word),
             [left, operator, right] => {
-                let order = left.trim().parse::<i64>().ok()?.cmp(&right.trim().parse().ok()?);
+                let order = left
+                    .trim()
+                    .parse::<i64>()
+                    .ok()?
+                    .cmp(&right.trim().parse().ok()?);
                 let answers = [
                     ("-eq", order.is_eq()),
                     ("-ne", order.is_ne()),
@@ -259,7 +366,10 @@ impl Shell<'_> {
                     ("-gt", order.is_gt()),
                     ("-ge", order.is_ge()),
                 ];
-                answers.into_iter().find(|(name, _)| *name == operator).map(|(_, answer)| answer)
+                answers
+                    .into_iter()
+                    .find(|(name, _)| *name == operator)
+                    .map(|(_, answer)| answer)
             }
             _ => None,
         }
@@ -267,7 +377,9 @@ impl Shell<'_> {
 
     fn file_test(&self, operator: &str, word: &str) -> Option<bool> {
         let asks_link = among(operator, "-L -h");
-        let path = self.world.locate(&self.path(word), !asks_link);
+        let path = self
+            .world
+            .real_path(&self.path(word), FinalLink::follow_if(!asks_link));
         let (entry, is_folder) = (self.entry(&path), self.world.is_folder(&path)?);
         match operator {
             _ if word.is_empty() => Some(false),
@@ -277,7 +389,9 @@ impl Shell<'_> {
             "-f" => Some(entry.exists()),
             "-s" | "-x" if entry.body == Body::Absent && !is_folder => Some(false),
             "-s" => entry.sure_bytes().map(|bytes| !bytes.is_empty()),
-            "-x" => (entry.exists() && !entry.assumed.mode).then_some(entry.mode == Mode::Executable),
+            "-x" => {
+                (entry.exists() && !entry.assumed.mode).then_some(entry.mode == Mode::Executable)
+            }
             _ => None,
         }
     }
@@ -285,24 +399,46 @@ impl Shell<'_> {
 
 /// A line as `read` shares it among `count` variables. The last one takes the rest.
 fn split_line(line: &str, separators: &str, count: usize, is_raw: bool) -> Vec<Value> {
-    let tokens = if is_raw { pattern!("(?s).") } else { pattern!(r"(?s)\\?.") };
+    let tokens = if is_raw {
+        pattern!("(?s).")
+    } else {
+        pattern!(r"(?s)\\?.")
+    };
     let tokens: Vec<&str> = tokens.find_iter(line).map(|token| token.as_str()).collect();
     let separates = |token: &&str| token.chars().count() == 1 && separators.contains(*token);
     let is_blank = |token: &&str| separates(token) && matches!(*token, " " | "\t" | "\n");
     let blanks = |tokens: &[&str]| tokens.iter().take_while(|token| is_blank(token)).count();
     let mut rest = &tokens[blanks(&tokens)..];
-    rest = &rest[..rest.len() - rest.iter().rev().take_while(|token| is_blank(token)).count()];
+    rest = &rest[..rest.len()
+        - rest
+            .iter()
+            .rev()
+            .take_while(|token| is_blank(token))
+            .count()];
     let field = |index: usize| {
         let is_last = index + 1 == count;
         // Shells differ on whether the last variable keeps a final separator.
-        if is_last && rest.last().is_some_and(|last| separates(last) || last.ends_with(' ') && last.len() > 1) {
+        if is_last
+            && rest
+                .last()
+                .is_some_and(|last| separates(last) || last.ends_with(' ') && last.len() > 1)
+        {
             return Value::hole();
         }
-        let (own, after) = rest.split_at(rest.iter().position(separates).filter(|_| !is_last).unwrap_or(rest.len()));
+        let (own, after) = rest.split_at(
+            rest.iter()
+                .position(separates)
+                .filter(|_| !is_last)
+                .unwrap_or(rest.len()),
+        );
         rest = &after[blanks(after)..];
         rest = &rest[usize::from(rest.first().is_some_and(separates))..];
         rest = &rest[blanks(rest)..];
-        Value::sure(own.iter().filter_map(|token| token.chars().last()).collect::<String>())
+        Value::sure(
+            own.iter()
+                .filter_map(|token| token.chars().last())
+                .collect::<String>(),
+        )
     };
     (0..count).map(field).collect()
 }

@@ -5,16 +5,34 @@
 
 use bashkit::analysis::{analyze, is_command_wrapper};
 
-use crate::limits::{INSPECTED_COMMAND_BYTES, INSPECTED_COMMAND_DEPTH};
-use crate::text::shell_word;
+use crate::base::limits::{INSPECTED_COMMAND_BYTES, INSPECTED_COMMAND_DEPTH};
+use crate::base::text::shell_word;
 
 /// Stands for a word that is known only when the command runs.
 const UNKNOWN: &str = "$…";
-const REMOVERS: [&str; 7] = ["rm", "unlink", "shred", "truncate", "rimraf", "trash", "trash-put"];
+const REMOVERS: [&str; 7] = [
+    "rm",
+    "unlink",
+    "shred",
+    "truncate",
+    "rimraf",
+    "trash",
+    "trash-put",
+];
 const SHELLS: [&str; 5] = ["bash", "sh", "zsh", "dash", "ksh"];
-const RUNNERS: [&str; 7] = ["npx", "bunx", "busybox", "builtin", "parallel", "flock", "time"];
+const RUNNERS: [&str; 7] = [
+    "npx", "bunx", "busybox", "builtin", "parallel", "flock", "time",
+];
 const INTERPRETERS: [&str; 6] = ["python", "node", "ruby", "perl", "bun", "deno"];
-const REMOVING_CALLS: [&str; 7] = ["rmtree", "os.remove", "unlink", "rmSync", "fs.rm", "rm_r", "Deno.remove"];
+const REMOVING_CALLS: [&str; 7] = [
+    "rmtree",
+    "os.remove",
+    "unlink",
+    "rmSync",
+    "fs.rm",
+    "rm_r",
+    "Deno.remove",
+];
 
 /// The first simple command in `command` that may discard work, with `$…` for computed words.
 pub fn first_destructive(command: &str) -> Option<String> {
@@ -23,40 +41,64 @@ pub fn first_destructive(command: &str) -> Option<String> {
 
 /// Every literal argument in `command`, in order: the paths that it names are among them.
 pub(crate) fn literal_arguments(command: &str) -> Vec<String> {
-    let arguments = simple_commands(command).into_iter().flat_map(|words| words.into_iter().skip(1));
+    let arguments = simple_commands(command)
+        .into_iter()
+        .flat_map(|words| words.into_iter().skip(1));
     arguments.filter(|word| word != UNKNOWN).collect()
 }
 
 fn search(script: &str, depth: usize) -> Option<String> {
     let commands = simple_commands(script);
-    let found = commands.iter().find(|words| destroys(words, script, depth))?;
-    let shown = found.iter().map(|word| match word.contains(char::is_whitespace) {
-        true => shell_word(word),
-        false => word.into(),
-    });
+    let found = commands
+        .iter()
+        .find(|words| destroys(words, script, depth))?;
+    let shown = found
+        .iter()
+        .map(|word| match word.contains(char::is_whitespace) {
+            true => shell_word(word),
+            false => word.into(),
+        });
     Some(shown.collect::<Vec<_>>().join(" "))
 }
 
 fn simple_commands(script: &str) -> Vec<Vec<String>> {
-    let parsed = (script.len() <= INSPECTED_COMMAND_BYTES).then(|| analyze(script).ok()).flatten();
+    let parsed = (script.len() <= INSPECTED_COMMAND_BYTES)
+        .then(|| analyze(script).ok())
+        .flatten();
     let Some(analysis) = parsed.filter(|analysis| !analysis.truncated) else {
         return split_roughly(script);
     };
-    let commands = analysis.commands.into_iter().filter(|command| !command.is_assignment_only());
+    let commands = analysis
+        .commands
+        .into_iter()
+        .filter(|command| !command.is_assignment_only());
     let known = |word: Option<String>| word.unwrap_or_else(|| UNKNOWN.to_owned());
     // A redirection alone has neither a name nor a computed one.
     commands
         .filter(|command| command.name.is_some() || analysis.has_dynamic_commands)
-        .map(|command| std::iter::once(command.name).chain(command.args).map(known).collect())
+        .map(|command| {
+            std::iter::once(command.name)
+                .chain(command.args)
+                .map(known)
+                .collect()
+        })
         .collect()
 }
 
 /// For text that does not parse: every stretch between separators or quotes counts as a command.
 fn split_roughly(script: &str) -> Vec<Vec<String>> {
-    let leads_in = |word: &&str| word.contains('=') || ["then", "do", "else", "if", "while", "!", "{"].contains(word);
+    let leads_in = |word: &&str| {
+        word.contains('=') || ["then", "do", "else", "if", "while", "!", "{"].contains(word)
+    };
     script
         .split(['\n', ';', '&', '|', '(', ')', '`', '"', '\''])
-        .map(|stretch| stretch.split_whitespace().skip_while(leads_in).map(str::to_owned).collect::<Vec<_>>())
+        .map(|stretch| {
+            stretch
+                .split_whitespace()
+                .skip_while(leads_in)
+                .map(str::to_owned)
+                .collect::<Vec<_>>()
+        })
         .filter(|words| !words.is_empty())
         .collect()
 }
@@ -78,8 +120,13 @@ fn destroys(words: &[String], script: &str, depth: usize) -> bool {
         "eval" => has(UNKNOWN) || search(&arguments.join(" "), depth + 1).is_some(),
         UNKNOWN => arguments.is_empty() || has("-rf") || git_destroys(arguments),
         name if SHELLS.contains(&name) => shell_destroys(arguments, script, depth),
-        name if is_command_wrapper(name) || RUNNERS.contains(&name) => runs_destructive(arguments, script, depth),
-        name if INTERPRETERS.iter().any(|interpreter| name.starts_with(interpreter)) => {
+        name if is_command_wrapper(name) || RUNNERS.contains(&name) => {
+            runs_destructive(arguments, script, depth)
+        }
+        name if INTERPRETERS
+            .iter()
+            .any(|interpreter| name.starts_with(interpreter)) =>
+        {
             REMOVING_CALLS.iter().any(|call| script.contains(call))
         }
         name => REMOVERS.contains(&name),
@@ -87,12 +134,16 @@ fn destroys(words: &[String], script: &str, depth: usize) -> bool {
 }
 
 fn program(word: &str) -> &str {
-    word.rsplit('/').next().unwrap_or(word).trim_start_matches('\\')
+    word.rsplit('/')
+        .next()
+        .unwrap_or(word)
+        .trim_start_matches('\\')
 }
 
 /// Each wrapper has options of its own, so any later word may start the wrapped command.
 fn runs_destructive(arguments: &[String], script: &str, depth: usize) -> bool {
-    let is_wrapper = |name: &str| is_command_wrapper(name) || RUNNERS.contains(&name) || name == "find";
+    let is_wrapper =
+        |name: &str| is_command_wrapper(name) || RUNNERS.contains(&name) || name == "find";
     (0..arguments.len())
         .filter(|&start| arguments[start] != UNKNOWN && !is_wrapper(program(&arguments[start])))
         .any(|start| destroys(&arguments[start..], script, depth + 1))
@@ -101,31 +152,46 @@ fn runs_destructive(arguments: &[String], script: &str, depth: usize) -> bool {
 
 fn shell_destroys(arguments: &[String], script: &str, depth: usize) -> bool {
     if has_flag(arguments, 'c', "-c") {
-        return arguments.iter().any(|word| word == UNKNOWN || search(word, depth + 1).is_some());
+        return arguments
+            .iter()
+            .any(|word| word == UNKNOWN || search(word, depth + 1).is_some());
     }
     // Without a file, the script comes from a here-document or a pipe in the same text.
     let reads_input = arguments.iter().all(|word| word.starts_with('-'));
     let is_shell = |words: &&Vec<String>| words.iter().any(|word| SHELLS.contains(&program(word)));
-    reads_input && split_roughly(script).iter().filter(|w| !is_shell(w)).any(|words| destroys(words, script, depth + 1))
+    reads_input
+        && split_roughly(script)
+            .iter()
+            .filter(|w| !is_shell(w))
+            .any(|words| destroys(words, script, depth + 1))
 }
 
 fn git_destroys(mut arguments: &[String]) -> bool {
     while let Some(option) = arguments.first().filter(|word| word.starts_with('-')) {
-        let takes_value = ["-C", "-c", "--git-dir", "--work-tree", "--namespace"].contains(&option.as_str());
-        arguments = arguments.get(1 + usize::from(takes_value)..).unwrap_or_default();
+        let takes_value =
+            ["-C", "-c", "--git-dir", "--work-tree", "--namespace"].contains(&option.as_str());
+        arguments = arguments
+            .get(1 + usize::from(takes_value)..)
+            .unwrap_or_default();
     }
     let Some((subcommand, rest)) = arguments.split_first() else {
         return false;
     };
-    let any_of = |wanted: &[&str]| rest.iter().any(|word| word == UNKNOWN || wanted.contains(&word.as_str()));
+    let any_of = |wanted: &[&str]| {
+        rest.iter()
+            .any(|word| word == UNKNOWN || wanted.contains(&word.as_str()))
+    };
     let forced = has_flag(rest, 'f', "--force");
     match subcommand.as_str() {
         "reset" => !rest.iter().any(|word| word == "--soft"),
-        "restore" | "rm" | "read-tree" | "checkout-index" | "filter-branch" | "filter-repo" | "prune" | UNKNOWN => true,
+        "restore" | "rm" | "read-tree" | "checkout-index" | "filter-branch" | "filter-repo"
+        | "prune" | UNKNOWN => true,
         "clean" => !has_flag(rest, 'n', "--dry-run"),
         "checkout" => forced || !rest.iter().any(|word| word == "-b"),
         "switch" => forced || any_of(&["--discard-changes", "-C"]),
-        "stash" => !rest.first().is_some_and(|word| ["list", "show", "apply", "create"].contains(&word.as_str())),
+        "stash" => !rest
+            .first()
+            .is_some_and(|word| ["list", "show", "apply", "create"].contains(&word.as_str())),
         "worktree" => any_of(&["remove", "prune"]),
         "branch" => forced || has_flag(rest, 'D', "--delete") || any_of(&["-d", "-M"]),
         "merge" | "rebase" | "cherry-pick" | "revert" | "am" => any_of(&["--abort", "--skip"]),
@@ -140,8 +206,14 @@ fn git_destroys(mut arguments: &[String]) -> bool {
 
 /// Finds `-f` in `-xfd` too.
 fn has_flag(arguments: &[String], short: char, long: &str) -> bool {
-    let bundled = |word: &str| word.strip_prefix('-').is_some_and(|f| !f.starts_with('-') && f.contains(short));
-    arguments.iter().take_while(|word| *word != "--").any(|word| word == long || bundled(word))
+    let bundled = |word: &str| {
+        word.strip_prefix('-')
+            .is_some_and(|f| !f.starts_with('-') && f.contains(short))
+    };
+    arguments
+        .iter()
+        .take_while(|word| *word != "--")
+        .any(|word| word == long || bundled(word))
 }
 
 #[cfg(test)]
@@ -151,12 +223,22 @@ mod tests {
     #[test]
     fn the_destructive_command_is_picked_out() {
         for (script, found) in [
-            ("cargo test && git reset --hard && git clean -fd", "git reset --hard"),
+            (
+                "cargo test && git reset --hard && git clean -fd",
+                "git reset --hard",
+            ),
             ("cd x; rm -rf \"$dir\" 'a b'", "rm -rf $… 'a b'"),
-            ("echo $(git -C ../w -c a=b checkout -- .)", "git -C ../w -c a=b checkout -- ."),
+            (
+                "echo $(git -C ../w -c a=b checkout -- .)",
+                "git -C ../w -c a=b checkout -- .",
+            ),
             ("if true; then git stash drop", "git stash drop"),
         ] {
-            assert_eq!(first_destructive(script).as_deref(), Some(found), "{script}");
+            assert_eq!(
+                first_destructive(script).as_deref(),
+                Some(found),
+                "{script}"
+            );
         }
     }
 
@@ -205,7 +287,12 @@ mod tests {
         let long = format!("echo {}; rm x", "a".repeat(INSPECTED_COMMAND_BYTES));
         assert_eq!(first_destructive(&long).as_deref(), Some("rm x"));
         assert!(first_destructive(&format!("{}true", "eval ".repeat(50))).is_some());
-        assert!(first_destructive(&format!("{}rm x{}", "$(".repeat(5000), ")".repeat(5000))).is_some());
-        assert_eq!(first_destructive(&format!("{}true", "sudo ".repeat(500))), None);
+        assert!(
+            first_destructive(&format!("{}rm x{}", "$(".repeat(5000), ")".repeat(5000))).is_some()
+        );
+        assert_eq!(
+            first_destructive(&format!("{}true", "sudo ".repeat(500))),
+            None
+        );
     }
 }

@@ -6,14 +6,16 @@ use super::flags::Flags;
 use super::state::{Dialect, Flow, OK, Shell, Status, Stop, Value};
 use super::streams::{Io, Stream};
 use super::{programs, tools};
+use crate::base::text::{among, pattern};
 use crate::model::tree::HOLE;
-use crate::text::{among, pattern};
 
 /// A program's name without its folder, `.exe` or `@version`.
 pub fn program_name(word: &str) -> &str {
     let name = word.rsplit(['/', '\\']).next().unwrap_or(word);
     let name = name.strip_suffix(".exe").unwrap_or(name);
-    name.split_once('@').filter(|(name, _)| !name.is_empty()).map_or(name, |(name, _)| name)
+    name.split_once('@')
+        .filter(|(name, _)| !name.is_empty())
+        .map_or(name, |(name, _)| name)
 }
 
 /// The command that a wrapper such as `sudo` or `npx` runs, if `words` is one.
@@ -21,7 +23,11 @@ fn unwrapped(words: &[String]) -> Option<&[String]> {
     let second = words.get(1).map_or("", String::as_str);
     let (own_words, valued) = match program_name(&words[0]) {
         "command" if among(second, "-v -V") => return None,
-        name if among(name, "command builtin exec nohup time caffeinate stdbuf rtk bunx uvx pnpx") => {
+        name if among(
+            name,
+            "command builtin exec nohup time caffeinate stdbuf rtk bunx uvx pnpx",
+        ) =>
+        {
             (1, "--from --with")
         }
         "sudo" | "nice" => (1, "-u -g -n"),
@@ -40,21 +46,32 @@ fn unwrapped(words: &[String]) -> Option<&[String]> {
     while let Some(flag) = rest.first().filter(|word| word.starts_with('-')) {
         rest = rest.get(if among(flag, valued) { 2 } else { 1 }..)?;
     }
-    rest.get(usize::from(words[0].ends_with("timeout"))..).filter(|rest| !rest.is_empty())
+    rest.get(usize::from(words[0].ends_with("timeout"))..)
+        .filter(|rest| !rest.is_empty())
 }
 
 /// Whether a command cannot change a file, judged from its words alone.
 pub fn only_reads(words: &[String]) -> bool {
-    let innermost = std::iter::successors(Some(words), |words| unwrapped(words)).last().unwrap_or(words);
+    let innermost = std::iter::successors(Some(words), |words| unwrapped(words))
+        .last()
+        .unwrap_or(words);
     let name = program_name(&innermost[0]);
-    let is_system =
-        !innermost[0].contains('/') || innermost[0].starts_with("/usr/") || innermost[0].starts_with("/bin/");
-    is_system && tools::only_reads(name, &innermost[1..]).unwrap_or_else(|| programs::only_reads(name, &innermost[1..]))
+    let is_system = !innermost[0].contains('/')
+        || innermost[0].starts_with("/usr/")
+        || innermost[0].starts_with("/bin/");
+    is_system
+        && tools::only_reads(name, &innermost[1..])
+            .unwrap_or_else(|| programs::only_reads(name, &innermost[1..]))
 }
 
 /// The start of a command, for reasons.
 pub fn outline(words: &[String]) -> String {
-    words.iter().take(40).map(|word| &word[..word.floor_char_boundary(400)]).collect::<Vec<_>>().join(" ")
+    words
+        .iter()
+        .take(40)
+        .map(|word| &word[..word.floor_char_boundary(400)])
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 impl Shell<'_> {
@@ -64,7 +81,10 @@ impl Shell<'_> {
             return self.declare(&name, &simple.args, io);
         }
         // `<(…)` runs beside the command, like an earlier stage of a pipeline.
-        let runs_beside = simple.args.iter().any(|word| word.raw.as_ref().is_some_and(|raw| raw.starts_with("<(")));
+        let runs_beside = simple
+            .args
+            .iter()
+            .any(|word| word.raw.as_ref().is_some_and(|raw| raw.starts_with("<(")));
         if !runs_beside {
             return self.expanded(simple, None, io);
         }
@@ -79,34 +99,61 @@ impl Shell<'_> {
     fn expanded(&mut self, simple: &SimpleCommand, first_read: Option<usize>, io: &Io) -> Flow {
         self.substituted = None;
         let values = self.expand_all(std::iter::once(&simple.name).chain(&simple.args), io)?;
-        self.upstream = first_read.map(|first| first..self.reads.len()).or(self.upstream.take());
+        self.upstream = first_read
+            .map(|first| first..self.reads.len())
+            .or(self.upstream.take());
         let words: Vec<String> = values.iter().map(|value| value.text.clone()).collect();
         self.current = outline(&words);
         if words.is_empty() {
-            simple.assignments.iter().try_for_each(|assignment| self.assignment(assignment, io))?;
+            simple
+                .assignments
+                .iter()
+                .try_for_each(|assignment| self.assignment(assignment, io))?;
         }
-        let Some(opened) = self.redirect(&simple.redirects, io)? else { return Ok(Status::Failed) };
+        let Some(opened) = self.redirect(&simple.redirects, io)? else {
+            return Ok(Status::Failed);
+        };
         match &words[..] {
             [] => return Ok(self.substituted.unwrap_or(OK)),
-            [only] if only == "exec" => return Err(Stop::GaveUp("uses file descriptors that are not modelled")),
+            [only] if only == "exec" => {
+                return Err(Stop::GaveUp("uses file descriptors that are not modelled"));
+            }
             _ => {}
         }
         let saved = simple
             .assignments
             .iter()
-            .map(|one| (one.name.clone(), self.scope.variables.get(&one.name).cloned()))
+            .map(|one| {
+                (
+                    one.name.clone(),
+                    self.scope.variables.get(&one.name).cloned(),
+                )
+            })
             .collect();
         let exported = self.scope.exported.len();
-        simple.assignments.iter().try_for_each(|assignment| self.assignment(assignment, io))?;
-        self.scope.exported.extend(simple.assignments.iter().map(|one| one.name.clone()));
+        simple
+            .assignments
+            .iter()
+            .try_for_each(|assignment| self.assignment(assignment, io))?;
+        self.scope
+            .exported
+            .extend(simple.assignments.iter().map(|one| one.name.clone()));
         let result = match values.iter().find_map(|value| value.doubt.clone()) {
             Some(doubt) => {
-                self.write(&opened.output, Stream { bytes: Vec::new(), doubt: Some(doubt.clone()) })?;
+                self.write(
+                    &opened.output,
+                    Stream {
+                        bytes: Vec::new(),
+                        doubt: Some(doubt.clone()),
+                    },
+                )?;
                 self.uncertainly(&doubt, |shell| shell.run(&words, &opened))
             }
             None => self.run(&words, &opened),
         };
-        self.scope.exported.drain(exported..exported + simple.assignments.len());
+        self.scope
+            .exported
+            .drain(exported..exported + simple.assignments.len());
         self.restore(saved);
         result
     }
@@ -121,21 +168,38 @@ impl Shell<'_> {
     }
 
     fn assignment(&mut self, assignment: &Assignment, io: &Io) -> Flow<()> {
-        let old = || self.scope.variables.get(&assignment.name).cloned().unwrap_or_else(|| vec![Value::hole()]);
+        let old = || {
+            self.scope
+                .variables
+                .get(&assignment.name)
+                .cloned()
+                .unwrap_or_else(|| vec![Value::hole()])
+        };
         let mut values = if assignment.append { old() } else { Vec::new() };
         match &assignment.value {
             _ if assignment.index.is_some() => values = vec![Value::hole()],
             AssignmentValue::Array(words) => values.extend(self.expand_all(words, io)?),
             AssignmentValue::Scalar(word) => {
-                let (start, value) = (values.first().cloned().unwrap_or_default(), self.expand_text(word, io)?);
+                let (start, value) = (
+                    values.first().cloned().unwrap_or_default(),
+                    self.expand_text(word, io)?,
+                );
                 Self::check_size(start.text.len() + value.text.len())?;
                 values.splice(
                     ..values.len().min(1),
-                    [Value { text: start.text + &value.text, doubt: start.doubt.or(value.doubt) }],
+                    [Value {
+                        text: start.text + &value.text,
+                        doubt: start.doubt.or(value.doubt),
+                    }],
                 );
             }
         }
-        self.spend(values.iter().map(|value| value.text.len() + size_of::<Value>()).sum())?;
+        self.spend(
+            values
+                .iter()
+                .map(|value| value.text.len() + size_of::<Value>())
+                .sum(),
+        )?;
         self.scope.variables.insert(assignment.name.clone(), values);
         Ok(())
     }
@@ -144,32 +208,54 @@ impl Shell<'_> {
         let is_local = among(keyword, "local declare typeset");
         let mut exports = keyword == "export";
         for word in words {
-            let (name, values) =
-                if let Some(WordPart::CompoundAssignment { name, elements, append }) = word.parts.first() {
-                    (name.clone(), Some(if *append { vec![Value::hole()] } else { self.expand_all(elements, io)? }))
-                } else {
-                    let Value { text, doubt } = self.expand_text(word, io)?;
-                    self.spend(text.len())?;
-                    match text.split_once('=') {
-                        _ if among(&text, "-x -r -a -f") => {
-                            exports |= text == "-x";
-                            continue;
-                        }
-                        _ if text.starts_with(['-', '+']) && self.effects_ahead => {
-                            return Err(Stop::GaveUp("uses a construct that is not modelled"));
-                        }
-                        Some((name, _)) if name.ends_with('+') => {
-                            (name.trim_end_matches('+').to_owned(), Some(vec![Value::hole()]))
-                        }
-                        Some((name, text)) => (name.to_owned(), Some(vec![Value { text: text.to_owned(), doubt }])),
-                        None => (text, is_local.then(Vec::new)),
+            let (name, values) = if let Some(WordPart::CompoundAssignment {
+                name,
+                elements,
+                append,
+            }) = word.parts.first()
+            {
+                (
+                    name.clone(),
+                    Some(if *append {
+                        vec![Value::hole()]
+                    } else {
+                        self.expand_all(elements, io)?
+                    }),
+                )
+            } else {
+                let Value { text, doubt } = self.expand_text(word, io)?;
+                self.spend(text.len())?;
+                match text.split_once('=') {
+                    _ if among(&text, "-x -r -a -f") => {
+                        exports |= text == "-x";
+                        continue;
                     }
-                };
+                    _ if text.starts_with(['-', '+']) && self.effects_ahead => {
+                        return Err(Stop::GaveUp("uses a construct that is not modelled"));
+                    }
+                    Some((name, _)) if name.ends_with('+') => (
+                        name.trim_end_matches('+').to_owned(),
+                        Some(vec![Value::hole()]),
+                    ),
+                    Some((name, text)) => (
+                        name.to_owned(),
+                        Some(vec![Value {
+                            text: text.to_owned(),
+                            doubt,
+                        }]),
+                    ),
+                    None => (text, is_local.then(Vec::new)),
+                }
+            };
             if is_local {
-                self.scope.hidden.push((name.clone(), self.scope.variables.get(&name).cloned()));
+                self.scope
+                    .hidden
+                    .push((name.clone(), self.scope.variables.get(&name).cloned()));
             }
             self.scope.exported.extend(exports.then(|| name.clone()));
-            self.scope.variables.extend(values.map(|values| (name, values)));
+            self.scope
+                .variables
+                .extend(values.map(|values| (name, values)));
         }
         Ok(OK)
     }
@@ -181,11 +267,16 @@ impl Shell<'_> {
     }
 
     fn run_program(&mut self, words: &[String], io: &Io) -> Flow {
-        let Some((program, arguments)) = words.split_first() else { return Ok(OK) };
+        let Some((program, arguments)) = words.split_first() else {
+            return Ok(OK);
+        };
         if self.scope.functions.contains_key(program) {
             return self.call(words, io);
         }
-        if let Some((name, value)) = program.split_once('=').filter(|_| pattern!(r"^\w+=").is_match(program)) {
+        if let Some((name, value)) = program
+            .split_once('=')
+            .filter(|_| pattern!(r"^\w+=").is_match(program))
+        {
             return self.subshell(|shell| {
                 shell.assign(name, Value::sure(value));
                 shell.scope.exported.push(name.to_owned());
@@ -197,13 +288,16 @@ impl Shell<'_> {
             return self.wrapped(program_name(program), inner, io);
         }
         if self.record.output.contains("not found") && self.was_not_found(program) {
-            return self.write(&io.errors, Stream::hole()).map(|()| Status::Code(127));
+            return self
+                .write(&io.errors, Stream::hole())
+                .map(|()| Status::Code(127));
         }
         let name = program_name(program);
         if program.contains('/') && self.entry(&self.file(program)).bytes().is_some() {
             return self.held_program(words, io);
         }
-        let is_own_script = program.contains('/') && !program.contains("bin/") && !program.ends_with(".exe");
+        let is_own_script =
+            program.contains('/') && !program.contains("bin/") && !program.ends_with(".exe");
         match name {
             _ if is_own_script => self.unmodelled(words, io),
             "git" => self.git(arguments, io),
@@ -213,7 +307,10 @@ impl Shell<'_> {
                 self.unknown_output(io).map(|()| Status::Unknown)
             }
             "eval" => self.script(&arguments.join(" "), io),
-            _ => match self.builtin(name, arguments, io).or_else(|| self.tool(name, arguments, io)) {
+            _ => match self
+                .builtin(name, arguments, io)
+                .or_else(|| self.tool(name, arguments, io))
+            {
                 Some(result) => result,
                 None => self.unmodelled(words, io),
             },
@@ -247,15 +344,27 @@ impl Shell<'_> {
     }
 
     fn call(&mut self, words: &[String], io: &Io) -> Flow {
-        let Some(body) = self.scope.functions.get(&words[0]).cloned() else { return Ok(OK) };
-        let arguments = std::iter::once(self.variable("0")).chain(words[1..].iter().map(Value::sure)).collect();
-        let (outer, hidden) =
-            (std::mem::replace(&mut self.scope.arguments, arguments), std::mem::take(&mut self.scope.hidden));
+        let Some(body) = self.scope.functions.get(&words[0]).cloned() else {
+            return Ok(OK);
+        };
+        let arguments = std::iter::once(self.variable("0"))
+            .chain(words[1..].iter().map(Value::sure))
+            .collect();
+        let (outer, hidden) = (
+            std::mem::replace(&mut self.scope.arguments, arguments),
+            std::mem::take(&mut self.scope.hidden),
+        );
         let result = self.command(&body, io);
         self.scope.arguments = outer;
         let own = std::mem::replace(&mut self.scope.hidden, hidden);
         self.restore(own);
-        result.or_else(|stop| if let Stop::Return(status) = stop { Ok(status) } else { Err(stop) })
+        result.or_else(|stop| {
+            if let Stop::Return(status) = stop {
+                Ok(status)
+            } else {
+                Err(stop)
+            }
+        })
     }
 
     fn shell(&mut self, words: &[String], io: &Io) -> Flow {
@@ -268,7 +377,9 @@ impl Shell<'_> {
             .count();
         let flags = Flags::parse(&words[1..own], "-o");
         let (script, arguments) = match words[own..].split_first() {
-            _ if flags.has("-n --version") => return self.unknown_output(io).map(|()| Status::Unknown),
+            _ if flags.has("-n --version") => {
+                return self.unknown_output(io).map(|()| Status::Unknown);
+            }
             Some((text, [])) if flags.has("-c") => (Value::sure(text), &words[..1]),
             Some((text, arguments)) if flags.has("-c") => (Value::sure(text), arguments),
             Some((file, _)) if !flags.has("-s") => match self.read_file(file) {
@@ -303,9 +414,18 @@ impl Shell<'_> {
         let tested = std::mem::take(&mut self.tested);
         let result = self.subshell(|shell| {
             let scope = &mut shell.scope;
-            scope.variables.retain(|name, _| scope.exported.contains(name) && name != "IFS");
-            scope.functions.retain(|_, _| shell.record.text.contains("export -f"));
-            (scope.dialect, scope.exit_on_error, scope.pipefail, scope.is_clients) = (dialect, false, false, false);
+            scope
+                .variables
+                .retain(|name, _| scope.exported.contains(name) && name != "IFS");
+            scope
+                .functions
+                .retain(|_, _| shell.record.text.contains("export -f"));
+            (
+                scope.dialect,
+                scope.exit_on_error,
+                scope.pipefail,
+                scope.is_clients,
+            ) = (dialect, false, false, false);
             scope.arguments = arguments.iter().map(Value::sure).collect();
             prepare(shell);
             // The caller may test the script's last status.
@@ -317,24 +437,33 @@ impl Shell<'_> {
     }
 
     fn doubted_script(&mut self, script: &Value, io: &Io) -> Flow {
-        match script
-            .doubt
-            .clone()
-            .or_else(|| script.text.contains(HOLE).then(|| self.doubt("ran a script that is known only in part")))
-        {
+        match script.doubt.clone().or_else(|| {
+            script
+                .text
+                .contains(HOLE)
+                .then(|| self.doubt("ran a script that is known only in part"))
+        }) {
             Some(doubt) => self.uncertainly(&doubt, |shell| shell.script(&script.text, io)),
             None => self.script(&script.text, io),
         }
     }
 
     fn source(&mut self, arguments: &[String], io: &Io) -> Flow {
-        match arguments.first().and_then(|file| self.read_file(file)).map(|script| script.into_value()) {
+        match arguments
+            .first()
+            .and_then(|file| self.read_file(file))
+            .map(|script| script.into_value())
+        {
             None => Ok(Status::Failed),
             // Unseen files that are sourced set up environments, as `.venv/bin/activate` does.
             Some(script) if script.text == HOLE.to_string() => Ok(Status::Unknown),
-            Some(script) => self
-                .doubted_script(&script, io)
-                .or_else(|stop| if let Stop::Return(status) = stop { Ok(status) } else { Err(stop) }),
+            Some(script) => self.doubted_script(&script, io).or_else(|stop| {
+                if let Stop::Return(status) = stop {
+                    Ok(status)
+                } else {
+                    Err(stop)
+                }
+            }),
         }
     }
 
@@ -344,9 +473,17 @@ impl Shell<'_> {
         if self.complained_about(&words[0]) {
             return self.unknown_output(io).map(|()| Status::Code(126));
         }
-        let first_line = entry.bytes().and_then(|bytes| bytes.split(|&byte| byte == b'\n').next()).unwrap_or_default();
+        let first_line = entry
+            .bytes()
+            .and_then(|bytes| bytes.split(|&byte| byte == b'\n').next())
+            .unwrap_or_default();
         let named = String::from_utf8_lossy(first_line.strip_prefix(b"#!").unwrap_or(b"bash"));
-        let interpreter = named.split_whitespace().map(|word| program_name(word).to_owned());
-        self.run(&interpreter.chain(words.iter().cloned()).collect::<Vec<_>>(), io)
+        let interpreter = named
+            .split_whitespace()
+            .map(|word| program_name(word).to_owned());
+        self.run(
+            &interpreter.chain(words.iter().cloned()).collect::<Vec<_>>(),
+            io,
+        )
     }
 }

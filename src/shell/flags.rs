@@ -1,6 +1,6 @@
 //! Splits a command's arguments into flags and operands, as getopt does.
 
-use crate::text::among;
+use crate::base::text::among;
 
 #[derive(Default)]
 pub struct Flags {
@@ -26,16 +26,20 @@ impl Flags {
             } else if argument == "--" {
                 parsed.separator = Some(parsed.operands.len());
             } else if argument.starts_with("--") {
-                let (flag, value) = argument
-                    .split_once('=')
-                    .map_or_else(|| (&argument[..], value_of(argument, "")), |(flag, value)| (flag, value.to_owned()));
+                let (flag, value) = argument.split_once('=').map_or_else(
+                    || (&argument[..], value_of(argument, "")),
+                    |(flag, value)| (flag, value.to_owned()),
+                );
                 parsed.flags.push((flag.to_owned(), value));
             } else {
                 for (at, letter) in argument.char_indices().skip(1) {
                     let flag = format!("-{letter}");
                     let takes_value = among(&flag, valued);
-                    let value =
-                        if takes_value { value_of(&flag, &argument[at + letter.len_utf8()..]) } else { String::new() };
+                    let value = if takes_value {
+                        value_of(&flag, &argument[at + letter.len_utf8()..])
+                    } else {
+                        String::new()
+                    };
                     parsed.flags.push((flag, value));
                     if takes_value {
                         break;
@@ -51,18 +55,37 @@ impl Flags {
     }
 
     pub fn value(&self, names: &str) -> Option<&str> {
-        self.flags.iter().rfind(|(flag, _)| among(flag, names)).map(|(_, value)| value.as_str())
+        self.flags
+            .iter()
+            .rfind(|(flag, _)| among(flag, names))
+            .map(|(_, value)| value.as_str())
     }
 
     pub fn values(&self, names: &str) -> Vec<&str> {
-        self.flags.iter().filter(|(flag, _)| among(flag, names)).map(|(_, value)| value.as_str()).collect()
+        self.flags
+            .iter()
+            .filter(|(flag, _)| among(flag, names))
+            .map(|(_, value)| value.as_str())
+            .collect()
     }
 
     /// The same as arguments again, with each flag on its own.
     pub fn words(&self, valued: &str) -> Vec<String> {
-        let flags = self.flags.iter().flat_map(|(flag, value)| [Some(flag), among(flag, valued).then_some(value)]);
-        let separator = self.operands.iter().any(|word| word.starts_with('-') && word != "-").then(|| "--".to_owned());
-        flags.flatten().chain(&separator).chain(&self.operands).cloned().collect()
+        let flags = self
+            .flags
+            .iter()
+            .flat_map(|(flag, value)| [Some(flag), among(flag, valued).then_some(value)]);
+        let separator = self
+            .operands
+            .iter()
+            .any(|word| word.starts_with('-') && word != "-")
+            .then(|| "--".to_owned());
+        flags
+            .flatten()
+            .chain(&separator)
+            .chain(&self.operands)
+            .cloned()
+            .collect()
     }
 
     /// Whether every flag is one of `names`.
@@ -81,6 +104,9 @@ mod tests {
         let flags = Flags::parse(&words, "-m --message");
         assert_eq!(flags.values("-m --message"), ["one", "two"]);
         assert!(flags.has("-a") && flags.only("-q -a -m --message"));
-        assert_eq!((flags.operands, flags.separator), (vec!["a".to_owned(), "-b".to_owned()], Some(1)));
+        assert_eq!(
+            (flags.operands, flags.separator),
+            (vec!["a".to_owned(), "-b".to_owned()], Some(1))
+        );
     }
 }

@@ -2,18 +2,19 @@
 
 use regex::Regex;
 
-use super::state::{Flow, STRANGER, Shell, Status, Stop, Value};
+use super::state::{Flow, Shell, Status, Stop, UNLISTED_FILES, Value};
 use super::syntax::{Part, Piece};
-use crate::limits::COMMAND_WORDS;
+use crate::base::limits::COMMAND_WORDS;
+use crate::base::text::pattern;
 use crate::model::tree::HOLE;
-use crate::text::pattern;
 
 pub const TOO_MANY_WORDS: Stop = Stop::GaveUp("has more words than the limit");
 
 /// A glob as a regular expression without anchors. `*` matches `/` too.
 pub fn translate(glob: &str) -> String {
-    let tokens =
-        pattern!(r"(?s)\\.|\[[!^]?\]?(?:\[:\w+:\]|\\.|[^\]\\])*\]|.").find_iter(glob).map(|token| token.as_str());
+    let tokens = pattern!(r"(?s)\\.|\[[!^]?\]?(?:\[:\w+:\]|\\.|[^\]\\])*\]|.")
+        .find_iter(glob)
+        .map(|token| token.as_str());
     let in_class = |token: regex::Match<'_>| match token.as_str() {
         plain if plain == "-" || plain.starts_with("[:") => plain.to_owned(),
         other => regex::escape(other.strip_prefix('\\').unwrap_or(other)),
@@ -22,12 +23,20 @@ pub fn translate(glob: &str) -> String {
         "*" => ".*".to_owned(),
         "?" => ".".to_owned(),
         _ if token.starts_with('[') && token.len() > 2 => {
-            let (negation, members) =
-                if token[1..].starts_with(['!', '^']) { ("^", &token[2..]) } else { ("", &token[1..]) };
+            let (negation, members) = if token[1..].starts_with(['!', '^']) {
+                ("^", &token[2..])
+            } else {
+                ("", &token[1..])
+            };
             let members = pattern!(r"(?s)\[:\w+:\]|\\.|.").find_iter(&members[..members.len() - 1]);
             format!("[{negation}{}]", members.map(in_class).collect::<String>())
         }
-        _ => regex::escape(token.strip_prefix('\\').filter(|rest| !rest.is_empty()).unwrap_or(token)),
+        _ => regex::escape(
+            token
+                .strip_prefix('\\')
+                .filter(|rest| !rest.is_empty())
+                .unwrap_or(token),
+        ),
     });
     format!("(?s:{})", translated.collect::<String>())
 }
@@ -38,14 +47,18 @@ pub fn glob(glob: &str) -> Option<Regex> {
 
 /// Whether it has a `*`, `?` or `[…]` that is not escaped.
 pub fn is_glob(text: &str) -> bool {
-    text.contains(['*', '?', '[']) && pattern!(r"(?s)^(?:[^\\*?]|\\.)*?(?:[*?]|\[(?:[^\\]|\\.)+?\])").is_match(text)
+    text.contains(['*', '?', '['])
+        && pattern!(r"(?s)^(?:[^\\*?]|\\.)*?(?:[*?]|\[(?:[^\\]|\\.)+?\])").is_match(text)
 }
 
 impl Shell<'_> {
     /// `glob` is the word again, with its quoted characters escaped.
     pub fn expand_glob(&mut self, word: Value, glob: &str) -> Flow<Vec<Value>> {
-        let blurred =
-            |mark: char| pattern!(r"\*\*/|\[[^\]]*\]|[*?]+").replace_all(&word.text, mark.to_string()).into_owned();
+        let blurred = |mark: char| {
+            pattern!(r"\*\*/|\[[^\]]*\]|[*?]+")
+                .replace_all(&word.text, mark.to_string())
+                .into_owned()
+        };
         // A glob in a flag, as in `--include=*.rs`, matches nothing and is passed on as it is.
         if word.text.starts_with('-') {
             return Ok(vec![word]);
@@ -59,14 +72,23 @@ impl Shell<'_> {
         }
         let (mut found, is_whole) = self.matching_paths(glob)?;
         self.collate(&mut found);
-        if found.is_empty() && self.record.output.contains(&format!("no matches found: {}", word.text)) {
+        if found.is_empty()
+            && self
+                .record
+                .output
+                .contains(&format!("no matches found: {}", word.text))
+        {
             return Err(Stop::Exit(Status::Failed));
         }
         if !is_whole && self.has_strangers() {
-            found.insert(0, blurred(STRANGER));
-            found.push(blurred(STRANGER));
+            found.insert(0, blurred(UNLISTED_FILES));
+            found.push(blurred(UNLISTED_FILES));
         }
-        Ok(if found.is_empty() { vec![word] } else { found.into_iter().map(Value::sure).collect() })
+        Ok(if found.is_empty() {
+            vec![word]
+        } else {
+            found.into_iter().map(Value::sure).collect()
+        })
     }
 
     /// The known paths that match, and whether there is no sign of others.
@@ -84,10 +106,15 @@ impl Shell<'_> {
                 let Some(matcher) = &matcher else {
                     let path = self.file(&format!("{prefix}{plain}"));
                     let (entry, is_folder) = (
-                        self.entry(&self.world.locate(&self.path(&format!("{prefix}{plain}")), false)),
+                        self.entry(
+                            &self
+                                .world
+                                .follow_parent_links(&self.path(&format!("{prefix}{plain}"))),
+                        ),
                         self.world.is_folder(&path),
                     );
-                    is_whole &= !is_last || entry.exists() || entry.is_absent() || is_folder.is_some();
+                    is_whole &=
+                        !is_last || entry.exists() || entry.is_absent() || is_folder.is_some();
                     next.extend(
                         (!is_last || entry.exists() || is_folder == Some(true))
                             .then(|| format!("{prefix}{plain}{separator}")),
@@ -99,12 +126,14 @@ impl Shell<'_> {
                 let listing = self.world.list(&folder);
                 is_whole &= listing.complete || self.world.is_folder(&folder) == Some(false);
                 let is_visible = |name: &str| !name.starts_with('.') || plain.starts_with('.');
-                let can_enter =
-                    |name: &str| self.world.is_folder(&self.world.locate(&folder.join(name), true)) == Some(true);
-                let names = listing
-                    .names
-                    .keys()
-                    .filter(|name| is_visible(name) && matcher.is_match(name) && (is_last || can_enter(name)));
+                let can_enter = |name: &str| {
+                    self.world
+                        .is_folder(&self.world.follow_links(&folder.join(name)))
+                        == Some(true)
+                };
+                let names = listing.names.keys().filter(|name| {
+                    is_visible(name) && matcher.is_match(name) && (is_last || can_enter(name))
+                });
                 next.extend(names.map(|name| format!("{prefix}{name}{separator}")));
             }
             if next.len() > COMMAND_WORDS {
@@ -120,15 +149,24 @@ impl Shell<'_> {
         let (mut done, mut pending, mut parts) = (Vec::new(), vec![word], 0);
         while let Some(word) = pending.pop() {
             self.check_time()?;
-            let Some((start, end, alternatives)) = (0..word.len()).find_map(|start| group(&word, start)) else {
+            let Some((start, end, alternatives)) =
+                (0..word.len()).find_map(|start| group(&word, start))
+            else {
                 done.push(word);
                 continue;
             };
             parts += alternatives.len() * (word.len() - (end - start));
-            if parts > 4 * COMMAND_WORDS || done.len() + pending.len() + alternatives.len() > COMMAND_WORDS {
+            if parts > 4 * COMMAND_WORDS
+                || done.len() + pending.len() + alternatives.len() > COMMAND_WORDS
+            {
                 return Err(TOO_MANY_WORDS);
             }
-            pending.extend(alternatives.iter().rev().map(|one| [&word[..start], one, &word[end + 1..]].concat()));
+            pending.extend(
+                alternatives
+                    .iter()
+                    .rev()
+                    .map(|one| [&word[..start], one, &word[end + 1..]].concat()),
+            );
         }
         Ok(done)
     }
@@ -142,11 +180,19 @@ fn group(word: &[Part], start: usize) -> Option<(usize, usize, Vec<Vec<Part>>)> 
         match part.as_bare() {
             Some("}") if depth == 0 => {
                 // bash joins the braces' text to the name of a variable before them.
-                let joins_name = word[..start]
-                    .last()
-                    .is_some_and(|before| matches!(before.piece, Piece::Variable(..)) && !before.quoted);
-                let alternatives = if alternatives.len() > 1 { alternatives } else { sequence(&alternatives[0])? };
-                return Some((start, end, if joins_name { unknown() } else { alternatives }));
+                let joins_name = word[..start].last().is_some_and(|before| {
+                    matches!(before.piece, Piece::Variable(..)) && !before.quoted
+                });
+                let alternatives = if alternatives.len() > 1 {
+                    alternatives
+                } else {
+                    sequence(&alternatives[0])?
+                };
+                return Some((
+                    start,
+                    end,
+                    if joins_name { unknown() } else { alternatives },
+                ));
             }
             Some(",") if depth == 0 => alternatives.push(Vec::new()),
             text => {
@@ -159,21 +205,41 @@ fn group(word: &[Part], start: usize) -> Option<(usize, usize, Vec<Vec<Part>>)> 
 }
 
 fn unknown() -> Vec<Vec<Part>> {
-    vec![vec![Part { piece: Piece::Unknown, quoted: false }]]
+    vec![vec![Part {
+        piece: Piece::Unknown,
+        quoted: false,
+    }]]
 }
 
 fn sequence(parts: &[Part]) -> Option<Vec<Vec<Part>>> {
-    let text = parts.iter().filter_map(Part::as_bare).find(|text| text.contains(".."))?;
+    let text = parts
+        .iter()
+        .filter_map(Part::as_bare)
+        .find(|text| text.contains(".."))?;
     let Some((_, [first, last])) = pattern!(r"^([0-9]{1,9})\.\.([0-9]{1,9})$")
         .captures(text)
         .filter(|_| parts.len() == 1)
         .map(|found| found.extract())
     else {
-        return pattern!(r"^-?\w*\.\.-?\w*(\.\.-?\d+)?$").is_match(text).then(unknown);
+        return pattern!(r"^-?\w*\.\.-?\w*(\.\.-?\d+)?$")
+            .is_match(text)
+            .then(unknown);
     };
-    let is_padded = [first, last].iter().any(|end| end.len() > 1 && end.starts_with('0'));
-    let width = if is_padded { first.len().max(last.len()) } else { 0 };
+    let is_padded = [first, last]
+        .iter()
+        .any(|end| end.len() > 1 && end.starts_with('0'));
+    let width = if is_padded {
+        first.len().max(last.len())
+    } else {
+        0
+    };
     let (first, last): (i64, i64) = (first.parse().ok()?, last.parse().ok()?);
-    let numbers = (0..=(last - first).abs()).take(COMMAND_WORDS + 1).map(|step| first + step * (last - first).signum());
-    Some(numbers.map(|number| vec![Part::bare(format!("{number:0width$}"))]).collect())
+    let numbers = (0..=(last - first).abs())
+        .take(COMMAND_WORDS + 1)
+        .map(|step| first + step * (last - first).signum());
+    Some(
+        numbers
+            .map(|number| vec![Part::bare(format!("{number:0width$}"))])
+            .collect(),
+    )
 }

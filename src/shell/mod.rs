@@ -4,27 +4,27 @@
 //! ours, because they must carry what is unknown: it never turns into bytes, and a branch on it is
 //! followed both ways until the recorded exit status and output rule one out.
 
+mod assumptions;
 mod builtins;
-mod complaints;
-mod courses;
 pub mod destructive;
 mod dispatch;
+mod execution_paths;
 mod flags;
 mod git;
 mod globs;
-mod machine;
 mod printed;
 mod programs;
+mod recorded_errors;
+mod side_effects;
 mod state;
 mod streams;
 mod syntax;
 mod tools;
 mod variables;
 mod walk;
-mod weight;
 mod words;
 
-pub use courses::{Replayed, replay};
+pub use execution_paths::{Replayed, replay};
 pub use printed::{Observed, Shown};
 pub use programs::may_format;
 pub use tools::prepare_for;

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::evidence::Command;
-use crate::model::checkout::Revision;
+use crate::base::paths::AbsPath;
+use crate::facts::Command;
+use crate::model::checkout::CommitRef;
+use crate::model::version_id::VersionId;
 use crate::model::world::World;
-use crate::paths::AbsPath;
 
 pub enum Printed {
     /// `certain` says that the recorded output must have it.
@@ -18,7 +19,7 @@ pub enum Printed {
         path: AbsPath,
         first: usize,
         most: Option<usize>,
-        revision: u64,
+        version: VersionId,
     },
     Unknown,
 }
@@ -28,7 +29,7 @@ pub enum Printed {
 pub struct Observed {
     pub files: Vec<Shown>,
     /// For each `git log` that ran: HEAD at that moment, if the log started there.
-    pub logs: Vec<Option<Revision>>,
+    pub logs: Vec<Option<CommitRef>>,
     /// For each `git diff` or `git show`: the state at that moment, if it shows the working files.
     pub(super) diffs: Vec<Option<World>>,
     pub(super) statuses: Vec<Option<World>>,
@@ -58,7 +59,13 @@ pub struct Shown {
 pub fn explained(printed: &[Printed], record: &Command) -> Option<BTreeSet<String>> {
     let mut lines = BTreeSet::new();
     for part in printed {
-        let Printed::Text { text, certain: true } = part else { continue };
+        let Printed::Text {
+            text,
+            certain: true,
+        } = part
+        else {
+            continue;
+        };
         for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
             if record.output.contains(line) {
                 lines.insert(line.to_owned());
@@ -75,13 +82,26 @@ impl Observed {
     pub(super) fn settle(&mut self, printed: &[Printed], record: &Command, world: &World) {
         let is_current = |states: &[Option<World>]| {
             let unchanged = |state: &World| state.touched.len() == world.touched.len();
-            !states.is_empty() && !self.ambiguous && states.iter().all(|state| state.as_ref().is_some_and(unchanged))
+            !states.is_empty()
+                && !self.ambiguous
+                && states
+                    .iter()
+                    .all(|state| state.as_ref().is_some_and(unchanged))
         };
         self.diff_is_current = is_current(&self.diffs);
-        self.status_is_current =
-            is_current(&self.statuses) && self.statuses.iter().flatten().all(|state| state.git.head == world.git.head);
+        self.status_is_current = is_current(&self.statuses)
+            && self
+                .statuses
+                .iter()
+                .flatten()
+                .all(|state| state.git.head == world.git.head);
         (self.diffs, self.statuses) = (Vec::new(), Vec::new());
-        if record.output_whole && !self.ambiguous && printed.iter().any(|part| matches!(part, Printed::View { .. })) {
+        if record.output_whole
+            && !self.ambiguous
+            && printed
+                .iter()
+                .any(|part| matches!(part, Printed::View { .. }))
+        {
             self.files = views(printed, &record.output, world).unwrap_or_default();
         }
     }
@@ -94,29 +114,58 @@ fn views(printed: &[Printed], output: &str, world: &World) -> Option<Vec<Shown>>
     let text_of = |group: &[Printed]| {
         group
             .iter()
-            .map(|part| if let Printed::Text { text, .. } = part { text.as_str() } else { "" })
+            .map(|part| {
+                if let Printed::Text { text, .. } = part {
+                    text.as_str()
+                } else {
+                    ""
+                }
+            })
             .collect::<String>()
     };
     let (mut shown, mut rest) = (Vec::new(), output);
     for (index, group) in groups.iter().enumerate() {
         if is_text(&group[0]) {
             let text = text_of(group);
-            let text = if index == 0 { text.trim_start_matches('\n') } else { &text };
-            rest = rest.strip_prefix(text).or_else(|| (index + 1 == groups.len()).then_some(""))?;
+            let text = if index == 0 {
+                text.trim_start_matches('\n')
+            } else {
+                &text
+            };
+            rest = rest
+                .strip_prefix(text)
+                .or_else(|| (index + 1 == groups.len()).then_some(""))?;
             continue;
         }
-        let border = groups.get(index + 1).map(|group| text_of(group)).unwrap_or_default();
+        let border = groups
+            .get(index + 1)
+            .map(|group| text_of(group))
+            .unwrap_or_default();
         let is_last = border.trim().is_empty() && index + 2 >= groups.len();
-        let length = match rest.match_indices(border.trim_end()).map(|found| found.0).take(2).collect::<Vec<_>>()[..] {
+        let length = match rest
+            .match_indices(border.trim_end())
+            .map(|found| found.0)
+            .take(2)
+            .collect::<Vec<_>>()[..]
+        {
             _ if is_last => rest.len(),
             [only] if !border.trim().is_empty() => only,
             _ => return Some(shown),
         };
         let (text, after) = rest.split_at(length);
         rest = after;
-        let is_error = ["cat: ", "head: ", "sed: "].iter().any(|start| text.starts_with(start));
-        if let [Printed::View { path, first, most, revision }] = group
-            && world.get(path).revision == *revision
+        let is_error = ["cat: ", "head: ", "sed: "]
+            .iter()
+            .any(|start| text.starts_with(start));
+        if let [
+            Printed::View {
+                path,
+                first,
+                most,
+                version,
+            },
+        ] = group
+            && world.get(path).version == *version
             && !is_error
             && !text.trim().is_empty()
         {

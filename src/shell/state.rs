@@ -8,24 +8,24 @@ use std::time::Instant;
 
 use bashkit::parser::Command as Node;
 
-use super::machine::Assumptions;
+use super::assumptions::Assumptions;
 use super::printed::{Observed, Printed};
-use crate::evidence::Command;
-use crate::limits::{COMMAND_STEPS, FILE_BYTES, SCRIPT_DEPTH};
+use crate::base::limits::{COMMAND_STEPS, FILE_BYTES, SCRIPT_DEPTH};
+use crate::base::paths::{AbsPath, Platform};
+use crate::base::secrets;
+use crate::base::text::one_line;
+use crate::facts::Command;
 use crate::model::entry::{Body, Cause, Doubt, Entry};
-use crate::model::tree::{HOLE, Reach};
+use crate::model::tree::{HOLE, PathScope};
 use crate::model::world::World;
-use crate::paths::{AbsPath, Platform};
-use crate::secrets;
-use crate::text::one_line;
 
 /// Marks text that is good enough as a path but not as content, such as `$HOME`.
 pub const GUESS: char = '\u{fdd1}';
 /// In a name, stands for the files that a partly known folder may also hold.
-pub const STRANGER: char = '\u{fdd2}';
+pub const UNLISTED_FILES: char = '\u{fdd2}';
 
 pub fn is_marked(text: &str) -> bool {
-    text.contains([HOLE, GUESS, STRANGER])
+    text.contains([HOLE, GUESS, UNLISTED_FILES])
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +45,11 @@ impl Status {
 
     /// The status of a tool that did two things, and fails if either did.
     pub fn and(self, other: Self) -> Self {
-        if self == OK || other.succeeded() == Some(false) { other } else { self }
+        if self == OK || other.succeeded() == Some(false) {
+            other
+        } else {
+            self
+        }
     }
 
     pub fn succeeded(self) -> Option<bool> {
@@ -73,7 +77,10 @@ pub struct Value {
 
 impl Value {
     pub fn sure(text: impl Into<String>) -> Self {
-        Self { text: text.into(), doubt: None }
+        Self {
+            text: text.into(),
+            doubt: None,
+        }
     }
 
     pub fn hole() -> Self {
@@ -84,12 +91,19 @@ impl Value {
         if values.len() == 1 {
             return values.remove(0);
         }
-        let text = values.iter().map(|value| value.text.as_str()).collect::<Vec<_>>().join(" ");
-        Self { text, doubt: values.into_iter().find_map(|value| value.doubt) }
+        let text = values
+            .iter()
+            .map(|value| value.text.as_str())
+            .collect::<Vec<_>>()
+            .join(" ");
+        Self {
+            text,
+            doubt: values.into_iter().find_map(|value| value.doubt),
+        }
     }
 
     pub fn is_sure(&self) -> bool {
-        self.doubt.is_none() && !self.text.contains([HOLE, STRANGER])
+        self.doubt.is_none() && !self.text.contains([HOLE, UNLISTED_FILES])
     }
 }
 
@@ -192,7 +206,12 @@ pub struct Shell<'a> {
 }
 
 impl<'a> Shell<'a> {
-    pub fn new(world: World, record: &'a Command, choices: &'a mut Choices, deadline: Instant) -> Self {
+    pub fn new(
+        world: World,
+        record: &'a Command,
+        choices: &'a mut Choices,
+        deadline: Instant,
+    ) -> Self {
         let scope = Scope {
             cwd: world.now.cwd.clone(),
             previous_folders: Vec::new(),
@@ -205,7 +224,11 @@ impl<'a> Shell<'a> {
             is_clients: true,
             pipefail: false,
             status: OK,
-            dialect: if world.now.platform == Platform::MacOs { Dialect::BashOrZsh } else { Dialect::Bash },
+            dialect: if world.now.platform == Platform::MacOs {
+                Dialect::BashOrZsh
+            } else {
+                Dialect::Bash
+            },
             at_exit: None,
         };
         Self {
@@ -258,7 +281,11 @@ impl<'a> Shell<'a> {
     }
 
     pub fn check_size(bytes: usize) -> Flow<()> {
-        if bytes > FILE_BYTES { Err(Stop::GaveUp("made more text than the limit")) } else { Ok(()) }
+        if bytes > FILE_BYTES {
+            Err(Stop::GaveUp("made more text than the limit"))
+        } else {
+            Ok(())
+        }
     }
 
     /// True in the first course that asks, and false in a later one.
@@ -269,7 +296,8 @@ impl<'a> Shell<'a> {
     /// The path that a word names. It may hold `HOLE`s.
     pub fn path(&self, word: &str) -> AbsPath {
         let word = word.replace(GUESS, "");
-        let climbs_unknown = word.contains("..") && (word.contains(HOLE) || self.scope.cwd.contains(HOLE));
+        let climbs_unknown =
+            word.contains("..") && (word.contains(HOLE) || self.scope.cwd.contains(HOLE));
         if climbs_unknown {
             AbsPath::new(&HOLE.to_string())
         } else if word.starts_with(HOLE) {
@@ -281,12 +309,12 @@ impl<'a> Shell<'a> {
 
     /// The file that a word leads to, through any links.
     pub fn file(&self, word: &str) -> AbsPath {
-        self.world.locate(&self.path(word), true)
+        self.world.follow_links(&self.path(word))
     }
 
     pub fn entry(&self, path: &AbsPath) -> Entry {
         match path {
-            _ if path.contains(STRANGER) => Entry::of(Body::Unknown),
+            _ if path.contains(UNLISTED_FILES) => Entry::of(Body::ExistsUnread),
             _ if path.contains(HOLE) => Entry::default(),
             _ => self.world.get(path),
         }
@@ -294,40 +322,58 @@ impl<'a> Shell<'a> {
 
     /// The running command, short and fit to be shown.
     pub fn shown(&self) -> String {
-        let root = format!("{}/", self.world.setting.project.root);
-        let command = self.current.replace(GUESS, "").replace([HOLE, STRANGER], "…").replace(&root, "");
+        let root = format!("{}/", self.world.context.project.root);
+        let command = self
+            .current
+            .replace(GUESS, "")
+            .replace([HOLE, UNLISTED_FILES], "…")
+            .replace(&root, "");
         one_line(&secrets::mask(&command), 48)
     }
 
     /// `what` completes a sentence about the running command.
     pub fn doubt(&self, what: &str) -> Arc<Doubt> {
-        self.world.new_doubt(format!("`{}` {what}", self.shown()), Cause::Other)
+        self.world
+            .new_doubt(format!("`{}` {what}", self.shown()), Cause::Other)
     }
 
     /// Doubts whatever a word may name: a file, a folder's files, or all that its holes could reach.
     pub fn doubt_word(&mut self, word: &str, doubt: &Arc<Doubt>) {
-        if !word.is_empty() && !word.contains(STRANGER) && !word.starts_with("/dev/") {
-            let reach = Reach::all_of(self.path(word));
-            self.world.doubt_reach(&reach, doubt);
+        if !word.is_empty() && !word.contains(UNLISTED_FILES) && !word.starts_with("/dev/") {
+            let scope = PathScope::all_of(self.path(word));
+            self.world.doubt_scope(&scope, doubt);
         }
     }
 
     pub fn doubt_everything(&mut self, doubt: &Arc<Doubt>) {
-        let top = self.world.setting.top.clone();
-        self.world.doubt_reach(&Reach::all_of(top), doubt);
+        let top = self.world.context.top.clone();
+        self.world.doubt_scope(&PathScope::all_of(top), doubt);
     }
 
     /// Runs something that may not have run like this, and doubts all that it changes.
     pub fn uncertainly(&mut self, doubt: &Arc<Doubt>, run: impl FnOnce(&mut Self) -> Flow) -> Flow {
-        let (before, variables, cwd) = (self.world.clone(), self.scope.variables.clone(), self.scope.cwd.clone());
-        let saved = (std::mem::replace(&mut self.unsure, true), std::mem::replace(&mut self.guessing, true));
+        let (before, variables, cwd) = (
+            self.world.clone(),
+            self.scope.variables.clone(),
+            self.scope.cwd.clone(),
+        );
+        let saved = (
+            std::mem::replace(&mut self.unsure, true),
+            std::mem::replace(&mut self.guessing, true),
+        );
         let result = run(self);
         (self.unsure, self.guessing) = saved;
         self.world.doubt_since(&before, doubt);
         for (name, values) in &mut self.scope.variables {
-            let same =
-                variables.get(name).is_some_and(|old| old.iter().map(|v| &v.text).eq(values.iter().map(|v| &v.text)));
-            values.iter_mut().filter(|_| !same).for_each(|value| value.text.push(HOLE));
+            let same = variables.get(name).is_some_and(|old| {
+                old.iter()
+                    .map(|v| &v.text)
+                    .eq(values.iter().map(|v| &v.text))
+            });
+            values
+                .iter_mut()
+                .filter(|_| !same)
+                .for_each(|value| value.text.push(HOLE));
         }
         if self.scope.cwd != cwd {
             self.scope.cwd = AbsPath::new(&HOLE.to_string());

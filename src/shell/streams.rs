@@ -9,13 +9,13 @@ use memchr::memmem;
 use regex::Regex;
 
 use super::printed::Printed;
-use super::state::{Flow, GUESS, STRANGER, Shell, Stop, Value, is_marked};
+use super::state::{Flow, GUESS, Shell, Stop, UNLISTED_FILES, Value, is_marked};
 use super::syntax::{Context, split};
-use crate::limits::COMMAND_WRITTEN_BYTES;
+use crate::base::limits::COMMAND_WRITTEN_BYTES;
+use crate::base::paths::AbsPath;
+use crate::base::secrets;
 use crate::model::entry::{Body, Cause, Doubt, Entry, Mode, Source};
 use crate::model::tree::HOLE;
-use crate::paths::AbsPath;
-use crate::secrets;
 
 #[derive(Clone, Default)]
 pub struct Stream {
@@ -26,7 +26,10 @@ pub struct Stream {
 
 impl Stream {
     pub fn sure(bytes: impl Into<Vec<u8>>) -> Self {
-        Self { bytes: bytes.into(), doubt: None }
+        Self {
+            bytes: bytes.into(),
+            doubt: None,
+        }
     }
 
     pub fn hole() -> Self {
@@ -42,7 +45,7 @@ impl Stream {
     }
 
     pub fn is_marked(&self) -> bool {
-        self.has_hole() || self.has(STRANGER) || self.has(GUESS)
+        self.has_hole() || self.has(UNLISTED_FILES) || self.has(GUESS)
     }
 
     pub fn is_sure(&self) -> bool {
@@ -51,7 +54,10 @@ impl Stream {
 
     pub fn into_value(self) -> Value {
         match String::from_utf8(self.bytes) {
-            Ok(text) => Value { text: text.replace('\0', ""), doubt: self.doubt },
+            Ok(text) => Value {
+                text: text.replace('\0', ""),
+                doubt: self.doubt,
+            },
             Err(_) => Value::hole(),
         }
     }
@@ -59,7 +65,10 @@ impl Stream {
 
 impl From<Value> for Stream {
     fn from(value: Value) -> Self {
-        Self { bytes: value.text.into_bytes(), doubt: value.doubt }
+        Self {
+            bytes: value.text.into_bytes(),
+            doubt: value.doubt,
+        }
     }
 }
 
@@ -88,17 +97,30 @@ pub struct Io {
 
 impl Io {
     pub fn terminal() -> Self {
-        Self { input: Shared::default(), output: Sink::Terminal, errors: Sink::Terminal }
+        Self {
+            input: Shared::default(),
+            output: Sink::Terminal,
+            errors: Sink::Terminal,
+        }
     }
 
     pub fn with_input(&self, input: Stream) -> Self {
-        Self { input: Rc::new(RefCell::new(input)), ..self.clone() }
+        Self {
+            input: Rc::new(RefCell::new(input)),
+            ..self.clone()
+        }
     }
 
     /// The same, with output going to a new buffer.
     pub fn captured(&self) -> (Self, Shared) {
         let buffer = Shared::default();
-        (Self { output: Sink::Buffer(buffer.clone()), ..self.clone() }, buffer)
+        (
+            Self {
+                output: Sink::Buffer(buffer.clone()),
+                ..self.clone()
+            },
+            buffer,
+        )
     }
 }
 
@@ -106,8 +128,8 @@ impl Shell<'_> {
     /// Opens redirections in order, as a shell does before the command runs. `None` if one fails.
     pub fn redirect(&mut self, redirects: &[Redirect], io: &Io) -> Flow<Option<Io>> {
         use RedirectKind::{
-            Append, Clobber, DupInput, DupOutput, HereDoc, HereDocStrip, HereString, Input, Output, OutputBoth,
-            ReadWrite,
+            Append, Clobber, DupInput, DupOutput, HereDoc, HereDocStrip, HereString, Input, Output,
+            OutputBoth, ReadWrite,
         };
         let (mut opened, mut input_file) = (io.clone(), None);
         for redirect in redirects {
@@ -121,9 +143,15 @@ impl Shell<'_> {
                 }
                 HereDoc | HereDocStrip => {
                     let body = redirect.target.raw.as_deref().unwrap_or_default();
-                    let is_literal = redirect.heredoc_delim.as_deref().is_some_and(|end| end.starts_with('\''));
-                    let text =
-                        if is_literal { Value::sure(body) } else { self.join(&split(body, Context::Heredoc)?, io)? };
+                    let is_literal = redirect
+                        .heredoc_delim
+                        .as_deref()
+                        .is_some_and(|end| end.starts_with('\''));
+                    let text = if is_literal {
+                        Value::sure(body)
+                    } else {
+                        self.join(&split(body, Context::Heredoc)?, io)?
+                    };
                     opened = opened.with_input(text.into());
                     continue;
                 }
@@ -133,13 +161,17 @@ impl Shell<'_> {
                     opened = opened.with_input(text.into());
                     continue;
                 }
-                Input => match self.read_file(&word).filter(|input| !input.has_hole() || !self.complained_about(&word))
+                Input => match self
+                    .read_file(&word)
+                    .filter(|input| !input.has_hole() || !self.complained_about(&word))
                 {
                     Some(input) if redirect.fd.unwrap_or(0) == 0 => {
                         (opened, input_file) = (opened.with_input(input), Some(self.file(&word)));
                         continue;
                     }
-                    Some(_) => return Err(Stop::GaveUp("uses file descriptors that are not modelled")),
+                    Some(_) => {
+                        return Err(Stop::GaveUp("uses file descriptors that are not modelled"));
+                    }
                     None => return self.write(&opened.errors, Stream::hole()).map(|()| None),
                 },
                 DupOutput if word == "1" => opened.output.clone(),
@@ -148,7 +180,9 @@ impl Shell<'_> {
                 DupOutput if word.parse::<u8>().is_ok() => {
                     return Err(Stop::GaveUp("uses file descriptors that are not modelled"));
                 }
-                DupInput | ReadWrite => return Err(Stop::GaveUp("uses file descriptors that are not modelled")),
+                DupInput | ReadWrite => {
+                    return Err(Stop::GaveUp("uses file descriptors that are not modelled"));
+                }
                 Output | Clobber | Append | OutputBoth | DupOutput => {
                     let Some(sink) = self.open(&word, redirect.kind == Append, &opened) else {
                         return self.write(&opened.errors, Stream::hole()).map(|()| None);
@@ -157,7 +191,13 @@ impl Shell<'_> {
                         // The command reads the emptied file, and then perhaps its own output.
                         self.races += 1;
                         let doubt = self.doubt("read and wrote it at once");
-                        self.write(&sink, Stream { bytes: Vec::new(), doubt: Some(doubt) })?;
+                        self.write(
+                            &sink,
+                            Stream {
+                                bytes: Vec::new(),
+                                doubt: Some(doubt),
+                            },
+                        )?;
                         opened = opened.with_input(Stream::hole());
                     }
                     if matches!(redirect.kind, OutputBoth | DupOutput) {
@@ -181,7 +221,9 @@ impl Shell<'_> {
         match word {
             "/dev/stdout" | "/dev/fd/1" => return Some(io.output.clone()),
             "/dev/stderr" | "/dev/fd/2" => return Some(io.errors.clone()),
-            _ if word.starts_with("/dev/") || word.contains(STRANGER) => return Some(Sink::Null),
+            _ if word.starts_with("/dev/") || word.contains(UNLISTED_FILES) => {
+                return Some(Sink::Null);
+            }
             _ => {}
         }
         let path = self.file(word);
@@ -193,49 +235,74 @@ impl Shell<'_> {
         if word.is_empty() || !self.can_create(&path, word) {
             return None;
         }
-        let may_lack_folder = path.parent().is_some_and(|folder| self.world.is_folder(&folder).is_none());
+        let may_lack_folder = path
+            .parent()
+            .is_some_and(|folder| self.world.is_folder(&folder).is_none());
         if may_lack_folder && matches!(io.errors, Sink::Null | Sink::File(_)) && !self.choose() {
             return None;
         }
         // The record outranks our idea of the folders, unless its error may be that of another use of the word.
-        if self.shell_could_not_open(word) && (self.record.text.matches(word).count() == 1 || !self.choose()) {
+        if self.shell_could_not_open(word)
+            && (self.record.text.matches(word).count() == 1 || !self.choose())
+        {
             return None;
         }
         let old = self.world.get(&path);
-        let earlier = self.upstream.clone().map_or(&[][..], |earlier| &self.reads[earlier]);
+        let earlier = self
+            .upstream
+            .clone()
+            .map_or(&[][..], |earlier| &self.reads[earlier]);
         let is_raced = earlier.iter().any(|(read, _)| *read == path);
         let would_list = |(read, names): &(AbsPath, Option<Regex>)| {
-            path.parent().as_ref() == Some(read) && names.as_ref().is_none_or(|names| names.is_match(path.name()))
+            path.parent().as_ref() == Some(read)
+                && names
+                    .as_ref()
+                    .is_none_or(|names| names.is_match(path.name()))
         };
         // A stage opens its own files at once. A loop in it has waited for its input.
         let may_be_listed = !old.exists() && self.stage_begins && earlier.iter().any(would_list);
         match old.body {
             _ if is_raced => {
                 self.races += 1;
-                let doubt = self.doubt("wrote a file while an earlier part of its pipeline read it");
+                let doubt =
+                    self.doubt("wrote a file while an earlier part of its pipeline read it");
                 self.world.doubt(&path, &doubt);
                 io.input.borrow_mut().doubt.get_or_insert(doubt);
                 return Some(Sink::Null);
             }
             _ if !append => self.put(&path, Stream::default()),
-            Body::Bytes(_) | Body::Unknown => {}
+            Body::Bytes(_) | Body::ExistsUnread => {}
             Body::Absent => self.put(&path, Stream::default()),
-            Body::Unlisted => self.put(
+            Body::NotInGit => self.put(
                 &path,
-                Stream { bytes: Vec::new(), doubt: Some(self.doubt("appended to it, and it may not have been new")) },
+                Stream {
+                    bytes: Vec::new(),
+                    doubt: Some(self.doubt("appended to it, and it may not have been new")),
+                },
             ),
-            Body::Unseen => self
-                .world
-                .change(&path, Entry { doubt: Some(self.doubt("appended to it")), ..Entry::of(Body::Unknown) }),
+            Body::NoInformation => self.world.change(
+                &path,
+                Entry {
+                    doubt: Some(self.doubt("appended to it")),
+                    ..Entry::of(Body::ExistsUnread)
+                },
+            ),
         }
         if may_be_listed {
-            self.world.doubt(&path, &self.doubt("made it while an earlier part of its pipeline listed its folder"));
+            self.world.doubt(
+                &path,
+                &self.doubt("made it while an earlier part of its pipeline listed its folder"),
+            );
         }
         Some(Sink::File(path))
     }
 
     pub fn can_create(&self, path: &AbsPath, word: &str) -> bool {
-        match (path.parent().map_or(Some(false), |folder| self.world.is_folder(&folder)), self.world.is_folder(path)) {
+        match (
+            path.parent()
+                .map_or(Some(false), |folder| self.world.is_folder(&folder)),
+            self.world.is_folder(path),
+        ) {
             (Some(false), _) | (_, Some(true)) => false,
             (None, _) => !self.complained_about(word),
             _ => !self.was_refused(word),
@@ -251,8 +318,13 @@ impl Shell<'_> {
             doubt: content.doubt,
             ..Entry::of(Body::Bytes(content.bytes.into()))
         };
-        entry.mode = if old.mode == Mode::Link { Mode::Plain } else { old.mode };
-        entry.assumed.mode = old.assumed.mode || old.body == Body::Unseen || old.doubt.is_some();
+        entry.mode = if old.mode == Mode::Link {
+            Mode::Plain
+        } else {
+            old.mode
+        };
+        entry.assumed.mode =
+            old.assumed.mode || old.body == Body::NoInformation || old.doubt.is_some();
         self.world.change(path, entry);
     }
 
@@ -264,7 +336,10 @@ impl Shell<'_> {
         self.note_read(&path, None);
         match entry.body {
             _ if word == "/dev/null" => Some(Stream::default()),
-            Body::Bytes(bytes) => Some(Stream { bytes: bytes.to_vec(), doubt: entry.doubt }),
+            Body::Bytes(bytes) => Some(Stream {
+                bytes: bytes.to_vec(),
+                doubt: entry.doubt,
+            }),
             Body::Absent => None,
             _ if self.world.is_folder(&path) == Some(true) => None,
             _ => Some(Stream::hole()),
@@ -273,13 +348,21 @@ impl Shell<'_> {
 
     /// Notes a file or a folder that a later stage of the pipeline must not write meanwhile.
     pub fn note_read(&mut self, path: &AbsPath, names: Option<&Regex>) {
-        self.reads.extend(self.upstream.is_some().then(|| (path.clone(), names.cloned())));
+        self.reads.extend(
+            self.upstream
+                .is_some()
+                .then(|| (path.clone(), names.cloned())),
+        );
     }
 
     /// Counts bytes that the command has made.
     pub fn spend(&mut self, bytes: usize) -> Flow<()> {
         self.written_bytes += bytes;
-        if self.written_bytes > COMMAND_WRITTEN_BYTES { Err(Stop::GaveUp("wrote more than the limit")) } else { Ok(()) }
+        if self.written_bytes > COMMAND_WRITTEN_BYTES {
+            Err(Stop::GaveUp("wrote more than the limit"))
+        } else {
+            Ok(())
+        }
     }
 
     pub fn write(&mut self, sink: &Sink, data: Stream) -> Flow<()> {
@@ -303,7 +386,10 @@ impl Shell<'_> {
     pub fn print(&mut self, sink: &Sink, data: Stream) -> Flow<()> {
         match (sink, str::from_utf8(&data.bytes)) {
             (Sink::Terminal, Ok(text)) if data.is_sure() && text.len() < 10_000 => {
-                self.printed.push(Printed::Text { text: text.to_owned(), certain: !self.guessing });
+                self.printed.push(Printed::Text {
+                    text: text.to_owned(),
+                    certain: !self.guessing,
+                });
                 Ok(())
             }
             _ => self.write(sink, data),
@@ -317,26 +403,40 @@ impl Shell<'_> {
         let marked = is_marked(&text);
         if marked {
             let command = secrets::mask(&self.record.text).into_owned();
-            doubt = Some(
-                self.world
-                    .new_doubt(format!("`{}` wrote text that is not known", self.shown()), Cause::MadeBy(command)),
-            );
-            added = text.replace([HOLE, GUESS, STRANGER], "").into_bytes();
+            doubt = Some(self.world.new_doubt(
+                format!("`{}` wrote text that is not known", self.shown()),
+                Cause::MadeBy(command),
+            ));
+            added = text.replace([HOLE, GUESS, UNLISTED_FILES], "").into_bytes();
         }
         match entry.body {
-            Body::Bytes(old) if marked && old.is_empty() && added.trim_ascii().is_empty() => entry.body = Body::Unknown,
+            Body::Bytes(old) if marked && old.is_empty() && added.trim_ascii().is_empty() => {
+                entry.body = Body::ExistsUnread
+            }
             Body::Bytes(old) => {
                 Self::check_size(old.len() + added.len())?;
                 entry.body = Body::Bytes([&old[..], &added].concat().into());
-                entry.pieces = None;
+                entry.fragments = None;
             }
-            _ if added.is_empty() => entry.pieces = entry.pieces.map(|pieces| Arc::new(pieces.outdated())),
-            _ => Arc::make_mut(entry.pieces.get_or_insert_default()).append(&String::from_utf8_lossy(&added)),
+            _ if added.is_empty() => {
+                entry.fragments = entry
+                    .fragments
+                    .map(|fragments| Arc::new(fragments.outdated()))
+            }
+            _ => Arc::make_mut(entry.fragments.get_or_insert_default())
+                .append(&String::from_utf8_lossy(&added)),
         }
         entry.assumed.line_endings |= self.assumed_line_endings;
         // A file that was moved or removed while it was open is not followed.
         if entry.exists() {
-            self.world.change(path, Entry { doubt: entry.doubt.clone().or(doubt), interpreted: true, ..entry });
+            self.world.change(
+                path,
+                Entry {
+                    doubt: entry.doubt.clone().or(doubt),
+                    interpreted: true,
+                    ..entry
+                },
+            );
         }
         Ok(())
     }

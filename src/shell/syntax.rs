@@ -9,8 +9,8 @@ use bashkit::parser::{Command, CompoundCommand, Parser, Word, WordPart};
 
 use super::state::{Flow, Stop};
 use super::tools::sandbox::guarded;
-use crate::limits::{SCRIPT_BYTES, SCRIPT_DEPTH};
-use crate::text::pattern;
+use crate::base::limits::{SCRIPT_BYTES, SCRIPT_DEPTH};
+use crate::base::text::pattern;
 
 const UNPARSED: Stop = Stop::GaveUp("could not be parsed");
 
@@ -24,8 +24,12 @@ pub fn parse(text: &str) -> Flow<Vec<Command>> {
     }
     // It keeps the source of words only inside a function.
     let wrapped = format!("f() {{ :\n{text}\n\n}}");
-    let script = guarded(|| Parser::with_max_depth(&wrapped, SCRIPT_DEPTH).parse().ok()).flatten().ok_or(UNPARSED)?;
-    let Ok([Command::Function(function)]) = <[Command; 1]>::try_from(script.commands) else { return Err(UNPARSED) };
+    let script = guarded(|| Parser::with_max_depth(&wrapped, SCRIPT_DEPTH).parse().ok())
+        .flatten()
+        .ok_or(UNPARSED)?;
+    let Ok([Command::Function(function)]) = <[Command; 1]>::try_from(script.commands) else {
+        return Err(UNPARSED);
+    };
     match *function.body {
         Command::Compound(CompoundCommand::BraceGroup(mut commands), _) if !commands.is_empty() => {
             Ok(commands.split_off(1))
@@ -56,12 +60,19 @@ pub struct Part {
 
 impl Part {
     pub fn bare(text: impl Into<String>) -> Self {
-        Self { piece: Piece::Text(text.into()), quoted: false }
+        Self {
+            piece: Piece::Text(text.into()),
+            quoted: false,
+        }
     }
 
     /// Its text, if it is literal and unquoted. Each `{`, `,` and `}` is a part of its own.
     pub fn as_bare(&self) -> Option<&str> {
-        if let (Piece::Text(text), false) = (&self.piece, self.quoted) { Some(text) } else { None }
+        if let (Piece::Text(text), false) = (&self.piece, self.quoted) {
+            Some(text)
+        } else {
+            None
+        }
     }
 }
 
@@ -76,15 +87,22 @@ pub fn parts(word: &Word) -> Flow<Vec<Part>> {
     match (&word.raw, &word.parts[..]) {
         (Some(source), _) => split(source, Context::Bare),
         // Operators and descriptors, which the parser makes up itself.
-        (None, [WordPart::Literal(text)]) => {
-            Ok(vec![Part { piece: Piece::Text(text.clone()), quoted: !text.is_empty() }])
-        }
-        (None, _) => Ok(vec![Part { piece: Piece::Unknown, quoted: true }]),
+        (None, [WordPart::Literal(text)]) => Ok(vec![Part {
+            piece: Piece::Text(text.clone()),
+            quoted: !text.is_empty(),
+        }]),
+        (None, _) => Ok(vec![Part {
+            piece: Piece::Unknown,
+            quoted: true,
+        }]),
     }
 }
 
 pub fn split(source: &str, context: Context) -> Flow<Vec<Part>> {
-    let mut reader = Reader { rest: source, parts: Vec::new() };
+    let mut reader = Reader {
+        rest: source,
+        parts: Vec::new(),
+    };
     reader.read(context, false)?;
     Ok(reader.parts)
 }
@@ -102,14 +120,23 @@ impl<'s> Reader<'s> {
     }
 
     fn skip(&mut self, start: &str) -> bool {
-        self.rest.strip_prefix(start).map(|rest| self.rest = rest).is_some()
+        self.rest
+            .strip_prefix(start)
+            .map(|rest| self.rest = rest)
+            .is_some()
     }
 
     fn read(&mut self, context: Context, until_quote: bool) -> Flow<()> {
         let is_bare = context == Context::Bare;
         while let Some(first) = self.rest.chars().next() {
             let (piece, quoted) = match first {
-                '"' if until_quote => return if self.skip("\"") { Ok(()) } else { Err(UNPARSED) },
+                '"' if until_quote => {
+                    return if self.skip("\"") {
+                        Ok(())
+                    } else {
+                        Err(UNPARSED)
+                    };
+                }
                 '"' | '$' if is_bare && (self.skip("\"") || self.skip("$\"")) => {
                     let count = self.parts.len();
                     self.read(Context::Quotes, true)?;
@@ -118,12 +145,19 @@ impl<'s> Reader<'s> {
                     }
                     (Piece::Text(String::new()), true)
                 }
-                '\'' if is_bare => {
-                    (Piece::Text(inner(self.take(pattern!("^'[^']*'")).ok_or(UNPARSED)?).to_owned()), true)
-                }
-                '$' if is_bare && self.rest.starts_with("$'") => {
-                    (unescaped(&inner(self.take(pattern!(r"^\$'(?s:\\.|[^'\\])*'")).ok_or(UNPARSED)?)[1..]), true)
-                }
+                '\'' if is_bare => (
+                    Piece::Text(inner(self.take(pattern!("^'[^']*'")).ok_or(UNPARSED)?).to_owned()),
+                    true,
+                ),
+                '$' if is_bare && self.rest.starts_with("$'") => (
+                    unescaped(
+                        &inner(
+                            self.take(pattern!(r"^\$'(?s:\\.|[^'\\])*'"))
+                                .ok_or(UNPARSED)?,
+                        )[1..],
+                    ),
+                    true,
+                ),
                 '\\' if self.skip("\\\n") => continue,
                 '\\' => {
                     let escape = self.take(pattern!(r"^\\.?")).ok_or(UNPARSED)?;
@@ -131,12 +165,21 @@ impl<'s> Reader<'s> {
                         && (is_bare
                             || escape.ends_with(['$', '`', '\\'])
                             || (context == Context::Quotes && escape.ends_with('"')));
-                    (Piece::Text(escape[usize::from(is_escape)..].to_owned()), true)
+                    (
+                        Piece::Text(escape[usize::from(is_escape)..].to_owned()),
+                        true,
+                    )
                 }
                 '`' => {
-                    let source = inner(self.take(pattern!(r"^`(?s:\\.|[^`\\])*`")).ok_or(UNPARSED)?);
-                    let escapes =
-                        if context == Context::Quotes { pattern!(r#"\\([$`\\"])"#) } else { pattern!(r"\\([$`\\])") };
+                    let source = inner(
+                        self.take(pattern!(r"^`(?s:\\.|[^`\\])*`"))
+                            .ok_or(UNPARSED)?,
+                    );
+                    let escapes = if context == Context::Quotes {
+                        pattern!(r#"\\([$`\\"])"#)
+                    } else {
+                        pattern!(r"\\([$`\\])")
+                    };
                     (
                         parse(&escapes.replace_all(source, "$1"))
                             .map_or(Piece::Unknown, |commands| Piece::Commands(commands.into())),
@@ -154,7 +197,10 @@ impl<'s> Reader<'s> {
                     } else {
                         pattern!(r#"^(?s:.)[^"$`\\]*"#)
                     };
-                    (Piece::Text(self.take(plain).ok_or(UNPARSED)?.to_owned()), !is_bare)
+                    (
+                        Piece::Text(self.take(plain).ok_or(UNPARSED)?.to_owned()),
+                        !is_bare,
+                    )
                 }
             };
             self.parts.push(Part { piece, quoted });
@@ -164,18 +210,22 @@ impl<'s> Reader<'s> {
 
     fn expansion(&mut self) -> Flow<Piece> {
         if let Some(name) = self.take(pattern!(r"^\$([A-Za-z_][A-Za-z0-9_]*|[0-9@*#?$!-])")) {
-            return Ok(Piece::Variable(name[1..].to_owned(), pattern!(r"^(\[|:[aAcehlPqQrstu])").is_match(self.rest)));
+            return Ok(Piece::Variable(
+                name[1..].to_owned(),
+                pattern!(r"^(\[|:[aAcehlPqQrstu])").is_match(self.rest),
+            ));
         }
         if self.rest.starts_with("$((")
-            && let Some(length) =
-                balanced(&self.rest[1..], '(', ')').filter(|length| self.rest[..=*length].ends_with("))"))
+            && let Some(length) = balanced(&self.rest[1..], '(', ')')
+                .filter(|length| self.rest[..=*length].ends_with("))"))
         {
             let expression = self.rest[3..length - 1].to_owned();
             self.rest = &self.rest[length + 1..];
             return Ok(Piece::Arithmetic(expression));
         }
         if self.rest.starts_with("${") {
-            let (taken, rest) = self.rest[1..].split_at(balanced(&self.rest[1..], '{', '}').ok_or(UNPARSED)?);
+            let (taken, rest) =
+                self.rest[1..].split_at(balanced(&self.rest[1..], '{', '}').ok_or(UNPARSED)?);
             self.rest = rest;
             return Ok(Piece::Parameter(inner(taken).to_owned()));
         }
@@ -183,15 +233,24 @@ impl<'s> Reader<'s> {
             return Ok(Piece::Commands(self.commands()?));
         }
         self.skip("$");
-        Ok(if self.rest.starts_with('[') { Piece::Unknown } else { Piece::Text("$".to_owned()) })
+        Ok(if self.rest.starts_with('[') {
+            Piece::Unknown
+        } else {
+            Piece::Text("$".to_owned())
+        })
     }
 
     /// A substitution ends at the first `)` before which its text is a whole script.
     fn commands(&mut self) -> Flow<Rc<[Command]>> {
         // No `)` in the body of a leading heredoc can be the one, which saves trying each.
         let heredoc = pattern!(r#"^\s*cat\s*<<-?\s*['"]?(\w+)['"]?\s*\n"#).captures(self.rest);
-        let from = heredoc.and_then(|found| self.rest.find(&format!("\n{}", &found[1]))).unwrap_or(0);
-        let ends = self.rest[from..].match_indices(')').map(|(at, _)| from + at).take(4 * SCRIPT_DEPTH);
+        let from = heredoc
+            .and_then(|found| self.rest.find(&format!("\n{}", &found[1])))
+            .unwrap_or(0);
+        let ends = self.rest[from..]
+            .match_indices(')')
+            .map(|(at, _)| from + at)
+            .take(4 * SCRIPT_DEPTH);
         let mut whole = ends
             .filter(|end| !self.rest[..*end].ends_with('\\'))
             .filter_map(|end| Some((end, parse(&self.rest[..end]).ok()?)));
@@ -210,7 +269,8 @@ fn balanced(text: &str, open: char, close: char) -> Option<usize> {
     let mut depth = 0usize;
     let mut tokens = pattern!(r#"(?s)\\.|'[^']*'|"(?:\\.|[^"\\])*"|[(){}]"#).find_iter(text);
     let last = tokens.find(|token| {
-        depth = depth + usize::from(token.as_str().starts_with(open)) - usize::from(token.as_str().starts_with(close));
+        depth = depth + usize::from(token.as_str().starts_with(open))
+            - usize::from(token.as_str().starts_with(close));
         depth == 0
     });
     last.map(|token| token.end())
@@ -220,14 +280,21 @@ fn balanced(text: &str, open: char, close: char) -> Option<usize> {
 fn unescaped(source: &str) -> Piece {
     let character = |token: &str| match token.strip_prefix('\\') {
         None => token.chars().next(),
-        Some(hex) if hex.starts_with('x') => {
-            u8::from_str_radix(&hex[1..], 16).ok().filter(|byte| (1..128).contains(byte)).map(char::from)
-        }
-        Some(octal) if octal.starts_with(|c: char| c.is_digit(8)) => {
-            u8::from_str_radix(octal, 8).ok().filter(|byte| (1..128).contains(byte)).map(char::from)
-        }
-        Some(letter) => "ntrabefv\\'\"".find(letter).and_then(|at| "\n\t\r\x07\x08\x1b\x0c\x0b\\'\"".chars().nth(at)),
+        Some(hex) if hex.starts_with('x') => u8::from_str_radix(&hex[1..], 16)
+            .ok()
+            .filter(|byte| (1..128).contains(byte))
+            .map(char::from),
+        Some(octal) if octal.starts_with(|c: char| c.is_digit(8)) => u8::from_str_radix(octal, 8)
+            .ok()
+            .filter(|byte| (1..128).contains(byte))
+            .map(char::from),
+        Some(letter) => "ntrabefv\\'\""
+            .find(letter)
+            .and_then(|at| "\n\t\r\x07\x08\x1b\x0c\x0b\\'\"".chars().nth(at)),
     };
     let tokens = pattern!(r"(?s)\\x[0-9a-fA-F]{1,2}|\\[0-7]{1,3}|\\.|.").find_iter(source);
-    tokens.map(|token| character(token.as_str())).collect::<Option<String>>().map_or(Piece::Unknown, Piece::Text)
+    tokens
+        .map(|token| character(token.as_str()))
+        .collect::<Option<String>>()
+        .map_or(Piece::Unknown, Piece::Text)
 }

@@ -3,14 +3,15 @@
 use std::rc::Rc;
 
 use bashkit::parser::{
-    CaseCommand, CaseTerminator, Command, CommandList, CompoundCommand, ForCommand, ListOperator, Pipeline,
+    CaseCommand, CaseTerminator, Command, CommandList, CompoundCommand, ForCommand, ListOperator,
+    Pipeline,
 };
 
+use super::side_effects::{self, SideEffects};
 use super::state::{Flow, OK, Shell, Status, Stop, Value};
 use super::streams::{Io, Stream};
 use super::syntax::parse;
-use super::weight::{self, Weight};
-use crate::limits::SCRIPT_DEPTH;
+use crate::base::limits::SCRIPT_DEPTH;
 use crate::model::tree::HOLE;
 
 /// Commands joined by `&&` and `||`. Each has the status that it needs of the one before.
@@ -35,14 +36,20 @@ fn chains(commands: &[Command]) -> Vec<Chain<'_>> {
         // A trailing `&` or `;` is parsed as an empty command after it.
         if !matches!(links[..], [(_, Command::Simple(last))] if last.name.to_string().is_empty() && last.assignments.is_empty() && last.redirects.is_empty())
         {
-            chains.push(Chain { links, background: false });
+            chains.push(Chain {
+                links,
+                background: false,
+            });
         }
     }
     let mut found = Vec::new();
     for command in commands {
         match command {
             Command::List(list) => split(list, &mut found),
-            _ => found.push(Chain { links: vec![(None, command)], background: false }),
+            _ => found.push(Chain {
+                links: vec![(None, command)],
+                background: false,
+            }),
         }
     }
     found
@@ -60,37 +67,68 @@ impl Shell<'_> {
         }
         self.stage_begins = false;
         let chains = chains(commands);
-        let weights: Vec<Vec<Weight>> =
-            chains.iter().map(|chain| chain.links.iter().map(|link| weight::of(link.1)).collect()).collect();
+        let weights: Vec<Vec<SideEffects>> = chains
+            .iter()
+            .map(|chain| {
+                chain
+                    .links
+                    .iter()
+                    .map(|link| side_effects::of(link.1))
+                    .collect()
+            })
+            .collect();
         // A function may have any name, even that of a program that only reads.
-        let has_functions =
-            !self.scope.functions.is_empty() || commands.iter().any(|command| matches!(command, Command::Function(_)));
-        let last_effect = weights.iter().rposition(|links| has_functions || links.contains(&Weight::Files));
+        let has_functions = !self.scope.functions.is_empty()
+            || commands
+                .iter()
+                .any(|command| matches!(command, Command::Function(_)));
+        let last_effect = weights
+            .iter()
+            .rposition(|links| has_functions || links.contains(&SideEffects::Files));
         let outer = self.effects_ahead;
         self.depth += 1;
-        let result = chains.iter().zip(&weights).enumerate().try_fold(OK, |_, (index, (chain, weights))| {
-            let ahead = outer || last_effect.is_some_and(|last| last > index || has_functions);
-            if !chain.background {
-                return self.chain(chain, weights, ahead, io);
-            }
-            let doubt = self.world.new_doubt("a command in the background may have changed it", Default::default());
-            self.subshell(|shell| shell.uncertainly(&doubt, |shell| shell.chain(chain, weights, ahead, io))).map(|_| OK)
-        });
+        let result =
+            chains
+                .iter()
+                .zip(&weights)
+                .enumerate()
+                .try_fold(OK, |_, (index, (chain, weights))| {
+                    let ahead =
+                        outer || last_effect.is_some_and(|last| last > index || has_functions);
+                    if !chain.background {
+                        return self.chain(chain, weights, ahead, io);
+                    }
+                    let doubt = self.world.new_doubt(
+                        "a command in the background may have changed it",
+                        Default::default(),
+                    );
+                    self.subshell(|shell| {
+                        shell.uncertainly(&doubt, |shell| shell.chain(chain, weights, ahead, io))
+                    })
+                    .map(|_| OK)
+                });
         self.depth -= 1;
         self.effects_ahead = outer;
         result
     }
 
-    fn chain(&mut self, chain: &Chain<'_>, weights: &[Weight], ahead: bool, io: &Io) -> Flow {
+    fn chain(&mut self, chain: &Chain<'_>, weights: &[SideEffects], ahead: bool, io: &Io) -> Flow {
         let (tested, guessing) = (self.tested, self.guessing);
         let (mut status, mut guessed, mut ran_last) = (OK, false, false);
         for (index, (needs, command)) in chain.links.iter().enumerate() {
-            let rest = weights[index..].iter().copied().max().unwrap_or(Weight::None);
-            self.effects_ahead = ahead || rest == Weight::Files;
+            let rest = weights[index..]
+                .iter()
+                .copied()
+                .max()
+                .unwrap_or(SideEffects::None);
+            self.effects_ahead = ahead || rest == SideEffects::Files;
             ran_last = false;
             if let Some(needs) = *needs {
                 let is_idle = !self.effects_ahead
-                    || (rest == Weight::None && !io.output.is_kept() && !tested && !self.scope.exit_on_error);
+                    || (rest == SideEffects::None
+                        && !io.output.is_kept()
+                        && !tested
+                        && !self.scope.exit_on_error);
                 if status == Status::Unknown && (is_idle || self.unsure) {
                     guessed = true;
                     self.guessing = true;
@@ -105,7 +143,11 @@ impl Shell<'_> {
             self.tested = tested;
             status = match result {
                 // Whether it left is as unknown as whether it ran.
-                Err(Stop::Exit(_) | Stop::Return(_) | Stop::Break(_) | Stop::Continue(_)) if guessed => Status::Unknown,
+                Err(Stop::Exit(_) | Stop::Return(_) | Stop::Break(_) | Stop::Continue(_))
+                    if guessed =>
+                {
+                    Status::Unknown
+                }
                 result => result?,
             };
             self.scope.status = status;
@@ -144,12 +186,18 @@ impl Shell<'_> {
                 let races = self.races;
                 let status = self.simple(simple, io)?;
                 // Some programs refuse to read their own output.
-                Ok(if self.distrusts || self.races > races { Status::Unknown } else { status })
+                Ok(if self.distrusts || self.races > races {
+                    Status::Unknown
+                } else {
+                    status
+                })
             }
             Command::Pipeline(pipeline) => self.pipeline(pipeline, io),
             Command::List(_) => self.sequence(std::slice::from_ref(command), io),
             Command::Function(function) => {
-                self.scope.functions.insert(function.name.clone(), Rc::new((*function.body).clone()));
+                self.scope
+                    .functions
+                    .insert(function.name.clone(), Rc::new((*function.body).clone()));
                 Ok(OK)
             }
             Command::Compound(compound, redirects) => match self.redirect(redirects, io)? {
@@ -186,24 +234,31 @@ impl Shell<'_> {
         self.tested |= pipeline.negated;
         if !self.result_matters(io)
             && self.scope.functions.is_empty()
-            && weight::of_all(&pipeline.commands) == Weight::None
+            && side_effects::of_all(&pipeline.commands) == SideEffects::None
         {
             self.effects_ahead = false;
         }
         let mut statuses = Vec::new();
         let upstream = self.upstream.clone();
-        let first_read = upstream.as_ref().map_or(self.reads.len(), |outer| outer.start);
+        let first_read = upstream
+            .as_ref()
+            .map_or(self.reads.len(), |outer| outer.start);
         let mut stage_io = io.clone();
         for (index, command) in pipeline.commands.iter().enumerate() {
             if pipeline.commands.len() > 1 {
-                let end = upstream.as_ref().filter(|_| index == 0).map_or(self.reads.len(), |outer| outer.end);
+                let end = upstream
+                    .as_ref()
+                    .filter(|_| index == 0)
+                    .map_or(self.reads.len(), |outer| outer.end);
                 (self.upstream, self.stage_begins) = (Some(first_read..end), true);
             }
             if index + 1 < pipeline.commands.len() {
                 let (captured, buffer) = stage_io.captured();
                 statuses.push(self.subshell(|shell| shell.command(command, &captured))?);
                 stage_io = io.with_input(buffer.take());
-            } else if index == 0 || (weight::of(command) == Weight::State && self.is_zsh()) {
+            } else if index == 0
+                || (side_effects::of(command) == SideEffects::State && self.is_zsh())
+            {
                 statuses.push(self.command(command, &stage_io)?);
             } else {
                 statuses.push(self.subshell(|shell| shell.command(command, &stage_io))?);
@@ -211,8 +266,14 @@ impl Shell<'_> {
         }
         (self.effects_ahead, self.tested, self.upstream) = (ahead, tested, upstream);
         let last = statuses.last().copied().unwrap_or(OK);
-        let status =
-            if self.scope.pipefail { statuses.into_iter().rfind(|&status| status != OK).unwrap_or(OK) } else { last };
+        let status = if self.scope.pipefail {
+            statuses
+                .into_iter()
+                .rfind(|&status| status != OK)
+                .unwrap_or(OK)
+        } else {
+            last
+        };
         Ok(match status.succeeded() {
             Some(succeeded) if pipeline.negated => Status::of(!succeeded),
             _ => status,
@@ -222,7 +283,10 @@ impl Shell<'_> {
     /// Whether anything that changes a file could depend on what is printed or returned here.
     pub fn result_matters(&self, io: &Io) -> bool {
         self.effects_ahead
-            && (io.output.is_kept() || self.tested || self.scope.exit_on_error || self.record.text.contains("$?"))
+            && (io.output.is_kept()
+                || self.tested
+                || self.scope.exit_on_error
+                || self.record.text.contains("$?"))
     }
 
     fn compound(&mut self, compound: &CompoundCommand, io: &Io) -> Flow {
@@ -230,25 +294,41 @@ impl Shell<'_> {
             CompoundCommand::BraceGroup(body) => self.sequence(body, io),
             CompoundCommand::Subshell(body) => self.subshell(|shell| shell.sequence(body, io)),
             CompoundCommand::Time(timed) => {
-                let status = timed.command.as_ref().map_or(Ok(OK), |command| self.command(command, io))?;
+                let status = timed
+                    .command
+                    .as_ref()
+                    .map_or(Ok(OK), |command| self.command(command, io))?;
                 self.write(&io.errors, Stream::hole()).map(|()| status)
             }
             CompoundCommand::If(branch) => {
                 let arms = [(&branch.condition, &branch.then_branch)]
                     .into_iter()
                     .chain(branch.elif_branches.iter().map(|(test, body)| (test, body)));
-                self.branch(&arms.collect::<Vec<_>>(), branch.else_branch.as_deref().unwrap_or_default(), io)
+                self.branch(
+                    &arms.collect::<Vec<_>>(),
+                    branch.else_branch.as_deref().unwrap_or_default(),
+                    io,
+                )
             }
             CompoundCommand::For(each) => self.each(each, io),
-            CompoundCommand::While(repeat) => self.repeat(&repeat.body, io, |shell| shell.test(&repeat.condition, io)),
+            CompoundCommand::While(repeat) => {
+                self.repeat(&repeat.body, io, |shell| shell.test(&repeat.condition, io))
+            }
             CompoundCommand::Until(repeat) => self.repeat(&repeat.body, io, |shell| {
-                Ok(shell.test(&repeat.condition, io)?.succeeded().map_or(Status::Unknown, |met| Status::of(!met)))
+                Ok(shell
+                    .test(&repeat.condition, io)?
+                    .succeeded()
+                    .map_or(Status::Unknown, |met| Status::of(!met)))
             }),
             CompoundCommand::ArithmeticFor(each) => {
                 let mut next = each.init.as_str();
                 self.repeat(&each.body, io, |shell| {
                     shell.arithmetic_status(std::mem::replace(&mut next, &each.step), io)?;
-                    if each.condition.trim().is_empty() { Ok(OK) } else { shell.arithmetic_status(&each.condition, io) }
+                    if each.condition.trim().is_empty() {
+                        Ok(OK)
+                    } else {
+                        shell.arithmetic_status(&each.condition, io)
+                    }
                 })
             }
             CompoundCommand::Case(case) => self.case(case, io),
@@ -267,21 +347,38 @@ impl Shell<'_> {
         status
     }
 
-    fn branch(&mut self, arms: &[(&Vec<Command>, &Vec<Command>)], otherwise: &[Command], io: &Io) -> Flow {
-        let Some(((condition, body), others)) = arms.split_first() else { return self.sequence(otherwise, io) };
+    fn branch(
+        &mut self,
+        arms: &[(&Vec<Command>, &Vec<Command>)],
+        otherwise: &[Command],
+        io: &Io,
+    ) -> Flow {
+        let Some(((condition, body), others)) = arms.split_first() else {
+            return self.sequence(otherwise, io);
+        };
         let mut status = self.test(condition, io)?;
-        let guarded = weight::of_all(
-            others.iter().flat_map(|(test, body)| test.iter().chain(*body)).chain(*body).chain(otherwise),
+        let guarded = side_effects::of_all(
+            others
+                .iter()
+                .flat_map(|(test, body)| test.iter().chain(*body))
+                .chain(*body)
+                .chain(otherwise),
         );
         if status == Status::Unknown
-            && (self.unsure || !self.effects_ahead || (guarded == Weight::None && !io.output.is_kept()))
+            && (self.unsure
+                || !self.effects_ahead
+                || (guarded == SideEffects::None && !io.output.is_kept()))
         {
             self.observed.ambiguous = true;
             let doubt = self.doubt("decided a branch, and its result is not known");
             self.uncertainly(&doubt, |shell| shell.sequence(body, io))?;
             return self.uncertainly(&doubt, |shell| shell.branch(others, otherwise, io));
         }
-        if self.decide(&mut status) { self.sequence(body, io) } else { self.branch(others, otherwise, io) }
+        if self.decide(&mut status) {
+            self.sequence(body, io)
+        } else {
+            self.branch(others, otherwise, io)
+        }
     }
 
     /// One pass of a loop's body. `None` ends the loop.
@@ -301,9 +398,14 @@ impl Shell<'_> {
     fn unknown_passes(&mut self, body: &[Command], io: &Io) -> Flow {
         self.observed.ambiguous = true;
         self.write(&io.output, Stream::hole())?;
-        let doubt = self.world.new_doubt("a loop changed it, and how often that ran is not known", Default::default());
+        let doubt = self.world.new_doubt(
+            "a loop changed it, and how often that ran is not known",
+            Default::default(),
+        );
         let passes = if self.unsure { 1 } else { 2 };
-        (0..passes).try_fold(OK, |_, _| self.uncertainly(&doubt, |shell| shell.sequence(body, io)))
+        (0..passes).try_fold(OK, |_, _| {
+            self.uncertainly(&doubt, |shell| shell.sequence(body, io))
+        })
     }
 
     fn each(&mut self, each: &ForCommand, io: &Io) -> Flow {
@@ -322,13 +424,20 @@ impl Shell<'_> {
                 }
                 break;
             }
-            let Some(last) = self.pass(&each.body, io)? else { return Ok(OK) };
+            let Some(last) = self.pass(&each.body, io)? else {
+                return Ok(OK);
+            };
             status = last;
         }
         Ok(status)
     }
 
-    fn repeat(&mut self, body: &[Command], io: &Io, mut goes_on: impl FnMut(&mut Self) -> Flow) -> Flow {
+    fn repeat(
+        &mut self,
+        body: &[Command],
+        io: &Io,
+        mut goes_on: impl FnMut(&mut Self) -> Flow,
+    ) -> Flow {
         let mut status = OK;
         loop {
             match goes_on(self)?.succeeded() {
@@ -337,10 +446,13 @@ impl Shell<'_> {
                 Some(true)
                     if self.effects_ahead
                         && !self.unsure
-                        && (weight::of_all(body) != Weight::None || io.output.is_kept()) => {}
+                        && (side_effects::of_all(body) != SideEffects::None
+                            || io.output.is_kept()) => {}
                 _ => return self.unknown_passes(body, io),
             }
-            let Some(last) = self.pass(body, io)? else { return Ok(OK) };
+            let Some(last) = self.pass(body, io)? else {
+                return Ok(OK);
+            };
             status = last;
         }
     }
@@ -354,7 +466,11 @@ impl Shell<'_> {
             let mut matches = Status::Failed;
             for pattern in &arm.patterns {
                 let status = self.matches(&subject, pattern, io)?;
-                matches = if matches == OK || status.succeeded() == Some(false) { matches } else { status };
+                matches = if matches == OK || status.succeeded() == Some(false) {
+                    matches
+                } else {
+                    status
+                };
             }
             if matches == Status::Unknown && (self.unsure || !self.effects_ahead) {
                 self.unknown_passes(&arm.commands, io)?;

@@ -6,10 +6,10 @@ use super::globs::{TOO_MANY_WORDS, glob, is_glob};
 use super::state::{Dialect, Flow, GUESS, Shell, Status, Value, is_marked};
 use super::streams::{Io, Sink};
 use super::syntax::{Part, Piece, parts};
-use crate::limits::COMMAND_WORDS;
-use crate::model::entry::next_revision;
+use crate::base::limits::COMMAND_WORDS;
+use crate::base::paths::AbsPath;
 use crate::model::tree::HOLE;
-use crate::paths::AbsPath;
+use crate::model::version_id::VersionId;
 
 /// A word being built: its text, and the same as a glob in which quoted characters are escaped.
 #[derive(Default)]
@@ -26,7 +26,13 @@ impl Field {
         self.value.doubt = self.value.doubt.take().or(value.doubt.clone());
         self.begun |= !active || !value.text.is_empty() || value.doubt.is_some();
         for c in value.text.chars() {
-            self.glob.extend((if active { "\\" } else { "\\*?[]" }).contains(c).then_some('\\').into_iter().chain([c]));
+            self.glob.extend(
+                (if active { "\\" } else { "\\*?[]" })
+                    .contains(c)
+                    .then_some('\\')
+                    .into_iter()
+                    .chain([c]),
+            );
         }
     }
 }
@@ -37,7 +43,9 @@ impl Shell<'_> {
         Ok(vec![match &part.piece {
             Piece::Text(text) => Value::sure(text),
             Piece::Variable(_, true) if self.is_zsh() => Value::hole(),
-            Piece::Variable(text, _) | Piece::Parameter(text) => return self.parameter(text, part.quoted, io),
+            Piece::Variable(text, _) | Piece::Parameter(text) => {
+                return self.parameter(text, part.quoted, io);
+            }
             Piece::Arithmetic(source) => self.arithmetic(source, io)?,
             Piece::Commands(commands) => self.substitute(commands, io)?,
             Piece::Process(commands) => {
@@ -52,7 +60,7 @@ impl Shell<'_> {
     }
 
     pub fn temporary_path(&self) -> AbsPath {
-        AbsPath::new(&format!("/tmp/.ccrecover/{}", next_revision()))
+        AbsPath::new(&format!("/tmp/.ccrecover/{}", VersionId::next()))
     }
 
     fn substitute(&mut self, commands: &[Command], io: &Io) -> Flow<Value> {
@@ -63,8 +71,12 @@ impl Shell<'_> {
                 shell.scope.exit_on_error && (shell.scope.dialect == Dialect::Sh || shell.is_zsh());
             match commands {
                 // `$(< file)`
-                [Command::Simple(only)] if only.name.to_string().is_empty() && only.assignments.is_empty() => {
-                    let Some(opened) = shell.redirect(&only.redirects, &captured)? else { return Ok(Status::Failed) };
+                [Command::Simple(only)]
+                    if only.name.to_string().is_empty() && only.assignments.is_empty() =>
+                {
+                    let Some(opened) = shell.redirect(&only.redirects, &captured)? else {
+                        return Ok(Status::Failed);
+                    };
                     shell.run(&["cat".to_owned()], &opened)
                 }
                 _ => shell.sequence(commands, &captured),
@@ -101,14 +113,33 @@ impl Shell<'_> {
             .filter_map(Part::as_bare)
             .any(|text| text.contains(":~") || (text.contains("=~/") && !text.starts_with('-')))
         {
-            return vec![Part { piece: Piece::Unknown, quoted: true }];
+            return vec![Part {
+                piece: Piece::Unknown,
+                quoted: true,
+            }];
         }
-        if let Some(rest) =
-            parts.first().and_then(Part::as_bare).and_then(|text| text.strip_prefix('~')).map(str::to_owned)
+        if let Some(rest) = parts
+            .first()
+            .and_then(Part::as_bare)
+            .and_then(|text| text.strip_prefix('~'))
+            .map(str::to_owned)
         {
             let is_own = rest.starts_with('/') || (rest.is_empty() && parts.len() == 1);
-            let home = if is_own { Piece::Text(self.variable("HOME").text) } else { Piece::Unknown };
-            parts.splice(..1, [Part { piece: home, quoted: true }, Part::bare(rest)]);
+            let home = if is_own {
+                Piece::Text(self.variable("HOME").text)
+            } else {
+                Piece::Unknown
+            };
+            parts.splice(
+                ..1,
+                [
+                    Part {
+                        piece: home,
+                        quoted: true,
+                    },
+                    Part::bare(rest),
+                ],
+            );
         }
         parts
     }
@@ -123,11 +154,19 @@ impl Shell<'_> {
         })
     }
 
-    pub fn expand_all<'w>(&mut self, words: impl IntoIterator<Item = &'w Word>, io: &Io) -> Flow<Vec<Value>> {
+    pub fn expand_all<'w>(
+        &mut self,
+        words: impl IntoIterator<Item = &'w Word>,
+        io: &Io,
+    ) -> Flow<Vec<Value>> {
         let (mut values, mut bytes) = (Vec::new(), 0);
         for word in words {
             for parts in self.expand_braces(parts(word)?)? {
-                for field in self.fields(&self.with_home(parts), io)?.into_iter().filter(|field| field.begun) {
+                for field in self
+                    .fields(&self.with_home(parts), io)?
+                    .into_iter()
+                    .filter(|field| field.begun)
+                {
                     bytes += field.value.text.len();
                     Self::check_size(bytes)?;
                     if is_glob(&field.glob) {
@@ -160,16 +199,28 @@ impl Shell<'_> {
                 let is_whole = part.quoted
                     || !value.text.contains(is_special)
                     || (!matches!(part.piece, Piece::Commands(_)) && self.is_zsh());
-                if !part.quoted && (is_marked(&separators) || (!is_whole && !separators.trim_ascii().is_empty())) {
+                if !part.quoted
+                    && (is_marked(&separators)
+                        || (!is_whole && !separators.trim_ascii().is_empty()))
+                {
                     field.push(&Value::hole(), false);
                 } else if is_whole {
                     field.push(&value, !part.quoted && value.text.is_empty());
                 } else {
-                    for (number, piece) in
-                        value.text.split(|c| separators.contains(c)).enumerate().take(COMMAND_WORDS + 2)
+                    for (number, piece) in value
+                        .text
+                        .split(|c| separators.contains(c))
+                        .enumerate()
+                        .take(COMMAND_WORDS + 2)
                     {
                         done.extend((number > 0).then(|| std::mem::take(&mut field)));
-                        field.push(&Value { text: piece.to_owned(), doubt: value.doubt.clone() }, true);
+                        field.push(
+                            &Value {
+                                text: piece.to_owned(),
+                                doubt: value.doubt.clone(),
+                            },
+                            true,
+                        );
                     }
                 }
                 if done.len() > COMMAND_WORDS {
@@ -186,21 +237,29 @@ impl Shell<'_> {
         let mut field = Field::default();
         for part in parts {
             let value = Value::joined(self.values(part, io)?);
-            let is_literal = part.quoted || (part.as_bare().is_none() && is_glob(&value.text) && self.is_zsh());
+            let is_literal =
+                part.quoted || (part.as_bare().is_none() && is_glob(&value.text) && self.is_zsh());
             field.push(&value, !is_literal);
         }
-        let is_extended = parts.iter().filter_map(Part::as_bare).any(|text| text.contains('('));
+        let is_extended = parts
+            .iter()
+            .filter_map(Part::as_bare)
+            .any(|text| text.contains('('));
         let is_known = field.value.doubt.is_none() && !is_marked(&field.glob) && !is_extended;
-        Ok((is_known && (subject.is_ascii() || !field.glob.contains(['?', '[']))).then_some(field.glob))
+        Ok(
+            (is_known && (subject.is_ascii() || !field.glob.contains(['?', '['])))
+                .then_some(field.glob),
+        )
     }
 
     /// Whether a value matches a pattern of `case` or `[[ == ]]`.
     pub fn matches(&mut self, subject: &Value, pattern: &Word, io: &Io) -> Flow {
         Ok(match self.glob_of(&parts(pattern)?, &subject.text, io)? {
             Some(text) if text == "*" => Status::of(true),
-            Some(text) if subject.doubt.is_none() && !is_marked(&subject.text) => {
-                glob(&text).map_or(Status::Unknown, |glob| Status::of(glob.is_match(&subject.text)))
-            }
+            Some(text) if subject.doubt.is_none() && !is_marked(&subject.text) => glob(&text)
+                .map_or(Status::Unknown, |glob| {
+                    Status::of(glob.is_match(&subject.text))
+                }),
             _ => Status::Unknown,
         })
     }

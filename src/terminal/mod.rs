@@ -11,8 +11,8 @@ use std::{env, fmt, thread};
 use anyhow::{Result, anyhow, bail};
 use clap::ValueEnum;
 
-use crate::output::writer::{Writer, mode};
-use crate::text::one_line;
+use crate::base::text::one_line;
+use crate::base::writer::{Writer, mode};
 
 /// Some terminals stay in the foreground as the new window, and macOS may be asking for permission.
 const LAUNCH_WAIT: Duration = Duration::from_secs(3);
@@ -39,7 +39,8 @@ pub enum Terminal {
 
 impl fmt::Display for Terminal {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.to_possible_value().map_or(Ok(()), |value| formatter.write_str(value.get_name()))
+        self.to_possible_value()
+            .map_or(Ok(()), |value| formatter.write_str(value.get_name()))
     }
 }
 
@@ -64,8 +65,12 @@ impl Terminal {
     /// Multiplexers come first, since the outer terminal's variables leak into them. `TERM_PROGRAM` comes
     /// next: a terminal started from another inherits that one's other variables.
     fn from_variables(variable: impl Fn(&str) -> Option<String>) -> Option<Self> {
-        let first_set =
-            |marks: &[(&str, Self)]| marks.iter().find(|(name, _)| variable(name).is_some()).map(|mark| mark.1);
+        let first_set = |marks: &[(&str, Self)]| {
+            marks
+                .iter()
+                .find(|(name, _)| variable(name).is_some())
+                .map(|mark| mark.1)
+        };
         let program = || match variable("TERM_PROGRAM")?.as_str() {
             "WezTerm" => Some(Self::Wezterm),
             "ghostty" => Some(Self::Ghostty),
@@ -74,27 +79,44 @@ impl Terminal {
             _ => None,
         };
         let kitty = || (variable("TERM")? == "xterm-kitty").then_some(Self::Kitty);
-        first_set(&[("TMUX", Self::Tmux), ("ZELLIJ", Self::Zellij)]).or_else(kitty).or_else(program).or_else(|| {
-            first_set(&[
-                ("KITTY_WINDOW_ID", Self::Kitty),
-                ("WEZTERM_PANE", Self::Wezterm),
-                ("GNOME_TERMINAL_SCREEN", Self::Gnome),
-                ("KONSOLE_VERSION", Self::Konsole),
-                ("WT_SESSION", Self::Windows),
-            ])
-        })
+        first_set(&[("TMUX", Self::Tmux), ("ZELLIJ", Self::Zellij)])
+            .or_else(kitty)
+            .or_else(program)
+            .or_else(|| {
+                first_set(&[
+                    ("KITTY_WINDOW_ID", Self::Kitty),
+                    ("WEZTERM_PANE", Self::Wezterm),
+                    ("GNOME_TERMINAL_SCREEN", Self::Gnome),
+                    ("KONSOLE_VERSION", Self::Konsole),
+                    ("WT_SESSION", Self::Windows),
+                ])
+            })
     }
 
     /// Tries each of the driver's commands until one succeeds.
     pub(crate) fn open(self, tab: &Tab<'_>) -> Result<()> {
-        let host = drivers::Host { macos: cfg!(target_os = "macos"), wsl: variable("WSL_DISTRO_NAME") };
+        let host = drivers::Host {
+            macos: cfg!(target_os = "macos"),
+            wsl: variable("WSL_DISTRO_NAME"),
+        };
         if self == Self::Zellij {
-            Writer::open(tab.scratch)?.write(drivers::LAYOUT, drivers::layout(tab).as_bytes(), mode::PRIVATE)?;
+            Writer::open(tab.scratch)?.write(
+                drivers::LAYOUT,
+                drivers::layout(tab).as_bytes(),
+                mode::PRIVATE,
+            )?;
         }
         let mut failure = anyhow!("{self} has no way to open a tab");
         let commands = drivers::commands(self, tab, &host);
         for (tried, command) in (1..).zip(&commands) {
-            match launch(command, if tried < commands.len() { REQUEST_WAIT } else { LAUNCH_WAIT }) {
+            match launch(
+                command,
+                if tried < commands.len() {
+                    REQUEST_WAIT
+                } else {
+                    LAUNCH_WAIT
+                },
+            ) {
                 Ok(()) => return Ok(()),
                 Err(error) => failure = error,
             }
@@ -105,11 +127,17 @@ impl Terminal {
 
 /// Succeeds if the command does, or is still running after `wait`.
 fn launch(words: &[String], wait: Duration) -> Result<()> {
-    let Some((program, arguments)) = words.split_first() else { bail!("there is no command") };
+    let Some((program, arguments)) = words.split_first() else {
+        bail!("there is no command")
+    };
     // A file, not a pipe: a new window would hold a pipe open for as long as it lives.
     let mut errors = tempfile::tempfile()?;
     let mut command = Command::new(program);
-    command.args(arguments).stdin(Stdio::null()).stdout(Stdio::null()).stderr(errors.try_clone()?);
+    command
+        .args(arguments)
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(errors.try_clone()?);
     let mut child = command.spawn().map_err(|error| match error.kind() {
         ErrorKind::NotFound => anyhow!("{program} is not on PATH"),
         _ => anyhow!("cannot start {program}: {error}"),
@@ -121,9 +149,18 @@ fn launch(words: &[String], wait: Duration) -> Result<()> {
             Some(status) if status.success() => break,
             Some(status) => {
                 let mut said = Vec::new();
-                errors.rewind().and_then(|()| errors.take(4096).read_to_end(&mut said))?;
+                errors
+                    .rewind()
+                    .and_then(|()| errors.take(4096).read_to_end(&mut said))?;
                 let said = one_line(&String::from_utf8_lossy(&said), 200);
-                bail!("{program} failed: {}", if said.is_empty() { status.to_string() } else { said });
+                bail!(
+                    "{program} failed: {}",
+                    if said.is_empty() {
+                        status.to_string()
+                    } else {
+                        said
+                    }
+                );
             }
         }
     }
@@ -138,9 +175,18 @@ mod tests {
     fn the_innermost_terminal_is_detected() {
         let cases = [
             ("TMUX=x TERM_PROGRAM=iTerm.app", Some(Terminal::Tmux)),
-            ("ZELLIJ=0 TERM=xterm-kitty KITTY_WINDOW_ID=1", Some(Terminal::Zellij)),
-            ("TERM=xterm-kitty TERM_PROGRAM=Apple_Terminal", Some(Terminal::Kitty)),
-            ("TERM_PROGRAM=ghostty GNOME_TERMINAL_SCREEN=x", Some(Terminal::Ghostty)),
+            (
+                "ZELLIJ=0 TERM=xterm-kitty KITTY_WINDOW_ID=1",
+                Some(Terminal::Zellij),
+            ),
+            (
+                "TERM=xterm-kitty TERM_PROGRAM=Apple_Terminal",
+                Some(Terminal::Kitty),
+            ),
+            (
+                "TERM_PROGRAM=ghostty GNOME_TERMINAL_SCREEN=x",
+                Some(Terminal::Ghostty),
+            ),
             ("WEZTERM_PANE=0", Some(Terminal::Wezterm)),
             ("TERM_PROGRAM=iTerm.app", Some(Terminal::Iterm2)),
             ("TERM_PROGRAM=Apple_Terminal", Some(Terminal::Apple)),
@@ -150,8 +196,10 @@ mod tests {
             ("TERM_PROGRAM=vscode VTE_VERSION=7000", None),
         ];
         for (set, expected) in cases {
-            let variable =
-                |name: &str| set.split(' ').find_map(|it| Some(it.strip_prefix(name)?.strip_prefix('=')?.to_owned()));
+            let variable = |name: &str| {
+                set.split(' ')
+                    .find_map(|it| Some(it.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
+            };
             assert_eq!(Terminal::from_variables(variable), expected, "{set}");
         }
     }

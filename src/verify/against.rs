@@ -5,10 +5,10 @@ use std::path::Path;
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::error::hinted;
+use crate::base::error::hinted;
+use crate::base::writer::{Existing, Writer};
 use crate::git::object::Id;
 use crate::git::repository::Repository;
-use crate::output::writer::{Existing, Writer};
 
 pub enum Other {
     Folder(Writer),
@@ -50,15 +50,27 @@ impl Other {
 
     pub(super) fn compare(&self, path: &str, own: &[u8]) -> Comparison {
         let is_same = match self {
-            Self::Folder(folder) => folder.existing(path).ok().flatten().map(|existing| match existing {
-                Existing::File { bytes, .. } => bytes == own,
-                Existing::Link(target) => target.as_os_str().as_encoded_bytes() == own,
-                Existing::Other => false,
-            }),
-            Self::Commit(repository, commit) => {
-                repository.entry(*commit, path).map(|(_, blob)| repository.blob(blob).is_some_and(|bytes| bytes == own))
+            Self::Folder(folder) => {
+                folder
+                    .existing(path)
+                    .ok()
+                    .flatten()
+                    .map(|existing| match existing {
+                        Existing::File { bytes, .. } => bytes == own,
+                        Existing::Link(target) => target.as_os_str().as_encoded_bytes() == own,
+                        Existing::Other => false,
+                    })
             }
+            Self::Commit(repository, commit) => repository
+                .entry(*commit, path)
+                .map(|(_, blob)| repository.blob(blob).is_some_and(|bytes| bytes == own)),
         };
-        is_same.map_or(Comparison::NotThere, |is_same| if is_same { Comparison::Same } else { Comparison::Differs })
+        is_same.map_or(Comparison::NotThere, |is_same| {
+            if is_same {
+                Comparison::Same
+            } else {
+                Comparison::Differs
+            }
+        })
     }
 }

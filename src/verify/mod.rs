@@ -10,19 +10,19 @@ use anyhow::Result;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use crate::base::secrets::{self, Secret};
+use crate::base::text::sha256_hex;
+use crate::base::writer::{Existing, Writer};
+use crate::deliver::receipt::{FileRecord, Receipt};
 use crate::model::entry::Mode;
-use crate::output::receipt::{FileRecord, Receipt};
-use crate::output::writer::{Existing, Writer};
-use crate::replay::Status;
-use crate::secrets::{self, Secret};
-use crate::text::sha256_hex;
+use crate::model::status::FileStatus;
 use against::{Comparison, Other};
 use syntax::Syntax;
 
 #[derive(Serialize)]
 pub struct Checked {
     pub path: String,
-    pub status: Status,
+    pub status: FileStatus,
     /// `None` for a file that the replay had no bytes for.
     pub receipt: Option<Integrity>,
     pub against: Option<Comparison>,
@@ -41,16 +41,27 @@ pub enum Integrity {
 
 pub fn check(folder: &Path, receipt: &Receipt, other: Option<&Other>) -> Result<Vec<Checked>> {
     let writer = Writer::open(folder)?;
-    let own = receipt.files.par_iter().map(|record| check_file(&writer, record, other));
-    let aside = receipt.aside.par_iter().flat_map(|aside| &aside.files).map(|record| check_file(&writer, record, None));
+    let own = receipt
+        .files
+        .par_iter()
+        .map(|record| check_file(&writer, record, other));
+    let aside = receipt
+        .aside
+        .par_iter()
+        .flat_map(|aside| &aside.files)
+        .map(|record| check_file(&writer, record, None));
     Ok(own.chain(aside).collect())
 }
 
 fn check_file(writer: &Writer, record: &FileRecord, other: Option<&Other>) -> Checked {
     let found = record.written.as_ref().map(|place| writer.existing(place));
     let content = match &found {
-        Some(Ok(Some(Existing::File { bytes, executable }))) => Some((&bytes[..], Mode::executable_if(*executable))),
-        Some(Ok(Some(Existing::Link(target)))) => Some((target.as_os_str().as_encoded_bytes(), Mode::Link)),
+        Some(Ok(Some(Existing::File { bytes, executable }))) => {
+            Some((&bytes[..], Mode::executable_if(*executable)))
+        }
+        Some(Ok(Some(Existing::Link(target)))) => {
+            Some((target.as_os_str().as_encoded_bytes(), Mode::Link))
+        }
         _ => None,
     };
     let has_its_mode = |mode: Mode| {
@@ -60,7 +71,11 @@ fn check_file(writer: &Writer, record: &FileRecord, other: Option<&Other>) -> Ch
             || record.assumed.iter().any(|what| what == "mode")
     };
     let integrity = found.as_ref().map(|found| match (found, content) {
-        (_, Some((bytes, mode))) if record.sha256 == Some(sha256_hex(bytes)) && has_its_mode(mode) => Integrity::Intact,
+        (_, Some((bytes, mode)))
+            if record.sha256 == Some(sha256_hex(bytes)) && has_its_mode(mode) =>
+        {
+            Integrity::Intact
+        }
         (Ok(None), _) => Integrity::Gone,
         (Ok(Some(_)), _) => Integrity::Changed,
         (Err(_), _) => Integrity::Unreadable,
@@ -70,18 +85,30 @@ fn check_file(writer: &Writer, record: &FileRecord, other: Option<&Other>) -> Ch
     let secrets = match (integrity, bytes) {
         (Some(Integrity::Intact), Some(bytes)) => {
             let again = secrets::find(bytes, &BTreeSet::new()).into_iter();
-            let unlisted = again.filter(|secret| record.secrets.iter().all(|listed| listed.line != secret.line));
+            let unlisted = again.filter(|secret| {
+                record
+                    .secrets
+                    .iter()
+                    .all(|listed| listed.line != secret.line)
+            });
             record.secrets.iter().cloned().chain(unlisted).collect()
         }
         (_, Some(bytes)) => secrets::find(bytes, &BTreeSet::new()),
         (_, None) => Vec::new(),
     };
     Checked {
-        path: record.written.clone().unwrap_or_else(|| record.path.clone()),
+        path: record
+            .written
+            .clone()
+            .unwrap_or_else(|| record.path.clone()),
         status: record.status,
         receipt: integrity,
-        against: other.zip(bytes).map(|(other, bytes)| other.compare(&record.path, bytes)),
-        syntax: content.filter(|(_, mode)| *mode != Mode::Link).map(|(bytes, _)| syntax::check(&record.path, bytes)),
+        against: other
+            .zip(bytes)
+            .map(|(other, bytes)| other.compare(&record.path, bytes)),
+        syntax: content
+            .filter(|(_, mode)| *mode != Mode::Link)
+            .map(|(bytes, _)| syntax::check(&record.path, bytes)),
         secrets,
     }
 }

@@ -6,14 +6,21 @@ use std::process::{Command, Stdio};
 use serde::Serialize;
 use serde::de::IgnoredAny;
 
-use crate::text::{among, one_line, pattern};
+use crate::base::text::{among, one_line, pattern};
 
 #[derive(Clone, Serialize)]
 #[serde(tag = "result", rename_all = "kebab-case")]
 pub enum Syntax {
-    Valid { checker: &'static str },
-    Invalid { checker: &'static str, message: String },
-    NotInstalled { checker: &'static str },
+    Valid {
+        checker: &'static str,
+    },
+    Invalid {
+        checker: &'static str,
+        message: String,
+    },
+    NotInstalled {
+        checker: &'static str,
+    },
     NoChecker,
 }
 
@@ -32,20 +39,38 @@ pub fn check(path: &str, bytes: &[u8]) -> Syntax {
     };
     // Their tools allow comments in these.
     let is_relaxed_json =
-        pattern!(r"(^|/)([jt]sconfig[^/]*|\.vscode/[^/]+|\.?devcontainer|\.eslintrc)\.json$").is_match(path);
+        pattern!(r"(^|/)([jt]sconfig[^/]*|\.vscode/[^/]+|\.?devcontainer|\.eslintrc)\.json$")
+            .is_match(path);
     match extension {
-        "json" | "ipynb" if !is_relaxed_json => {
-            verdict("JSON", serde_json::from_str::<IgnoredAny>(text).err().map(|error| error.to_string()))
-        }
-        "toml" => verdict("TOML", text.parse::<toml::Table>().err().map(|error| error.message().to_owned())),
+        "json" | "ipynb" if !is_relaxed_json => verdict(
+            "JSON",
+            serde_json::from_str::<IgnoredAny>(text)
+                .err()
+                .map(|error| error.to_string()),
+        ),
+        "toml" => verdict(
+            "TOML",
+            text.parse::<toml::Table>()
+                .err()
+                .map(|error| error.message().to_owned()),
+        ),
         "js" | "mjs" | "cjs" => {
-            let as_kind = |kind: &str| run("node", &["--check", &format!("--input-type={kind}")], bytes);
-            match as_kind(if extension == "cjs" { "commonjs" } else { "module" }) {
-                Syntax::Invalid { .. } if extension == "js" && matches!(as_kind("commonjs"), Syntax::Valid { .. }) => {
+            let as_kind =
+                |kind: &str| run("node", &["--check", &format!("--input-type={kind}")], bytes);
+            match as_kind(if extension == "cjs" {
+                "commonjs"
+            } else {
+                "module"
+            }) {
+                Syntax::Invalid { .. }
+                    if extension == "js" && matches!(as_kind("commonjs"), Syntax::Valid { .. }) =>
+                {
                     verdict("node", None)
                 }
                 // Node cannot parse JSX, which many projects keep in .js files.
-                Syntax::Invalid { message, .. } if message.contains("Unexpected token '<'") => Syntax::NoChecker,
+                Syntax::Invalid { message, .. } if message.contains("Unexpected token '<'") => {
+                    Syntax::NoChecker
+                }
                 result => result,
             }
         }
@@ -62,15 +87,23 @@ pub fn check(path: &str, bytes: &[u8]) -> Syntax {
 fn verdict(checker: &'static str, error: Option<String>) -> Syntax {
     error.map_or(Syntax::Valid { checker }, |message| Syntax::Invalid {
         checker,
-        message: one_line(&crate::secrets::mask(&message), 200),
+        message: one_line(&crate::base::secrets::mask(&message), 200),
     })
 }
 
 fn run(checker: &'static str, arguments: &[&str], input: &[u8]) -> Syntax {
     let mut command = Command::new(checker);
     // These variables name code to run first.
-    command.args(arguments).env_remove("NODE_OPTIONS").env_remove("BASH_ENV");
-    let Ok(mut child) = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn() else {
+    command
+        .args(arguments)
+        .env_remove("NODE_OPTIONS")
+        .env_remove("BASH_ENV");
+    let Ok(mut child) = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped())
+        .spawn()
+    else {
         return Syntax::NotInstalled { checker };
     };
     let stdin = child.stdin.take();
@@ -78,8 +111,16 @@ fn run(checker: &'static str, arguments: &[&str], input: &[u8]) -> Syntax {
         scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input)));
         child.wait_with_output()
     });
-    let Ok(output) = output else { return Syntax::NotInstalled { checker } };
+    let Ok(output) = output else {
+        return Syntax::NotInstalled { checker };
+    };
     let errors = String::from_utf8_lossy(&output.stderr);
-    let message = errors.lines().find(|line| pattern!(r"^\w*Error\b").is_match(line)).or_else(|| errors.lines().next());
-    verdict(checker, (!output.status.success()).then(|| message.unwrap_or_default().to_owned()))
+    let message = errors
+        .lines()
+        .find(|line| pattern!(r"^\w*Error\b").is_match(line))
+        .or_else(|| errors.lines().next());
+    verdict(
+        checker,
+        (!output.status.success()).then(|| message.unwrap_or_default().to_owned()),
+    )
 }

@@ -15,30 +15,48 @@ fn each_fuzz_target_gets_a_seed_past_its_parser() {
     const INSIDE: &str = "CCRECOVER_TEST_INSIDE_SANDBOX";
     if std::env::var_os(INSIDE).is_some() {
         for target in &targets::TARGETS {
-            assert!((target.seeds)().iter().any(|seed| (target.run)(seed)), "{}", target.name);
+            assert!(
+                (target.seeds)().iter().any(|seed| (target.run)(seed)),
+                "{}",
+                target.name
+            );
         }
         return;
     }
     let sandbox = Sandbox::new();
     let mut again = sandbox.program(std::env::current_exe().unwrap().to_str().unwrap());
-    again.arg("each_fuzz_target_gets").env(INSIDE, "1").env("TMPDIR", &sandbox.root);
+    again
+        .arg("each_fuzz_target_gets")
+        .env(INSIDE, "1")
+        .env("TMPDIR", &sandbox.root);
     let printed = String::from_utf8(again.output().unwrap().stdout).unwrap();
     assert!(printed.contains("1 passed"), "{printed}");
 }
 
 #[test]
 fn millions_of_damaged_lines_fit_in_memory() {
-    assert_warns(&replay_around("yes x | head -n 3000000 >> $file"), "more damaged lines");
+    assert_warns(
+        &replay_around("yes x | head -n 3000000 >> $file"),
+        "more damaged lines",
+    );
 }
 
 #[test]
 fn a_recorded_diff_may_name_any_line() {
     let mut story = Story::new();
-    let (path, hunk) =
-        (story.path("a.txt"), json!({"oldStart": u64::MAX, "newStart": u64::MAX, "lines": ["-x", "+y"]}));
+    let (path, hunk) = (
+        story.path("a.txt"),
+        json!({"oldStart": u64::MAX, "newStart": u64::MAX, "lines": ["-x", "+y"]}),
+    );
     story.read_lines("a.txt", "a\nb\nc\n", 1, 2);
-    story.ask("Edit", json!({"file_path": path, "old_string": "x", "new_string": "y"}));
-    story.answer("Updated.", json!({"filePath": path, "structuredPatch": [hunk]}));
+    story.ask(
+        "Edit",
+        json!({"file_path": path, "old_string": "x", "new_string": "y"}),
+    );
+    story.answer(
+        "Updated.",
+        json!({"filePath": path, "structuredPatch": [hunk]}),
+    );
     assert_eq!(story.replay(&[]).status("a.txt"), "partial");
 }
 
@@ -50,7 +68,9 @@ fn edits_that_swell_every_piece_of_a_partial_file_fit_in_memory() {
     }
     let input = json!({"file_path": story.path("a.txt"), "old_string": "a", "new_string": "a".repeat(5000), "replace_all": true});
     for _ in 0..2 {
-        story.ask("Edit", input.clone()).answer("Updated.", json!({}));
+        story
+            .ask("Edit", input.clone())
+            .answer("Updated.", json!({}));
     }
     story.save(&sandbox);
     assert_eq!(replay_capped(sandbox).status("a.txt"), "partial");
@@ -58,8 +78,14 @@ fn edits_that_swell_every_piece_of_a_partial_file_fit_in_memory() {
 
 #[test]
 fn many_lines_are_added_to_a_long_file_with_mixed_endings() {
-    let (old, added) = (format!("a\r\n{}end\n", "b\n".repeat(50_000)), "c\n".repeat(50_000));
-    let replayed = Story::new().write("a.txt", &old).edit("a.txt", "end\n", &format!("end\n{added}")).replay(&[]);
+    let (old, added) = (
+        format!("a\r\n{}end\n", "b\n".repeat(50_000)),
+        "c\n".repeat(50_000),
+    );
+    let replayed = Story::new()
+        .write("a.txt", &old)
+        .edit("a.txt", "end\n", &format!("end\n{added}"))
+        .replay(&[]);
     assert!(replayed.text("a.txt") == old + &added);
 }
 
@@ -68,7 +94,9 @@ fn a_time_at_the_end_of_the_calendar_is_passed_over() {
     for time in ["+262142-12-31T23:59:59.999Z", "-262143-01-01T00:00:00Z"] {
         let mut story = Story::new();
         story.write("a.txt", "one\n").read("a.txt", "two\n");
-        story.records[2..].iter_mut().for_each(|record| record["timestamp"] = time.into());
+        story.records[2..]
+            .iter_mut()
+            .for_each(|record| record["timestamp"] = time.into());
         assert_eq!(story.replay(&[]).exact("a.txt"), "two\n");
     }
 }
@@ -82,6 +110,11 @@ fn a_bundles_counts_may_be_any_numbers() {
         *fields["contents"].get_mut(count).unwrap() = u64::MAX.into();
     }
     sandbox.write(&receipt, fields.to_string());
-    let run = sandbox.run(&["restore", receipt.trim_end_matches("receipt.json"), "--out", "out"]);
+    let run = sandbox.run(&[
+        "restore",
+        receipt.trim_end_matches("receipt.json"),
+        "--out",
+        "out",
+    ]);
     assert!(sandbox.path("out/a.txt").exists(), "{run:#?}");
 }

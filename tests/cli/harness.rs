@@ -49,14 +49,19 @@ impl Sandbox {
             "[user]\nname = Dev\nemail = dev@example.com\n[init]\ndefaultBranch = main\n",
         )
         .unwrap();
-        Self { _directory: directory, root }
+        Self {
+            _directory: directory,
+            root,
+        }
     }
 
     /// A sandbox that holds `fixtures/<archive>`, unpacked.
     pub fn unpack(archive: &str) -> Self {
         let sandbox = Self::new();
         let file = fs::File::open(fixture(archive)).unwrap();
-        tar::Archive::new(flate2::read::GzDecoder::new(file)).unpack(&sandbox.root).unwrap();
+        tar::Archive::new(flate2::read::GzDecoder::new(file))
+            .unpack(&sandbox.root)
+            .unwrap();
         sandbox
     }
 
@@ -78,15 +83,24 @@ impl Sandbox {
     /// Any program, confined to this sandbox's home.
     pub fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().env("PATH", std::env::var_os("PATH").unwrap());
-        command.env("HOME", &self.root).env("TZ", "UTC").env("LANG", "C.UTF-8").env("GIT_CONFIG_NOSYSTEM", "1");
+        command
+            .env_clear()
+            .env("PATH", std::env::var_os("PATH").unwrap());
+        command
+            .env("HOME", &self.root)
+            .env("TZ", "UTC")
+            .env("LANG", "C.UTF-8")
+            .env("GIT_CONFIG_NOSYSTEM", "1");
         command.current_dir(&self.root).stdin(Stdio::null());
         command
     }
 
     pub fn ccrecover(&self, arguments: &[&str]) -> Command {
         let mut command = self.program(env!("CARGO_BIN_EXE_ccrecover"));
-        command.arg("--claude-dir").arg(self.path("claude")).args(arguments);
+        command
+            .arg("--claude-dir")
+            .arg(self.path("claude"))
+            .args(arguments);
         command
     }
 
@@ -98,12 +112,20 @@ impl Sandbox {
     pub fn run_unprivileged(&self, arguments: &[&str]) -> Run {
         const NOBODY: u32 = 65534;
         // The build directory may be closed to that user.
-        self.sh(&format!("chmod go+rx .; [ -e ccrecover ] || cp '{}' ccrecover", env!("CARGO_BIN_EXE_ccrecover")));
+        self.sh(&format!(
+            "chmod go+rx .; [ -e ccrecover ] || cp '{}' ccrecover",
+            env!("CARGO_BIN_EXE_ccrecover")
+        ));
         let mut command = self.program(self.path("ccrecover").to_str().unwrap());
         if rustix::process::geteuid().is_root() {
             command.uid(NOBODY).gid(NOBODY);
         }
-        command.args(["--claude-dir", "claude"]).args(arguments).output().unwrap().into()
+        command
+            .args(["--claude-dir", "claude"])
+            .args(arguments)
+            .output()
+            .unwrap()
+            .into()
     }
 
     /// Runs a bash script that must succeed, and returns what it printed.
@@ -115,10 +137,13 @@ impl Sandbox {
 
     /// What a user would see, with this sandbox's path as `~`, for snapshots.
     pub fn screen(&self, run: &Run) -> String {
-        format!("{}{}[exit {}]", run.stderr, run.stdout, run.code).replace(self.root.to_str().unwrap(), "~")
+        format!("{}{}[exit {}]", run.stderr, run.stdout, run.code)
+            .replace(self.root.to_str().unwrap(), "~")
     }
 }
 
 pub fn fixture(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(path)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("fixtures")
+        .join(path)
 }

@@ -5,6 +5,7 @@
 mod commits;
 mod findings;
 mod harness;
+mod layers;
 mod limits;
 mod locate;
 mod modelled_git;
@@ -18,5 +19,8 @@ mod shell;
 #[test]
 fn the_version_is_printed() {
     let run = harness::Sandbox::new().run(&["--version"]);
-    assert_eq!((run.code, run.stdout.trim()), (0, concat!("ccrecover ", env!("CARGO_PKG_VERSION"))));
+    assert_eq!(
+        (run.code, run.stdout.trim()),
+        (0, concat!("ccrecover ", env!("CARGO_PKG_VERSION")))
+    );
 }

@@ -11,10 +11,18 @@ const UPDATE: &str = "UPDATE_DOCS";
 fn helps(sandbox: &Sandbox, words: &[&str]) -> Vec<(String, String)> {
     let run = sandbox.run(&[words, &["--help"]].concat());
     assert_eq!(run.code, 0, "{run:#?}");
-    let listed = run.stdout.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let listed = run
+        .stdout
+        .lines()
+        .skip_while(|line| *line != "Commands:")
+        .skip(1)
+        .take_while(|line| !line.is_empty());
     let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
     let inner = names.filter(|name| !["", "help"].contains(name));
-    let mut found = vec![([&["ccrecover"], words].concat().join(" "), run.stdout.clone())];
+    let mut found = vec![(
+        [&["ccrecover"], words].concat().join(" "),
+        run.stdout.clone(),
+    )];
     found.extend(inner.flat_map(|name| helps(sandbox, &[words, &[name]].concat())));
     found
 }
@@ -38,8 +46,15 @@ fn the_command_reference_is_current() {
          Every command takes the common options, which are listed once, under the first heading.\n"
     );
     for (command, help) in helps(&Sandbox::new(), &[]) {
-        assert!(help.contains("\nExamples:\n"), "`{command} --help` has no examples");
-        let help = if command == "ccrecover" { help } else { own_part(&help) };
+        assert!(
+            help.contains("\nExamples:\n"),
+            "`{command} --help` has no examples"
+        );
+        let help = if command == "ccrecover" {
+            help
+        } else {
+            own_part(&help)
+        };
         let lines: Vec<_> = help.lines().map(str::trim_end).collect();
         page += &format!("\n## {command}\n\n```text\n{}\n```\n", lines.join("\n"));
     }
@@ -49,7 +64,10 @@ fn the_command_reference_is_current() {
     }
     let current = fs::read_to_string(&path).unwrap();
     let diff = diffy::create_patch(&current, &page);
-    assert!(current == page, "{diff}\ndocs/commands.md is stale: run this test with {UPDATE}=1");
+    assert!(
+        current == page,
+        "{diff}\ndocs/commands.md is stale: run this test with {UPDATE}=1"
+    );
 }
 
 #[test]
@@ -73,7 +91,10 @@ fn every_shell_gets_a_script() {
     for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
         let script = sandbox.run(&["completions", shell]).stdout;
         assert!(script.contains("undo-loss"), "{shell}");
-        assert_eq!(sandbox.run(&["completions", shell, "--json"]).json()["script"], script);
+        assert_eq!(
+            sandbox.run(&["completions", shell, "--json"]).json()["script"],
+            script
+        );
     }
 }
 
@@ -83,14 +104,25 @@ fn every_command_gets_a_man_page_with_its_examples() {
     assert_eq!(sandbox.run(&["man", "--out", "man1"]).code, 0);
     let commands = helps(&sandbox, &[]);
     for (command, _) in &commands {
-        assert!(sandbox.read(format!("man1/{}.1", command.replace(' ', "-"))).contains("Examples:"), "{command}");
+        assert!(
+            sandbox
+                .read(format!("man1/{}.1", command.replace(' ', "-")))
+                .contains("Examples:"),
+            "{command}"
+        );
     }
-    assert_eq!(fs::read_dir(sandbox.path("man1")).unwrap().count(), commands.len());
+    assert_eq!(
+        fs::read_dir(sandbox.path("man1")).unwrap().count(),
+        commands.len()
+    );
 }
 
 #[test]
 fn the_readmes_recovery_prints_what_the_readme_shows() {
-    let shown = include_str!("../../README.md").split("```console\n$ cargo run -q -- ").nth(1).unwrap();
+    let shown = include_str!("../../README.md")
+        .split("```console\n$ cargo run -q -- ")
+        .nth(1)
+        .unwrap();
     let (command, output) = shown.split("```").next().unwrap().split_once('\n').unwrap();
     let sandbox = Sandbox::new();
     std::os::unix::fs::symlink(crate::harness::fixture(""), sandbox.path("fixtures")).unwrap();

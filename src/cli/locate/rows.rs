@@ -1,11 +1,11 @@
 //! A report as rows: a label for each place that was searched, and a sentence or two about it.
 
+use crate::base::text::{count, one_line};
+use crate::guard::Snapshot;
+use crate::losses::branch::{Branch, Merged, Reflog};
+use crate::losses::transcripts::Transcripts;
+use crate::losses::{Match, Moment, Report, Sign};
 use anstyle::Style;
-use ccrecover::guard::Snapshot;
-use ccrecover::locate::branch::{Branch, Merged, Reflog};
-use ccrecover::locate::transcripts::Transcripts;
-use ccrecover::locate::{Match, Moment, Report, Sign};
-use ccrecover::text::{count, one_line};
 use chrono::Local;
 
 use crate::cli::ui::{DIM, DOUBT, GOOD, PLAIN};
@@ -30,7 +30,10 @@ struct Rows(Vec<Row>);
 pub fn rows(report: &Report) -> Vec<Row> {
     let mut rows = Rows::default();
     rows.folder(report);
-    report.branches.iter().for_each(|branch| rows.branch(branch));
+    report
+        .branches
+        .iter()
+        .for_each(|branch| rows.branch(branch));
     rows.remote(report);
     rows.commits(report);
     rows.stashes(report);
@@ -41,16 +44,26 @@ pub fn rows(report: &Report) -> Vec<Row> {
             rows.transcripts(transcripts);
             let is_told = rows.0.iter().any(|row| row.label == "merged");
             if let Some(into) = transcripts.squashed.as_ref().filter(|_| !is_told) {
-                rows.add(GOOD, "merged", format!("their commits are gone, but {}", merged(into)));
+                rows.add(
+                    GOOD,
+                    "merged",
+                    format!("their commits are gone, but {}", merged(into)),
+                );
             }
         }
-        None => rows.add(DIM, "transcripts", "no session worked in this folder".to_owned()),
+        None => rows.add(
+            DIM,
+            "transcripts",
+            "no session worked in this folder".to_owned(),
+        ),
     }
     rows.0
 }
 
 fn time(time: Moment) -> String {
-    time.with_timezone(&Local).format("%b %-d %H:%M").to_string()
+    time.with_timezone(&Local)
+        .format("%b %-d %H:%M")
+        .to_string()
 }
 
 /// `a.js`, `a.js and b.js`, `a.js, b.js and 3 more`.
@@ -72,7 +85,9 @@ fn tie(session: Option<&Match>) -> String {
         Sign::Content => "content",
     };
     let signs = |found: &Match| found.by.iter().map(sign).collect::<Vec<_>>().join(", ");
-    session.map(|found| format!("; from session {} (by {})", short(&found.id), signs(found))).unwrap_or_default()
+    session
+        .map(|found| format!("; from session {} (by {})", short(&found.id), signs(found)))
+        .unwrap_or_default()
 }
 
 fn pinned(is_pinned: bool) -> &'static str {
@@ -87,32 +102,54 @@ fn merged(merged: &Merged) -> String {
 }
 
 fn reflog(log: &Reflog) -> String {
-    let start = log.created.map_or_else(|| "begins late".to_owned(), |created| format!("created {}", time(created)));
-    let moves =
-        [(log.commits, "commit"), (log.other_moves, "other move")].into_iter().filter(|(number, _)| *number > 0);
+    let start = log.created.map_or_else(
+        || "begins late".to_owned(),
+        |created| format!("created {}", time(created)),
+    );
+    let moves = [(log.commits, "commit"), (log.other_moves, "other move")]
+        .into_iter()
+        .filter(|(number, _)| *number > 0);
     let moves: Vec<String> = moves.map(|(number, what)| count(number, what)).collect();
     let story = match (moves.is_empty(), log.created.is_some()) {
         (true, _) => format!("{start} and never moved, so nothing was committed"),
-        (false, true) if log.commits == 0 => format!("{start}; {}, and nothing was committed", moves[0]),
+        (false, true) if log.commits == 0 => {
+            format!("{start}; {}, and nothing was committed", moves[0])
+        }
         (false, true) => format!("{start}, then {}", moves.join(" and ")),
         (false, false) => format!("records {}", moves.join(" and ")),
     };
-    let reset = log.reset.map(|(at, left)| format!("; a reset on {} left {} behind", time(at), left.short()));
+    let reset = log
+        .reset
+        .map(|(at, left)| format!("; a reset on {} left {} behind", time(at), left.short()));
     story + &reset.unwrap_or_default()
 }
 
 impl Rows {
     fn add(&mut self, style: Style, label: &'static str, text: String) {
-        self.0.push(Row { style, label, text, command: None });
+        self.0.push(Row {
+            style,
+            label,
+            text,
+            command: None,
+        });
     }
 
     fn add_command(&mut self, style: Style, label: &'static str, text: String, command: String) {
-        self.0.push(Row { style, label, text, command: Some(command) });
+        self.0.push(Row {
+            style,
+            label,
+            text,
+            command: Some(command),
+        });
     }
 
     fn more(&mut self, hidden: usize, what: &str) {
         if hidden > 0 {
-            self.add(DIM, "", format!("and {hidden} more {what}; --json lists them"));
+            self.add(
+                DIM,
+                "",
+                format!("and {hidden} more {what}; --json lists them"),
+            );
         }
     }
 
@@ -124,29 +161,46 @@ impl Rows {
             (false, Some((session, at))) => self.add(
                 DOUBT,
                 "folder",
-                format!("{folder} is gone: session {} removed it on {}", short(session), time(*at)),
+                format!(
+                    "{folder} is gone: session {} removed it on {}",
+                    short(session),
+                    time(*at)
+                ),
             ),
         }
         match &report.repository {
             None if let Some(likely) = &report.likely_repository => self.add(
                 DOUBT,
                 "repository",
-                format!("none is certain; if it was {}, name that with --repo", place(likely, PATH_COLUMNS)),
+                format!(
+                    "none is certain; if it was {}, name that with --repo",
+                    place(likely, PATH_COLUMNS)
+                ),
             ),
-            None => {
-                self.add(DOUBT, "repository", "none was found; if a clone survives, name it with --repo".to_owned())
-            }
+            None => self.add(
+                DOUBT,
+                "repository",
+                "none was found; if a clone survives, name it with --repo".to_owned(),
+            ),
             Some(repository) if *repository != report.path => {
                 self.add(PLAIN, "repository", place(repository, PATH_COLUMNS))
             }
             Some(_) => {}
         }
-        let gone: Vec<String> = report.gone_worktrees.iter().map(|path| place(path, PATH_COLUMNS)).collect();
+        let gone: Vec<String> = report
+            .gone_worktrees
+            .iter()
+            .map(|path| place(path, PATH_COLUMNS))
+            .collect();
         if !gone.is_empty() {
             self.add(
                 DOUBT,
                 "worktrees",
-                format!("{} {} gone", some_of(&gone), if gone.len() == 1 { "is" } else { "are" }),
+                format!(
+                    "{} {} gone",
+                    some_of(&gone),
+                    if gone.len() == 1 { "is" } else { "are" }
+                ),
             );
         }
     }
@@ -167,8 +221,16 @@ impl Rows {
         };
         match (branch.exists, branch.tip) {
             (true, _) => self.add(PLAIN, "branch", format!("{name} has {work}")),
-            (false, Some(_)) => self.add(DOUBT, "branch", format!("{name} is gone; the remote's copy has {work}")),
-            (false, None) => self.add(DOUBT, "branch", format!("{name} is gone, and its reflog with it")),
+            (false, Some(_)) => self.add(
+                DOUBT,
+                "branch",
+                format!("{name} is gone; the remote's copy has {work}"),
+            ),
+            (false, None) => self.add(
+                DOUBT,
+                "branch",
+                format!("{name} is gone, and its reflog with it"),
+            ),
         }
         if let Some(stale) = &branch.stale_base {
             let (local, commits) = (&stale.local, count(stale.commits, "commit"));
@@ -182,23 +244,36 @@ impl Rows {
             );
         }
         if let Some(log) = &branch.reflog {
-            self.add(if log.reset.is_some() { DOUBT } else { PLAIN }, "reflog", reflog(log));
+            self.add(
+                if log.reset.is_some() { DOUBT } else { PLAIN },
+                "reflog",
+                reflog(log),
+            );
         }
         match (&branch.merged, &branch.pushed_to) {
             (Some(into), _) => self.add(GOOD, "merged", merged(into)),
-            (None, Some(remote)) => self.add(GOOD, "pushed", format!("{remote} has all of its commits")),
+            (None, Some(remote)) => {
+                self.add(GOOD, "pushed", format!("{remote} has all of its commits"))
+            }
             (None, None) if (1..branch.commits).contains(&branch.unpushed) => {
-                self.add(PLAIN, "pushed", format!("all but {}", count(branch.unpushed, "commit")));
+                self.add(
+                    PLAIN,
+                    "pushed",
+                    format!("all but {}", count(branch.unpushed, "commit")),
+                );
             }
             (None, None) => {}
         }
     }
 
     fn remote(&mut self, report: &Report) {
-        if let Some((stale, repository)) = report.stale_remote.as_ref().zip(report.repository.as_ref()) {
-            let when = stale
-                .fetched
-                .map_or_else(|| "not fetched lately".to_owned(), |at| format!("last fetched {}", time(at)));
+        if let Some((stale, repository)) =
+            report.stale_remote.as_ref().zip(report.repository.as_ref())
+        {
+            let when = stale.fetched.map_or_else(
+                || "not fetched lately".to_owned(),
+                |at| format!("last fetched {}", time(at)),
+            );
             self.add_command(
                 PLAIN,
                 "remote",
@@ -209,40 +284,77 @@ impl Rows {
     }
 
     fn commits(&mut self, report: &Report) {
-        let (work, others): (Vec<_>, Vec<_>) = report.lost_commits.iter().partition(|tip| tip.is_work());
+        let (work, others): (Vec<_>, Vec<_>) =
+            report.lost_commits.iter().partition(|tip| tip.is_work());
         for tip in work.iter().take(SHOWN) {
-            let before = if tip.commits > 1 { format!(" and {} before it", tip.commits - 1) } else { String::new() };
-            let branch = tip.branch.as_ref().map(|name| format!(" on {name}")).unwrap_or_default();
-            let what = format!("{} \"{}\"{before}", tip.id.short(), one_line(&tip.subject, SUBJECT_COLUMNS));
+            let before = if tip.commits > 1 {
+                format!(" and {} before it", tip.commits - 1)
+            } else {
+                String::new()
+            };
+            let branch = tip
+                .branch
+                .as_ref()
+                .map(|name| format!(" on {name}"))
+                .unwrap_or_default();
+            let what = format!(
+                "{} \"{}\"{before}",
+                tip.id.short(),
+                one_line(&tip.subject, SUBJECT_COLUMNS)
+            );
             self.add(
                 DOUBT,
                 "lost commit",
-                format!("{what}, made {}{branch}{}{}", time(tip.time), tie(tip.session.as_ref()), pinned(tip.pinned)),
+                format!(
+                    "{what}, made {}{branch}{}{}",
+                    time(tip.time),
+                    tie(tip.session.as_ref()),
+                    pinned(tip.pinned)
+                ),
             );
         }
         self.more(work.len().saturating_sub(SHOWN), "that no branch has");
-        let landed =
-            others.iter().filter(|tip| tip.session.is_some()).find_map(|tip| Some((tip, tip.merged.as_ref()?)));
-        if let Some((tip, into)) = landed.filter(|_| report.branches.iter().all(|branch| branch.merged.is_none())) {
-            self.add(GOOD, "merged", format!("no branch has {}, but {}", tip.id.short(), merged(into)));
+        let landed = others
+            .iter()
+            .filter(|tip| tip.session.is_some())
+            .find_map(|tip| Some((tip, tip.merged.as_ref()?)));
+        if let Some((tip, into)) =
+            landed.filter(|_| report.branches.iter().all(|branch| branch.merged.is_none()))
+        {
+            self.add(
+                GOOD,
+                "merged",
+                format!("no branch has {}, but {}", tip.id.short(), merged(into)),
+            );
         }
         if work.is_empty() && report.repository.is_some() {
-            let old = if others.is_empty() { "" } else { ", apart from ones that were amended, rebased or merged" };
+            let old = if others.is_empty() {
+                ""
+            } else {
+                ", apart from ones that were amended, rebased or merged"
+            };
             self.add(DIM, "lost commit", format!("git holds none{old}"));
         }
     }
 
     fn stashes(&mut self, report: &Report) {
-        let stashes: Vec<_> = report.stashes.iter().filter(|stash| !stash.applied).collect();
+        let stashes: Vec<_> = report
+            .stashes
+            .iter()
+            .filter(|stash| !stash.applied)
+            .collect();
         for stash in stashes.iter().take(SHOWN) {
             let (style, name) = stash.listed.map_or_else(
                 || (DOUBT, format!("{} (dropped)", stash.id.short())),
                 |at| (PLAIN, format!("stash@{{{at}}}")),
             );
-            let untracked =
-                Some(format!("untracked {}", some_of(&stash.untracked))).filter(|_| !stash.untracked.is_empty());
-            let files: Vec<String> =
-                Some(some_of(&stash.files)).filter(|_| !stash.files.is_empty()).into_iter().chain(untracked).collect();
+            let untracked = Some(format!("untracked {}", some_of(&stash.untracked)))
+                .filter(|_| !stash.untracked.is_empty());
+            let files: Vec<String> = Some(some_of(&stash.files))
+                .filter(|_| !stash.files.is_empty())
+                .into_iter()
+                .chain(untracked)
+                .collect();
             self.add(
                 style,
                 "stash",
@@ -259,15 +371,27 @@ impl Rows {
     }
 
     fn staged(&mut self, report: &Report) {
-        let indexes: Vec<_> = report.indexes.iter().filter(|index| !index.staged.is_empty()).collect();
+        let indexes: Vec<_> = report
+            .indexes
+            .iter()
+            .filter(|index| !index.staged.is_empty())
+            .collect();
         for index in indexes.iter().take(SHOWN) {
             let whose = if index.worktree == report.path {
                 "its index".to_owned()
             } else {
                 format!("the index of {}", place(&index.worktree, PATH_COLUMNS))
             };
-            let danger = if index.pinned { "pinned" } else { "git worktree prune would destroy it" };
-            self.add(DOUBT, "staged", format!("{whose} still has {}; {danger}", some_of(&index.staged)));
+            let danger = if index.pinned {
+                "pinned"
+            } else {
+                "git worktree prune would destroy it"
+            };
+            self.add(
+                DOUBT,
+                "staged",
+                format!("{whose} still has {}; {danger}", some_of(&index.staged)),
+            );
         }
         self.more(indexes.len().saturating_sub(SHOWN), "indexes");
         let named: Vec<String> = report
@@ -276,15 +400,26 @@ impl Rows {
             .filter_map(|blob| Some(format!("{} ({})", blob.path.as_ref()?, blob.id.short())))
             .collect();
         let unnamed = report.blobs.len() - named.len();
-        let unnamed = Some(format!("{} that no transcript names", count(unnamed, "file"))).filter(|_| unnamed > 0);
-        let parts: Vec<String> =
-            Some(some_of(&named)).filter(|_| !named.is_empty()).into_iter().chain(unnamed).collect();
+        let unnamed = Some(format!(
+            "{} that no transcript names",
+            count(unnamed, "file")
+        ))
+        .filter(|_| unnamed > 0);
+        let parts: Vec<String> = Some(some_of(&named))
+            .filter(|_| !named.is_empty())
+            .into_iter()
+            .chain(unnamed)
+            .collect();
         if !parts.is_empty() {
             let all_pinned = report.blobs.iter().all(|blob| blob.pinned);
             self.add(
                 PLAIN,
                 "blobs",
-                format!("staged once and never committed: {}{}", parts.join("; "), pinned(all_pinned)),
+                format!(
+                    "staged once and never committed: {}{}",
+                    parts.join("; "),
+                    pinned(all_pinned)
+                ),
             );
         }
     }
@@ -303,20 +438,32 @@ impl Rows {
 
     fn transcripts(&mut self, work: &Transcripts) {
         let sessions = count(work.sessions.len(), "session");
-        let commits = Some(count(work.commits_only_here, "commit")).filter(|_| work.commits_only_here > 0);
-        let files =
-            Some(format!("uncommitted work in {}", some_of(&work.lost_files))).filter(|_| !work.lost_files.is_empty());
+        let commits =
+            Some(count(work.commits_only_here, "commit")).filter(|_| work.commits_only_here > 0);
+        let files = Some(format!("uncommitted work in {}", some_of(&work.lost_files)))
+            .filter(|_| !work.lost_files.is_empty());
         let discarded = work
             .discarded_by
             .first()
             .filter(|_| work.ends_in_loss)
-            .map(|call| format!("the work that {} discarded", one_line(call, SUBJECT_COLUMNS)));
+            .map(|call| {
+                format!(
+                    "the work that {} discarded",
+                    one_line(call, SUBJECT_COLUMNS)
+                )
+            });
         let only: Vec<String> = [commits, files, discarded].into_iter().flatten().collect();
         match only.is_empty() {
-            true => {
-                self.add(PLAIN, "transcripts", format!("{sessions}, with no file or commit that is not also elsewhere"))
-            }
-            false => self.add(DOUBT, "transcripts", format!("{sessions}, with {}", only.join(", and "))),
+            true => self.add(
+                PLAIN,
+                "transcripts",
+                format!("{sessions}, with no file or commit that is not also elsewhere"),
+            ),
+            false => self.add(
+                DOUBT,
+                "transcripts",
+                format!("{sessions}, with {}", only.join(", and ")),
+            ),
         }
         if let Some(call) = work.discarded_by.first().filter(|_| !work.ends_in_loss) {
             self.add(
@@ -329,19 +476,36 @@ impl Rows {
             );
         }
         if !work.incomplete_files.is_empty() {
-            self.add(DOUBT, "", format!("they lack some or all of {}", some_of(&work.incomplete_files)));
+            self.add(
+                DOUBT,
+                "",
+                format!(
+                    "they lack some or all of {}",
+                    some_of(&work.incomplete_files)
+                ),
+            );
         }
         if let Some(first) = work.kept_files.first() {
-            let on_branch = || work.kept_files.iter().filter(|file| file.branch == first.branch);
+            let on_branch = || {
+                work.kept_files
+                    .iter()
+                    .filter(|file| file.branch == first.branch)
+            };
             let names: Vec<&str> = on_branch().map(|file| file.path.as_str()).collect();
-            let only_there: Vec<&str> =
-                on_branch().filter(|file| file.only_there).map(|file| file.path.as_str()).collect();
+            let only_there: Vec<&str> = on_branch()
+                .filter(|file| file.only_there)
+                .map(|file| file.path.as_str())
+                .collect();
             let note = if only_there.is_empty() {
                 String::new()
             } else {
                 format!("; take {} from there", some_of(&only_there))
             };
-            self.add(GOOD, "committed", format!("{} has {}{note}", first.branch, some_of(&names)));
+            self.add(
+                GOOD,
+                "committed",
+                format!("{} has {}{note}", first.branch, some_of(&names)),
+            );
         }
     }
 }

@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use ccrecover::evidence::Time;
-use ccrecover::evidence::gather::Evidence;
-use ccrecover::output::deliver::Delivery;
-use ccrecover::output::receipt::{FileRecord, Receipt};
-use ccrecover::replay::losses::LossPoint;
-use ccrecover::replay::tally::Tally;
-use ccrecover::replay::{Replay, Status};
+use crate::deliver::files::Delivery;
+use crate::deliver::receipt::{FileRecord, Receipt};
+use crate::facts::Time;
+use crate::model::status::FileStatus;
+use crate::replay::Replay;
+use crate::replay::losses::LossPoint;
+use crate::replay::tally::Tally;
+use crate::sources::claude::gather::Evidence;
 use serde::Serialize;
 
 use super::Args;
@@ -61,14 +62,17 @@ pub enum LossState {
 }
 
 pub fn losses(replay: &Replay) -> Vec<Loss> {
-    let project = &replay.world.setting.project;
+    let project = &replay.world.context.project;
     let describe = |(index, point): (usize, &LossPoint)| Loss {
         number: index + 1,
         state: LossState::Lost,
         what: point.what().to_owned(),
-        call: point.stamp.call.clone(),
-        time: point.stamp.time,
-        files: point.files().filter_map(|file| Some(project.relative(&file.path)?.to_owned())).collect(),
+        call: point.call_context.call.clone(),
+        time: point.call_context.time,
+        files: point
+            .files()
+            .filter_map(|file| Some(project.relative(&file.path)?.to_owned()))
+            .collect(),
         lines: point.lines(),
     };
     replay.losses.iter().enumerate().map(describe).collect()
@@ -85,8 +89,10 @@ impl Document {
         losses: Vec<Loss>,
     ) -> Self {
         let Delivery { receipt, saved_in } = delivery;
-        let is_settled =
-            |file: &FileRecord| file.status == Status::Deleted || (file.status == Status::Exact && file.is_in_place());
+        let is_settled = |file: &FileRecord| {
+            file.status == FileStatus::Deleted
+                || (file.status == FileStatus::Exact && file.is_in_place())
+        };
         let whole = receipt.files.iter().all(is_settled)
             && losses.iter().all(|loss| loss.state != LossState::Lost)
             && history.is_whole()
@@ -96,13 +102,26 @@ impl Document {
             dry_run: args.dry_run,
             out,
             saved_in,
-            repository: replay.world.setting.repository.as_ref().map(|repository| repository.place().to_owned()),
+            repository: replay
+                .world
+                .context
+                .repository
+                .as_ref()
+                .map(|repository| repository.place().to_owned()),
             receipt,
             losses,
-            outside: replay.outside().iter().map(|path| path.to_string()).collect(),
-            inner_worktrees: replay.inner_worktrees().iter().map(|path| path.to_string()).collect(),
+            outside: replay
+                .outside()
+                .iter()
+                .map(|path| path.to_string())
+                .collect(),
+            inner_worktrees: replay
+                .inner_worktrees()
+                .iter()
+                .map(|path| path.to_string())
+                .collect(),
             unlisted_doubts: replay.unlisted_doubts(),
-            lost_commits: ccrecover::commits::lost_count(&replay.world),
+            lost_commits: crate::commits::lost_count(&replay.world),
             history,
             shell: replay.tally.clone(),
             warnings: evidence.warnings.clone(),

@@ -6,10 +6,10 @@ pub mod selection;
 
 use std::path::PathBuf;
 
+use crate::base::error::hinted;
+use crate::deliver::files::{self, Options};
+use crate::replay::{Choice, Replay};
 use anyhow::Result;
-use ccrecover::error::hinted;
-use ccrecover::output::deliver::{self, Options};
-use ccrecover::replay::{Choice, Replay};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use super::commits::{self, CommitArgs};
@@ -73,11 +73,18 @@ pub struct Args {
 pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     let (include, exclude) = (globs(&args.include)?, globs(&args.exclude)?);
     let gathered = args.selection.gather(&args.named, common, ui)?;
-    let mut replay = args.selection.replay(&gathered, args.until.as_ref(), &|_| false)?;
+    let mut replay = args
+        .selection
+        .replay(&gathered, args.until.as_ref(), &|_| false)?;
     let losses = args.handle_losses(&mut replay)?;
-    let only = |path: &str| (include.is_empty() || include.is_match(path)) && !exclude.is_match(path);
+    let only =
+        |path: &str| (include.is_empty() || include.is_match(path)) && !exclude.is_match(path);
     let since = args.since.as_ref().map(|since| since.resolve(replay.span));
-    let files = replay.files(Choice { full: args.full, since, only: Some(&only) });
+    let files = replay.files(Choice {
+        full: args.full,
+        since,
+        only: Some(&only),
+    });
     let out = args.out(&replay);
     let options = Options {
         out: out.as_deref(),
@@ -85,18 +92,33 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
         dry_run: args.dry_run,
         prompt_secrets: &gathered.evidence.prompt_secrets,
     };
-    let delivery = deliver::deliver(&replay, &files, &options)?;
+    let delivery = files::deliver(&replay, &files, &options)?;
     let landed = commits::land(&args.commits, &replay, out.as_deref(), args.dry_run)?;
-    let document = Document::new(args, &replay, &gathered.evidence, delivery, landed, out, losses);
+    let document = Document::new(
+        args,
+        &replay,
+        &gathered.evidence,
+        delivery,
+        landed,
+        out,
+        losses,
+    );
     if ui.json {
         ui.document(&document)?
     } else {
         screen::print(&document, args, &replay, common, ui)
     }
-    document.receipt.all_files().for_each(|file| warn_of_secrets(&file.path, &file.secrets, ui));
+    document
+        .receipt
+        .all_files()
+        .for_each(|file| warn_of_secrets(&file.path, &file.secrets, ui));
     // The process is about to end, and freeing a long history takes longer than printing it.
     std::mem::forget((replay, gathered));
-    Ok(if document.whole { Outcome::Whole } else { Outcome::Gaps })
+    Ok(if document.whole {
+        Outcome::Whole
+    } else {
+        Outcome::Gaps
+    })
 }
 
 impl Args {
@@ -106,7 +128,9 @@ impl Args {
         if let Some(number) = self.before_loss {
             let index = replay.loss(number)?;
             replay.stop_before(index);
-            losses[index..].iter_mut().for_each(|loss| loss.state = LossState::Later);
+            losses[index..]
+                .iter_mut()
+                .for_each(|loss| loss.state = LossState::Later);
             losses[index].state = LossState::StoppedBefore;
         } else if let Some(number) = self.undo_loss {
             let index = replay.loss(number)?;
@@ -118,9 +142,9 @@ impl Args {
 
     /// `None` when the work goes into git alone.
     fn out(&self, replay: &Replay) -> Option<PathBuf> {
-        let setting = &replay.world.setting;
-        let goes_into_git =
-            self.commits.worktree.is_some() || (self.commits.branch.is_some() && setting.repository.is_some());
+        let context = &replay.world.context;
+        let goes_into_git = self.commits.worktree.is_some()
+            || (self.commits.branch.is_some() && context.repository.is_some());
         // Each state gets its own folder, so that trying one after another finds no differing files.
         let suffix = match (self.before_loss, self.undo_loss) {
             (Some(_), _) => "before-loss",
@@ -128,7 +152,13 @@ impl Args {
             (None, None) => "recovered",
         };
         self.out.clone().or_else(|| {
-            (!goes_into_git).then(|| format!("{}-{suffix}", setting.project.root.name().trim_start_matches('-')).into())
+            (!goes_into_git).then(|| {
+                format!(
+                    "{}-{suffix}",
+                    context.project.root.name().trim_start_matches('-')
+                )
+                .into()
+            })
         })
     }
 }
@@ -139,14 +169,19 @@ pub fn globs(patterns: &[String]) -> Result<GlobSet> {
     for pattern in patterns {
         let bare = pattern.trim_end_matches('/');
         let anchored = if bare.contains('/') {
-            bare.trim_start_matches("./").trim_start_matches('/').to_owned()
+            bare.trim_start_matches("./")
+                .trim_start_matches('/')
+                .to_owned()
         } else {
             format!("**/{bare}")
         };
         for form in [format!("{anchored}/**"), anchored] {
             let glob = GlobBuilder::new(&form).literal_separator(true).build();
             set.add(glob.map_err(|error| {
-                hinted(format!("{pattern} is not a glob: {}", error.kind()), "write it as 'src/**/*.js'")
+                hinted(
+                    format!("{pattern} is not a glob: {}", error.kind()),
+                    "write it as 'src/**/*.js'",
+                )
             })?);
         }
     }

@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use crate::base::secrets::Secret;
+use crate::base::text::{count, grouped, one_line};
+use crate::deliver::receipt::{self, FileRecord, Outcome};
+use crate::model::status::FileStatus;
+use crate::replay::Replay;
+use crate::replay::report::InGit;
 use anstyle::Style;
-use ccrecover::output::receipt::{self, FileRecord, Outcome};
-use ccrecover::replay::report::InGit;
-use ccrecover::replay::{Replay, Status};
-use ccrecover::secrets::Secret;
-use ccrecover::text::{count, grouped, one_line};
 use unicode_width::UnicodeWidthStr;
 
 use super::Args;
@@ -31,10 +32,18 @@ struct Screen<'a> {
 }
 
 pub fn print(document: &Document, args: &Args, replay: &Replay, common: &Common, ui: &mut Ui) {
-    let mut screen = Screen { document, args, replay, common, ui };
+    let mut screen = Screen {
+        document,
+        args,
+        replay,
+        common,
+        ui,
+    };
     screen.losses();
     screen.headline();
-    Status::ALL.into_iter().for_each(|status| screen.rows(status));
+    FileStatus::ALL
+        .into_iter()
+        .for_each(|status| screen.rows(status));
     screen.notes();
     screen.displaced();
     screen.elsewhere();
@@ -43,38 +52,64 @@ pub fn print(document: &Document, args: &Args, replay: &Replay, common: &Common,
 }
 
 pub fn warn_of_secrets(path: &str, secrets: &[Secret], ui: &mut Ui) {
-    if let Some(secret) = secrets.iter().max_by_key(|secret| (secret.from_prompt, std::cmp::Reverse(secret.line))) {
-        let what =
-            if secret.from_prompt { "holds a secret that was typed into a prompt" } else { "seems to hold a secret" };
-        ui.warn(format!("{path}:{} {what} ({}); check before you commit it", secret.line, secret.masked));
+    if let Some(secret) = secrets
+        .iter()
+        .max_by_key(|secret| (secret.from_prompt, std::cmp::Reverse(secret.line)))
+    {
+        let what = if secret.from_prompt {
+            "holds a secret that was typed into a prompt"
+        } else {
+            "seems to hold a secret"
+        };
+        ui.warn(format!(
+            "{path}:{} {what} ({}); check before you commit it",
+            secret.line, secret.masked
+        ));
     }
 }
 
-pub fn style_of(status: Status) -> Style {
+pub fn style_of(status: FileStatus) -> Style {
     match status {
-        Status::Exact => GOOD,
-        Status::Uncertain | Status::Partial => DOUBT,
-        Status::Missing => BAD,
-        Status::Deleted => DIM,
+        FileStatus::Exact => GOOD,
+        FileStatus::Uncertain | FileStatus::Partial => DOUBT,
+        FileStatus::Missing => BAD,
+        FileStatus::Deleted => DIM,
     }
 }
 
 impl Screen<'_> {
     fn files(&self, test: impl Fn(&FileRecord) -> bool) -> usize {
-        self.document.receipt.files.iter().filter(|file| test(file)).count()
+        self.document
+            .receipt
+            .files
+            .iter()
+            .filter(|file| test(file))
+            .count()
     }
 
     fn losses(&mut self) {
-        let mut lost: Vec<&Loss> = self.document.losses.iter().filter(|loss| loss.state == LossState::Lost).collect();
+        let mut lost: Vec<&Loss> = self
+            .document
+            .losses
+            .iter()
+            .filter(|loss| loss.state == LossState::Lost)
+            .collect();
         if lost.is_empty() {
             return;
         }
-        self.ui.styled(&[(DOUBT.bold(), "Uncommitted work was discarded, and is not in these files:")]);
+        self.ui.styled(&[(
+            DOUBT.bold(),
+            "Uncommitted work was discarded, and is not in these files:",
+        )]);
         lost.sort_by_key(|loss| std::cmp::Reverse(loss.lines));
         for loss in lost.iter().take(SHOWN) {
             let (time, size) = (moment::short(loss.time), size_of(loss));
-            let what = one_line(&loss.what, WIDTH.saturating_sub(time.len() + size.len() + 12));
-            self.ui.line(format!("  {:>2}  {time}  {what}  ({size})", loss.number));
+            let what = one_line(
+                &loss.what,
+                WIDTH.saturating_sub(time.len() + size.len() + 12),
+            );
+            self.ui
+                .line(format!("  {:>2}  {time}  {what}  ({size})", loss.number));
         }
         self.more(lost.len(), 6);
         self.ui.line("");
@@ -82,11 +117,19 @@ impl Screen<'_> {
 
     fn headline(&mut self) {
         let document = self.document;
-        let (back, all) = (self.files(|file| file.sha256.is_some()), self.files(|file| file.status != Status::Deleted));
+        let (back, all) = (
+            self.files(|file| file.sha256.is_some()),
+            self.files(|file| file.status != FileStatus::Deleted),
+        );
         let sessions = count(document.receipt.sessions.len(), "session");
-        let files =
-            if back == all { count(all, "file") } else { format!("{} of {}", grouped(back), count(all, "file")) };
-        let is_filtered = !self.args.include.is_empty() || !self.args.exclude.is_empty() || self.args.since.is_some();
+        let files = if back == all {
+            count(all, "file")
+        } else {
+            format!("{} of {}", grouped(back), count(all, "file"))
+        };
+        let is_filtered = !self.args.include.is_empty()
+            || !self.args.exclude.is_empty()
+            || self.args.since.is_some();
         let headline = match &document.out {
             _ if document.receipt.files.is_empty() && is_filtered => {
                 format!("None of the files that {sessions} changed match the filters")
@@ -95,7 +138,11 @@ impl Screen<'_> {
             None => format!("Replayed {files} from {sessions}"),
             Some(out) => format!(
                 "{} {files} from {sessions} into {}/",
-                if document.dry_run { "Would recover" } else { "Recovered" },
+                if document.dry_run {
+                    "Would recover"
+                } else {
+                    "Recovered"
+                },
                 place(out, 200).trim_end_matches('/')
             ),
         };
@@ -103,8 +150,12 @@ impl Screen<'_> {
         for loss in &document.losses {
             let (what, time) = (one_line(&loss.what, 36), moment::short(loss.time));
             match loss.state {
-                LossState::StoppedBefore => self.ui.line(format!("They are as they were just before {what} ({time}).")),
-                LossState::Undone => self.ui.line(format!("What {what} discarded is back: {}.", size_of(loss))),
+                LossState::StoppedBefore => self.ui.line(format!(
+                    "They are as they were just before {what} ({time})."
+                )),
+                LossState::Undone => self
+                    .ui
+                    .line(format!("What {what} discarded is back: {}.", size_of(loss))),
                 LossState::Lost | LossState::Later => {}
             }
         }
@@ -113,40 +164,76 @@ impl Screen<'_> {
         }
     }
 
-    fn rows(&mut self, status: Status) {
-        let files: Vec<&FileRecord> = self.document.receipt.files.iter().filter(|file| file.status == status).collect();
+    fn rows(&mut self, status: FileStatus) {
+        let files: Vec<&FileRecord> = self
+            .document
+            .receipt
+            .files
+            .iter()
+            .filter(|file| file.status == status)
+            .collect();
         let mut label = format!("  {:<9} {:>4}  ", status.name(), grouped(files.len()));
         if files.is_empty() {
             return;
         }
-        if status == Status::Deleted || (status == Status::Exact && !self.document.dry_run) {
-            let names: Vec<&str> = files.iter().take(WIDTH).map(|file| file.path.as_str()).collect();
-            return self
-                .ui
-                .styled(&[(style_of(status), &label), (DIM, &one_line(&names.join(", "), WIDTH - LABEL_WIDTH))]);
+        if status == FileStatus::Deleted || (status == FileStatus::Exact && !self.document.dry_run)
+        {
+            let names: Vec<&str> = files
+                .iter()
+                .take(WIDTH)
+                .map(|file| file.path.as_str())
+                .collect();
+            return self.ui.styled(&[
+                (style_of(status), &label),
+                (DIM, &one_line(&names.join(", "), WIDTH - LABEL_WIDTH)),
+            ]);
         }
         // A dry run is there to show every file.
-        let shown = if self.document.dry_run { files.len() } else { SHOWN };
+        let shown = if self.document.dry_run {
+            files.len()
+        } else {
+            SHOWN
+        };
         for file in files.iter().take(shown) {
-            let time = file.reason_time.map(|time| format!(" ({})", moment::short(time))).unwrap_or_default();
+            let time = file
+                .reason_time
+                .map(|time| format!(" ({})", moment::short(time)))
+                .unwrap_or_default();
             let reason = match (&file.made_by, &file.reason) {
-                (Some(command), _) if status == Status::Missing => {
+                (Some(command), _) if status == FileStatus::Missing => {
                     format!("made by: {}", one_line(command, WIDTH - LABEL_WIDTH - 11))
                 }
                 (_, Some(reason)) => format!("{reason}{time}"),
                 (_, None) => String::new(),
             };
             let fits = LABEL_WIDTH + file.path.width() + 2 + reason.width() <= WIDTH;
-            let beside = if fits && !reason.is_empty() { format!("  {reason}") } else { String::new() };
-            self.ui.styled(&[(style_of(status), &label), (PLAIN, &file.path), (DIM, &beside)]);
+            let beside = if fits && !reason.is_empty() {
+                format!("  {reason}")
+            } else {
+                String::new()
+            };
+            self.ui.styled(&[
+                (style_of(status), &label),
+                (PLAIN, &file.path),
+                (DIM, &beside),
+            ]);
             label = " ".repeat(LABEL_WIDTH);
-            for line in if fits { Vec::new() } else { wrapped(&reason, WIDTH - LABEL_WIDTH - 2) } {
+            for line in if fits {
+                Vec::new()
+            } else {
+                wrapped(&reason, WIDTH - LABEL_WIDTH - 2)
+            } {
                 self.ui.styled(&[(DIM, &format!("{label}  {line}"))]);
             }
         }
         if files.len() > shown {
-            self.ui
-                .styled(&[(DIM, &format!("{label}and {} more; --dry-run lists them", grouped(files.len() - shown)))]);
+            self.ui.styled(&[(
+                DIM,
+                &format!(
+                    "{label}and {} more; --dry-run lists them",
+                    grouped(files.len() - shown)
+                ),
+            )]);
         }
     }
 
@@ -154,9 +241,10 @@ impl Screen<'_> {
     fn notes(&mut self) {
         let document = self.document;
         let mut notes = Vec::new();
-        let in_git = |state: InGit| self.files(|file| file.git == Some(state) && file.sha256.is_some());
+        let in_git =
+            |state: InGit| self.files(|file| file.git == Some(state) && file.sha256.is_some());
         match (&document.repository, in_git(InGit::Same)) {
-            (None, _) if self.files(|file| matches!(file.status, Status::Partial)) > 0 => {
+            (None, _) if self.files(|file| matches!(file.status, FileStatus::Partial)) > 0 => {
                 notes.push(
                     "No repository was found. With --repo PATH, git can supply the rest of partial files.".to_owned(),
                 );
@@ -177,10 +265,9 @@ impl Screen<'_> {
             ));
         }
         notes.extend(
-            document
-                .unlisted_doubts
-                .first()
-                .map(|reason| format!("Files that no session opened may have changed too: {reason}.")),
+            document.unlisted_doubts.first().map(|reason| {
+                format!("Files that no session opened may have changed too: {reason}.")
+            }),
         );
         let needing_python = self.files(|file| file.needs_python);
         if needing_python > 0 {
@@ -189,25 +276,48 @@ impl Screen<'_> {
         if !notes.is_empty() {
             self.ui.line("");
         }
-        notes.iter().flat_map(|note| wrapped(note, WIDTH)).for_each(|line| self.ui.line(line));
+        notes
+            .iter()
+            .flat_map(|note| wrapped(note, WIDTH))
+            .for_each(|line| self.ui.line(line));
     }
 
     /// Files that could not take their own place, and those that `--force` replaced.
     fn displaced(&mut self) {
-        let (document, Some(out)) = (self.document, &self.document.out) else { return };
+        let (document, Some(out)) = (self.document, &self.document.out) else {
+            return;
+        };
         let kinds = [
-            (Outcome::Kept, "A differing file was already there, and was kept; --force replaces it. Ours is in:"),
-            (Outcome::NameTaken, "A name cannot be used in that folder. The file is in:"),
-            (Outcome::UnsafeLink, "A link would lead out of that folder. Its target is noted in:"),
+            (
+                Outcome::Kept,
+                "A differing file was already there, and was kept; --force replaces it. Ours is in:",
+            ),
+            (
+                Outcome::NameTaken,
+                "A name cannot be used in that folder. The file is in:",
+            ),
+            (
+                Outcome::UnsafeLink,
+                "A link would lead out of that folder. Its target is noted in:",
+            ),
         ];
         for (outcome, heading) in kinds {
-            let files = document.receipt.files.iter().filter(|file| file.outcome == Some(outcome));
+            let files = document
+                .receipt
+                .files
+                .iter()
+                .filter(|file| file.outcome == Some(outcome));
             self.list(
                 heading,
-                &files.filter_map(|file| Some(place(out.join(file.written.as_ref()?), 200))).collect::<Vec<_>>(),
+                &files
+                    .filter_map(|file| Some(place(out.join(file.written.as_ref()?), 200)))
+                    .collect::<Vec<_>>(),
             );
         }
-        let replaced = count(self.files(|file| file.outcome == Some(Outcome::Replaced)), "differing file");
+        let replaced = count(
+            self.files(|file| file.outcome == Some(Outcome::Replaced)),
+            "differing file",
+        );
         match &document.saved_in {
             Some(saved) => self.step(
                 &format!("Replaced {replaced}. To put the old back:"),
@@ -226,48 +336,91 @@ impl Screen<'_> {
         let document = self.document;
         let out = document.out.as_deref();
         let aside = document.receipt.aside.iter().map(|aside| {
-            let folder = out.map(|out| format!(" in {}/", place(out.join(&aside.folder), 200))).unwrap_or_default();
-            format!("{}: {}{folder}", aside.name, count(aside.files.len(), "file"))
+            let folder = out
+                .map(|out| format!(" in {}/", place(out.join(&aside.folder), 200)))
+                .unwrap_or_default();
+            format!(
+                "{}: {}{folder}",
+                aside.name,
+                count(aside.files.len(), "file")
+            )
         });
-        self.list("Other work was left in a stash or on another branch:", &aside.collect::<Vec<_>>());
+        self.list(
+            "Other work was left in a stash or on another branch:",
+            &aside.collect::<Vec<_>>(),
+        );
         let made_by: BTreeSet<&String> = document
             .receipt
             .files
             .iter()
-            .filter(|file| file.status == Status::Missing)
+            .filter(|file| file.status == FileStatus::Missing)
             .filter_map(|file| file.made_by.as_ref())
             .collect();
-        if self.files(|file| file.status == Status::Missing) > SHOWN {
+        if self.files(|file| file.status == FileStatus::Missing) > SHOWN {
             self.list(
                 "Run these again to make the missing files:",
-                &made_by.iter().map(|command| one_line(command, WIDTH - 2)).collect::<Vec<_>>(),
+                &made_by
+                    .iter()
+                    .map(|command| one_line(command, WIDTH - 2))
+                    .collect::<Vec<_>>(),
             );
         }
         self.list(
             "Written outside the project, so not recovered (`ccrecover history` shows them):",
-            &document.outside.iter().map(|path| place(path, WIDTH - 2)).collect::<Vec<_>>(),
+            &document
+                .outside
+                .iter()
+                .map(|path| place(path, WIDTH - 2))
+                .collect::<Vec<_>>(),
         );
-        let replays =
-            document.inner_worktrees.iter().map(|path| wording::ccrecover(self.common, &["replay", "--project", path]));
-        self.list("Work in the client's own worktrees is recovered separately:", &replays.collect::<Vec<_>>());
+        let replays = document
+            .inner_worktrees
+            .iter()
+            .map(|path| wording::ccrecover(self.common, &["replay", "--project", path]));
+        self.list(
+            "Work in the client's own worktrees is recovered separately:",
+            &replays.collect::<Vec<_>>(),
+        );
     }
 
     fn next_step(&mut self) {
         let (document, args) = (self.document, self.args);
-        let largest = document.losses.iter().filter(|loss| loss.state == LossState::Lost).max_by_key(|loss| loss.lines);
-        let handled_one = document.losses.iter().any(|loss| loss.state != LossState::Lost);
+        let largest = document
+            .losses
+            .iter()
+            .filter(|loss| loss.state == LossState::Lost)
+            .max_by_key(|loss| loss.lines);
+        let handled_one = document
+            .losses
+            .iter()
+            .any(|loss| loss.state != LossState::Lost);
         let wants_commits = document.lost_commits > 0 && !args.commits.wanted();
         if wants_commits {
             let commits = if document.lost_commits == 1 {
                 "1 commit was lost too. To rebuild it:".to_owned()
             } else {
-                format!("{} commits were lost too. To rebuild them:", document.lost_commits)
+                format!(
+                    "{} commits were lost too. To rebuild them:",
+                    document.lost_commits
+                )
             };
             let branch = format!(
                 "recovered/{}",
-                self.replay.world.git.branch.as_deref().unwrap_or("work").rsplit('/').next().unwrap_or_default()
+                self.replay
+                    .world
+                    .git
+                    .branch
+                    .as_deref()
+                    .unwrap_or("work")
+                    .rsplit('/')
+                    .next()
+                    .unwrap_or_default()
             );
-            let out = document.out.as_deref().map(Path::to_string_lossy).unwrap_or_default();
+            let out = document
+                .out
+                .as_deref()
+                .map(Path::to_string_lossy)
+                .unwrap_or_default();
             self.step(
                 &commits,
                 &self.again(&if document.repository.is_some() {
@@ -280,18 +433,43 @@ impl Screen<'_> {
         if let Some(loss) = largest.filter(|_| !handled_one) {
             let number = loss.number.to_string();
             let flags = &["--undo-loss", &number][..if document.losses.len() == 1 { 1 } else { 2 }];
-            self.step("To bring the discarded work back and keep the later work:", &self.again(flags));
-        } else if let Some(out) = document.out.as_ref().filter(|_| document.receipt.complete && !wants_commits) {
-            self.step("To check the files:", &format!("ccrecover verify {}", path_to_paste(out)));
+            self.step(
+                "To bring the discarded work back and keep the later work:",
+                &self.again(flags),
+            );
+        } else if let Some(out) = document
+            .out
+            .as_ref()
+            .filter(|_| document.receipt.complete && !wants_commits)
+        {
+            self.step(
+                "To check the files:",
+                &format!("ccrecover verify {}", path_to_paste(out)),
+            );
         }
     }
 
     /// This replay's command, with other flags.
     fn again(&self, flags: &[&str]) -> String {
         let mut words = vec!["replay".to_owned()];
-        words.extend(self.args.named.iter().filter(|name| Path::new(name).is_file()).cloned());
-        words.extend(self.args.selection.words(&self.replay.world.setting.project));
-        words.extend(self.args.until.iter().flat_map(|until| ["--until".to_owned(), until.text.clone()]));
+        words.extend(
+            self.args
+                .named
+                .iter()
+                .filter(|name| Path::new(name).is_file())
+                .cloned(),
+        );
+        words.extend(
+            self.args
+                .selection
+                .words(&self.replay.world.context.project),
+        );
+        words.extend(
+            self.args
+                .until
+                .iter()
+                .flat_map(|until| ["--until".to_owned(), until.text.clone()]),
+        );
         words.extend(flags.iter().map(|flag| (*flag).to_owned()));
         wording::ccrecover(self.common, &words)
     }
@@ -305,19 +483,35 @@ impl Screen<'_> {
     fn list(&mut self, heading: &str, items: &[String]) {
         if !items.is_empty() {
             self.ui.line("");
-            wrapped(heading, WIDTH).iter().for_each(|line| self.ui.line(line));
-            items.iter().take(SHOWN).for_each(|item| self.ui.line(format!("  {item}")));
+            wrapped(heading, WIDTH)
+                .iter()
+                .for_each(|line| self.ui.line(line));
+            items
+                .iter()
+                .take(SHOWN)
+                .for_each(|item| self.ui.line(format!("  {item}")));
             self.more(items.len(), 2);
         }
     }
 
     fn more(&mut self, all: usize, indent: usize) {
         if all > SHOWN {
-            self.ui.styled(&[(DIM, &format!("{:indent$}and {} more; --json lists them", "", grouped(all - SHOWN)))]);
+            self.ui.styled(&[(
+                DIM,
+                &format!(
+                    "{:indent$}and {} more; --json lists them",
+                    "",
+                    grouped(all - SHOWN)
+                ),
+            )]);
         }
     }
 }
 
 fn size_of(loss: &Loss) -> String {
-    format!("{}, {}", count(loss.files.len(), "file"), count(loss.lines, "line"))
+    format!(
+        "{}, {}",
+        count(loss.files.len(), "file"),
+        count(loss.lines, "line")
+    )
 }

@@ -2,20 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::base::error::hinted;
+use crate::base::paths::{self, AbsPath, Project};
+use crate::model::versions::Wanted;
+use crate::replay::{self, Replay, Request};
+use crate::sessions::complete;
+use crate::sources::claude::gather::{self, Evidence, Progress};
+use crate::sources::claude::projects;
+use crate::sources::claude::transcript::discover::{self, TranscriptFile};
 use anyhow::Result;
-use ccrecover::error::hinted;
-use ccrecover::evidence::gather::{self, Evidence, Progress};
-use ccrecover::paths::{self, AbsPath, Project};
-use ccrecover::replay::ledger::Wanted;
-use ccrecover::replay::{self, Replay, Request, projects};
-use ccrecover::sessions::complete;
-use ccrecover::transcript::discover::{self, TranscriptFile};
 use indicatif::ProgressBar;
 
-use crate::cli::Common;
 use crate::cli::moment::{self, Moment};
 use crate::cli::ui::Ui;
-use crate::cli::wording;
+use crate::cli::{Common, wording};
 
 const NEAREST_SHOWN: usize = 5;
 
@@ -56,9 +56,18 @@ impl Selection {
     pub fn gather(&self, named: &[String], common: &Common, ui: &mut Ui) -> Result<Gathered> {
         let claude = common.claude_dir()?;
         let has_files = named.iter().any(|name| Path::new(name).is_file());
-        let mut listing =
-            discover::list(&claude).or_else(|error| if has_files { Ok(Default::default()) } else { Err(error) })?;
-        let mut places: Vec<String> = self.project.iter().map(|path| absolute(path)).collect::<Result<_>>()?;
+        let mut listing = discover::list(&claude).or_else(|error| {
+            if has_files {
+                Ok(Default::default())
+            } else {
+                Err(error)
+            }
+        })?;
+        let mut places: Vec<String> = self
+            .project
+            .iter()
+            .map(|path| absolute(path))
+            .collect::<Result<_>>()?;
         for name in named {
             let place = place_of(name, &mut listing.files, &mut listing.warnings)?;
             places.extend(self.project.is_none().then_some(place));
@@ -70,26 +79,47 @@ impl Selection {
         evidence.unreadable |= !listing.warnings.is_empty();
         evidence.warnings.splice(..0, listing.warnings);
         wording::warn(&evidence.warnings, ui);
-        Ok(Gathered { project, evidence, files: listing.files })
+        Ok(Gathered {
+            project,
+            evidence,
+            files: listing.files,
+        })
     }
 
     fn project_of(&self, mut places: Vec<String>) -> Result<Project> {
         places.sort_by_key(String::len);
         let mut project = Project::new(&places.first().cloned().map_or_else(|| absolute("."), Ok)?);
-        if let Some(other) = places.iter().find(|place| !AbsPath::new(place).is_within(&project.root)) {
+        if let Some(other) = places
+            .iter()
+            .find(|place| !AbsPath::new(place).is_within(&project.root))
+        {
             return Err(hinted(
                 format!("{} and {other} are different projects", project.spelled),
                 "replay each by itself, or join them with --project ONE --also OTHER",
             ));
         }
         if &*project.root == "/" {
-            return Err(hinted("the root directory is not a project", "name the project's own folder with --project"));
+            return Err(hinted(
+                "the root directory is not a project",
+                "name the project's own folder with --project",
+            ));
         }
         // The client records a directory by its real path.
-        let real = Path::new(&project.spelled).canonicalize().ok().map(|path| path.to_string_lossy().into_owned());
-        let others = self.also.iter().map(|path| absolute(path)).collect::<Result<Vec<_>>>()?;
-        project.aliases =
-            others.iter().chain(&real).map(|path| AbsPath::new(path)).filter(|path| *path != project.root).collect();
+        let real = Path::new(&project.spelled)
+            .canonicalize()
+            .ok()
+            .map(|path| path.to_string_lossy().into_owned());
+        let others = self
+            .also
+            .iter()
+            .map(|path| absolute(path))
+            .collect::<Result<Vec<_>>>()?;
+        project.aliases = others
+            .iter()
+            .chain(&real)
+            .map(|path| AbsPath::new(path))
+            .filter(|path| *path != project.root)
+            .collect();
         Ok(project)
     }
 
@@ -100,31 +130,57 @@ impl Selection {
         until: Option<&Moment>,
         keep_versions: Wanted<'_>,
     ) -> Result<Option<Replay>> {
-        let until = until.zip(gathered.evidence.timeline.span()).map(|(until, span)| until.resolve(span));
+        let until = until
+            .zip(gathered.evidence.timeline.span())
+            .map(|(until, span)| until.resolve(span));
         replay::run(
-            &Request { project: &gathered.project, repositories: &self.repo, until, keep_versions },
+            &Request {
+                project: &gathered.project,
+                repositories: &self.repo,
+                until,
+                keep_versions,
+            },
             &gathered.evidence,
         )
     }
 
-    pub fn replay(&self, gathered: &Gathered, until: Option<&Moment>, keep_versions: Wanted<'_>) -> Result<Replay> {
-        self.try_replay(gathered, until, keep_versions)?.ok_or_else(|| {
-            match until.zip(gathered.evidence.timeline.span()) {
+    pub fn replay(
+        &self,
+        gathered: &Gathered,
+        until: Option<&Moment>,
+        keep_versions: Wanted<'_>,
+    ) -> Result<Replay> {
+        self.try_replay(gathered, until, keep_versions)?
+            .ok_or_else(|| match until.zip(gathered.evidence.timeline.span()) {
                 Some((until, (first, last))) => hinted(
-                    format!("nothing had happened in {} by {}", gathered.project.spelled, until.text),
-                    format!("the recorded work runs from {} to {}", moment::short(first), moment::short(last)),
+                    format!(
+                        "nothing had happened in {} by {}",
+                        gathered.project.spelled, until.text
+                    ),
+                    format!(
+                        "the recorded work runs from {} to {}",
+                        moment::short(first),
+                        moment::short(last)
+                    ),
                 ),
                 None => gathered.nothing_found(),
-            }
-        })
+            })
     }
 
     /// The flags that select the same again.
     pub fn words(&self, project: &Project) -> Vec<String> {
         let others = self.also.iter().map(|path| ("--also", path.clone()));
-        let repositories = self.repo.iter().map(|path| ("--repo", path.to_string_lossy().into_owned()));
-        let flags = [("--project", project.spelled.clone())].into_iter().chain(others).chain(repositories);
-        flags.flat_map(|(flag, value)| [flag.to_owned(), value]).collect()
+        let repositories = self
+            .repo
+            .iter()
+            .map(|path| ("--repo", path.to_string_lossy().into_owned()));
+        let flags = [("--project", project.spelled.clone())]
+            .into_iter()
+            .chain(others)
+            .chain(repositories);
+        flags
+            .flat_map(|(flag, value)| [flag.to_owned(), value])
+            .collect()
     }
 }
 
@@ -132,32 +188,57 @@ impl Gathered {
     /// The error for a project that no transcript shows, with the nearest ones that some do.
     pub fn nothing_found(&self) -> anyhow::Error {
         let nearest = projects::nearest(&self.project, &self.files, NEAREST_SHOWN);
-        let hint = match nearest.iter().map(|path| format!("--project {}", wording::word(path))).collect::<Vec<_>>() {
+        let hint = match nearest
+            .iter()
+            .map(|path| format!("--project {}", wording::word(path)))
+            .collect::<Vec<_>>()
+        {
             nearest if nearest.is_empty() => {
-                "no other project is recorded either; is --claude-dir the right directory?".to_owned()
+                "no other project is recorded either; is --claude-dir the right directory?"
+                    .to_owned()
             }
             nearest => format!("the nearest recorded projects are:\n{}", nearest.join("\n")),
         };
-        hinted(format!("no transcript shows work in {}", self.project.spelled), hint)
+        hinted(
+            format!("no transcript shows work in {}", self.project.spelled),
+            hint,
+        )
     }
 }
 
 /// The directory that one argument stands for. A transcript from elsewhere is added to `files`, with its agents.
-fn place_of(name: &str, files: &mut Vec<TranscriptFile>, warnings: &mut Vec<String>) -> Result<String> {
+fn place_of(
+    name: &str,
+    files: &mut Vec<TranscriptFile>,
+    warnings: &mut Vec<String>,
+) -> Result<String> {
     let path = std::path::absolute(name)?;
     if let Some(file) = discover::describe(&path).ok().flatten() {
         files.push(file);
-        files.extend(discover::walk(&path.with_extension("").join("subagents"), warnings));
+        files.extend(discover::walk(
+            &path.with_extension("").join("subagents"),
+            warnings,
+        ));
         return projects::of_transcript(&path);
     }
     if name.ends_with(".jsonl") {
-        return Err(hinted(format!("there is no file {name}"), "check the path, or give the session's id"));
+        return Err(hinted(
+            format!("there is no file {name}"),
+            "check the path, or give the session's id",
+        ));
     }
     if path.is_dir() || name.contains(['/', '\\', '.', '~']) {
         return absolute(name);
     }
-    let id = complete("session", name, files.iter().filter_map(|file| file.session.as_deref()))?;
-    let mut own: Vec<&TranscriptFile> = files.iter().filter(|file| file.session.as_deref() == Some(id)).collect();
+    let id = complete(
+        "session",
+        name,
+        files.iter().filter_map(|file| file.session.as_deref()),
+    )?;
+    let mut own: Vec<&TranscriptFile> = files
+        .iter()
+        .filter(|file| file.session.as_deref() == Some(id))
+        .collect();
     own.sort_by_key(|file| file.agent.is_some());
     projects::of_transcript(&own[0].path)
 }
@@ -166,9 +247,13 @@ fn place_of(name: &str, files: &mut Vec<TranscriptFile>, warnings: &mut Vec<Stri
 pub fn absolute(path: &str) -> Result<String> {
     let path = match path.strip_prefix("~/") {
         _ if paths::is_absolute(path) => return Ok(path.to_owned()),
-        Some(rest) => ccrecover::home::user_home()?.join(rest),
+        Some(rest) => crate::base::home::user_home()?.join(rest),
         None => std::path::absolute(path)?,
     };
     let text = path.to_string_lossy();
-    Ok(if cfg!(windows) || text.starts_with("/private/") { text.into_owned() } else { AbsPath::new(&text).to_string() })
+    Ok(if cfg!(windows) || text.starts_with("/private/") {
+        text.into_owned()
+    } else {
+        AbsPath::new(&text).to_string()
+    })
 }

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::base::error::hinted;
+use crate::base::home::ClaudeDir;
+use crate::base::text::count;
+use crate::guard::{self, Change, Hook};
 use anyhow::Result;
-use ccrecover::error::hinted;
-use ccrecover::guard::{self, Change, Hook};
-use ccrecover::home::ClaudeDir;
-use ccrecover::text::count;
 
 use super::outcome;
 use super::words::{self, size};
@@ -46,13 +46,19 @@ enum Action {
         worktree: PathBuf,
     },
     /// What the client runs, with an event on standard input
-    #[command(hide = true, after_help = "Examples:\n  ccrecover guard hook < event.json")]
+    #[command(
+        hide = true,
+        after_help = "Examples:\n  ccrecover guard hook < event.json"
+    )]
     Hook,
 }
 
 pub fn run(args: Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     let again = |action: &str| {
-        let place = common.claude_dir.as_ref().map(|folder| format!(" --claude-dir {}", path_to_paste(folder)));
+        let place = common
+            .claude_dir
+            .as_ref()
+            .map(|folder| format!(" --claude-dir {}", path_to_paste(folder)));
         format!("ccrecover guard {action}{}", place.unwrap_or_default())
     };
     match args.action.unwrap_or(Action::Status) {
@@ -71,15 +77,21 @@ pub fn run(args: Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
 fn own_path() -> Result<PathBuf> {
     let program = std::env::current_exe()?.canonicalize()?;
     let folders = std::env::var_os("PATH").unwrap_or_default();
-    let mut named =
-        std::env::split_paths(&folders).filter(|folder| folder.is_absolute()).map(|folder| folder.join("ccrecover"));
-    Ok(named.find(|path| path.canonicalize().is_ok_and(|path| path == program)).unwrap_or(program))
+    let mut named = std::env::split_paths(&folders)
+        .filter(|folder| folder.is_absolute())
+        .map(|folder| folder.join("ccrecover"));
+    Ok(named
+        .find(|path| path.canonicalize().is_ok_and(|path| path == program))
+        .unwrap_or(program))
 }
 
 fn install(claude: &ClaudeDir, next: &str, ui: &mut Ui) -> Result<Outcome> {
     let change = guard::install(claude, &own_path()?)?;
     let failures = guard::archive_all(claude).unwrap_or_else(|error| vec![error]);
-    failures.iter().take(words::SHOWN).for_each(|error| ui.warn(format_args!("{error:#}")));
+    failures
+        .iter()
+        .take(words::SHOWN)
+        .for_each(|error| ui.warn(format_args!("{error:#}")));
     let problems = guard::status(claude)?.problems;
     problems.iter().for_each(|problem| ui.warn(problem));
     let whole = outcome(failures.is_empty() && problems.is_empty());
@@ -87,13 +99,20 @@ fn install(claude: &ClaudeDir, next: &str, ui: &mut Ui) -> Result<Outcome> {
         return ui.document(&change).map(|()| whole);
     }
     match change.added.is_empty() {
-        true => ui.styled(&[(BOLD, "Guard was already installed. The settings are unchanged.")]),
-        false => {
-            ui.styled(&[(GOOD.bold(), "Guard is installed. "), (BOLD, "It covers sessions that start from now on.")])
-        }
+        true => ui.styled(&[(
+            BOLD,
+            "Guard was already installed. The settings are unchanged.",
+        )]),
+        false => ui.styled(&[
+            (GOOD.bold(), "Guard is installed. "),
+            (BOLD, "It covers sessions that start from now on."),
+        ]),
     }
     show_change(&change, ui);
-    words::sentence(ui, &format!("Transcripts are kept in {}", claude.archive()?.display()));
+    words::sentence(
+        ui,
+        &format!("Transcripts are kept in {}", claude.archive()?.display()),
+    );
     ui.line("To see what it has saved:");
     ui.command(next);
     Ok(whole)
@@ -122,7 +141,10 @@ fn show_change(change: &Change, ui: &mut Ui) {
         let Some(first) = hooks.first() else { continue };
         words::sentence(ui, &format!("In {}:", change.settings.display()));
         for Hook { event, matcher, .. } in hooks {
-            let tools = matcher.as_ref().map(|matcher| format!(" for {matcher}")).unwrap_or_default();
+            let tools = matcher
+                .as_ref()
+                .map(|matcher| format!(" for {matcher}"))
+                .unwrap_or_default();
             ui.styled(&[(style, &format!("  {sign} {event} hook{tools}"))]);
         }
         words::list(ui, DIM, "each runs", &[&first.command], 1);
@@ -146,7 +168,10 @@ fn status(claude: &ClaudeDir, install: &str, ui: &mut Ui) -> Result<Outcome> {
         (.., 0) => ui.styled(&[(GOOD.bold(), "Guard is on.")]),
         (.., failures) => ui.styled(&[(
             DOUBT.bold(),
-            &format!("Guard is on, but failed {} in the last week.", count(failures, "time")),
+            &format!(
+                "Guard is on, but failed {} in the last week.",
+                count(failures, "time")
+            ),
         )]),
     }
     ui.line("");
@@ -154,10 +179,24 @@ fn status(claude: &ClaudeDir, install: &str, ui: &mut Ui) -> Result<Outcome> {
         ui,
         PLAIN,
         "snapshots",
-        &[format!("{}, taking {}", status.snapshots.len(), size(status.snapshot_bytes))],
+        &[format!(
+            "{}, taking {}",
+            status.snapshots.len(),
+            size(status.snapshot_bytes)
+        )],
         1,
     );
-    words::list(ui, PLAIN, "archive", &[format!("{} in {}", size(status.archive_bytes), status.archive.display())], 1);
+    words::list(
+        ui,
+        PLAIN,
+        "archive",
+        &[format!(
+            "{} in {}",
+            size(status.archive_bytes),
+            status.archive.display()
+        )],
+        1,
+    );
     words::list(ui, BAD, "problem", &status.problems, 4);
     let failures: Vec<_> = status
         .failures
@@ -186,10 +225,17 @@ fn forget(worktree: &Path, ui: &mut Ui) -> Result<Outcome> {
     match guard::forget(worktree)? {
         0 => {
             let message = format!("guard has no snapshot of exactly {}", worktree.display());
-            return Err(hinted(message, "`ccrecover guard status --json` lists each snapshot's worktree"));
+            return Err(hinted(
+                message,
+                "`ccrecover guard status --json` lists each snapshot's worktree",
+            ));
         }
         dropped if ui.json => ui.document(&serde_json::json!({ "dropped": dropped }))?,
-        dropped => ui.line(format!("Deleted {} of {}.", count(dropped, "snapshot"), worktree.display())),
+        dropped => ui.line(format!(
+            "Deleted {} of {}.",
+            count(dropped, "snapshot"),
+            worktree.display()
+        )),
     }
     Ok(Outcome::Whole)
 }

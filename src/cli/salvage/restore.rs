@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::base::error::hinted;
+use crate::base::text::count;
+use crate::guard::{bundle_with_id, snapshots_of};
+use crate::salvage::{self, Bundle, Contents, Omission, RawPath, Restored, is_bundle};
 use anyhow::Result;
-use ccrecover::error::hinted;
-use ccrecover::guard::{bundle_with_id, snapshots_of};
-use ccrecover::salvage::{self, Bundle, Contents, Omission, RawPath, Restored, is_bundle};
-use ccrecover::text::count;
 use serde::Serialize;
 
 use super::outcome;
@@ -55,11 +55,16 @@ pub fn run(args: &Args, ui: &mut Ui) -> Result<Outcome> {
         true => Some(args.bundle.clone()),
         false => bundle_with_id(&args.bundle.to_string_lossy())?,
     };
-    let Some(path) = path else { return point_elsewhere(&args.bundle, ui) };
+    let Some(path) = path else {
+        return point_elsewhere(&args.bundle, ui);
+    };
     let bundle = Bundle::open(&path)?;
     let Some(out) = &args.out else {
         let command = restore_command(&RawPath::of(&args.bundle), &bundle.receipt.worktree);
-        return Err(hinted("restore needs a new folder to write to", format!("name one with --out:\n{command}")));
+        return Err(hinted(
+            "restore needs a new folder to write to",
+            format!("name one with --out:\n{command}"),
+        ));
     };
     let restored = salvage::restore(&bundle, out, &args.repo)?;
     report(&path, &bundle, Some(out), restored, ui)
@@ -78,22 +83,64 @@ fn report(
     restored: Restored,
     ui: &mut Ui,
 ) -> Result<Outcome> {
-    let (worktree, contents, omitted) = (&receipt.worktree, &receipt.contents, &receipt.omitted[..]);
-    let report = Report { bundle: RawPath::of(path), out: out.map(RawPath::of), worktree, restored, contents, omitted };
-    let Restored { complete, files, problems, warnings } = &report.restored;
+    let (worktree, contents, omitted) =
+        (&receipt.worktree, &receipt.contents, &receipt.omitted[..]);
+    let report = Report {
+        bundle: RawPath::of(path),
+        out: out.map(RawPath::of),
+        worktree,
+        restored,
+        contents,
+        omitted,
+    };
+    let Restored {
+        complete,
+        files,
+        problems,
+        warnings,
+    } = &report.restored;
     if ui.json {
         return ui.document(&report).map(|()| outcome(*complete));
     }
     let files = count(*files, "file");
     let (style, word, rest) = match (&report.out, complete) {
-        (Some(out), true) => (GOOD, "Restored ", format!("{files} into {out}, and all match the bundle")),
-        (Some(out), false) => (BAD, "Incomplete: ", format!("restored {files} into {out}, but not all that there was")),
-        (None, true) => (GOOD, "Verified: ", format!("every hash matches, and a trial restore of {files} does too")),
-        (None, false) => (BAD, "Incomplete: ", format!("a trial restore gave {files}, but not all that there was")),
+        (Some(out), true) => (
+            GOOD,
+            "Restored ",
+            format!("{files} into {out}, and all match the bundle"),
+        ),
+        (Some(out), false) => (
+            BAD,
+            "Incomplete: ",
+            format!("restored {files} into {out}, but not all that there was"),
+        ),
+        (None, true) => (
+            GOOD,
+            "Verified: ",
+            format!("every hash matches, and a trial restore of {files} does too"),
+        ),
+        (None, false) => (
+            BAD,
+            "Incomplete: ",
+            format!("a trial restore gave {files}, but not all that there was"),
+        ),
     };
     words::headline(ui, style, word, &rest);
-    let branch = contents.branch.as_ref().map(|branch| format!(" on {branch}")).unwrap_or_default();
-    words::list(ui, PLAIN, "saved", &[format!("{}, from {worktree}{branch}", words::time(receipt.created))], 1);
+    let branch = contents
+        .branch
+        .as_ref()
+        .map(|branch| format!(" on {branch}"))
+        .unwrap_or_default();
+    words::list(
+        ui,
+        PLAIN,
+        "saved",
+        &[format!(
+            "{}, from {worktree}{branch}",
+            words::time(receipt.created)
+        )],
+        1,
+    );
     words::list(ui, PLAIN, "work", &[summary(contents)], 1);
     words::omissions(ui, omitted, SHOWN);
     words::list(ui, BAD, "problem", problems, SHOWN);
@@ -106,8 +153,15 @@ fn report(
         }
         Some(out) => {
             ui.line("To look at it:");
-            let look = if out.join(".git").exists() { "git status" } else { "ls -A" };
-            ui.command(&format!("cd {} && {look}", path_to_paste(&std::path::absolute(out)?)));
+            let look = if out.join(".git").exists() {
+                "git status"
+            } else {
+                "ls -A"
+            };
+            ui.command(&format!(
+                "cd {} && {look}",
+                path_to_paste(&std::path::absolute(out)?)
+            ));
         }
         None => {
             ui.line("To bring it back:");
@@ -119,16 +173,27 @@ fn report(
 
 /// Someone who names their project wants it back, so say where it can be had.
 fn point_elsewhere(project: &Path, ui: &mut Ui) -> Result<Outcome> {
-    let inner = project.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let inner = project
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
     if let Some(bundle) = inner.filter(|path| path.is_dir() && is_bundle(path)).min() {
         let hint = format!("name one of them, such as {}", path_to_paste(&bundle));
-        return Err(hinted(format!("{} is a folder of bundles", project.display()), hint));
+        return Err(hinted(
+            format!("{} is a folder of bundles", project.display()),
+            hint,
+        ));
     }
     let (snapshots, project) = (snapshots_of(project)?, &std::path::absolute(project)?);
     if snapshots.is_empty() {
         let replay = format!("ccrecover replay --project {}", path_to_paste(project));
         return Err(hinted(
-            format!("{} is no bundle, and guard has no snapshot of it", project.display()),
+            format!(
+                "{} is no bundle, and guard has no snapshot of it",
+                project.display()
+            ),
             format!("if it is a project, rebuild it from its transcripts:\n{replay}"),
         ));
     }
@@ -140,7 +205,10 @@ fn point_elsewhere(project: &Path, ui: &mut Ui) -> Result<Outcome> {
             ui,
             PLAIN,
             "Guard has ",
-            &format!("{number} of {}. Nothing is restored yet.", project.display()),
+            &format!(
+                "{number} of {}. Nothing is restored yet.",
+                project.display()
+            ),
         );
         words::snapshots(ui, &snapshots, 2 * SHOWN);
     }

@@ -2,12 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::base::error::hinted;
+use crate::base::home::data_dir;
+use crate::base::text::count;
+use crate::guard::restore_folder;
+use crate::salvage::{
+    Contents, Omission, Policy, RawPath, Source, Survey, capture, capture_archive,
+};
 use anyhow::Result;
-use ccrecover::error::hinted;
-use ccrecover::guard::restore_folder;
-use ccrecover::home::data_dir;
-use ccrecover::salvage::{Contents, Omission, Policy, RawPath, Source, Survey, capture, capture_archive};
-use ccrecover::text::count;
 use serde::Serialize;
 
 use super::outcome;
@@ -86,7 +88,10 @@ pub fn run(args: &Args, ui: &mut Ui) -> Result<Outcome> {
     let source = match &args.worktree {
         Some(path) => Source::find(path, args.repo.as_slice())?,
         None => Source::enclosing(Path::new(".")).ok_or_else(|| {
-            hinted("this folder is in no git worktree", "name the worktree to save: ccrecover salvage PATH")
+            hinted(
+                "this folder is in no git worktree",
+                "name the worktree to save: ccrecover salvage PATH",
+            )
         })?,
     };
     let policy = Policy {
@@ -99,8 +104,14 @@ pub fn run(args: &Args, ui: &mut Ui) -> Result<Outcome> {
         Some(out) => std::path::absolute(out)?,
         None => {
             let now = chrono::Local::now().format("%Y%m%d-%H%M%S");
-            let name = format!("{}-{now}-{}", name_of(&source.root), &uuid::Uuid::new_v4().to_string()[..4]);
-            std::path::absolute(data_dir()?)?.join("bundles").join(name + if args.all { "" } else { args.extension() })
+            let name = format!(
+                "{}-{now}-{}",
+                name_of(&source.root),
+                &uuid::Uuid::new_v4().to_string()[..4]
+            );
+            std::path::absolute(data_dir()?)?
+                .join("bundles")
+                .join(name + if args.all { "" } else { args.extension() })
         }
     };
     if args.all {
@@ -129,24 +140,42 @@ impl Args {
             (all_ignored, " --all-ignored"),
             (self.self_contained, " --self-contained"),
         ];
-        let paths = [("--out", self.out.as_ref().filter(|_| self.dry_run)), ("--repo", self.repo.as_ref())];
+        let paths = [
+            ("--out", self.out.as_ref().filter(|_| self.dry_run)),
+            ("--repo", self.repo.as_ref()),
+        ];
         let mut command = format!("ccrecover salvage {}", path_to_paste(&worktree.to_path()));
         command.extend(flags.iter().filter(|(set, _)| *set).map(|(_, flag)| *flag));
-        command.extend(paths.iter().filter_map(|(flag, path)| Some(format!(" {flag} {}", path_to_paste((*path)?)))));
+        command.extend(
+            paths
+                .iter()
+                .filter_map(|(flag, path)| Some(format!(" {flag} {}", path_to_paste((*path)?)))),
+        );
         command
     }
 }
 
 fn name_of(root: &Path) -> String {
     let name = root.file_name().unwrap_or_default().to_string_lossy();
-    name.trim_start_matches('.').chars().filter(|c| !c.is_control()).take(50).collect()
+    name.trim_start_matches('.')
+        .chars()
+        .filter(|c| !c.is_control())
+        .take(50)
+        .collect()
 }
 
 fn save(args: &Args, survey: &Survey, out: &Path, ui: &Ui) -> Result<Report> {
     let worktree = RawPath::of(&survey.source.root);
     if args.dry_run {
-        let paths = Some(survey.paths().into_iter().map(|(status, path)| Row { status, path }).collect());
-        let (contents, problems, omitted) = (survey.contents(), survey.problems(), survey.omitted());
+        let paths = Some(
+            survey
+                .paths()
+                .into_iter()
+                .map(|(status, path)| Row { status, path })
+                .collect(),
+        );
+        let (contents, problems, omitted) =
+            (survey.contents(), survey.problems(), survey.omitted());
         return Ok(Report {
             bundle: None,
             complete: false,
@@ -160,25 +189,65 @@ fn save(args: &Args, survey: &Survey, out: &Path, ui: &Ui) -> Result<Report> {
     }
     let bar = ui.progress("Saving");
     bar.set_length(survey.file_bytes());
-    let write = if args.archive { capture_archive } else { capture };
+    let write = if args.archive {
+        capture_archive
+    } else {
+        capture
+    };
     let receipt = write(survey, out, &|bytes| bar.inc(bytes))?;
-    let bytes = if args.archive { out.metadata()?.len() } else { receipt.bytes() };
-    let (complete, contents, problems, omitted) =
-        (receipt.complete, receipt.contents, receipt.problems, receipt.omitted);
-    Ok(Report { bundle: Some(RawPath::of(out)), complete, worktree, bytes, contents, problems, omitted, paths: None })
+    let bytes = if args.archive {
+        out.metadata()?.len()
+    } else {
+        receipt.bytes()
+    };
+    let (complete, contents, problems, omitted) = (
+        receipt.complete,
+        receipt.contents,
+        receipt.problems,
+        receipt.omitted,
+    );
+    Ok(Report {
+        bundle: Some(RawPath::of(out)),
+        complete,
+        worktree,
+        bytes,
+        contents,
+        problems,
+        omitted,
+        paths: None,
+    })
 }
 
 fn show(args: &Args, report: &Report, ui: &mut Ui) {
-    let Report { worktree, problems, .. } = report;
+    let Report {
+        worktree, problems, ..
+    } = report;
     let bytes = size(report.bytes);
     let (style, verdict, rest) = match &report.bundle {
-        None => (PLAIN, "Would save ", format!("{worktree}, about {bytes}. Nothing was written.")),
-        Some(_) if report.complete => (GOOD, "Saved ", format!("{worktree}, checked and complete ({bytes})")),
-        Some(_) => (BAD, "Incomplete: ", format!("only part of {worktree} is saved. Do not remove it yet.")),
+        None => (
+            PLAIN,
+            "Would save ",
+            format!("{worktree}, about {bytes}. Nothing was written."),
+        ),
+        Some(_) if report.complete => (
+            GOOD,
+            "Saved ",
+            format!("{worktree}, checked and complete ({bytes})"),
+        ),
+        Some(_) => (
+            BAD,
+            "Incomplete: ",
+            format!("only part of {worktree} is saved. Do not remove it yet."),
+        ),
     };
     words::headline(ui, style, verdict, &rest);
     words::list(ui, PLAIN, "work", &[summary(&report.contents)], 1);
-    let rows: Vec<_> = report.paths.iter().flatten().map(|row| format!("{} {}", row.status, row.path)).collect();
+    let rows: Vec<_> = report
+        .paths
+        .iter()
+        .flatten()
+        .map(|row| format!("{} {}", row.status, row.path))
+        .collect();
     words::list(ui, PLAIN, "", &rows, 2 * SHOWN);
     words::list(ui, PLAIN, "bundle", report.bundle.as_slice(), 1);
     words::omissions(ui, &report.omitted, SHOWN);
@@ -194,7 +263,11 @@ fn show(args: &Args, report: &Report, ui: &mut Ui) {
         ui.line("Once the problem is gone, save it again:");
         ui.command(&args.again(worktree, args.all_ignored));
     }
-    ui.line(if report.complete { "To bring it back:" } else { "To bring back the part that is saved:" });
+    ui.line(if report.complete {
+        "To bring it back:"
+    } else {
+        "To bring back the part that is saved:"
+    });
     ui.command(&restore_command(bundle, worktree));
 }
 
@@ -207,8 +280,14 @@ fn mention_if_gone(worktree: &RawPath, ui: &mut Ui) {
 }
 
 fn mention_all_ignored<'a>(omitted: impl IntoIterator<Item = &'a Omission>, ui: &mut Ui) {
-    if omitted.into_iter().any(|omission| omission.reason.starts_with("ignored")) {
-        ui.styled(&[(DIM, "--all-ignored keeps the ignored files that were left out.")]);
+    if omitted
+        .into_iter()
+        .any(|omission| omission.reason.starts_with("ignored"))
+    {
+        ui.styled(&[(
+            DIM,
+            "--all-ignored keeps the ignored files that were left out.",
+        )]);
     }
 }
 
@@ -220,9 +299,17 @@ pub fn restore_command(bundle: &RawPath, worktree: &RawPath) -> String {
     )
 }
 
-fn save_all(args: &Args, source: &Source, policy: Policy, out: &Path, ui: &mut Ui) -> Result<Outcome> {
+fn save_all(
+    args: &Args,
+    source: &Source,
+    policy: Policy,
+    out: &Path,
+    ui: &mut Ui,
+) -> Result<Outcome> {
     let sources = source.siblings()?;
-    sources.iter().try_for_each(|source| source.check_outside(out))?;
+    sources
+        .iter()
+        .try_for_each(|source| source.check_outside(out))?;
     let (mut worktrees, mut nothing_to_lose, mut names) = (Vec::new(), Vec::new(), Vec::new());
     // Under a bare repository no main worktree answers for the shared branches and stash.
     let mut shared = sources.iter().all(Source::is_linked);
@@ -239,19 +326,21 @@ fn save_all(args: &Args, source: &Source, policy: Policy, out: &Path, ui: &mut U
         }
         names.push(name.to_lowercase());
         // One that fails must not keep the others from being saved.
-        worktrees.push(save(args, &survey, &out.join(name + args.extension()), ui).unwrap_or_else(|error| {
-            let (contents, problems) = (survey.contents(), vec![format!("{error:#}")]);
-            Report {
-                bundle: None,
-                complete: false,
-                worktree,
-                bytes: 0,
-                contents,
-                problems,
-                omitted: Vec::new(),
-                paths: None,
-            }
-        }));
+        worktrees.push(
+            save(args, &survey, &out.join(name + args.extension()), ui).unwrap_or_else(|error| {
+                let (contents, problems) = (survey.contents(), vec![format!("{error:#}")]);
+                Report {
+                    bundle: None,
+                    complete: false,
+                    worktree,
+                    bytes: 0,
+                    contents,
+                    problems,
+                    omitted: Vec::new(),
+                    paths: None,
+                }
+            }),
+        );
     }
     let whole = worktrees.iter().all(|report| report.problems.is_empty());
     let written = worktrees.iter().any(|report| report.bundle.is_some());
@@ -276,23 +365,54 @@ fn show_all(args: &Args, all: &AllReport, start: &RawPath, ui: &mut Ui) {
             count(all.nothing_to_lose.len(), "worktree")
         ));
     };
-    let (number, bytes) =
-        (count(all.worktrees.len(), "worktree"), size(all.worktrees.iter().map(|report| report.bytes).sum()));
+    let (number, bytes) = (
+        count(all.worktrees.len(), "worktree"),
+        size(all.worktrees.iter().map(|report| report.bytes).sum()),
+    );
     let (style, verdict, rest) = match &all.bundle {
-        _ if args.dry_run => (PLAIN, "Would save ", format!("{number}, about {bytes}. Nothing was written.")),
-        Some(folder) if all.complete => {
-            (GOOD, "Saved ", format!("{number}, checked and complete ({bytes}), in {folder}"))
-        }
-        _ => (BAD, "Incomplete: ", "do not remove the worktrees marked partial yet.".to_owned()),
+        _ if args.dry_run => (
+            PLAIN,
+            "Would save ",
+            format!("{number}, about {bytes}. Nothing was written."),
+        ),
+        Some(folder) if all.complete => (
+            GOOD,
+            "Saved ",
+            format!("{number}, checked and complete ({bytes}), in {folder}"),
+        ),
+        _ => (
+            BAD,
+            "Incomplete: ",
+            "do not remove the worktrees marked partial yet.".to_owned(),
+        ),
     };
     words::headline(ui, style, verdict, &rest);
-    let listed = all.worktrees.iter().map(|report| &report.worktree).chain(&all.nothing_to_lose);
+    let listed = all
+        .worktrees
+        .iter()
+        .map(|report| &report.worktree)
+        .chain(&all.nothing_to_lose);
     let listed: Vec<PathBuf> = listed.map(RawPath::to_path).collect();
     for report in &all.worktrees {
-        let (style, label) = if report.problems.is_empty() { (GOOD, "whole") } else { (BAD, "partial") };
-        words::list(ui, style, label, &[format!("{}: {}", report.worktree, summary(&report.contents))], 1);
-        let is_unlisted =
-            |omission: &&Omission| !listed.contains(&report.worktree.to_path().join(omission.path.to_path()));
+        let (style, label) = if report.problems.is_empty() {
+            (GOOD, "whole")
+        } else {
+            (BAD, "partial")
+        };
+        words::list(
+            ui,
+            style,
+            label,
+            &[format!(
+                "{}: {}",
+                report.worktree,
+                summary(&report.contents)
+            )],
+            1,
+        );
+        let is_unlisted = |omission: &&Omission| {
+            !listed.contains(&report.worktree.to_path().join(omission.path.to_path()))
+        };
         words::omissions(ui, report.omitted.iter().filter(is_unlisted), 2);
         mention_if_gone(&report.worktree, ui);
         words::list(ui, BAD, "problem", &report.problems, 2);
@@ -302,7 +422,10 @@ fn show_all(args: &Args, all: &AllReport, start: &RawPath, ui: &mut Ui) {
             ui,
             DIM,
             "skipped",
-            &[format!("{} with nothing to lose", count(all.nothing_to_lose.len(), "worktree"))],
+            &[format!(
+                "{} with nothing to lose",
+                count(all.nothing_to_lose.len(), "worktree")
+            )],
             1,
         );
     }
@@ -314,7 +437,11 @@ fn show_all(args: &Args, all: &AllReport, start: &RawPath, ui: &mut Ui) {
             ui.command(&restore_command(bundle, &first.worktree));
         }
         _ => {
-            ui.line(if args.dry_run { "To save them:" } else { "Once the problems are gone, save them again:" });
+            ui.line(if args.dry_run {
+                "To save them:"
+            } else {
+                "Once the problems are gone, save them again:"
+            });
             ui.command(&args.again(start, args.all_ignored));
         }
     }

@@ -3,11 +3,11 @@
 use std::fmt::Display;
 use std::io::IsTerminal;
 
+use crate::base::home::user_home;
+use crate::base::text::{count, grouped, one_line};
+use crate::guard::Snapshot;
+use crate::salvage::{Contents, Omission};
 use anstyle::Style;
-use ccrecover::guard::Snapshot;
-use ccrecover::home::user_home;
-use ccrecover::salvage::{Contents, Omission};
-use ccrecover::text::{count, grouped, one_line};
 use chrono::{DateTime, Local, Utc};
 use unicode_width::UnicodeWidthStr;
 
@@ -23,12 +23,24 @@ pub fn size(bytes: u64) -> String {
 }
 
 pub fn time(time: DateTime<Utc>) -> String {
-    time.with_timezone(&Local).format("%b %e %H:%M:%S").to_string()
+    time.with_timezone(&Local)
+        .format("%b %e %H:%M:%S")
+        .to_string()
 }
 
 /// `2 staged, 1 untracked, 3 unpushed commits, a merge in progress`.
 pub fn summary(contents: &Contents) -> String {
-    let Contents { staged, unstaged, conflicted, untracked, ignored, commits, stashes, repositories, .. } = *contents;
+    let Contents {
+        staged,
+        unstaged,
+        conflicted,
+        untracked,
+        ignored,
+        commits,
+        stashes,
+        repositories,
+        ..
+    } = *contents;
     let counts = [
         (staged, "staged", "staged"),
         (unstaged, "unstaged", "unstaged"),
@@ -40,10 +52,26 @@ pub fn summary(contents: &Contents) -> String {
         (repositories, "nested repository", "nested repositories"),
     ];
     let present = counts.into_iter().filter(|(number, ..)| *number > 0);
-    let parts =
-        present.map(|(number, one, many)| format!("{} {}", grouped(number), if number == 1 { one } else { many }));
-    let parts: Vec<_> = parts.chain(contents.operation.iter().map(|name| format!("{name} in progress"))).collect();
-    if parts.is_empty() { "no uncommitted or unpushed work".to_owned() } else { parts.join(", ") }
+    let parts = present.map(|(number, one, many)| {
+        format!(
+            "{} {}",
+            grouped(number),
+            if number == 1 { one } else { many }
+        )
+    });
+    let parts: Vec<_> = parts
+        .chain(
+            contents
+                .operation
+                .iter()
+                .map(|name| format!("{name} in progress")),
+        )
+        .collect();
+    if parts.is_empty() {
+        "no uncommitted or unpushed work".to_owned()
+    } else {
+        parts.join(", ")
+    }
 }
 
 /// The answer, which starts with a coloured `verdict`, and an empty line.
@@ -58,12 +86,24 @@ pub fn sentence(ui: &mut Ui, text: &str) {
 
 /// Shortens the home folder to `~`. On a terminal it breaks between words, and indents the later lines.
 fn paragraph(ui: &mut Ui, lead: (Style, &str), (style, text): (Style, &str), indent: usize) {
-    let home = user_home().ok().filter(|home| cfg!(unix) && home.parent().is_some());
+    let home = user_home()
+        .ok()
+        .filter(|home| cfg!(unix) && home.parent().is_some());
     let home = home.map(|home| home.join("").to_string_lossy().into_owned());
     let text = format!(" {}", text.replace("\n\t", " ").replace('\n', " "));
-    let text = home.map_or_else(|| text.clone(), |home| text.replace(&format!(" {home}"), " ~/"));
-    let columns = if std::io::stdout().is_terminal() { WIDTH } else { usize::MAX };
-    for (at, line) in wrapped_under(&text[1..], columns - lead.1.width(), columns - indent).iter().enumerate() {
+    let text = home.map_or_else(
+        || text.clone(),
+        |home| text.replace(&format!(" {home}"), " ~/"),
+    );
+    let columns = if std::io::stdout().is_terminal() {
+        WIDTH
+    } else {
+        usize::MAX
+    };
+    for (at, line) in wrapped_under(&text[1..], columns - lead.1.width(), columns - indent)
+        .iter()
+        .enumerate()
+    {
         let margin = " ".repeat(indent);
         ui.styled(&[if at == 0 { lead } else { (PLAIN, &margin) }, (style, line)]);
     }
@@ -73,37 +113,89 @@ fn paragraph(ui: &mut Ui, lead: (Style, &str), (style, text): (Style, &str), ind
 pub fn list(ui: &mut Ui, style: Style, label: &str, items: &[impl Display], most: usize) {
     let label = format!("{:<LABEL_COLUMNS$}", format!("  {label}"));
     for item in items.iter().take(most) {
-        paragraph(ui, (style, &label), (PLAIN, &item.to_string()), LABEL_COLUMNS);
+        paragraph(
+            ui,
+            (style, &label),
+            (PLAIN, &item.to_string()),
+            LABEL_COLUMNS,
+        );
     }
     if items.len() > most {
-        ui.styled(&[(DIM, &format!("  {:<9} and {} more; --json lists them", "", grouped(items.len() - most)))]);
+        ui.styled(&[(
+            DIM,
+            &format!(
+                "  {:<9} and {} more; --json lists them",
+                "",
+                grouped(items.len() - most)
+            ),
+        )]);
     }
 }
 
 pub fn omissions<'a>(ui: &mut Ui, omitted: impl IntoIterator<Item = &'a Omission>, most: usize) {
-    let lines: Vec<_> =
-        omitted.into_iter().map(|omission| format!("{} ({})", omission.path, omission.reason)).collect();
+    let lines: Vec<_> = omitted
+        .into_iter()
+        .map(|omission| format!("{} ({})", omission.path, omission.reason))
+        .collect();
     list(ui, DOUBT, "left out", &lines, most);
 }
 
 /// A table of the newest `most` snapshots, then the command that restores the likeliest one.
 pub fn snapshots(ui: &mut Ui, snapshots: &[Snapshot], most: usize) {
-    let Some(likeliest) = Snapshot::likeliest(snapshots) else { return };
-    let shown = snapshots.iter().enumerate().filter(|(at, snapshot)| *at < most || snapshot.id == likeliest.id);
+    let Some(likeliest) = Snapshot::likeliest(snapshots) else {
+        return;
+    };
+    let shown = snapshots
+        .iter()
+        .enumerate()
+        .filter(|(at, snapshot)| *at < most || snapshot.id == likeliest.id);
     let shown: Vec<_> = shown.map(|(_, snapshot)| snapshot).collect();
-    let work_columns = shown.iter().map(|snapshot| work(snapshot).len()).max().unwrap_or(0);
+    let work_columns = shown
+        .iter()
+        .map(|snapshot| work(snapshot).len())
+        .max()
+        .unwrap_or(0);
     for own in Snapshot::by_worktree(shown.iter().copied()) {
-        sentence(ui, &format!("{}{}", own[0].worktree, if own[0].vanished { " (gone)" } else { "" }));
+        sentence(
+            ui,
+            &format!(
+                "{}{}",
+                own[0].worktree,
+                if own[0].vanished { " (gone)" } else { "" }
+            ),
+        );
         for snapshot in own {
-            let mark = if snapshot.id == likeliest.id { "*" } else { " " };
-            let row = format!("{mark} {}  {}  {:<work_columns$}  ", snapshot.id, time(snapshot.time), work(snapshot));
-            let flaw = if snapshot.complete { "" } else { "incomplete, " };
-            let cause = one_line(&snapshot.cause, WIDTH.saturating_sub(row.len() + flaw.len()));
+            let mark = if snapshot.id == likeliest.id {
+                "*"
+            } else {
+                " "
+            };
+            let row = format!(
+                "{mark} {}  {}  {:<work_columns$}  ",
+                snapshot.id,
+                time(snapshot.time),
+                work(snapshot)
+            );
+            let flaw = if snapshot.complete {
+                ""
+            } else {
+                "incomplete, "
+            };
+            let cause = one_line(
+                &snapshot.cause,
+                WIDTH.saturating_sub(row.len() + flaw.len()),
+            );
             ui.styled(&[(PLAIN, &row), (DOUBT, flaw), (PLAIN, &cause)]);
         }
     }
     if snapshots.len() > shown.len() {
-        ui.styled(&[(DIM, &format!("  and {} more; --json lists them", grouped(snapshots.len() - shown.len())))]);
+        ui.styled(&[(
+            DIM,
+            &format!(
+                "  and {} more; --json lists them",
+                grouped(snapshots.len() - shown.len())
+            ),
+        )]);
     }
     ui.line("");
     ui.line(match snapshots.len() {

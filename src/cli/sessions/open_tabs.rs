@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
+use crate::base::text::{count, one_line};
+use crate::sessions::scan::{DEFAULT_GRACE, DEFAULT_MINUTES, Selection};
+use crate::sessions::tabs::{self, Request, Status, Tab, launcher};
+use crate::terminal::Terminal;
 use anyhow::Result;
-use ccrecover::sessions::scan::{DEFAULT_GRACE, DEFAULT_MINUTES, Selection};
-use ccrecover::sessions::tabs::{self, Request, Status, Tab, launcher};
-use ccrecover::terminal::Terminal;
-use ccrecover::text::{count, one_line};
 
 use crate::cli::ui::{BAD, BOLD, COMMAND, DIM, DOUBT, GOOD, PLAIN, Ui};
 use crate::cli::wording::{self, WIDTH, ccrecover, cell, place, short, word};
@@ -64,7 +64,10 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
         None if args.sessions.is_empty() => Selection::Recent(DEFAULT_MINUTES),
         None => Selection::Named(args.sessions.clone()),
     };
-    let terminal = args.terminal.or_else(Terminal::detect).filter(|_| !args.dry_run);
+    let terminal = args
+        .terminal
+        .or_else(Terminal::detect)
+        .filter(|_| !args.dry_run);
     let request = Request {
         selection,
         grace: args.grace,
@@ -83,12 +86,18 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
         false => show(&result.tabs, terminal, args, common, ui),
     }
     let has = |status| result.tabs.iter().any(|tab| tab.status == status);
-    Ok(if has(Status::Failed) || has(Status::Held) { Outcome::Gaps } else { Outcome::Whole })
+    Ok(if has(Status::Failed) || has(Status::Held) {
+        Outcome::Gaps
+    } else {
+        Outcome::Whole
+    })
 }
 
 /// Held only because it may be running, which the user can overrule.
 fn awaits_word(tab: &Tab) -> bool {
-    tab.command.as_ref().is_some_and(|command| command[0] == "open-tabs")
+    tab.command
+        .as_ref()
+        .is_some_and(|command| command[0] == "open-tabs")
 }
 
 fn show(tabs: &[Tab], terminal: Option<Terminal>, args: &Args, common: &Common, ui: &mut Ui) {
@@ -96,30 +105,52 @@ fn show(tabs: &[Tab], terminal: Option<Terminal>, args: &Args, common: &Common, 
     let due = count(tabs.len() - number(Status::Running), "session");
     let headline = match terminal {
         _ if tabs.is_empty() => "No session owes work, so there is nothing to reopen.".to_owned(),
-        _ if tabs.len() == number(Status::Running) => "Nothing to reopen: each of these is running already.".to_owned(),
+        _ if tabs.len() == number(Status::Running) => {
+            "Nothing to reopen: each of these is running already.".to_owned()
+        }
         Some(terminal) => format!("Opened {} of {due} in {terminal}", number(Status::Opened)),
-        None => format!("Wrote scripts for {} of {due}, and opened nothing", number(Status::Written)),
+        None => format!(
+            "Wrote scripts for {} of {due}, and opened nothing",
+            number(Status::Written)
+        ),
     };
     ui.styled(&[(BOLD, &headline)]);
     if !tabs.is_empty() {
         ui.line("");
     }
     let undecided: Vec<&Tab> = tabs.iter().filter(|tab| awaits_word(tab)).collect();
-    let by_hand = |tab: &Tab| tab.script.clone().filter(|_| matches!(tab.status, Status::Written | Status::Failed));
+    let by_hand = |tab: &Tab| {
+        tab.script
+            .clone()
+            .filter(|_| matches!(tab.status, Status::Written | Status::Failed))
+    };
     for tab in tabs {
         row(tab, ui);
-        let explained_below = tab.status == Status::Running || awaits_word(tab) && undecided.len() > 1;
+        let explained_below =
+            tab.status == Status::Running || awaits_word(tab) && undecided.len() > 1;
         if let Some(reason) = tab.reason.as_ref().filter(|_| !explained_below) {
             ui.line(format!("      {}", one_line(reason, 5 * WIDTH)));
         }
-        let remedy = tab.command.as_ref().filter(|_| !awaits_word(tab)).map(|command| ccrecover(common, command));
-        let script = by_hand(tab).map(|script| launcher(&script).iter().map(|it| word(it)).collect::<Vec<_>>());
+        let remedy = tab
+            .command
+            .as_ref()
+            .filter(|_| !awaits_word(tab))
+            .map(|command| ccrecover(common, command));
+        let script = by_hand(tab).map(|script| {
+            launcher(&script)
+                .iter()
+                .map(|it| word(it))
+                .collect::<Vec<_>>()
+        });
         if let Some(command) = remedy.or(script.map(|words| words.join(" "))) {
             ui.styled(&[(PLAIN, "      "), (COMMAND, &command)]);
         }
     }
     ui.line("");
-    if tabs.iter().any(|tab| tab.status == Status::Opened && tab.brief.is_some()) {
+    if tabs
+        .iter()
+        .any(|tab| tab.status == Status::Opened && tab.brief.is_some())
+    {
         ui.line("Each that owed work is in its own tab, with a brief on what was in flight.");
     }
     if tabs.iter().any(|tab| by_hand(tab).is_some()) {
@@ -129,7 +160,10 @@ fn show(tabs: &[Tab], terminal: Option<Terminal>, args: &Args, common: &Common, 
         ui.command(&ccrecover(common, &["scan"]));
     }
     if !undecided.is_empty() {
-        ui.line(format!("{} may still be running, though no client shows.", count(undecided.len(), "held session")));
+        ui.line(format!(
+            "{} may still be running, though no client shows.",
+            count(undecided.len(), "held session")
+        ));
         ui.line("If you know that the terminal is gone:");
         ui.command(&ccrecover(common, &without_grace(args)));
     }
@@ -139,12 +173,25 @@ fn show(tabs: &[Tab], terminal: Option<Terminal>, args: &Args, common: &Common, 
 fn without_grace(args: &Args) -> Vec<String> {
     let valued = [
         ("--grace", Some("0".to_owned())),
-        ("--scan", args.scan.as_ref().map(|file| file.to_string_lossy().into_owned())),
-        ("--terminal", args.terminal.map(|terminal| terminal.to_string())),
+        (
+            "--scan",
+            args.scan
+                .as_ref()
+                .map(|file| file.to_string_lossy().into_owned()),
+        ),
+        (
+            "--terminal",
+            args.terminal.map(|terminal| terminal.to_string()),
+        ),
         ("--claude-args", args.claude_args.clone()),
     ];
     let mut words = [&["open-tabs".to_owned()], &args.sessions[..]].concat();
-    words.extend(valued.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten());
+    words.extend(
+        valued
+            .into_iter()
+            .filter_map(|(flag, value)| Some([flag.to_owned(), value?]))
+            .flatten(),
+    );
     words.extend(args.include_idle.then(|| "--include-idle".to_owned()));
     words.extend(args.dry_run.then(|| "--dry-run".to_owned()));
     words
@@ -158,7 +205,15 @@ fn row(tab: &Tab, ui: &mut Ui) {
         Status::Held => (DOUBT, "held"),
         Status::Failed => (BAD, "failed"),
     };
-    let directory = tab.cwd.as_ref().map(|cwd| place(cwd, 24)).unwrap_or_default();
-    let rest = format!("{}  {}  {directory}", cell(short(&tab.session), 8), cell(&tab.title, 33));
+    let directory = tab
+        .cwd
+        .as_ref()
+        .map(|cwd| place(cwd, 24))
+        .unwrap_or_default();
+    let rest = format!(
+        "{}  {}  {directory}",
+        cell(short(&tab.session), 8),
+        cell(&tab.title, 33)
+    );
     ui.styled(&[(PLAIN, "  "), (style, &cell(status, 9)), (PLAIN, &rest)]);
 }

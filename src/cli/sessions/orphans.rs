@@ -1,8 +1,8 @@
 //! `ccrecover orphans`.
 
+use crate::base::text::count;
+use crate::sessions::orphans::{self, Fate, Orphan};
 use anyhow::Result;
-use ccrecover::sessions::orphans::{self, Fate, Orphan};
-use ccrecover::text::count;
 
 use crate::cli::ui::{BOLD, DOUBT, GOOD, PLAIN, Ui};
 use crate::cli::wording::{self, age, ccrecover, cell, place, short};
@@ -30,12 +30,20 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
         found.end(args.force);
     }
     wording::warn(&found.warnings, ui);
-    let left = found.orphans.iter().filter(|orphan| orphan.state == Fate::Running).count();
+    let left = found
+        .orphans
+        .iter()
+        .filter(|orphan| orphan.state == Fate::Running)
+        .count();
     match ui.json {
         true => ui.document(&found)?,
         false => show(&found.orphans, left, args, common, ui),
     }
-    Ok(if args.kill && left > 0 { Outcome::Gaps } else { Outcome::Whole })
+    Ok(if args.kill && left > 0 {
+        Outcome::Gaps
+    } else {
+        Outcome::Whole
+    })
 }
 
 fn show(orphans: &[Orphan], left: usize, args: &Args, common: &Common, ui: &mut Ui) {
@@ -43,7 +51,10 @@ fn show(orphans: &[Orphan], left: usize, args: &Args, common: &Common, ui: &mut 
     match (orphans.len(), args.kill) {
         (0, _) => return ui.styled(&[(BOLD, "No client has outlived its terminal.")]),
         (_, false) => ui.styled(&[(BOLD, &format!("Found {clients} running without a terminal"))]),
-        (all, true) => ui.styled(&[(BOLD, &format!("Ended {} of {clients} without a terminal", all - left))]),
+        (all, true) => ui.styled(&[(
+            BOLD,
+            &format!("Ended {} of {clients} without a terminal", all - left),
+        )]),
     }
     ui.line("");
     for orphan in orphans {
@@ -52,15 +63,28 @@ fn show(orphans: &[Orphan], left: usize, args: &Args, common: &Common, ui: &mut 
             Fate::Ended => (GOOD, "ended"),
             Fate::Killed => (GOOD, "killed"),
         };
-        let (age, cwd) = (orphan.started.map(age).unwrap_or_default(), orphan.cwd.as_deref().unwrap_or_default());
+        let (age, cwd) = (
+            orphan.started.map(age).unwrap_or_default(),
+            orphan.cwd.as_deref().unwrap_or_default(),
+        );
         let session = cell(orphan.session.as_deref().map_or("unknown", short), 8);
-        let rest = format!("pid {:<8} session {session} {age:>4}  {}", orphan.pid, place(cwd, 33));
+        let rest = format!(
+            "pid {:<8} session {session} {age:>4}  {}",
+            orphan.pid,
+            place(cwd, 33)
+        );
         ui.styled(&[(PLAIN, "  "), (style, &cell(fate, 9)), (PLAIN, &rest)]);
     }
     ui.line("");
     let (advice, command): (_, &[&str]) = match (left, args.kill, args.force) {
-        (1.., false, _) => ("To ask each to exit, so that its session can be reopened:", &["orphans", "--kill"]),
-        (1.., true, false) => ("To end the rest without letting them save:", &["orphans", "--kill", "--force"]),
+        (1.., false, _) => (
+            "To ask each to exit, so that its session can be reopened:",
+            &["orphans", "--kill"],
+        ),
+        (1.., true, false) => (
+            "To end the rest without letting them save:",
+            &["orphans", "--kill", "--force"],
+        ),
         _ => ("To see what their sessions owe:", &["scan", "--grace", "0"]),
     };
     ui.line(advice);

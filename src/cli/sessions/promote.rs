@@ -1,9 +1,9 @@
 //! `ccrecover promote`.
 
+use crate::base::text::count;
+use crate::sessions::promote::promote;
+use crate::sessions::scan::DEFAULT_GRACE;
 use anyhow::Result;
-use ccrecover::sessions::promote::promote;
-use ccrecover::sessions::scan::DEFAULT_GRACE;
-use ccrecover::text::count;
 
 use crate::cli::ui::{BOLD, Ui};
 use crate::cli::wording::{ccrecover, mention_if_gone, resume, short};
@@ -28,7 +28,9 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     let promotion = promote(&common.claude_dir()?, &args.agent, args.grace)?;
     if let [first, ..] = promotion.damaged_lines[..] {
         let lines = count(promotion.damaged_lines.len(), "damaged line");
-        ui.warn(format!("left out what could not be read of {lines}, starting at line {first}"));
+        ui.warn(format!(
+            "left out what could not be read of {lines}, starting at line {first}"
+        ));
     }
     if ui.json {
         ui.document(&promotion)?;
@@ -36,14 +38,20 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     }
     let (agent, session) = (short(&promotion.agent), short(&promotion.session));
     let messages = count(promotion.messages, "message");
-    ui.styled(&[(BOLD, &format!("Agent {agent} is now session {session}, with its {messages}"))]);
+    ui.styled(&[(
+        BOLD,
+        &format!("Agent {agent} is now session {session}, with its {messages}"),
+    )]);
     ui.line("");
     mention_if_gone(Some(&promotion.cwd), common, ui);
     ui.line("Resume it, and tell it to go on:");
     ui.command(&resume(common, &promotion.session, Some(&promotion.cwd))?);
     if let Some(run) = &promotion.run {
         ui.line("Once it has finished, give its result back to its workflow:");
-        ui.command(&ccrecover(common, &["splice", run, "--agent", agent, "--from", session]));
+        ui.command(&ccrecover(
+            common,
+            &["splice", run, "--agent", agent, "--from", session],
+        ));
     }
     Ok(Outcome::Whole)
 }

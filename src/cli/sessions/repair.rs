@@ -1,8 +1,8 @@
 //! `ccrecover repair`.
 
+use crate::base::text::{count, grouped};
+use crate::sessions::repair::{Repair, repair};
 use anyhow::Result;
-use ccrecover::sessions::repair::{Repair, repair};
-use ccrecover::text::{count, grouped};
 
 use crate::cli::ui::{BOLD, Ui};
 use crate::cli::wording::{ccrecover, mention_if_gone, path_to_paste, resume, short};
@@ -33,9 +33,14 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     ui.styled(&[(BOLD, &headline(&repair))]);
     match &repair.damaged_lines[..] {
         [] => {}
-        [only] => ui.line(format!("The unreadable part of line {only} cannot be brought back.")),
+        [only] => ui.line(format!(
+            "The unreadable part of line {only} cannot be brought back."
+        )),
         [first, rest @ ..] => {
-            ui.line(format!("The unreadable parts of line {first} and {} more cannot be brought back.", rest.len()));
+            ui.line(format!(
+                "The unreadable parts of line {first} and {} more cannot be brought back.",
+                rest.len()
+            ));
         }
     }
     ui.line("");
@@ -60,13 +65,23 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
 }
 
 fn headline(repair: &Repair) -> String {
-    let (id, messages, lost) = (short(&repair.session), count(repair.messages, "message"), grouped(repair.lost));
+    let (id, messages, lost) = (
+        short(&repair.session),
+        count(repair.messages, "message"),
+        grouped(repair.lost),
+    );
     match (repair.original.is_some(), repair.lost) {
-        (false, _) if repair.from_archive => format!("Session {id} and its {messages} are only in guard's archive"),
-        (true, _) if repair.from_archive => format!("Restored session {id} and its {messages} from guard's archive"),
+        (false, _) if repair.from_archive => {
+            format!("Session {id} and its {messages} are only in guard's archive")
+        }
+        (true, _) if repair.from_archive => {
+            format!("Restored session {id} and its {messages} from guard's archive")
+        }
         (false, 0) => format!("A resume of session {id} loads its {messages} and loses none"),
         (false, _) => format!("A resume of session {id} would forget {lost} of its {messages}"),
         (true, 0) => format!("Repaired session {id}: a resume loads its {messages}"),
-        (true, _) => format!("Repaired session {id}: a resume loads its {messages}, {lost} more than before"),
+        (true, _) => {
+            format!("Repaired session {id}: a resume loads its {messages}, {lost} more than before")
+        }
     }
 }

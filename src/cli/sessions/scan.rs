@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
+use crate::base::text::{count, grouped, one_line};
+use crate::sessions::report::{Owed, Risk, RiskKind, RunState, Scan, Session, State};
+use crate::sessions::scan::{self, DEFAULT_GRACE, DEFAULT_MINUTES, Request, Selection};
 use anstyle::Style;
 use anyhow::Result;
-use ccrecover::sessions::report::{Owed, Risk, RiskKind, RunState, Scan, Session, State};
-use ccrecover::sessions::scan::{self, DEFAULT_GRACE, DEFAULT_MINUTES, Request, Selection};
-use ccrecover::text::{count, grouped, one_line};
 use chrono::Local;
 use unicode_width::UnicodeWidthStr;
 
@@ -49,17 +49,39 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
-    let selection = if args.all { Selection::All } else { Selection::Recent(args.minutes.unwrap_or(DEFAULT_MINUTES)) };
+    let selection = if args.all {
+        Selection::All
+    } else {
+        Selection::Recent(args.minutes.unwrap_or(DEFAULT_MINUTES))
+    };
     // A path from another system, such as `C:\work`, stays as it was recorded.
     let is_foreign = |path: &PathBuf| path.to_string_lossy().get(1..2) == Some(":");
-    let absolute = |path: &PathBuf| if is_foreign(path) { Ok(path.clone()) } else { std::path::absolute(path) };
+    let absolute = |path: &PathBuf| {
+        if is_foreign(path) {
+            Ok(path.clone())
+        } else {
+            std::path::absolute(path)
+        }
+    };
     let project = args.project.as_ref().map(absolute).transpose()?;
-    let scan =
-        scan::scan(&common.claude_dir()?, &Request { selection, project, grace: args.grace.unwrap_or(DEFAULT_GRACE) })?;
+    let scan = scan::scan(
+        &common.claude_dir()?,
+        &Request {
+            selection,
+            project,
+            grace: args.grace.unwrap_or(DEFAULT_GRACE),
+        },
+    )?;
     wording::warn(&scan.warnings, ui);
     match ui.json {
         true => ui.document(&scan)?,
-        false => Screen { scan: &scan, args, common, ui }.show(),
+        false => Screen {
+            scan: &scan,
+            args,
+            common,
+            ui,
+        }
+        .show(),
     }
     Ok(Outcome::Whole)
 }
@@ -90,19 +112,33 @@ impl Screen<'_> {
     fn period(&self) -> String {
         let period = match self.args.minutes.unwrap_or(DEFAULT_MINUTES) {
             _ if self.args.all => String::new(),
-            minutes if minutes > 60 && minutes % 60 == 0 => format!(" in the last {} hours", minutes / 60),
+            minutes if minutes > 60 && minutes % 60 == 0 => {
+                format!(" in the last {} hours", minutes / 60)
+            }
             minutes => format!(" in the last {}", count(minutes as usize, "minute")),
         };
-        let project = self.args.project.as_ref().map(|project| format!(" in {}", place(project, 30)));
+        let project = self
+            .args
+            .project
+            .as_ref()
+            .map(|project| format!(" in {}", place(project, 30)));
         project.unwrap_or_default() + &period
     }
 
     fn nothing(&mut self) {
-        self.ui.styled(&[(BOLD, &format!("No session was active{}.", self.period()))]);
+        self.ui
+            .styled(&[(BOLD, &format!("No session was active{}.", self.period()))]);
         if let Some(time) = self.scan.last_activity {
             let when = time.with_timezone(&Local).format("%Y-%m-%d %H:%M");
-            let anywhere = if self.args.project.is_some() { " in any project" } else { "" };
-            self.ui.line(format!("The last activity{anywhere} was {} ago, at {when}.", age(time)));
+            let anywhere = if self.args.project.is_some() {
+                " in any project"
+            } else {
+                ""
+            };
+            self.ui.line(format!(
+                "The last activity{anywhere} was {} ago, at {when}.",
+                age(time)
+            ));
         }
         self.risks();
         if self.scan.last_activity.is_some() && (!self.args.all || self.args.project.is_some()) {
@@ -113,44 +149,90 @@ impl Screen<'_> {
     }
 
     fn in_state(&self, state: State) -> usize {
-        self.scan.sessions.iter().filter(|session| session.state == state).count()
+        self.scan
+            .sessions
+            .iter()
+            .filter(|session| session.state == state)
+            .count()
     }
 
     fn undecided(&self) -> usize {
-        self.scan.sessions.iter().filter(|session| session.state == State::Writing && needs_attention(session)).count()
+        self.scan
+            .sessions
+            .iter()
+            .filter(|session| session.state == State::Writing && needs_attention(session))
+            .count()
     }
 
     fn headline(&mut self) {
         let (answer, period, counted) = match (self.in_state(State::Owed), self.undecided()) {
             (0, 0) => ("No session died owing work".to_owned(), self.period(), 0),
-            (0, unsure) => {
-                (format!("{} may have just died owing work", count(unsure, "session")), String::new(), unsure)
-            }
-            (owed, _) => (format!("{} died owing work", count(owed, "session")), self.period(), 0),
+            (0, unsure) => (
+                format!("{} may have just died owing work", count(unsure, "session")),
+                String::new(),
+                unsure,
+            ),
+            (owed, _) => (
+                format!("{} died owing work", count(owed, "session")),
+                self.period(),
+                0,
+            ),
         };
         let others = [
-            (self.in_state(State::Writing) - counted, if counted > 0 { "more writing" } else { "writing" }),
+            (
+                self.in_state(State::Writing) - counted,
+                if counted > 0 {
+                    "more writing"
+                } else {
+                    "writing"
+                },
+            ),
             (self.in_state(State::Live), "live"),
             (self.in_state(State::Clean), "clean"),
         ];
         let others = others.into_iter().filter(|&(number, _)| number > 0);
-        let others = others.map(|(number, name)| format!("{} {name}", grouped(number))).collect::<Vec<_>>().join(", ");
-        let others = if others.is_empty() { others } else { format!(" ({others})") };
-        self.ui.styled(&[(BOLD, &answer), (PLAIN, &(period + &others))]);
+        let others = others
+            .map(|(number, name)| format!("{} {name}", grouped(number)))
+            .collect::<Vec<_>>()
+            .join(", ");
+        let others = if others.is_empty() {
+            others
+        } else {
+            format!(" ({others})")
+        };
+        self.ui
+            .styled(&[(BOLD, &answer), (PLAIN, &(period + &others))]);
     }
 
     /// Lists sessions by directory.
     fn sessions(&mut self) {
         let (all, verbose) = (&self.scan.sessions, self.args.verbose);
-        let has_doubts = |session: &Session| session.git.as_ref().is_some_and(|git| !git.unconfirmed.is_empty());
-        let worth_a_line =
-            |session: &&Session| verbose || all.len() <= WITH_IDLE || needs_attention(session) || has_doubts(session);
-        let shown: Vec<&Session> =
-            all.iter().filter(worth_a_line).take(if verbose { usize::MAX } else { MOST_SESSIONS }).collect();
-        let detailed = verbose || shown.iter().filter(|session| needs_attention(session)).count() <= DETAILED;
+        let has_doubts = |session: &Session| {
+            session
+                .git
+                .as_ref()
+                .is_some_and(|git| !git.unconfirmed.is_empty())
+        };
+        let worth_a_line = |session: &&Session| {
+            verbose || all.len() <= WITH_IDLE || needs_attention(session) || has_doubts(session)
+        };
+        let shown: Vec<&Session> = all
+            .iter()
+            .filter(worth_a_line)
+            .take(if verbose { usize::MAX } else { MOST_SESSIONS })
+            .collect();
+        let detailed = verbose
+            || shown
+                .iter()
+                .filter(|session| needs_attention(session))
+                .count()
+                <= DETAILED;
         let mut groups: Vec<Vec<&Session>> = Vec::new();
         for &session in &shown {
-            match groups.iter_mut().find(|group| (&group[0].cwd, &group[0].branch) == (&session.cwd, &session.branch)) {
+            match groups
+                .iter_mut()
+                .find(|group| (&group[0].cwd, &group[0].branch) == (&session.cwd, &session.branch))
+            {
                 Some(group) => group.push(session),
                 None => groups.push(vec![session]),
             }
@@ -160,7 +242,9 @@ impl Screen<'_> {
                 self.ui.line("");
             }
             self.directory(group);
-            group.iter().for_each(|session| self.session(session, detailed));
+            group
+                .iter()
+                .for_each(|session| self.session(session, detailed));
         }
         let left_out = match (all.len() - shown.len(), detailed) {
             (0, true) => return,
@@ -168,23 +252,45 @@ impl Screen<'_> {
             (hidden, true) => count(hidden, "more session"),
             (hidden, false) => format!("every detail, and {}", count(hidden, "more session")),
         };
-        self.ui.styled(&[(DIM, &format!("Add --verbose for {left_out}."))]);
+        self.ui
+            .styled(&[(DIM, &format!("Add --verbose for {left_out}."))]);
     }
 
     fn directory(&mut self, group: &[&Session]) {
-        let branch = group[0].branch.as_ref().map(|branch| format!(" on {}", one_line(branch, 24))).unwrap_or_default();
+        let branch = group[0]
+            .branch
+            .as_ref()
+            .map(|branch| format!(" on {}", one_line(branch, 24)))
+            .unwrap_or_default();
         let facts = group.iter().filter_map(|session| session.git.as_ref());
-        let commits: std::collections::HashSet<_> =
-            facts.clone().flat_map(|git| &git.commits).map(|it| &it.id).collect();
+        let commits: std::collections::HashSet<_> = facts
+            .clone()
+            .flat_map(|git| &git.commits)
+            .map(|it| &it.id)
+            .collect();
         let git = facts.map(|git| match (commits.len(), git.uncommitted.len()) {
             (0, 0) => ": nothing uncommitted".to_owned(),
             (0, files) => format!(": {} uncommitted", count(files, "file")),
             (commits, 0) => format!(": {}", count(commits, "commit")),
-            (commits, files) => format!(": {}, {} uncommitted", count(commits, "commit"), count(files, "file")),
+            (commits, files) => format!(
+                ": {}, {} uncommitted",
+                count(commits, "commit"),
+                count(files, "file")
+            ),
         });
         let rest = branch + &git.take(1).collect::<String>();
-        let room = if self.args.verbose { usize::MAX } else { WIDTH.saturating_sub(rest.width()) };
-        self.ui.styled(&[(BOLD, &place(group[0].cwd.as_deref().unwrap_or("(no directory)"), room)), (PLAIN, &rest)]);
+        let room = if self.args.verbose {
+            usize::MAX
+        } else {
+            WIDTH.saturating_sub(rest.width())
+        };
+        self.ui.styled(&[
+            (
+                BOLD,
+                &place(group[0].cwd.as_deref().unwrap_or("(no directory)"), room),
+            ),
+            (PLAIN, &rest),
+        ]);
     }
 
     fn session(&mut self, session: &Session, detailed: bool) {
@@ -194,23 +300,59 @@ impl Screen<'_> {
             State::Live => (GOOD, "live"),
             State::Clean => (DIM, "clean"),
         };
-        let start = format!("  {} {:>4}  ", cell(short(&session.id), 8), age(session.last_active));
+        let start = format!(
+            "  {} {:>4}  ",
+            cell(short(&session.id), 8),
+            age(session.last_active)
+        );
         let details = details(session, self.args.verbose);
         if !detailed {
-            let debt = session.owed.first().filter(|_| needs_attention(session)).map(|owed| (DOUBT, in_brief(owed)));
+            let debt = session
+                .owed
+                .first()
+                .filter(|_| needs_attention(session))
+                .map(|owed| (DOUBT, in_brief(owed)));
             let (first_style, first) = debt.or(details.first().cloned()).unwrap_or_default();
-            let more = if details.len() > 1 { format!(" +{}", details.len() - 1) } else { String::new() };
+            let more = if details.len() > 1 {
+                format!(" +{}", details.len() - 1)
+            } else {
+                String::new()
+            };
             let first = one_line(&first, 28 - more.len()) + &more;
-            let title = if first.is_empty() { one_line(&session.title, 55) } else { cell(&session.title, 25) + "  " };
-            return self.ui.styled(&[(DIM, &start), (style, &cell(state, 8)), (PLAIN, &title), (first_style, &first)]);
+            let title = if first.is_empty() {
+                one_line(&session.title, 55)
+            } else {
+                cell(&session.title, 25) + "  "
+            };
+            return self.ui.styled(&[
+                (DIM, &start),
+                (style, &cell(state, 8)),
+                (PLAIN, &title),
+                (first_style, &first),
+            ]);
         }
-        self.ui.styled(&[(DIM, &start), (style, &cell(state, 8)), (PLAIN, &one_line(&session.title, WIDTH - 25))]);
-        let (most, room) = if self.args.verbose { (usize::MAX, 400) } else { (MOST_DETAILS, WIDTH - 6) };
+        self.ui.styled(&[
+            (DIM, &start),
+            (style, &cell(state, 8)),
+            (PLAIN, &one_line(&session.title, WIDTH - 25)),
+        ]);
+        let (most, room) = if self.args.verbose {
+            (usize::MAX, 400)
+        } else {
+            (MOST_DETAILS, WIDTH - 6)
+        };
         for (style, text) in details.iter().take(most) {
-            self.ui.styled(&[(PLAIN, "      "), (*style, &one_line(text, room))]);
+            self.ui
+                .styled(&[(PLAIN, "      "), (*style, &one_line(text, room))]);
         }
         if details.len() > most {
-            self.ui.styled(&[(DIM, &format!("      and {} more; --verbose lists them", details.len() - most))]);
+            self.ui.styled(&[(
+                DIM,
+                &format!(
+                    "      and {} more; --verbose lists them",
+                    details.len() - most
+                ),
+            )]);
         }
     }
 
@@ -222,24 +364,43 @@ impl Screen<'_> {
         self.ui.line("");
         self.ui.styled(&[(BOLD, "At risk")]);
         // One of each kind comes before a second of any.
-        let mut shown: Vec<(usize, &Risk)> =
-            risks.chunk_by(|a, b| a.kind == b.kind).flat_map(|same| same.iter().enumerate()).collect();
+        let mut shown: Vec<(usize, &Risk)> = risks
+            .chunk_by(|a, b| a.kind == b.kind)
+            .flat_map(|same| same.iter().enumerate())
+            .collect();
         shown.sort_by_key(|&(rank, _)| rank);
-        shown.truncate(if self.args.verbose { usize::MAX } else { MOST_RISKS });
+        shown.truncate(if self.args.verbose {
+            usize::MAX
+        } else {
+            MOST_RISKS
+        });
         shown.sort_by_key(|&(_, risk)| risk.kind);
         shown.iter().for_each(|(_, risk)| self.risk(risk));
         if risks.len() > shown.len() {
-            self.ui
-                .styled(&[(DIM, &format!("  and {} more; --verbose lists them", grouped(risks.len() - shown.len())))]);
+            self.ui.styled(&[(
+                DIM,
+                &format!(
+                    "  and {} more; --verbose lists them",
+                    grouped(risks.len() - shown.len())
+                ),
+            )]);
         }
     }
 
     fn risk(&mut self, risk: &Risk) {
         let subject = match (risk.kind, risk.path.file_stem()) {
-            (RiskKind::BrokenTranscript, Some(id)) => format!("session {}", short(&id.to_string_lossy())),
-            _ => place(&risk.path, (WIDTH - 4).saturating_sub(risk.detail.width()).max(16)),
+            (RiskKind::BrokenTranscript, Some(id)) => {
+                format!("session {}", short(&id.to_string_lossy()))
+            }
+            _ => place(
+                &risk.path,
+                (WIDTH - 4).saturating_sub(risk.detail.width()).max(16),
+            ),
         };
-        let (what, command) = (format!("  {subject} {}: ", risk.detail), ccrecover(self.common, &risk.command));
+        let (what, command) = (
+            format!("  {subject} {}: ", risk.detail),
+            ccrecover(self.common, &risk.command),
+        );
         if what.width() + command.width() <= WIDTH {
             return self.ui.styled(&[(PLAIN, &what), (COMMAND, &command)]);
         }
@@ -248,13 +409,22 @@ impl Screen<'_> {
     }
 
     fn next_step(&mut self) {
-        let owed: Vec<_> = self.scan.sessions.iter().filter(|session| needs_attention(session)).collect();
-        let is_recent =
-            |session: &&&Session| (chrono::Utc::now() - session.last_active).num_minutes() < DEFAULT_MINUTES as i64;
+        let owed: Vec<_> = self
+            .scan
+            .sessions
+            .iter()
+            .filter(|session| needs_attention(session))
+            .collect();
+        let is_recent = |session: &&&Session| {
+            (chrono::Utc::now() - session.last_active).num_minutes() < DEFAULT_MINUTES as i64
+        };
         let recent = owed.iter().filter(is_recent).count();
         // Plain `open-tabs` takes the last day's sessions of every project. Any other choice is named.
-        let is_default =
-            self.args.project.is_none() && self.args.minutes.is_none_or(|minutes| minutes >= DEFAULT_MINUTES);
+        let is_default = self.args.project.is_none()
+            && self
+                .args
+                .minutes
+                .is_none_or(|minutes| minutes >= DEFAULT_MINUTES);
         let named = if is_default && recent > 0 {
             0
         } else if recent > 0 {
@@ -262,7 +432,12 @@ impl Screen<'_> {
         } else {
             owed.len().min(5)
         };
-        let grace = if self.undecided() > 0 { Some(0) } else { self.args.grace }.map(|grace| grace.to_string());
+        let grace = if self.undecided() > 0 {
+            Some(0)
+        } else {
+            self.args.grace
+        }
+        .map(|grace| grace.to_string());
         let mut command = vec!["open-tabs"];
         command.extend(grace.iter().flat_map(|grace| ["--grace", grace]));
         command.extend(owed.iter().take(named).map(|session| session.id.as_str()));
@@ -274,10 +449,15 @@ impl Screen<'_> {
             _ => format!("all {opened}"),
         };
         if self.undecided() > 0 {
-            self.ui.line("\"writing\" means that no client shows, but one may still be running.");
-            self.ui.line(format!("If you know that the terminal is gone, reopen {which}:"));
+            self.ui
+                .line("\"writing\" means that no client shows, but one may still be running.");
+            self.ui.line(format!(
+                "If you know that the terminal is gone, reopen {which}:"
+            ));
         } else {
-            self.ui.line(format!("To reopen {which}, with a brief on what was in flight:"));
+            self.ui.line(format!(
+                "To reopen {which}, with a brief on what was in flight:"
+            ));
         }
         self.ui.command(&ccrecover(self.common, &command));
     }
@@ -287,7 +467,8 @@ impl Screen<'_> {
             return self.ui.line("Every session is still running.");
         }
         self.ui.line("To reopen the last day's sessions anyway:");
-        self.ui.command(&ccrecover(self.common, &["open-tabs", "--include-idle"]));
+        self.ui
+            .command(&ccrecover(self.common, &["open-tabs", "--include-idle"]));
     }
 }
 
@@ -317,13 +498,29 @@ fn details(session: &Session, verbose: bool) -> Vec<(Style, String)> {
             RunState::Running | RunState::Ended => continue,
         };
         let agents = count(run.finished + run.unfinished.len(), "agent");
-        details.push((style, format!("workflow {} ({}) {fate}: {} of {agents} done", run.name, run.id, run.finished)));
+        details.push((
+            style,
+            format!(
+                "workflow {} ({}) {fate}: {} of {agents} done",
+                run.name, run.id, run.finished
+            ),
+        ));
     }
     if let Some(git) = &session.git {
         details.extend(git.unconfirmed.iter().map(|doubt| (BAD, doubt.clone())));
-        let commits = git.commits.iter().filter(|_| verbose || needs_attention(session));
-        details.extend(commits.map(|commit| (GOOD, format!("commit {:.7} {}", commit.id, commit.subject))));
-        details.extend(git.uncommitted.iter().filter(|_| verbose).map(|path| (PLAIN, format!("uncommitted: {path}"))));
+        let commits = git
+            .commits
+            .iter()
+            .filter(|_| verbose || needs_attention(session));
+        details.extend(
+            commits.map(|commit| (GOOD, format!("commit {:.7} {}", commit.id, commit.subject))),
+        );
+        details.extend(
+            git.uncommitted
+                .iter()
+                .filter(|_| verbose)
+                .map(|path| (PLAIN, format!("uncommitted: {path}"))),
+        );
     }
     details
 }

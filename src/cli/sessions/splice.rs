@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
+use crate::base::text::{count, one_line};
+use crate::sessions::splice::{self, Calls, Form, Source, Splice};
 use anyhow::{Context, Result};
-use ccrecover::sessions::splice::{self, Calls, Form, Source, Splice};
-use ccrecover::text::{count, one_line};
 use serde_json::Value;
 
 use crate::cli::ui::{BOLD, DOUBT, GOOD, PLAIN, Ui};
@@ -44,7 +44,11 @@ pub struct Args {
 
 pub fn run(args: Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     let claude = common.claude_dir()?;
-    let Some(source) = args.from.map(Source::Session).or(args.result_file.map(Source::File)) else {
+    let Some(source) = args
+        .from
+        .map(Source::Session)
+        .or(args.result_file.map(Source::File))
+    else {
         let calls = splice::list(&claude, &args.run)?;
         match ui.json {
             true => ui.document(&calls)?,
@@ -52,29 +56,58 @@ pub fn run(args: Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
         }
         return Ok(Outcome::Whole);
     };
-    let splice = splice::splice(&claude, &args.run, &args.agent.context("--agent is missing")?, &source, args.form)?;
+    let splice = splice::splice(
+        &claude,
+        &args.run,
+        &args.agent.context("--agent is missing")?,
+        &source,
+        args.form,
+    )?;
     wording::warn(&splice.warnings, ui);
     match ui.json {
         true => ui.document(&splice)?,
         false => show(&splice, common, ui)?,
     }
-    Ok(if splice.script.is_some() { Outcome::Whole } else { Outcome::Gaps })
+    Ok(if splice.script.is_some() {
+        Outcome::Whole
+    } else {
+        Outcome::Gaps
+    })
 }
 
 fn show_calls(calls: &Calls, common: &Common, ui: &mut Ui) {
     let finished = calls.calls.iter().filter(|call| call.finished).count();
     let (run, agents) = (&calls.run, count(calls.calls.len(), "agent"));
-    ui.styled(&[(BOLD, &format!("Run {run} of session {}: {finished} of {agents} finished", short(&calls.session)))]);
+    ui.styled(&[(
+        BOLD,
+        &format!(
+            "Run {run} of session {}: {finished} of {agents} finished",
+            short(&calls.session)
+        ),
+    )]);
     ui.line("");
     for call in &calls.calls {
-        let (style, state) = if call.finished { (GOOD, "finished") } else { (DOUBT, "owed") };
+        let (style, state) = if call.finished {
+            (GOOD, "finished")
+        } else {
+            (DOUBT, "owed")
+        };
         let result = match &call.result {
             Some(Value::String(text)) => text.clone(),
             result => result.as_ref().map(Value::to_string).unwrap_or_default(),
         };
-        let about = call.label.iter().map(String::as_str).chain(call.finished.then_some(&*result)).collect::<Vec<_>>();
+        let about = call
+            .label
+            .iter()
+            .map(String::as_str)
+            .chain(call.finished.then_some(&*result))
+            .collect::<Vec<_>>();
         let rest = format!("{}  {}", call.agent, one_line(&about.join(": "), 49));
-        ui.styled(&[(PLAIN, "  "), (style, &cell(state, 10)), (PLAIN, rest.trim_end())]);
+        ui.styled(&[
+            (PLAIN, "  "),
+            (style, &cell(state, 10)),
+            (PLAIN, rest.trim_end()),
+        ]);
     }
     if let Some(owed) = calls.calls.iter().find(|call| !call.finished) {
         ui.line("");
@@ -84,14 +117,30 @@ fn show_calls(calls: &Calls, common: &Common, ui: &mut Ui) {
 }
 
 fn show(splice: &Splice, common: &Common, ui: &mut Ui) -> Result<()> {
-    ui.styled(&[(BOLD, &format!("Recorded the result of {} in the new run {}", splice.agent, splice.run))]);
+    ui.styled(&[(
+        BOLD,
+        &format!(
+            "Recorded the result of {} in the new run {}",
+            splice.agent, splice.run
+        ),
+    )]);
     ui.line("The original run is unchanged.");
     if !splice.unfinished.is_empty() {
-        ui.line(format!("Still owed: {}", one_line(&splice.unfinished.join(", "), 68)));
+        ui.line(format!(
+            "Still owed: {}",
+            one_line(&splice.unfinished.join(", "), 68)
+        ));
     }
     ui.line("");
     mention_if_gone(splice.cwd.as_deref(), common, ui);
-    ui.line(format!("If session {} is open, give it the quoted text. If not:", short(&splice.session)));
-    ui.command(&format!("{} {}", resume(common, &splice.session, splice.cwd.as_deref())?, word(&splice.prompt)));
+    ui.line(format!(
+        "If session {} is open, give it the quoted text. If not:",
+        short(&splice.session)
+    ));
+    ui.command(&format!(
+        "{} {}",
+        resume(common, &splice.session, splice.cwd.as_deref())?,
+        word(&splice.prompt)
+    ));
     Ok(())
 }

@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use super::commit::unquoted;
 use super::{Git, Place};
+use crate::base::patch::{self, FilePatch, Placement};
+use crate::base::paths::AbsPath;
+use crate::base::text::pattern;
 use crate::git::object::{Id, Kind};
-use crate::model::entry::{Body, Cause, Doubt, Entry, Mode, Source, next_revision};
+use crate::model::entry::{Body, Cause, Doubt, Entry, Mode, Source};
 use crate::model::tree::HOLE;
-use crate::patch::{self, FilePatch, Placement};
-use crate::paths::AbsPath;
+use crate::model::version_id::VersionId;
 use crate::shell::state::{OK, Status, Value};
-use crate::text::pattern;
 
 /// Flags that do not change what a patch that applies does.
 const PLAIN_FLAGS: &str = "-p -R --reverse -v --verbose -q --quiet --cached --index --directory -3 --3way --apply --stat --summary --allow-empty --binary --whitespace --unidiff-zero";
@@ -25,21 +26,33 @@ impl Git<'_, '_> {
         if !is_partial && self.was_refused(refusals) {
             return Status::Failed;
         }
-        let Some(text) = self.patch_text() else { return Status::Failed };
+        let Some(text) = self.patch_text() else {
+            return Status::Failed;
+        };
         if text.text.contains(HOLE) && !self.flags.has("--cached") {
             let doubt = self.doubt("applied a patch that is not known in full");
             self.doubt_checkout(&doubt);
             return Status::Unknown;
         }
-        let fixes_space = self.flags.value("--whitespace").is_some_and(|action| action == "fix" || action == "strip");
+        let fixes_space = self
+            .flags
+            .value("--whitespace")
+            .is_some_and(|action| action == "fix" || action == "strip");
         let is_odd = is_partial || fixes_space || !self.flags.only(PLAIN_FLAGS);
-        let doubt = if is_odd { Some(self.doubt("applied a patch in a way that is not modelled")) } else { text.doubt };
+        let doubt = if is_odd {
+            Some(self.doubt("applied a patch in a way that is not modelled"))
+        } else {
+            text.doubt
+        };
         let mut results: BTreeMap<AbsPath, Entry> = BTreeMap::new();
         let mut fits = true;
-        for patch in patch::parse(&text.text).into_iter().map(|patch| self.directed(patch)) {
+        for patch in patch::parse(&text.text)
+            .into_iter()
+            .map(|patch| self.directed(patch))
+        {
             fits &= self.apply_to_file(&patch, doubt.as_ref(), &mut results);
         }
-        if !fits && self.failed_unseen() && !self.flags.has("-3 --3way") && !is_odd {
+        if !fits && self.stderr_not_recorded() && !self.flags.has("-3 --3way") && !is_odd {
             return Status::Failed;
         }
         let before = self.world().clone();
@@ -51,7 +64,10 @@ impl Git<'_, '_> {
                 self.set_staged(
                     &path,
                     if self.flags.has("--cached") {
-                        Entry { revision: next_revision(), ..entry }
+                        Entry {
+                            version: VersionId::next(),
+                            ..entry
+                        }
                     } else {
                         self.world().get(&path)
                     },
@@ -66,11 +82,22 @@ impl Git<'_, '_> {
     fn patch_text(&mut self) -> Option<Value> {
         let standard_input = ["-".to_owned()];
         let mut whole = Value::default();
-        for word in if self.flags.operands.is_empty() { &standard_input[..] } else { &self.flags.operands } {
-            let part = if word == "-" { self.io.input.take() } else { self.shell.read_file(word)? }.into_value();
+        for word in if self.flags.operands.is_empty() {
+            &standard_input[..]
+        } else {
+            &self.flags.operands
+        } {
+            let part = if word == "-" {
+                self.io.input.take()
+            } else {
+                self.shell.read_file(word)?
+            }
+            .into_value();
             whole.text += &part.text;
-            whole.doubt =
-                whole.doubt.filter(|doubt| doubt.cause != Cause::OwnDiff || part.doubt.is_none()).or(part.doubt);
+            whole.doubt = whole
+                .doubt
+                .filter(|doubt| doubt.cause != Cause::OwnDiff || part.doubt.is_none())
+                .or(part.doubt);
         }
         Some(whole)
     }
@@ -80,7 +107,10 @@ impl Git<'_, '_> {
             return patch;
         }
         let hunks = patch.hunks.iter().map(|hunk| hunk.reversed()).collect();
-        let executable = patch.executable.filter(|_| patch.old.is_some()).map(|executable| !executable);
+        let executable = patch
+            .executable
+            .filter(|_| patch.old.is_some())
+            .map(|executable| !executable);
         FilePatch {
             old: patch.new,
             new: patch.old,
@@ -93,12 +123,22 @@ impl Git<'_, '_> {
 
     /// Where a name in a patch is. `None` for one that git passes over, being outside the current folder.
     fn patched_path(&self, name: &str, is_from_git: bool) -> Option<AbsPath> {
-        let strip = self.flags.value("-p").and_then(|number| number.parse().ok()).unwrap_or(1);
+        let strip = self
+            .flags
+            .value("-p")
+            .and_then(|number| number.parse().ok())
+            .unwrap_or(1);
         let name = unquoted(name);
         let name = name.splitn(strip + 1, '/').last()?;
-        let (cwd, top) = (&self.shell.scope.cwd, &self.world().setting.top);
-        let root = if is_from_git && self.place == Place::Ours { top } else { cwd };
-        let path = root.join(self.flags.value("--directory").unwrap_or_default()).join(name);
+        let (cwd, top) = (&self.shell.scope.cwd, &self.world().context.top);
+        let root = if is_from_git && self.place == Place::Ours {
+            top
+        } else {
+            cwd
+        };
+        let path = root
+            .join(self.flags.value("--directory").unwrap_or_default())
+            .join(name);
         (path.is_within(cwd) && !path.contains(HOLE)).then_some(path)
     }
 
@@ -109,48 +149,82 @@ impl Git<'_, '_> {
         doubt: Option<&Arc<Doubt>>,
         results: &mut BTreeMap<AbsPath, Entry>,
     ) -> bool {
-        let is_from_git =
-            patch.blobs.is_some() || patch.hunks.is_empty() || self.shell.record.text.contains("diff --git");
-        let [from, to] = [&patch.old, &patch.new].map(|name| self.patched_path(name.as_ref()?, is_from_git));
+        let is_from_git = patch.blobs.is_some()
+            || patch.hunks.is_empty()
+            || self.shell.record.text.contains("diff --git");
+        let [from, to] =
+            [&patch.old, &patch.new].map(|name| self.patched_path(name.as_ref()?, is_from_git));
         // Only git's own headers rename: `--- a/x.orig` and `+++ b/x` both mean `x`.
-        let from = if is_from_git || from.is_none() { from } else { to.clone().or(from) };
-        let current = |path: &AbsPath| {
-            results
-                .get(path)
-                .cloned()
-                .unwrap_or_else(|| if self.flags.has("--cached") { self.staged(path) } else { self.world().get(path) })
+        let from = if is_from_git || from.is_none() {
+            from
+        } else {
+            to.clone().or(from)
         };
-        let old = from.as_ref().map_or_else(|| Entry::of(Body::Bytes(Vec::new().into())), current);
-        let placement = if self.flags.has("--unidiff-zero") { Placement::Nearest } else { Placement::Anchored };
-        let bytes =
-            old.bytes().filter(|_| !patch.incomplete).and_then(|bytes| patch::apply(bytes, &patch.hunks, placement));
-        let is_taken = from.is_none() && to.as_ref().is_some_and(|path| current(path).sure_bytes().is_some());
+        let current = |path: &AbsPath| {
+            results.get(path).cloned().unwrap_or_else(|| {
+                if self.flags.has("--cached") {
+                    self.staged(path)
+                } else {
+                    self.world().get(path)
+                }
+            })
+        };
+        let old = from
+            .as_ref()
+            .map_or_else(|| Entry::of(Body::Bytes(Vec::new().into())), current);
+        let placement = if self.flags.has("--unidiff-zero") {
+            Placement::Nearest
+        } else {
+            Placement::Anchored
+        };
+        let bytes = old
+            .bytes()
+            .filter(|_| !patch.incomplete)
+            .and_then(|bytes| patch::apply(bytes, &patch.hunks, placement));
+        let is_taken = from.is_none()
+            && to
+                .as_ref()
+                .is_some_and(|path| current(path).sure_bytes().is_some());
         let fits = !is_taken
             && old.body != Body::Absent
             && (bytes.is_some() || old.sure_bytes().is_none() || patch.incomplete);
-        let is_proven = patch.blobs.as_ref().zip(bytes.as_ref()).is_some_and(|((_, id), bytes)| {
-            id.len() >= 7 && Id::of(self.world().setting.format(), Kind::Blob, bytes).starts_with(id)
-        });
+        let is_proven = patch
+            .blobs
+            .as_ref()
+            .zip(bytes.as_ref())
+            .is_some_and(|((_, id), bytes)| {
+                id.len() >= 7
+                    && Id::of(self.world().context.format(), Kind::Blob, bytes).starts_with(id)
+            });
         let mut new = match bytes {
-            Some(bytes) if patch.hunks.is_empty() && from.is_some() => Entry { body: Body::Bytes(bytes.into()), ..old },
+            Some(bytes) if patch.hunks.is_empty() && from.is_some() => Entry {
+                body: Body::Bytes(bytes.into()),
+                ..old
+            },
             Some(bytes) => Entry {
                 body: Body::Bytes(bytes.into()),
-                pieces: None,
-                source: if from.is_some() { old.source } else { Source::Shell },
+                fragments: None,
+                source: if from.is_some() {
+                    old.source
+                } else {
+                    Source::Shell
+                },
                 ..old
             },
             None if old.bytes().is_some() && from.is_some() => {
                 old.doubted(&self.doubt("applied a patch that we could not"))
             }
-            None => {
-                Entry { body: Body::Unknown, ..old.doubted(&self.doubt("patched it, and its content is not known")) }
-            }
+            None => Entry {
+                body: Body::ExistsUnread,
+                ..old.doubted(&self.doubt("patched it, and its content is not known"))
+            },
         };
         new.mode = patch.executable.map_or(new.mode, Mode::executable_if);
         new.interpreted = true;
         // Our own diff may be laid out otherwise than git's, which matters unless all of it applied to the same text.
-        let doubt = doubt
-            .filter(|doubt| doubt.cause != Cause::OwnDiff || !(is_proven || patch.hunks.is_empty() || to.is_none()));
+        let doubt = doubt.filter(|doubt| {
+            doubt.cause != Cause::OwnDiff || !(is_proven || patch.hunks.is_empty() || to.is_none())
+        });
         let doubt = doubt.map(|doubt| {
             if doubt.cause == Cause::OwnDiff {
                 self.doubt("applied a part of a diff, or applied it to other text")
@@ -161,11 +235,19 @@ impl Git<'_, '_> {
         if let Some(from) = from.filter(|from| Some(from) != to.as_ref()) {
             let kept = doubt
                 .as_ref()
-                .or(new.doubt.as_ref().filter(|_| patch.incomplete && to.is_some()))
+                .or(new
+                    .doubt
+                    .as_ref()
+                    .filter(|_| patch.incomplete && to.is_some()))
                 .map(|doubt| current(&from).doubted(doubt));
             results.insert(from, kept.unwrap_or_else(|| Entry::of(Body::Absent)));
         }
-        results.extend(to.map(|to| (to, doubt.map_or_else(|| new.clone(), |doubt| new.doubted(&doubt)))));
+        results.extend(to.map(|to| {
+            (
+                to,
+                doubt.map_or_else(|| new.clone(), |doubt| new.doubted(&doubt)),
+            )
+        }));
         fits
     }
 }

@@ -2,14 +2,14 @@
 
 use super::Git;
 use super::restore::Targets;
-use super::revisions::Resolved;
-use crate::evidence::Ending;
-use crate::model::checkout::Revision;
+use super::rev_parse::Resolved;
+use crate::base::paths::AbsPath;
+use crate::base::text::{among, pattern};
+use crate::facts::Ending;
+use crate::model::checkout::CommitRef;
 use crate::model::tree::{Base, Tree};
-use crate::paths::AbsPath;
 use crate::shell::state::{OK, Status};
 use crate::shell::streams::Sink;
-use crate::text::{among, pattern};
 
 const CREATES: &str = "-b -B -c -C --create --force-create --orphan";
 
@@ -19,25 +19,39 @@ impl Git<'_, '_> {
             self.output().contains(&format!("branch '{word}'"))
                 || self.output().contains(&format!("Already on '{word}'"))
         };
-        let restored =
-            self.is_only_run() && pattern!(r"(?m)^Updated \d+ paths? from the index").is_match(self.output());
-        let is_revision =
-            |word: &str| self.flags.has(CREATES) || announces(word) || (!restored && self.is_revision(word));
+        let restored = self.is_only_run()
+            && pattern!(r"(?m)^Updated \d+ paths? from the index").is_match(self.output());
+        let is_revision = |word: &str| {
+            self.flags.has(CREATES) || announces(word) || (!restored && self.is_revision(word))
+        };
         let (revisions, paths) = self.split_operands(|at, word| at == 0 && is_revision(word));
         let source = revisions.first().map(String::as_str);
         if paths.is_empty() && !self.flags.has("-p --patch --pathspec-from-file") {
             return self.switch();
         }
         let everything = [":/".to_owned()];
-        let targets = Targets { index: source.is_some(), disk: true, overlay: !self.flags.has("--no-overlay") };
-        self.restore_paths(source, if paths.is_empty() { &everything } else { paths }, targets)
+        let targets = Targets {
+            index: source.is_some(),
+            disk: true,
+            overlay: !self.flags.has("--no-overlay"),
+        };
+        self.restore_paths(
+            source,
+            if paths.is_empty() { &everything } else { paths },
+            targets,
+        )
     }
 
     pub(super) fn switch(&mut self) -> Status {
         let flags = self.flags;
         let word = match self.operand(0) {
             "" => "HEAD".to_owned(),
-            "-" | "@{-1}" => self.world().git.previous.clone().unwrap_or_else(|| "@{-1}".to_owned()),
+            "-" | "@{-1}" => self
+                .world()
+                .git
+                .previous
+                .clone()
+                .unwrap_or_else(|| "@{-1}".to_owned()),
             word => word.to_owned(),
         };
         if self.switch_was_refused(&word) {
@@ -47,12 +61,15 @@ impl Git<'_, '_> {
             Some(name) => Some(name.to_owned()),
             None if flags.has("--detach -d") => None,
             None if among(&word, "HEAD @") => self.world().git.branch.clone(),
-            None if flags.has("-t --track") => word.split_once('/').map(|(_, name)| name.to_owned()),
+            None if flags.has("-t --track") => {
+                word.split_once('/').map(|(_, name)| name.to_owned())
+            }
             None => Some(word.clone()).filter(|word| self.is_branch(word)),
         };
         let before = self.world().clone();
         let stays = self.output().contains(&format!("Already on '{word}'"))
-            && (before.git.branch.is_none() || (self.is_only_run() && flags.value(CREATES).is_none()));
+            && (before.git.branch.is_none()
+                || (self.is_only_run() && flags.value(CREATES).is_none()));
         let target = match self.announced_head().filter(|_| branch.is_none()) {
             _ if stays => Resolved::sure(before.git.head),
             Some(announced) => Resolved::sure(announced),
@@ -60,9 +77,9 @@ impl Git<'_, '_> {
         };
         let is_forced = flags.has("-f --force --discard-changes");
         if !is_forced
-            && self.failed_unseen()
+            && self.stderr_not_recorded()
             && !self.was_announced(branch.as_deref())
-            && self.would_overwrite(target.revision)
+            && self.would_overwrite(target.commit)
             && !flags.has("-m --merge")
         {
             return Status::Failed;
@@ -71,28 +88,35 @@ impl Git<'_, '_> {
         self.shell.world.git.guessed |= target.guessed;
         if flags.has("--orphan") {
             if self.name == "switch" {
-                self.go_to(Revision::Unborn);
+                self.go_to(CommitRef::Unborn);
             }
-            self.shell.world.git.head = Revision::Unborn;
+            self.shell.world.git.head = CommitRef::Unborn;
         } else if is_forced {
-            self.shell.world.force_head(target.revision);
+            self.shell.world.force_head(target.commit);
             self.note_loss(&before);
         } else {
-            self.go_to(target.revision);
+            self.go_to(target.commit);
         }
         OK
     }
 
     fn was_announced(&self, branch: Option<&str>) -> bool {
         branch.is_some_and(|branch| {
-            self.output().lines().any(|line| line.starts_with("Switched to") && line.ends_with(&format!("'{branch}'")))
+            self.output().lines().any(|line| {
+                line.starts_with("Switched to") && line.ends_with(&format!("'{branch}'"))
+            })
         })
     }
 
     fn switch_was_refused(&mut self, word: &str) -> bool {
         let created = self.flags.value(CREATES);
-        let says_new = self.output().contains(&format!("Switched to a new branch '{}'", created.unwrap_or(word)));
-        let says_old = self.output().contains(&format!("Switched to branch '{}'", created.unwrap_or(word)));
+        let says_new = self.output().contains(&format!(
+            "Switched to a new branch '{}'",
+            created.unwrap_or(word)
+        ));
+        let says_old = self
+            .output()
+            .contains(&format!("Switched to branch '{}'", created.unwrap_or(word)));
         if (created.is_some() && says_new) || (created.is_none() && says_old) {
             return false;
         }
@@ -105,10 +129,13 @@ impl Git<'_, '_> {
         let taken = pattern!(
             r"(?i)^fatal: (?:a branch named .* already exists|.* is not a commit and a branch|.* is not a valid branch name)"
         );
-        let creates_it_next =
-            [" -b ", " -c "].iter().any(|flag| self.shell.record.text.contains(&format!("{flag}{word}")));
+        let creates_it_next = [" -b ", " -c "]
+            .iter()
+            .any(|flag| self.shell.record.text.contains(&format!("{flag}{word}")));
         let is_expected = match created {
-            Some(name) => !self.flags.has("-B -C --force-create") && (self.has_branch(name) || says_old),
+            Some(name) => {
+                !self.flags.has("-B -C --force-create") && (self.has_branch(name) || says_old)
+            }
             None => {
                 creates_it_next
                     && self.shell.record.text.contains("||")
@@ -118,7 +145,7 @@ impl Git<'_, '_> {
         };
         self.was_refused(blocked)
             || self.was_refused(if created.is_some() { taken } else { unknown })
-            || (is_expected && self.failed_unseen())
+            || (is_expected && self.stderr_not_recorded())
             // With its words hidden, only the call's exit status can tell.
             || (self.shell.record.ending == Ending::Failed
                 && matches!(self.io.errors, Sink::Null)
@@ -129,7 +156,12 @@ impl Git<'_, '_> {
     fn has_branch(&self, name: &str) -> bool {
         let git = &self.world().git;
         let was_logged = |repository: &crate::git::repository::Repository| {
-            repository.logged_at(&format!("refs/heads/{name}"), self.world().now.started.timestamp() - 1).is_some()
+            repository
+                .logged_at(
+                    &format!("refs/heads/{name}"),
+                    self.world().now.started.timestamp() - 1,
+                )
+                .is_some()
         };
         git.branch.as_deref() == Some(name)
             || (!git.deleted.contains(name)
@@ -138,10 +170,13 @@ impl Git<'_, '_> {
 
     /// Whether checking out a word leaves HEAD on a branch.
     fn is_branch(&self, word: &str) -> bool {
-        let detaches = pattern!(r"[~^]|@\{|^[0-9a-f]{7,64}$|^(?:origin|upstream|refs|tags)/|HEAD$|^v\d+(?:\.\d+)*$")
-            .is_match(word);
-        let is_tag =
-            self.repository().is_some_and(|repository| repository.refs.contains_key(&format!("refs/tags/{word}")));
+        let detaches = pattern!(
+            r"[~^]|@\{|^[0-9a-f]{7,64}$|^(?:origin|upstream|refs|tags)/|HEAD$|^v\d+(?:\.\d+)*$"
+        )
+        .is_match(word);
+        let is_tag = self
+            .repository()
+            .is_some_and(|repository| repository.refs.contains_key(&format!("refs/tags/{word}")));
         self.has_branch(word) || self.was_announced(Some(word)) || !(detaches || is_tag)
     }
 
@@ -149,11 +184,13 @@ impl Git<'_, '_> {
     fn in_the_way(&self, target: &Tree) -> Vec<AbsPath> {
         let (world, head) = (self.world(), self.world().head_tree());
         let mut changed = world.uncommitted();
-        changed.extend(world.git.index.differences(&head, &world.setting));
+        changed.extend(world.git.index.differences(&head, &world.context));
         changed.retain(|path| {
             let wanted = self.entry_in(target, path);
             let is_known = wanted.doubt.is_none()
-                && (wanted.exists() || target.base != Base::Unknown || self.entry_in(&head, path).exists());
+                && (wanted.exists()
+                    || target.base != Base::Unknown
+                    || self.entry_in(&head, path).exists());
             is_known
                 && !world.get(path).is_absent()
                 && !wanted.same_as(&self.entry_in(&head, path))
@@ -162,12 +199,14 @@ impl Git<'_, '_> {
         changed
     }
 
-    pub(super) fn would_overwrite(&self, target: Revision) -> bool {
-        self.in_the_way(&self.world().tree_of(target)).iter().any(|path| self.world().get(path).sure_bytes().is_some())
+    pub(super) fn would_overwrite(&self, target: CommitRef) -> bool {
+        self.in_the_way(&self.world().tree_of(target))
+            .iter()
+            .any(|path| self.world().get(path).sure_bytes().is_some())
     }
 
     /// Moves HEAD and the files. Git went through with it, so it has merged any local change in the way, or there was none.
-    pub(super) fn go_to(&mut self, target: Revision) {
+    pub(super) fn go_to(&mut self, target: CommitRef) {
         let (before, tree) = (self.world().clone(), self.world().tree_of(target));
         if target == before.git.head {
             return;
@@ -178,7 +217,9 @@ impl Git<'_, '_> {
         for path in in_the_way {
             let (work, wanted) = (before.get(&path), self.entry_in(&tree, &path));
             if work.sure_bytes().is_none() || work.body != wanted.body {
-                let merged = self.merged_entry(&self.entry_in(&before.head_tree(), &path), &wanted, &work).entry;
+                let merged = self
+                    .merged_entry(&self.entry_in(&before.head_tree(), &path), &wanted, &work)
+                    .entry;
                 self.shell.world.set(&path, merged.doubted(&doubt));
             }
         }
@@ -188,9 +229,16 @@ impl Git<'_, '_> {
         let (flags, first, second) = (self.flags, self.operand(0), self.operand(1));
         if flags.has("-d -D --delete") {
             let is_kept = |name: &str| {
-                self.output().lines().any(|line| line.starts_with("error: ") && line.contains(&format!("'{name}'")))
+                self.output()
+                    .lines()
+                    .any(|line| line.starts_with("error: ") && line.contains(&format!("'{name}'")))
             };
-            let deleted: Vec<String> = flags.operands.iter().filter(|name| !is_kept(name)).cloned().collect();
+            let deleted: Vec<String> = flags
+                .operands
+                .iter()
+                .filter(|name| !is_kept(name))
+                .cloned()
+                .collect();
             self.shell.world.git.deleted.extend(deleted);
             return Status::Unknown;
         }
@@ -203,7 +251,7 @@ impl Git<'_, '_> {
             (true, _) => (second, first),
             (false, _) => (first, second),
         };
-        if !flags.has("-f --force -M -C") && self.has_branch(name) && self.failed_unseen() {
+        if !flags.has("-f --force -M -C") && self.has_branch(name) && self.stderr_not_recorded() {
             return Status::Failed;
         }
         let found = self.resolve(start).filter(|found| !found.guessed);
@@ -217,7 +265,8 @@ impl Git<'_, '_> {
         if flags.has("-m -M --move") {
             git.branches.remove(start);
         }
-        git.branches.extend(found.map(|found| (name.to_owned(), found.revision)));
+        git.branches
+            .extend(found.map(|found| (name.to_owned(), found.commit)));
         OK
     }
 
@@ -228,15 +277,27 @@ impl Git<'_, '_> {
         if self.flags.has("-d --delete") || word.is_empty() {
             self.shell.world.git.deleted.insert(short.to_owned());
         } else if name == "HEAD" || self.world().git.branch.as_deref() == Some(short) {
-            let is_unborn = self.world().git.head == Revision::Unborn && self.name == "symbolic-ref";
-            let target = if is_unborn { Revision::Unborn } else { self.resolve_or_stand_in(word).revision };
+            let is_unborn =
+                self.world().git.head == CommitRef::Unborn && self.name == "symbolic-ref";
+            let target = if is_unborn {
+                CommitRef::Unborn
+            } else {
+                self.resolve_or_stand_in(word).commit
+            };
             if self.name == "symbolic-ref" {
-                self.shell.world.git.change_branch(word.strip_prefix("refs/heads/").map(str::to_owned));
+                self.shell
+                    .world
+                    .git
+                    .change_branch(word.strip_prefix("refs/heads/").map(str::to_owned));
             }
             self.shell.world.git.head = target;
         } else if short != name {
-            let target = self.resolve_or_stand_in(word).revision;
-            self.shell.world.git.branches.insert(short.to_owned(), target);
+            let target = self.resolve_or_stand_in(word).commit;
+            self.shell
+                .world
+                .git
+                .branches
+                .insert(short.to_owned(), target);
         }
     }
 }

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use git2::{DiffOptions, Patch};
 
 use super::Git;
+use crate::base::paths::AbsPath;
 use crate::git::object::Format;
 use crate::model::entry::{Body, Cause, Entry};
 use crate::model::tree::{Base, Tree};
-use crate::paths::AbsPath;
 use crate::shell::state::{OK, Status};
 use crate::shell::streams::Stream;
 
@@ -33,21 +33,36 @@ impl Git<'_, '_> {
             let is_untracked = disk && world.is_tracked(&path) == Some(false);
             Changed {
                 old: self.entry_in(&old, &path),
-                new: if is_untracked { Entry::of(Body::Absent) } else { self.entry_in(&new, &path) },
+                new: if is_untracked {
+                    Entry::of(Body::Absent)
+                } else {
+                    self.entry_in(&new, &path)
+                },
                 path,
             }
         });
-        let is_new_and_untracked =
-            |file: &Changed| file.old.body == Body::Unseen && disk && world.is_tracked(&file.path) == Some(false);
+        let is_new_and_untracked = |file: &Changed| {
+            file.old.body == Body::NoInformation
+                && disk
+                && world.is_tracked(&file.path) == Some(false)
+        };
         let changed: Vec<Changed> = changed
-            .filter(|file| !file.old.same_as(&file.new) && !is_new_and_untracked(file) && self.passes_filter(file))
+            .filter(|file| {
+                !file.old.same_as(&file.new)
+                    && !is_new_and_untracked(file)
+                    && self.passes_filter(file)
+            })
             .collect();
-        let is_clouded = new.clouds.iter().any(|cloud| {
-            old.clouds.iter().all(|other| other.doubt.revision != cloud.doubt.revision)
-                && !spec.parts_of(cloud).is_empty()
+        let is_clouded = new.pending_doubts.iter().any(|pending| {
+            old.pending_doubts
+                .iter()
+                .all(|other| other.doubt.version != pending.doubt.version)
+                && !spec.parts_of(pending).is_empty()
         });
         let is_whole = old.base != Base::Unknown && !is_clouded;
-        let doubt = changed.iter().find_map(|file| file.old.doubt.clone().or_else(|| file.new.doubt.clone()));
+        let doubt = changed
+            .iter()
+            .find_map(|file| file.old.doubt.clone().or_else(|| file.new.doubt.clone()));
         let status = match () {
             () if !flags.has("--quiet --exit-code") => OK,
             () if changed.is_empty() || doubt.is_some() => Status::Unknown,
@@ -56,14 +71,22 @@ impl Git<'_, '_> {
         let stream = match () {
             () if flags.has("--quiet") => Stream::default(),
             () if flags.has("--name-only") => {
-                let paths: BTreeSet<AbsPath> = changed.iter().map(|file| file.path.clone()).collect();
-                Stream { doubt, ..self.name_list(&paths, &world.setting.top, is_whole)? }
+                let paths: BTreeSet<AbsPath> =
+                    changed.iter().map(|file| file.path.clone()).collect();
+                Stream {
+                    doubt,
+                    ..self.name_list(&paths, &world.context.top, is_whole)?
+                }
             }
             () if is_clouded || (!is_whole && words.is_empty()) => return None,
             () => {
-                let parts = changed
-                    .iter()
-                    .map(|file| file_diff(world.setting.in_checkout(&file.path)?, file, world.setting.format()));
+                let parts = changed.iter().map(|file| {
+                    file_diff(
+                        world.context.in_checkout(&file.path)?,
+                        file,
+                        world.context.format(),
+                    )
+                });
                 let own = || {
                     world.new_doubt(
                         format!(
@@ -73,7 +96,10 @@ impl Git<'_, '_> {
                         Cause::OwnDiff,
                     )
                 };
-                Stream { bytes: parts.collect::<Option<Vec<_>>>()?.concat(), doubt: Some(doubt.unwrap_or_else(own)) }
+                Stream {
+                    bytes: parts.collect::<Option<Vec<_>>>()?.concat(),
+                    doubt: Some(doubt.unwrap_or_else(own)),
+                }
             }
         };
         Some((stream, status))
@@ -85,10 +111,13 @@ impl Git<'_, '_> {
         let sure = |word: &str| {
             self.resolve(if word.is_empty() { "HEAD" } else { word })
                 .filter(|found| !found.guessed)
-                .map(|found| found.revision)
+                .map(|found| found.commit)
         };
         let pair = |old, new| Some((world.tree_of(old), Some(world.tree_of(new))));
-        let staged = self.flags.has("--cached --staged").then(|| world.git.index.clone());
+        let staged = self
+            .flags
+            .has("--cached --staged")
+            .then(|| world.git.index.clone());
         match words {
             [] if staged.is_some() => Some((world.head_tree(), staged)),
             [] => Some((world.git.index.clone(), None)),
@@ -126,8 +155,11 @@ fn file_diff(name: &str, file: &Changed, format: Format) -> Option<Vec<u8>> {
             .filter(|bytes| !bytes.contains(&0))
     };
     let (old, new) = (bytes(&file.old)?, bytes(&file.new)?);
-    let [old_id, new_id] = [&file.old, &file.new]
-        .map(|entry| entry.bytes().map_or("0000000".to_owned(), |bytes| bytes.id(format).short()));
+    let [old_id, new_id] = [&file.old, &file.new].map(|entry| {
+        entry
+            .bytes()
+            .map_or("0000000".to_owned(), |bytes| bytes.id(format).short())
+    });
     let [old_mode, new_mode] = [&file.old, &file.new].map(|entry| entry.mode.to_git());
     let mut text = format!("diff --git a/{name} b/{name}\n");
     text += &match (file.old.exists(), file.new.exists()) {
@@ -141,9 +173,17 @@ fn file_diff(name: &str, file: &Changed, format: Format) -> Option<Vec<u8>> {
     if old != new {
         let tab = if name.contains(' ') { "\t" } else { "" };
         let side = |prefix: &str, entry: &Entry| {
-            if entry.exists() { format!("{prefix}/{name}{tab}") } else { "/dev/null".to_owned() }
+            if entry.exists() {
+                format!("{prefix}/{name}{tab}")
+            } else {
+                "/dev/null".to_owned()
+            }
         };
-        text += &format!("--- {}\n+++ {}\n", side("a", &file.old), side("b", &file.new));
+        text += &format!(
+            "--- {}\n+++ {}\n",
+            side("a", &file.old),
+            side("b", &file.new)
+        );
         let printed = Patch::from_buffers(
             &old,
             None,

@@ -1,25 +1,36 @@
 //! A commit's message, as git puts it together and cleans it.
 
 use super::Git;
+use crate::base::text::pattern;
 use crate::git::object::subject;
-use crate::model::checkout::Revision;
+use crate::model::checkout::CommitRef;
 use crate::model::tree::HOLE;
-use crate::shell::state::{GUESS, STRANGER};
-use crate::text::pattern;
+use crate::shell::state::{GUESS, UNLISTED_FILES};
 
 /// Git's `whitespace` clean-up; with `comments`, its `strip`.
 pub fn cleaned(text: &str, comments: bool) -> String {
-    let lines = text.split('\n').filter(|line| !(comments && line.starts_with('#')));
-    let lines: Vec<&str> = lines.map(|line| line.trim_end_matches([' ', '\t', '\r'])).collect();
-    let paragraphs = lines.split(|line| line.is_empty()).filter(|paragraph| !paragraph.is_empty());
-    paragraphs.map(|paragraph| paragraph.join("\n") + "\n").collect::<Vec<_>>().join("\n")
+    let lines = text
+        .split('\n')
+        .filter(|line| !(comments && line.starts_with('#')));
+    let lines: Vec<&str> = lines
+        .map(|line| line.trim_end_matches([' ', '\t', '\r']))
+        .collect();
+    let paragraphs = lines
+        .split(|line| line.is_empty())
+        .filter(|paragraph| !paragraph.is_empty());
+    paragraphs
+        .map(|paragraph| paragraph.join("\n") + "\n")
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// Adds a line such as `Signed-off-by: …`, in the closing block of such lines if there is one.
 pub fn with_trailer(message: &str, trailer: &str) -> String {
     let last = message.trim_end().rsplit_once("\n\n").map(|(_, last)| last);
-    let is_block = last
-        .is_some_and(|last| last.lines().all(|line| pattern!(r"^(?:[\w-]+: |\s|\(cherry picked from)").is_match(line)));
+    let is_block = last.is_some_and(|last| {
+        last.lines()
+            .all(|line| pattern!(r"^(?:[\w-]+: |\s|\(cherry picked from)").is_match(line))
+    });
     match () {
         () if is_block && message.trim_end().ends_with(trailer) => message.to_owned(),
         () if is_block => format!("{message}{trailer}\n"),
@@ -33,23 +44,38 @@ impl Git<'_, '_> {
         let flags = self.flags;
         let mut paragraphs: Vec<String> = Vec::new();
         for (flag, prefix) in [("--fixup", "fixup!"), ("--squash", "squash!")] {
-            let fixed =
-                flags.value(flag).map(|word| self.resolve(word).and_then(|found| self.message_of(found.revision)));
-            paragraphs.extend(
-                fixed.map(|message| {
-                    format!("{prefix} {}", message.map_or(HOLE.to_string(), |message| subject(&message)))
-                }),
-            );
+            let fixed = flags.value(flag).map(|word| {
+                self.resolve(word)
+                    .and_then(|found| self.message_of(found.commit))
+            });
+            paragraphs.extend(fixed.map(|message| {
+                format!(
+                    "{prefix} {}",
+                    message.map_or(HOLE.to_string(), |message| subject(&message))
+                )
+            }));
         }
         paragraphs.extend(flags.values("-m --message").into_iter().map(str::to_owned));
         if let Some(file) = flags.value("-F --file") {
-            let stream = if file == "-" { Some(self.io.input.take()) } else { self.shell.read_file(file) };
+            let stream = if file == "-" {
+                Some(self.io.input.take())
+            } else {
+                self.shell.read_file(file)
+            };
             paragraphs.push(stream.map_or(HOLE.to_string(), |stream| stream.into_value().text));
         }
         let is_given = !paragraphs.is_empty();
-        let text = if is_given { paragraphs.join("\n\n") } else { kept.unwrap_or_else(|| HOLE.to_string()) };
-        let is_edited = flags.has("-e --edit -c") || (!is_given && !flags.has("--no-edit -C --reuse-message"));
-        let mut message = match flags.value("--cleanup").or_else(|| self.config("commit.cleanup")) {
+        let text = if is_given {
+            paragraphs.join("\n\n")
+        } else {
+            kept.unwrap_or_else(|| HOLE.to_string())
+        };
+        let is_edited =
+            flags.has("-e --edit -c") || (!is_given && !flags.has("--no-edit -C --reuse-message"));
+        let mut message = match flags
+            .value("--cleanup")
+            .or_else(|| self.config("commit.cleanup"))
+        {
             Some("verbatim") if flags.has("-m --message") && !text.ends_with('\n') => text + "\n",
             Some("verbatim") => text,
             Some("strip") => cleaned(&text, true),
@@ -57,28 +83,49 @@ impl Git<'_, '_> {
             _ => cleaned(&text, is_edited),
         };
         if flags.has("-s --signoff") {
-            message = with_trailer(&message, &format!("Signed-off-by: {}", self.likely_committer()));
+            message = with_trailer(
+                &message,
+                &format!("Signed-off-by: {}", self.likely_committer()),
+            );
         }
         for trailer in flags.values("--trailer") {
             let (key, value) = trailer.split_once([':', '=']).unwrap_or((trailer, ""));
             message = with_trailer(&message, &format!("{}: {}", key.trim(), value.trim()));
         }
-        message.replace(GUESS, "").replace(STRANGER, &HOLE.to_string())
+        message
+            .replace(GUESS, "")
+            .replace(UNLISTED_FILES, &HOLE.to_string())
     }
 
     /// A wrong guess costs only the commit's id, which then proves nothing.
     fn likely_committer(&self) -> String {
         let configured = || {
-            let value = |key: &str| self.config(key).map(str::to_owned).or_else(|| self.repository()?.main.config(key));
-            Some(format!("{} <{}>", value("user.name")?, value("user.email")?))
+            let value = |key: &str| {
+                self.config(key)
+                    .map(str::to_owned)
+                    .or_else(|| self.repository()?.main.config(key))
+            };
+            Some(format!(
+                "{} <{}>",
+                value("user.name")?,
+                value("user.email")?
+            ))
         };
         let of_last_commit = || {
             let git = &self.world().git;
-            let first = git.made_line(git.head).last().map_or(git.head, |index| git.commits[index].parent);
-            let Revision::Real(id) = first else { return None };
+            let first = git
+                .made_line(git.head)
+                .last()
+                .map_or(git.head, |index| git.commits[index].parent);
+            let CommitRef::Real(id) = first else {
+                return None;
+            };
             Some(self.repository()?.commit(id)?.author.who.clone())
         };
-        self.identity("COMMITTER").or_else(configured).or_else(of_last_commit).unwrap_or_else(|| HOLE.to_string())
+        self.identity("COMMITTER")
+            .or_else(configured)
+            .or_else(of_last_commit)
+            .unwrap_or_else(|| HOLE.to_string())
     }
 }
 
@@ -96,7 +143,10 @@ mod tests {
     #[test]
     fn a_trailer_joins_other_trailers_but_never_the_subject() {
         assert_eq!(with_trailer("fix: it\n", "A-b: c"), "fix: it\n\nA-b: c\n");
-        assert_eq!(with_trailer("S\n\nX-y: z\n", "A-b: c"), "S\n\nX-y: z\nA-b: c\n");
+        assert_eq!(
+            with_trailer("S\n\nX-y: z\n", "A-b: c"),
+            "S\n\nX-y: z\nA-b: c\n"
+        );
         assert_eq!(with_trailer("S\n\nA-b: c\n", "A-b: c"), "S\n\nA-b: c\n");
     }
 }

@@ -11,7 +11,7 @@ mod pathspec;
 mod places;
 mod reading;
 mod restore;
-mod revisions;
+mod rev_parse;
 mod staging;
 mod stash;
 mod status;
@@ -21,14 +21,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::flags::Flags;
-use super::state::{Flow, GUESS, OK, STRANGER, Shell, Status};
+use super::state::{Flow, GUESS, OK, Shell, Status, UNLISTED_FILES};
 use super::streams::Io;
+use crate::base::paths::AbsPath;
+use crate::base::text::among;
 use crate::git::repository::Repository;
 use crate::model::entry::{Doubt, Entry};
-use crate::model::tree::{HOLE, Reach, Tree};
+use crate::model::tree::{HOLE, PathScope, Tree};
 use crate::model::world::World;
-use crate::paths::AbsPath;
-use crate::text::among;
 
 /// Subcommands that change neither the files nor anything that we model.
 const READERS: &str = "annotate blame bugreport cat-file check-attr check-ignore check-mailmap check-ref-format cherry \
@@ -48,13 +48,19 @@ fn valued_flags(name: &str) -> &'static str {
         "checkout" => "-b -B --orphan",
         "cherry-pick" | "revert" => "-m --mainline -X --strategy --strategy-option",
         "clean" => "-e --exclude",
-        "clone" | "init" => "-b --branch --initial-branch -o --origin -c --depth --filter --reference --template",
+        "clone" | "init" => {
+            "-b --branch --initial-branch -o --origin -c --depth --filter --reference --template"
+        }
         "commit" => {
             "-m --message -F --file -C -c --reuse-message --reedit-message --author --date --cleanup --trailer --fixup --squash -t"
         }
         "config" => "-f --file --type --default",
-        "diff" | "log" | "show" => "-n -S -G -L --max-count --since --until --author --grep --skip --output",
-        "merge" | "pull" | "rebase" => "-m --message -F -s --strategy -X --strategy-option --onto -x --exec --depth",
+        "diff" | "log" | "show" => {
+            "-n -S -G -L --max-count --since --until --author --grep --skip --output"
+        }
+        "merge" | "pull" | "rebase" => {
+            "-m --message -F -s --strategy -X --strategy-option --onto -x --exec --depth"
+        }
         "restore" => "-s --source",
         "stash" => "-m --message",
         "switch" => "-c -C --create --force-create --orphan",
@@ -73,7 +79,10 @@ struct Invocation {
 impl Invocation {
     fn parse(arguments: &[String]) -> Self {
         const VALUED: &str = "-C -c --git-dir --work-tree --namespace";
-        let arguments: Vec<String> = arguments.iter().map(|word| word.replace(GUESS, "")).collect();
+        let arguments: Vec<String> = arguments
+            .iter()
+            .map(|word| word.replace(GUESS, ""))
+            .collect();
         let mut at = 0;
         while let Some(option) = arguments.get(at).filter(|word| word.starts_with('-')) {
             at += 1 + usize::from(among(option, VALUED));
@@ -81,7 +90,11 @@ impl Invocation {
         let (options, rest) = arguments.split_at(at.min(arguments.len()));
         let name = rest.first().map_or("version", String::as_str).to_owned();
         let flags = Flags::parse(rest.get(1..).unwrap_or_default(), valued_flags(&name));
-        Self { options: Flags::parse(options, VALUED), name, flags }
+        Self {
+            options: Flags::parse(options, VALUED),
+            name,
+            flags,
+        }
     }
 
     fn only_reads(&self) -> bool {
@@ -93,17 +106,19 @@ impl Invocation {
             "archive" => !flags.has("-o --output"),
             "bisect" => among(first, "log view visualize terms"),
             "branch" => {
-                let lists =
-                    "-l --list -a -r --contains --no-contains --merged --no-merged --points-at -u --set-upstream-to";
+                let lists = "-l --list -a -r --contains --no-contains --merged --no-merged --points-at -u --set-upstream-to";
                 first.is_empty() || flags.has(lists)
             }
             "bundle" => first != "create",
             "commit" => flags.has("--dry-run"),
             "config" => {
-                let asks = flags.has("--get --get-all --get-regexp -l --list") || among(first, "get list");
+                let asks =
+                    flags.has("--get --get-all --get-regexp -l --list") || among(first, "get list");
                 asks || (flags.operands.len() < 2 && !flags.has("--unset"))
             }
-            "format-patch" | "merge-file" => flags.has("--stdout") || (name == "merge-file" && flags.has("-p")),
+            "format-patch" | "merge-file" => {
+                flags.has("--stdout") || (name == "merge-file" && flags.has("-p"))
+            }
             "lfs" => !among(first, "track untrack pull checkout migrate"),
             "sparse-checkout" => first == "list",
             "stash" => among(first, "list show create"),
@@ -123,7 +138,10 @@ impl Invocation {
             "reset" => flags.has("--hard --merge --keep"),
             "restore" => !flags.has("-S --staged") || flags.has("-W --worktree"),
             "apply" | "rm" => !flags.has("--cached"),
-            _ => !among(name, "add stage branch commit config symbolic-ref update-index update-ref"),
+            _ => !among(
+                name,
+                "add stage branch commit config symbolic-ref update-index update-ref",
+            ),
         }
     }
 }
@@ -179,11 +197,13 @@ impl Shell<'_> {
             git.say_something(status)
         };
         let flags = &invocation.flags;
-        let has_unknown_words = invocation.name.contains(HOLE) || flags.operands.iter().any(|word| word.contains(HOLE));
+        let has_unknown_words =
+            invocation.name.contains(HOLE) || flags.operands.iter().any(|word| word.contains(HOLE));
         if place == Place::Perhaps && !among(&invocation.name, "init clone worktree") {
             let doubt = self.doubt("ran in a folder that may belong to this repository");
             self.uncertainly(&doubt, run)
-        } else if has_unknown_words && !among(&invocation.name, "branch clone config init worktree") {
+        } else if has_unknown_words && !among(&invocation.name, "branch clone config init worktree")
+        {
             let doubt = self.doubt("was given words that are not known");
             self.uncertainly(&doubt, run)
         } else {
@@ -192,24 +212,36 @@ impl Shell<'_> {
     }
 
     fn git_place(&self, options: &Flags) -> Place {
-        let (setting, cwd) = (&self.world.setting, &self.scope.cwd);
+        let (context, cwd) = (&self.world.context, &self.scope.cwd);
         let is_set = |name: &&str| {
-            self.scope.variables.get(*name).is_some_and(|values| values.iter().any(|value| !value.text.is_empty()))
+            self.scope
+                .variables
+                .get(*name)
+                .is_some_and(|values| values.iter().any(|value| !value.text.is_empty()))
         };
-        let redirected =
-            options.has("--git-dir --work-tree") || ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"].iter().any(is_set);
+        let redirected = options.has("--git-dir --work-tree")
+            || ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"]
+                .iter()
+                .any(is_set);
         let work_tree = options.value("--work-tree").map(|folder| self.path(folder));
         let cwd = work_tree.as_ref().unwrap_or(cwd);
         if cwd.contains(HOLE) {
-            let known = Reach::all_of(cwd.clone()).folder();
-            let may_be_ours =
-                setting.top.starts_with(cwd.split(HOLE).next().unwrap_or_default()) || known.is_within(&setting.top);
-            return if may_be_ours { Place::Perhaps } else { Place::Other };
+            let known = PathScope::all_of(cwd.clone()).folder();
+            let may_be_ours = context
+                .top
+                .starts_with(cwd.split(HOLE).next().unwrap_or_default())
+                || known.is_within(&context.top);
+            return if may_be_ours {
+                Place::Perhaps
+            } else {
+                Place::Other
+            };
         }
         // Without a repository, nothing tells how far above the project its checkout begins.
-        let may_be_above =
-            setting.repository.is_none() && setting.top.is_within(cwd) && !setting.top.contains("worktree");
-        match setting.in_checkout(cwd) {
+        let may_be_above = context.repository.is_none()
+            && context.top.is_within(cwd)
+            && !context.top.contains("worktree");
+        match context.in_checkout(cwd) {
             _ if self.world.is_in_other_repository(cwd) => Place::Other,
             Some(_) if !redirected => Place::Ours,
             Some(_) => Place::Perhaps,
@@ -221,9 +253,22 @@ impl Shell<'_> {
 
 impl<'s, 'a> Git<'s, 'a> {
     fn new(shell: &'s mut Shell<'a>, io: &'s Io, invocation: &'s Invocation, place: Place) -> Self {
-        let pairs = invocation.options.values("-c").into_iter().filter_map(|setting| setting.split_once('='));
-        let settings = pairs.map(|(key, value)| (key.to_lowercase(), value.to_owned())).collect();
-        Self { shell, io, name: &invocation.name, flags: &invocation.flags, settings, place }
+        let pairs = invocation
+            .options
+            .values("-c")
+            .into_iter()
+            .filter_map(|context| context.split_once('='));
+        let settings = pairs
+            .map(|(key, value)| (key.to_lowercase(), value.to_owned()))
+            .collect();
+        Self {
+            shell,
+            io,
+            name: &invocation.name,
+            flags: &invocation.flags,
+            settings,
+            place,
+        }
     }
 
     fn change(&mut self, changes_files: bool) -> Status {
@@ -268,20 +313,29 @@ impl<'s, 'a> Git<'s, 'a> {
     /// Files parked in another repository may be copied back later, so they are doubted too.
     fn elsewhere(&mut self, changes_files: bool) -> Status {
         let (world, cwd) = (self.world(), &self.shell.scope.cwd);
-        let root = world.git.others.iter().rfind(|other| cwd.is_within(other)).unwrap_or(cwd);
-        let reach = Reach::all_of(root.clone());
-        let is_theirs =
-            |path: &AbsPath| world.setting.in_checkout(path).is_none() || world.is_in_other_repository(path);
-        let folder = reach.folder();
+        let root = world
+            .git
+            .others
+            .iter()
+            .rfind(|other| cwd.is_within(other))
+            .unwrap_or(cwd);
+        let scope = PathScope::all_of(root.clone());
+        let is_theirs = |path: &AbsPath| {
+            world.context.in_checkout(path).is_none() || world.is_in_other_repository(path)
+        };
+        let folder = scope.folder();
         let known = world.work.changes_in(&folder).map(|(path, _)| path.clone());
-        let mut paths: Vec<AbsPath> =
-            known.filter(|path| changes_files && reach.covers(path) && is_theirs(path)).collect();
+        let mut paths: Vec<AbsPath> = known
+            .filter(|path| changes_files && scope.covers(path) && is_theirs(path))
+            .collect();
         if self.name == "rm" {
             let named = self.pathspec(&self.flags.operands);
             paths.retain(|path| named.matches(path));
         }
         let doubt = self.doubt("ran in another repository, which is not modelled");
-        paths.iter().for_each(|path| self.shell.world.doubt(path, &doubt));
+        paths
+            .iter()
+            .for_each(|path| self.shell.world.doubt(path, &doubt));
         self.shell.world.program_ran();
         Status::Unknown
     }
@@ -292,12 +346,14 @@ impl<'s, 'a> Git<'s, 'a> {
             "submodule" if among(self.operand(0), "add set-url set-branch") => {
                 self.shell.doubt_word(".gitmodules", &doubt)
             }
-            "lfs" if among(self.operand(0), "track untrack") => self.shell.doubt_word(".gitattributes", &doubt),
+            "lfs" if among(self.operand(0), "track untrack") => {
+                self.shell.doubt_word(".gitattributes", &doubt)
+            }
             "submodule" | "lfs" => self.shell.world.program_ran(),
             "update-ref" | "symbolic-ref" => self.move_ref(),
-            "subtree" if self.flags.has("--prefix") => {
-                self.shell.doubt_word(self.flags.value("--prefix").unwrap_or("."), &doubt)
-            }
+            "subtree" if self.flags.has("--prefix") => self
+                .shell
+                .doubt_word(self.flags.value("--prefix").unwrap_or("."), &doubt),
             _ if changes_files => self.doubt_checkout(&doubt),
             _ => {}
         }
@@ -307,9 +363,14 @@ impl<'s, 'a> Git<'s, 'a> {
     /// Unlike other programs, git may also bring back a file that was deleted.
     fn doubt_checkout(&mut self, doubt: &Arc<Doubt>) {
         let world = self.world();
-        let deleted = world.work.changes_in(&world.setting.top).filter(|(_, entry)| entry.is_absent());
+        let deleted = world
+            .work
+            .changes_in(&world.context.top)
+            .filter(|(_, entry)| entry.is_absent());
         let deleted: Vec<AbsPath> = deleted.map(|(path, _)| path.clone()).collect();
-        deleted.iter().for_each(|path| self.shell.world.doubt(path, doubt));
+        deleted
+            .iter()
+            .for_each(|path| self.shell.world.doubt(path, doubt));
         self.shell.doubt_everything(doubt);
     }
 
@@ -335,11 +396,11 @@ impl<'s, 'a> Git<'s, 'a> {
     }
 
     fn repository(&self) -> Option<&Repository> {
-        self.shell.world.setting.repository.as_deref()
+        self.shell.world.context.repository.as_deref()
     }
 
     fn entry_in(&self, tree: &Tree, path: &AbsPath) -> Entry {
-        tree.get(&self.shell.world.setting, path)
+        tree.get(&self.shell.world.context, path)
     }
 
     fn staged(&self, path: &AbsPath) -> Entry {
@@ -347,7 +408,12 @@ impl<'s, 'a> Git<'s, 'a> {
     }
 
     fn set_staged(&mut self, path: &AbsPath, entry: Entry) {
-        self.shell.world.git.index.changes.insert_mut(path.clone(), entry);
+        self.shell
+            .world
+            .git
+            .index
+            .changes
+            .insert_mut(path.clone(), entry);
     }
 
     /// Empty where there is none.
@@ -356,13 +422,16 @@ impl<'s, 'a> Git<'s, 'a> {
     }
 
     /// The operands before `--` and after it. Without one, `is_revision` tells how many are revisions.
-    fn split_operands(&self, is_revision: impl Fn(usize, &str) -> bool) -> (&'s [String], &'s [String]) {
+    fn split_operands(
+        &self,
+        is_revision: impl Fn(usize, &str) -> bool,
+    ) -> (&'s [String], &'s [String]) {
         let operands = &self.flags.operands;
         let leading = || {
             operands
                 .iter()
                 .enumerate()
-                .take_while(|(at, word)| !word.contains(STRANGER) && is_revision(*at, word))
+                .take_while(|(at, word)| !word.contains(UNLISTED_FILES) && is_revision(*at, word))
                 .count()
         };
         operands.split_at(self.flags.separator.unwrap_or_else(leading))
@@ -378,7 +447,10 @@ impl<'s, 'a> Git<'s, 'a> {
 
     /// A setting as this command saw it, as far as any command showed.
     fn config(&self, key: &str) -> Option<&str> {
-        self.settings.get(key).or_else(|| self.world().git.config.get(key)).map(String::as_str)
+        self.settings
+            .get(key)
+            .or_else(|| self.world().git.config.get(key))
+            .map(String::as_str)
     }
 
     fn note_loss(&mut self, before: &World) {

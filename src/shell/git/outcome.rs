@@ -3,9 +3,9 @@
 use regex::Regex;
 
 use super::Git;
-use crate::evidence::Ending;
+use crate::base::text::pattern;
+use crate::facts::Ending;
 use crate::shell::streams::Sink;
-use crate::text::pattern;
 
 impl<'a> Git<'_, 'a> {
     pub(super) fn output(&self) -> &'a str {
@@ -14,8 +14,8 @@ impl<'a> Git<'_, 'a> {
 
     /// Whether all that this command sent to `sink` is in the record, in git's own words.
     fn reached_record(&self, sink: &Sink) -> bool {
-        let is_condensed =
-            self.shell.record.text.contains("rtk ") || pattern!(r"(?m)^ok( ✓| [0-9a-f]{7}|$)").is_match(self.output());
+        let is_condensed = self.shell.record.text.contains("rtk ")
+            || pattern!(r"(?m)^ok( ✓| [0-9a-f]{7}|$)").is_match(self.output());
         matches!(sink, Sink::Terminal) && self.shell.record.output_whole && !is_condensed
     }
 
@@ -33,10 +33,13 @@ impl<'a> Git<'_, 'a> {
         let commands = pattern!(
             r#"\bgit(?: +-[cC] +(?:"[^"]*"|'[^']*'|[^\s"'])+| +--[\w=./-]+)* +([a-z-]+)(?: +(pop|apply|drop|list|show)\b)?"#
         );
-        let verb = Some(self.operand(0)).filter(|verb| self.name == "stash" && ["pop", "apply", "drop"].contains(verb));
-        let is_alike =
-            |found: &regex::Captures<'_>| found[1] == *self.name && found.get(2).map(|verb| verb.as_str()) == verb;
-        commands.captures_iter(text).filter(is_alike).count() <= 1 && !pattern!(r"\bdone\b|\bxargs\b").is_match(text)
+        let verb = Some(self.operand(0))
+            .filter(|verb| self.name == "stash" && ["pop", "apply", "drop"].contains(verb));
+        let is_alike = |found: &regex::Captures<'_>| {
+            found[1] == *self.name && found.get(2).map(|verb| verb.as_str()) == verb
+        };
+        commands.captures_iter(text).filter(is_alike).count() <= 1
+            && !pattern!(r"\bdone\b|\bxargs\b").is_match(text)
     }
 
     /// Whether the output has one of these refusals for this command. One that quotes a name is for the command that has it.
@@ -50,10 +53,17 @@ impl<'a> Git<'_, 'a> {
         };
         let mut is_unclear = false;
         for line in self.output().lines().filter(|line| refusals.is_match(line)) {
-            let quoted =
-                pattern!(r"(?:pathspec|named|reference:|branch|argument) '([^']+)'|reference: (\S+)").captures(line);
+            let quoted = pattern!(
+                r"(?:pathspec|named|reference:|branch|argument) '([^']+)'|reference: (\S+)"
+            )
+            .captures(line);
             match quoted.and_then(|found| found.get(1).or(found.get(2))) {
-                _ if self.is_only_run() && !line.contains("pathspec") && !line.contains("ambiguous") => return true,
+                _ if self.is_only_run()
+                    && !line.contains("pathspec")
+                    && !line.contains("ambiguous") =>
+                {
+                    return true;
+                }
                 Some(name) if words().any(|word| word == name.as_str()) => return true,
                 Some(_) => {}
                 None => is_unclear = true,
@@ -65,7 +75,9 @@ impl<'a> Git<'_, 'a> {
     /// Whether something stopped git before it did anything.
     pub(super) fn was_blocked(&mut self) -> bool {
         let output = self.output();
-        if output.contains(&format!("usage: git {} ", self.name)) && (self.is_only_run() || !self.shell.choose()) {
+        if output.contains(&format!("usage: git {} ", self.name))
+            && (self.is_only_run() || !self.shell.choose())
+        {
             return true;
         }
         if output.contains(&format!("git: '{}' is not a git command", self.name)) {
@@ -86,7 +98,12 @@ impl<'a> Git<'_, 'a> {
     /// Whether the call failed with a complaint of git's, or in silence, and this is its last command. It catches refusals that we do not know.
     pub(super) fn ended_the_call_in_error(&self) -> bool {
         let record = self.shell.record;
-        let last = record.text.trim_end().rsplit(['&', ';', '|', '\n']).next().unwrap_or_default();
+        let last = record
+            .text
+            .trim_end()
+            .rsplit(['&', ';', '|', '\n'])
+            .next()
+            .unwrap_or_default();
         let is_last = last.split_whitespace().take(2).eq(["git", self.name]) && self.is_only_run();
         let complained = pattern!(r"(?m)^(?:fatal|error): ").is_match(self.output())
             || (matches!(self.io.errors, Sink::Null) && record.output.trim().is_empty());
@@ -94,7 +111,7 @@ impl<'a> Git<'_, 'a> {
     }
 
     /// For a command that the model expects to fail: a record that would show the complaint, and has none, knows better.
-    pub(super) fn failed_unseen(&self) -> bool {
+    pub(super) fn stderr_not_recorded(&self) -> bool {
         !self.errors_are_shown()
     }
 }

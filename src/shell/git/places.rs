@@ -1,19 +1,25 @@
 //! Commands that make repositories and worktrees, and `git config`.
 
 use super::{Git, Place};
-use crate::model::checkout::Revision;
+use crate::base::paths::AbsPath;
+use crate::base::text::{among, pattern};
+use crate::model::checkout::CommitRef;
 use crate::model::entry::Entry;
 use crate::model::tree::{Base, HOLE, Tree};
-use crate::paths::AbsPath;
 use crate::shell::state::{OK, Status};
-use crate::text::{among, pattern};
 
 impl Git<'_, '_> {
     pub(super) fn init(&mut self) -> Status {
-        let (folder, world) =
-            (self.shell.file(if self.operand(0).is_empty() { "." } else { self.operand(0) }), self.world());
-        if folder != world.setting.top || self.flags.has("--bare") {
-            let is_above = world.setting.top.is_within(&folder);
+        let (folder, world) = (
+            self.shell.file(if self.operand(0).is_empty() {
+                "."
+            } else {
+                self.operand(0)
+            }),
+            self.world(),
+        );
+        if folder != world.context.top || self.flags.has("--bare") {
+            let is_above = world.context.top.is_within(&folder);
             if !is_above {
                 self.note_other_repository(&folder);
             }
@@ -22,32 +28,50 @@ impl Git<'_, '_> {
         // With `-q` git does not say whether the repository is new. The client's not naming a branch does.
         let had_none = (world.now.branch.is_empty() || &*world.now.branch == "HEAD")
             && world.git.commits.is_empty()
-            && world.git.head == Revision::Unknown;
+            && world.git.head == CommitRef::Unknown;
         let says_new = pattern!(r"Initialized empty|\(root-commit\)").is_match(self.output());
         if self.output().contains("Reinitialized existing") || !(says_new || had_none) {
             return OK;
         }
-        let announced = pattern!(r"(?m)^\[(\S+) \(root-commit\)|Using '(\S+)' as the name").captures(self.output());
+        let announced = pattern!(r"(?m)^\[(\S+) \(root-commit\)|Using '(\S+)' as the name")
+            .captures(self.output());
         let announced = announced.and_then(|found| Some(found.get(1).or(found.get(2))?.as_str()));
         let git = &mut self.shell.world.git;
-        git.branch = self.flags.value("-b --initial-branch").or(announced).map(str::to_owned);
-        (git.head, git.index, git.guessed) = (Revision::Unborn, Tree::of(Base::Empty), false);
+        git.branch = self
+            .flags
+            .value("-b --initial-branch")
+            .or(announced)
+            .map(str::to_owned);
+        (git.head, git.index, git.guessed) = (CommitRef::Unborn, Tree::of(Base::Empty), false);
         git.branches.clear();
         OK
     }
 
     pub(super) fn clone_repository(&mut self) -> Status {
         let source = self.operand(0).trim_end_matches('/');
-        let name = source.rsplit(['/', ':']).next().unwrap_or(source).trim_end_matches(".git");
-        let folder = self.shell.file(if self.operand(1).is_empty() { name } else { self.operand(1) });
+        let name = source
+            .rsplit(['/', ':'])
+            .next()
+            .unwrap_or(source)
+            .trim_end_matches(".git");
+        let folder = self.shell.file(if self.operand(1).is_empty() {
+            name
+        } else {
+            self.operand(1)
+        });
         if self.was_refused(pattern!(r"^fatal: (?:destination path|repository .* (?:not found|does not exist)|Could not read from remote|unable to access|Remote branch)")) {
             return Status::Failed;
         }
-        if folder == self.world().setting.top {
-            let branch =
-                self.flags.value("-b --branch").map(str::to_owned).or_else(|| self.repository()?.default_branch());
-            let start = branch.as_ref().and_then(|branch| self.resolve(&format!("origin/{branch}")));
-            self.start_afresh(branch, start.map(|found| found.revision));
+        if folder == self.world().context.top {
+            let branch = self
+                .flags
+                .value("-b --branch")
+                .map(str::to_owned)
+                .or_else(|| self.repository()?.default_branch());
+            let start = branch
+                .as_ref()
+                .and_then(|branch| self.resolve(&format!("origin/{branch}")));
+            self.start_afresh(branch, start.map(|found| found.commit));
         } else {
             self.note_other_repository(&folder);
         }
@@ -62,15 +86,17 @@ impl Git<'_, '_> {
         if self.operand(1).is_empty() || self.was_refused(refusals) {
             return Status::Failed;
         }
-        let top = self.world().setting.top.clone();
+        let top = self.world().context.top.clone();
         match self.operand(0) {
             "add" => self.add_worktree(&folder),
             // Git also takes a worktree by the last part of its path.
             "remove" | "move"
                 if folder == top
-                    || (self.operand(1) == top.name() && self.world().is_folder(&folder) != Some(true)) =>
+                    || (self.operand(1) == top.name()
+                        && self.world().is_folder(&folder) != Some(true)) =>
             {
-                self.shell.world.removed_by = Some(self.world().now.clone()).filter(|_| self.operand(0) == "remove");
+                self.shell.world.removed_by =
+                    Some(self.world().now.clone()).filter(|_| self.operand(0) == "remove");
             }
             "remove" | "move" if !folder.contains(HOLE) && !top.is_within(&folder) => {
                 self.shell.world.remove_folder(&folder);
@@ -86,28 +112,46 @@ impl Git<'_, '_> {
 
     fn add_worktree(&mut self, folder: &AbsPath) {
         let (created, start) = (self.flags.value("-b -B"), self.operand(2));
-        if *folder != self.world().setting.top {
+        if *folder != self.world().context.top {
             // What is committed over there moves the branch without our seeing it.
-            self.shell.world.git.branches.remove(created.unwrap_or(start));
+            self.shell
+                .world
+                .git
+                .branches
+                .remove(created.unwrap_or(start));
             return self.note_other_repository(folder);
         }
         let is_detached = self.flags.has("--detach -d") || self.output().contains("(detached HEAD");
-        let branch = created.unwrap_or(if start.is_empty() { folder.name() } else { start });
+        let branch = created.unwrap_or(if start.is_empty() {
+            folder.name()
+        } else {
+            start
+        });
         // `HEAD` is that of the checkout where the command ran, which is not ours.
-        let named = Some(start).filter(|start| !start.is_empty() && !start.starts_with("HEAD")).unwrap_or(branch);
-        let found = self.announced_head().or_else(|| self.resolve(named).map(|found| found.revision));
+        let named = Some(start)
+            .filter(|start| !start.is_empty() && !start.starts_with("HEAD"))
+            .unwrap_or(branch);
+        let found = self
+            .announced_head()
+            .or_else(|| self.resolve(named).map(|found| found.commit));
         self.start_afresh(Some(branch.to_owned()).filter(|_| !is_detached), found);
     }
 
     /// The project's root was made anew, as a clean checkout. Without a `start`, it is of the commit that we had.
-    fn start_afresh(&mut self, branch: Option<String>, start: Option<Revision>) {
+    fn start_afresh(&mut self, branch: Option<String>, start: Option<CommitRef>) {
         let before = self.world().clone();
         let world = &mut self.shell.world;
-        let untracked: Vec<AbsPath> =
-            before.work.changes_in(&before.setting.top).map(|(path, _)| path.clone()).collect();
+        let untracked: Vec<AbsPath> = before
+            .work
+            .changes_in(&before.context.top)
+            .map(|(path, _)| path.clone())
+            .collect();
         world.git.change_branch(branch);
         world.force_head(start.unwrap_or(before.git.head));
-        for path in untracked.iter().filter(|path| before.setting.in_checkout(path).is_some()) {
+        for path in untracked
+            .iter()
+            .filter(|path| before.context.in_checkout(path).is_some())
+        {
             if world.is_tracked(path) == Some(false) && world.get(path).exists() {
                 world.remove(path);
             }
@@ -118,7 +162,7 @@ impl Git<'_, '_> {
 
     fn note_other_repository(&mut self, folder: &AbsPath) {
         let world = &mut self.shell.world;
-        if folder.contains(HOLE) || world.setting.top.is_within(folder) {
+        if folder.contains(HOLE) || world.context.top.is_within(folder) {
             return;
         }
         let filled = self.name != "init";
@@ -128,7 +172,9 @@ impl Git<'_, '_> {
             .filter(|(_, entry)| filled && !entry.exists())
             .map(|(path, _)| path.clone())
             .collect();
-        stale.iter().for_each(|path| world.set(path, Entry::default()));
+        stale
+            .iter()
+            .for_each(|path| world.set(path, Entry::default()));
         world.make_folder(folder, false);
         world.program_ran();
         world.git.others.push(folder.clone());
@@ -143,7 +189,9 @@ impl Git<'_, '_> {
         } else if self.place == Place::Ours || self.flags.has("--global") {
             let config = &mut self.shell.world.git.config;
             config.remove(&key);
-            config.extend((!value.is_empty() && !value.contains(HOLE)).then(|| (key, value.to_owned())));
+            config.extend(
+                (!value.is_empty() && !value.contains(HOLE)).then(|| (key, value.to_owned())),
+            );
         }
         OK
     }
@@ -157,11 +205,14 @@ impl Git<'_, '_> {
                 .map(|found| (found[1].to_owned(), found[2].to_owned()))
                 .collect();
         let only_asks = self.shell.record.text.split(['\n', ';', '&']).all(|part| {
-            pattern!(r"^\s*(?:$|cd |git config (?:--\w+ )*(?:get )?user\.(?:name|email)\s*$)").is_match(part)
+            pattern!(r"^\s*(?:$|cd |git config (?:--\w+ )*(?:get )?user\.(?:name|email)\s*$)")
+                .is_match(part)
         });
         let key = self.flags.operands.last().map_or("", String::as_str);
-        let values: Vec<&str> =
-            output.lines().filter(|line| !line.is_empty() && line.contains('@') == (key == "user.email")).collect();
+        let values: Vec<&str> = output
+            .lines()
+            .filter(|line| !line.is_empty() && line.contains('@') == (key == "user.email"))
+            .collect();
         if let ([value], true) = (&values[..], only_asks && among(key, "user.name user.email")) {
             found.push((key.to_owned(), (*value).to_owned()));
         }

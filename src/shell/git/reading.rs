@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::{Git, Place};
-use crate::model::checkout::Revision;
+use crate::base::paths::AbsPath;
+use crate::base::text::{among, pattern};
+use crate::model::checkout::CommitRef;
 use crate::model::entry::Body;
 use crate::model::tree::{Base, HOLE};
-use crate::paths::AbsPath;
-use crate::shell::state::{Flow, OK, STRANGER, Status};
+use crate::shell::state::{Flow, OK, Status, UNLISTED_FILES};
 use crate::shell::streams::{Sink, Stream};
-use crate::text::{among, pattern};
 
 impl Git<'_, '_> {
     pub(super) fn read(&mut self) -> Flow {
@@ -40,7 +40,8 @@ impl Git<'_, '_> {
         let (flags, is_ours) = (self.flags, self.place == Place::Ours);
         let has_patch = flags.has("-p --patch -u")
             || !flags.has("--stat --name-only --name-status --numstat --shortstat --quiet -s --no-patch --check");
-        let shows_commit = self.name == "show" && !flags.operands.iter().any(|word| word.contains(':'));
+        let shows_commit =
+            self.name == "show" && !flags.operands.iter().any(|word| word.contains(':'));
         if self.name == "log" || shows_commit || among(self.name, "reflog shortlog") {
             let head = (is_ours && self.starts_at_head()).then_some(self.world().git.head);
             self.shell.observed.logs.push(head);
@@ -49,12 +50,13 @@ impl Git<'_, '_> {
             || among(self.name, "log stash") && flags.has("-p --patch")
             || self.name == "format-patch"
         {
-            let state = (is_ours && self.name == "diff" && self.shows_the_disk()).then(|| self.world().clone());
+            let state = (is_ours && self.name == "diff" && self.shows_the_disk())
+                .then(|| self.world().clone());
             self.shell.observed.diffs.push(state);
         }
         match self.name {
             "status" => {
-                let is_from_top = is_ours && self.shell.scope.cwd == self.world().setting.top;
+                let is_from_top = is_ours && self.shell.scope.cwd == self.world().context.top;
                 if is_from_top {
                     self.clear_what_status_omits();
                 }
@@ -71,8 +73,13 @@ impl Git<'_, '_> {
     fn starts_at_head(&self) -> bool {
         let filters = "--all --branches --remotes --tags --reverse --grep --author --committer --until --before --skip --merges --no-merges -S -G -L -g --follow --diff-filter";
         let is_head = |word: &String| {
-            let end = word.rsplit_once("..").filter(|_| !word.contains("...")).map_or(word.as_str(), |(_, end)| end);
-            end.is_empty() || among(end, "HEAD @") || self.world().git.branch.as_deref() == Some(end)
+            let end = word
+                .rsplit_once("..")
+                .filter(|_| !word.contains("..."))
+                .map_or(word.as_str(), |(_, end)| end);
+            end.is_empty()
+                || among(end, "HEAD @")
+                || self.world().git.branch.as_deref() == Some(end)
         };
         let is_cut_from_the_top = matches!(self.io.output, Sink::Buffer(_))
             && !pattern!(r"git (?:--no-pager )?(?:log|show)[^|;&\n]*(?:2>&1 *)?\| *(?:head|cat)\b")
@@ -87,36 +94,50 @@ impl Git<'_, '_> {
     fn shows_the_disk(&self) -> bool {
         let (revisions, _) = self.split_operands(|_, word| self.is_revision(word));
         let is_plain = self.flags.flags.iter().all(|(flag, _)| {
-            pattern!(r"^(?:-[pUu\d]|--(?:patch|unified|stat|no-color|no-ext-diff|full-index|binary))$").is_match(flag)
+            pattern!(
+                r"^(?:-[pUu\d]|--(?:patch|unified|stat|no-color|no-ext-diff|full-index|binary))$"
+            )
+            .is_match(flag)
         });
         let is_filtered = matches!(self.io.output, Sink::Buffer(_))
-            && pattern!(r"\| *(?:grep|sed|awk|cut|sort|tr|rg|perl|python)").is_match(&self.shell.record.text);
-        is_plain && !is_filtered && revisions.len() <= 1 && !revisions.iter().any(|word| word.contains(".."))
+            && pattern!(r"\| *(?:grep|sed|awk|cut|sort|tr|rg|perl|python)")
+                .is_match(&self.shell.record.text);
+        is_plain
+            && !is_filtered
+            && revisions.len() <= 1
+            && !revisions.iter().any(|word| word.contains(".."))
     }
 
     /// Gives HEAD the id that `git rev-parse HEAD` or `git push` printed, if it has none yet.
     fn learn_head_id(&mut self) {
         let git = &self.world().git;
-        let Revision::Made(index) = git.head else { return };
+        let CommitRef::Session(index) = git.head else {
+            return;
+        };
         let ids: Vec<&str> = if self.name == "push" {
-            let pushed =
-                pattern!(r"(?m)^ [ +] [0-9a-f]{7,}\.\.\.?([0-9a-f]{7,}) +(\S+) -> ").captures_iter(self.output());
+            let pushed = pattern!(r"(?m)^ [ +] [0-9a-f]{7,}\.\.\.?([0-9a-f]{7,}) +(\S+) -> ")
+                .captures_iter(self.output());
             pushed
                 .filter(|found| &found[2] == "HEAD" || git.branch.as_deref() == Some(&found[2]))
                 .filter_map(|found| Some(found.get(1)?.as_str()))
                 .collect()
         } else {
-            let asks_for_head =
-                self.flags.operands == ["HEAD"] && self.flags.only("--short --verify") && self.output_is_shown();
+            let asks_for_head = self.flags.operands == ["HEAD"]
+                && self.flags.only("--short --verify")
+                && self.output_is_shown();
             pattern!(r"(?m)^[0-9a-f]{7,64}$")
                 .find_iter(self.output())
                 .map(|found| found.as_str())
                 .filter(|_| asks_for_head)
                 .collect()
         };
-        let is_own = git.commits[index].stamp.call == self.world().now.call && git.commits[index].printed.is_none();
+        let is_own = git.commits[index].call_context.call == self.world().now.call
+            && git.commits[index].printed.is_none();
         if let ([id], true) = (&ids[..], is_own) {
-            self.shell.world.git.update_commit(index, |commit| commit.printed = Some((*id).to_owned()));
+            self.shell
+                .world
+                .git
+                .update_commit(index, |commit| commit.printed = Some((*id).to_owned()));
         }
     }
 
@@ -131,27 +152,44 @@ impl Git<'_, '_> {
         let path = if file.starts_with("./") || file.starts_with("../") {
             self.shell.path(file)
         } else {
-            self.world().setting.top.join(file)
+            self.world().context.top.join(file)
         };
         let (tree, guessed) = match self.stash_tree(name) {
             _ if name.is_empty() => (self.world().git.index.clone(), false),
             Some(tree) => (tree, false),
-            None => self.resolve(name).map(|found| (self.world().tree_of(found.revision), found.guessed))?,
+            None => self
+                .resolve(name)
+                .map(|found| (self.world().tree_of(found.commit), found.guessed))?,
         };
-        let (entry, work) = (self.world().checked_out(&tree, &path), self.world().get(&path));
-        let entry = if entry.revision > 0 && entry.revision == work.revision { work } else { entry };
-        let doubt = entry
-            .doubt
-            .clone()
-            .or_else(|| guessed.then(|| self.doubt("read a branch whose place at that time is not known")));
-        Some((Stream { bytes: entry.bytes()?.to_vec(), doubt }, OK))
+        let (entry, work) = (
+            self.world().checked_out(&tree, &path),
+            self.world().get(&path),
+        );
+        let entry = if entry.version.is_changed() && entry.version == work.version {
+            work
+        } else {
+            entry
+        };
+        let doubt = entry.doubt.clone().or_else(|| {
+            guessed.then(|| self.doubt("read a branch whose place at that time is not known"))
+        });
+        Some((
+            Stream {
+                bytes: entry.bytes()?.to_vec(),
+                doubt,
+            },
+            OK,
+        ))
     }
 
     fn answer(&self) -> Option<String> {
-        let (flags, git, top) = (self.flags, &self.world().git, &self.world().setting.top);
-        let id = |revision: Revision| git.id_of(revision).map(|id| id.to_string());
-        let sure =
-            |word: &str| self.resolve(word).filter(|found| !found.guessed && !git.guessed).map(|found| found.revision);
+        let (flags, git, top) = (self.flags, &self.world().git, &self.world().context.top);
+        let id = |revision: CommitRef| git.id_of(revision).map(|id| id.to_string());
+        let sure = |word: &str| {
+            self.resolve(word)
+                .filter(|found| !found.guessed && !git.guessed)
+                .map(|found| found.commit)
+        };
         match (self.name, &flags.operands[..]) {
             ("rev-parse", []) if flags.has("--show-toplevel") && flags.flags.len() == 1 => {
                 let spelled = self.shell.spelled(top).text;
@@ -162,11 +200,17 @@ impl Git<'_, '_> {
                     format!("{spelled}{}", crate::shell::state::GUESS)
                 })
             }
-            ("rev-parse", [head]) if head == "HEAD" && flags.has("--abbrev-ref") => git.branch.clone(),
-            ("symbolic-ref", [head]) if head == "HEAD" && flags.has("--short") => git.branch.clone(),
+            ("rev-parse", [head]) if head == "HEAD" && flags.has("--abbrev-ref") => {
+                git.branch.clone()
+            }
+            ("symbolic-ref", [head]) if head == "HEAD" && flags.has("--short") => {
+                git.branch.clone()
+            }
             ("branch", []) if flags.has("--show-current") => git.branch.clone(),
             ("rev-parse", [word]) if flags.only("--verify -q --quiet") => id(sure(word)?),
-            ("merge-base", [one, other]) if flags.flags.is_empty() => id(self.merge_base(sure(one)?, sure(other)?)?),
+            ("merge-base", [one, other]) if flags.flags.is_empty() => {
+                id(self.merge_base(sure(one)?, sure(other)?)?)
+            }
             _ => None,
         }
     }
@@ -177,33 +221,62 @@ impl Git<'_, '_> {
             return None;
         }
         let here = [".".to_owned()];
-        let spec = self.pathspec(if flags.operands.is_empty() { &here } else { &flags.operands });
+        let spec = self.pathspec(if flags.operands.is_empty() {
+            &here
+        } else {
+            &flags.operands
+        });
         let mut paths = self.files_matching(&spec, &world.git.index);
-        let is_whole =
-            world.git.index.base != Base::Unknown && !world.git.index.clouds.iter().any(|cloud| cloud.reach.creates);
+        let is_whole = world.git.index.base != Base::Unknown
+            && !world
+                .git
+                .index
+                .pending_doubts
+                .iter()
+                .any(|pending| pending.scope.creates);
         let unsure: BTreeSet<AbsPath> = self
             .files_matching(&spec, &world.work)
             .into_iter()
             .filter(|path| world.is_tracked(path).is_none())
             .collect();
         let has_maybes = !unsure.is_empty()
-            || world.git.index.changes.values().any(|entry| entry.body == Body::Unseen && entry.doubt.is_some());
+            || world
+                .git
+                .index
+                .changes
+                .values()
+                .any(|entry| entry.body == Body::NoInformation && entry.doubt.is_some());
         paths.extend(unsure);
         let mut stream = self.name_list(&paths, cwd, is_whole)?;
-        stream.doubt = has_maybes.then(|| self.doubt("listed the files that git tracks, which are not all known"));
+        stream.doubt = has_maybes
+            .then(|| self.doubt("listed the files that git tracks, which are not all known"));
         Some((stream, OK))
     }
 
     /// Paths as git lists them, from `folder`. A list that is not whole ends in a name for the files that we do not know.
-    pub(super) fn name_list(&self, paths: &BTreeSet<AbsPath>, folder: &AbsPath, is_whole: bool) -> Option<Stream> {
+    pub(super) fn name_list(
+        &self,
+        paths: &BTreeSet<AbsPath>,
+        folder: &AbsPath,
+        is_whole: bool,
+    ) -> Option<Stream> {
         let end = if self.flags.has("-z") { '\0' } else { '\n' };
-        let names: Vec<&str> = paths.iter().map(|path| path.below(folder)).collect::<Option<_>>()?;
+        let names: Vec<&str> = paths
+            .iter()
+            .map(|path| path.below(folder))
+            .collect::<Option<_>>()?;
         let needs_quotes = end == '\n'
-            && names.iter().any(|name| name.contains(|c: char| !c.is_ascii() || c.is_control() || "\"\\".contains(c)));
-        let stranger = (!is_whole).then(|| STRANGER.to_string());
+            && names.iter().any(|name| {
+                name.contains(|c: char| !c.is_ascii() || c.is_control() || "\"\\".contains(c))
+            });
+        let stranger = (!is_whole).then(|| UNLISTED_FILES.to_string());
         (!needs_quotes).then(|| {
             Stream::sure(
-                names.into_iter().chain(stranger.as_deref()).map(|name| format!("{name}{end}")).collect::<String>(),
+                names
+                    .into_iter()
+                    .chain(stranger.as_deref())
+                    .map(|name| format!("{name}{end}"))
+                    .collect::<String>(),
             )
         })
     }

@@ -2,13 +2,13 @@
 
 use super::Git;
 use super::pathspec::Pathspec;
+use crate::base::text::{among, pattern};
 use crate::git::object::Id;
-use crate::model::checkout::{Revision, Stash, Stashed};
+use crate::model::checkout::{CommitRef, Stash, Stashed};
 use crate::model::entry::{Body, Entry};
 use crate::model::tree::{Base, Tree};
 use crate::model::world::LostFile;
 use crate::shell::state::{OK, Status};
-use crate::text::{among, pattern};
 
 impl Git<'_, '_> {
     pub(super) fn stash(&mut self) -> Status {
@@ -16,15 +16,27 @@ impl Git<'_, '_> {
         match self.operand(0) {
             "push" if has_verb => self.push_stash(&operands[1..]),
             "save" if has_verb => self.push_stash(&[]),
-            verb if has_verb && among(verb, "pop apply") => self.apply_stash(self.operand(1), verb == "pop"),
+            verb if has_verb && among(verb, "pop apply") => {
+                self.apply_stash(self.operand(1), verb == "pop")
+            }
             "drop" if has_verb => {
-                let refused = self.was_refused(pattern!(r"is not a valid reference|^fatal: log for 'stash' only has"));
+                let refused = self.was_refused(pattern!(
+                    r"is not a valid reference|^fatal: log for 'stash' only has"
+                ));
                 let position = self.stash_position(self.operand(1)).filter(|_| !refused);
-                position.into_iter().for_each(|position| self.drop_stash(position));
-                if position.is_some() { OK } else { Status::Unknown }
+                position
+                    .into_iter()
+                    .for_each(|position| self.drop_stash(position));
+                if position.is_some() {
+                    OK
+                } else {
+                    Status::Unknown
+                }
             }
             "clear" if has_verb => {
-                (0..self.world().git.stashes.len()).rev().for_each(|position| self.drop_stash(position));
+                (0..self.world().git.stashes.len())
+                    .rev()
+                    .for_each(|position| self.drop_stash(position));
                 OK
             }
             "branch" | "store" if has_verb => self.unmodelled(self.operand(0) == "branch"),
@@ -35,46 +47,72 @@ impl Git<'_, '_> {
     fn push_stash(&mut self, words: &[String]) -> Status {
         let (flags, before) = (self.flags, self.world().clone());
         let takes_untracked = flags.has("-u --include-untracked -a --all");
-        let known: &[&Tree] = if takes_untracked { &[&before.git.index, &before.work] } else { &[&before.git.index] };
-        let refusals =
-            pattern!(r"^error: pathspec |^You do not have the initial commit|: needs merge$|^Cannot save the current");
+        let known: &[&Tree] = if takes_untracked {
+            &[&before.git.index, &before.work]
+        } else {
+            &[&before.git.index]
+        };
+        let refusals = pattern!(
+            r"^error: pathspec |^You do not have the initial commit|: needs merge$|^Cannot save the current"
+        );
         let names_prefixed = words.iter().any(|word| {
-            self.output().lines().any(|line| line.starts_with("error: pathspec ':(") && line.contains(word.as_str()))
+            self.output()
+                .lines()
+                .any(|line| line.starts_with("error: pathspec ':(") && line.contains(word.as_str()))
         });
         if names_prefixed
             || self.was_refused(refusals)
-            || (self.failed_unseen() && !takes_untracked && self.matches_nothing(words, known))
+            || (self.stderr_not_recorded()
+                && !takes_untracked
+                && self.matches_nothing(words, known))
         {
             return Status::Failed;
         }
         let (spec, head) = (self.pathspec_or_all(words), before.head_tree());
         let files = self.files_to_stash(&spec, &head, takes_untracked);
-        let (said_saved, said_nothing) =
-            (self.output().contains("Saved working directory"), self.output().contains("No local changes to save"));
+        let (said_saved, said_nothing) = (
+            self.output().contains("Saved working directory"),
+            self.output().contains("No local changes to save"),
+        );
         if (said_nothing && !said_saved && !self.is_quiet())
             || (files.is_empty() && (said_nothing || !said_saved || self.is_quiet()))
         {
             self.shell.observed.stashed_nothing = true;
             return OK;
         }
-        let mut stash = Stash { files, stamp: before.now.clone() };
+        let mut stash = Stash {
+            files,
+            call_context: before.now.clone(),
+        };
         // With paths, git takes the changes away by a patch, which may not apply.
         let broke_off = !words.is_empty()
-            && pattern!(r"(?m)^error: .*(already exists in|patch does not apply|does not match index)")
-                .is_match(self.output());
+            && pattern!(
+                r"(?m)^error: .*(already exists in|patch does not apply|does not match index)"
+            )
+            .is_match(self.output());
         let partial = (broke_off || flags.has("-p --patch -S --staged --pathspec-from-file"))
             .then(|| self.doubt("put away a part of it"));
         for file in &mut stash.files {
             let keeps_index = flags.has("-k --keep-index");
-            let is_untracked =
-                before.is_tracked(&file.path) == Some(false) && before.is_in(&head, &file.path) == Some(false);
+            let is_untracked = before.is_tracked(&file.path) == Some(false)
+                && before.is_in(&head, &file.path) == Some(false);
             let left = if is_untracked {
                 Entry::of(Body::Absent)
             } else {
-                before.entry_to_restore(if keeps_index { &before.git.index } else { &head }, &file.path)
+                before.entry_to_restore(
+                    if keeps_index {
+                        &before.git.index
+                    } else {
+                        &head
+                    },
+                    &file.path,
+                )
             };
             if !keeps_index {
-                let staged = partial.as_ref().filter(|_| broke_off).map(|doubt| file.staged.doubted(doubt));
+                let staged = partial
+                    .as_ref()
+                    .filter(|_| broke_off)
+                    .map(|doubt| file.staged.doubted(doubt));
                 self.set_staged(&file.path, staged.unwrap_or_else(|| file.head.clone()));
             }
             match &partial {
@@ -85,7 +123,7 @@ impl Git<'_, '_> {
                 None => self.shell.world.put_back(&file.path, left),
             }
             // Without the commit, what was left on the disk is all that we know of HEAD's version.
-            if file.head.body == Body::Unseen && !keeps_index {
+            if file.head.body == Body::NoInformation && !keeps_index {
                 file.head = self.world().get(&file.path);
             }
         }
@@ -105,13 +143,14 @@ impl Git<'_, '_> {
             path,
         });
         let is_taken = |file: &Stashed| {
-            let is_tracked =
-                world.is_tracked(&file.path) != Some(false) || world.is_in(head, &file.path) != Some(false);
+            let is_tracked = world.is_tracked(&file.path) != Some(false)
+                || world.is_in(head, &file.path) != Some(false);
             let is_wanted = takes_untracked
                 && file.work.exists()
-                && (self.flags.has("-a --all") || !world.is_ignored(&file.path, false));
+                && (self.flags.has("-a --all") || !world.is_ignored(&file.path));
             let is_staged = !file.staged.same_as(&file.head);
-            let has_changes = is_staged || (!file.work.same_as(&file.head) && !self.flags.has("-S --staged"));
+            let has_changes =
+                is_staged || (!file.work.same_as(&file.head) && !self.flags.has("-S --staged"));
             (is_tracked || is_wanted) && has_changes
         };
         files.filter(is_taken).collect()
@@ -119,20 +158,31 @@ impl Git<'_, '_> {
 
     /// Where `stash@{N}` is among the modelled stashes.
     fn stash_position(&self, word: &str) -> Option<usize> {
-        let digits = word.strip_prefix("stash@{").and_then(|rest| rest.strip_suffix('}')).unwrap_or(word);
-        let number =
-            if word.is_empty() || word == "stash" { 0 } else { digits.parse().ok().filter(|_| digits.len() < 4)? };
+        let digits = word
+            .strip_prefix("stash@{")
+            .and_then(|rest| rest.strip_suffix('}'))
+            .unwrap_or(word);
+        let number = if word.is_empty() || word == "stash" {
+            0
+        } else {
+            digits.parse().ok().filter(|_| digits.len() < 4)?
+        };
         self.world().git.stashes.len().checked_sub(number + 1)
     }
 
     /// The files of a modelled stash, as `git checkout stash@{0} -- PATH` sees them.
     pub(super) fn stash_tree(&self, word: &str) -> Option<Tree> {
-        let position = self.stash_position(word).filter(|_| word.starts_with("stash"))?;
+        let position = self
+            .stash_position(word)
+            .filter(|_| word.starts_with("stash"))?;
         let mut tree = self.world().head_tree();
         self.world().git.stashes[position]
             .files
             .iter()
-            .for_each(|file| tree.changes.insert_mut(file.path.clone(), file.work.clone()));
+            .for_each(|file| {
+                tree.changes
+                    .insert_mut(file.path.clone(), file.work.clone())
+            });
         Some(tree)
     }
 
@@ -150,7 +200,10 @@ impl Git<'_, '_> {
         else {
             return self.apply_unknown_stash();
         };
-        if self.failed_unseen() && !self.output().contains("Dropped ") && files.iter().any(|file| self.blocks(file)) {
+        if self.stderr_not_recorded()
+            && !self.output().contains("Dropped ")
+            && files.iter().any(|file| self.blocks(file))
+        {
             return Status::Failed;
         }
         let (before, mut is_clean) = (self.world().clone(), true);
@@ -159,10 +212,13 @@ impl Git<'_, '_> {
         }
         self.shell.world.drop_emptied_folders(&before);
         let said_kept =
-            pattern!(r"(?m)^The stash entry is kept|^error: could not restore untracked files").is_match(self.output());
+            pattern!(r"(?m)^The stash entry is kept|^error: could not restore untracked files")
+                .is_match(self.output());
         if said_kept && is_clean && self.is_only_run() {
             let doubt = self.doubt("ran into a conflict");
-            files.iter().for_each(|file| self.shell.world.doubt(&file.path, &doubt));
+            files
+                .iter()
+                .for_each(|file| self.shell.world.doubt(&file.path, &doubt));
         }
         let succeeded = if said_kept {
             is_clean && !self.is_only_run()
@@ -178,8 +234,8 @@ impl Git<'_, '_> {
     /// Whether a local change surely keeps git from applying this part of a stash.
     fn blocks(&self, file: &Stashed) -> bool {
         let (work, staged) = (self.world().get(&file.path), self.staged(&file.path));
-        let is_local = if staged.body == Body::Unseen {
-            work.revision > 0 && !work.same_as(&file.head)
+        let is_local = if staged.body == Body::NoInformation {
+            work.version.is_changed() && !work.same_as(&file.head)
         } else {
             !work.same_as(&staged)
         };
@@ -195,8 +251,14 @@ impl Git<'_, '_> {
         } else {
             &file.work
         };
-        let is_untouched = work.revision == 0 && file.head.revision == 0 && self.world().work.base == Base::Unknown;
-        let merged = self.merged_entry(&file.head, if is_untouched { &file.head } else { &work }, stashed);
+        let is_untouched = work.version.is_original()
+            && file.head.version.is_original()
+            && self.world().work.base == Base::Unknown;
+        let merged = self.merged_entry(
+            &file.head,
+            if is_untouched { &file.head } else { &work },
+            stashed,
+        );
         self.shell.world.put_back(path, merged.entry);
         if self.flags.has("--index") && !file.staged.same_as(&file.head) {
             self.set_staged(path, file.staged.clone());
@@ -209,25 +271,39 @@ impl Git<'_, '_> {
     /// A stash from before the sessions, by the id that git printed for it.
     fn stash_in_repository(&self) -> Option<Vec<Stashed>> {
         let (world, repository) = (self.world(), self.repository()?);
-        let dropped =
-            pattern!(r"(?m)^Dropped \S+ \(([0-9a-f]{40,64})\)").captures(self.output()).filter(|_| self.is_only_run());
+        let dropped = pattern!(r"(?m)^Dropped \S+ \(([0-9a-f]{40,64})\)")
+            .captures(self.output())
+            .filter(|_| self.is_only_run());
         let id = dropped.map_or_else(
-            || repository.expand_commit(self.operand(1)).filter(|_| self.operand(1).len() >= 7),
+            || {
+                repository
+                    .expand_commit(self.operand(1))
+                    .filter(|_| self.operand(1).len() >= 7)
+            },
             |found| Id::parse(&found[1]),
         )?;
         let commit = repository.commit(id)?;
         let (&base, &index) = commit.parents.first().zip(commit.parents.get(1))?;
-        let tracked = repository.changed_between(Some(base), id).into_iter().map(|name| (name, id));
-        let untracked = commit
-            .parents
-            .get(2)
+        let tracked = repository
+            .changed_between(Some(base), id)
             .into_iter()
-            .flat_map(|&part| repository.changed_between(None, part).into_iter().map(move |name| (name, part)));
+            .map(|name| (name, id));
+        let untracked = commit.parents.get(2).into_iter().flat_map(|&part| {
+            repository
+                .changed_between(None, part)
+                .into_iter()
+                .map(move |name| (name, part))
+        });
         let stashed = |(name, part): (String, Id)| {
-            let path = world.setting.top.join(&name);
-            let [head, staged, work] =
-                [base, index, part].map(|id| self.entry_in(&world.tree_of(Revision::Real(id)), &path));
-            Stashed { path, head, staged, work }
+            let path = world.context.top.join(&name);
+            let [head, staged, work] = [base, index, part]
+                .map(|id| self.entry_in(&world.tree_of(CommitRef::Real(id)), &path));
+            Stashed {
+                path,
+                head,
+                staged,
+                work,
+            }
         };
         Some(tracked.chain(untracked).map(stashed).collect())
     }
@@ -236,7 +312,7 @@ impl Git<'_, '_> {
         // `git stash; …; git stash pop` with nothing to put away: no sign that there was an older stash.
         if self.shell.observed.stashed_nothing
             && !self.output().contains("Dropped ")
-            && (self.failed_unseen() || !self.is_quiet())
+            && (self.stderr_not_recorded() || !self.is_quiet())
         {
             return Status::Unknown;
         }
@@ -261,9 +337,10 @@ impl Git<'_, '_> {
         let stash = self.shell.world.git.stashes.remove(position);
         let lost_file = |file: Stashed| {
             let left = before.get(&file.path);
-            let is_work =
-                file.work.bytes().is_some() && file.work.body != file.head.body && file.work.body != left.body;
-            (is_work && before.setting.project.relative(&file.path).is_some()).then_some(LostFile {
+            let is_work = file.work.bytes().is_some()
+                && file.work.body != file.head.body
+                && file.work.body != left.body;
+            (is_work && before.context.project.relative(&file.path).is_some()).then_some(LostFile {
                 path: file.path,
                 lost: file.work,
                 left,
@@ -272,7 +349,8 @@ impl Git<'_, '_> {
         let lost: Vec<LostFile> = stash.files.into_iter().filter_map(lost_file).collect();
         // Going back to before the loss must show the stashed work, so it is put on the disk there.
         let mut with_work = before.clone();
-        lost.iter().for_each(|file| with_work.set(&file.path, file.lost.clone()));
+        lost.iter()
+            .for_each(|file| with_work.set(&file.path, file.lost.clone()));
         let what = self.shell.shown();
         self.shell.world.add_loss(&what, &with_work, lost);
     }

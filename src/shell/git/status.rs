@@ -5,10 +5,10 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 
 use super::Git;
+use crate::base::paths::AbsPath;
+use crate::base::text::pattern;
 use crate::model::entry::{Doubt, Entry};
-use crate::model::tree::Cloud;
-use crate::paths::AbsPath;
-use crate::text::pattern;
+use crate::model::tree::PendingDoubt;
 
 /// After longer than this, the user may have committed a change without our seeing it, which also leaves a file clean.
 const RECENT: TimeDelta = TimeDelta::minutes(15);
@@ -20,9 +20,14 @@ impl Git<'_, '_> {
             return;
         }
         let (world, output) = (self.world(), self.output());
-        let is_recent = |doubt: &Doubt| doubt.reason.starts_with('`') && world.now.time - doubt.time <= RECENT;
+        let is_recent = |doubt: &Doubt| {
+            doubt.reason.to_string().starts_with('`') && world.now.time - doubt.time <= RECENT
+        };
         let is_omitted = |path: &AbsPath| {
-            world.setting.in_checkout(path).is_some_and(|name| name.is_ascii() && !output.contains(name))
+            world
+                .context
+                .in_checkout(path)
+                .is_some_and(|name| name.is_ascii() && !output.contains(name))
         };
         let cleared = |(path, work): (&AbsPath, &Entry)| {
             let staged = work
@@ -30,37 +35,72 @@ impl Git<'_, '_> {
                 .as_deref()
                 .filter(|doubt| is_recent(doubt) && is_omitted(path))
                 .map(|_| self.staged(path))?;
-            let is_same = staged.sure_bytes().is_some() && staged.body == work.body && staged.mode == work.mode;
-            is_same
-                .then(|| (path.clone(), Entry { doubt: None, pieces: None, revision: staged.revision, ..work.clone() }))
+            let is_same = staged.sure_bytes().is_some()
+                && staged.body == work.body
+                && staged.mode == work.mode;
+            is_same.then(|| {
+                (
+                    path.clone(),
+                    Entry {
+                        doubt: None,
+                        fragments: None,
+                        version: staged.version,
+                        ..work.clone()
+                    },
+                )
+            })
         };
-        let cleared: Vec<(AbsPath, Entry)> = world.work.changes_in(&world.setting.top).filter_map(cleared).collect();
-        let is_lifted = |cloud: &Cloud| {
-            let is_staged = world.git.index.clouds.iter().any(|other| other.doubt.revision == cloud.doubt.revision);
-            !cloud.reach.creates
-                && is_recent(&cloud.doubt)
-                && cloud.reach.folder().is_within(&world.setting.top)
+        let cleared: Vec<(AbsPath, Entry)> = world
+            .work
+            .changes_in(&world.context.top)
+            .filter_map(cleared)
+            .collect();
+        let is_lifted = |pending: &PendingDoubt| {
+            let is_staged = world
+                .git
+                .index
+                .pending_doubts
+                .iter()
+                .any(|other| other.doubt.version == pending.doubt.version);
+            !pending.scope.creates
+                && is_recent(&pending.doubt)
+                && pending.scope.folder().is_within(&world.context.top)
                 && !is_staged
         };
-        let kept: Vec<Cloud> = world.work.clouds.iter().filter(|cloud| !is_lifted(cloud)).cloned().collect();
+        let kept: Vec<PendingDoubt> = world
+            .work
+            .pending_doubts
+            .iter()
+            .filter(|pending| !is_lifted(pending))
+            .cloned()
+            .collect();
         // The files that it does name keep the doubt that hung over them.
-        let named = pattern!(r"(?m)^(?:\t[a-z ]+: +|[ MTARC][MT] )(?:.* -> )?(.+)$").captures_iter(output);
-        let named = named.map(|found| world.setting.top.join(&super::commit::unquoted(&found[1])));
+        let named =
+            pattern!(r"(?m)^(?:\t[a-z ]+: +|[ MTARC][MT] )(?:.* -> )?(.+)$").captures_iter(output);
+        let named = named.map(|found| world.context.top.join(&super::commit::unquoted(&found[1])));
         let named: Vec<(AbsPath, Entry)> = named
             .map(|path| (path.clone(), world.get(&path)))
             .filter(|(path, entry)| entry.doubt.is_some() && !world.work.changes.contains_key(path))
             .collect();
-        self.shell.world.work.clouds = Arc::new(kept);
-        cleared.into_iter().chain(named).for_each(|(path, entry)| self.shell.world.set(&path, entry));
+        self.shell.world.work.pending_doubts = Arc::new(kept);
+        cleared
+            .into_iter()
+            .chain(named)
+            .for_each(|(path, entry)| self.shell.world.set(&path, entry));
     }
 
     /// Whether the record holds all that this `git status` printed, and no other one's lines.
     fn status_names_all(&self) -> bool {
         let is_plain = self.flags.operands.is_empty()
-            && self.flags.only("-s --short --porcelain -b --branch -u -a -l -n -o --untracked-files");
-        let has_run = pattern!(r"(?m)^(?:On branch |HEAD detached |[ MAD?][ MD?] \S)").is_match(self.output());
-        let is_sure =
-            has_run && !self.shell.unsure && !self.output().contains("fatal: ") && !self.output().contains('\x1b');
+            && self
+                .flags
+                .only("-s --short --porcelain -b --branch -u -a -l -n -o --untracked-files");
+        let has_run = pattern!(r"(?m)^(?:On branch |HEAD detached |[ MAD?][ MD?] \S)")
+            .is_match(self.output());
+        let is_sure = has_run
+            && !self.shell.unsure
+            && !self.output().contains("fatal: ")
+            && !self.output().contains('\x1b');
         is_plain
             && is_sure
             && self.flags.value("--porcelain") != Some("v2")

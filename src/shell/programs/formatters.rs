@@ -1,18 +1,18 @@
 //! Formatters and fixers. They doubt the files that they were pointed at and can read.
 
 use super::Call;
-use super::harmless::is_cluster_with;
+use super::read_only::is_cluster_with;
+use crate::base::paths::AbsPath;
+use crate::base::text::{among, pattern};
 use crate::model::entry::Entry;
-use crate::paths::AbsPath;
 use crate::shell::dispatch::program_name;
 use crate::shell::state::Shell;
-use crate::text::{among, pattern};
 
 const SCRIPTS: &str = "js jsx mjs cjs ts tsx mts cts vue svelte astro";
 const STYLES: &str = "css scss sass less vue svelte";
-pub const WEB: &str =
-    "js jsx mjs cjs ts tsx mts cts vue svelte astro css scss less html json jsonc json5 md mdx yaml yml graphql gql";
-const BIOME: &str = "js jsx mjs cjs ts tsx mts cts vue svelte astro css html json jsonc graphql gql";
+pub const WEB: &str = "js jsx mjs cjs ts tsx mts cts vue svelte astro css scss less html json jsonc json5 md mdx yaml yml graphql gql";
+const BIOME: &str =
+    "js jsx mjs cjs ts tsx mts cts vue svelte astro css html json jsonc graphql gql";
 const PYTHON: &str = "py pyi ipynb";
 const C: &str = "c h cc cpp cxx hh hpp m mm cu java proto";
 
@@ -23,8 +23,7 @@ enum Writes {
 }
 use Writes::{Unless, With};
 
-const CHECKS: &str =
-    "--check --diff -check --check-only --check-formatted --verify-no-changes --lint --stdout --list-different";
+const CHECKS: &str = "--check --diff -check --check-only --check-formatted --verify-no-changes --lint --stdout --list-different";
 
 /// Each command, when it writes, and the extensions that it reads. Empty means any.
 const FORMATTERS: &[(&str, Writes, &str)] = &[
@@ -71,7 +70,11 @@ const FORMATTERS: &[(&str, Writes, &str)] = &[
     ("pint", Unless("--test"), "php"),
     ("prettier", With("-w --write"), WEB),
     ("pyupgrade", Unless(""), PYTHON),
-    ("rubocop", With("-a -A -x --autocorrect --autocorrect-all --auto-correct"), "rb rake gemspec ru"),
+    (
+        "rubocop",
+        With("-a -A -x --autocorrect --autocorrect-all --auto-correct"),
+        "rb rake gemspec ru",
+    ),
     ("ruff check", With("--fix --fix-only"), PYTHON),
     ("ruff format", Unless(CHECKS), PYTHON),
     ("ruff", With("--fix"), PYTHON),
@@ -105,11 +108,18 @@ fn formatter(call: Call<'_>) -> Option<(&'static str, bool, Option<&'static str>
         With(flags) => {
             call.has(flags)
                 || (among("-w", flags)
-                    && call.arguments.iter().any(|word| word.len() < 5 && is_cluster_with(word, ['w'])))
+                    && call
+                        .arguments
+                        .iter()
+                        .any(|word| word.len() < 5 && is_cluster_with(word, ['w'])))
         }
         Unless(flags) => !call.has(flags) && !call.arguments.iter().any(|word| word == "-"),
     };
-    Some((command, writes, Some(*extensions).filter(|extensions| !extensions.is_empty())))
+    Some((
+        command,
+        writes,
+        Some(*extensions).filter(|extensions| !extensions.is_empty()),
+    ))
 }
 
 pub fn only_checks(call: Call<'_>) -> bool {
@@ -120,16 +130,30 @@ pub fn only_checks(call: Call<'_>) -> bool {
 pub fn may_format(command: &str, output: &str, extension: &str) -> bool {
     const MOST_WORDS: usize = 200;
     let is_break = |c: char| c.is_whitespace() || ";|&()\"'".contains(c);
-    let words: Vec<String> =
-        command.split(is_break).filter(|word| !word.is_empty()).take(MOST_WORDS).map(str::to_owned).collect();
-    let at = |index: usize| formatter(Call { name: program_name(&words[index]), arguments: &words[index + 1..] });
+    let words: Vec<String> = command
+        .split(is_break)
+        .filter(|word| !word.is_empty())
+        .take(MOST_WORDS)
+        .map(str::to_owned)
+        .collect();
+    let at = |index: usize| {
+        formatter(Call {
+            name: program_name(&words[index]),
+            arguments: &words[index + 1..],
+        })
+    };
     let known: Vec<_> = (0..words.len()).filter_map(at).collect();
     if known.is_empty() {
-        let sounds_like_one = pattern!(r"(?i)^(\w+[-_:])*(auto)?(format(ter)?|fmt|prettier|fix)([-_.:]|$)");
-        return words.iter().any(|word| sounds_like_one.is_match(program_name(word)));
+        let sounds_like_one =
+            pattern!(r"(?i)^(\w+[-_:])*(auto)?(format(ter)?|fmt|prettier|fix)([-_.:]|$)");
+        return words
+            .iter()
+            .any(|word| sounds_like_one.is_match(program_name(word)));
     }
     known.into_iter().any(|(name, writes, extensions)| {
-        writes && extensions.is_none_or(|extensions| among(extension, extensions)) && !says_no_change(name, output)
+        writes
+            && extensions.is_none_or(|extensions| among(extension, extensions))
+            && !says_no_change(name, output)
     })
 }
 
@@ -146,21 +170,30 @@ fn says_no_change(command: &str, output: &str) -> bool {
 impl Shell<'_> {
     /// False if the program is no formatter.
     pub(super) fn format_files(&mut self, call: Call<'_>) -> bool {
-        let Some((command, writes, extensions)) = formatter(call) else { return false };
+        let Some((command, writes, extensions)) = formatter(call) else {
+            return false;
+        };
         if !writes || (says_no_change(command, &self.record.output) && self.ran_once(command)) {
             return call.name != "cargo" || writes;
         }
-        let (doubt, unchanged) = (self.doubt("may have rewritten it"), self.reported_unchanged(command));
+        let (doubt, unchanged) = (
+            self.doubt("may have rewritten it"),
+            self.reported_unchanged(command),
+        );
         for word in self.format_targets(call, command) {
             // Given a file, rustfmt also formats the modules that it declares.
             if call.name == "rustfmt"
-                && self.read_file(&word).is_some_and(|text| pattern!(r"\bmod \w+;").is_match(&text.into_value().text))
+                && self
+                    .read_file(&word)
+                    .is_some_and(|text| pattern!(r"\bmod \w+;").is_match(&text.into_value().text))
             {
                 self.doubt_existing(&format!("{word}/.."), extensions, &doubt);
             }
             self.doubt_existing(&word, extensions, &doubt);
         }
-        unchanged.into_iter().for_each(|(path, entry)| self.world.set(&path, entry));
+        unchanged
+            .into_iter()
+            .for_each(|(path, entry)| self.world.set(&path, entry));
         true
     }
 
@@ -177,12 +210,16 @@ impl Shell<'_> {
                 || self.entry(&path).exists()
                 || self.world.is_folder(&path) == Some(true)
         };
-        let named: Vec<String> =
-            words.map(|(_, word)| word).skip(command.matches(' ').count()).filter(may_be_a_path).cloned().collect();
+        let named: Vec<String> = words
+            .map(|(_, word)| word)
+            .skip(command.matches(' ').count())
+            .filter(may_be_a_path)
+            .cloned()
+            .collect();
         match call.name {
             // These find the project's top themselves, and their other words name packages.
-            "cargo" | "dotnet" if self.world.setting.in_checkout(&self.scope.cwd).is_some() => {
-                vec![self.world.setting.top.to_string()]
+            "cargo" | "dotnet" if self.world.context.in_checkout(&self.scope.cwd).is_some() => {
+                vec![self.world.context.top.to_string()]
             }
             "cargo" | "dotnet" => vec![".".to_owned()],
             // Without a path these read their input.
@@ -205,7 +242,11 @@ impl Shell<'_> {
     /// The files that prettier said it left as they were.
     fn reported_unchanged(&self, command: &str) -> Vec<(AbsPath, Entry)> {
         let lines = pattern!(r"(?m)^(.+) \d+ms \(unchanged\)$").captures_iter(&self.record.output);
-        let paths = lines.filter(|_| self.ran_once(command)).map(|found| self.file(&found[1]));
-        paths.filter_map(|path| Some((path.clone(), self.world.work.changes.get(&path)?.clone()))).collect()
+        let paths = lines
+            .filter(|_| self.ran_once(command))
+            .map(|found| self.file(&found[1]));
+        paths
+            .filter_map(|path| Some((path.clone(), self.world.work.changes.get(&path)?.clone())))
+            .collect()
     }
 }

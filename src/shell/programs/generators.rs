@@ -6,12 +6,12 @@ use regex::Regex;
 
 use super::Call;
 use super::formatters::WEB;
-use super::harmless::{UPDATES_SNAPSHOTS, only_builds};
+use super::read_only::{UPDATES_SNAPSHOTS, only_builds};
+use crate::base::paths::AbsPath;
+use crate::base::text::{among, pattern};
 use crate::model::entry::Doubt;
-use crate::model::tree::{HOLE, Reach};
-use crate::paths::AbsPath;
+use crate::model::tree::{HOLE, PathScope};
 use crate::shell::state::Shell;
-use crate::text::{among, pattern};
 
 /// Commands that fill a new folder, named by their next word.
 const SCAFFOLDERS: &[&str] = &[
@@ -48,7 +48,10 @@ const GENERATORS: &[(&str, &str)] = &[
     ("rails db:migrate", "db/schema.rb db/structure.sql"),
     ("rails g", "config/routes.rb"),
     ("rails generate", "config/routes.rb"),
-    ("shadcn add", "package.json package-lock.json pnpm-lock.yaml **/components/ui/*"),
+    (
+        "shadcn add",
+        "package.json package-lock.json pnpm-lock.yaml **/components/ui/*",
+    ),
     (
         "shadcn init",
         "package.json package-lock.json pnpm-lock.yaml components.json tailwind.config.* **/globals.css **/index.css **/lib/utils.ts **/app/layout.tsx",
@@ -59,31 +62,49 @@ const GENERATORS: &[(&str, &str)] = &[
     ("templ generate", ""),
 ];
 
-const FORMATS: &str = "fmt format formatter fix autofix prettier prettify reformat tidy spotlessapply";
+const FORMATS: &str =
+    "fmt format formatter fix autofix prettier prettify reformat tidy spotlessapply";
 const GENERATES: &str = "gen generate codegen regen regenerate scaffold makemigrations";
 const ONLY_LOOKS: &str = "check test tests lint verify validate ci diff";
 /// In a script's name, these suggest that it leaves the files it is given alone.
 const RUNS: &str = "bench benchmark build demo dev run serve start show print list report";
 
 fn has_part(name: &str, parts: &str) -> bool {
-    name.to_lowercase().split(|c: char| !c.is_ascii_alphanumeric()).any(|part| among(part, parts))
+    name.to_lowercase()
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .any(|part| among(part, parts))
 }
 
 impl Shell<'_> {
     /// False if the program is no scaffolder or generator that we know.
     pub(super) fn generate(&mut self, call: Call<'_>) -> bool {
-        let is_starter = among(call.name, "npm pnpm yarn bun") && among(call.word(0), "create init");
-        let named = SCAFFOLDERS.iter().find(|command| call.is(command)).map(|_| 1);
-        if let Some(own_words) = named.or(is_starter.then_some(2)).or(call.name.starts_with("create-").then_some(0)) {
-            let folder = self.file(Some(call.word(own_words)).filter(|word| !word.is_empty()).unwrap_or("."));
+        let is_starter =
+            among(call.name, "npm pnpm yarn bun") && among(call.word(0), "create init");
+        let named = SCAFFOLDERS
+            .iter()
+            .find(|command| call.is(command))
+            .map(|_| 1);
+        if let Some(own_words) = named
+            .or(is_starter.then_some(2))
+            .or(call.name.starts_with("create-").then_some(0))
+        {
+            let folder = self.file(
+                Some(call.word(own_words))
+                    .filter(|word| !word.is_empty())
+                    .unwrap_or("."),
+            );
             let doubt = self.doubt("may have written it");
-            self.world.doubt_reach(&Reach::all_of(folder), &doubt);
+            self.world.doubt_scope(&PathScope::all_of(folder), &doubt);
             self.mark_reported_files();
             return true;
         }
-        let Some((_, changed)) = GENERATORS.iter().find(|(command, _)| call.is(command)) else { return false };
+        let Some((_, changed)) = GENERATORS.iter().find(|(command, _)| call.is(command)) else {
+            return false;
+        };
         let doubt = self.doubt("may have changed it");
-        changed.split_whitespace().for_each(|word| self.doubt_existing(word, None, &doubt));
+        changed
+            .split_whitespace()
+            .for_each(|word| self.doubt_existing(word, None, &doubt));
         self.doubt_generated();
         true
     }
@@ -91,7 +112,9 @@ impl Shell<'_> {
     /// A generator overwrites what a generator made, as a file's name or first lines show.
     fn doubt_generated(&mut self) {
         let doubt = self.doubt("may have generated it again");
-        let names = pattern!(r"(?i)generated|/gen/|[._](?:gen|g|pb|pb2|templ|string|freezed)\.|mock|swagger|openapi");
+        let names = pattern!(
+            r"(?i)generated|/gen/|[._](?:gen|g|pb|pb2|templ|string|freezed)\.|mock|swagger|openapi"
+        );
         self.doubt_marked(names, pattern!(r"(?i)\A(?s:.){0,600}(?:@generated|auto-?generated|(?:code|file|was|is) generated|(?m:^\W*)generated (?:by|from|with)|do not edit)"), &doubt);
         for name in ["generated", "_gen.", ".gen.", ".pb."] {
             self.doubt_existing(&format!("./{HOLE}{name}{HOLE}"), None, &doubt);
@@ -101,11 +124,20 @@ impl Shell<'_> {
 
     /// Doubts the known files of the project whose path or text matches.
     fn doubt_marked(&mut self, names: &Regex, marks: &Regex, doubt: &Arc<Doubt>) {
-        let top = self.world.setting.top.clone();
-        let folder = if self.scope.cwd.is_within(&top) { top } else { self.scope.cwd.clone() };
+        let top = self.world.context.top.clone();
+        let folder = if self.scope.cwd.is_within(&top) {
+            top
+        } else {
+            self.scope.cwd.clone()
+        };
         for (path, entry) in self.known_files(&folder) {
-            let is_named = names.is_match(&path[Reach::all_of(folder.clone()).folder().len()..]);
-            if is_named || entry.bytes().is_some_and(|bytes| marks.is_match(&String::from_utf8_lossy(bytes))) {
+            let is_named =
+                names.is_match(&path[PathScope::all_of(folder.clone()).folder().len()..]);
+            if is_named
+                || entry
+                    .bytes()
+                    .is_some_and(|bytes| marks.is_match(&String::from_utf8_lossy(bytes)))
+            {
                 self.world.doubt(&path, doubt);
             }
         }
@@ -117,24 +149,40 @@ impl Shell<'_> {
             r"(?mi)^\W*(?:creat(?:e|ed|ing)|wrote|writing|generat(?:ed|ing)|updat(?:e|ed|ing))(?: file| to)?:? +([\w@./\[\]-]+\.[a-z]\w*)\s*$"
         );
         let record = self.record;
-        let paths: Vec<AbsPath> = reports.captures_iter(&record.output).map(|found| self.file(&found[1])).collect();
-        let lists = pattern!(r"(?m)(?:Created|Updated) \d+ files?:\n((?: +- .+\n?)+)").captures_iter(&record.output);
+        let paths: Vec<AbsPath> = reports
+            .captures_iter(&record.output)
+            .map(|found| self.file(&found[1]))
+            .collect();
+        let lists = pattern!(r"(?m)(?:Created|Updated) \d+ files?:\n((?: +- .+\n?)+)")
+            .captures_iter(&record.output);
         let listed: Vec<AbsPath> = lists
             .flat_map(|found| {
-                found[1].lines().map(|line| self.file(line.trim_start_matches([' ', '-']))).collect::<Vec<_>>()
+                found[1]
+                    .lines()
+                    .map(|line| self.file(line.trim_start_matches([' ', '-'])))
+                    .collect::<Vec<_>>()
             })
             .collect();
-        for path in paths.into_iter().chain(listed).filter(|path| path.contains('/') && !path.contains(HOLE)) {
+        for path in paths
+            .into_iter()
+            .chain(listed)
+            .filter(|path| path.contains('/') && !path.contains(HOLE))
+        {
             self.written_by_program(&path);
         }
     }
 
     pub(super) fn update_snapshots(&mut self, call: Call<'_>) {
-        let is_asked_by_variable =
-            self.scope.variables.keys().any(|name| pattern!(r"^(?:UPDATE_\w+|\w+_UPDATE|BLESS)$").is_match(name));
+        let is_asked_by_variable = self
+            .scope
+            .variables
+            .keys()
+            .any(|name| pattern!(r"^(?:UPDATE_\w+|\w+_UPDATE|BLESS)$").is_match(name));
         let runs_tests = has_part(call.name, "jest vitest pytest playwright ava")
             || call.words().take(2).any(|word| has_part(word, "test"));
-        if !(call.is("cargo insta") || (runs_tests && (call.has(UPDATES_SNAPSHOTS) || is_asked_by_variable))) {
+        if !(call.is("cargo insta")
+            || (runs_tests && (call.has(UPDATES_SNAPSHOTS) || is_asked_by_variable)))
+        {
             return;
         }
         let doubt = self.doubt("may have updated it");
@@ -149,12 +197,21 @@ impl Shell<'_> {
     }
 
     /// Doubts what a task or script of this name would usually change. False if the name tells of no change.
-    pub(super) fn judge_by_name(&mut self, name: &str, is_for_web: bool, arguments: &[String]) -> bool {
+    pub(super) fn judge_by_name(
+        &mut self,
+        name: &str,
+        is_for_web: bool,
+        arguments: &[String],
+    ) -> bool {
         let call = Call { name, arguments };
         let fixes = call.has("--fix --write") || has_part(name, "fix autofix");
-        if fixes || (has_part(name, FORMATS) && !has_part(name, ONLY_LOOKS) && !call.has("--check")) {
+        if fixes || (has_part(name, FORMATS) && !has_part(name, ONLY_LOOKS) && !call.has("--check"))
+        {
             let doubt = self.doubt("may have rewritten it");
-            let named: Vec<&str> = call.words().filter(|word| word.contains(['.', '/', HOLE])).collect();
+            let named: Vec<&str> = call
+                .words()
+                .filter(|word| word.contains(['.', '/', HOLE]))
+                .collect();
             // A task may well add its arguments to paths of its own.
             for word in named.into_iter().chain(["."]) {
                 self.doubt_existing(word, is_for_web.then_some(WEB), &doubt);
@@ -189,15 +246,26 @@ impl Shell<'_> {
     /// For a program that we know nothing of but its words.
     pub(super) fn judge_by_words(&mut self, call: Call<'_>, is_script: bool) {
         let outputs = self.mark_outputs(call);
-        let named: Vec<&str> =
-            call.words().filter(|word| !outputs.contains(word) && self.entry(&self.file(word)).exists()).collect();
-        let rewrites = call.has("--in-place --inplace --write --fix") || (call.has("-i -w") && !only_builds(call));
-        let stem = call.name.rsplit_once('.').map_or(call.name, |(stem, _)| stem);
-        let may_edit = is_script && !has_part(stem, ONLY_LOOKS) && !has_part(stem, RUNS) && outputs.is_empty();
-        let verb = Some(call.word(0)).filter(|word| pattern!(r"^[\w:-]+$").is_match(word)).unwrap_or_default();
+        let named: Vec<&str> = call
+            .words()
+            .filter(|word| !outputs.contains(word) && self.entry(&self.file(word)).exists())
+            .collect();
+        let rewrites = call.has("--in-place --inplace --write --fix")
+            || (call.has("-i -w") && !only_builds(call));
+        let stem = call
+            .name
+            .rsplit_once('.')
+            .map_or(call.name, |(stem, _)| stem);
+        let may_edit =
+            is_script && !has_part(stem, ONLY_LOOKS) && !has_part(stem, RUNS) && outputs.is_empty();
+        let verb = Some(call.word(0))
+            .filter(|word| pattern!(r"^[\w:-]+$").is_match(word))
+            .unwrap_or_default();
         if !named.is_empty() && (rewrites || may_edit || has_part(verb, FORMATS)) {
             let doubt = self.doubt("was given it, and may have changed it");
-            named.into_iter().for_each(|word| self.doubt_existing(word, None, &doubt));
+            named
+                .into_iter()
+                .for_each(|word| self.doubt_existing(word, None, &doubt));
         } else {
             self.judge_by_name(&format!("{stem} {verb}"), false, call.arguments);
         }

@@ -3,25 +3,36 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use crate::base::paths::AbsPath;
+use crate::base::secrets;
+use crate::base::text::{among, pattern};
 use crate::model::entry::{Body, Cause, Doubt, Entry};
-use crate::model::tree::{HOLE, Reach};
-use crate::paths::AbsPath;
-use crate::secrets;
-use crate::shell::state::{GUESS, STRANGER, Shell};
-use crate::text::{among, pattern};
+use crate::model::tree::{HOLE, PathScope};
+use crate::shell::state::{GUESS, Shell, UNLISTED_FILES};
 
 /// A word with a hole for each wildcard. Braces give several words.
 pub fn holed(word: &str) -> Vec<String> {
-    let word = word.strip_suffix("...").map_or(word, |folder| if folder.is_empty() { "." } else { folder });
+    let word = word
+        .strip_suffix("...")
+        .map_or(word, |folder| if folder.is_empty() { "." } else { folder });
     let choices = pattern!(r"^(.*)\{([^{}]*)\}([^{}]*)$").captures(word);
     let words = choices.map_or_else(
         || vec![word.to_owned()],
-        |found| found[2].split(',').map(|choice| format!("{}{choice}{}", &found[1], &found[3])).collect(),
+        |found| {
+            found[2]
+                .split(',')
+                .map(|choice| format!("{}{choice}{}", &found[1], &found[3]))
+                .collect()
+        },
     );
     let hole = |word: String| {
         let holed = pattern!(r"\*\*/\*?|\*+|\?|\{[^{}]*\}").replace_all(&word, HOLE.to_string());
         // A word that starts with a hole could be anywhere, but a wildcard stays below the current folder.
-        if word.starts_with(['*', '?', '{']) { format!("./{holed}") } else { holed.into_owned() }
+        if word.starts_with(['*', '?', '{']) {
+            format!("./{holed}")
+        } else {
+            holed.into_owned()
+        }
     };
     words.into_iter().map(hole).collect()
 }
@@ -30,7 +41,8 @@ impl Shell<'_> {
     /// A doubt that remembers the recorded command, so that the user can run it again.
     fn doubt_with_command(&self, what: &str) -> Arc<Doubt> {
         let command = secrets::mask(&self.record.text).into_owned();
-        self.world.new_doubt(format!("`{}` {what}", self.shown()), Cause::MadeBy(command))
+        self.world
+            .new_doubt(format!("`{}` {what}", self.shown()), Cause::MadeBy(command))
     }
 
     /// The running program wrote this file anew.
@@ -44,7 +56,11 @@ impl Shell<'_> {
     }
 
     fn mark_written(&mut self, word: &str, is_replaced: bool) {
-        if word.is_empty() || word == "-" || word.starts_with("/dev/") || word.contains(STRANGER) {
+        if word.is_empty()
+            || word == "-"
+            || word.starts_with("/dev/")
+            || word.contains(UNLISTED_FILES)
+        {
             return;
         }
         let path = self.file(word);
@@ -56,26 +72,52 @@ impl Shell<'_> {
         }
         let doubt = Some(self.doubt_with_command("made it"));
         // Build products that git ignores are no loss, so they are not listed as missing.
-        let body = if !old.exists() && self.world.is_ignored(&path, false) { Body::Unseen } else { Body::Unknown };
-        self.world.change(&path, Entry { doubt, mode: old.mode, ..Entry::of(body) });
+        let body = if !old.exists() && self.world.is_ignored(&path) {
+            Body::NoInformation
+        } else {
+            Body::ExistsUnread
+        };
+        self.world.change(
+            &path,
+            Entry {
+                doubt,
+                mode: old.mode,
+                ..Entry::of(body)
+            },
+        );
     }
 
     /// Doubts the files that are there already. `word` may be a file, a folder or a pattern.
-    pub(super) fn doubt_existing(&mut self, word: &str, extensions: Option<&'static str>, doubt: &Arc<Doubt>) {
-        for word in holed(word).iter().filter(|word| !word.contains(STRANGER)) {
+    pub(super) fn doubt_existing(
+        &mut self,
+        word: &str,
+        extensions: Option<&'static str>,
+        doubt: &Arc<Doubt>,
+    ) {
+        for word in holed(word)
+            .iter()
+            .filter(|word| !word.contains(UNLISTED_FILES))
+        {
             let path = self.file(word);
             let entry = self.entry(&path);
             if entry.exists() {
                 self.world.doubt(&path, doubt);
             } else if entry.body != Body::Absent || self.world.is_folder(&path) != Some(false) {
-                self.world.doubt_reach(&Reach { path, extensions, creates: false }, doubt);
+                self.world.doubt_scope(
+                    &PathScope {
+                        path,
+                        extensions,
+                        creates: false,
+                    },
+                    doubt,
+                );
             }
         }
     }
 
     /// The files that calls have shown or changed below `folder`.
     pub(super) fn known_files(&self, folder: &AbsPath) -> Vec<(AbsPath, Entry)> {
-        let folder = Reach::all_of(folder.clone()).folder();
+        let folder = PathScope::all_of(folder.clone()).folder();
         self.world
             .work
             .changes_in(&folder)
@@ -86,13 +128,17 @@ impl Shell<'_> {
 
     /// Doubts the files that a text names. It may have been in another folder, so a path's end is enough.
     pub fn doubt_mentions(&mut self, text: &str, doubt: &Arc<Doubt>) {
-        let text = text.replace([GUESS, HOLE, STRANGER], " ");
-        let bare = pattern!(r"[\w@+~./\[\]-]+").find_iter(&text).map(|found| found.as_str().trim_end_matches('.'));
+        let text = text.replace([GUESS, HOLE, UNLISTED_FILES], " ");
+        let bare = pattern!(r"[\w@+~./\[\]-]+")
+            .find_iter(&text)
+            .map(|found| found.as_str().trim_end_matches('.'));
         let quoted = pattern!(r#""([^"\n]{1,200})"|'([^'\n]{1,200})'"#)
             .captures_iter(&text)
             .filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str()));
-        let words: BTreeSet<&str> =
-            bare.chain(quoted).filter(|word| !word.is_empty() && !word.starts_with("/dev/")).collect();
+        let words: BTreeSet<&str> = bare
+            .chain(quoted)
+            .filter(|word| !word.is_empty() && !word.starts_with("/dev/"))
+            .collect();
         let reaches_into_folders = pattern!(r"(?i)\b(?:rm|mv|cp|rsync|find|tar|unzip|git)\b|fmt|format|--write|--fix|glob|walk|listdir|iterdir|readdir|scandir|shutil|[*$]\S*/|/\S*[*${]").is_match(&text);
         let mut paths = BTreeSet::new();
         for word in &words {
@@ -100,12 +146,15 @@ impl Shell<'_> {
             let is_inner_folder = reaches_into_folders
                 && word.contains('/')
                 && !self.scope.cwd.is_within(&path)
-                && !self.world.setting.top.is_within(&path)
+                && !self.world.context.top.is_within(&path)
                 && !among(&path, "/tmp");
             if self.entry(&path).exists() {
                 paths.insert(path);
-            } else if is_inner_folder && !path.contains(HOLE) && self.world.is_folder(&path) == Some(true) {
-                self.world.doubt_reach(&Reach::all_of(path), doubt);
+            } else if is_inner_folder
+                && !path.contains(HOLE)
+                && self.world.is_folder(&path) == Some(true)
+            {
+                self.world.doubt_scope(&PathScope::all_of(path), doubt);
             }
         }
         let ends: BTreeSet<&str> = words
@@ -113,7 +162,10 @@ impl Shell<'_> {
             .map(|word| word.trim_start_matches("./").trim_start_matches('/'))
             .filter(|word| word.contains('.'))
             .collect();
-        let is_named = |path: &&AbsPath| path.match_indices('/').any(|(at, _)| ends.contains(&path[at + 1..]));
+        let is_named = |path: &&AbsPath| {
+            path.match_indices('/')
+                .any(|(at, _)| ends.contains(&path[at + 1..]))
+        };
         paths.extend(
             self.world
                 .work
@@ -134,7 +186,10 @@ mod tests {
 
     #[test]
     fn wildcards_become_holes_below_the_current_folder() {
-        assert_eq!(holed("**/*.{ts,js}"), [format!("./{HOLE}.ts"), format!("./{HOLE}.js")]);
+        assert_eq!(
+            holed("**/*.{ts,js}"),
+            [format!("./{HOLE}.ts"), format!("./{HOLE}.js")]
+        );
         assert_eq!(holed("./pkg/..."), ["./pkg/"]);
     }
 }

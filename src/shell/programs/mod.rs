@@ -5,9 +5,9 @@
 
 mod formatters;
 mod generators;
-mod harmless;
 mod marks;
 mod packages;
+mod read_only;
 mod recipes;
 mod scripts;
 pub mod targets;
@@ -19,7 +19,7 @@ pub use formatters::may_format;
 use super::dispatch::program_name;
 use super::state::{Flow, GUESS, Shell, Status};
 use super::streams::Io;
-use crate::text::among;
+use crate::base::text::among;
 
 /// A program's name and arguments.
 #[derive(Clone, Copy)]
@@ -35,7 +35,10 @@ impl<'w> Call<'w> {
             [flag, inner, rest @ ..]
                 if (flag == "-m" && name.starts_with("py")) || (flag == "tool" && name == "go") =>
             {
-                Self { name: inner, arguments: rest }
+                Self {
+                    name: inner,
+                    arguments: rest,
+                }
             }
             _ => Self { name, arguments },
         }
@@ -43,7 +46,10 @@ impl<'w> Call<'w> {
 
     /// The words that are no flags. Values of flags are among them.
     fn words(&self) -> impl Iterator<Item = &'w str> + use<'w> {
-        self.arguments.iter().map(String::as_str).filter(|word| !word.starts_with(['-', '+']))
+        self.arguments
+            .iter()
+            .map(String::as_str)
+            .filter(|word| !word.starts_with(['-', '+']))
     }
 
     /// The word at `index` of `words`, or an empty one.
@@ -53,16 +59,23 @@ impl<'w> Call<'w> {
 
     /// Whether it has one of these flags, spelled out in a word of its own.
     fn has(&self, flags: &str) -> bool {
-        self.arguments
-            .iter()
-            .any(|word| !word.ends_with("=false") && among(word.split('=').next().unwrap_or(word), flags))
+        self.arguments.iter().any(|word| {
+            !word.ends_with("=false") && among(word.split('=').next().unwrap_or(word), flags)
+        })
     }
 
     fn value(&self, flags: &str) -> Option<&'w str> {
-        self.arguments.iter().enumerate().find_map(|(at, word)| match word.split_once('=') {
-            Some((flag, value)) if among(flag, flags) => Some(value),
-            _ => self.arguments.get(at + 1).filter(|_| among(word, flags)).map(String::as_str),
-        })
+        self.arguments
+            .iter()
+            .enumerate()
+            .find_map(|(at, word)| match word.split_once('=') {
+                Some((flag, value)) if among(flag, flags) => Some(value),
+                _ => self
+                    .arguments
+                    .get(at + 1)
+                    .filter(|_| among(word, flags))
+                    .map(String::as_str),
+            })
     }
 
     /// Whether its name and first words are those of `command`, as in `"cargo fmt"`.
@@ -80,22 +93,27 @@ impl<'w> Call<'w> {
 /// Whether a program cannot change a file of the work, judged from its words alone.
 pub fn only_reads(name: &str, arguments: &[String]) -> bool {
     let call = Call::new(name, arguments);
-    call.asks_for_help() || harmless::only_prints(call) || formatters::only_checks(call) || harmless::only_builds(call)
+    call.asks_for_help()
+        || read_only::only_prints(call)
+        || formatters::only_checks(call)
+        || read_only::only_builds(call)
 }
 
 impl Shell<'_> {
     pub fn unmodelled(&mut self, words: &[String], io: &Io) -> Flow {
         let words: Vec<String> = words.iter().map(|word| word.replace(GUESS, "")).collect();
-        let Some((program, arguments)) = words.split_first() else { return Ok(Status::Unknown) };
+        let Some((program, arguments)) = words.split_first() else {
+            return Ok(Status::Unknown);
+        };
         let call = Call::new(program_name(program), arguments);
-        if !call.asks_for_help() && !harmless::only_prints(call) {
+        if !call.asks_for_help() && !read_only::only_prints(call) {
             let was_handled = self.format_files(call)
                 || self.write_files(call, io)?
                 || self.manage_packages(call)
                 || self.generate(call)
                 || self.run_task(call, io)?
                 || self.run_other_language(call, io);
-            if !was_handled && harmless::only_builds(call) {
+            if !was_handled && read_only::only_builds(call) {
                 self.mark_outputs(call);
             } else if !was_handled {
                 self.judge_by_words(call, program.contains('/') && call.name.contains('.'));

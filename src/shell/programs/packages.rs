@@ -1,10 +1,10 @@
 //! Package managers. They doubt their manifests and lock files.
 
 use super::Call;
+use crate::base::paths::AbsPath;
+use crate::base::text::among;
 use crate::model::tree::HOLE;
-use crate::paths::AbsPath;
 use crate::shell::state::Shell;
-use crate::text::among;
 
 struct Manager {
     name: &'static str,
@@ -16,7 +16,8 @@ struct Manager {
     installs: &'static str,
 }
 
-const NODE_EDITS: &str = "add remove rm uninstall un update up upgrade init version pkg link unlink";
+const NODE_EDITS: &str =
+    "add remove rm uninstall un update up upgrade init version pkg link unlink";
 
 const MANAGERS: &[Manager] = &[
     Manager {
@@ -54,7 +55,13 @@ const MANAGERS: &[Manager] = &[
         edits: "add remove rm upgrade set-version",
         installs: "update generate-lockfile",
     },
-    Manager { name: "go", manifest: "go.mod", locks: "go.sum", edits: "get mod", installs: "" },
+    Manager {
+        name: "go",
+        manifest: "go.mod",
+        locks: "go.sum",
+        edits: "get mod",
+        installs: "",
+    },
     Manager {
         name: "uv",
         manifest: "pyproject.toml",
@@ -104,47 +111,94 @@ const MANAGERS: &[Manager] = &[
         edits: "",
         installs: "deps.get deps.update deps.unlock",
     },
-    Manager { name: "pod", manifest: "Podfile", locks: "Podfile.lock", edits: "init", installs: "install update" },
-    Manager { name: "mise", manifest: "mise.toml", locks: "", edits: "use", installs: "" },
+    Manager {
+        name: "pod",
+        manifest: "Podfile",
+        locks: "Podfile.lock",
+        edits: "init",
+        installs: "install update",
+    },
+    Manager {
+        name: "mise",
+        manifest: "mise.toml",
+        locks: "",
+        edits: "use",
+        installs: "",
+    },
 ];
 
 pub const NAMES_FOLDER: &str = "--prefix -C --dir --cwd --directory --project";
-pub const NAMES_MEMBER: &str = "-w --workspace --workspaces -ws -F --filter -r --recursive -p --package";
+pub const NAMES_MEMBER: &str =
+    "-w --workspace --workspaces -ws -F --filter -r --recursive -p --package";
 
 /// The words of a call that are neither flags nor the values of those that choose a package.
 pub fn plain_words<'w>(call: Call<'w>) -> Vec<&'w str> {
     let is_value = |at: usize| {
         at > 0
             && (among(&call.arguments[at - 1], NAMES_FOLDER)
-                || among(&call.arguments[at - 1], "--workspace -F --filter -p --package"))
+                || among(
+                    &call.arguments[at - 1],
+                    "--workspace -F --filter -p --package",
+                ))
     };
-    let words = call.arguments.iter().enumerate().take_while(|(_, word)| *word != "--");
-    words.filter(|(at, word)| !word.starts_with(['-', '+']) && !is_value(*at)).map(|(_, word)| word.as_str()).collect()
+    let words = call
+        .arguments
+        .iter()
+        .enumerate()
+        .take_while(|(_, word)| *word != "--");
+    words
+        .filter(|(at, word)| !word.starts_with(['-', '+']) && !is_value(*at))
+        .map(|(_, word)| word.as_str())
+        .collect()
 }
 
 impl Shell<'_> {
     /// False if the command does not manage packages.
     pub(super) fn manage_packages(&mut self, call: Call<'_>) -> bool {
-        let Some(manager) = MANAGERS.iter().find(|manager| manager.name == call.name) else { return false };
+        let Some(manager) = MANAGERS.iter().find(|manager| manager.name == call.name) else {
+            return false;
+        };
         let words = plain_words(call);
-        let verb = words.first().copied().unwrap_or(if among(call.name, "yarn bundle") { "install" } else { "" });
+        let verb = words
+            .first()
+            .copied()
+            .unwrap_or(if among(call.name, "yarn bundle") {
+                "install"
+            } else {
+                ""
+            });
         let folder = self.file(call.value(NAMES_FOLDER).unwrap_or("."));
-        let manifest = self.nearest(&folder, manager.manifest).unwrap_or_else(|| folder.join(manager.manifest));
-        let lock =
-            manager.locks.split(' ').filter(|name| !name.is_empty()).find_map(|name| self.nearest(&folder, name));
+        let manifest = self
+            .nearest(&folder, manager.manifest)
+            .unwrap_or_else(|| folder.join(manager.manifest));
+        let lock = manager
+            .locks
+            .split(' ')
+            .filter(|name| !name.is_empty())
+            .find_map(|name| self.nearest(&folder, name));
         // Cargo brings its lock file up to date before it builds, and the others before they install.
-        let is_stale = lock.as_ref().is_none_or(|lock| self.entry(lock).revision < self.entry(&manifest).revision);
-        if call.name == "cargo" && among(verb, "build check test run clippy doc bench nextest tree metadata") {
+        let is_stale = lock
+            .as_ref()
+            .is_none_or(|lock| self.entry(lock).version < self.entry(&manifest).version);
+        if call.name == "cargo"
+            && among(
+                verb,
+                "build check test run clippy doc bench nextest tree metadata",
+            )
+        {
             if let Some(lock) = lock.filter(|_| is_stale && !call.has("--locked --frozen")) {
                 self.written_by_program(&lock);
             }
             return verb != "run";
         }
-        let only_reads = call.is("go mod") && (among(call.word(1), "download verify graph why") || call.has("-diff"))
+        let only_reads = call.is("go mod")
+            && (among(call.word(1), "download verify graph why") || call.has("-diff"))
             || call.is("npm pkg get")
             || (verb == "version" && words.len() == 1);
-        let adds =
-            among(verb, "install i") && words.len() > 1 && manager.manifest == "package.json" && !call.has("--no-save");
+        let adds = among(verb, "install i")
+            && words.len() > 1
+            && manager.manifest == "package.json"
+            && !call.has("--no-save");
         let edits = among(verb, manager.edits) || adds || call.is("npm audit fix");
         if (verb == "init" && words.len() > 1) || !(edits || among(verb, manager.installs)) {
             return among(
@@ -157,14 +211,35 @@ impl Shell<'_> {
         }
         if edits && call.has(NAMES_MEMBER) && verb != "init" {
             let doubt = self.doubt("may have changed it");
-            self.doubt_existing(&format!("{folder}/{HOLE}{}", manager.manifest), None, &doubt);
+            self.doubt_existing(
+                &format!("{folder}/{HOLE}{}", manager.manifest),
+                None,
+                &doubt,
+            );
         } else if edits {
-            self.written_by_program(&if verb == "init" { folder.join(manager.manifest) } else { manifest.clone() });
+            self.written_by_program(&if verb == "init" {
+                folder.join(manager.manifest)
+            } else {
+                manifest.clone()
+            });
         }
-        let locks = !among(verb, "init pkg") && !call.has("--no-package-lock --no-save") && !call.is("go mod init");
-        let usual = || Some(manifest.parent()?.join(manager.locks.split(' ').next().filter(|name| !name.is_empty())?));
-        if let Some(lock) =
-            lock.or_else(usual).filter(|_| locks && (edits || is_stale || !among(verb, "install i sync deps.get")))
+        let locks = !among(verb, "init pkg")
+            && !call.has("--no-package-lock --no-save")
+            && !call.is("go mod init");
+        let usual = || {
+            Some(
+                manifest.parent()?.join(
+                    manager
+                        .locks
+                        .split(' ')
+                        .next()
+                        .filter(|name| !name.is_empty())?,
+                ),
+            )
+        };
+        if let Some(lock) = lock
+            .or_else(usual)
+            .filter(|_| locks && (edits || is_stale || !among(verb, "install i sync deps.get")))
         {
             self.written_by_program(&lock);
         }
@@ -173,7 +248,9 @@ impl Shell<'_> {
 
     /// The file of this name in `folder` or the nearest folder above it, within the checkout.
     pub(super) fn nearest(&self, folder: &AbsPath, name: &str) -> Option<AbsPath> {
-        let above = folder.ancestors().take_while(|above| above.is_within(&self.world.setting.top));
+        let above = folder
+            .ancestors()
+            .take_while(|above| above.is_within(&self.world.context.top));
         std::iter::once(folder.clone())
             .chain(above)
             .map(|place| place.join(name))

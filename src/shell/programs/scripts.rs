@@ -2,12 +2,13 @@
 
 use super::Call;
 use super::targets::Script;
+use crate::base::text::{among, pattern};
 use crate::model::tree::HOLE;
 use crate::shell::state::Shell;
 use crate::shell::streams::Io;
-use crate::text::{among, pattern};
 
-const INTERPRETERS: &str = "bun deno elixir lua node nodejs perl php py Rscript ruby swift ts-node tsx vite-node";
+const INTERPRETERS: &str =
+    "bun deno elixir lua node nodejs perl php py Rscript ruby swift ts-node tsx vite-node";
 
 impl Shell<'_> {
     /// False if the program is no interpreter.
@@ -33,7 +34,10 @@ impl Shell<'_> {
             .position(|word| among(word, inline_flags))
             .filter(|at| file.is_none_or(|file| *at < file));
         if among(call.name, "perl ruby")
-            && call.arguments.iter().any(|word| pattern!(r"^-[0-9a-z]{0,6}i").is_match(word))
+            && call
+                .arguments
+                .iter()
+                .any(|word| pattern!(r"^-[0-9a-z]{0,6}i").is_match(word))
         {
             let doubt = self.doubt("edited it in place");
             let files = call.arguments[inline.map_or(0, |at| at + 2).min(call.arguments.len())..]
@@ -42,18 +46,29 @@ impl Shell<'_> {
             files.for_each(|word| self.doubt_existing(word, None, &doubt));
         }
         match (inline, file) {
-            _ if call.has("--test --check") && inline.is_none() || call.is("bun test") || call.is("deno test") => {}
+            _ if call.has("--test --check") && inline.is_none()
+                || call.is("bun test")
+                || call.is("deno test") => {}
             (Some(at), _) => {
-                let (text, arguments) =
-                    call.arguments[at + 1..].split_first().map_or(("", &[][..]), |(text, rest)| (text, rest));
-                self.scan(&Script { text, path: "", arguments });
+                let (text, arguments) = call.arguments[at + 1..]
+                    .split_first()
+                    .map_or(("", &[][..]), |(text, rest)| (text, rest));
+                self.scan(&Script {
+                    text,
+                    path: "",
+                    arguments,
+                });
             }
             (_, Some(at)) if !call.arguments[..at].iter().any(|word| word == "-") => {
                 self.run_script_file(&call.arguments[at], &call.arguments[at + 1..])
             }
             _ => {
                 let text = String::from_utf8_lossy(&io.input.borrow().bytes).into_owned();
-                self.scan(&Script { text: &text, path: "", arguments: call.arguments.get(1..).unwrap_or_default() });
+                self.scan(&Script {
+                    text: &text,
+                    path: "",
+                    arguments: call.arguments.get(1..).unwrap_or_default(),
+                });
             }
         }
         true
@@ -63,25 +78,52 @@ impl Shell<'_> {
         let path = self.file(word);
         // Of a Go package, only what the sessions wrote may be a one-off script. The rest is the product.
         let in_package = self.known_files(&path).into_iter().filter(|(file, entry)| {
-            file.parent().as_ref() == Some(&path) && file.ends_with("/main.go") && entry.revision > 0
+            file.parent().as_ref() == Some(&path)
+                && file.ends_with("/main.go")
+                && entry.version.is_changed()
         });
-        let entry = in_package.map(|(_, entry)| entry).next().unwrap_or_else(|| self.entry(&path));
-        let call = Call { name: path.name(), arguments };
+        let entry = in_package
+            .map(|(_, entry)| entry)
+            .next()
+            .unwrap_or_else(|| self.entry(&path));
+        let call = Call {
+            name: path.name(),
+            arguments,
+        };
         match entry.bytes() {
-            Some(bytes) => self.scan(&Script { text: &String::from_utf8_lossy(bytes), path: &path, arguments }),
+            Some(bytes) => self.scan(&Script {
+                text: &String::from_utf8_lossy(bytes),
+                path: &path,
+                arguments,
+            }),
             None => self.judge_by_words(call, !path.extension().is_empty()),
         }
     }
 
     fn scan(&mut self, script: &Script<'_>) {
         let doubt = self.doubt("ran a script that writes files, and may have changed it");
-        let takes_arguments = pattern!(r"argv|ARGV|argparse|\bflag\.|os\.Args|cobra|Deno\.args").is_match(script.text);
-        let walks = pattern!(r"(?i)readdir|glob|\bwalk|listdir|iterdir|scandir").is_match(script.text);
+        let takes_arguments = pattern!(r"argv|ARGV|argparse|\bflag\.|os\.Args|cobra|Deno\.args")
+            .is_match(script.text);
+        let walks =
+            pattern!(r"(?i)readdir|glob|\bwalk|listdir|iterdir|scandir").is_match(script.text);
         for target in script.targets() {
-            if target.path.starts_with(HOLE) && takes_arguments && !walks && !script.arguments.is_empty() {
+            if target.path.starts_with(HOLE)
+                && takes_arguments
+                && !walks
+                && !script.arguments.is_empty()
+            {
                 // The path is most likely one of its arguments, or a default that it spells out.
-                self.doubt_mentions(&format!("{} {}", script.arguments.join(" "), script.text), &doubt);
-                self.judge_by_words(Call { name: "", arguments: script.arguments }, false);
+                self.doubt_mentions(
+                    &format!("{} {}", script.arguments.join(" "), script.text),
+                    &doubt,
+                );
+                self.judge_by_words(
+                    Call {
+                        name: "",
+                        arguments: script.arguments,
+                    },
+                    false,
+                );
             } else if target.creates {
                 self.written_by_program(&target.path);
             } else {
@@ -89,7 +131,8 @@ impl Shell<'_> {
             }
         }
         let starts_programs =
-            pattern!(r"exec(?:File)?Sync|child_process|subprocess|\bsystem\b|exec\.Command|\$`").is_match(script.text);
+            pattern!(r"exec(?:File)?Sync|child_process|subprocess|\bsystem\b|exec\.Command|\$`")
+                .is_match(script.text);
         if starts_programs && pattern!(r#"\bsed\b.{1,4}-i|--write|--fix|["'`](?:mv|cp|rm|patch|tee)\b|\bgit\b.{1,4}(?:apply|checkout|restore|reset|stash)"#).is_match(script.text) {
             self.doubt_word(".", &doubt);
         }

@@ -2,8 +2,8 @@
 
 use regex::Regex;
 
+use crate::base::text::{among, pattern};
 use crate::model::tree::HOLE;
-use crate::text::{among, pattern};
 
 /// How many variables are followed from one path, and how many values one path may have.
 const MOST_LOOKUPS: usize = 6;
@@ -35,16 +35,20 @@ impl Script<'_> {
             let arguments = split(enclosed(&self.text[whole.end()..]), ',');
             let is = |name: &str| found.name(name).is_some();
             let is_mode = |argument: &&str| {
-                pattern!(r#"^\s*(?:mode *= *)?["'](?:[wax>]|r[bt]?\+)[\w+>:-]{0,8}["']"#).is_match(argument)
+                pattern!(r#"^\s*(?:mode *= *)?["'](?:[wax>]|r[bt]?\+)[\w+>:-]{0,8}["']"#)
+                    .is_match(argument)
             };
             let subject = receiver(self.text[..whole.start()].trim_end_matches('.'));
             let written: Vec<&str> = match arguments[..] {
                 _ if is("method") => vec![subject],
-                [first, ..] if is("opens") && is_mode(&first) && !subject.is_empty() => vec![subject],
-                [_, mode, path, ..] if is("opens") && mode.contains('>') => vec![path],
-                [first, ..] if is("opens") => {
-                    Some(first).filter(|_| arguments[1..].iter().any(is_mode)).into_iter().collect()
+                [first, ..] if is("opens") && is_mode(&first) && !subject.is_empty() => {
+                    vec![subject]
                 }
+                [_, mode, path, ..] if is("opens") && mode.contains('>') => vec![path],
+                [first, ..] if is("opens") => Some(first)
+                    .filter(|_| arguments[1..].iter().any(is_mode))
+                    .into_iter()
+                    .collect(),
                 [first, ..] if is("removes") && first.trim().is_empty() => vec![subject],
                 [first, ..] if first.trim().is_empty() => Vec::new(),
                 [_, second, ..] if is("second") => vec![second],
@@ -66,64 +70,124 @@ impl Script<'_> {
     /// The paths that an expression may give.
     fn values(&self, expression: &str, lookups: usize) -> Vec<String> {
         let (expression, unknown) = (expression.trim(), vec![HOLE.to_string()]);
-        let Some(fewer) = lookups.checked_sub(1).filter(|_| expression.len() < 400) else { return unknown };
+        let Some(fewer) = lookups.checked_sub(1).filter(|_| expression.len() < 400) else {
+            return unknown;
+        };
         for (operator, joint) in [('+', ""), ('/', "/")] {
             let parts = split(expression, operator);
             if parts.len() > 1 {
                 return joined(parts.iter().map(|part| self.values(part, lookups)), joint);
             }
         }
-        if let Some(found) = pattern!(r#"^(f?)r?(?:"([^"]*)"|'([^']*)'|`([^`]*)`)$"#).captures(expression) {
-            let text = found.iter().skip(2).flatten().next().map_or("", |text| text.as_str());
-            let slots =
-                if found[1].is_empty() { pattern!(r"[$#]\{([^}]*)\}|\$(\w+)") } else { pattern!(r"\{([^}]*)\}") };
+        if let Some(found) =
+            pattern!(r#"^(f?)r?(?:"([^"]*)"|'([^']*)'|`([^`]*)`)$"#).captures(expression)
+        {
+            let text = found
+                .iter()
+                .skip(2)
+                .flatten()
+                .next()
+                .map_or("", |text| text.as_str());
+            let slots = if found[1].is_empty() {
+                pattern!(r"[$#]\{([^}]*)\}|\$(\w+)")
+            } else {
+                pattern!(r"\{([^}]*)\}")
+            };
             return self.filled(text, slots, fewer);
         }
         if let Some(found) =
-            pattern!(r"^(?:process\.argv\[(\d)\]|sys\.argv\[(\d)\]|os\.Args\[(\d)\])$").captures(expression)
+            pattern!(r"^(?:process\.argv\[(\d)\]|sys\.argv\[(\d)\]|os\.Args\[(\d)\])$")
+                .captures(expression)
         {
-            let before = if found.get(1).is_some() && !self.path.is_empty() { 2 } else { 1 };
-            let number = found.iter().skip(1).flatten().next().and_then(|digit| digit.as_str().parse::<usize>().ok());
+            let before = if found.get(1).is_some() && !self.path.is_empty() {
+                2
+            } else {
+                1
+            };
+            let number = found
+                .iter()
+                .skip(1)
+                .flatten()
+                .next()
+                .and_then(|digit| digit.as_str().parse::<usize>().ok());
             return number
                 .and_then(|number| self.arguments.get(number.checked_sub(before)?))
                 .map_or(unknown, |word| vec![word.clone()]);
         }
-        let own = |end: &str| if self.path.is_empty() { ".".to_owned() } else { format!("{}{end}", self.path) };
+        let own = |end: &str| {
+            if self.path.is_empty() {
+                ".".to_owned()
+            } else {
+                format!("{}{end}", self.path)
+            }
+        };
         let call = pattern!(r"(?s)^(?:new )?(?:[\w.]+\.)?(\w*)\((.*)\)$")
             .captures(expression)
             .filter(|found| enclosed(&found[2]).len() == found[2].len());
         match (expression, call) {
-            ("__dirname" | "__dir__" | "__DIR__" | "import.meta.dir" | "import.meta.dirname", _) => vec![own("/..")],
+            (
+                "__dirname" | "__dir__" | "__DIR__" | "import.meta.dir" | "import.meta.dirname",
+                _,
+            ) => vec![own("/..")],
             ("__file__" | "__filename" | "import.meta.url", _) => vec![own("")],
-            _ if pattern!(r"^[\w.]*(?:mkdtemp|[tT]mpdir|TempDir|MkdirTemp|Temporary|gettempdir)")
-                .is_match(expression) =>
+            _ if pattern!(
+                r"^[\w.]*(?:mkdtemp|[tT]mpdir|TempDir|MkdirTemp|Temporary|gettempdir)"
+            )
+            .is_match(expression) =>
             {
                 vec![format!("/tmp/{HOLE}")]
             }
             (_, Some(found)) if among(&found[1], "cwd getcwd") => vec![".".to_owned()],
             (_, Some(found))
-                if among(&found[1], "join Join resolve Path str abspath fileURLToPath") || found[1].is_empty() =>
+                if among(
+                    &found[1],
+                    "join Join resolve Path str abspath fileURLToPath",
+                ) || found[1].is_empty() =>
             {
-                joined(split(&found[2], ',').iter().map(|part| self.values(part, lookups)), "/")
+                joined(
+                    split(&found[2], ',')
+                        .iter()
+                        .map(|part| self.values(part, lookups)),
+                    "/",
+                )
             }
-            (_, Some(found)) if &found[1] == "dirname" => {
-                joined([self.values(&found[2], lookups), vec!["..".to_owned()]].into_iter(), "/")
-            }
-            _ if expression.ends_with(".parent") => joined(
-                [self.values(&expression[..expression.len() - 7], lookups), vec!["..".to_owned()]].into_iter(),
+            (_, Some(found)) if &found[1] == "dirname" => joined(
+                [self.values(&found[2], lookups), vec!["..".to_owned()]].into_iter(),
                 "/",
             ),
-            _ if expression.ends_with(".resolve()") => self.values(&expression[..expression.len() - 10], lookups),
-            _ if pattern!(r"^\$?\w+$").is_match(expression) => self.assigned(expression, fewer).unwrap_or(unknown),
+            _ if expression.ends_with(".parent") => joined(
+                [
+                    self.values(&expression[..expression.len() - 7], lookups),
+                    vec!["..".to_owned()],
+                ]
+                .into_iter(),
+                "/",
+            ),
+            _ if expression.ends_with(".resolve()") => {
+                self.values(&expression[..expression.len() - 10], lookups)
+            }
+            _ if pattern!(r"^\$?\w+$").is_match(expression) => {
+                self.assigned(expression, fewer).unwrap_or(unknown)
+            }
             _ => unknown,
         }
     }
 
     fn filled(&self, text: &str, slots: &Regex, lookups: usize) -> Vec<String> {
-        let mut values = slots
-            .captures_iter(text)
-            .map(|slot| self.values(slot.iter().skip(1).flatten().next().map_or("", |name| name.as_str()), lookups));
-        let parts = slots.split(text).flat_map(|part| [Some(vec![part.to_owned()]), values.next()]).flatten();
+        let mut values = slots.captures_iter(text).map(|slot| {
+            self.values(
+                slot.iter()
+                    .skip(1)
+                    .flatten()
+                    .next()
+                    .map_or("", |name| name.as_str()),
+                lookups,
+            )
+        });
+        let parts = slots
+            .split(text)
+            .flat_map(|part| [Some(vec![part.to_owned()]), values.next()])
+            .flatten();
         joined(parts.collect::<Vec<_>>().into_iter(), "")
     }
 
@@ -137,12 +201,19 @@ impl Script<'_> {
                 continue;
             }
             let line = &before[before.rfind(['\n', ';']).map_or(0, |end| end + 1)..];
-            if let Some(found) = pattern!(r"^ *(?:: *\w+ *)?:?= *([^=>\n;][^\n;]*)").captures(after) {
+            if let Some(found) = pattern!(r"^ *(?:: *\w+ *)?:?= *([^=>\n;][^\n;]*)").captures(after)
+            {
                 values.extend(self.values(split(enclosed(&found[1]), ',').first()?, lookups));
-            } else if let Some(found) = pattern!(r"^ +(?:of|in) +[\[(]").find(after).filter(|_| line.contains("for")) {
+            } else if let Some(found) = pattern!(r"^ +(?:of|in) +[\[(]")
+                .find(after)
+                .filter(|_| line.contains("for"))
+            {
                 let items = split(enclosed(&after[found.end()..]), ',');
                 values.extend(
-                    items.iter().filter(|item| !item.trim().is_empty()).flat_map(|item| self.values(item, lookups)),
+                    items
+                        .iter()
+                        .filter(|item| !item.trim().is_empty())
+                        .flat_map(|item| self.values(item, lookups)),
                 );
             } else if pattern!(r"^ *(?:\+=|=>)|^[\w, ]*\) *=>").is_match(after)
                 || pattern!(r"\b(?:def|function|func|for|lambda|as)\b[^={:)]*$").is_match(line)
@@ -167,8 +238,15 @@ fn joined(parts: impl Iterator<Item = Vec<String>>, joint: &str) -> Vec<String> 
         }
     };
     let all = parts.reduce(|starts, ends| {
-        let ends = if starts.len() * ends.len() > MOST_VALUES { vec![HOLE.to_string()] } else { ends };
-        starts.iter().flat_map(|start| ends.iter().map(move |end| join(start, end))).collect()
+        let ends = if starts.len() * ends.len() > MOST_VALUES {
+            vec![HOLE.to_string()]
+        } else {
+            ends
+        };
+        starts
+            .iter()
+            .flat_map(|start| ends.iter().map(move |end| join(start, end)))
+            .collect()
     });
     all.unwrap_or_default()
 }
@@ -194,13 +272,19 @@ fn outside_quotes(text: &str) -> impl Iterator<Item = (usize, char, isize)> {
 /// The text up to the bracket that closes the one before it. A path is short, so a long rest is cut.
 fn enclosed(text: &str) -> &str {
     let text = &text[..text.floor_char_boundary(2_000)];
-    &text[..outside_quotes(text).find(|(_, _, depth)| *depth < 0).map_or(text.len(), |(at, ..)| at)]
+    &text[..outside_quotes(text)
+        .find(|(_, _, depth)| *depth < 0)
+        .map_or(text.len(), |(at, ..)| at)]
 }
 
 fn split(text: &str, separator: char) -> Vec<&str> {
-    let cuts = outside_quotes(text).filter(|(_, c, depth)| *c == separator && *depth == 0).map(|(at, ..)| at);
+    let cuts = outside_quotes(text)
+        .filter(|(_, c, depth)| *c == separator && *depth == 0)
+        .map(|(at, ..)| at);
     let mut start = 0;
-    cuts.chain([text.len()]).map(|end| &text[std::mem::replace(&mut start, end + 1)..end]).collect()
+    cuts.chain([text.len()])
+        .map(|end| &text[std::mem::replace(&mut start, end + 1)..end])
+        .collect()
 }
 
 /// The expression that ends `text`, as the `Path("a")` of `Path("a").write_text(…)`.
@@ -210,7 +294,13 @@ fn receiver(text: &str) -> &str {
         depth += i32::from(c == ')') - i32::from(c == '(');
         depth > 0 || (depth == 0 && (c.is_alphanumeric() || "_.(".contains(c)))
     };
-    &text[text.char_indices().rev().take(400).take_while(is_inside).last().map_or(text.len(), |(at, _)| at)..]
+    &text[text
+        .char_indices()
+        .rev()
+        .take(400)
+        .take_while(is_inside)
+        .last()
+        .map_or(text.len(), |(at, _)| at)..]
 }
 
 #[cfg(test)]
@@ -218,26 +308,46 @@ mod tests {
     use super::*;
 
     fn paths(text: &str) -> Vec<String> {
-        let script = Script { text, path: "bin/run.js", arguments: &["given.txt".to_owned()] };
-        script.targets().into_iter().map(|target| target.path.replace(HOLE, "?")).collect()
+        let script = Script {
+            text,
+            path: "bin/run.js",
+            arguments: &["given.txt".to_owned()],
+        };
+        script
+            .targets()
+            .into_iter()
+            .map(|target| target.path.replace(HOLE, "?"))
+            .collect()
     }
 
     #[test]
     fn a_path_is_followed_through_variables_and_joins() {
         let text = "const dir = path.join(__dirname, 'data');\nfs.writeFileSync(`${dir}/${id}.json`, f(a, b));";
         assert_eq!(paths(text), ["bin/run.js/../data/?.json"]);
-        assert_eq!(paths("for (const f of ['a', 'b']) fs.appendFileSync(f + '.md', x)"), ["a.md", "b.md"]);
-        assert_eq!(paths("fs.copyFileSync('a', process.argv[2])"), ["given.txt"]);
+        assert_eq!(
+            paths("for (const f of ['a', 'b']) fs.appendFileSync(f + '.md', x)"),
+            ["a.md", "b.md"]
+        );
+        assert_eq!(
+            paths("fs.copyFileSync('a', process.argv[2])"),
+            ["given.txt"]
+        );
         assert_eq!(paths("(Path('x') / 'y.txt').write_text(s)"), ["x/y.txt"]);
     }
 
     #[test]
     fn a_parameter_is_unknown_even_if_a_variable_shares_its_name() {
-        assert_eq!(paths("const p = 'a';\nfunction save(p) { fs.writeFileSync(p, '') }"), ["?"]);
+        assert_eq!(
+            paths("const p = 'a';\nfunction save(p) { fs.writeFileSync(p, '') }"),
+            ["?"]
+        );
     }
 
     #[test]
     fn opening_a_file_to_read_it_is_no_write() {
-        assert_eq!(paths("open('a').read(); open('b', 'rb'); File.open('c', 'w') { }"), ["c"]);
+        assert_eq!(
+            paths("open('a').read(); open('b', 'rb'); File.open('c', 'w') { }"),
+            ["c"]
+        );
     }
 }

@@ -3,11 +3,11 @@
 use super::Call;
 use super::packages::{NAMES_FOLDER, NAMES_MEMBER, plain_words};
 use super::recipes::{self, Rules};
+use crate::base::paths::AbsPath;
+use crate::base::text::{among, pattern, shell_word};
 use crate::model::tree::HOLE;
-use crate::paths::AbsPath;
 use crate::shell::state::{Dialect, Flow, OK, Shell, Value};
 use crate::shell::streams::{Io, Sink};
-use crate::text::{among, pattern, shell_word};
 
 /// Runners whose files we do not read.
 const OTHER_RUNNERS: &str =
@@ -30,9 +30,21 @@ impl Shell<'_> {
             .unwrap_or(&words);
         let folder = self.file(call.value(NAMES_FOLDER).unwrap_or("."));
         let name = names.first().copied().unwrap_or_default();
-        let at = call.arguments.iter().position(|word| word == name).map_or(call.arguments.len(), |at| at + 1);
-        let arguments: Vec<String> = call.arguments[at..].iter().filter(|word| *word != "--").cloned().collect();
-        let quoted = arguments.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" ");
+        let at = call
+            .arguments
+            .iter()
+            .position(|word| word == name)
+            .map_or(call.arguments.len(), |at| at + 1);
+        let arguments: Vec<String> = call.arguments[at..]
+            .iter()
+            .filter(|word| *word != "--")
+            .cloned()
+            .collect();
+        let quoted = arguments
+            .iter()
+            .map(|word| shell_word(word))
+            .collect::<Vec<_>>()
+            .join(" ");
         match call.name {
             "bun" | "deno"
                 if name.contains(['.', '/'])
@@ -47,11 +59,15 @@ impl Shell<'_> {
                 } else {
                     "package.json".to_owned()
                 };
-                let picks_members =
-                    call.arguments[..at].iter().any(|word| among(word.split('=').next().unwrap_or(word), NAMES_MEMBER));
+                let picks_members = call.arguments[..at]
+                    .iter()
+                    .any(|word| among(word.split('=').next().unwrap_or(word), NAMES_MEMBER));
                 let held = self.held(&folder, &manifest).filter(|_| !picks_members);
                 let recipe = held.as_ref().and_then(|(folder, text)| {
-                    Some(Recipe { folder: folder.clone(), commands: recipes::from_json(text, name, &quoted)? })
+                    Some(Recipe {
+                        folder: folder.clone(),
+                        commands: recipes::from_json(text, name, &quoted)?,
+                    })
                 });
                 // These also run a package's own program by its name.
                 let is_program = recipe.is_none()
@@ -61,23 +77,41 @@ impl Shell<'_> {
                 if is_program && !name.is_empty() && !picks_members {
                     self.run(&call.arguments[at - 1..], &silent(io))?;
                 } else {
-                    let name = if among(name, "workspace workspaces") { names.join(" ") } else { name.to_owned() };
+                    let name = if among(name, "workspace workspaces") {
+                        names.join(" ")
+                    } else {
+                        name.to_owned()
+                    };
                     self.follow(recipe, &name, call.name != "composer", &arguments, io)?;
                 }
             }
             "make" | "gmake" | "just" if call.has("-n -l --list --just-print") => {}
             "make" | "gmake" | "just" => self.make(call, &folder, io)?,
             "mise"
-                if among(name, "tasks ls install upgrade trust which where env doctor")
-                    && words.len() == names.len() => {}
-            "mise" => self.follow(self.mise_task(&folder, name, &quoted), name, false, &arguments, io)?,
+                if among(
+                    name,
+                    "tasks ls install upgrade trust which where env doctor",
+                ) && words.len() == names.len() => {}
+            "mise" => self.follow(
+                self.mise_task(&folder, name, &quoted),
+                name,
+                false,
+                &arguments,
+                io,
+            )?,
             "run-s" | "run-p" | "npm-run-all" => {
                 for name in names {
                     self.run(&["npm", "run", name].map(str::to_owned), &silent(io))?;
                 }
             }
             "cross-env" | "dotenv" => {
-                self.run(call.arguments.rsplit(|word| word == "--").next().unwrap_or_default(), &silent(io))?;
+                self.run(
+                    call.arguments
+                        .rsplit(|word| word == "--")
+                        .next()
+                        .unwrap_or_default(),
+                    &silent(io),
+                )?;
             }
             runner if among(runner, OTHER_RUNNERS) => {
                 for name in names {
@@ -93,19 +127,33 @@ impl Shell<'_> {
     fn held(&self, folder: &AbsPath, name: &str) -> Option<(AbsPath, String)> {
         let path = self.nearest(folder, name)?;
         let home = AbsPath::new(path.strip_suffix(name)?);
-        Some((home, String::from_utf8_lossy(self.entry(&path).bytes()?).into_owned()))
+        Some((
+            home,
+            String::from_utf8_lossy(self.entry(&path).bytes()?).into_owned(),
+        ))
     }
 
     fn make(&mut self, call: Call<'_>, folder: &AbsPath, io: &Io) -> Flow<()> {
         let is_just = call.name == "just";
         let given = call.value("-f --file --justfile");
-        let names =
-            given.unwrap_or(if is_just { "justfile Justfile .justfile" } else { "GNUmakefile makefile Makefile" });
-        let held =
-            names.split(' ').find_map(|name| self.held(folder, name)).filter(|(home, _)| is_just || home == folder);
-        let mut rules = held.as_ref().map(|(_, text)| Rules::parse(text, is_just)).unwrap_or_default();
+        let names = given.unwrap_or(if is_just {
+            "justfile Justfile .justfile"
+        } else {
+            "GNUmakefile makefile Makefile"
+        });
+        let held = names
+            .split(' ')
+            .find_map(|name| self.held(folder, name))
+            .filter(|(home, _)| is_just || home == folder);
+        let mut rules = held
+            .as_ref()
+            .map(|(_, text)| Rules::parse(text, is_just))
+            .unwrap_or_default();
         let mut targets = Vec::new();
-        for word in plain_words(call).into_iter().filter(|word| Some(*word) != given && word.parse::<u32>().is_err()) {
+        for word in plain_words(call)
+            .into_iter()
+            .filter(|word| Some(*word) != given && word.parse::<u32>().is_err())
+        {
             match word.split_once('=') {
                 Some((name, value)) => rules.set(name, value),
                 None => targets.push(word.to_owned()),
@@ -115,25 +163,35 @@ impl Shell<'_> {
             targets.extend(rules.first.clone());
         }
         for target in targets.iter().take(if is_just { 1 } else { usize::MAX }) {
-            let recipe = held
-                .as_ref()
-                .zip(rules.commands(target))
-                .map(|((folder, _), commands)| Recipe { folder: folder.clone(), commands });
+            let recipe =
+                held.as_ref()
+                    .zip(rules.commands(target))
+                    .map(|((folder, _), commands)| Recipe {
+                        folder: folder.clone(),
+                        commands,
+                    });
             self.follow(recipe, target, false, &[], io)?;
         }
         Ok(())
     }
 
     fn mise_task(&self, folder: &AbsPath, name: &str, arguments: &str) -> Option<Recipe> {
-        let listed = ["mise.toml", ".mise.toml"].into_iter().filter_map(|file| self.held(folder, file));
-        let listed = listed
+        let listed = ["mise.toml", ".mise.toml"]
             .into_iter()
-            .find_map(|(folder, text)| Some(Recipe { folder, commands: recipes::from_mise(&text, name, arguments)? }));
+            .filter_map(|file| self.held(folder, file));
+        let listed = listed.into_iter().find_map(|(folder, text)| {
+            Some(Recipe {
+                folder,
+                commands: recipes::from_mise(&text, name, arguments)?,
+            })
+        });
         let files = ["mise-tasks", ".mise-tasks", ".mise/tasks", "mise/tasks"].into_iter();
-        let mut files = files
-            .flat_map(|tasks| ["", "/_default", ".sh"].map(|end| format!("{tasks}/{}{end}", name.replace(':', "/"))));
+        let mut files = files.flat_map(|tasks| {
+            ["", "/_default", ".sh"].map(|end| format!("{tasks}/{}{end}", name.replace(':', "/")))
+        });
         listed.or_else(|| {
-            let (file, (folder, text)) = files.find_map(|file| Some((file.clone(), self.held(folder, &file)?)))?;
+            let (file, (folder, text)) =
+                files.find_map(|file| Some((file.clone(), self.held(folder, &file)?)))?;
             let needed = pattern!(r"(?m)^# ?\[?MISE\]? depends *= *\[(.*)\]")
                 .captures(&text)
                 .map(|found| found[1].replace(['"', '\'', ','], " "))
@@ -141,7 +199,11 @@ impl Shell<'_> {
             let own = format!("./{} {arguments}", shell_word(&file));
             Some(Recipe {
                 folder,
-                commands: needed.split_whitespace().map(|task| format!("mise run {task}")).chain([own]).collect(),
+                commands: needed
+                    .split_whitespace()
+                    .map(|task| format!("mise run {task}"))
+                    .chain([own])
+                    .collect(),
             })
         })
     }
@@ -159,22 +221,33 @@ impl Shell<'_> {
             self.judge_by_name(name, is_for_web, arguments);
             return Ok(());
         };
-        let (before, current, doubt) = (self.world.clone(), self.current.clone(), self.doubt("may have changed it"));
+        let (before, current, doubt) = (
+            self.world.clone(),
+            self.current.clone(),
+            self.doubt("may have changed it"),
+        );
         let followed = self.uncertainly(&doubt, |shell| {
             commands.iter().try_fold(OK, |_, command| {
-                shell.child_shell(&Value::sure(command), Dialect::Sh, &[HOLE.to_string()], &silent(io), |shell| {
-                    shell.scope.cwd = folder.clone()
-                })
+                shell.child_shell(
+                    &Value::sure(command),
+                    Dialect::Sh,
+                    &[HOLE.to_string()],
+                    &silent(io),
+                    |shell| shell.scope.cwd = folder.clone(),
+                )
             })
         });
         self.current = current;
         // A program that a variable names is as unknown as the recipe's purpose.
-        let names_no_program = commands.iter().any(|command| command.trim_start().starts_with(HOLE));
+        let names_no_program = commands
+            .iter()
+            .any(|command| command.trim_start().starts_with(HOLE));
         if followed.is_err() {
             self.world = before;
             self.step()?;
             for command in commands.iter().filter(|command| {
-                pattern!(r"--write|--fix|\s-[wi]\b|[^2&]> *[^/&\s]|\b(?:cp|mv|rm|tee)\b").is_match(command)
+                pattern!(r"--write|--fix|\s-[wi]\b|[^2&]> *[^/&\s]|\b(?:cp|mv|rm|tee)\b")
+                    .is_match(command)
             }) {
                 self.doubt_mentions(command, &doubt);
             }
@@ -188,5 +261,9 @@ impl Shell<'_> {
 
 /// What a task prints is written once, as unknown, for the whole of it.
 fn silent(io: &Io) -> Io {
-    Io { output: Sink::Null, errors: Sink::Null, ..io.clone() }
+    Io {
+        output: Sink::Null,
+        errors: Sink::Null,
+        ..io.clone()
+    }
 }

@@ -1,11 +1,11 @@
 //! awk, as long as it only filters: no commands, no files of its own, no clock and no array order.
 
 use super::sandbox;
+use crate::base::text::pattern;
 use crate::model::tree::HOLE;
 use crate::shell::flags::Flags;
 use crate::shell::state::{Flow, Shell, Status};
 use crate::shell::streams::Io;
-use crate::text::pattern;
 
 const VALUED: &str = "-F -v -f -i";
 
@@ -24,19 +24,34 @@ fn reaches_out(program: &str) -> bool {
 
 pub fn only_reads(arguments: &[String]) -> bool {
     let flags = Flags::parse(arguments, VALUED);
-    !flags.has("-i -f") && !flags.operands.first().is_some_and(|program| reaches_out(program))
+    !flags.has("-i -f")
+        && !flags
+            .operands
+            .first()
+            .is_some_and(|program| reaches_out(program))
 }
 
 impl Shell<'_> {
     pub(super) fn awk(&mut self, arguments: &[String], io: &Io) -> Flow {
         let mut flags = Flags::parse(arguments, VALUED);
         if let Some(file) = flags.value("-f") {
-            let program = self.read_file(file).map(|program| program.into_value()).filter(|program| program.is_sure());
-            flags.operands.insert(0, program.map_or(HOLE.to_string(), |program| program.text));
+            let program = self
+                .read_file(file)
+                .map(|program| program.into_value())
+                .filter(|program| program.is_sure());
+            flags
+                .operands
+                .insert(0, program.map_or(HOLE.to_string(), |program| program.text));
             flags.flags.retain(|(flag, _)| flag != "-f");
         }
-        let Some((program, operands)) = flags.operands.split_first() else { return self.skip(io, true) };
-        let files: Vec<String> = operands.iter().filter(|word| !pattern!(r"^\w+=").is_match(word)).cloned().collect();
+        let Some((program, operands)) = flags.operands.split_first() else {
+            return self.skip(io, true);
+        };
+        let files: Vec<String> = operands
+            .iter()
+            .filter(|word| !pattern!(r"^\w+=").is_match(word))
+            .cloned()
+            .collect();
         if flags.has("-i") {
             return self.doubt_operands(&files, io);
         }
@@ -45,29 +60,36 @@ impl Shell<'_> {
             return self.skip(io, true);
         }
         let code = code(program);
-        let is_unknowable =
-            pattern!(r"\b(getline|s?rand|systime|strftime|ENVIRON|PROCINFO|ARGV)\b|\bfor\s*\(\s*\w+\s+in\b")
-                .is_match(&code);
+        let is_unknowable = pattern!(
+            r"\b(getline|s?rand|systime|strftime|ENVIRON|PROCINFO|ARGV)\b|\bfor\s*\(\s*\w+\s+in\b"
+        )
+        .is_match(&code);
         if !code.contains("BEGIN") && !code.contains("END") && self.lacks_input(&files, io)? {
             return Ok(Status::Code(2));
         }
         let only_begins = pattern!(r"^\s*BEGIN\s*\{[^{}]*\}\s*$").is_match(&code);
-        let reads_input = (files.is_empty() && !only_begins) || files.iter().any(|file| file == "-");
+        let reads_input =
+            (files.is_empty() && !only_begins) || files.iter().any(|file| file == "-");
         if is_unknowable || !flags.only("-F -v") || !self.result_matters(io) {
             return self.skip(io, reads_input);
         }
-        let Some(mut gathered) = self.gather(flags.words(VALUED), &files, reads_input, false, io) else {
+        let Some(mut gathered) = self.gather(flags.words(VALUED), &files, reads_input, false, io)
+        else {
             return self.skip(io, reads_input);
         };
-        let ran =
-            sandbox::run_in_both_locales("awk", &gathered.job, self.deadline).filter(|(ran, _)| ran.errors.is_empty());
-        let Some((ran, agree)) = ran else { return self.skip(io, reads_input) };
+        let ran = sandbox::run_in_both_locales("awk", &gathered.job, self.deadline)
+            .filter(|(ran, _)| ran.errors.is_empty());
+        let Some((ran, agree)) = ran else {
+            return self.skip(io, reads_input);
+        };
         // bashkit takes the first alternative that matches, not the longest. Only GNU's awk knows the escapes.
-        let picks =
-            pattern!(r"\b(g?sub|gensub|match|split)\b").is_match(&code) && pattern!(r"[^|\\]\|[^|]").is_match(program);
+        let picks = pattern!(r"\b(g?sub|gensub|match|split)\b").is_match(&code)
+            && pattern!(r"[^|\\]\|[^|]").is_match(program);
         let is_gnu = pattern!(r"\\[sSwWyB<>]|\{\d+,?\d*\}").is_match(program);
         if !agree || picks || is_gnu || self.has_complaint("awk") {
-            gathered.doubt.get_or_insert_with(|| self.doubt("gives a result that depends on which awk ran"));
+            gathered
+                .doubt
+                .get_or_insert_with(|| self.doubt("gives a result that depends on which awk ran"));
         }
         self.deliver(ran, gathered, io)
     }
@@ -75,7 +97,9 @@ impl Shell<'_> {
     fn doubt_awk_targets(&mut self, program: &str, arguments: &[String]) {
         let doubt = self.doubt("writes files or runs commands, which is not replayed");
         let named = pattern!(r#">\s*"([^"\\]+)"\s*(?:[;}\n]|$)"#);
-        named.captures_iter(program).for_each(|found| self.doubt_word(&found[1], &doubt));
+        named
+            .captures_iter(program)
+            .for_each(|found| self.doubt_word(&found[1], &doubt));
         let rest = named.replace_all(program, ";");
         if reaches_out(&rest) {
             self.doubt_mentions(&arguments.join(" "), &doubt);

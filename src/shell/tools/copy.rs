@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::files::{executable_after, last_name, set_executable};
+use crate::base::paths::{AbsPath, Platform};
 use crate::model::entry::{Body, Entry, Mode};
-use crate::model::tree::{HOLE, Reach};
-use crate::paths::{AbsPath, Platform};
+use crate::model::tree::{HOLE, PathScope};
+use crate::model::world::FinalLink;
 use crate::shell::flags::Flags;
-use crate::shell::state::{Flow, OK, STRANGER, Shell, Status};
+use crate::shell::state::{Flow, OK, Shell, Status, UNLISTED_FILES};
 use crate::shell::streams::Io;
 
 const FAILED: Status = Status::Code(1);
@@ -25,22 +26,46 @@ struct Manner {
 
 impl Shell<'_> {
     pub(super) fn copy(&mut self, name: &str, arguments: &[String], io: &Io) -> Flow {
-        let mut flags =
-            Flags::parse(arguments, if name == "install" { "-t -m -o -g" } else { "-t --target-directory" });
-        let folder = flags.value("-t --target-directory").map(|folder| format!("{folder}/"));
+        let mut flags = Flags::parse(
+            arguments,
+            if name == "install" {
+                "-t -m -o -g"
+            } else {
+                "-t --target-directory"
+            },
+        );
+        let folder = flags
+            .value("-t --target-directory")
+            .map(|folder| format!("{folder}/"));
         if name == "install" && flags.has("-d") {
             return self.mkdir(&[&["-p".to_owned()], &flags.operands[..]].concat(), io);
         }
-        let Some(target) = folder.or_else(|| flags.operands.pop()) else { return Ok(FAILED) };
-        let mode = (name == "install").then(|| executable_after(flags.value("-m").unwrap_or("755")).flatten());
-        let known =
-            "-r -R -a -p -f -n -v -t -m -D --recursive --archive --force --no-clobber --verbose --target-directory";
+        let Some(target) = folder.or_else(|| flags.operands.pop()) else {
+            return Ok(FAILED);
+        };
+        let mode = (name == "install")
+            .then(|| executable_after(flags.value("-m").unwrap_or("755")).flatten());
+        let known = "-r -R -a -p -f -n -v -t -m -D --recursive --archive --force --no-clobber --verbose --target-directory";
         if !flags.only(known) || mode == Some(None) {
-            let is_folder = self.world.is_folder(&self.file(&target)) == Some(true) && !flags.has("-T --parents");
-            let inside =
-                |source: &String| if is_folder { format!("{target}/{}", last_name(source)) } else { target.clone() };
+            let is_folder = self.world.is_folder(&self.file(&target)) == Some(true)
+                && !flags.has("-T --parents");
+            let inside = |source: &String| {
+                if is_folder {
+                    format!("{target}/{}", last_name(source))
+                } else {
+                    target.clone()
+                }
+            };
             let moved = flags.operands.iter().filter(|_| name == "mv").cloned();
-            return self.doubt_operands(&flags.operands.iter().map(inside).chain(moved).collect::<Vec<_>>(), io);
+            return self.doubt_operands(
+                &flags
+                    .operands
+                    .iter()
+                    .map(inside)
+                    .chain(moved)
+                    .collect::<Vec<_>>(),
+                io,
+            );
         }
         self.chatter(&flags, io)?;
         let manner = Manner {
@@ -50,8 +75,10 @@ impl Shell<'_> {
             keeps_mode: flags.has("-p -a --archive"),
             keeps_existing: flags.has("-n --no-clobber"),
         };
-        if let Some(parent) =
-            self.path(&format!("{target}x")).parent().filter(|parent| flags.has("-D") && !parent.contains(HOLE))
+        if let Some(parent) = self
+            .path(&format!("{target}x"))
+            .parent()
+            .filter(|parent| flags.has("-D") && !parent.contains(HOLE))
         {
             self.make_folders(&parent, false);
         }
@@ -60,10 +87,16 @@ impl Shell<'_> {
             // BSD's cp takes `folder/` for its contents.
             let is_bsd = shell.world.now.platform == Platform::MacOs && name == "cp";
             let spills = is_bsd && source.ends_with('/') && into;
-            let word = if into && !spills { format!("{target}/{}", last_name(source)) } else { target.clone() };
+            let word = if into && !spills {
+                format!("{target}/{}", last_name(source))
+            } else {
+                target.clone()
+            };
             let status = shell.transfer(source, &word, manner, io)?;
             let path = shell.file(&word);
-            if let Some(Some(executable)) = mode.filter(|_| status == OK && shell.entry(&path).exists()) {
+            if let Some(Some(executable)) =
+                mode.filter(|_| status == OK && shell.entry(&path).exists())
+            {
                 set_executable(&mut shell.world, &path, executable);
             }
             Ok(status)
@@ -78,14 +111,15 @@ impl Shell<'_> {
         match self.world.is_folder(&path) {
             Some(true) => true,
             known if target.ends_with('/') => {
-                !from_folder || (known.is_none() && self.world.get(&path).body == Body::Unseen)
+                !from_folder
+                    || (known.is_none() && self.world.get(&path).body == Body::NoInformation)
             }
             Some(false) => false,
             // Nothing shows what the name is, so where both readings are likely, both are followed.
             None if !path.extension().is_empty() || path.contains(HOLE) => false,
             None if from_folder => {
-                self.world.get(&path).body == Body::Unseen
-                    && self.world.setting.in_checkout(&path).is_some()
+                self.world.get(&path).body == Body::NoInformation
+                    && self.world.context.in_checkout(&path).is_some()
                     && !self.choose()
             }
             None => !source.extension().is_empty() && !self.choose(),
@@ -96,8 +130,11 @@ impl Shell<'_> {
         if target.starts_with("/dev/") {
             return self.skip(io, false);
         }
-        let from = self.world.locate(&self.path(source), !manner.recursive || source.ends_with(['/', '.']));
-        if from.contains([HOLE, STRANGER]) || self.was_refused(source) {
+        let from = self.world.real_path(
+            &self.path(source),
+            FinalLink::follow_if(!manner.recursive || source.ends_with(['/', '.'])),
+        );
+        if from.contains([HOLE, UNLISTED_FILES]) || self.was_refused(source) {
             if manner.moves {
                 self.operand(source);
             }
@@ -110,23 +147,34 @@ impl Shell<'_> {
             manner.moves.then(|| self.doubt_word(source, &doubt));
             return Ok(Status::Unknown);
         };
-        let has_folder = to.parent().is_some_and(|folder| self.world.is_folder(&folder) != Some(false));
+        let has_folder = to
+            .parent()
+            .is_some_and(|folder| self.world.is_folder(&folder) != Some(false));
         if from == to && manner.keeps_existing {
             return Ok(Status::Unknown);
         }
         if source.is_empty() || target.is_empty() || from == to || !has_folder {
             return Ok(FAILED);
         }
-        if to.parent().is_some_and(|folder| self.world.is_folder(&folder).is_none())
+        if to
+            .parent()
+            .is_some_and(|folder| self.world.is_folder(&folder).is_none())
             && self.complained_about_folder(target)
         {
             return Ok(FAILED);
         }
         if self.world.is_folder(&from) == Some(true) {
-            return Ok(if manner.recursive { self.transfer_folder(&from, &to, manner) } else { FAILED });
+            return Ok(if manner.recursive {
+                self.transfer_folder(&from, &to, manner)
+            } else {
+                FAILED
+            });
         }
-        let mut entry =
-            if source == "/dev/null" { Entry::of(Body::Bytes(Vec::new().into())) } else { self.world.get(&from) };
+        let mut entry = if source == "/dev/null" {
+            Entry::of(Body::Bytes(Vec::new().into()))
+        } else {
+            self.world.get(&from)
+        };
         if !entry.exists() {
             let mut status = self.found(source, io);
             if !self.decide(&mut status) {
@@ -134,14 +182,15 @@ impl Shell<'_> {
             }
             if manner.recursive && from.extension().is_empty() {
                 let doubt = self.doubt("put a file or folder there that was never seen");
-                self.world.doubt_reach(&Reach::all_of(to.clone()), &doubt);
+                self.world
+                    .doubt_scope(&PathScope::all_of(to.clone()), &doubt);
                 manner.moves.then(|| self.remove_tree(&from));
                 return Ok(OK);
             }
-            entry.body = Body::Unknown;
+            entry.body = Body::ExistsUnread;
             entry.assumed.mode = true;
         }
-        if entry.body == Body::Unknown && entry.doubt.is_none() && entry.pieces.is_none() {
+        if entry.body == Body::ExistsUnread && entry.doubt.is_none() && entry.fragments.is_none() {
             entry.doubt = Some(self.doubt("made it from a file whose content was never seen"));
         }
         Ok(self.transfer_file(&from, entry, &to, manner))
@@ -150,18 +199,33 @@ impl Shell<'_> {
     /// The error names the target as it was written, which may be without the file's name.
     fn complained_about_folder(&self, target: &str) -> bool {
         let folder = target.rsplit_once('/').map_or(target, |(folder, _)| folder);
-        [target, &target.replace("//", "/"), folder].iter().any(|word| self.complained_about(word))
+        [target, &target.replace("//", "/"), folder]
+            .iter()
+            .any(|word| self.complained_about(word))
     }
 
-    fn transfer_file(&mut self, from: &AbsPath, mut entry: Entry, to: &AbsPath, manner: Manner) -> Status {
+    fn transfer_file(
+        &mut self,
+        from: &AbsPath,
+        mut entry: Entry,
+        to: &AbsPath,
+        manner: Manner,
+    ) -> Status {
         let writes_through = !manner.replaces && entry.mode != Mode::Link;
-        let to = &self.world.locate(to, writes_through);
+        let to = &self
+            .world
+            .real_path(to, FinalLink::follow_if(writes_through));
         let old = self.world.get(to);
         // Versions differ on whether leaving a file alone is a failure.
-        if manner.keeps_existing && (old.exists() || (old.body == Body::Unseen && !self.choose())) {
+        if manner.keeps_existing
+            && (old.exists() || (old.body == Body::NoInformation && !self.choose()))
+        {
             return Status::Unknown;
         }
-        if self.world.is_folder(to) == Some(true) || from == to || (old.mode == Mode::Link && writes_through) {
+        if self.world.is_folder(to) == Some(true)
+            || from == to
+            || (old.mode == Mode::Link && writes_through)
+        {
             return FAILED;
         }
         if writes_through && !manner.keeps_mode && old.exists() {
@@ -170,7 +234,13 @@ impl Shell<'_> {
         if manner.moves {
             self.world.remove(from);
         }
-        self.world.change(to, Entry { interpreted: true, ..entry });
+        self.world.change(
+            to,
+            Entry {
+                interpreted: true,
+                ..entry
+            },
+        );
         OK
     }
 
@@ -182,25 +252,39 @@ impl Shell<'_> {
         let files: Vec<(AbsPath, Entry)> = self
             .world
             .work
-            .files_in(&self.world.setting, from)
+            .files_in(&self.world.context, from)
             .into_iter()
             .map(|path| (path.clone(), self.world.get(&path)))
             .collect();
-        let mut folders: BTreeSet<AbsPath> = self.world.folders_in(from).into_iter().chain([from.clone()]).collect();
+        let mut folders: BTreeSet<AbsPath> = self
+            .world
+            .folders_in(from)
+            .into_iter()
+            .chain([from.clone()])
+            .collect();
         folders.extend(files.iter().filter_map(|(path, _)| path.parent()));
-        let is_whole = !to.is_within(from) && folders.iter().all(|folder| self.world.list(folder).complete);
+        let is_whole = !to.is_within(from)
+            && folders
+                .iter()
+                .all(|folder| self.world.list(folder).complete);
         let is_new = manner.moves || self.world.is_folder(to) == Some(false);
         if !is_whole {
             let doubt = self.doubt("put a folder there that is known only in part");
-            self.world.doubt_reach(&Reach::all_of(to.clone()), &doubt);
+            self.world
+                .doubt_scope(&PathScope::all_of(to.clone()), &doubt);
         }
         self.make_folders(to, is_new && is_whole);
         let moved = |path: &AbsPath| to.join(path.below(from).unwrap_or_default());
-        folders.iter().for_each(|folder| self.world.make_folder(&moved(folder), false));
-        let each = Manner { moves: false, ..manner };
-        let status = files
-            .into_iter()
-            .fold(OK, |status, (path, entry)| status.and(self.transfer_file(&path, entry, &moved(&path), each)));
+        folders
+            .iter()
+            .for_each(|folder| self.world.make_folder(&moved(folder), false));
+        let each = Manner {
+            moves: false,
+            ..manner
+        };
+        let status = files.into_iter().fold(OK, |status, (path, entry)| {
+            status.and(self.transfer_file(&path, entry, &moved(&path), each))
+        });
         if manner.moves {
             self.remove_tree(from);
         }
@@ -209,9 +293,23 @@ impl Shell<'_> {
 
     /// Its filters and rules are not modelled, so it doubts its target.
     pub(super) fn rsync(&mut self, arguments: &[String], io: &Io) -> Flow {
-        let flags = Flags::parse(arguments, "-e -f --exclude --include --filter --exclude-from --files-from");
-        let first = if flags.has("--remove-source-files") { 0 } else { flags.operands.len().saturating_sub(1) };
+        let flags = Flags::parse(
+            arguments,
+            "-e -f --exclude --include --filter --exclude-from --files-from",
+        );
+        let first = if flags.has("--remove-source-files") {
+            0
+        } else {
+            flags.operands.len().saturating_sub(1)
+        };
         let is_local = |word: &&String| !word.contains(':') && !flags.has("-n --dry-run");
-        self.doubt_operands(&flags.operands[first..].iter().filter(is_local).cloned().collect::<Vec<_>>(), io)
+        self.doubt_operands(
+            &flags.operands[first..]
+                .iter()
+                .filter(is_local)
+                .cloned()
+                .collect::<Vec<_>>(),
+            io,
+        )
     }
 }

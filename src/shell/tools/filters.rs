@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use super::sandbox::{self, Job, Ran};
+use crate::base::paths::Platform;
+use crate::base::text::{among, is_unfinished, pattern};
 use crate::model::entry::Doubt;
-use crate::paths::Platform;
+use crate::shell::assumptions::is_sorted_everywhere;
 use crate::shell::flags::Flags;
-use crate::shell::machine::is_sorted_everywhere;
-use crate::shell::state::{Flow, STRANGER, Shell, Status, is_marked};
+use crate::shell::state::{Flow, Shell, Status, UNLISTED_FILES, is_marked};
 use crate::shell::streams::{Io, Stream};
-use crate::text::{among, is_unfinished, pattern};
 
 /// Each tool, its flags that take a value, and the flags with which bashkit's matches the real one.
 const FILTERS: [(&str, &str, &str); 14] = [
@@ -33,8 +33,9 @@ const FILTERS: [(&str, &str, &str); 14] = [
 fn parse(name: &str, arguments: &[String]) -> Option<Flags> {
     let (_, valued, _) = FILTERS.iter().find(|(tool, ..)| *tool == name)?;
     let mut arguments = arguments.to_vec();
-    if let Some(first) =
-        arguments.first_mut().filter(|first| among(name, "head tail") && pattern!(r"^-\d+$").is_match(first))
+    if let Some(first) = arguments
+        .first_mut()
+        .filter(|first| among(name, "head tail") && pattern!(r"^-\d+$").is_match(first))
     {
         *first = format!("-n{}", &first[1..]);
     }
@@ -74,11 +75,16 @@ impl Shell<'_> {
             return Some(self.run_filter(name, &flags, io));
         };
         flags.flags.retain(|(flag, _)| !among(flag, "-o --output"));
-        flags.operands.truncate(if name == "uniq" { 1 } else { usize::MAX });
+        flags
+            .operands
+            .truncate(if name == "uniq" { 1 } else { usize::MAX });
         let (captured, buffer) = io.captured();
         Some(self.run_filter(name, &flags, &captured).and_then(|status| {
             // They look for their input before they make their output.
-            match (status != Status::Failed).then(|| self.open(&target, false, io)).flatten() {
+            match (status != Status::Failed)
+                .then(|| self.open(&target, false, io))
+                .flatten()
+            {
                 Some(sink) => self.write(&sink, buffer.take()).map(|()| status),
                 None => Ok(Status::Failed),
             }
@@ -86,30 +92,46 @@ impl Shell<'_> {
     }
 
     fn run_filter(&mut self, name: &str, flags: &Flags, io: &Io) -> Flow {
-        let files = if among(name, "tr seq") { &[][..] } else { &flags.operands };
-        let reads_input = name != "seq" && (files.is_empty() || files.iter().any(|file| file == "-"));
-        if let ("head", [file], true, Ok(most)) =
-            (name, files, flags.only("-n"), flags.value("-n").unwrap_or("10").parse())
-            && let Some(status) = self.view(file, 1, Some(most), io)
+        let files = if among(name, "tr seq") {
+            &[][..]
+        } else {
+            &flags.operands
+        };
+        let reads_input =
+            name != "seq" && (files.is_empty() || files.iter().any(|file| file == "-"));
+        if let ("head", [file], true, Ok(most)) = (
+            name,
+            files,
+            flags.only("-n"),
+            flags.value("-n").unwrap_or("10").parse(),
+        ) && let Some(status) = self.view(file, 1, Some(most), io)
         {
             return Ok(status);
         }
         if self.lacks_input(files, io)? {
             return Ok(Status::Failed);
         }
-        let allowed = FILTERS.iter().any(|(tool, _, allowed)| *tool == name && flags.only(allowed));
+        let allowed = FILTERS
+            .iter()
+            .any(|(tool, _, allowed)| *tool == name && flags.only(allowed));
         if !allowed || !self.result_matters(io) || !self.is_portable(name, flags) {
             return self.skip(io, reads_input);
         }
-        let valued = FILTERS.iter().find(|(tool, ..)| *tool == name).map_or("", |(_, valued, _)| valued);
+        let valued = FILTERS
+            .iter()
+            .find(|(tool, ..)| *tool == name)
+            .map_or("", |(_, valued, _)| valued);
         let keeps_lines = among(name, "sort uniq") && flags.only("-r -u");
-        let Some(mut gathered) = self.gather(flags.words(valued), files, reads_input, keeps_lines, io) else {
+        let Some(mut gathered) =
+            self.gather(flags.words(valued), files, reads_input, keeps_lines, io)
+        else {
             return self.skip(io, reads_input);
         };
         if name == "base64" && flags.has("-d --decode") && !gathered.job.inputs().all(is_base64) {
             return self.skip(io, reads_input);
         }
-        let counts_bytes = among(name, "wc base64") && !flags.has("-w") || among(name, "head tail") && flags.has("-c");
+        let counts_bytes = among(name, "wc base64") && !flags.has("-w")
+            || among(name, "head tail") && flags.has("-c");
         let ran = if counts_bytes {
             sandbox::run(name, &gathered.job, self.deadline).map(|ran| (ran, true))
         } else {
@@ -127,7 +149,9 @@ impl Shell<'_> {
             || among(name, "head tail tr wc base64 sort")
             || (self.world.now.platform != Platform::MacOs && !among(name, "rev tac"));
         if !is_sure {
-            gathered.doubt.get_or_insert_with(|| self.doubt("gives a result that depends on the locale or the system"));
+            gathered.doubt.get_or_insert_with(|| {
+                self.doubt("gives a result that depends on the locale or the system")
+            });
         }
         if name == "head" && reads_input {
             io.input.replace(Stream::hole());
@@ -147,17 +171,24 @@ impl Shell<'_> {
                 } else {
                     "-"
                 };
-                flags.values("-n -c").iter().all(|count| is_number(count.strip_prefix(sign).unwrap_or(count)))
+                flags
+                    .values("-n -c")
+                    .iter()
+                    .all(|count| is_number(count.strip_prefix(sign).unwrap_or(count)))
             }
             // BSD pads its counts differently.
             "wc" => !is_bsd && flags.flags.len() == 1 && flags.operands.len() <= 1,
             "uniq" => !is_bsd || !flags.has("-c"),
             "seq" => {
                 flags.operands.iter().all(|word| is_number(word))
-                    && !(is_bsd && (flags.has("-s") || flags.operands.iter().any(|word| word == "0")))
+                    && !(is_bsd
+                        && (flags.has("-s") || flags.operands.iter().any(|word| word == "0")))
             }
             "base64" => !is_bsd || flags.has("-d --decode"),
-            "tr" => flags.operands.iter().all(|set| set.is_ascii() && !pattern!(r"\\[0-9]|\[.\*|\[=").is_match(set)),
+            "tr" => flags
+                .operands
+                .iter()
+                .all(|set| set.is_ascii() && !pattern!(r"\\[0-9]|\[.\*|\[=").is_match(set)),
             _ => true,
         }
     }
@@ -171,17 +202,27 @@ impl Shell<'_> {
             if flags.has("-r") {
                 lines.reverse();
             }
-            *output = lines.into_iter().flat_map(|line| (line + "\n").into_bytes()).collect();
+            *output = lines
+                .into_iter()
+                .flat_map(|line| (line + "\n").into_bytes())
+                .collect();
             return true;
         }
         // Lines with the same number are ordered as text.
         let number = |line: &str| {
-            pattern!(r"^\s*(\d{0,15})(?:$|[^\d,.-])").captures(line).map(|found| found[1].parse().unwrap_or(0u64))
+            pattern!(r"^\s*(\d{0,15})(?:$|[^\d,.-])")
+                .captures(line)
+                .map(|found| found[1].parse().unwrap_or(0u64))
         };
         let is_clear = |pair: &[String]| {
-            let ascending =
-                if flags.has("-r") { [pair[1].clone(), pair[0].clone()] } else { [pair[0].clone(), pair[1].clone()] };
-            number(&pair[0]).zip(number(&pair[1])).is_some_and(|(a, b)| a != b || is_sorted_everywhere(&ascending))
+            let ascending = if flags.has("-r") {
+                [pair[1].clone(), pair[0].clone()]
+            } else {
+                [pair[0].clone(), pair[1].clone()]
+            };
+            number(&pair[0])
+                .zip(number(&pair[1]))
+                .is_some_and(|(a, b)| a != b || is_sorted_everywhere(&ascending))
         };
         let has_no_ties = || lines.windows(2).all(is_clear);
         self.sorts_by_bytes() || (flags.only("-n -r") && has_no_ties())
@@ -205,21 +246,33 @@ impl Shell<'_> {
         keeps_lines: bool,
         io: &Io,
     ) -> Option<Gathered> {
-        if arguments.iter().any(|word| !files.contains(word) && is_marked(word)) {
+        if arguments
+            .iter()
+            .any(|word| !files.contains(word) && is_marked(word))
+        {
             return None;
         }
-        let mut gathered = Gathered { job: Job { arguments, ..Job::default() }, doubt: None, strangers: Vec::new() };
+        let mut gathered = Gathered {
+            job: Job {
+                arguments,
+                ..Job::default()
+            },
+            doubt: None,
+            strangers: Vec::new(),
+        };
         for word in files.iter().filter(|word| *word != "-") {
-            let content = self.read_file(word).filter(|content| !content.is_marked())?;
+            let content = self
+                .read_file(word)
+                .filter(|content| !content.is_marked())?;
             gathered.doubt = gathered.doubt.or(content.doubt);
             gathered.job.files.push((word.clone(), content.bytes));
         }
         if reads_input {
             let mut input = io.input.borrow().clone();
-            if keeps_lines && input.has(STRANGER) {
+            if keeps_lines && input.has(UNLISTED_FILES) {
                 let lines = input.bytes.split_inclusive(|&byte| byte == b'\n');
                 let (strangers, known): (Vec<&[u8]>, Vec<&[u8]>) =
-                    lines.partition(|line| Stream::sure(*line).has(STRANGER));
+                    lines.partition(|line| Stream::sure(*line).has(UNLISTED_FILES));
                 (gathered.strangers, input.bytes) = (strangers.concat(), known.concat());
             }
             if input.is_marked() {
@@ -234,10 +287,20 @@ impl Shell<'_> {
 
     pub(super) fn deliver(&mut self, ran: Ran, gathered: Gathered, io: &Io) -> Flow {
         let is_sure = gathered.doubt.is_none() && gathered.strangers.is_empty();
-        self.write(&io.output, Stream { bytes: [gathered.strangers, ran.output].concat(), doubt: gathered.doubt })?;
+        self.write(
+            &io.output,
+            Stream {
+                bytes: [gathered.strangers, ran.output].concat(),
+                doubt: gathered.doubt,
+            },
+        )?;
         if !ran.errors.is_empty() {
             self.write(&io.errors, Stream::hole())?;
         }
-        Ok(if is_sure { Status::Code(ran.code) } else { Status::Unknown })
+        Ok(if is_sure {
+            Status::Code(ran.code)
+        } else {
+            Status::Unknown
+        })
     }
 }

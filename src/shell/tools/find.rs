@@ -6,14 +6,15 @@ use std::slice::Iter;
 use regex::Regex;
 
 use super::files::last_name;
-use crate::limits::SCRIPT_DEPTH;
+use crate::base::limits::SCRIPT_DEPTH;
+use crate::base::text::among;
 use crate::model::entry::Mode;
 use crate::model::tree::HOLE;
+use crate::model::world::FinalLink;
 use crate::shell::dispatch;
 use crate::shell::globs::glob;
-use crate::shell::state::{Flow, OK, STRANGER, Shell, Status, Stop, is_marked};
+use crate::shell::state::{Flow, OK, Shell, Status, Stop, UNLISTED_FILES, is_marked};
 use crate::shell::streams::{Io, Stream};
-use crate::text::among;
 
 enum Test {
     /// Holds if all of them do, or with `false` if any does.
@@ -67,23 +68,41 @@ impl Search {
         self.has_action |= among(word, "-print -print0 -delete -exec");
         self.contents_first |= among(word, "-depth -delete");
         Some(match word {
-            "(" => self.any(words, depth + 1).filter(|_| words.next().is_some())?,
+            "(" => self
+                .any(words, depth + 1)
+                .filter(|_| words.next().is_some())?,
             "!" | "-not" => Test::Not(Box::new(self.one(words, depth + 1)?)),
             "-name" | "-iname" | "-path" | "-ipath" => {
                 let (text, any_case) = (words.next()?, word.starts_with("-i"));
-                let glob =
-                    glob(&if any_case { text.to_lowercase() } else { text.to_string() }).filter(|_| !is_marked(text));
-                glob.map_or(Test::Unknown, |glob| Test::Name { glob, whole_path: word.ends_with("path"), any_case })
+                let glob = glob(&if any_case {
+                    text.to_lowercase()
+                } else {
+                    text.to_string()
+                })
+                .filter(|_| !is_marked(text));
+                glob.map_or(Test::Unknown, |glob| Test::Name {
+                    glob,
+                    whole_path: word.ends_with("path"),
+                    any_case,
+                })
             }
             "-type" => Test::Kind(words.next().filter(|kind| among(kind, "f d l"))?.clone()),
             "-maxdepth" | "-mindepth" => {
                 let number = words.next()?.parse().ok()?;
-                self.depths = if word == "-mindepth" { (number, self.depths.1) } else { (self.depths.0, Some(number)) };
+                self.depths = if word == "-mindepth" {
+                    (number, self.depths.1)
+                } else {
+                    (self.depths.0, Some(number))
+                };
                 Test::True
             }
             "-a" | "-and" | "-true" | "-depth" => Test::True,
             "-empty" | "-executable" => Test::Unknown,
-            _ if among(word, "-mtime -mmin -ctime -cmin -atime -newer -newermt -size -perm -user -regex -iregex") => {
+            _ if among(
+                word,
+                "-mtime -mmin -ctime -cmin -atime -newer -newermt -size -perm -user -regex -iregex",
+            ) =>
+            {
                 words.next().map(|_| Test::Unknown)?
             }
             "-prune" => Test::Prune,
@@ -109,10 +128,18 @@ impl Search {
 
 pub fn only_reads(arguments: &[String]) -> bool {
     let runs_a_writer = |(at, word): (usize, &String)| {
-        let command: Vec<String> = arguments[at + 1..].iter().take_while(|word| !among(word, "; +")).cloned().collect();
-        among(word, "-exec -execdir -ok -okdir") && !command.is_empty() && !dispatch::only_reads(&command)
+        let command: Vec<String> = arguments[at + 1..]
+            .iter()
+            .take_while(|word| !among(word, "; +"))
+            .cloned()
+            .collect();
+        among(word, "-exec -execdir -ok -okdir")
+            && !command.is_empty()
+            && !dispatch::only_reads(&command)
     };
-    !arguments.iter().any(|word| word == "-delete" || word.starts_with("-fprint"))
+    !arguments
+        .iter()
+        .any(|word| word == "-delete" || word.starts_with("-fprint"))
         && !arguments.iter().enumerate().any(runs_a_writer)
 }
 
@@ -130,11 +157,14 @@ impl Shell<'_> {
         self.note_read(&path, None);
         let listing = self.world.list(&path);
         let named = |name: &str| format!("{}/{name}", word.strip_suffix('/').unwrap_or(word));
-        let mut children: Vec<(String, bool)> =
-            listing.names.iter().map(|(name, is_folder)| (named(name), *is_folder)).collect();
+        let mut children: Vec<(String, bool)> = listing
+            .names
+            .iter()
+            .map(|(name, is_folder)| (named(name), *is_folder))
+            .collect();
         // The top of a checkout also holds `.git` and whatever git ignores.
-        if (!listing.complete || self.world.setting.top.is_within(&path)) && self.has_strangers() {
-            children.push((named(&STRANGER.to_string()), false));
+        if (!listing.complete || self.world.context.top.is_within(&path)) && self.has_strangers() {
+            children.push((named(&UNLISTED_FILES.to_string()), false));
         }
         if children.len() > 1 && self.lists_backwards() {
             children.reverse();
@@ -147,52 +177,112 @@ impl Shell<'_> {
         if only_reads && !self.result_matters(io) {
             return self.skip(io, false);
         }
-        let (starts, expression) =
-            arguments.split_at(arguments.iter().take_while(|word| !word.starts_with(['-', '(', '!'])).count());
-        let starts = if starts.is_empty() { &[".".to_owned()][..] } else { starts };
+        let (starts, expression) = arguments.split_at(
+            arguments
+                .iter()
+                .take_while(|word| !word.starts_with(['-', '(', '!']))
+                .count(),
+        );
+        let starts = if starts.is_empty() {
+            &[".".to_owned()][..]
+        } else {
+            starts
+        };
         let (mut search, mut words) = (Search::default(), expression.iter().peekable());
         let Some(mut test) = search.any(&mut words, 0).filter(|_| words.peek().is_none()) else {
-            return if only_reads { self.skip(io, false) } else { self.doubt_operands(starts, io) };
+            return if only_reads {
+                self.skip(io, false)
+            } else {
+                self.doubt_operands(starts, io)
+            };
         };
         if !search.has_action {
             test = Test::Joined(true, vec![test, Test::Print('\n')]);
         }
         let status = self.for_operands(starts, io, |shell, start| {
-            let path = shell.world.locate(&shell.path(start), start.ends_with(['/', '.']));
+            let path = shell.world.real_path(
+                &shell.path(start),
+                FinalLink::follow_if(start.ends_with(['/', '.'])),
+            );
             let (name, status) = match shell.world.is_folder(&path) {
                 _ if path.contains(HOLE) => (format!("{start}/{HOLE}"), Status::Unknown),
-                None if shell.has_strangers() => (format!("{start}/{STRANGER}"), Status::Unknown),
+                None if shell.has_strangers() => {
+                    (format!("{start}/{UNLISTED_FILES}"), Status::Unknown)
+                }
                 None => return Ok(Status::Unknown),
                 Some(false) if !shell.world.get(&path).exists() => return Ok(Status::Code(1)),
                 Some(_) => (start.to_owned(), OK),
             };
-            let found = Found { name: &name, is_folder: status == OK && !shell.world.get(&path).exists(), io };
+            let found = Found {
+                name: &name,
+                is_folder: status == OK && !shell.world.get(&path).exists(),
+                io,
+            };
             shell
-                .visit(&found, if status == OK { 0 } else { search.depths.0.max(1) }, &test, &mut search)
+                .visit(
+                    &found,
+                    if status == OK {
+                        0
+                    } else {
+                        search.depths.0.max(1)
+                    },
+                    &test,
+                    &mut search,
+                )
                 .map(|()| status)
         })?;
         let mut status = status.and(search.status.unwrap_or(OK));
-        for batch in search.batches.chunks(2).filter(|batch| !batch[1].is_empty()) {
+        for batch in search
+            .batches
+            .chunks(2)
+            .filter(|batch| !batch[1].is_empty())
+        {
             status = status.and(self.run_inner(&batch.concat(), io)?);
         }
-        Ok(if status.succeeded() == Some(false) { Status::Failed } else { status })
+        Ok(if status.succeeded() == Some(false) {
+            Status::Failed
+        } else {
+            status
+        })
     }
 
-    fn visit(&mut self, found: &Found<'_>, depth: usize, test: &Test, search: &mut Search) -> Flow<()> {
+    fn visit(
+        &mut self,
+        found: &Found<'_>,
+        depth: usize,
+        test: &Test,
+        search: &mut Search,
+    ) -> Flow<()> {
         if depth > 4 * SCRIPT_DEPTH {
             return Err(Stop::GaveUp("is nested deeper than the limit"));
         }
-        let is_tested = depth >= search.depths.0 || found.name.contains(STRANGER);
+        let is_tested = depth >= search.depths.0 || found.name.contains(UNLISTED_FILES);
         search.pruned = false;
         if is_tested && !search.contents_first {
             self.holds_for(found, test, true, search)?;
         }
-        if found.is_folder && !search.pruned && search.depths.1.is_none_or(|deepest| depth < deepest) {
+        if found.is_folder
+            && !search.pruned
+            && search.depths.1.is_none_or(|deepest| depth < deepest)
+        {
             // An action may have removed the folder, which find then fails to enter.
             let is_gone = self.world.is_folder(&self.file(found.name)) != Some(true);
             search.status = search.status.or(is_gone.then_some(Status::Unknown));
-            for (name, is_folder) in if is_gone { Vec::new() } else { self.children(found.name)? } {
-                self.visit(&Found { name: &name, is_folder, io: found.io }, depth + 1, test, search)?;
+            for (name, is_folder) in if is_gone {
+                Vec::new()
+            } else {
+                self.children(found.name)?
+            } {
+                self.visit(
+                    &Found {
+                        name: &name,
+                        is_folder,
+                        io: found.io,
+                    },
+                    depth + 1,
+                    test,
+                    search,
+                )?;
             }
         }
         if is_tested && search.contents_first {
@@ -209,9 +299,13 @@ impl Shell<'_> {
         mut certain: bool,
         search: &mut Search,
     ) -> Flow<Option<bool>> {
-        let is_unknown = found.name.contains([HOLE, STRANGER]);
+        let is_unknown = found.name.contains([HOLE, UNLISTED_FILES]);
         // An action that may not have happened gets a name that may stand for this file.
-        let name = if certain || is_unknown { found.name.to_owned() } else { format!("{}{HOLE}", found.name) };
+        let name = if certain || is_unknown {
+            found.name.to_owned()
+        } else {
+            format!("{}{HOLE}", found.name)
+        };
         match test {
             Test::Joined(all, tests) => {
                 let mut result = Some(*all);
@@ -224,16 +318,35 @@ impl Shell<'_> {
                 }
                 return Ok(result);
             }
-            Test::Not(test) => return Ok(self.holds_for(found, test, certain, search)?.map(|holds| !holds)),
+            Test::Not(test) => {
+                return Ok(self
+                    .holds_for(found, test, certain, search)?
+                    .map(|holds| !holds));
+            }
             Test::Unknown => return Ok(None),
             Test::Name { .. } | Test::Kind(_) if is_unknown => return Ok(None),
-            Test::Name { glob, whole_path, any_case } => {
-                let text = if *whole_path { found.name } else { last_name(found.name) };
-                return Ok(Some(if *any_case { glob.is_match(&text.to_lowercase()) } else { glob.is_match(text) }));
+            Test::Name {
+                glob,
+                whole_path,
+                any_case,
+            } => {
+                let text = if *whole_path {
+                    found.name
+                } else {
+                    last_name(found.name)
+                };
+                return Ok(Some(if *any_case {
+                    glob.is_match(&text.to_lowercase())
+                } else {
+                    glob.is_match(text)
+                }));
             }
             Test::Kind(kind) => {
                 let is_link = !found.is_folder
-                    && self.entry(&self.world.locate(&self.path(found.name), false)).mode == Mode::Link;
+                    && self
+                        .entry(&self.world.follow_parent_links(&self.path(found.name)))
+                        .mode
+                        == Mode::Link;
                 return Ok(Some(
                     kind == if found.is_folder {
                         "d"
@@ -246,7 +359,9 @@ impl Shell<'_> {
             }
             Test::True => {}
             Test::Prune => search.pruned |= certain,
-            Test::Print(end) => self.write(&found.io.output, Stream::sure(format!("{name}{end}")))?,
+            Test::Print(end) => {
+                self.write(&found.io.output, Stream::sure(format!("{name}{end}")))?
+            }
             Test::Collect(index) => search.batches[*index].push(name),
             Test::Delete if found.is_folder && !certain => {}
             Test::Delete => {
@@ -258,9 +373,12 @@ impl Shell<'_> {
                 search.status = search.status.or((status != OK).then_some(Status::Unknown));
             }
             Test::Run(command) => {
-                let words: Vec<String> = command.iter().map(|word| word.replace("{}", &name)).collect();
+                let words: Vec<String> = command
+                    .iter()
+                    .map(|word| word.replace("{}", &name))
+                    .collect();
                 let tested = std::mem::replace(&mut self.tested, true);
-                let status = if (certain && !is_unknown) || name.contains(STRANGER) {
+                let status = if (certain && !is_unknown) || name.contains(UNLISTED_FILES) {
                     self.run_inner(&words, found.io)
                 } else {
                     let doubt = self.doubt("may have changed it");

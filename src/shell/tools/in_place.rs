@@ -19,10 +19,18 @@ impl Shell<'_> {
         mut edit: impl FnMut(&mut Self, &[u8]) -> Option<Edited>,
     ) -> Flow {
         self.for_operands(words, io, |shell, word| {
-            let Some(path) = shell.operand(word) else { return Ok(Status::Unknown) };
-            let (own, old) = (shell.world.get(&path), shell.world.get(&shell.world.locate(&path, true)));
-            let status =
-                if shell.world.is_folder(&path) == Some(true) { Status::Failed } else { shell.found(word, io) };
+            let Some(path) = shell.operand(word) else {
+                return Ok(Status::Unknown);
+            };
+            let (own, old) = (
+                shell.world.get(&path),
+                shell.world.get(&shell.world.follow_links(&path)),
+            );
+            let status = if shell.world.is_folder(&path) == Some(true) {
+                Status::Failed
+            } else {
+                shell.found(word, io)
+            };
             if status.succeeded() == Some(false) {
                 return Ok(Status::Failed);
             }
@@ -30,8 +38,19 @@ impl Shell<'_> {
                 .filter(|backup| !backup.is_empty())
                 .and_then(|backup| shell.operand(&format!("{word}{backup}")))
             {
-                let body = if own.exists() { own.body.clone() } else { Body::Unknown };
-                shell.world.change(&copy, Entry { body, interpreted: true, ..own.clone() });
+                let body = if own.exists() {
+                    own.body.clone()
+                } else {
+                    Body::ExistsUnread
+                };
+                shell.world.change(
+                    &copy,
+                    Entry {
+                        body,
+                        interpreted: true,
+                        ..own.clone()
+                    },
+                );
             }
             let Some((bytes, doubt)) = old.bytes().and_then(|bytes| edit(shell, bytes)) else {
                 let doubt = shell.doubt(if old.bytes().is_some() {
@@ -40,7 +59,11 @@ impl Shell<'_> {
                     "edited it before its content was seen"
                 });
                 shell.world.doubt(&path, &doubt);
-                return Ok(if old.bytes().is_some() { Status::Unknown } else { status });
+                return Ok(if old.bytes().is_some() {
+                    Status::Unknown
+                } else {
+                    status
+                });
             };
             Self::check_size(bytes.len())?;
 
@@ -50,7 +73,13 @@ impl Shell<'_> {
                 shell.spend(length)?;
                 shell.world.change(
                     &path,
-                    Entry { body, doubt: old.doubt.clone().or(doubt), pieces: None, interpreted: true, ..old },
+                    Entry {
+                        body,
+                        doubt: old.doubt.clone().or(doubt),
+                        fragments: None,
+                        interpreted: true,
+                        ..old
+                    },
                 );
             }
             Ok(OK)

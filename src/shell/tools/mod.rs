@@ -20,20 +20,28 @@ pub use python::prepare_for;
 
 use super::state::{Flow, Shell, Status};
 use super::streams::{Io, Stream};
-use crate::text::among;
+use crate::base::text::among;
 
 /// Whether a tool cannot change a file with these arguments. `None` if it is not one of ours.
 pub fn only_reads(name: &str, arguments: &[String]) -> Option<bool> {
     Some(match name {
         "cat" | "basename" | "dirname" | "grep" | "egrep" | "fgrep" => true,
-        "tee" => arguments.iter().all(|word| word.starts_with('-') || word.starts_with("/dev/")),
+        "tee" => arguments
+            .iter()
+            .all(|word| word.starts_with('-') || word.starts_with("/dev/")),
         "sed" | "gsed" => sed::only_reads(arguments),
         "awk" | "gawk" | "mawk" => awk::only_reads(arguments),
         "perl" => return perl::only_reads(arguments),
         "find" => find::only_reads(arguments),
         "xargs" => xargs::only_reads(arguments),
         _ if python::is_python(name) => return python::only_reads(arguments),
-        _ if among(name, "cp mv install rsync rm unlink mkdir rmdir ln chmod touch mktemp truncate patch") => false,
+        _ if among(
+            name,
+            "cp mv install rsync rm unlink mkdir rmdir ln chmod touch mktemp truncate patch",
+        ) =>
+        {
+            false
+        }
         _ => return filters::only_reads(name, arguments),
     })
 }
@@ -41,7 +49,9 @@ pub fn only_reads(name: &str, arguments: &[String]) -> Option<bool> {
 impl Shell<'_> {
     /// `None` if `name` is not one of ours, or is used in a way that another module judges.
     pub fn tool(&mut self, name: &str, arguments: &[String], io: &Io) -> Option<Flow> {
-        if matches!(arguments, [only] if among(only, "--help --version")) && only_reads(name, &[]).is_some() {
+        if matches!(arguments, [only] if among(only, "--help --version"))
+            && only_reads(name, &[]).is_some()
+        {
             return Some(self.skip(io, false));
         }
         Some(match name {
@@ -72,7 +82,11 @@ impl Shell<'_> {
 
     /// For a tool that is not run, because its result is not needed or cannot be known.
     fn skip(&mut self, io: &Io, reads_input: bool) -> Flow {
-        let io = if reads_input { io.clone() } else { io.with_input(Stream::default()) };
+        let io = if reads_input {
+            io.clone()
+        } else {
+            io.with_input(Stream::default())
+        };
         self.unknown_output(&io).map(|()| Status::Unknown)
     }
 
@@ -84,7 +98,12 @@ impl Shell<'_> {
     }
 
     /// Runs `each` on every operand, as a tool does that goes on after a failure.
-    fn for_operands(&mut self, words: &[String], io: &Io, mut each: impl FnMut(&mut Self, &str) -> Flow) -> Flow {
+    fn for_operands(
+        &mut self,
+        words: &[String],
+        io: &Io,
+        mut each: impl FnMut(&mut Self, &str) -> Flow,
+    ) -> Flow {
         let mut status = Status::of(!words.is_empty());
         for word in words {
             self.check_time()?;

@@ -3,10 +3,10 @@
 use fancy_regex::{Captures, Regex, RegexBuilder};
 
 use super::sandbox::{narrow, wide_char, widen};
-use crate::limits::FILE_BYTES;
+use crate::base::limits::FILE_BYTES;
+use crate::base::text::pattern;
 use crate::shell::state::{Flow, OK, Shell, Status, is_marked};
 use crate::shell::streams::{Io, Stream};
-use crate::text::pattern;
 
 #[derive(Default)]
 struct Call {
@@ -23,12 +23,17 @@ fn parse(arguments: &[String]) -> Call {
     let mut call = Call::default();
     let mut words = arguments.iter().peekable();
     while let Some(word) = words.next_if(|word| word.starts_with('-') && word.len() > 1) {
-        for flag in pattern!(r"(?s)[ieEMmIF].*|0\d*|.").find_iter(&word[1..]).map(|found| found.as_str()) {
+        for flag in pattern!(r"(?s)[ieEMmIF].*|0\d*|.")
+            .find_iter(&word[1..])
+            .map(|found| found.as_str())
+        {
             match flag {
                 "p" => call.prints = true,
                 "0" | "0777" | "g" => call.slurps = true,
                 "w" | "-" => {}
-                "e" | "E" => call.program += &format!("{}\n", words.next().map_or("", String::as_str)),
+                "e" | "E" => {
+                    call.program += &format!("{}\n", words.next().map_or("", String::as_str))
+                }
                 _ if flag.starts_with(['e', 'E']) => call.program += &flag[1..],
                 _ if flag.starts_with('i') => call.in_place = Some(flag[1..].to_owned()),
                 _ => call.has_other_flags = true,
@@ -40,7 +45,10 @@ fn parse(arguments: &[String]) -> Call {
 }
 
 fn reaches_out(program: &str) -> bool {
-    pattern!(r"\b(open|system|exec|qx|unlink|rename|symlink|chmod|truncate|require|use|do|eval)\b|`").is_match(program)
+    pattern!(
+        r"\b(open|system|exec|qx|unlink|rename|symlink|chmod|truncate|require|use|do|eval)\b|`"
+    )
+    .is_match(program)
 }
 
 /// `None` for a script in a file, which is judged like any other program.
@@ -66,13 +74,18 @@ struct Substitution {
 
 /// The text up to an unescaped `end`. Brackets nest.
 fn delimited(rest: &mut &str, start: char) -> Option<String> {
-    let end = "()[]{}<>".find(start).filter(|at| at % 2 == 0).map_or(start, |at| char::from(b"()[]{}<>"[at + 1]));
+    let end = "()[]{}<>"
+        .find(start)
+        .filter(|at| at % 2 == 0)
+        .map_or(start, |at| char::from(b"()[]{}<>"[at + 1]));
     let (mut chars, mut depth, mut text) = (rest.chars(), 0, String::new());
     loop {
         match chars.next()? {
             '\\' => match chars.next()? {
                 // Perl drops the backslash first, which would make an operator of it.
-                escaped if escaped == end && start == end && "|+*?.^$".contains(end) => return None,
+                escaped if escaped == end && start == end && "|+*?.^$".contains(end) => {
+                    return None;
+                }
                 escaped => text.extend(['\\', escaped]),
             },
             found if found == end && depth == 0 => break,
@@ -99,15 +112,24 @@ fn substitutions(program: &str) -> Option<Vec<Substitution>> {
         take(&mut rest, pattern!(r"^[\s;]*"));
         !rest.is_empty()
     } {
-        let start = take(&mut rest, pattern!(r"^s[/|#!~,:%@{(]")).chars().nth(1)?;
+        let start = take(&mut rest, pattern!(r"^s[/|#!~,:%@{(]"))
+            .chars()
+            .nth(1)?;
         let source = delimited(&mut rest, start)?;
-        let second = if "{(".contains(start) { take(&mut rest, pattern!(r"^\s*[{(]")).chars().last()? } else { start };
-        let replacement = pieces(&delimited(&mut rest, second)?)?;
+        let second = if "{(".contains(start) {
+            take(&mut rest, pattern!(r"^\s*[{(]")).chars().last()?
+        } else {
+            start
+        };
+        let replacement = fragments(&delimited(&mut rest, second)?)?;
         let flags = take(&mut rest, pattern!("^[gimsa]*"));
         let condition = match take(&mut rest, pattern!(r"^\s+(if|unless)\s+/")) {
             "" => None,
             keyword => Some((
-                compile(&delimited(&mut rest, '/')?, take(&mut rest, pattern!("^[ims]*")))?,
+                compile(
+                    &delimited(&mut rest, '/')?,
+                    take(&mut rest, pattern!("^[ims]*")),
+                )?,
                 keyword.contains("if"),
             )),
         };
@@ -133,17 +155,24 @@ fn escaped(escape: &str) -> Option<char> {
         "t" => Some('\t'),
         "r" => Some('\r'),
         "e" => Some('\x1b'),
-        hex if hex.len() == 3 && hex.starts_with('x') => u8::from_str_radix(&hex[1..], 16).ok().map(wide_char),
+        hex if hex.len() == 3 && hex.starts_with('x') => {
+            u8::from_str_radix(&hex[1..], 16).ok().map(wide_char)
+        }
         other => other.chars().next().filter(|c| !c.is_ascii_alphanumeric()),
     }
 }
 
-fn pieces(replacement: &str) -> Option<Vec<Piece>> {
-    let tokens = pattern!(r"(?s)\$\d+(?:[\[{]|->[\[{])?|\$\{\d+\}|\$&|@[\w{$:]|\\x[0-9a-fA-F]{2}|\\\d+|\\.|.")
-        .find_iter(replacement);
+fn fragments(replacement: &str) -> Option<Vec<Piece>> {
+    let tokens = pattern!(
+        r"(?s)\$\d+(?:[\[{]|->[\[{])?|\$\{\d+\}|\$&|@[\w{$:]|\\x[0-9a-fA-F]{2}|\\\d+|\\.|."
+    )
+    .find_iter(replacement);
     let piece = |token: &str| match token.chars().next()? {
         '$' if token == "$&" => Some(Piece::Group(0)),
-        '$' => pattern!(r"^\$([1-9]\d*)$|^\$\{([1-9]\d*)\}$").captures(token)?.extract::<1>().1[0]
+        '$' => pattern!(r"^\$([1-9]\d*)$|^\$\{([1-9]\d*)\}$")
+            .captures(token)?
+            .extract::<1>()
+            .1[0]
             .parse()
             .ok()
             .map(Piece::Group),
@@ -157,16 +186,24 @@ fn pieces(replacement: &str) -> Option<Vec<Piece>> {
 /// Translates the part of Perl's syntax that we know to mean the same. An empty pattern means the last one used.
 fn compile(source: &str, flags: &str) -> Option<Regex> {
     let literal = |c: char| format!(r"\x{{{:x}}}", u32::from(c));
-    let (mut rest, mut regex, mut in_class) = (Some(source).filter(|source| !source.is_empty())?, String::new(), false);
+    let (mut rest, mut regex, mut in_class) = (
+        Some(source).filter(|source| !source.is_empty())?,
+        String::new(),
+        false,
+    );
     let lines = flags.contains('m');
     while !rest.is_empty() {
         let token = take(
             &mut rest,
-            pattern!(r"^(?s:\\Q.*?(?:\\E|$)|\\x[0-9a-fA-F]{2}|\\.|\(\?(?:[:=!>]|<[=!])?|\[:\w+:\]|\{\d*,?\d*\}|.)"),
+            pattern!(
+                r"^(?s:\\Q.*?(?:\\E|$)|\\x[0-9a-fA-F]{2}|\\.|\(\?(?:[:=!>]|<[=!])?|\[:\w+:\]|\{\d*,?\d*\}|.)"
+            ),
         );
         let first = token.chars().next()?;
         regex += &match token {
-            "@" if rest.starts_with(|c: char| c.is_ascii_alphanumeric() || "_{$:".contains(c)) => return None,
+            "@" if rest.starts_with(|c: char| c.is_ascii_alphanumeric() || "_{$:".contains(c)) => {
+                return None;
+            }
             "$" if in_class || !(rest.is_empty() || rest.starts_with([')', '|'])) => return None,
             r"\d" | r"\D" | r"\w" | r"\W" | r"\s" | r"\S" => token.to_owned(),
             r"\h" => r"[ \t]".to_owned(),
@@ -192,7 +229,9 @@ fn compile(source: &str, flags: &str) -> Option<Regex> {
             "$" | r"\Z" => r"(?=\n?\z)".to_owned(),
             "^" if lines => r"(?:\A|(?<=\n)(?!\z))".to_owned(),
             r"\A" | r"\z" | r"\b" | r"\B" | r"\K" => token.to_owned(),
-            _ if pattern!(r"^\\[1-9]$").is_match(token) && !rest.starts_with(|c: char| c.is_ascii_digit()) => {
+            _ if pattern!(r"^\\[1-9]$").is_match(token)
+                && !rest.starts_with(|c: char| c.is_ascii_digit()) =>
+            {
                 token.to_owned()
             }
             _ if first == '\\' => literal(escaped(token)?),
@@ -213,7 +252,9 @@ impl Substitution {
         for piece in &self.replacement {
             match piece {
                 Piece::Text(c) => into.push(*c),
-                Piece::Group(number) => into.push_str(found.get(*number).map_or("", |group| group.as_str())),
+                Piece::Group(number) => {
+                    into.push_str(found.get(*number).map_or("", |group| group.as_str()))
+                }
             }
         }
     }
@@ -231,7 +272,8 @@ impl Substitution {
             let whole = found.get(0)?;
             result += record.get(done..whole.start())?;
             self.expand(&found, &mut result);
-            let is_empty = whole.range().is_empty() && (whole.end() == from || !self.regex.as_str().contains(r"\K"));
+            let is_empty = whole.range().is_empty()
+                && (whole.end() == from || !self.regex.as_str().contains(r"\K"));
             if result.len() > FILE_BYTES
                 || std::time::Instant::now() > deadline
                 || (is_empty && self.global && self.has_choices)
@@ -239,7 +281,11 @@ impl Substitution {
                 return None;
             }
             done = whole.end();
-            from = if is_empty { done + record[done..].chars().next().map_or(1, char::len_utf8) } else { done };
+            from = if is_empty {
+                done + record[done..].chars().next().map_or(1, char::len_utf8)
+            } else {
+                done
+            };
             if !self.global {
                 break;
             }
@@ -255,8 +301,12 @@ impl Shell<'_> {
             && !call.has_other_flags
             && !is_marked(&call.program)
             && !pattern!(r"at -e line \d").is_match(&self.record.output);
-        let is_needed = call.in_place.is_some() || self.result_matters(io) || reaches_out(&call.program);
-        let Some(substitutions) = (is_plain && is_needed).then(|| substitutions(&call.program)).flatten() else {
+        let is_needed =
+            call.in_place.is_some() || self.result_matters(io) || reaches_out(&call.program);
+        let Some(substitutions) = (is_plain && is_needed)
+            .then(|| substitutions(&call.program))
+            .flatten()
+        else {
             if reaches_out(&call.program) {
                 let doubt = self.doubt("may have changed it, and could not be replayed");
                 self.doubt_mentions(&arguments.join(" "), &doubt);
@@ -274,7 +324,11 @@ impl Shell<'_> {
             text.split_inclusive(ends_record)
                 .try_fold(Vec::new(), |mut all, record| {
                     all.extend(narrow(
-                        &substitutions.iter().try_fold(record.to_owned(), |record, one| one.apply(record, deadline))?,
+                        &substitutions
+                            .iter()
+                            .try_fold(record.to_owned(), |record, one| {
+                                one.apply(record, deadline)
+                            })?,
                     ));
                     (all.len() <= FILE_BYTES).then_some(all)
                 })
@@ -284,7 +338,9 @@ impl Shell<'_> {
             Some(backup) if backup.contains(['*', '/']) => self.doubt_operands(&call.files, io),
             // Perl only warns of a file that it cannot open.
             Some(backup) => self
-                .edit_in_place(&call.files, backup, io, |_, bytes| Some((edit(bytes)?, None)))
+                .edit_in_place(&call.files, backup, io, |_, bytes| {
+                    Some((edit(bytes)?, None))
+                })
                 .map(|status| if status == OK { OK } else { Status::Unknown }),
             None => {
                 let inputs: Option<Vec<Stream>> = if call.files.is_empty() {
@@ -293,12 +349,18 @@ impl Shell<'_> {
                     call.files.iter().map(|file| self.read_file(file)).collect()
                 };
                 let edited = |input: Stream| {
-                    Some(Stream { bytes: edit(&input.bytes).filter(|_| !input.is_marked())?, doubt: input.doubt })
+                    Some(Stream {
+                        bytes: edit(&input.bytes).filter(|_| !input.is_marked())?,
+                        doubt: input.doubt,
+                    })
                 };
-                match inputs.and_then(|inputs| inputs.into_iter().map(edited).collect::<Option<Vec<_>>>()) {
-                    Some(outputs) => {
-                        outputs.into_iter().try_for_each(|output| self.write(&io.output, output)).map(|()| OK)
-                    }
+                match inputs
+                    .and_then(|inputs| inputs.into_iter().map(edited).collect::<Option<Vec<_>>>())
+                {
+                    Some(outputs) => outputs
+                        .into_iter()
+                        .try_for_each(|output| self.write(&io.output, output))
+                        .map(|()| OK),
                     None => self.skip(io, false),
                 }
             }

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use bashkit::{Bash, BashBuilder, ExecOptions, ExecutionLimits, FsLimits, InMemoryFs};
 
-use crate::limits::FILE_BYTES;
+use crate::base::limits::FILE_BYTES;
 use crate::shell::state::Value;
 
 /// Deep enough that operands which climb with `..` stay apart.
@@ -31,7 +31,10 @@ pub struct Job {
 
 impl Job {
     pub fn inputs(&self) -> impl Iterator<Item = &[u8]> {
-        self.files.iter().map(|(_, bytes)| &bytes[..]).chain([&self.input[..]])
+        self.files
+            .iter()
+            .map(|(_, bytes)| &bytes[..])
+            .chain([&self.input[..]])
     }
 }
 
@@ -60,18 +63,37 @@ pub fn builder(tool: &str, deadline: Instant) -> BashBuilder {
         .max_stdout_bytes(FILE_BYTES)
         .max_loop_iterations(1_000_000);
     let tool = tool.to_owned();
-    Bash::builder().rootfs(false).builtin_filter(move |name| name == tool).limits(limits)
+    Bash::builder()
+        .rootfs(false)
+        .builtin_filter(move |name| name == tool)
+        .limits(limits)
 }
 
 /// `None` if it hit a limit or broke down.
-pub fn execute(builder: BashBuilder, script: &str, arguments: &[String], input: &[u8]) -> Option<Ran> {
-    let options = ExecOptions::new().positional(arguments.to_vec()).stdin(input.to_vec());
+pub fn execute(
+    builder: BashBuilder,
+    script: &str,
+    arguments: &[String],
+    input: &[u8],
+) -> Option<Ran> {
+    let options = ExecOptions::new()
+        .positional(arguments.to_vec())
+        .stdin(input.to_vec());
     let result = guarded(|| {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().ok()?;
-        runtime.block_on(builder.build().exec_with_options(script, options)).ok()
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_time()
+            .build()
+            .ok()?;
+        runtime
+            .block_on(builder.build().exec_with_options(script, options))
+            .ok()
     })??;
     let errors = result.stderr.text_lossy().into_owned();
-    (!result.stdout_truncated).then(|| Ran { output: result.stdout.into_bytes(), errors, code: result.exit_code })
+    (!result.stdout_truncated).then(|| Ran {
+        output: result.stdout.into_bytes(),
+        errors,
+        code: result.exit_code,
+    })
 }
 
 pub fn run(tool: &str, job: &Job, deadline: Instant) -> Option<Ran> {
@@ -81,13 +103,29 @@ pub fn run(tool: &str, job: &Job, deadline: Instant) -> Option<Ran> {
         disk.add_file(std::path::Path::new(FOLDER).join(name), bytes, 0o644);
     }
     let builder = builder(tool, deadline).fs(Arc::new(disk)).cwd(FOLDER);
-    execute(builder, &format!("{tool} \"$@\""), &job.arguments, &job.input)
+    execute(
+        builder,
+        &format!("{tool} \"$@\""),
+        &job.arguments,
+        &job.input,
+    )
 }
 
 /// What a tool prints, if it succeeds without a word of complaint.
-pub fn filter(tool: &str, arguments: &[String], input: &[u8], deadline: Instant) -> Option<Vec<u8>> {
-    let job = Job { arguments: arguments.to_vec(), input: input.to_vec(), files: Vec::new() };
-    run(tool, &job, deadline).filter(|ran| ran.code == 0 && ran.errors.is_empty()).map(|ran| ran.output)
+pub fn filter(
+    tool: &str,
+    arguments: &[String],
+    input: &[u8],
+    deadline: Instant,
+) -> Option<Vec<u8>> {
+    let job = Job {
+        arguments: arguments.to_vec(),
+        input: input.to_vec(),
+        files: Vec::new(),
+    };
+    run(tool, &job, deadline)
+        .filter(|ran| ran.code == 0 && ran.errors.is_empty())
+        .map(|ran| ran.output)
 }
 
 /// Works out shell arithmetic. Gives its result, and the variables that it changed.
@@ -96,22 +134,45 @@ pub fn calculate(
     variables: &[(&str, Value)],
     deadline: Instant,
 ) -> Option<(String, Vec<(String, String)>)> {
-    let builder =
-        variables.iter().fold(builder("echo", deadline), |builder, (name, value)| builder.env(*name, &value.text));
-    let after: String = variables.iter().map(|(name, _)| format!(";${name}")).collect();
-    let ran = execute(builder, &format!("echo \"$(({expression})){after}\""), &[], &[])
-        .filter(|ran| ran.code == 0 && ran.errors.is_empty())?;
+    let builder = variables
+        .iter()
+        .fold(builder("echo", deadline), |builder, (name, value)| {
+            builder.env(*name, &value.text)
+        });
+    let after: String = variables
+        .iter()
+        .map(|(name, _)| format!(";${name}"))
+        .collect();
+    let ran = execute(
+        builder,
+        &format!("echo \"$(({expression})){after}\""),
+        &[],
+        &[],
+    )
+    .filter(|ran| ran.code == 0 && ran.errors.is_empty())?;
     let mut texts = str::from_utf8(&ran.output).ok()?.trim_end().split(';');
-    let result = texts.next().filter(|result| result.parse::<i64>().is_ok())?.to_owned();
-    let changed = variables.iter().zip(texts).filter(|((_, value), text)| value.text != *text);
-    Some((result, changed.map(|((name, _), text)| ((*name).to_owned(), text.to_owned())).collect()))
+    let result = texts
+        .next()
+        .filter(|result| result.parse::<i64>().is_ok())?
+        .to_owned();
+    let changed = variables
+        .iter()
+        .zip(texts)
+        .filter(|((_, value), text)| value.text != *text);
+    Some((
+        result,
+        changed
+            .map(|((name, _), text)| ((*name).to_owned(), text.to_owned()))
+            .collect(),
+    ))
 }
 
 /// Where the bytes above 127 go when each must count as one character that is no letter.
 const HIGH_BYTES: u32 = 0xf700;
 
 pub fn wide_char(byte: u8) -> char {
-    char::from_u32(u32::from(byte) + if byte.is_ascii() { 0 } else { HIGH_BYTES }).unwrap_or_default()
+    char::from_u32(u32::from(byte) + if byte.is_ascii() { 0 } else { HIGH_BYTES })
+        .unwrap_or_default()
 }
 
 /// Text with one character for each byte, which is how tools see it in the C locale.
@@ -125,21 +186,35 @@ pub fn narrow(text: &str) -> Vec<u8> {
 
 /// Runs a tool as in a UTF-8 locale, and says whether the C locale gives the same. We never know which it was.
 pub fn run_in_both_locales(tool: &str, job: &Job, deadline: Instant) -> Option<(Ran, bool)> {
-    if job.inputs().any(|bytes| bytes.contains(&0) || str::from_utf8(bytes).is_err()) {
+    if job
+        .inputs()
+        .any(|bytes| bytes.contains(&0) || str::from_utf8(bytes).is_err())
+    {
         return None;
     }
     let ran = run(tool, job, deadline)?;
-    if job.inputs().all(|bytes| bytes.is_ascii()) && job.arguments.iter().all(|word| word.is_ascii()) {
+    if job.inputs().all(|bytes| bytes.is_ascii())
+        && job.arguments.iter().all(|word| word.is_ascii())
+    {
         let is_plain = ran.output.is_ascii();
         return Some((ran, is_plain));
     }
     let wide = Job {
-        arguments: job.arguments.iter().map(|word| widen(word.as_bytes())).collect(),
+        arguments: job
+            .arguments
+            .iter()
+            .map(|word| widen(word.as_bytes()))
+            .collect(),
         input: widen(&job.input).into(),
-        files: job.files.iter().map(|(name, bytes)| (widen(name.as_bytes()), widen(bytes).into())).collect(),
+        files: job
+            .files
+            .iter()
+            .map(|(name, bytes)| (widen(name.as_bytes()), widen(bytes).into()))
+            .collect(),
     };
     let other = run(tool, &wide, deadline)?;
-    let agree = other.code == ran.code && narrow(&String::from_utf8_lossy(&other.output)) == ran.output;
+    let agree =
+        other.code == ran.code && narrow(&String::from_utf8_lossy(&other.output)) == ran.output;
     Some((ran, agree))
 }
 
@@ -158,7 +233,10 @@ mod tests {
     #[test]
     fn a_tool_finds_no_file_of_the_host() {
         let file = tempfile::NamedTempFile::new().unwrap();
-        let job = Job { arguments: vec![file.path().display().to_string()], ..Job::default() };
+        let job = Job {
+            arguments: vec![file.path().display().to_string()],
+            ..Job::default()
+        };
         let ran = run("cat", &job, Instant::now() + Duration::from_secs(60)).unwrap();
         assert_eq!(ran.code, 1);
     }

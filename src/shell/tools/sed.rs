@@ -2,11 +2,11 @@
 
 use super::sandbox::{self, Job, Ran};
 use super::sed_script::Script;
-use crate::paths::Platform;
+use crate::base::paths::Platform;
+use crate::base::text::{among, is_unfinished, pattern};
 use crate::shell::flags::Flags;
 use crate::shell::state::{Flow, Shell, Status, is_marked};
 use crate::shell::streams::{Io, Stream};
-use crate::text::{among, is_unfinished, pattern};
 
 const VALUED: &str = "-e -f -l --expression --file";
 const EXTENDED: &str = "-E -r --regexp-extended";
@@ -29,26 +29,50 @@ fn parse(arguments: &[String]) -> Call {
     let mut words = arguments.iter().peekable();
     while let Some(word) = words.next() {
         if let Some(found) = pattern!(r"^(?:-([nErsuz]*)i|--in-place=?)(.*)$").captures(word) {
-            rest.extend(found.get(1).filter(|others| !others.is_empty()).map(|others| format!("-{}", others.as_str())));
-            after_i =
-                words.peek().filter(|_| found[2].is_empty() && !word.starts_with("--")).map(|next| (*next).clone());
+            rest.extend(
+                found
+                    .get(1)
+                    .filter(|others| !others.is_empty())
+                    .map(|others| format!("-{}", others.as_str())),
+            );
+            after_i = words
+                .peek()
+                .filter(|_| found[2].is_empty() && !word.starts_with("--"))
+                .map(|next| (*next).clone());
             in_place = Some(
-                words.next_if(|next| after_i.is_some() && is_suffix(next)).map_or(&found[2], String::as_str).to_owned(),
+                words
+                    .next_if(|next| after_i.is_some() && is_suffix(next))
+                    .map_or(&found[2], String::as_str)
+                    .to_owned(),
             );
         } else {
             rest.push(word.clone());
-            rest.extend(words.next_if(|_| pattern!(r"^-[nErsuz]*[ef]$").is_match(word)).cloned());
+            rest.extend(
+                words
+                    .next_if(|_| pattern!(r"^-[nErsuz]*[ef]$").is_match(word))
+                    .cloned(),
+            );
         }
     }
     let mut flags = Flags::parse(&rest, VALUED);
     let has_script = flags.has("-e --expression -f --file") || flags.operands.is_empty();
-    let script = if has_script { flags.values("-e --expression").join("\n") } else { flags.operands.remove(0) };
-    Call { flags, script, in_place, after_i }
+    let script = if has_script {
+        flags.values("-e --expression").join("\n")
+    } else {
+        flags.operands.remove(0)
+    };
+    Call {
+        flags,
+        script,
+        in_place,
+        after_i,
+    }
 }
 
 pub fn only_reads(arguments: &[String]) -> bool {
     let call = parse(arguments);
-    let reaches_out = Script::parse(&call.script).is_some_and(|script| script.has("e") || !script.written.is_empty());
+    let reaches_out = Script::parse(&call.script)
+        .is_some_and(|script| script.has("e") || !script.written.is_empty());
     call.in_place.is_none() && !reaches_out && !call.flags.has("-f --file")
 }
 
@@ -56,7 +80,9 @@ impl Shell<'_> {
     pub(super) fn sed(&mut self, name: &str, arguments: &[String], io: &Io) -> Flow {
         let mut call = parse(arguments);
         if let Some(file) = call.flags.value("-f --file") {
-            let script = self.read_file(file).filter(|script| script.is_sure() && call.script.is_empty());
+            let script = self
+                .read_file(file)
+                .filter(|script| script.is_sure() && call.script.is_empty());
             call.script = script.unwrap_or_else(Stream::hole).into_value().text;
         }
         let (flags, files) = (&call.flags, &call.flags.operands);
@@ -64,20 +90,33 @@ impl Shell<'_> {
             return Ok(status);
         }
         if self.sed_was_misread(&call) {
-            return self.write(&io.errors, Stream::hole()).map(|()| Status::Failed);
+            return self
+                .write(&io.errors, Stream::hole())
+                .map(|()| Status::Failed);
         }
         let script = Script::parse(&call.script).filter(|_| !is_marked(&call.script));
-        let reaches_out = script.as_ref().is_some_and(|script| self.doubt_sed_targets(script));
+        let reaches_out = script
+            .as_ref()
+            .is_some_and(|script| self.doubt_sed_targets(script));
         let known = format!("-n -e -f -s --quiet --expression --file {EXTENDED}");
-        let Some(script) = script.filter(|script| flags.only(&known) && !reaches_out && !script.has("F")) else {
+        let Some(script) =
+            script.filter(|script| flags.only(&known) && !reaches_out && !script.has("F"))
+        else {
             return if call.in_place.is_some() {
                 self.doubt_operands(files, io)
             } else {
                 self.skip(io, files.is_empty())
             };
         };
-        let options = flags.flags.iter().map(|(flag, _)| flag.clone()).filter(|flag| !among(flag, VALUED));
-        let arguments: Vec<String> = ["-e".to_owned(), call.script.clone()].into_iter().chain(options).collect();
+        let options = flags
+            .flags
+            .iter()
+            .map(|(flag, _)| flag.clone())
+            .filter(|flag| !among(flag, VALUED));
+        let arguments: Vec<String> = ["-e".to_owned(), call.script.clone()]
+            .into_iter()
+            .chain(options)
+            .collect();
         let said_bsd = call.after_i.as_deref().is_some_and(is_suffix);
         let may_be_bsd = name == "sed" && (said_bsd || self.world.now.platform == Platform::MacOs);
         let extended = flags.has(EXTENDED);
@@ -90,23 +129,31 @@ impl Shell<'_> {
                 .lines()
                 .any(|line| pattern!(r"^g?sed: (-e expression|\d+: |RE error)").is_match(line));
         let run = |shell: &mut Self, job: &Job| {
-            shell.run_sed(&script, job, extended, may_be_bsd).map(|(ran, is_sure)| (ran, is_sure && !is_unsure))
+            shell
+                .run_sed(&script, job, extended, may_be_bsd)
+                .map(|(ran, is_sure)| (ran, is_sure && !is_unsure))
         };
         let Some(backup) = &call.in_place else {
             if self.lacks_input(files, io)? {
                 return Ok(Status::Failed);
             }
             let reads_input = files.is_empty() || files.iter().any(|file| file == "-");
-            let (arguments, read) =
-                ([&arguments[..], &["--".to_owned()], files].concat(), [&files[..], &script.read].concat());
-            let gathered =
-                self.result_matters(io).then(|| self.gather(arguments, &read, reads_input, false, io)).flatten();
+            let (arguments, read) = (
+                [&arguments[..], &["--".to_owned()], files].concat(),
+                [&files[..], &script.read].concat(),
+            );
+            let gathered = self
+                .result_matters(io)
+                .then(|| self.gather(arguments, &read, reads_input, false, io))
+                .flatten();
             let Some(((ran, is_sure), mut gathered)) =
                 gathered.and_then(|gathered| Some((run(self, &gathered.job)?, gathered)))
             else {
                 return self.skip(io, reads_input);
             };
-            gathered.doubt = gathered.doubt.or_else(|| (!is_sure).then(|| self.doubt(DIFFERS)));
+            gathered.doubt = gathered
+                .doubt
+                .or_else(|| (!is_sure).then(|| self.doubt(DIFFERS)));
             if reads_input && script.has("qQ") {
                 io.input.replace(Stream::hole());
             }
@@ -116,21 +163,34 @@ impl Shell<'_> {
         if backup.contains(['*', '/']) || (files.len() > 1 && script.has("qQhHgGx")) {
             return self.doubt_operands(files, io);
         }
-        let clues = script.clues().filter(|_| !flags.has("-n --quiet"));
+        let session_index = script.session_index().filter(|_| !flags.has("-n --quiet"));
         self.edit_in_place(files, backup, io, |shell, bytes| {
             let mut gathered = shell.gather(arguments.clone(), &script.read, false, false, io)?;
             let mut run_on = |input: &[u8]| {
                 gathered.job.input = input.to_vec();
                 run(shell, &gathered.job).map(|(ran, is_sure)| (ran.output, is_sure))
             };
-            let (output, is_sure) =
-                clues.as_ref().and_then(|clues| on_lines_with(clues, bytes, &mut run_on)).or_else(|| run_on(bytes))?;
-            Some((output, gathered.doubt.or_else(|| (!is_sure).then(|| shell.doubt(DIFFERS)))))
+            let (output, is_sure) = session_index
+                .as_ref()
+                .and_then(|session_index| on_lines_with(session_index, bytes, &mut run_on))
+                .or_else(|| run_on(bytes))?;
+            Some((
+                output,
+                gathered
+                    .doubt
+                    .or_else(|| (!is_sure).then(|| shell.doubt(DIFFERS))),
+            ))
         })
     }
 
     /// The result, and whether every sed that may have run gives it.
-    fn run_sed(&self, script: &Script<'_>, job: &Job, extended: bool, may_be_bsd: bool) -> Option<(Ran, bool)> {
+    fn run_sed(
+        &self,
+        script: &Script<'_>,
+        job: &Job,
+        extended: bool,
+        may_be_bsd: bool,
+    ) -> Option<(Ran, bool)> {
         let (ran, mut is_sure) = sandbox::run_in_both_locales("sed", job, self.deadline)
             .filter(|(ran, _)| ran.code == 0 && ran.errors.is_empty())?;
         let reordered = script.reordered(extended);
@@ -142,25 +202,44 @@ impl Shell<'_> {
         // Some versions of BSD's sed finish an unfinished last line.
         let is_ragged = job.inputs().any(is_unfinished);
         // bashkit finishes that of a file which `r` reads.
-        is_sure &= !job.files.iter().any(|(name, bytes)| script.read.contains(name) && is_unfinished(bytes));
+        is_sure &= !job
+            .files
+            .iter()
+            .any(|(name, bytes)| script.read.contains(name) && is_unfinished(bytes));
         Some((ran, is_sure && !(may_be_bsd && is_ragged)))
     }
 
     fn sed_view(&mut self, call: &Call, io: &Io) -> Option<Status> {
-        let ([file], None, true) =
-            (&call.flags.operands[..], &call.in_place, call.flags.has("-n") && call.flags.only("-n -e"))
-        else {
+        let ([file], None, true) = (
+            &call.flags.operands[..],
+            &call.in_place,
+            call.flags.has("-n") && call.flags.only("-n -e"),
+        ) else {
             return None;
         };
         let range = pattern!(r"^(\d+)(?:,(\d+|\$))?p$").captures(&call.script)?;
         let first: usize = range[1].parse().ok().filter(|first| *first > 0)?;
-        let last = range.get(2).map_or(Some(first), |last| last.as_str().parse().ok());
-        self.view(file, first, last.map(|last| last.saturating_sub(first) + 1), io)
+        let last = range
+            .get(2)
+            .map_or(Some(first), |last| last.as_str().parse().ok());
+        self.view(
+            file,
+            first,
+            last.map(|last| last.saturating_sub(first) + 1),
+            io,
+        )
     }
 
     /// Whether the record shows that one sed was given the other's `-i`, and so changed nothing.
     fn sed_was_misread(&self, call: &Call) -> bool {
-        let start = |text: &str| text.lines().next().unwrap_or_default().chars().take(12).collect::<String>();
+        let start = |text: &str| {
+            text.lines()
+                .next()
+                .unwrap_or_default()
+                .chars()
+                .take(12)
+                .collect::<String>()
+        };
         let complaint = match (call.after_i.as_deref(), call.flags.operands.first()) {
             (Some(""), _) => format!("sed: can't read {}", start(&call.script)),
             (Some(next), Some(file)) if next == call.script => format!("sed: 1: \"{}", start(file)),
@@ -173,10 +252,13 @@ impl Shell<'_> {
     fn sed_form_is_unclear(&self, call: &Call, may_be_bsd: bool, io: &Io) -> bool {
         match call.after_i.as_deref() {
             Some(next) if is_suffix(next) => {
-                self.world.now.platform != Platform::MacOs && (!self.shows_errors(io) || self.has_complaint("sed"))
+                self.world.now.platform != Platform::MacOs
+                    && (!self.shows_errors(io) || self.has_complaint("sed"))
             }
             // BSD's sed takes `-e` for the suffix, and still edits.
-            Some(next) if next.starts_with('-') => may_be_bsd && (next != "-e" || call.flags.values("-e").len() > 1),
+            Some(next) if next.starts_with('-') => {
+                may_be_bsd && (next != "-e" || call.flags.values("-e").len() > 1)
+            }
             Some(_) => may_be_bsd && !self.shows_errors(io),
             None => false,
         }
@@ -185,27 +267,51 @@ impl Shell<'_> {
     /// Doubts what `w` and `e` commands could reach. False if there are none.
     fn doubt_sed_targets(&mut self, script: &Script<'_>) -> bool {
         let doubt = self.doubt("writes files or runs commands, which is not replayed");
-        let targets: Vec<&str> =
-            script.written.iter().map(String::as_str).chain(script.has("e").then_some(".")).collect();
-        targets.iter().for_each(|word| self.doubt_word(word, &doubt));
+        let targets: Vec<&str> = script
+            .written
+            .iter()
+            .map(String::as_str)
+            .chain(script.has("e").then_some("."))
+            .collect();
+        targets
+            .iter()
+            .for_each(|word| self.doubt_word(word, &doubt));
         script.has("wWe")
     }
 }
 
 /// Runs sed on just the lines that it could change, which is much quicker. `None` unless each gave one line.
 fn on_lines_with(
-    clues: &[&str],
+    session_index: &[&str],
     bytes: &[u8],
     mut run: impl FnMut(&[u8]) -> Option<(Vec<u8>, bool)>,
 ) -> Option<(Vec<u8>, bool)> {
-    let text = str::from_utf8(bytes).ok().filter(|text| text.ends_with('\n') && !text.contains('\0'))?;
+    let text = str::from_utf8(bytes)
+        .ok()
+        .filter(|text| text.ends_with('\n') && !text.contains('\0'))?;
     let mut lines: Vec<&[u8]> = bytes.split_inclusive(|&byte| byte == b'\n').collect();
-    let has_clue = |(index, line): (usize, &str)| clues.iter().any(|clue| line.contains(clue)).then_some(index);
-    let chosen: Vec<usize> = text.split_inclusive('\n').enumerate().filter_map(has_clue).collect();
-    let (output, is_sure) = run(&chosen.iter().map(|&index| lines[index]).collect::<Vec<_>>().concat())?;
+    let has_clue = |(index, line): (usize, &str)| {
+        session_index
+            .iter()
+            .any(|clue| line.contains(clue))
+            .then_some(index)
+    };
+    let chosen: Vec<usize> = text
+        .split_inclusive('\n')
+        .enumerate()
+        .filter_map(has_clue)
+        .collect();
+    let (output, is_sure) = run(&chosen
+        .iter()
+        .map(|&index| lines[index])
+        .collect::<Vec<_>>()
+        .concat())?;
     let changed: Vec<&[u8]> = output.split_inclusive(|&byte| byte == b'\n').collect();
     (changed.len() == chosen.len()).then(|| {
-        chosen.into_iter().zip(changed).for_each(|(index, line)| lines[index] = line);
+        chosen
+            .into_iter()
+            .zip(changed)
+            .for_each(|(index, line)| lines[index] = line);
         (lines.concat(), is_sure)
     })
 }

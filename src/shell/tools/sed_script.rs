@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::text::pattern;
+use crate::base::text::pattern;
 
 #[derive(Default)]
 pub struct Script<'s> {
@@ -21,7 +21,10 @@ pub struct Script<'s> {
 impl<'s> Script<'s> {
     /// `None` if it is not well formed.
     pub fn parse(text: &'s str) -> Option<Self> {
-        let mut script = Self { text, ..Self::default() };
+        let mut script = Self {
+            text,
+            ..Self::default()
+        };
         loop {
             script.take(pattern!(r"^[\s;]*"));
             if script.at == text.len() {
@@ -39,7 +42,9 @@ impl<'s> Script<'s> {
     }
 
     fn take(&mut self, start: &regex::Regex) -> &'s str {
-        let taken = start.find(&self.text[self.at..]).map_or("", |found| found.as_str());
+        let taken = start
+            .find(&self.text[self.at..])
+            .map_or("", |found| found.as_str());
         self.at += taken.len();
         taken
     }
@@ -82,10 +87,11 @@ impl<'s> Script<'s> {
         match letter {
             's' | 'y' => {
                 let end = self.next()?;
-                let (regex, replacement) = (self.until(end, letter == 's')?, self.until(end, false)?);
+                let (regex, replacement) =
+                    (self.until(end, letter == 's')?, self.until(end, false)?);
                 self.regexes.extend((letter == 's').then_some(regex));
-                self.gnu_only |=
-                    escapes(&self.text[replacement]).any(|escaped| escaped.is_ascii_alphabetic() || escaped == '0');
+                self.gnu_only |= escapes(&self.text[replacement])
+                    .any(|escaped| escaped.is_ascii_alphabetic() || escaped == '0');
                 let flags = self.take(pattern!(r"^[gpiImMe\d]*"));
                 self.gnu_only |= !pattern!(r"^(p?g?p?|\d+p?)$").is_match(flags);
                 self.letters.extend(flags.matches('e'));
@@ -111,20 +117,32 @@ impl<'s> Script<'s> {
     }
 
     /// For a script of plain substitutions: text that a line must hold for one of them to change it.
-    pub fn clues(&self) -> Option<Vec<&'s str>> {
+    pub fn session_index(&self) -> Option<Vec<&'s str>> {
         let clue = |regex: &Range<usize>| {
             let regex = Some(&self.text[regex.clone()]).filter(|regex| !regex.contains('|'))?;
             // The last character is left out, since what follows may make it optional.
-            Some(pattern!(r#"^(?:\^|\\b)?([A-Za-z0-9_ "-]{2,})[A-Za-z0-9_ "-]"#).captures(regex)?.get(1)?.as_str())
+            Some(
+                pattern!(r#"^(?:\^|\\b)?([A-Za-z0-9_ "-]{2,})[A-Za-z0-9_ "-]"#)
+                    .captures(regex)?
+                    .get(1)?
+                    .as_str(),
+            )
         };
-        let is_plain = !self.has_address && !self.gnu_only && self.letters.bytes().all(|letter| letter == b's');
-        self.regexes.iter().map(clue).collect::<Option<_>>().filter(|_| is_plain)
+        let is_plain = !self.has_address
+            && !self.gnu_only
+            && self.letters.bytes().all(|letter| letter == b's');
+        self.regexes
+            .iter()
+            .map(clue)
+            .collect::<Option<_>>()
+            .filter(|_| is_plain)
     }
 
     /// Whether BSD's sed is sure to do as GNU's does.
     pub fn is_portable(&self, extended: bool) -> bool {
         let is_plain = |regex: &str| {
-            let has_escape_in_bracket = pattern!(r"\[\^?\]?[^\]]*\\[a-z][^\]]*\]").is_match(&regex.replace(r"\[", ""));
+            let has_escape_in_bracket =
+                pattern!(r"\[\^?\]?[^\]]*\\[a-z][^\]]*\]").is_match(&regex.replace(r"\[", ""));
             let is_special = |escaped: char| {
                 (escaped.is_ascii_alphabetic() && escaped != 'n')
                     || "<>`'".contains(escaped)
@@ -137,23 +155,33 @@ impl<'s> Script<'s> {
         };
         !self.gnu_only
             && !self.has("aicNRWTQzFlb:t")
-            && self.regexes.iter().all(|regex| is_plain(&self.text[regex.clone()]))
+            && self
+                .regexes
+                .iter()
+                .all(|regex| is_plain(&self.text[regex.clone()]))
     }
 
     /// Whether bashkit's regular expressions may match otherwise than POSIX's, whatever the order of alternatives.
     pub fn is_misread(&self, extended: bool) -> bool {
         let is_misread = |regex: &str| {
-            let has_loose_edge = pattern!(r"\\<(?:$|[^\w\[\\(])|(?:^|[^\w\])*+])\\>").is_match(regex);
-            has_loose_edge || (extended && pattern!(r"(?:^|[^\\])(?:[*+?}]\?|\(\?)").is_match(regex))
+            let has_loose_edge =
+                pattern!(r"\\<(?:$|[^\w\[\\(])|(?:^|[^\w\])*+])\\>").is_match(regex);
+            has_loose_edge
+                || (extended && pattern!(r"(?:^|[^\\])(?:[*+?}]\?|\(\?)").is_match(regex))
         };
-        self.regexes.iter().any(|regex| is_misread(&self.text[regex.clone()]))
+        self.regexes
+            .iter()
+            .any(|regex| is_misread(&self.text[regex.clone()]))
     }
 
     /// The same script with each list of alternatives in the opposite order.
     pub fn reordered(&self, extended: bool) -> String {
         let mut text = self.text.to_owned();
         for regex in self.regexes.iter().rev() {
-            text.replace_range(regex.clone(), &alternatives_reversed(&self.text[regex.clone()], extended));
+            text.replace_range(
+                regex.clone(),
+                &alternatives_reversed(&self.text[regex.clone()], extended),
+            );
         }
         text
     }
@@ -164,19 +192,27 @@ fn bracket() -> &'static regex::Regex {
 }
 
 fn escapes(text: &str) -> impl Iterator<Item = char> {
-    pattern!(r"(?s)\\.").find_iter(text).filter_map(|found| found.as_str().chars().last())
+    pattern!(r"(?s)\\.")
+        .find_iter(text)
+        .filter_map(|found| found.as_str().chars().last())
 }
 
 /// POSIX takes the longest alternative and bashkit the first. Where both orders agree, that makes no difference.
 pub fn alternatives_reversed(regex: &str, extended: bool) -> String {
-    let [open, or, close] = if extended { ["(", "|", ")"] } else { [r"\(", r"\|", r"\)"] };
+    let [open, or, close] = if extended {
+        ["(", "|", ")"]
+    } else {
+        [r"\(", r"\|", r"\)"]
+    };
     let joined = |mut alternatives: Vec<String>| {
         alternatives.reverse();
         alternatives.join(or)
     };
     let (mut outer, mut group, mut rest) = (Vec::new(), vec![String::new()], regex);
-    while let Some(token) =
-        bracket().find(rest).or_else(|| pattern!(r"^(?s:\\.|.)").find(rest)).map(|found| found.as_str())
+    while let Some(token) = bracket()
+        .find(rest)
+        .or_else(|| pattern!(r"^(?s:\\.|.)").find(rest))
+        .map(|found| found.as_str())
     {
         rest = &rest[token.len()..];
         let text = if token == open {
@@ -188,13 +224,20 @@ pub fn alternatives_reversed(regex: &str, extended: bool) -> String {
         } else if token == close
             && let Some(around) = outer.pop()
         {
-            format!("{open}{}{close}", joined(std::mem::replace(&mut group, around)))
+            format!(
+                "{open}{}{close}",
+                joined(std::mem::replace(&mut group, around))
+            )
         } else {
             token.to_owned()
         };
         group.last_mut().into_iter().for_each(|last| *last += &text);
     }
-    if outer.is_empty() { joined(group) } else { regex.to_owned() }
+    if outer.is_empty() {
+        joined(group)
+    } else {
+        regex.to_owned()
+    }
 }
 
 #[cfg(test)]
@@ -203,13 +246,22 @@ mod tests {
 
     #[test]
     fn alternatives_are_reversed_at_every_depth() {
-        assert_eq!(alternatives_reversed(r"x(a|[|]b)|\|", true), r"\||x([|]b|a)");
-        assert_eq!(alternatives_reversed(r"(a|b)\(c\|d\)", false), r"(a|b)\(d\|c\)");
+        assert_eq!(
+            alternatives_reversed(r"x(a|[|]b)|\|", true),
+            r"\||x([|]b|a)"
+        );
+        assert_eq!(
+            alternatives_reversed(r"(a|b)\(c\|d\)", false),
+            r"(a|b)\(d\|c\)"
+        );
     }
 
     #[test]
     fn only_commands_count_as_commands() {
         let script = Script::parse("/w x/{s|w [|]|e|gw out\n}\n$a\\\nw text").unwrap();
-        assert_eq!((script.written.as_slice(), script.has("e")), (&["out".to_owned()][..], false));
+        assert_eq!(
+            (script.written.as_slice(), script.has("e")),
+            (&["out".to_owned()][..], false)
+        );
     }
 }

@@ -1,12 +1,12 @@
 //! `xargs`. Names that are not known reach the command as such, so it doubts what they could be.
 
+use crate::base::paths::Platform;
+use crate::base::text::{among, pattern};
 use crate::model::tree::HOLE;
-use crate::paths::Platform;
 use crate::shell::dispatch;
 use crate::shell::flags::Flags;
 use crate::shell::state::{Dialect, Flow, OK, Shell, Status};
 use crate::shell::streams::{Io, Stream};
-use crate::text::{among, pattern};
 
 const VALUED: &str = "-I -n -L -P -d -s -E -J -a";
 
@@ -16,7 +16,14 @@ fn parse(arguments: &[String]) -> (Flags, Vec<String>) {
         own += 1 + usize::from(pattern!("^-[0rt]*[InLPdsEJa]$").is_match(word));
     }
     let (own, command) = arguments.split_at(own.min(arguments.len()));
-    (Flags::parse(own, VALUED), if command.is_empty() { vec!["echo".to_owned()] } else { command.to_vec() })
+    (
+        Flags::parse(own, VALUED),
+        if command.is_empty() {
+            vec!["echo".to_owned()]
+        } else {
+            command.to_vec()
+        },
+    )
 }
 
 pub fn only_reads(arguments: &[String]) -> bool {
@@ -31,10 +38,15 @@ fn items(flags: &Flags, input: &Stream) -> Option<Vec<String>> {
         _ if flags.has("-0 --null") => text.split_terminator('\0').collect(),
         Some(end) if among(end, r"\n") || end == "\n" => text.split_terminator('\n').collect(),
         None if text.contains(['\'', '"', '\\', '\0']) => return None,
-        None if flags.has("-I") => {
-            text.split('\n').map(|line| line.trim_start_matches([' ', '\t'])).filter(|line| !line.is_empty()).collect()
-        }
-        None => text.split([' ', '\t', '\n']).filter(|item| !item.is_empty()).collect(),
+        None if flags.has("-I") => text
+            .split('\n')
+            .map(|line| line.trim_start_matches([' ', '\t']))
+            .filter(|line| !line.is_empty())
+            .collect(),
+        None => text
+            .split([' ', '\t', '\n'])
+            .filter(|item| !item.is_empty())
+            .collect(),
         Some(_) => return None,
     };
     Some(items.into_iter().map(str::to_owned).collect())
@@ -61,15 +73,29 @@ impl Shell<'_> {
         let mut items = items(&flags, &input).unwrap_or_else(|| vec![HOLE.to_string()]);
         // A list that is in doubt may lack names, too.
         items.extend(input.doubt.is_some().then(|| HOLE.to_string()));
-        let size = flags.value("-n").and_then(|size| size.parse().ok()).filter(|size| *size > 0).unwrap_or(usize::MAX);
-        let runs_anyway =
-            items.is_empty() && !flags.has("-r --no-run-if-empty") && self.world.now.platform != Platform::MacOs;
+        let size = flags
+            .value("-n")
+            .and_then(|size| size.parse().ok())
+            .filter(|size| *size > 0)
+            .unwrap_or(usize::MAX);
+        let runs_anyway = items.is_empty()
+            && !flags.has("-r --no-run-if-empty")
+            && self.world.now.platform != Platform::MacOs;
         let commands: Vec<Vec<String>> = match flags.value("-I -J") {
-            Some(place) => {
-                items.iter().map(|item| command.iter().map(|word| word.replace(place, item)).collect()).collect()
-            }
+            Some(place) => items
+                .iter()
+                .map(|item| {
+                    command
+                        .iter()
+                        .map(|word| word.replace(place, item))
+                        .collect()
+                })
+                .collect(),
             None if runs_anyway => vec![command],
-            None => items.chunks(size).map(|items| [&command[..], items].concat()).collect(),
+            None => items
+                .chunks(size)
+                .map(|items| [&command[..], items].concat())
+                .collect(),
         };
         if flags.has("-P") {
             self.write(&io.output, Stream::hole())?;
@@ -79,18 +105,28 @@ impl Shell<'_> {
             // Names that are not known may have been none, or many.
             let is_open = |word: &String| word.contains(HOLE);
             let may_not_run = input.has_hole()
-                && if flags.has("-I -J -n") { words.iter().any(is_open) } else { items.iter().all(is_open) };
-            status = status.and(
-                match input.doubt.clone().or_else(|| may_not_run.then(|| self.doubt("ran on names that are not known")))
-                {
-                    Some(doubt) => {
-                        self.write(&io.output, Stream::hole())?;
-                        self.uncertainly(&doubt, |shell| shell.run_inner(words, io))?
-                    }
-                    None => self.run_inner(words, io)?,
-                },
-            );
+                && if flags.has("-I -J -n") {
+                    words.iter().any(is_open)
+                } else {
+                    items.iter().all(is_open)
+                };
+            status =
+                status.and(
+                    match input.doubt.clone().or_else(|| {
+                        may_not_run.then(|| self.doubt("ran on names that are not known"))
+                    }) {
+                        Some(doubt) => {
+                            self.write(&io.output, Stream::hole())?;
+                            self.uncertainly(&doubt, |shell| shell.run_inner(words, io))?
+                        }
+                        None => self.run_inner(words, io)?,
+                    },
+                );
         }
-        Ok(if status.succeeded() == Some(false) { Status::Code(123) } else { status })
+        Ok(if status.succeeded() == Some(false) {
+            Status::Code(123)
+        } else {
+            status
+        })
     }
 }

@@ -45,8 +45,12 @@ fn after_a_kill_the_worktree_is_whole_or_absent_and_a_second_run_finishes() {
     let whole = began.elapsed();
     for step in 1..=KILLS {
         sandbox.sh("rm -rf shop task .ccrecover-tmp-*; cp -a pristine shop");
-        let mut child =
-            recover(&sandbox, "task").process_group(0).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let mut child = recover(&sandbox, "task")
+            .process_group(0)
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         std::thread::sleep(whole * (KILLS + 2 * step) / (3 * KILLS));
         let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
         child.wait().unwrap();
@@ -77,11 +81,26 @@ fn a_worktree_that_git_was_killed_while_adding_is_cleared_away() {
 #[test]
 fn of_two_copies_at_once_exactly_one_makes_the_worktree() {
     let (sandbox, before) = lost();
-    let start = |_| recover(&sandbox, "task").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    let mut runs = [0, 1].map(start).map(|child| Run::from(child.wait_with_output().unwrap()));
+    let start = |_| {
+        recover(&sandbox, "task")
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap()
+    };
+    let mut runs = [0, 1]
+        .map(start)
+        .map(|child| Run::from(child.wait_with_output().unwrap()));
     runs.sort_by_key(|run| run.code);
-    assert_eq!(([runs[0].code, runs[1].code], view(&sandbox, "task")), ([0, 2], before), "{runs:#?}");
-    assert_eq!(sandbox.sh("git -C shop fsck --strict --no-dangling; git -C shop worktree list | wc -l"), "2");
+    assert_eq!(
+        ([runs[0].code, runs[1].code], view(&sandbox, "task")),
+        ([0, 2], before),
+        "{runs:#?}"
+    );
+    assert_eq!(
+        sandbox.sh("git -C shop fsck --strict --no-dangling; git -C shop worktree list | wc -l"),
+        "2"
+    );
 }
 
 #[test]
@@ -95,24 +114,49 @@ fn a_read_only_repository_or_folder_is_told_of() {
         if geteuid().is_root() {
             command.uid(NOBODY).gid(NOBODY);
         }
-        let run = Run::from(command.args(["--claude-dir", "claude"]).args(arguments).output().unwrap());
-        assert!(run.code == 2 && run.stderr.contains("Permission denied") && run.stderr.contains("hint:"), "{run:#?}");
+        let run = Run::from(
+            command
+                .args(["--claude-dir", "claude"])
+                .args(arguments)
+                .output()
+                .unwrap(),
+        );
+        assert!(
+            run.code == 2
+                && run.stderr.contains("Permission denied")
+                && run.stderr.contains("hint:"),
+            "{run:#?}"
+        );
     };
     let project = sandbox.path("task");
-    let replay = ["replay", "--project", project.to_str().unwrap(), "--repo", "shop"];
+    let replay = [
+        "replay",
+        "--project",
+        project.to_str().unwrap(),
+        "--repo",
+        "shop",
+    ];
     refused(&[&replay[..], &["--worktree", "locked/task"]].concat());
     sandbox.sh("chmod -R a-w shop");
     refused(&[&replay[..], &["--worktree", "task"]].concat());
     refused(&[&replay[..], &["--branch", "back"]].concat());
     refused(&["locate", "shop", "--pin"]);
-    assert_eq!(sandbox.sh("chmod -R u+w shop; ls -A . locked | grep -c 'task\\|tmp' || true"), "0");
+    assert_eq!(
+        sandbox.sh("chmod -R u+w shop; ls -A . locked | grep -c 'task\\|tmp' || true"),
+        "0"
+    );
 }
 
 #[cfg(target_os = "linux")]
 #[test]
 fn a_full_disk_leaves_no_worktree_and_no_branch() {
     let (sandbox, before) = lost();
-    if !sandbox.program("unshare").args(["-rm", "true"]).status().is_ok_and(|status| status.success()) {
+    if !sandbox
+        .program("unshare")
+        .args(["-rm", "true"])
+        .status()
+        .is_ok_and(|status| status.success())
+    {
         return eprintln!("skipped: this system allows no private mount");
     }
     sandbox.sh("cp -a shop pristine");
@@ -127,7 +171,10 @@ fn a_full_disk_leaves_no_worktree_and_no_branch() {
         let run = Run::from(sandbox.program("unshare").args(["-rm", "bash", "-c", &format!("mkdir -p small; {script}")]).output().unwrap());
         assert!(run.stdout == "exit 2\n" && run.stderr.contains("error: cannot") && run.stderr.contains("space"), "{run:#?}");
     }
-    assert_eq!(sandbox.sh("git -C shop worktree list | wc -l; git -C shop branch --list 'feature/*'"), "1");
+    assert_eq!(
+        sandbox.sh("git -C shop worktree list | wc -l; git -C shop branch --list 'feature/*'"),
+        "1"
+    );
     assert!(recover(&sandbox, "task").output().unwrap().status.success());
     assert_eq!(view(&sandbox, "task"), before);
 }

@@ -14,7 +14,12 @@ fn comes_back_in(init_flags: &str, work: impl Fn(&mut Session<'_>)) {
     work(&mut session);
     let head = session.lose();
     let run = session.replay(&["--repo", "origin", "--branch", "back"]);
-    assert_eq!(sandbox.sh("git -C origin rev-parse back || true"), head, "{}", sandbox.screen(&run));
+    assert_eq!(
+        sandbox.sh("git -C origin rev-parse back || true"),
+        head,
+        "{}",
+        sandbox.screen(&run)
+    );
     sandbox.sh("git -C origin fsck --strict");
 }
 
@@ -33,24 +38,39 @@ fn the_recorded_commits_of_every_client_come_back() {
             "back",
         ]);
         let back = sandbox.sh("git -C repo rev-list --reverse main..back");
-        assert_eq!(serde_json::json!(back.lines().collect::<Vec<_>>()), case["commits"], "{run:#?}");
+        assert_eq!(
+            serde_json::json!(back.lines().collect::<Vec<_>>()),
+            case["commits"],
+            "{run:#?}"
+        );
     }
 }
 
 #[test]
 fn only_what_was_staged_is_committed() {
     comes_back(|session| {
-        session.write("a.js", "staged\n").write("b.js", "never staged\n").bash("git add a.js");
-        session.write("a.js", "changed after staging\n").bash("git commit -m 'Add a'");
-        session.write("src/cart.js", "tracked\n").bash("git commit -am 'Take the tracked ones'");
-        session.write("debug.log", "ignored\n").bash("git add -A && git commit -m 'Take the rest'");
+        session
+            .write("a.js", "staged\n")
+            .write("b.js", "never staged\n")
+            .bash("git add a.js");
+        session
+            .write("a.js", "changed after staging\n")
+            .bash("git commit -m 'Add a'");
+        session
+            .write("src/cart.js", "tracked\n")
+            .bash("git commit -am 'Take the tracked ones'");
+        session
+            .write("debug.log", "ignored\n")
+            .bash("git add -A && git commit -m 'Take the rest'");
     });
 }
 
 #[test]
 fn modes_links_renames_and_removals() {
     comes_back(|session| {
-        session.write("bin/run", "#!/bin/sh\n").write("src.js", "sorts before the folder\n");
+        session
+            .write("bin/run", "#!/bin/sh\n")
+            .write("src.js", "sorts before the folder\n");
         session.bash(
             "chmod +x bin/run && ln -s bin/run run && git mv src/cart.js basket.js && git add -A && git commit -m Move",
         );
@@ -76,19 +96,33 @@ fn messages_are_cleaned_as_git_does() {
 #[test]
 fn chosen_authors_and_dates() {
     comes_back(|session| {
-        session.write("a", "1\n").bash("git add a && git commit --author='Ann Other <ann@example.org>' -m One");
-        session.write("a", "2\n").bash("git commit -a --date='2021-03-04T05:06:07-0330' -m Two");
-        session.write("a", "3\n").bash("git commit -a --date='2021-03-04 05:06:07' -m 'Three, in local time'");
-        session.write("a", "4\n").bash("GIT_COMMITTER_DATE='1600000000 +0100' git commit -am Four");
+        session
+            .write("a", "1\n")
+            .bash("git add a && git commit --author='Ann Other <ann@example.org>' -m One");
+        session
+            .write("a", "2\n")
+            .bash("git commit -a --date='2021-03-04T05:06:07-0330' -m Two");
+        session
+            .write("a", "3\n")
+            .bash("git commit -a --date='2021-03-04 05:06:07' -m 'Three, in local time'");
+        session
+            .write("a", "4\n")
+            .bash("GIT_COMMITTER_DATE='1600000000 +0100' git commit -am Four");
     });
 }
 
 #[test]
 fn an_amended_commit_keeps_its_author_date() {
     comes_back(|session| {
-        session.write("a", "1\n").bash("git add a && git commit -q -m Frist");
-        session.write("a", "2\n").bash("sleep 1; git commit -a --amend -m First");
-        session.write("b", "3\n").bash("git add b && git commit --amend --no-edit");
+        session
+            .write("a", "1\n")
+            .bash("git add a && git commit -q -m Frist");
+        session
+            .write("a", "2\n")
+            .bash("sleep 1; git commit -a --amend -m First");
+        session
+            .write("b", "3\n")
+            .bash("git add b && git commit --amend --no-edit");
     });
 }
 
@@ -99,7 +133,9 @@ fn a_commit_that_survives_can_be_amended() {
             .bash("git log --oneline")
             .write("a", "1\n")
             .bash("git add a && git commit -m Work && git push -q origin HEAD:work");
-        session.write("a", "2\n").bash("git commit -a --amend --no-edit");
+        session
+            .write("a", "2\n")
+            .bash("git commit -a --amend --no-edit");
     });
 }
 
@@ -107,7 +143,9 @@ fn a_commit_that_survives_can_be_amended() {
 fn a_log_names_quiet_commits_even_with_one_subject() {
     comes_back(|session| {
         for number in ["1", "2", "3"] {
-            session.write("a", number).bash("git add a && git commit -qm wip");
+            session
+                .write("a", number)
+                .bash("git add a && git commit -qm wip");
         }
         session.bash("git log --oneline");
     });
@@ -116,7 +154,9 @@ fn a_log_names_quiet_commits_even_with_one_subject() {
 #[test]
 fn a_later_id_proves_earlier_commits_that_showed_none() {
     comes_back(|session| {
-        session.write("a", "1\n").bash("git add a && git commit -qm One && sleep 1");
+        session
+            .write("a", "1\n")
+            .bash("git add a && git commit -qm One && sleep 1");
         session.write("a", "2\n").bash("git commit -qam Two");
         session.write("a", "3\n").bash("git commit -am Three");
     });
@@ -126,15 +166,22 @@ fn a_later_id_proves_earlier_commits_that_showed_none() {
 fn a_name_comes_from_the_transcript_or_the_commits_nearby() {
     comes_back(|session| {
         session.bash("git config user.name 'Set Here' && git config user.email here@example.org");
-        session.write("a", "1\n").bash("git add a && git commit -m One");
+        session
+            .write("a", "1\n")
+            .bash("git add a && git commit -m One");
     });
     comes_back(|session| {
         session.by_hand("git config user.name Seen && git config user.email seen@example.org");
-        session.write("a", "1\n").bash("git add a && git commit -qm One && git log -1");
+        session
+            .write("a", "1\n")
+            .bash("git add a && git commit -qm One && git log -1");
     });
     let sandbox = shop("");
     let mut session = Session::new(&sandbox, "shop");
-    let head = session.write("a", "1\n").bash("git add a && git commit -m One").lose();
+    let head = session
+        .write("a", "1\n")
+        .bash("git add a && git commit -m One")
+        .lose();
     sandbox.write(".gitconfig", "");
     session.replay(&["--repo", "origin", "--branch", "back"]);
     assert_eq!(sandbox.sh("git -C origin rev-parse back"), head);
@@ -145,10 +192,16 @@ fn line_endings_that_git_dropped_stay_in_the_file() {
     let sandbox = shop("");
     let mut session = Session::new(&sandbox, "shop");
     session.by_hand("git config core.autocrlf input");
-    let head = session.write("a.bat", "one\r\ntwo\r\n").bash("git add -A && git commit -m CRLF").lose();
+    let head = session
+        .write("a.bat", "one\r\ntwo\r\n")
+        .bash("git add -A && git commit -m CRLF")
+        .lose();
     session.replay(&["--repo", "origin", "--branch", "back", "--out", "out"]);
     assert_eq!(
-        (sandbox.sh("git -C origin rev-parse back"), sandbox.read("out/a.bat")),
+        (
+            sandbox.sh("git -C origin rev-parse back"),
+            sandbox.read("out/a.bat")
+        ),
         (head, "one\r\ntwo\r\n".to_owned())
     );
 }
@@ -156,9 +209,13 @@ fn line_endings_that_git_dropped_stay_in_the_file() {
 #[test]
 fn a_commit_made_by_hand_is_found_among_the_states_of_the_files() {
     comes_back(|session| {
-        session.write_earlier("plan.md", "first\n", 40).write_earlier("notes.md", "left out\n", 39);
+        session
+            .write_earlier("plan.md", "first\n", 40)
+            .write_earlier("notes.md", "left out\n", 39);
         session.by_hand("git add plan.md && git commit -qm 'Save it'");
-        session.write("plan.md", "second\n").bash("git log --oneline");
+        session
+            .write("plan.md", "second\n")
+            .bash("git log --oneline");
         session.bash("git commit -am 'Go on'");
     });
 }
@@ -166,8 +223,13 @@ fn a_commit_made_by_hand_is_found_among_the_states_of_the_files() {
 #[test]
 fn a_commit_made_by_hand_is_found_below_a_later_one() {
     comes_back(|session| {
-        session.write_earlier("plan.md", "first\n", 40).by_hand("git add -A && git commit -qm 'Save it'");
-        session.write("b", "second\n").bash("git add b && git commit -m 'Go on'").bash("git log --oneline");
+        session
+            .write_earlier("plan.md", "first\n", 40)
+            .by_hand("git add -A && git commit -qm 'Save it'");
+        session
+            .write("b", "second\n")
+            .bash("git add b && git commit -m 'Go on'")
+            .bash("git log --oneline");
     });
 }
 
@@ -190,7 +252,10 @@ fn reftable_and_sha256_repositories() {
     {
         comes_back_in(flags, |session| {
             session
-                .write("src/a.js", &"long enough for a size of three bytes\n".repeat(200))
+                .write(
+                    "src/a.js",
+                    &"long enough for a size of three bytes\n".repeat(200),
+                )
                 .bash("git add -A && git commit -m One");
             session.bash("git rm -q src/old.js && git commit -m Two");
         });
@@ -218,7 +283,13 @@ fn a_matched_id_clears_doubt_and_a_missed_one_does_not() {
             .bash("PATH=../bin:$PATH prettier --write a.js")
             .bash("git add -A && git commit -m One")
             .lose();
-        assert_eq!(status_of(&session.replay(&["--repo", "origin", "--dry-run", "--json"]), "a.js"), status);
+        assert_eq!(
+            status_of(
+                &session.replay(&["--repo", "origin", "--dry-run", "--json"]),
+                "a.js"
+            ),
+            status
+        );
     }
 }
 
@@ -226,12 +297,19 @@ fn a_matched_id_clears_doubt_and_a_missed_one_does_not() {
 fn a_commit_that_survives_gives_the_bytes_that_no_transcript_has() {
     let sandbox = shop("");
     let mut session = Session::new(&sandbox, "shop");
-    session.bash("date +%N > stamp && git add -A && git commit -qm Stamp && git push -q origin HEAD:work");
+    session.bash(
+        "date +%N > stamp && git add -A && git commit -qm Stamp && git push -q origin HEAD:work",
+    );
     let stamp = sandbox.read("shop/stamp");
     session.lose();
     sandbox.sh("git -C origin branch -D work");
-    let run = session.replay(&["--repo", "origin", "--branch", "back", "--out", "out", "--json"]);
-    assert_eq!((status_of(&run, "stamp"), sandbox.read("out/stamp")), ("exact".to_owned(), stamp));
+    let run = session.replay(&[
+        "--repo", "origin", "--branch", "back", "--out", "out", "--json",
+    ]);
+    assert_eq!(
+        (status_of(&run, "stamp"), sandbox.read("out/stamp")),
+        ("exact".to_owned(), stamp)
+    );
     assert_eq!(super::session::statuses(&run), ["found"]);
 }
 
@@ -239,8 +317,14 @@ fn a_commit_that_survives_gives_the_bytes_that_no_transcript_has() {
 fn a_file_that_the_real_commit_left_out_keeps_its_work() {
     let sandbox = shop("");
     let mut session = Session::new(&sandbox, "shop");
-    session.write("src/cart.js", "work\n").write("a", "1\n").bash("git add -A").by_hand("git reset -q src/cart.js");
-    session.bash("git commit -m One && git push -q origin HEAD:work").lose();
+    session
+        .write("src/cart.js", "work\n")
+        .write("a", "1\n")
+        .bash("git add -A")
+        .by_hand("git reset -q src/cart.js");
+    session
+        .bash("git commit -m One && git push -q origin HEAD:work")
+        .lose();
     session.replay(&["--repo", "origin", "--out", "out"]);
     assert_eq!(sandbox.read("out/src/cart.js"), "work\n");
 }
@@ -248,17 +332,30 @@ fn a_file_that_the_real_commit_left_out_keeps_its_work() {
 #[test]
 fn a_merge_and_a_cherry_pick_come_back_with_their_sides() {
     comes_back(|session| {
-        session.bash("git checkout -b side").write("a", "1\n").bash("git add a && git commit -m Side");
-        session.bash("git checkout -b other main").write("c", "3\n").bash("git add c && git commit -m Picked");
-        session.bash("git checkout main").write("b", "2\n").bash("git add b && git commit -m Main");
-        session.bash("git merge --no-edit side").bash("git cherry-pick other");
+        session
+            .bash("git checkout -b side")
+            .write("a", "1\n")
+            .bash("git add a && git commit -m Side");
+        session
+            .bash("git checkout -b other main")
+            .write("c", "3\n")
+            .bash("git add c && git commit -m Picked");
+        session
+            .bash("git checkout main")
+            .write("b", "2\n")
+            .bash("git add b && git commit -m Main");
+        session
+            .bash("git merge --no-edit side")
+            .bash("git cherry-pick other");
     });
 }
 
 #[test]
 fn a_checksum_after_a_log_is_not_taken_for_a_commit() {
     comes_back(|session| {
-        session.write("a", "1\n").bash("git log --oneline origin/main..HEAD; sha1sum a; echo 1234567 bytes");
+        session
+            .write("a", "1\n")
+            .bash("git log --oneline origin/main..HEAD; sha1sum a; echo 1234567 bytes");
         session.bash("git add a && git commit -m One");
     });
 }
@@ -268,10 +365,21 @@ fn a_dangling_blob_fills_a_file_that_was_seen_in_part() {
     let sandbox = shop("");
     sandbox.sh("git -C shop worktree add -q ../task -b task");
     let mut session = Session::new(&sandbox, "task");
-    session.bash("od -An -x -N200 /dev/urandom | tr -d ' ' > data").bash("head -4 data").bash("git add data");
+    session
+        .bash("od -An -x -N200 /dev/urandom | tr -d ' ' > data")
+        .bash("head -4 data")
+        .bash("git add data");
     let data = sandbox.read("task/data");
     sandbox.sh("git -C shop worktree remove --force ../task; echo other | git -C shop hash-object -w --stdin");
     let run = session.replay(&["--repo", "shop", "--out", "out", "--json"]);
-    assert_eq!((status_of(&run, "data"), sandbox.read("out/data")), ("uncertain".to_owned(), data));
-    assert_eq!(sandbox.run(&["locate", "task", "--repo", "shop", "--json"]).json()["blobs"][0]["path"], "data");
+    assert_eq!(
+        (status_of(&run, "data"), sandbox.read("out/data")),
+        ("uncertain".to_owned(), data)
+    );
+    assert_eq!(
+        sandbox
+            .run(&["locate", "task", "--repo", "shop", "--json"])
+            .json()["blobs"][0]["path"],
+        "data"
+    );
 }

@@ -35,7 +35,12 @@ pub fn shop(flags: &str) -> Sandbox {
 impl<'a> Session<'a> {
     pub fn new(sandbox: &'a Sandbox, folder: &str) -> Self {
         std::fs::create_dir_all(sandbox.path(folder)).unwrap();
-        Self { sandbox, cwd: sandbox.path(folder), zone: "IST-5:30", calls: 0 }
+        Self {
+            sandbox,
+            cwd: sandbox.path(folder),
+            zone: "IST-5:30",
+            calls: 0,
+        }
     }
 
     /// Runs a script in the session's folder without recording it, as the user might.
@@ -47,7 +52,12 @@ impl<'a> Session<'a> {
 
     fn execute(&self, script: &str) -> Run {
         let mut bash = self.sandbox.program("bash");
-        bash.args(["-c", script]).current_dir(&self.cwd).env("TZ", self.zone).output().unwrap().into()
+        bash.args(["-c", script])
+            .current_dir(&self.cwd)
+            .env("TZ", self.zone)
+            .output()
+            .unwrap()
+            .into()
     }
 
     pub fn bash(&mut self, command: &str) -> &mut Self {
@@ -56,10 +66,22 @@ impl<'a> Session<'a> {
         let (stdout, stderr) = (run.stdout.trim_end(), run.stderr.trim_end());
         let text = format!("{stdout}\n{stderr}").trim().to_owned();
         let answer = match run.code {
-            0 => (text, json!({ "stdout": stdout, "stderr": stderr, "interrupted": false })),
-            code => (format!("Exit code {code}\n{text}"), json!(format!("Error: Exit code {code}"))),
+            0 => (
+                text,
+                json!({ "stdout": stdout, "stderr": stderr, "interrupted": false }),
+            ),
+            code => (
+                format!("Exit code {code}\n{text}"),
+                json!(format!("Error: Exit code {code}")),
+            ),
         };
-        self.record("Bash", json!({ "command": command }), answer, &branch, started)
+        self.record(
+            "Bash",
+            json!({ "command": command }),
+            answer,
+            &branch,
+            started,
+        )
     }
 
     pub fn write(&mut self, path: &str, content: &str) -> &mut Self {
@@ -72,7 +94,8 @@ impl<'a> Session<'a> {
         let kind = if path.exists() { "update" } else { "create" };
         self.sandbox.write(&path, content);
         let text = format!("File created successfully at: {}", path.display());
-        let detail = json!({ "type": kind, "filePath": path, "content": content, "structuredPatch": [] });
+        let detail =
+            json!({ "type": kind, "filePath": path, "content": content, "structuredPatch": [] });
         let branch = self.branch();
         self.record(
             "Write",
@@ -96,7 +119,11 @@ impl<'a> Session<'a> {
         started: DateTime<Utc>,
     ) -> &mut Self {
         self.calls += 1;
-        let call = format!("toolu_{}_{}", self.cwd.file_name().unwrap().display(), self.calls);
+        let call = format!(
+            "toolu_{}_{}",
+            self.cwd.file_name().unwrap().display(),
+            self.calls
+        );
         let record = |kind: &str, time: DateTime<Utc>, block: Value| {
             json!({
                 "type": kind, "uuid": format!("{call}-{kind}"), "sessionId": SESSION, "version": "2.1.358",
@@ -104,19 +131,30 @@ impl<'a> Session<'a> {
                 "message": { "role": kind, "content": [block] },
             })
         };
-        let request =
-            record("assistant", started, json!({ "type": "tool_use", "id": call, "name": tool, "input": input }));
-        let block =
-            json!({ "type": "tool_result", "tool_use_id": call, "content": text, "is_error": detail.is_string() });
-        let mut result = record("user", if tool == "Bash" { Utc::now() } else { started }, block);
+        let request = record(
+            "assistant",
+            started,
+            json!({ "type": "tool_use", "id": call, "name": tool, "input": input }),
+        );
+        let block = json!({ "type": "tool_result", "tool_use_id": call, "content": text, "is_error": detail.is_string() });
+        let mut result = record(
+            "user",
+            if tool == "Bash" { Utc::now() } else { started },
+            block,
+        );
         result["toolUseResult"] = detail;
-        let folder = self
-            .sandbox
-            .path("claude/projects")
-            .join(self.cwd.to_str().unwrap().replace(|c: char| !c.is_ascii_alphanumeric(), "-"));
+        let folder = self.sandbox.path("claude/projects").join(
+            self.cwd
+                .to_str()
+                .unwrap()
+                .replace(|c: char| !c.is_ascii_alphanumeric(), "-"),
+        );
         std::fs::create_dir_all(&folder).unwrap();
-        let mut file =
-            std::fs::File::options().create(true).append(true).open(folder.join(format!("{SESSION}.jsonl"))).unwrap();
+        let mut file = std::fs::File::options()
+            .create(true)
+            .append(true)
+            .open(folder.join(format!("{SESSION}.jsonl")))
+            .unwrap();
         writeln!(file, "{request}\n{result}").unwrap();
         self
     }
@@ -130,19 +168,23 @@ impl<'a> Session<'a> {
 
     /// `ccrecover replay` of this session's folder.
     pub fn replay(&self, flags: &[&str]) -> Run {
-        self.sandbox.run(&[&["replay", "--project", self.cwd.to_str().unwrap()], flags].concat())
+        self.sandbox
+            .run(&[&["replay", "--project", self.cwd.to_str().unwrap()], flags].concat())
     }
 }
 
 /// The name and content of every file below `folder`.
 pub fn fingerprint(sandbox: &Sandbox, folder: &str) -> String {
-    sandbox.sh(&format!("find {folder} -type f -exec cksum {{}} + | sort -k3; find {folder} ! -type f | sort"))
+    sandbox.sh(&format!(
+        "find {folder} -type f -exec cksum {{}} + | sort -k3; find {folder} ! -type f | sort"
+    ))
 }
 
 /// Reftable needs git 2.45.
 pub fn git_supports(init_flags: &str) -> bool {
-    let supported =
-        Sandbox::new().sh(&format!("git init -q {init_flags} probe 2>/dev/null && echo yes || true")) == "yes";
+    let supported = Sandbox::new().sh(&format!(
+        "git init -q {init_flags} probe 2>/dev/null && echo yes || true"
+    )) == "yes";
     if !supported {
         eprintln!("skipped: this git cannot init {init_flags}");
     }

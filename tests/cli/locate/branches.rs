@@ -12,11 +12,20 @@ fn a_stale_main_does_not_pass_for_work() {
     sandbox.sh(&format!("{COMMIT}; commit origin a; commit origin b; git -C shop fetch -q; git -C shop worktree add -q ../task -b task origin/main"));
     let (report, text) = locate(&sandbox, "task");
     says(&text, "task has no commit that origin/main lacks");
-    says(&text, "main is behind origin/main, so a diff against it also shows 2 commits from outside this branch");
+    says(
+        &text,
+        "main is behind origin/main, so a diff against it also shows 2 commits from outside this branch",
+    );
     says(&text, "and never moved, so nothing was committed");
-    assert_eq!(report["branches"][0]["fork_point"], sandbox.sh("git -C origin rev-parse main"));
+    assert_eq!(
+        report["branches"][0]["fork_point"],
+        sandbox.sh("git -C origin rev-parse main")
+    );
     sandbox.sh(&format!("{COMMIT}; commit task own"));
-    says(&locate(&sandbox, "task").1, "task has 1 commit (1 file) since it left origin/main");
+    says(
+        &locate(&sandbox, "task").1,
+        "task has 1 commit (1 file) since it left origin/main",
+    );
 }
 
 #[test]
@@ -25,12 +34,17 @@ fn a_branch_on_top_of_another_counts_only_its_own_commits() {
     sandbox.sh(&format!(
         "{COMMIT}; git -C shop checkout -qb lower; commit shop a; git -C shop checkout -qb upper; commit shop b"
     ));
-    says(&locate(&sandbox, "shop").1, "upper has 1 commit (1 file) since it left lower");
+    says(
+        &locate(&sandbox, "shop").1,
+        "upper has 1 commit (1 file) since it left lower",
+    );
 }
 
 #[test]
 fn the_reflog_tells_of_a_reset_and_the_next_command_keeps_what_it_left() {
-    for flags in ["", "--ref-format=reftable", "--object-format=sha256"].into_iter().filter(|flags| git_supports(flags))
+    for flags in ["", "--ref-format=reftable", "--object-format=sha256"]
+        .into_iter()
+        .filter(|flags| git_supports(flags))
     {
         let sandbox = shop(flags);
         let left = sandbox.sh(&format!("{COMMIT}; git -C origin checkout -qb task; commit origin a; commit origin b; git -C origin rev-parse HEAD; git -C origin reset -q --hard HEAD~2"));
@@ -46,7 +60,10 @@ fn the_reflog_tells_of_a_reset_and_the_next_command_keeps_what_it_left() {
 fn pushed_merged_and_squashed_work_is_not_recovered_twice() {
     for (afterwards, words) in [
         ("true", "pushed origin/task has all of its commits"),
-        ("git merge -q --no-ff task -m Merge", "merged origin/main has all of its commits"),
+        (
+            "git merge -q --no-ff task -m Merge",
+            "merged origin/main has all of its commits",
+        ),
         (
             "git merge -q --squash task; git commit -qm Squashed; echo later > a; git commit -qam Later",
             "merged origin/main has the same files, as",
@@ -66,14 +83,30 @@ fn old_remote_branches_get_a_fetch_and_a_file_from_a_script_is_taken_from_them()
     let sandbox = shop("");
     sandbox.sh("git clone -q origin spare; git -C spare fetch -q; touch -d 2021-01-01 spare/.git/FETCH_HEAD; rm spare/.git/logs/HEAD");
     let mut session = Session::new(&sandbox, "shop");
-    session.bash("git checkout -b task").write("a", "1\n").bash("date +%N > data.json");
-    let data = session.by_hand("git add -A; git commit -qm Mine; git push -q origin task; cat data.json");
+    session
+        .bash("git checkout -b task")
+        .write("a", "1\n")
+        .bash("date +%N > data.json");
+    let data =
+        session.by_hand("git add -A; git commit -qm Mine; git push -q origin task; cat data.json");
     session.lose();
-    let ask =
-        || sandbox.run(&["locate", "shop", "--repo", "spare"]).stdout.split_whitespace().collect::<Vec<_>>().join(" ");
-    says(&ask(), "last fetched Jan 1 00:00; to see later pushes and merges: git -C ~/spare fetch --all");
+    let ask = || {
+        sandbox
+            .run(&["locate", "shop", "--repo", "spare"])
+            .stdout
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    says(
+        &ask(),
+        "last fetched Jan 1 00:00; to see later pushes and merges: git -C ~/spare fetch --all",
+    );
     sandbox.sh("sleep 0.05; git -C spare fetch -q --all");
-    says(&ask(), "origin/task has a and data.json; take data.json from there");
+    says(
+        &ask(),
+        "origin/task has a and data.json; take data.json from there",
+    );
     assert!(!ask().contains("fetch --all"));
     session.replay(&["--repo", "spare", "--out", "out"]);
     assert_eq!(sandbox.read("out/data.json").trim(), data);
@@ -83,18 +116,29 @@ fn old_remote_branches_get_a_fetch_and_a_file_from_a_script_is_taken_from_them()
 fn a_branch_whose_folder_alone_is_gone_is_checked_out_again() {
     let sandbox = shop("");
     sandbox.sh("git -C shop worktree add -q ../task -b task");
-    let head = Session::new(&sandbox, "task").write("a", "1\n").bash("git add a && git commit -m One").lose();
+    let head = Session::new(&sandbox, "task")
+        .write("a", "1\n")
+        .bash("git add a && git commit -m One")
+        .lose();
     let (report, text) = locate(&sandbox, "task");
     says(&text, "Nothing is lost");
     follow(&sandbox, &report);
-    assert_eq!(sandbox.sh("git -C task rev-parse HEAD --abbrev-ref HEAD"), format!("{head}\ntask"));
+    assert_eq!(
+        sandbox.sh("git -C task rev-parse HEAD --abbrev-ref HEAD"),
+        format!("{head}\ntask")
+    );
 }
 
 #[test]
 fn a_path_that_nothing_knows_is_no_crash() {
     let sandbox = Sandbox::new();
     let run = sandbox.run(&["locate", "no/such\x1b[2J"]);
-    assert!(run.code == 1 && run.stdout.contains("ccrecover scan --all") && !run.stdout.contains('\x1b'), "{run:#?}");
+    assert!(
+        run.code == 1
+            && run.stdout.contains("ccrecover scan --all")
+            && !run.stdout.contains('\x1b'),
+        "{run:#?}"
+    );
 }
 
 #[test]
@@ -113,5 +157,8 @@ fn commits_that_were_squashed_into_main_are_not_lost_even_when_pruned() {
         git worktree remove ../task; git branch -qD task; git gc -q --prune=now");
     let (report, text) = locate(&sandbox, "task");
     says(&text, "their commits are gone, but main has the same files");
-    assert_eq!((&report["lost"], &report["next"]), (&false.into(), &"git -C ~/shop log --stat -5 main".into()));
+    assert_eq!(
+        (&report["lost"], &report["next"]),
+        (&false.into(), &"git -C ~/shop log --stat -5 main".into())
+    );
 }

@@ -12,16 +12,25 @@ use crate::harness::{Run, Sandbox};
 /// The report and the text for `path`. Neither may change a file.
 fn locate(sandbox: &Sandbox, path: &str) -> (Value, String) {
     let before = fingerprint(sandbox, ".");
-    let (json, text) = (sandbox.run(&["locate", path, "--json"]), sandbox.run(&["locate", path]));
+    let (json, text) = (
+        sandbox.run(&["locate", path, "--json"]),
+        sandbox.run(&["locate", path]),
+    );
     assert_eq!(fingerprint(sandbox, "."), before);
-    assert!(json.code == 0 && text.code == 0 && json.json()["schema"] == 1, "{json:#?}");
+    assert!(
+        json.code == 0 && text.code == 0 && json.json()["schema"] == 1,
+        "{json:#?}"
+    );
     let too_wide = text.stdout.lines().find(|line| {
         line.chars().count() > 80
             && !line.trim_start().starts_with("ccrecover")
             && !line.trim_start().starts_with("git ")
     });
     assert_eq!(too_wide, None);
-    (json.json(), text.stdout.split_whitespace().collect::<Vec<_>>().join(" "))
+    (
+        json.json(),
+        text.stdout.split_whitespace().collect::<Vec<_>>().join(" "),
+    )
 }
 
 /// Runs the report's next command as a user would, by pasting it into a shell.
@@ -31,7 +40,13 @@ fn follow(sandbox: &Sandbox, report: &Value) -> Run {
         env!("CARGO_BIN_EXE_ccrecover"),
         report["next"].as_str().unwrap()
     );
-    let run = Run::from(sandbox.program("bash").args(["-c", &script]).output().unwrap());
+    let run = Run::from(
+        sandbox
+            .program("bash")
+            .args(["-c", &script])
+            .output()
+            .unwrap(),
+    );
     assert_eq!(run.code, 0, "{script}\n{run:#?}");
     run
 }

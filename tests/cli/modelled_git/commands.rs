@@ -1,6 +1,6 @@
 //! One test for each kind of git command. Most run beside real git, which `Twin` compares them with.
 
-use ccrecover::model::checkout::Revision;
+use ccrecover::model::checkout::CommitRef;
 
 use super::twin::{Twin, path};
 use crate::replay::story::Story;
@@ -16,7 +16,12 @@ fn all_known(commands: &[&str]) -> Twin {
 }
 
 fn lost_files(twin: &Twin) -> Vec<&str> {
-    twin.world.losses.iter().flat_map(|loss| &loss.files).map(|file| file.path.name()).collect()
+    twin.world
+        .losses
+        .iter()
+        .flat_map(|loss| &loss.files)
+        .map(|file| file.path.name())
+        .collect()
 }
 
 #[test]
@@ -46,7 +51,11 @@ fn commits_come_back_under_their_original_ids() {
         "git cherry-pick side",
     ]);
     let replayed = twin.replay(Some("start.git"), &["--commits", "--branch", "rebuilt"]);
-    let log = |place: &str| replayed.sandbox.sh(&format!("git -C {place} --format='%H %s'"));
+    let log = |place: &str| {
+        replayed
+            .sandbox
+            .sh(&format!("git -C {place} --format='%H %s'"))
+    };
     assert_eq!(log("start.git log rebuilt"), log("work log"));
 }
 
@@ -74,8 +83,21 @@ fn work_stays_on_the_branch_and_in_the_stash_where_it_was_left() {
         "echo 2 >> a.txt; git stash; git checkout main; git branch -D topic",
     ]);
     let (world, git) = (&twin.world, &twin.world.git);
-    assert_eq!(&**world.tree_of(git.branches["topic"]).get(&world.setting, &path("t.txt")).bytes().unwrap(), b"1\n");
-    assert!(git.stashes[0].files[0].work.bytes().unwrap().ends_with(b"120\n2\n"));
+    assert_eq!(
+        &**world
+            .tree_of(git.branches["topic"])
+            .get(&world.context, &path("t.txt"))
+            .bytes()
+            .unwrap(),
+        b"1\n"
+    );
+    assert!(
+        git.stashes[0].files[0]
+            .work
+            .bytes()
+            .unwrap()
+            .ends_with(b"120\n2\n")
+    );
 }
 
 #[test]
@@ -88,9 +110,12 @@ fn a_stash_is_merged_into_the_branch_where_it_is_popped() {
 
 #[test]
 fn clean_merges_and_rebases_are_worked_out() {
-    for command in
-        ["git merge --no-edit side", "git rebase side", "git merge --squash side", "git cherry-pick main..side"]
-    {
+    for command in [
+        "git merge --no-edit side",
+        "git rebase side",
+        "git merge --squash side",
+        "git cherry-pick main..side",
+    ] {
         all_known(&["sed -i 2d src/b.txt; git commit -am Mine", command]);
     }
 }
@@ -100,8 +125,12 @@ fn a_conflict_doubts_only_its_file_until_it_is_aborted() {
     for command in ["merge", "rebase", "cherry-pick"] {
         let mut twin = all_known(&["sed -i s/218/mine/ src/b.txt; git commit -am Mine"]);
         twin.run(&format!("git {command} side"));
-        assert!(!twin.is_sure_of("src/b.txt") && twin.is_sure_of("a.txt"), "{command}");
-        twin.run(&format!("git {command} --abort")).assert_all_known();
+        assert!(
+            !twin.is_sure_of("src/b.txt") && twin.is_sure_of("a.txt"),
+            "{command}"
+        );
+        twin.run(&format!("git {command} --abort"))
+            .assert_all_known();
     }
 }
 
@@ -110,13 +139,18 @@ fn a_merge_that_the_repository_has_is_taken_from_it() {
     let mut twin = all_known(&["sed -i s/218/mine/ src/b.txt; git commit -am Mine"]);
     twin.run("git merge -X theirs --no-edit side");
     assert!(!twin.is_sure_of("src/b.txt"));
-    assert!(twin.replay(Some("work"), &[]).exact("src/b.txt").contains("side"));
+    assert!(
+        twin.replay(Some("work"), &[])
+            .exact("src/b.txt")
+            .contains("side")
+    );
 }
 
 #[test]
 fn an_unknown_merge_doubts_only_the_files_that_it_lists() {
     let mut twin = Twin::new(false);
-    twin.run("sed -i 2d a.txt src/b.txt; git add a.txt src; git commit -m Mine").run("git merge --no-edit side");
+    twin.run("sed -i 2d a.txt src/b.txt; git add a.txt src; git commit -m Mine")
+        .run("git merge --no-edit side");
     assert!(twin.is_sure_of("a.txt") && !twin.is_sure_of("src/b.txt"));
 }
 
@@ -132,11 +166,17 @@ fn without_a_repository_work_survives_a_stash_and_a_visit_to_another_branch() {
 
 #[test]
 fn our_own_diff_applies_as_gits_did_but_is_not_vouched_for() {
-    let mut twin = all_known(&["sed -i '2d;19d' a.txt; chmod +x src/b.txt; git rm -q src/deep/c.txt"]);
-    twin.run("git diff HEAD > ../all.patch; git reset -q --hard").run("git apply ../all.patch").assert_all_known();
+    let mut twin =
+        all_known(&["sed -i '2d;19d' a.txt; chmod +x src/b.txt; git rm -q src/deep/c.txt"]);
+    twin.run("git diff HEAD > ../all.patch; git reset -q --hard")
+        .run("git apply ../all.patch")
+        .assert_all_known();
     twin.run("git diff > saved.patch");
     let saved = twin.world.get(&path("saved.patch"));
-    assert_eq!(&**saved.bytes().unwrap(), twin.sandbox.read("work/saved.patch").as_bytes());
+    assert_eq!(
+        &**saved.bytes().unwrap(),
+        twin.sandbox.read("work/saved.patch").as_bytes()
+    );
     assert!(saved.doubt.is_some());
 }
 
@@ -157,52 +197,81 @@ fn commands_in_another_repository_leave_ours_alone() {
         "cd ../other && git reset --hard && git checkout -b x && git commit --allow-empty -m Theirs",
         "git clone -q . ../clone && git -C ../clone clean -fd",
     ]);
-    assert!(matches!(twin.world.git.head, Revision::Real(_)) && twin.world.git.branch.as_deref() == Some("main"));
+    assert!(
+        matches!(twin.world.git.head, CommitRef::Real(_))
+            && twin.world.git.branch.as_deref() == Some("main")
+    );
 }
 
 #[test]
 fn removing_the_projects_own_worktree_is_never_applied() {
-    let replayed =
-        Story::new().write("a.txt", "kept\n").bash("cd ../main && git worktree remove --force ../shop").replay(&[]);
+    let replayed = Story::new()
+        .write("a.txt", "kept\n")
+        .bash("cd ../main && git worktree remove --force ../shop")
+        .replay(&[]);
     assert_eq!(replayed.exact("a.txt"), "kept\n");
 }
 
 #[test]
 fn a_commits_summary_names_files_that_no_call_shows() {
     let summary = "[main 1a2b3c4] All\n 2 files changed, 2 insertions(+)\n create mode 100755 run.sh\n create mode 100644 \"caf\\303\\251.png\"";
-    let replayed =
-        Story::new().write("run.sh", "true\n").ran("git add -A && git commit -m All", 0, summary).replay(&[]);
-    assert_eq!((replayed.status("run.sh"), replayed.status("café.png")), ("exact", "missing"));
+    let replayed = Story::new()
+        .write("run.sh", "true\n")
+        .ran("git add -A && git commit -m All", 0, summary)
+        .replay(&[]);
+    assert_eq!(
+        (replayed.status("run.sh"), replayed.status("café.png")),
+        ("exact", "missing")
+    );
 }
 
 #[test]
 fn a_hook_that_formats_doubts_only_what_was_staged() {
-    let output =
-        "[STARTED] Applying modifications from tasks...\n[main 1a2b3c4] A\n 1 file changed\n create mode 100644 a.js";
+    let output = "[STARTED] Applying modifications from tasks...\n[main 1a2b3c4] A\n 1 file changed\n create mode 100644 a.js";
     let mut story = Story::new();
-    let replayed =
-        story.write("a.js", "a\n").write("b.js", "b\n").ran("git add a.js && git commit -m A", 0, output).replay(&[]);
-    assert_eq!((replayed.status("a.js"), replayed.status("b.js")), ("uncertain", "exact"));
+    let replayed = story
+        .write("a.js", "a\n")
+        .write("b.js", "b\n")
+        .ran("git add a.js && git commit -m A", 0, output)
+        .replay(&[]);
+    assert_eq!(
+        (replayed.status("a.js"), replayed.status("b.js")),
+        ("uncertain", "exact")
+    );
 }
 
 #[test]
 fn an_add_that_may_not_have_run_is_not_trusted_by_a_later_restore() {
     let mut twin = all_known(&["echo 1 >> a.txt"]);
-    twin.run("uname | grep -q Plan9 && git add a.txt; true").run("echo 2 >> a.txt; git restore a.txt");
+    twin.run("uname | grep -q Plan9 && git add a.txt; true")
+        .run("echo 2 >> a.txt; git restore a.txt");
     assert!(!twin.is_sure_of("a.txt"));
 }
 
 #[test]
 fn git_status_clears_the_files_that_a_formatter_left_alone() {
     let mut story = Story::new();
-    story.write("a.go", "a\n").write("b.go", "b\n").bash("git add -A && git commit -qm Both").bash("gofmt -w .");
+    story
+        .write("a.go", "a\n")
+        .write("b.go", "b\n")
+        .bash("git add -A && git commit -qm Both")
+        .bash("gofmt -w .");
     let (mut later, mut cut) = (story.clone(), story.clone());
     let statuses = |story: &mut Story, command: &str| {
         let replayed = story.ran(command, 0, " M b.go").replay(&[]);
         [replayed.status("a.go"), replayed.status("b.go")].join(" ")
     };
-    assert_eq!(statuses(&mut story, "git status --short"), "exact uncertain");
-    assert_eq!(statuses(&mut cut, "git status --short | tail -1"), "uncertain uncertain");
+    assert_eq!(
+        statuses(&mut story, "git status --short"),
+        "exact uncertain"
+    );
+    assert_eq!(
+        statuses(&mut cut, "git status --short | tail -1"),
+        "uncertain uncertain"
+    );
     later.time += chrono::TimeDelta::hours(1);
-    assert_eq!(statuses(&mut later, "git status --short"), "uncertain uncertain");
+    assert_eq!(
+        statuses(&mut later, "git status --short"),
+        "uncertain uncertain"
+    );
 }

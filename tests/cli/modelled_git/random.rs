@@ -2,9 +2,26 @@
 
 use super::twin::{Tally, Twin};
 
-const FILES: &[&str] =
-    &["a.txt", "a.txt", "src/b.txt", "src/b.txt", "src/deep/c.txt", "new.txt", "src/new.txt", "x.log"];
-const PLACES: &[&str] = &[".", "src", "src/deep", "'*.txt'", "a.txt", "src/b.txt", "new.txt", "a.txt src/new.txt"];
+const FILES: &[&str] = &[
+    "a.txt",
+    "a.txt",
+    "src/b.txt",
+    "src/b.txt",
+    "src/deep/c.txt",
+    "new.txt",
+    "src/new.txt",
+    "x.log",
+];
+const PLACES: &[&str] = &[
+    ".",
+    "src",
+    "src/deep",
+    "'*.txt'",
+    "a.txt",
+    "src/b.txt",
+    "new.txt",
+    "a.txt src/new.txt",
+];
 const BRANCHES: &[&str] = &["main", "main", "side", "topic"];
 /// What hides a command's complaints, or some of them.
 const ENDINGS: &[&str] = &["", "", "", "", "", "", " 2>/dev/null", " 2>&1 | tail -3"];
@@ -77,7 +94,10 @@ struct Dice(u64);
 
 impl Dice {
     fn below(&mut self, limit: usize) -> usize {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        self.0 = self
+            .0
+            .wrapping_mul(6_364_136_223_846_793_005)
+            .wrapping_add(1_442_695_040_888_963_407);
         (self.0 >> 33) as usize % limit
     }
 
@@ -109,7 +129,11 @@ impl Dice {
 
     fn call(&mut self) -> String {
         let first = self.command();
-        if self.below(4) == 0 { format!("{first}{}{}", self.pick(&[" && ", "; "]), self.command()) } else { first }
+        if self.below(4) == 0 {
+            format!("{first}{}{}", self.pick(&[" && ", "; "]), self.command())
+        } else {
+            first
+        }
     }
 }
 
@@ -119,7 +143,14 @@ fn play(seed: u64, has_repository: bool) -> Tally {
         twin.run(&dice.call());
     }
     let tally = twin.tally;
-    twin.replay(has_repository.then_some(if seed.is_multiple_of(2) { "start.git" } else { "work" }), &[]);
+    twin.replay(
+        has_repository.then_some(if seed.is_multiple_of(2) {
+            "start.git"
+        } else {
+            "work"
+        }),
+        &[],
+    );
     tally
 }
 
@@ -130,11 +161,19 @@ fn vouched_share(has_repository: bool) -> f64 {
     let (mut total, mut failed) = (Tally::default(), Vec::new());
     for seed in first.parse().unwrap()..end.parse().unwrap() {
         match std::panic::catch_unwind(|| play(seed, has_repository)) {
-            Ok(tally) => total = Tally { files: total.files + tally.files, vouched: total.vouched + tally.vouched },
+            Ok(tally) => {
+                total = Tally {
+                    files: total.files + tally.files,
+                    vouched: total.vouched + tally.vouched,
+                }
+            }
             Err(_) => failed.push(seed),
         }
     }
-    println!("repository: {has_repository}; vouched for {} of {} files", total.vouched, total.files);
+    println!(
+        "repository: {has_repository}; vouched for {} of {} files",
+        total.vouched, total.files
+    );
     assert!(failed.is_empty(), "these seeds failed: {failed:?}");
     total.vouched as f64 / total.files as f64
 }
@@ -151,7 +190,14 @@ fn seeds_that_once_failed_agree_with_git() {
         assert!(play(seed, true).vouched > 0);
     }
     // Files that a forced move or an unknown commit may have taken away or brought back.
-    for (seed, has_repository) in [(150, true), (458, true), (344, false), (398, false), (408, false), (450, false)] {
+    for (seed, has_repository) in [
+        (150, true),
+        (458, true),
+        (344, false),
+        (398, false),
+        (408, false),
+        (450, false),
+    ] {
         assert!(play(seed, has_repository).vouched > 0);
     }
 }

@@ -5,13 +5,13 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 
-use ccrecover::evidence::{Command, Ending, Stamp};
+use ccrecover::base::paths::{AbsPath, Platform, Project};
+use ccrecover::facts::{CallContext, Command, Ending};
 use ccrecover::git::object::Id;
 use ccrecover::git::repository::Repository;
-use ccrecover::model::checkout::Revision;
+use ccrecover::model::checkout::CommitRef;
 use ccrecover::model::entry::{Body, Entry, Mode};
-use ccrecover::model::world::{Setting, World};
-use ccrecover::paths::{AbsPath, Platform, Project};
+use ccrecover::model::world::{ReplayContext, World};
 
 use crate::harness::{Run, Sandbox};
 use crate::replay::story::{PROJECT, Replayed, Story};
@@ -46,14 +46,23 @@ impl Twin {
     /// With `has_repository`, the model has the repository as it was at the start. Otherwise it has only read the files.
     pub fn new(has_repository: bool) -> Self {
         let (sandbox, mut story) = (Sandbox::new(), Story::new());
-        sandbox.sh(&format!("export GIT_AUTHOR_DATE=2020-01-01T00:00Z GIT_COMMITTER_DATE=2020-01-01T00:00Z\n{START}"));
-        let repository =
-            has_repository.then(|| Arc::new(Repository::open(&sandbox.path("start.git"), &[""; 0]).unwrap()));
-        let setting = Setting::new(Project::new(PROJECT), AbsPath::new(PROJECT), Platform::Linux, repository);
-        let mut world = World::new(Arc::new(setting), stamp(&story));
+        sandbox.sh(&format!(
+            "export GIT_AUTHOR_DATE=2020-01-01T00:00Z GIT_COMMITTER_DATE=2020-01-01T00:00Z\n{START}"
+        ));
+        let repository = has_repository
+            .then(|| Arc::new(Repository::open(&sandbox.path("start.git"), &[""; 0]).unwrap()));
+        let context = ReplayContext::new(
+            Project::new(PROJECT),
+            AbsPath::new(PROJECT),
+            Platform::Linux,
+            repository,
+        );
+        let mut world = World::new(Arc::new(context), call_context(&story));
         world.git.branch = Some("main".into());
         if has_repository {
-            world.start_at(Revision::Real(Id::parse(&sandbox.sh("git -C work rev-parse HEAD")).unwrap()));
+            world.start_at(CommitRef::Real(
+                Id::parse(&sandbox.sh("git -C work rev-parse HEAD")).unwrap(),
+            ));
         } else {
             for (name, (bytes, _)) in on_disk(&sandbox) {
                 story.read(&name, str::from_utf8(&bytes).unwrap());
@@ -62,7 +71,14 @@ impl Twin {
                 world.set(&path(&name), entry);
             }
         }
-        Self { sandbox, world, tally: Tally::default(), story, has_repository, log: String::new() }
+        Self {
+            sandbox,
+            world,
+            tally: Tally::default(),
+            story,
+            has_repository,
+            log: String::new(),
+        }
     }
 
     /// Runs a command on both sides. Whatever the model is sure of must then be as it really is.
@@ -70,14 +86,29 @@ impl Twin {
     pub fn run(&mut self, text: &str) -> &mut Self {
         let mut bash = self.sandbox.program("bash");
         let date = format!("{} +0000", self.story.time.timestamp() + 1);
-        bash.envs([("GIT_AUTHOR_DATE", &*date), ("GIT_COMMITTER_DATE", &date), ("GIT_EDITOR", "true")]);
-        let run = Run::from(bash.current_dir(self.sandbox.path("work")).args(["-c", text]).output().unwrap());
-        let output = format!("{}{}", run.stdout, run.stderr).trim_end().to_owned();
+        bash.envs([
+            ("GIT_AUTHOR_DATE", &*date),
+            ("GIT_COMMITTER_DATE", &date),
+            ("GIT_EDITOR", "true"),
+        ]);
+        let run = Run::from(
+            bash.current_dir(self.sandbox.path("work"))
+                .args(["-c", text])
+                .output()
+                .unwrap(),
+        );
+        let output = format!("{}{}", run.stdout, run.stderr)
+            .trim_end()
+            .to_owned();
         self.log += &format!("$ {text}\n{output}\n[{}]\n", run.code);
         self.story.ran(text, run.code, &output);
-        self.world.now = stamp(&self.story);
+        self.world.now = call_context(&self.story);
         self.world.losses.clear();
-        let ending = if run.code == 0 { Ending::Succeeded } else { Ending::Failed };
+        let ending = if run.code == 0 {
+            Ending::Succeeded
+        } else {
+            Ending::Failed
+        };
         let record = Command {
             text: text.into(),
             may_differ: false,
@@ -97,18 +128,27 @@ impl Twin {
         let real = git2::Repository::open(self.sandbox.path("work")).unwrap();
         let world = self.world.clone();
         let disk = on_disk(&self.sandbox);
-        self.check("the disk", &disk, world.work.changes.keys(), |path| world.get(path));
+        self.check("the disk", &disk, world.work.changes.keys(), |path| {
+            world.get(path)
+        });
         // In the middle of a rebase the model's HEAD already stands at the last step.
         if world.git.interrupted.is_none()
             && real.state() == git2::RepositoryState::Clean
             && !real.index().unwrap().has_conflicts()
         {
             let mut head = git2::Index::new().unwrap();
-            head.read_tree(&real.head().unwrap().peel_to_tree().unwrap()).unwrap();
-            for (name, index, tree) in
-                [("the index", real.index().unwrap(), world.git.index.clone()), ("HEAD", head, world.head_tree())]
-            {
-                self.check(name, &in_index(&real, &index), tree.changes.keys(), |path| tree.get(&world.setting, path));
+            head.read_tree(&real.head().unwrap().peel_to_tree().unwrap())
+                .unwrap();
+            for (name, index, tree) in [
+                ("the index", real.index().unwrap(), world.git.index.clone()),
+                ("HEAD", head, world.head_tree()),
+            ] {
+                self.check(
+                    name,
+                    &in_index(&real, &index),
+                    tree.changes.keys(),
+                    |path| tree.get(&world.context, path),
+                );
             }
         }
     }
@@ -121,16 +161,18 @@ impl Twin {
         known: impl Iterator<Item = &'p AbsPath>,
         modelled: impl Fn(&AbsPath) -> Entry,
     ) {
-        let known = known.filter_map(|path| self.world.setting.in_checkout(path)).map(str::to_owned);
+        let known = known
+            .filter_map(|path| self.world.context.in_checkout(path))
+            .map(str::to_owned);
         for name in real.keys().cloned().chain(known).collect::<BTreeSet<_>>() {
             let (entry, real) = (modelled(&path(&name)), real.get(&name));
             let is_right = match &entry.body {
                 _ if entry.doubt.is_some() => true,
-                Body::Bytes(bytes) => {
-                    real.is_some_and(|(real, mode)| **bytes == **real && (entry.assumed.mode || entry.mode == *mode))
-                }
+                Body::Bytes(bytes) => real.is_some_and(|(real, mode)| {
+                    **bytes == **real && (entry.assumed.mode || entry.mode == *mode)
+                }),
                 Body::Absent => real.is_none(),
-                Body::Unknown | Body::Unlisted | Body::Unseen => true,
+                Body::ExistsUnread | Body::NotInGit | Body::NoInformation => true,
             };
             let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).replace('\n', " ");
             assert!(
@@ -153,14 +195,27 @@ impl Twin {
     pub fn assert_all_known(&mut self) -> &mut Self {
         for name in on_disk(&self.sandbox).keys() {
             let entry = self.world.get(&path(name));
-            assert!(entry.sure_bytes().is_some(), "{}\n{name}: {:?}", self.log, entry.doubt);
+            assert!(
+                entry.sure_bytes().is_some(),
+                "{}\n{name}: {:?}",
+                self.log,
+                entry.doubt
+            );
         }
-        for (list, tree) in
-            [("ls-files", &self.world.git.index), ("ls-tree -r --name-only HEAD", &self.world.head_tree())]
-        {
-            for name in self.sandbox.sh(&format!("git -C work {list}")).lines().filter(|_| self.has_repository) {
+        for (list, tree) in [
+            ("ls-files", &self.world.git.index),
+            ("ls-tree -r --name-only HEAD", &self.world.head_tree()),
+        ] {
+            for name in self
+                .sandbox
+                .sh(&format!("git -C work {list}"))
+                .lines()
+                .filter(|_| self.has_repository)
+            {
                 assert!(
-                    tree.get(&self.world.setting, &path(name)).sure_bytes().is_some(),
+                    tree.get(&self.world.context, &path(name))
+                        .sure_bytes()
+                        .is_some(),
                     "{}\n{list}: {name}",
                     self.log
                 );
@@ -177,8 +232,11 @@ impl Twin {
     #[track_caller]
     pub fn replay(self, repository: Option<&str>, flags: &[&str]) -> Replayed {
         let disk = on_disk(&self.sandbox);
-        let flags: Vec<&str> =
-            repository.into_iter().flat_map(|name| ["--repo", name]).chain(flags.iter().copied()).collect();
+        let flags: Vec<&str> = repository
+            .into_iter()
+            .flat_map(|name| ["--repo", name])
+            .chain(flags.iter().copied())
+            .collect();
         let replayed = self.story.replay_in(self.sandbox, &flags);
         for file in replayed.report["files"].as_array().unwrap() {
             let name = file["path"].as_str().unwrap();
@@ -198,8 +256,8 @@ pub fn path(name: &str) -> AbsPath {
     AbsPath::new(PROJECT).join(name)
 }
 
-fn stamp(story: &Story) -> Arc<Stamp> {
-    Arc::new(Stamp {
+fn call_context(story: &Story) -> Arc<CallContext> {
+    Arc::new(CallContext {
         call: story.records.len().to_string(),
         tool: "Bash".into(),
         session: story.session.as_str().into(),
@@ -217,22 +275,47 @@ fn stamp(story: &Story) -> Arc<Stamp> {
 
 fn on_disk(sandbox: &Sandbox) -> Files {
     let root = sandbox.path("work");
-    let entries = walkdir::WalkDir::new(&root).into_iter().filter_entry(|entry| entry.file_name() != ".git");
+    let entries = walkdir::WalkDir::new(&root)
+        .into_iter()
+        .filter_entry(|entry| entry.file_name() != ".git");
     let file = |entry: walkdir::DirEntry| {
-        let name = entry.path().strip_prefix(&root).unwrap().to_str().unwrap().to_owned();
-        let mode = Mode::executable_if(fs::symlink_metadata(entry.path()).unwrap().permissions().mode() & 0o100 != 0);
+        let name = entry
+            .path()
+            .strip_prefix(&root)
+            .unwrap()
+            .to_str()
+            .unwrap()
+            .to_owned();
+        let mode = Mode::executable_if(
+            fs::symlink_metadata(entry.path())
+                .unwrap()
+                .permissions()
+                .mode()
+                & 0o100
+                != 0,
+        );
         match fs::read_link(entry.path()) {
-            Ok(target) => (name, (target.into_os_string().into_encoded_bytes(), Mode::Link)),
+            Ok(target) => (
+                name,
+                (target.into_os_string().into_encoded_bytes(), Mode::Link),
+            ),
             Err(_) => (name, (fs::read(entry.path()).unwrap(), mode)),
         }
     };
-    entries.map(Result::unwrap).filter(|entry| !entry.file_type().is_dir()).map(file).collect()
+    entries
+        .map(Result::unwrap)
+        .filter(|entry| !entry.file_type().is_dir())
+        .map(file)
+        .collect()
 }
 
 fn in_index(repository: &git2::Repository, index: &git2::Index) -> Files {
     let file = |entry: git2::IndexEntry| {
         let bytes = repository.find_blob(entry.id).unwrap().content().to_vec();
-        (String::from_utf8(entry.path).unwrap(), (bytes, Mode::from_git(entry.mode)))
+        (
+            String::from_utf8(entry.path).unwrap(),
+            (bytes, Mode::from_git(entry.mode)),
+        )
     };
     index.iter().map(file).collect()
 }

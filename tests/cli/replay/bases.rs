@@ -16,16 +16,28 @@ fn repository(script: &str) -> Sandbox {
 }
 
 fn edit_on(branch: &str, sandbox: Sandbox) -> Replayed {
-    let mut story = Story { branch: branch.into(), ..Story::new() };
-    story.read_lines("a", TEXT, 1, 1).edit("a", "one", "1").replay_in(sandbox, &["--repo", "repo"])
+    let mut story = Story {
+        branch: branch.into(),
+        ..Story::new()
+    };
+    story
+        .read_lines("a", TEXT, 1, 1)
+        .edit("a", "one", "1")
+        .replay_in(sandbox, &["--repo", "repo"])
 }
 
 #[test]
 fn the_base_is_the_commit_of_that_time_and_not_todays() {
-    let replayed = edit_on("gone", repository("commit 02-25; sed -i s/three/3/ a; commit 03-09"));
+    let replayed = edit_on(
+        "gone",
+        repository("commit 02-25; sed -i s/three/3/ a; commit 03-09"),
+    );
     assert_eq!(replayed.exact("a"), "1\ntwo\nthree\n");
     assert_eq!(
-        (replayed.report["base"]["guessed"].as_bool(), replayed.file("a")["git"].as_str()),
+        (
+            replayed.report["base"]["guessed"].as_bool(),
+            replayed.file("a")["git"].as_str()
+        ),
         (Some(true), Some("other-version"))
     );
 }
@@ -35,22 +47,40 @@ fn a_guessed_base_is_doubted_when_another_recent_version_fits_as_well() {
     let script = "commit 02-25; sed -i s/three/3/ a; commit 02-27";
     assert_eq!(edit_on("gone", repository(script)).status("a"), "uncertain");
     // The reflog of a branch that survives leaves no guess.
-    assert_eq!(edit_on("main", repository(script)).exact("a"), "1\ntwo\n3\n");
+    assert_eq!(
+        edit_on("main", repository(script)).exact("a"),
+        "1\ntwo\n3\n"
+    );
 }
 
 #[test]
 fn an_unreachable_commit_is_a_base_when_no_branch_fits() {
     let script = "echo other > a; commit 02-25; git checkout -qb gone; printf 'one\\ntwo\\nthree\\n' > a; commit 02-27
                   git checkout -q main; git branch -D gone; git reflog expire --expire=all --all";
-    assert_eq!(edit_on("gone", repository(script)).exact("a"), "1\ntwo\nthree\n");
+    assert_eq!(
+        edit_on("gone", repository(script)).exact("a"),
+        "1\ntwo\nthree\n"
+    );
 }
 
 #[test]
 fn a_later_commit_on_the_same_branch_doubts_the_older_version() {
-    let replayed = edit_on("main", repository("commit 02-25; echo newer > a; commit 03-09"));
-    assert_eq!((replayed.status("a"), replayed.text("a").as_str()), ("uncertain", "1\ntwo\nthree\n"));
-    let replayed = edit_on("main", repository("commit 02-25; sed -i s/one/1/ a; commit 03-09"));
-    assert_eq!((replayed.status("a"), replayed.file("a")["git"].as_str()), ("exact", Some("same")));
+    let replayed = edit_on(
+        "main",
+        repository("commit 02-25; echo newer > a; commit 03-09"),
+    );
+    assert_eq!(
+        (replayed.status("a"), replayed.text("a").as_str()),
+        ("uncertain", "1\ntwo\nthree\n")
+    );
+    let replayed = edit_on(
+        "main",
+        repository("commit 02-25; sed -i s/one/1/ a; commit 03-09"),
+    );
+    assert_eq!(
+        (replayed.status("a"), replayed.file("a")["git"].as_str()),
+        ("exact", Some("same"))
+    );
 }
 
 #[test]
@@ -58,8 +88,17 @@ fn a_pull_between_two_sessions_moves_the_base() {
     let sandbox = repository("commit 02-25; sed -i s/three/3/ a; commit 03-02");
     let mut first = Story::new();
     first.write("b", "b\n").save(&sandbox);
-    let mut second = Story { time: "2020-03-03T10:00:00Z".parse().unwrap(), ..first.next("second") };
-    assert_eq!(second.edit("a", "one", "1").replay_in(sandbox, &["--repo", "repo"]).exact("a"), "1\ntwo\n3\n");
+    let mut second = Story {
+        time: "2020-03-03T10:00:00Z".parse().unwrap(),
+        ..first.next("second")
+    };
+    assert_eq!(
+        second
+            .edit("a", "one", "1")
+            .replay_in(sandbox, &["--repo", "repo"])
+            .exact("a"),
+        "1\ntwo\n3\n"
+    );
 }
 
 #[test]
@@ -70,7 +109,10 @@ fn git_gives_the_raw_bytes_behind_the_clients_text_and_full_adds_the_rest() {
         .edit("crlf", "x\n", "z\n")
         .replay_in(sandbox, &["--repo", "repo", "--full"]);
     assert_eq!(
-        (replayed.exact("crlf").as_str(), replayed.file("crlf")["mode"].as_str()),
+        (
+            replayed.exact("crlf").as_str(),
+            replayed.file("crlf")["mode"].as_str()
+        ),
         ("z\r\ny\r\n", Some("executable"))
     );
     assert_eq!(replayed.exact("a"), TEXT);
@@ -80,7 +122,13 @@ fn git_gives_the_raw_bytes_behind_the_clients_text_and_full_adds_the_rest() {
 fn the_repository_of_a_deleted_worktree_is_found_unaided() {
     let sandbox = repository("commit 02-25; git worktree add -q ../shop -b work; rm -r ../shop");
     let mut story = Story::at(sandbox.path("shop").to_str().unwrap());
-    assert_eq!(story.edit("a", "one", "1").replay_in(sandbox, &[]).exact("a"), "1\ntwo\nthree\n");
+    assert_eq!(
+        story
+            .edit("a", "one", "1")
+            .replay_in(sandbox, &[])
+            .exact("a"),
+        "1\ntwo\nthree\n"
+    );
 }
 
 #[test]
@@ -91,7 +139,13 @@ fn a_project_may_be_a_folder_inside_its_repository() {
 
 #[test]
 fn a_file_that_only_a_script_wrote_is_taken_from_a_later_commit() {
-    let sandbox = repository("commit 02-25; git checkout -qb pushed; echo Sunday > made; commit 03-02");
-    let replayed = Story::new().bash("date > made").replay_in(sandbox, &["--repo", "repo"]);
-    assert_eq!((replayed.status("made"), replayed.text("made").as_str()), ("uncertain", "Sunday\n"));
+    let sandbox =
+        repository("commit 02-25; git checkout -qb pushed; echo Sunday > made; commit 03-02");
+    let replayed = Story::new()
+        .bash("date > made")
+        .replay_in(sandbox, &["--repo", "repo"]);
+    assert_eq!(
+        (replayed.status("made"), replayed.text("made").as_str()),
+        ("uncertain", "Sunday\n")
+    );
 }

@@ -13,7 +13,16 @@ type Files = BTreeMap<String, String>;
 type Step = (u8, u8, usize, usize, String);
 
 fn steps() -> impl Strategy<Value = Vec<Step>> {
-    prop::collection::vec((0..5_u8, 0..3_u8, 0..200_usize, 1..12_usize, "([a-d \t$&\\\\\"'é😀]|\n){0,24}"), 1..25)
+    prop::collection::vec(
+        (
+            0..5_u8,
+            0..3_u8,
+            0..200_usize,
+            1..12_usize,
+            "([a-d \t$&\\\\\"'é😀]|\n){0,24}",
+        ),
+        1..25,
+    )
 }
 
 /// The transcript, and the files as they stood after each of its records.
@@ -24,12 +33,17 @@ fn play(steps: &[Step]) -> (Story, Vec<Files>) {
     for (kind, file, at, length, new) in steps {
         let (name, before) = (format!("f{file}"), files.clone());
         let text = files.entry(name.clone()).or_default();
-        let old: String = text.chars().skip(at % (text.chars().count() + 1)).take(*length).collect();
+        let old: String = text
+            .chars()
+            .skip(at % (text.chars().count() + 1))
+            .take(*length)
+            .collect();
         match kind {
             1..=3 if !old.is_empty() && text.matches(&old).count() == 1 => {
                 story.edit(&name, &old, new);
                 let with_newline = format!("{old}\n");
-                let takes_newline = new.is_empty() && !old.ends_with('\n') && text.contains(&with_newline);
+                let takes_newline =
+                    new.is_empty() && !old.ends_with('\n') && text.contains(&with_newline);
                 *text = text.replacen(if takes_newline { &with_newline } else { &old }, new, 1);
             }
             4 if !text.is_empty() => drop(story.read(&name, text)),
@@ -51,9 +65,15 @@ fn replay_bytes(story: &Story, bytes: &[u8]) -> Replayed {
 
 /// The exact files whose bytes are not the true ones.
 fn false_claims(replayed: &Replayed, truth: &Files) -> Vec<String> {
-    let listed = replayed.report["files"].as_array().into_iter().flatten().filter(|file| file["status"] == "exact");
+    let listed = replayed.report["files"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter(|file| file["status"] == "exact");
     let names = listed.map(|file| file["path"].as_str().unwrap().to_owned());
-    names.filter(|name| truth.get(name) != Some(&replayed.text(name))).collect()
+    names
+        .filter(|name| truth.get(name) != Some(&replayed.text(name)))
+        .collect()
 }
 
 proptest! {

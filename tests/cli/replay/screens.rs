@@ -11,8 +11,15 @@ fn screen(sandbox: &Sandbox, arguments: &[&str]) -> String {
 
 fn eventful() -> Sandbox {
     let (mut story, sandbox) = (Story::new(), Sandbox::new());
-    story.read("src/cart.js", "let a;\n").edit("src/cart.js", "a", "b").write("web/app.js", "1\n").write("a.json", "{");
-    story.bash("prettier --write web").read_lines("topics.txt", "a\nb\nc\n", 1, 1).edit("topics.txt", "a", "A");
+    story
+        .read("src/cart.js", "let a;\n")
+        .edit("src/cart.js", "a", "b")
+        .write("web/app.js", "1\n")
+        .write("a.json", "{");
+    story
+        .bash("prettier --write web")
+        .read_lines("topics.txt", "a\nb\nc\n", 1, 1)
+        .edit("topics.txt", "a", "A");
     story
         .bash("node extract.mjs > voice.txt")
         .write("tmp/\x1b[2Jx", "x\n")
@@ -27,7 +34,10 @@ fn a_replay_with_every_status_and_its_check() {
     let sandbox = eventful();
     assert_snapshot!(screen(&sandbox, &["replay", PROJECT]));
     sandbox.write("shop-recovered/web/app.js", "2\n");
-    assert_snapshot!(screen(&sandbox, &["verify", "shop-recovered", "--run", "exit 3"]));
+    assert_snapshot!(screen(
+        &sandbox,
+        &["verify", "shop-recovered", "--run", "exit 3"]
+    ));
 }
 
 #[test]
@@ -43,15 +53,27 @@ fn mistakes_get_the_next_step() {
         &["history", "topics.txt", "--project", PROJECT, "--show", "1"],
         &["verify", "claude"],
     ];
-    assert_snapshot!(mistakes.map(|arguments| screen(&sandbox, arguments)).join("\n"));
+    assert_snapshot!(
+        mistakes
+            .map(|arguments| screen(&sandbox, arguments))
+            .join("\n")
+    );
 }
 
 #[test]
 fn history_has_the_users_own_version_and_deleted_ones() {
     let (mut story, sandbox) = (Story::new(), Sandbox::new());
-    story.read("src/cart.js", "mine\n").edit("src/cart.js", "mine", "theirs").bash("echo more >> src/cart.js");
+    story
+        .read("src/cart.js", "mine\n")
+        .edit("src/cart.js", "mine", "theirs")
+        .bash("echo more >> src/cart.js");
     story.bash("rm src/cart.js").save(&sandbox);
-    let history = |flags: &[&str]| screen(&sandbox, &[&["history", "cart.js", "--project", PROJECT], flags].concat());
+    let history = |flags: &[&str]| {
+        screen(
+            &sandbox,
+            &[&["history", "cart.js", "--project", PROJECT], flags].concat(),
+        )
+    };
     assert_snapshot!(history(&[]));
     assert_eq!(history(&["--show", "1"]), "mine\n[exit 0]");
     assert_eq!(history(&["--show", "3"]), "theirs\nmore\n[exit 0]");
@@ -64,13 +86,33 @@ fn history_has_the_users_own_version_and_deleted_ones() {
 #[test]
 fn verify_checks_syntax_without_running_the_code() {
     let mut story = Story::new();
-    story.write("good.py", "open('ran', 'w')\n").write("good.sh", "touch ran\n").write("good.toml", "a = 1\n");
-    story.write("good.js", "import fs from 'fs'; fs.writeFileSync('ran', '')\n").write("old.js", "with (a) {}\n");
-    story.write("bad.py", "def\n").write("bad.sh", "if\n").write("bad.toml", "a\n").write("bad.js", "let let\n");
+    story
+        .write("good.py", "open('ran', 'w')\n")
+        .write("good.sh", "touch ran\n")
+        .write("good.toml", "a = 1\n");
+    story
+        .write(
+            "good.js",
+            "import fs from 'fs'; fs.writeFileSync('ran', '')\n",
+        )
+        .write("old.js", "with (a) {}\n");
+    story
+        .write("bad.py", "def\n")
+        .write("bad.sh", "if\n")
+        .write("bad.toml", "a\n")
+        .write("bad.js", "let let\n");
     let sandbox = story.replay(&[]).sandbox;
-    for file in sandbox.run(&["verify", "out", "--json"]).json()["files"].as_array().unwrap() {
-        let expected = if file["path"].as_str().unwrap().starts_with("bad") { "invalid" } else { "valid" };
-        let lacks_node = file["syntax"]["checker"] == "node" && file["syntax"]["result"] == "not-installed";
+    for file in sandbox.run(&["verify", "out", "--json"]).json()["files"]
+        .as_array()
+        .unwrap()
+    {
+        let expected = if file["path"].as_str().unwrap().starts_with("bad") {
+            "invalid"
+        } else {
+            "valid"
+        };
+        let lacks_node =
+            file["syntax"]["checker"] == "node" && file["syntax"]["result"] == "not-installed";
         assert!(file["syntax"]["result"] == expected || lacks_node, "{file}");
     }
     assert_eq!(sandbox.sh("find . -name ran"), "");
@@ -78,12 +120,27 @@ fn verify_checks_syntax_without_running_the_code() {
 
 #[test]
 fn verify_compares_with_a_commit_or_a_folder() {
-    let sandbox = Story::new().write("a", "1\n").write("b", "2\n").write("c", "3\n").replay(&[]).sandbox;
+    let sandbox = Story::new()
+        .write("a", "1\n")
+        .write("b", "2\n")
+        .write("c", "3\n")
+        .replay(&[])
+        .sandbox;
     sandbox.sh("git init -q repo; cd repo; echo 1 | tee a > b; git add .; git commit -qm one");
-    for against in [&["--against", "repo"][..], &["--against", "HEAD", "--repo", "repo"]] {
+    for against in [
+        &["--against", "repo"][..],
+        &["--against", "HEAD", "--repo", "repo"],
+    ] {
         let run = sandbox.run(&[&["verify", "out", "--json"], against].concat());
-        let found: Vec<String> =
-            run.json()["files"].as_array().unwrap().iter().map(|file| file["against"].to_string()).collect();
-        assert_eq!((run.code, found.join(" ").as_str()), (1, r#""same" "differs" "not-there""#));
+        let found: Vec<String> = run.json()["files"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|file| file["against"].to_string())
+            .collect();
+        assert_eq!(
+            (run.code, found.join(" ").as_str()),
+            (1, r#""same" "differs" "not-there""#)
+        );
     }
 }

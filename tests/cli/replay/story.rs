@@ -37,7 +37,12 @@ impl Story {
 
     /// Another session in the same place, which begins a minute after this one's last record.
     pub fn next(&self, session: &str) -> Self {
-        Self { session: session.into(), time: self.time + TimeDelta::minutes(1), records: Vec::new(), ..self.clone() }
+        Self {
+            session: session.into(),
+            time: self.time + TimeDelta::minutes(1),
+            records: Vec::new(),
+            ..self.clone()
+        }
     }
 
     /// Adds `fields` as a record, with the ones that every record has.
@@ -52,7 +57,10 @@ impl Story {
             "gitBranch": self.branch,
             "timestamp": self.time.to_rfc3339_opts(SecondsFormat::Millis, true),
         });
-        record.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        record
+            .as_object_mut()
+            .unwrap()
+            .extend(fields.as_object().unwrap().clone());
         self.records.push(record);
         self
     }
@@ -65,7 +73,9 @@ impl Story {
     pub fn ask(&mut self, tool: &str, input: Value) -> &mut Self {
         let id = format!("toolu_{}_{}", self.session, self.records.len());
         let block = json!({"type": "tool_use", "id": id, "name": tool, "input": input});
-        self.record(json!({"type": "assistant", "message": {"role": "assistant", "content": [block]}}))
+        self.record(
+            json!({"type": "assistant", "message": {"role": "assistant", "content": [block]}}),
+        )
     }
 
     /// The result of the last call. A string for `detail` makes it an error, as in real records.
@@ -76,7 +86,11 @@ impl Story {
     }
 
     pub fn path(&self, path: &str) -> String {
-        if path.starts_with('/') { path.into() } else { format!("{}/{path}", self.cwd) }
+        if path.starts_with('/') {
+            path.into()
+        } else {
+            format!("{}/{path}", self.cwd)
+        }
     }
 
     /// A Write of a new file.
@@ -90,9 +104,16 @@ impl Story {
     /// An Edit whose result does not hold the original, as for any large file.
     pub fn edit(&mut self, path: &str, old: &str, new: &str) -> &mut Self {
         let path = self.path(path);
-        let detail = json!({"filePath": path, "oldString": old, "newString": new, "originalFile": null});
-        self.ask("Edit", json!({"file_path": path, "old_string": old, "new_string": new}));
-        self.answer(&format!("The file {path} has been updated successfully."), detail)
+        let detail =
+            json!({"filePath": path, "oldString": old, "newString": new, "originalFile": null});
+        self.ask(
+            "Edit",
+            json!({"file_path": path, "old_string": old, "new_string": new}),
+        );
+        self.answer(
+            &format!("The file {path} has been updated successfully."),
+            detail,
+        )
     }
 
     pub fn read(&mut self, path: &str, content: &str) -> &mut Self {
@@ -100,12 +121,18 @@ impl Story {
     }
 
     /// A Read of at most `most` lines from line `first` on, of a file that holds `content`.
-    pub fn read_lines(&mut self, path: &str, content: &str, first: usize, most: usize) -> &mut Self {
+    pub fn read_lines(
+        &mut self,
+        path: &str,
+        content: &str,
+        first: usize,
+        most: usize,
+    ) -> &mut Self {
         let (path, lines) = (self.path(path), content.split('\n').collect::<Vec<_>>());
         let shown: Vec<&str> = lines.iter().copied().skip(first - 1).take(most).collect();
-        let file =
-            json!({"filePath": path, "content": shown.join("\n"), "startLine": first, "totalLines": lines.len()});
-        self.ask("Read", json!({"file_path": path})).answer("", json!({"type": "text", "file": file}))
+        let file = json!({"filePath": path, "content": shown.join("\n"), "startLine": first, "totalLines": lines.len()});
+        self.ask("Read", json!({"file_path": path}))
+            .answer("", json!({"type": "text", "file": file}))
     }
 
     /// A command that succeeded and printed nothing.
@@ -117,18 +144,31 @@ impl Story {
         let output = output.trim_start_matches('\n').trim_end();
         self.ask("Bash", json!({"command": command}));
         match code {
-            0 => self.answer(output, json!({"stdout": output, "stderr": "", "interrupted": false})),
-            _ => self.answer(&format!("Exit code {code}\n{output}"), json!(format!("Error: Exit code {code}"))),
+            0 => self.answer(
+                output,
+                json!({"stdout": output, "stderr": "", "interrupted": false}),
+            ),
+            _ => self.answer(
+                &format!("Exit code {code}\n{output}"),
+                json!(format!("Error: Exit code {code}")),
+            ),
         }
     }
 
     pub fn text(&self) -> String {
-        self.records.iter().map(|record| format!("{record}\n")).collect()
+        self.records
+            .iter()
+            .map(|record| format!("{record}\n"))
+            .collect()
     }
 
     /// Where `save` puts it, from the sandbox's root.
     pub fn file(&self) -> String {
-        format!("claude/projects/{}/{}.jsonl", self.cwd.replace(|c: char| !c.is_alphanumeric(), "-"), self.session)
+        format!(
+            "claude/projects/{}/{}.jsonl",
+            self.cwd.replace(|c: char| !c.is_alphanumeric(), "-"),
+            self.session
+        )
     }
 
     pub fn save(&self, sandbox: &Sandbox) {
@@ -156,13 +196,22 @@ pub struct Replayed {
 impl Replayed {
     pub fn of(sandbox: Sandbox, arguments: &[&str]) -> Self {
         let run = sandbox.run(&[&["replay", "--json", "--out", "out"], arguments].concat());
-        Self { report: run.json(), sandbox, run }
+        Self {
+            report: run.json(),
+            sandbox,
+            run,
+        }
     }
 
     /// The report's entry for a file; null if it is not listed.
     pub fn file(&self, path: &str) -> &Value {
-        let files = self.report["files"].as_array().unwrap_or_else(|| panic!("{:#?}", self.run));
-        files.iter().find(|file| file["path"] == path).unwrap_or(&Value::Null)
+        let files = self.report["files"]
+            .as_array()
+            .unwrap_or_else(|| panic!("{:#?}", self.run));
+        files
+            .iter()
+            .find(|file| file["path"] == path)
+            .unwrap_or(&Value::Null)
     }
 
     pub fn status(&self, path: &str) -> &str {

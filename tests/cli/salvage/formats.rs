@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use ccrecover::text::sha256_hex;
+use ccrecover::base::text::sha256_hex;
 
 use super::scene::{self, SESSION, inside, restore};
 use crate::harness::{Sandbox, fixture};
@@ -24,32 +24,55 @@ fn assert_restores(sandbox: &Sandbox, bundle: &str) {
 
 #[test]
 fn a_bundle_of_version_1_restores() {
-    assert_restores(&Sandbox::new(), fixture("formats/bundle-1.tar.gz").to_str().unwrap());
+    assert_restores(
+        &Sandbox::new(),
+        fixture("formats/bundle-1.tar.gz").to_str().unwrap(),
+    );
 }
 
 #[test]
 fn a_snapshot_store_of_version_1_is_listed_and_restores() {
     let sandbox = Sandbox::unpack("formats/snapshots-1.tar.gz");
     sandbox.sh("mkdir -p .local/share/ccrecover; mv snapshots .local/share/ccrecover");
-    let snapshots = sandbox.run(&["restore", "/home/dev/shop", "--json"]).json()["snapshots"].take();
-    assert_eq!([&snapshots[0]["cause"], &snapshots[1]["cause"]], ["before git reset --hard", "turn ended"]);
+    let snapshots =
+        sandbox.run(&["restore", "/home/dev/shop", "--json"]).json()["snapshots"].take();
+    assert_eq!(
+        [&snapshots[0]["cause"], &snapshots[1]["cause"]],
+        ["before git reset --hard", "turn ended"]
+    );
     assert_restores(&sandbox, snapshots[0]["bundle"].as_str().unwrap());
 
     sandbox.write(".local/share/ccrecover/snapshots/version", "2\n");
-    assert!(sandbox.run(&["restore", "/home/dev/shop"]).stderr.contains("upgrade ccrecover"));
+    assert!(
+        sandbox
+            .run(&["restore", "/home/dev/shop"])
+            .stderr
+            .contains("upgrade ccrecover")
+    );
 }
 
 #[test]
 fn a_transcript_archive_of_version_1_is_read_and_extended() {
     let sandbox = Sandbox::unpack("formats/archive-1.tar.gz");
     let name = sha256_hex(sandbox.path("claude").as_os_str().as_encoded_bytes());
-    let archive = sandbox.path(".local/share/ccrecover/archive").join(&name[..16]);
+    let archive = sandbox
+        .path(".local/share/ccrecover/archive")
+        .join(&name[..16]);
     fs::create_dir_all(archive.parent().unwrap()).unwrap();
     fs::rename(sandbox.path("archive"), &archive).unwrap();
 
     let transcript = format!("projects/-home-dev-shop/{SESSION}.jsonl");
-    let found = ccrecover::transcript::discover::walk(&archive.join("projects"), &mut Vec::new());
-    assert_eq!(found.iter().map(|file| file.session.as_deref()).collect::<Vec<_>>(), [Some(SESSION)]);
+    let found = ccrecover::sources::claude::transcript::discover::walk(
+        &archive.join("projects"),
+        &mut Vec::new(),
+    );
+    assert_eq!(
+        found
+            .iter()
+            .map(|file| file.session.as_deref())
+            .collect::<Vec<_>>(),
+        [Some(SESSION)]
+    );
     let grown = sandbox.read(archive.join(&transcript)) + "{}\n";
     sandbox.write(format!("claude/{transcript}"), &grown);
     scene::stop(&sandbox, "claude");

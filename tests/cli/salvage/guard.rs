@@ -15,12 +15,20 @@ fn settings(sandbox: &Sandbox) -> Value {
 
 #[test]
 fn installing_keeps_the_rest_and_uninstalling_undoes_it() {
-    for original in [OWN_HOOKS, "{}", "", "{\r\n\t\"model\": \"x\"\r\n}\r\n", r#"{"hooks":{}}"#] {
+    for original in [
+        OWN_HOOKS,
+        "{}",
+        "",
+        "{\r\n\t\"model\": \"x\"\r\n}\r\n",
+        r#"{"hooks":{}}"#,
+    ] {
         let sandbox = Sandbox::new();
         sandbox.write(SETTINGS, original);
         let run = sandbox.run(&["guard", "install"]);
         assert!(
-            run.code == 0 && run.stdout.contains("+ SubagentStop hook") && !run.stdout.contains("s3cret"),
+            run.code == 0
+                && run.stdout.contains("+ SubagentStop hook")
+                && !run.stdout.contains("s3cret"),
             "{run:#?}"
         );
         let installed = sandbox.read(SETTINGS);
@@ -29,13 +37,28 @@ fn installing_keeps_the_rest_and_uninstalling_undoes_it() {
                 installed.starts_with(r#"{"big": 12345678901234567890123, "#)
                     && installed.ends_with(r#""s3cret\u00e9"}}"#)
             );
-            assert_eq!(settings(&sandbox)["hooks"]["Stop"][0]["hooks"][0]["command"], "say done");
+            assert_eq!(
+                settings(&sandbox)["hooks"]["Stop"][0]["hooks"][0]["command"],
+                "say done"
+            );
         }
-        assert_eq!(sandbox.run(&["guard", "install", "--json"]).json()["added"], json!([]));
-        assert_eq!((sandbox.read(SETTINGS), sandbox.run(&["guard", "status"]).code), (installed, 0));
+        assert_eq!(
+            sandbox.run(&["guard", "install", "--json"]).json()["added"],
+            json!([])
+        );
+        assert_eq!(
+            (
+                sandbox.read(SETTINGS),
+                sandbox.run(&["guard", "status"]).code
+            ),
+            (installed, 0)
+        );
         assert_eq!(sandbox.run(&["guard", "uninstall"]).code, 0);
         assert_eq!(
-            (sandbox.read(SETTINGS).as_str(), sandbox.sh("ls claude").as_str()),
+            (
+                sandbox.read(SETTINGS).as_str(),
+                sandbox.sh("ls claude").as_str()
+            ),
             (original, "projects\nsettings.json")
         );
         assert_eq!(sandbox.run(&["guard", "status"]).code, 1);
@@ -45,10 +68,25 @@ fn installing_keeps_the_rest_and_uninstalling_undoes_it() {
 #[test]
 fn a_file_that_install_made_is_removed_again() {
     let sandbox = Sandbox::new();
-    let rivals =
-        [0, 1].map(|_| sandbox.ccrecover(&["guard", "install"]).stdout(std::process::Stdio::null()).spawn().unwrap());
-    assert!(rivals.into_iter().all(|mut rival| rival.wait().unwrap().success()));
-    assert_eq!(settings(&sandbox)["hooks"]["Stop"].as_array().unwrap().len(), 1);
+    let rivals = [0, 1].map(|_| {
+        sandbox
+            .ccrecover(&["guard", "install"])
+            .stdout(std::process::Stdio::null())
+            .spawn()
+            .unwrap()
+    });
+    assert!(
+        rivals
+            .into_iter()
+            .all(|mut rival| rival.wait().unwrap().success())
+    );
+    assert_eq!(
+        settings(&sandbox)["hooks"]["Stop"]
+            .as_array()
+            .unwrap()
+            .len(),
+        1
+    );
     sandbox.run(&["guard", "uninstall"]);
     assert_eq!(sandbox.sh("ls claude"), "projects");
 }
@@ -69,16 +107,28 @@ fn a_linked_file_stays_a_link_and_keeps_its_mode() {
     let sandbox = Sandbox::new();
     sandbox.sh("echo '{}' > dotfile; chmod 640 dotfile; ln -s ../dotfile claude/settings.json");
     assert_eq!(sandbox.run(&["guard", "install"]).code, 0);
-    assert_eq!(sandbox.sh("test -L claude/settings.json; grep -c 'guard hook' dotfile; stat -c %a dotfile"), "4\n640");
+    assert_eq!(
+        sandbox
+            .sh("test -L claude/settings.json; grep -c 'guard hook' dotfile; stat -c %a dotfile"),
+        "4\n640"
+    );
 }
 
 #[test]
 fn settings_that_cannot_be_understood_are_left_alone() {
-    for original in ["{ // note\n}", "[]", r#"{"hooks": []}"#, r#"{"hooks": {"Stop": {}}}"#] {
+    for original in [
+        "{ // note\n}",
+        "[]",
+        r#"{"hooks": []}"#,
+        r#"{"hooks": {"Stop": {}}}"#,
+    ] {
         let sandbox = Sandbox::new();
         sandbox.write(SETTINGS, original);
         let run = sandbox.run(&["guard", "install"]);
-        assert!(run.code == 2 && run.stderr.contains("settings.json") && run.stderr.contains("hint:"), "{run:#?}");
+        assert!(
+            run.code == 2 && run.stderr.contains("settings.json") && run.stderr.contains("hint:"),
+            "{run:#?}"
+        );
         assert_eq!(sandbox.read(SETTINGS), original);
     }
 }
@@ -91,13 +141,31 @@ fn a_program_that_is_gone_blocks_nothing_and_status_says_so() {
         "cp '{}' {program}; {program} --claude-dir claude guard install",
         env!("CARGO_BIN_EXE_ccrecover")
     ));
-    let command = settings(&sandbox)["hooks"]["Stop"][0]["hooks"][0]["command"].as_str().unwrap().to_owned();
-    assert_eq!(sandbox.sh(&format!("echo junk | {command}; rm {program}; {command}; test ! -e pwned")), "");
+    let command = settings(&sandbox)["hooks"]["Stop"][0]["hooks"][0]["command"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+    assert_eq!(
+        sandbox.sh(&format!(
+            "echo junk | {command}; rm {program}; {command}; test ! -e pwned"
+        )),
+        ""
+    );
     let status = guard_status(&sandbox);
     assert!(
-        status["problems"][0].as_str().unwrap().contains("which is gone") && status["failures"][0].is_object(),
+        status["problems"][0]
+            .as_str()
+            .unwrap()
+            .contains("which is gone")
+            && status["failures"][0].is_object(),
         "{status}"
     );
-    assert_eq!(sandbox.run(&["guard", "install", "--json"]).json()["removed"].as_array().unwrap().len(), 4);
+    assert_eq!(
+        sandbox.run(&["guard", "install", "--json"]).json()["removed"]
+            .as_array()
+            .unwrap()
+            .len(),
+        4
+    );
     assert_eq!(guard_status(&sandbox)["problems"], json!([]));
 }

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::scene::{
-    self, EDITS, SESSION, before_bash, clone, files, guard_status, hook, inside, linked, restore, snapshots, stop,
+    self, EDITS, SESSION, before_bash, clone, files, guard_status, hook, inside, linked, restore,
+    snapshots, stop,
 };
 use crate::harness::Sandbox;
 
@@ -14,7 +15,10 @@ fn bundle(snapshot: &Value) -> &str {
 }
 
 fn causes(sandbox: &Sandbox) -> Vec<String> {
-    snapshots(sandbox).iter().map(|snapshot| snapshot["cause"].as_str().unwrap().to_owned()).collect()
+    snapshots(sandbox)
+        .iter()
+        .map(|snapshot| snapshot["cause"].as_str().unwrap().to_owned())
+        .collect()
 }
 
 #[test]
@@ -34,18 +38,35 @@ fn a_snapshot_is_taken_only_when_something_changed() {
         inside(&sandbox, "w", command);
     }
     stop(&sandbox, "w");
-    assert_eq!(causes(&sandbox), ["before git clean -fd", "before git reset --hard", "turn ended"]);
+    assert_eq!(
+        causes(&sandbox),
+        [
+            "before git clean -fd",
+            "before git reset --hard",
+            "turn ended"
+        ]
+    );
 
     let listed = sandbox.run(&["restore", "w"]);
-    let command = listed.stdout.lines().last().unwrap().replacen("ccrecover", env!("CARGO_BIN_EXE_ccrecover"), 1);
+    let command = listed.stdout.lines().last().unwrap().replacen(
+        "ccrecover",
+        env!("CARGO_BIN_EXE_ccrecover"),
+        1,
+    );
     sandbox.sh(&command);
-    assert_eq!((listed.code, files(&sandbox.path("w-restored"))), (1, truth));
+    assert_eq!(
+        (listed.code, files(&sandbox.path("w-restored"))),
+        (1, truth)
+    );
     assert_eq!(guard_status(&sandbox)["failures"], json!([]));
 }
 
 #[test]
 fn work_from_an_earlier_turn_is_offered_whole_when_a_later_turn_wipes_it() {
-    for commands in [&["git reset --hard"][..], &["git reset --hard", "git clean -fd"]] {
+    for commands in [
+        &["git reset --hard"][..],
+        &["git reset --hard", "git clean -fd"],
+    ] {
         let sandbox = clone();
         inside(&sandbox, "w", EDITS);
         let truth = files(&sandbox.path("w"));
@@ -56,10 +77,21 @@ fn work_from_an_earlier_turn_is_offered_whole_when_a_later_turn_wipes_it() {
         }
         stop(&sandbox, "w");
         let oldest = snapshots(&sandbox).remove(1);
-        assert_eq!((snapshots(&sandbox).len(), &oldest["cause"]), (2, &json!("before git reset --hard")));
+        assert_eq!(
+            (snapshots(&sandbox).len(), &oldest["cause"]),
+            (2, &json!("before git reset --hard"))
+        );
         let id = oldest["id"].as_str().unwrap();
-        assert!(sandbox.run(&["restore", "w"]).stdout.contains(&format!("ccrecover restore {id} --out")));
-        assert_eq!((restore(&sandbox, id).code, files(&sandbox.path("out"))), (0, truth));
+        assert!(
+            sandbox
+                .run(&["restore", "w"])
+                .stdout
+                .contains(&format!("ccrecover restore {id} --out"))
+        );
+        assert_eq!(
+            (restore(&sandbox, id).code, files(&sandbox.path("out"))),
+            (0, truth)
+        );
     }
 }
 
@@ -69,7 +101,11 @@ fn the_offer_goes_back_past_a_wipe_but_never_past_newer_work() {
     inside(&sandbox, "w", &format!("{EDITS}; touch scratch"));
     let run = |command: &str| {
         before_bash(&sandbox, "w", command);
-        inside(&sandbox, "w", &format!("{command}; echo busy >> server.log"));
+        inside(
+            &sandbox,
+            "w",
+            &format!("{command}; echo busy >> server.log"),
+        );
     };
     run("rm scratch");
     inside(&sandbox, "w", "echo newer >> a.txt");
@@ -78,7 +114,12 @@ fn the_offer_goes_back_past_a_wipe_but_never_past_newer_work() {
     inside(&sandbox, "w", "echo busy >> server.log");
     run("git clean -fd");
     let listed = sandbox.run(&["restore", "w"]).stdout;
-    assert!(listed.lines().any(|row| row.starts_with('*') && row.ends_with("before git reset --hard")), "{listed}");
+    assert!(
+        listed
+            .lines()
+            .any(|row| row.starts_with('*') && row.ends_with("before git reset --hard")),
+        "{listed}"
+    );
 }
 
 #[test]
@@ -97,7 +138,10 @@ fn a_worktree_is_saved_when_another_one_removes_it() {
         sandbox.sh("git -C repo worktree remove --force ../w");
         for project in ["w", "repo"] {
             let found = sandbox.run(&["restore", project, "--json"]).json();
-            assert_eq!(found["snapshots"][0]["vanished"], true, "{command}: {found}");
+            assert_eq!(
+                found["snapshots"][0]["vanished"], true,
+                "{command}: {found}"
+            );
         }
         assert_eq!(restore(&sandbox, bundle(&snapshots(&sandbox)[0])).code, 0);
         assert_eq!(sandbox.read("out/new"), "work");
@@ -113,15 +157,32 @@ fn snapshots_share_files_and_history_yet_each_stands_alone() {
         "git remote remove origin; head -c 1000000 /dev/urandom | tee big | tac > old; git add old; git commit -qm old",
     );
     for round in 0..3 {
-        inside(&sandbox, "w", &format!("echo {round} > a.txt; git commit -qam {round}"));
+        inside(
+            &sandbox,
+            "w",
+            &format!("echo {round} > a.txt; git commit -qam {round}"),
+        );
         stop(&sandbox, "w");
     }
-    inside(&sandbox, "repo", "git worktree add -q ../second task~; cp ../w/big ../second");
+    inside(
+        &sandbox,
+        "repo",
+        "git worktree add -q ../second task~; cp ../w/big ../second",
+    );
     stop(&sandbox, "second");
-    let (all, used) = (snapshots(&sandbox), guard_status(&sandbox)["snapshot_bytes"].as_u64().unwrap());
-    assert!(all.len() == 4 && (2_000_000..2_200_000).contains(&used), "{used} in {all:#?}");
+    let (all, used) = (
+        snapshots(&sandbox),
+        guard_status(&sandbox)["snapshot_bytes"].as_u64().unwrap(),
+    );
+    assert!(
+        all.len() == 4 && (2_000_000..2_200_000).contains(&used),
+        "{used} in {all:#?}"
+    );
     let truth = files(&sandbox.path("second"));
-    assert_eq!(sandbox.run(&["guard", "forget", "w", "--json"]).json()["dropped"], 3);
+    assert_eq!(
+        sandbox.run(&["guard", "forget", "w", "--json"]).json()["dropped"],
+        3
+    );
     sandbox.sh("rm -rf w repo second origin");
     assert_eq!(restore(&sandbox, bundle(&all[0])).code, 0);
     assert_eq!(files(&sandbox.path("out")), truth);
@@ -145,7 +206,12 @@ fn limits_drop_the_oldest_but_never_the_last_of_a_vanished_worktree() {
         sandbox.sh("git -C repo worktree remove --force ../w; git -C repo worktree add -q ../w; echo other > w/new");
         stop(&sandbox, "w");
         let left = snapshots(&sandbox);
-        assert_eq!(left.iter().map(|snapshot| &snapshot["vanished"]).collect::<Vec<_>>(), [false, true]);
+        assert_eq!(
+            left.iter()
+                .map(|snapshot| &snapshot["vanished"])
+                .collect::<Vec<_>>(),
+            [false, true]
+        );
         assert_eq!(restore(&sandbox, bundle(&left[1])).code, 0);
         assert_eq!(sandbox.read("out/new"), "last");
     }
@@ -155,28 +221,46 @@ fn limits_drop_the_oldest_but_never_the_last_of_a_vanished_worktree() {
 fn the_hook_exits_0_whatever_happens_and_status_shows_why() {
     let sandbox = clone();
     sandbox.run(&["guard", "install"]);
-    for harmless in [
+    for escape_control_chars in [
         json!({}),
         json!({ "hook_event_name": "New" }),
         json!({ "hook_event_name": "Stop", "session_id": SESSION, "cwd": "/none" }),
     ] {
-        hook(&sandbox, harmless);
+        hook(&sandbox, escape_control_chars);
     }
     assert_eq!(sandbox.run(&["guard", "status"]).code, 0);
     hook(&sandbox, "{\"torn");
-    hook(&sandbox, json!({ "hook_event_name": "SessionEnd", "session_id": "../.." }));
+    hook(
+        &sandbox,
+        json!({ "hook_event_name": "SessionEnd", "session_id": "../.." }),
+    );
     sandbox.sh("truncate -s 600M w/huge; echo small > w/small");
     stop(&sandbox, "w");
     sandbox.sh("git init -q .");
     stop(&sandbox, "claude");
     let status = guard_status(&sandbox);
-    for (at, expected) in
-        ["what the client sent", "session id", "huge is too large", "because it holds"].iter().enumerate()
+    for (at, expected) in [
+        "what the client sent",
+        "session id",
+        "huge is too large",
+        "because it holds",
+    ]
+    .iter()
+    .enumerate()
     {
-        assert!(status["failures"][at]["message"].as_str().unwrap().contains(expected), "{status:#}");
+        assert!(
+            status["failures"][at]["message"]
+                .as_str()
+                .unwrap()
+                .contains(expected),
+            "{status:#}"
+        );
     }
     assert_eq!(
-        (sandbox.run(&["guard", "status"]).code, restore(&sandbox, bundle(&status["snapshots"][0])).code),
+        (
+            sandbox.run(&["guard", "status"]).code,
+            restore(&sandbox, bundle(&status["snapshots"][0])).code
+        ),
         (1, 1)
     );
     assert_eq!(sandbox.read("out/small"), "small\n");
@@ -198,8 +282,14 @@ fn the_archive_takes_transcripts_and_never_credentials() {
         format!("projects/-p/{SESSION}/subagents/agent-a.meta.json"),
         format!("projects/-p/{SESSION}/workflows/scripts/w.js"),
     ];
-    kept.iter().for_each(|path| sandbox.write(format!("claude/{path}"), "{}\n"));
-    for path in [".credentials.json", "sessions/1.key", "projects/-p/token.json", "shell-snapshots/s.sh"] {
+    kept.iter()
+        .for_each(|path| sandbox.write(format!("claude/{path}"), "{}\n"));
+    for path in [
+        ".credentials.json",
+        "sessions/1.key",
+        "projects/-p/token.json",
+        "shell-snapshots/s.sh",
+    ] {
         sandbox.write(format!("claude/{path}"), "SECRET");
     }
     sandbox.sh(
@@ -225,7 +315,10 @@ fn the_archive_follows_a_transcript_that_grows_moves_and_shrinks() {
         ))
     };
     assert_eq!(after("mkdir a b; echo 1 > a/$S"), "a/S.jsonl:1");
-    assert_eq!(after("echo 2 >> a/$S; mv a/$S b"), "b/S.jsonl:1\nb/S.jsonl:2");
+    assert_eq!(
+        after("echo 2 >> a/$S; mv a/$S b"),
+        "b/S.jsonl:1\nb/S.jsonl:2"
+    );
     let both = "b/S.jsonl.superseded:1\nb/S.jsonl.superseded:2\nb/S.jsonl:3";
     assert_eq!(after("echo 3 > b/$S"), both);
     assert_eq!(after("rm b/$S"), both);

@@ -5,7 +5,16 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::scene::{self, assert_status_as_git, inside, round_trip};
 
-const PATHS: [&str; 8] = ["a.txt", "b.txt", "src", "src/c.txt", "link", "'new dir/é.bin'", "x.log", "src/deep/er.txt"];
+const PATHS: [&str; 8] = [
+    "a.txt",
+    "b.txt",
+    "src",
+    "src/c.txt",
+    "link",
+    "'new dir/é.bin'",
+    "x.log",
+    "src/deep/er.txt",
+];
 /// `P` and `Q` are paths, and `N` is a number. Many fail, which is part of the game.
 const OPERATIONS: [&str; 27] = [
     "put P; echo N >> P",
@@ -39,13 +48,19 @@ const OPERATIONS: [&str; 27] = [
 
 fn operation() -> impl Strategy<Value = String> {
     let path = || prop::sample::select(&PATHS[..]);
-    (prop::sample::select(&OPERATIONS[..]), path(), path(), 0..100_u8).prop_map(|(operation, p, q, n)| {
-        operation
-            .replace(" P", &format!(" {p}"))
-            .replace(" Q", &format!(" {q}"))
-            .replace('N', &n.to_string())
-            .replace(&format!("add -{n}"), "add -N")
-    })
+    (
+        prop::sample::select(&OPERATIONS[..]),
+        path(),
+        path(),
+        0..100_u8,
+    )
+        .prop_map(|(operation, p, q, n)| {
+            operation
+                .replace(" P", &format!(" {p}"))
+                .replace(" Q", &format!(" {q}"))
+                .replace('N', &n.to_string())
+                .replace(&format!("add -{n}"), "add -N")
+        })
 }
 
 proptest! {

@@ -1,6 +1,6 @@
 //! Bundles that are damaged or made to mislead, and places that must not be written to.
 
-use ccrecover::text::sha256_hex;
+use ccrecover::base::text::sha256_hex;
 use serde_json::{Value, json};
 
 use super::scene::{self, EDITS, VERIFY, clone, footprint, inside, restore};
@@ -17,7 +17,10 @@ fn saved() -> Sandbox {
 /// Both commands refuse `b`, naming `what`, and write nothing. Then `b` is made sound again.
 fn assert_refused(sandbox: &Sandbox, what: &str) {
     for run in [restore(sandbox, "b"), sandbox.run(&[VERIFY, "b"])] {
-        assert!(run.code == 2 && run.stderr.contains(what) && run.stderr.contains("hint:"), "{what}: {run:#?}");
+        assert!(
+            run.code == 2 && run.stderr.contains(what) && run.stderr.contains("hint:"),
+            "{what}: {run:#?}"
+        );
     }
     sandbox.sh("test ! -e out -a ! -e victim; rm -rf b; cp -a sound b");
 }
@@ -42,14 +45,29 @@ fn forge_manifest(sandbox: &Sandbox, edit: impl FnOnce(&mut Value)) {
 fn a_damaged_bundle_is_refused_by_name() {
     let sandbox = saved();
     for (damage, named) in [
-        ("echo x >> b/files/a.txt", "files/a.txt does not match its hash"),
+        (
+            "echo x >> b/files/a.txt",
+            "files/a.txt does not match its hash",
+        ),
         ("rm b/packs/index.pack", "packs/index.pack is missing"),
-        ("mv b/files moved; ln -s ../moved b/files", "files/a.txt is missing"),
+        (
+            "mv b/files moved; ln -s ../moved b/files",
+            "files/a.txt is missing",
+        ),
         ("truncate -s 90 b/receipt.json", "receipt.json is damaged"),
-        ("rm b/receipt.json; mkfifo b/receipt.json", "cannot read receipt.json"),
+        (
+            "rm b/receipt.json; mkfifo b/receipt.json",
+            "cannot read receipt.json",
+        ),
         ("truncate -s 1G b/receipt.json", "larger than 512 MiB"),
-        ("sed -i 's/\"version\": 1/\"version\": 9/' b/receipt.json", "format version 9"),
-        ("tar -czf t b; rm -r b; head -c 30000 t > b", "cannot use the bundle b"),
+        (
+            "sed -i 's/\"version\": 1/\"version\": 9/' b/receipt.json",
+            "format version 9",
+        ),
+        (
+            "tar -czf t b; rm -r b; head -c 30000 t > b",
+            "cannot use the bundle b",
+        ),
     ] {
         sandbox.sh(damage);
         assert_refused(&sandbox, named);
@@ -63,38 +81,82 @@ fn paths_that_would_leave_the_folder_are_refused() {
     let victim = sandbox.path("victim").to_str().unwrap().to_owned();
     for path in ["../victim", &victim, ".git/hooks/x", "a//b", "up/victim"] {
         forge_manifest(&sandbox, |manifest| {
-            manifest["entries"] =
-                if path.starts_with("up") { json!([link("up"), link(path)]) } else { json!([link(path)]) };
+            manifest["entries"] = if path.starts_with("up") {
+                json!([link("up"), link(path)])
+            } else {
+                json!([link(path)])
+            };
         });
         assert_refused(&sandbox, &format!("{path} is refused"));
     }
-    forge(&sandbox, "index-entries.z", format!("100644 {} 0\t../victim\0", "a".repeat(40)).as_bytes());
+    forge(
+        &sandbox,
+        "index-entries.z",
+        format!("100644 {} 0\t../victim\0", "a".repeat(40)).as_bytes(),
+    );
     assert_refused(&sandbox, "../victim is refused");
 }
 
 #[test]
 fn a_bundle_cannot_configure_git() {
     let sandbox = saved();
-    for path in ["gitdir/config", "gitdir/hooks/post-checkout", "gitdir/objects/info/alternates"] {
+    for path in [
+        "gitdir/config",
+        "gitdir/hooks/post-checkout",
+        "gitdir/objects/info/alternates",
+    ] {
         forge(&sandbox, path, b"x");
         assert_refused(&sandbox, &format!("{path} is refused"));
     }
-    forge_manifest(&sandbox, |manifest| manifest["git"]["config"] = json!([["core.fsmonitor", "touch victim"]]));
+    forge_manifest(&sandbox, |manifest| {
+        manifest["git"]["config"] = json!([["core.fsmonitor", "touch victim"]])
+    });
     assert_refused(&sandbox, "core.fsmonitor is refused");
-    forge_manifest(&sandbox, |manifest| manifest["git"]["base"] = json!("--output=victim"));
+    forge_manifest(&sandbox, |manifest| {
+        manifest["git"]["base"] = json!("--output=victim")
+    });
     assert_refused(&sandbox, "no object id");
-    forge(&sandbox, "gitdir/rebase-merge/git-rebase-todo", b"exec make\n");
-    assert!(restore(&sandbox, "b").json()["warnings"][0].as_str().unwrap().contains("exec make"));
+    forge(
+        &sandbox,
+        "gitdir/rebase-merge/git-rebase-todo",
+        b"exec make\n",
+    );
+    assert!(
+        restore(&sandbox, "b").json()["warnings"][0]
+            .as_str()
+            .unwrap()
+            .contains("exec make")
+    );
 }
 
 #[test]
 fn a_hostile_archive_is_refused() {
     let sandbox = saved();
     for (name, kind, size, named) in [
-        ("bundle/../../victim", tar::EntryType::Regular, 0, "leads out"),
-        ("bundle/files", tar::EntryType::Symlink, 0, "not a regular file"),
-        ("bundle/huge", tar::EntryType::Regular, 1 << 40, "more than 256 GiB"),
-        ("././@LongLink", tar::EntryType::GNULongName, 1 << 32, "header in it is too large"),
+        (
+            "bundle/../../victim",
+            tar::EntryType::Regular,
+            0,
+            "leads out",
+        ),
+        (
+            "bundle/files",
+            tar::EntryType::Symlink,
+            0,
+            "not a regular file",
+        ),
+        (
+            "bundle/huge",
+            tar::EntryType::Regular,
+            1 << 40,
+            "more than 256 GiB",
+        ),
+        (
+            "././@LongLink",
+            tar::EntryType::GNULongName,
+            1 << 32,
+            "header in it is too large",
+        ),
     ] {
         let mut header = tar::Header::new_gnu();
         header.as_old_mut().name[..name.len()].copy_from_slice(name.as_bytes());
@@ -113,7 +175,10 @@ fn verify_rebuilds_and_so_finds_what_hashes_cannot() {
     assert_eq!(sandbox.run(&[VERIFY, "b"]).code, 0);
     forge(&sandbox, "packs/index.pack", b"no pack");
     let run = sandbox.run(&[VERIFY, "b"]);
-    assert!(run.code == 1 && run.stdout.contains("cannot restore the saved commits"), "{run:#?}");
+    assert!(
+        run.code == 1 && run.stdout.contains("cannot restore the saved commits"),
+        "{run:#?}"
+    );
 }
 
 #[test]
@@ -122,7 +187,12 @@ fn without_its_repository_restore_asks_for_one() {
     sandbox.sh("rm -rf w; mv origin elsewhere");
     assert_refused(&sandbox, "name the clone with --repo");
     let before = footprint(&sandbox, &["elsewhere"]);
-    assert_eq!(sandbox.run(&["restore", "b", "--out", "out", "--repo", "elsewhere"]).code, 0);
+    assert_eq!(
+        sandbox
+            .run(&["restore", "b", "--out", "out", "--repo", "elsewhere"])
+            .code,
+        0
+    );
     assert_eq!(footprint(&sandbox, &["elsewhere"]), before);
     sandbox.sh("rm -rf elsewhere; git -C out fsck");
 }
@@ -144,7 +214,10 @@ fn nothing_that_exists_is_overwritten() {
         &["restore", "b", "--out", "out", "--repo", "claude"],
     ] {
         let run = sandbox.run(arguments);
-        assert!(run.code == 2 && run.stderr.contains("hint:"), "{arguments:?}: {run:#?}");
+        assert!(
+            run.code == 2 && run.stderr.contains("hint:"),
+            "{arguments:?}: {run:#?}"
+        );
     }
     assert_eq!(sandbox.run(&["salvage", "w", "--dry-run"]).code, 0);
     assert_eq!(scene::files(&sandbox.root), before);

@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use ccrecover::text::sha256_hex;
+use ccrecover::base::text::sha256_hex;
 use serde_json::Value;
 
 use crate::harness::{Run, Sandbox};
@@ -58,7 +58,9 @@ fn each_path(root: &Path, with_git: bool) -> impl Iterator<Item = (PathBuf, fs::
     let walk = walkdir::WalkDir::new(root).min_depth(1).into_iter();
     let paths = walk.map(|entry| entry.unwrap().into_path());
     let wanted = move |path: &PathBuf| with_git || path.iter().all(|name| name != ".git");
-    paths.filter(wanted).map(|path| (path.clone(), path.symlink_metadata().unwrap()))
+    paths
+        .filter(wanted)
+        .map(|path| (path.clone(), path.symlink_metadata().unwrap()))
 }
 
 /// The kind, mode and bytes of every path.
@@ -69,16 +71,35 @@ pub fn files(root: &Path) -> BTreeMap<PathBuf, String> {
             kind if kind.is_file() => sha256_hex(&fs::read(&path).unwrap()),
             _ => String::new(),
         };
-        (path.strip_prefix(root).unwrap().to_owned(), format!("{:o} {content}", metadata.mode()))
+        (
+            path.strip_prefix(root).unwrap().to_owned(),
+            format!("{:o} {content}", metadata.mode()),
+        )
     };
     each_path(root, false).map(describe).collect()
 }
 
 /// What any write below these folders would change, `.git` included.
 pub fn footprint(sandbox: &Sandbox, folders: &[&str]) -> BTreeMap<PathBuf, [i64; 5]> {
-    let roots: Vec<_> = folders.iter().map(|folder| sandbox.path(folder)).filter(|root| root.exists()).collect();
-    let stamp = |m: fs::Metadata| [m.size() as i64, m.mtime(), m.mtime_nsec(), m.ctime(), m.ctime_nsec()];
-    roots.iter().flat_map(|root| each_path(root, true)).map(|(path, metadata)| (path, stamp(metadata))).collect()
+    let roots: Vec<_> = folders
+        .iter()
+        .map(|folder| sandbox.path(folder))
+        .filter(|root| root.exists())
+        .collect();
+    let stamp = |m: fs::Metadata| {
+        [
+            m.size() as i64,
+            m.mtime(),
+            m.mtime_nsec(),
+            m.ctime(),
+            m.ctime_nsec(),
+        ]
+    };
+    roots
+        .iter()
+        .flat_map(|root| each_path(root, true))
+        .map(|(path, metadata)| (path, stamp(metadata)))
+        .collect()
 }
 
 /// Git's own account of a worktree and of each repository in it.
@@ -96,8 +117,16 @@ pub fn git_view(sandbox: &Sandbox, folder: &str) -> String {
 pub fn salvage(sandbox: &Sandbox, flags: &[&str]) -> Value {
     let before = footprint(sandbox, &["w", "repo"]);
     let run = sandbox.run(&[&["salvage", "w", "--out", "b", "--json"], flags].concat());
-    assert_eq!((run.code, &run.json()["complete"]), (0, &Value::Bool(true)), "{run:#?}");
-    assert_eq!(footprint(sandbox, &["w", "repo"]), before, "the source was changed");
+    assert_eq!(
+        (run.code, &run.json()["complete"]),
+        (0, &Value::Bool(true)),
+        "{run:#?}"
+    );
+    assert_eq!(
+        footprint(sandbox, &["w", "repo"]),
+        before,
+        "the source was changed"
+    );
     run.json()
 }
 
@@ -111,7 +140,11 @@ pub fn round_trip(sandbox: &Sandbox, flags: &[&str]) -> Value {
     let report = salvage(sandbox, flags);
     sandbox.sh("chmod -R u+w w; rm -rf w repo");
     let run = restore(sandbox, "b");
-    assert_eq!((run.code, &run.json()["complete"]), (0, &Value::Bool(true)), "{run:#?}");
+    assert_eq!(
+        (run.code, &run.json()["complete"]),
+        (0, &Value::Bool(true)),
+        "{run:#?}"
+    );
     assert_eq!(files(&sandbox.path("out")), files_before);
     assert_eq!(git_view(sandbox, "out"), git_before);
     inside(sandbox, "out", "git fsck --no-dangling");
@@ -135,14 +168,26 @@ pub fn hook(sandbox: &Sandbox, event: impl ToString) {
     let mut input = tempfile::tempfile().unwrap();
     std::io::Write::write_all(&mut input, event.to_string().as_bytes()).unwrap();
     std::io::Seek::rewind(&mut input).unwrap();
-    let run = Run::from(sandbox.ccrecover(&["guard", "hook"]).stdin(input).output().unwrap());
-    assert_eq!((run.code, run.stdout.as_str(), run.stderr.as_str()), (0, "", ""));
+    let run = Run::from(
+        sandbox
+            .ccrecover(&["guard", "hook"])
+            .stdin(input)
+            .output()
+            .unwrap(),
+    );
+    assert_eq!(
+        (run.code, run.stdout.as_str(), run.stderr.as_str()),
+        (0, "", "")
+    );
 }
 
 pub const SESSION: &str = "11111111-2222-4333-8444-555555555555";
 
 pub fn stop(sandbox: &Sandbox, cwd: &str) {
-    hook(sandbox, serde_json::json!({ "hook_event_name": "Stop", "session_id": SESSION, "cwd": sandbox.path(cwd) }));
+    hook(
+        sandbox,
+        serde_json::json!({ "hook_event_name": "Stop", "session_id": SESSION, "cwd": sandbox.path(cwd) }),
+    );
 }
 
 pub fn before_bash(sandbox: &Sandbox, cwd: &str, command: &str) {
@@ -160,5 +205,8 @@ pub fn guard_status(sandbox: &Sandbox) -> Value {
 
 /// Newest first.
 pub fn snapshots(sandbox: &Sandbox) -> Vec<Value> {
-    guard_status(sandbox)["snapshots"].as_array().unwrap().clone()
+    guard_status(sandbox)["snapshots"]
+        .as_array()
+        .unwrap()
+        .clone()
 }

@@ -4,8 +4,11 @@ use super::scene::{self, VERIFY, inside, linked};
 use crate::harness::Sandbox;
 
 fn screen(sandbox: &Sandbox, arguments: &[&str]) -> String {
-    let varying = regex::Regex::new(r"[\d.]+ k?B|\w{3} [ \d]\d \d\d:\d\d:\d\d|\b[0-9a-f]{8}\b").unwrap();
-    varying.replace_all(&sandbox.screen(&sandbox.run(arguments)), "…").into_owned()
+    let varying =
+        regex::Regex::new(r"[\d.]+ k?B|\w{3} [ \d]\d \d\d:\d\d:\d\d|\b[0-9a-f]{8}\b").unwrap();
+    varying
+        .replace_all(&sandbox.screen(&sandbox.run(arguments)), "…")
+        .into_owned()
 }
 
 fn dirty() -> Sandbox {
@@ -104,8 +107,15 @@ fn a_deleted_folder_is_not_passed_off_as_saved() {
 #[test]
 fn a_worktree_inside_its_repository_is_neither_counted_twice_nor_called_left_out() {
     let sandbox = scene::clone();
-    inside(&sandbox, "w", "git commit -q --allow-empty -m own; git worktree add -q inner");
-    assert_eq!(sandbox.run(&["salvage", "w", "--dry-run", "--json"]).json()["contents"]["commits"], 1);
+    inside(
+        &sandbox,
+        "w",
+        "git commit -q --allow-empty -m own; git worktree add -q inner",
+    );
+    assert_eq!(
+        sandbox.run(&["salvage", "w", "--dry-run", "--json"]).json()["contents"]["commits"],
+        1
+    );
     assert!(!screen(&sandbox, &["salvage", "w", "--all"]).contains("left out"));
 }
 

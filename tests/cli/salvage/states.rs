@@ -2,7 +2,9 @@
 
 use std::os::unix::fs::MetadataExt;
 
-use super::scene::{self, EDITS, VERIFY, assert_status_as_git, clone, clone_with, files, inside, linked, round_trip};
+use super::scene::{
+    self, EDITS, VERIFY, assert_status_as_git, clone, clone_with, files, inside, linked, round_trip,
+};
 use crate::harness::Sandbox;
 
 const ODD_NAMES: &str = r#"
@@ -25,11 +27,18 @@ fn trip(sandbox: Sandbox, script: &str) -> Sandbox {
 fn staged_and_working_versions_come_back() {
     let sandbox = trip(linked(), EDITS);
     assert_eq!(
-        inside(&sandbox, "out", "git show :a.txt | tail -1; tail -1 a.txt; git show :b.txt :gone.txt"),
+        inside(
+            &sandbox,
+            "out",
+            "git show :a.txt | tail -1; tail -1 a.txt; git show :b.txt :gone.txt"
+        ),
         "staged\nworking\nindex-only\ngone"
     );
     assert_status_as_git(&sandbox, "out");
-    assert_eq!(sandbox.sh("find b ! -type d -perm /077; stat -c %a b"), "700");
+    assert_eq!(
+        sandbox.sh("find b ! -type d -perm /077; stat -c %a b"),
+        "700"
+    );
 }
 
 #[test]
@@ -40,11 +49,27 @@ fn odd_names_come_back() {
 #[test]
 fn an_archive_is_one_private_file() {
     let sandbox = clone();
-    inside(&sandbox, "w", &format!("{EDITS}\n{ODD_NAMES}\nmkdir {0}; echo long > {0}/{0}", "n".repeat(200)));
+    inside(
+        &sandbox,
+        "w",
+        &format!(
+            "{EDITS}\n{ODD_NAMES}\nmkdir {0}; echo long > {0}/{0}",
+            "n".repeat(200)
+        ),
+    );
     round_trip(&sandbox, &["--archive"]);
     assert_eq!(sandbox.path("b").metadata().unwrap().mode(), 0o100_600);
-    assert_eq!(sandbox.sh("ls -d b*; tar -xzf b; ls bundle/receipt.json"), "b\nbundle/receipt.json");
-    assert_eq!([sandbox.run(&[VERIFY, "b"]).code, sandbox.run(&[VERIFY, "bundle"]).code], [0, 0]);
+    assert_eq!(
+        sandbox.sh("ls -d b*; tar -xzf b; ls bundle/receipt.json"),
+        "b\nbundle/receipt.json"
+    );
+    assert_eq!(
+        [
+            sandbox.run(&[VERIFY, "b"]).code,
+            sandbox.run(&[VERIFY, "bundle"]).code
+        ],
+        [0, 0]
+    );
 }
 
 #[test]
@@ -70,7 +95,9 @@ fn plain_git_rebuilds_it_from_the_note() {
         };
         let before = view("w");
         scene::salvage(&sandbox, &[]);
-        sandbox.sh("rm -rf w; BUNDLE=~/b OUT=out REPO=origin bash -ec \"$(grep '^    ' b/README.md)\"");
+        sandbox.sh(
+            "rm -rf w; BUNDLE=~/b OUT=out REPO=origin bash -ec \"$(grep '^    ' b/README.md)\"",
+        );
         assert_eq!(view("out"), before);
     }
 }
@@ -86,25 +113,37 @@ fn a_conflicted_merge_can_be_continued() {
     for sandbox in [clone(), linked()] {
         let sandbox = trip(sandbox, &format!("{DIVERGED}; ! git merge side"));
         assert_status_as_git(&sandbox, "out");
-        let parents =
-            inside(&sandbox, "out", "git add a.txt; git merge --continue >&2; git log -1 --format=%p | wc -w");
+        let parents = inside(
+            &sandbox,
+            "out",
+            "git add a.txt; git merge --continue >&2; git log -1 --format=%p | wc -w",
+        );
         assert_eq!(parents, "2");
     }
 }
 
 #[test]
 fn a_resolved_conflict_can_be_brought_back() {
-    let sandbox = trip(clone(), &format!("{DIVERGED}; ! git merge side; echo done > a.txt; git add a.txt"));
+    let sandbox = trip(
+        clone(),
+        &format!("{DIVERGED}; ! git merge side; echo done > a.txt; git add a.txt"),
+    );
     assert!(inside(&sandbox, "out", "git checkout -m a.txt; cat a.txt").contains("<<<<<<<"));
 }
 
 #[test]
 fn a_rebase_continues_and_its_autostash_comes_back() {
     for backend in ["--merge", "--apply"] {
-        let sandbox =
-            trip(linked(), &format!("{DIVERGED}; echo parked > b.txt; ! git rebase {backend} --autostash side"));
+        let sandbox = trip(
+            linked(),
+            &format!("{DIVERGED}; echo parked > b.txt; ! git rebase {backend} --autostash side"),
+        );
         assert_eq!(
-            inside(&sandbox, "out", "git add a.txt; git rebase --continue >&2; cat b.txt; git branch --show-current"),
+            inside(
+                &sandbox,
+                "out",
+                "git add a.txt; git rebase --continue >&2; cat b.txt; git branch --show-current"
+            ),
             "parked\ntask"
         );
     }
@@ -117,7 +156,14 @@ fn a_cherry_pick_continues_though_its_branch_is_gone() {
             "{DIVERGED}; ! git cherry-pick side~ side; git branch -D side; git reflog expire --expire=now --all"
         );
         let sandbox = trip(clone_with(init), &script);
-        assert_eq!(inside(&sandbox, "out", "git add a.txt; git cherry-pick --continue >&2; cat e.txt"), "e");
+        assert_eq!(
+            inside(
+                &sandbox,
+                "out",
+                "git add a.txt; git cherry-pick --continue >&2; cat e.txt"
+            ),
+            "e"
+        );
     }
 }
 
@@ -127,7 +173,11 @@ fn stashes_tags_and_a_commit_lost_to_a_reset_come_back() {
         git checkout -q --detach; echo lost > a.txt; git commit -qam lost; git reset -q --hard HEAD~";
     let sandbox = trip(clone(), script);
     assert_eq!(
-        inside(&sandbox, "out", "git show HEAD@{1}:a.txt stash@{1}:a.txt; git stash pop -q >&2; cat new"),
+        inside(
+            &sandbox,
+            "out",
+            "git show HEAD@{1}:a.txt stash@{1}:a.txt; git stash pop -q >&2; cat new"
+        ),
         "lost\n1\n2"
     );
 }
@@ -136,7 +186,10 @@ fn stashes_tags_and_a_commit_lost_to_a_reset_come_back() {
 fn edits_that_git_hides_come_back() {
     let script = "git update-index --assume-unchanged a.txt; git update-index --skip-worktree b.txt
         echo hidden | tee a.txt b.txt intended; git add -N intended; touch empty; git add -N empty";
-    assert_eq!(trip(clone(), script).sh("cat out/a.txt out/b.txt"), "hidden\nhidden");
+    assert_eq!(
+        trip(clone(), script).sh("cat out/a.txt out/b.txt"),
+        "hidden\nhidden"
+    );
 }
 
 #[test]
@@ -172,8 +225,14 @@ fn raw_bytes_come_back_and_nothing_configured_runs() {
 
 #[test]
 fn line_endings_come_back_though_git_calls_the_file_clean() {
-    for setup in ["git config core.autocrlf true", "echo '*.txt text eol=crlf' > .gitattributes"] {
-        let sandbox = trip(clone(), &format!("{setup}; rm b.txt; git checkout -q b.txt; touch -d tomorrow .git/index"));
+    for setup in [
+        "git config core.autocrlf true",
+        "echo '*.txt text eol=crlf' > .gitattributes",
+    ] {
+        let sandbox = trip(
+            clone(),
+            &format!("{setup}; rm b.txt; git checkout -q b.txt; touch -d tomorrow .git/index"),
+        );
         assert_eq!(sandbox.read("out/b.txt"), "b\r\n");
     }
 }
@@ -184,8 +243,11 @@ fn lfs_keeps_its_staged_and_working_content() {
         "git lfs install >&2; git lfs track '*.big' >&2; echo committed > x.big; git add -A; git commit -qm lfs
         echo staged > x.big; git add x.big; echo working > x.big";
     let sandbox = trip(clone(), script);
-    let shown =
-        inside(&sandbox, "out", "cat x.big; git checkout -q x.big; cat x.big; git checkout -q HEAD x.big; cat x.big");
+    let shown = inside(
+        &sandbox,
+        "out",
+        "cat x.big; git checkout -q x.big; cat x.big; git checkout -q HEAD x.big; cat x.big",
+    );
     assert_eq!(shown, "working\nstaged\ncommitted");
 }
 
@@ -195,7 +257,14 @@ fn submodules_and_nested_repositories_come_back() {
         (cd sub; echo unpushed > a.txt; git commit -qam unpushed; echo dirty > b.txt; git add b.txt; echo u > u)
         git init -q deep/unborn; (cd deep/unborn; echo x > x; git add x; git init -q inner; echo y > inner/y)";
     let sandbox = trip(linked(), script);
-    assert_eq!(inside(&sandbox, "out/sub", "git log -1 --format=%s; git show :b.txt"), "unpushed\ndirty");
+    assert_eq!(
+        inside(
+            &sandbox,
+            "out/sub",
+            "git log -1 --format=%s; git show :b.txt"
+        ),
+        "unpushed\ndirty"
+    );
     assert_status_as_git(&sandbox, "out");
 }
 
@@ -203,9 +272,15 @@ fn submodules_and_nested_repositories_come_back() {
 fn every_format_of_index_and_repository_comes_back() {
     for (init, setup) in [
         ("", "git update-index --split-index"),
-        ("", "git config feature.manyFiles true; git update-index --index-version 4"),
+        (
+            "",
+            "git config feature.manyFiles true; git update-index --index-version 4",
+        ),
         ("--ref-format=reftable", "echo s > a.txt; git stash -q"),
-        ("--object-format=sha256", "git commit -q --allow-empty -m more"),
+        (
+            "--object-format=sha256",
+            "git commit -q --allow-empty -m more",
+        ),
     ] {
         assert_status_as_git(&trip(clone_with(init), &format!("{setup}\n{EDITS}")), "out");
     }
@@ -216,10 +291,19 @@ fn sparse_checkouts_stay_sparse() {
     for index in ["--sparse-index", "--no-sparse-index"] {
         let sandbox = trip(
             clone(),
-            &format!("git sparse-checkout set {index} src; echo x >> src/c.txt; git add src; echo y >> a.txt"),
+            &format!(
+                "git sparse-checkout set {index} src; echo x >> src/c.txt; git add src; echo y >> a.txt"
+            ),
         );
         assert_status_as_git(&sandbox, "out");
-        assert_eq!(inside(&sandbox, "out", "test ! -e docs; git sparse-checkout disable; cat docs/d.txt"), "d");
+        assert_eq!(
+            inside(
+                &sandbox,
+                "out",
+                "test ! -e docs; git sparse-checkout disable; cat docs/d.txt"
+            ),
+            "d"
+        );
     }
 }
 
@@ -231,14 +315,22 @@ fn shallow_and_partial_clones_come_back() {
             "(cd w; echo 2 > b.txt; git commit -qam second; git push -q); rm -rf w
              git -C origin config uploadpack.allowFilter true; git clone -q {option} file://$HOME/origin w"
         ));
-        trip(sandbox, &format!("git commit -q --allow-empty -m own\n{EDITS}"));
+        trip(
+            sandbox,
+            &format!("git commit -q --allow-empty -m own\n{EDITS}"),
+        );
     }
 }
 
 #[test]
 fn an_unborn_head_needs_no_repository() {
     for init in ["", "--object-format=sha256"] {
-        trip(clone(), &format!("rm -rf .git ~/origin; git init -q {init}; git add a.txt link; echo more >> a.txt"));
+        trip(
+            clone(),
+            &format!(
+                "rm -rf .git ~/origin; git init -q {init}; git add a.txt link; echo more >> a.txt"
+            ),
+        );
     }
 }
 
@@ -264,8 +356,12 @@ fn small_ignored_files_are_kept_and_each_omission_is_listed() {
         truncate -s 5M big.log; echo small > small.log; git remote set-url origin https://me:hunter2@example.com/r.git";
     inside(&sandbox, "w", script);
     let report = scene::salvage(&sandbox, &[]);
-    let omitted: Vec<_> =
-        report["omitted"].as_array().unwrap().iter().map(|found| found["path"].as_str().unwrap()).collect();
+    let omitted: Vec<_> = report["omitted"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|found| found["path"].as_str().unwrap())
+        .collect();
     assert_eq!(omitted, ["big.log", "node_modules"]);
     assert_eq!(scene::restore(&sandbox, "b").code, 0);
     assert_eq!(
@@ -273,15 +369,23 @@ fn small_ignored_files_are_kept_and_each_omission_is_listed() {
         "small\nmine\n600"
     );
     sandbox.sh("rm -rf b out; git -C w remote set-url origin ~/origin");
-    assert_eq!(round_trip(&sandbox, &["--all-ignored"])["omitted"], serde_json::json!([]));
+    assert_eq!(
+        round_trip(&sandbox, &["--all-ignored"])["omitted"],
+        serde_json::json!([])
+    );
 }
 
 #[test]
 fn all_does_not_pass_over_a_large_ignored_file_in_silence() {
     let sandbox = linked();
     sandbox.sh("truncate -s 5M w/results.log; mkdir repo/node_modules");
-    let report = sandbox.run(&["salvage", "w", "--all", "--out", "b", "--json"]).json();
-    assert_eq!(report["nothing_to_lose"], serde_json::json!([sandbox.path("repo")]));
+    let report = sandbox
+        .run(&["salvage", "w", "--all", "--out", "b", "--json"])
+        .json();
+    assert_eq!(
+        report["nothing_to_lose"],
+        serde_json::json!([sandbox.path("repo")])
+    );
     assert_eq!(report["worktrees"][0]["omitted"][0]["path"], "results.log");
 }
 

@@ -9,7 +9,12 @@ use crate::harness::Sandbox;
 
 pub fn three_turns(sandbox: &Sandbox, age: i64) -> Talk {
     let mut talk = Talk::new(sandbox, "s", age);
-    talk.ask("One").answer("1").ask("Two").answer("2").ask("Three").answer("3");
+    talk.ask("One")
+        .answer("1")
+        .ask("Two")
+        .answer("2")
+        .ask("Three")
+        .answer("3");
     talk
 }
 
@@ -22,8 +27,18 @@ fn each_break_is_measured_and_mended_and_the_original_kept() {
         ("torn", |lines| lines[2].truncate(70), 5, 2),
         ("NULs before", |lines| lines[2].insert_str(0, "\0\0"), 6, 3),
         ("NULs inside", |lines| lines[2].insert_str(80, "\0\0"), 5, 2),
-        ("glued to a torn line", |lines| lines[2].insert_str(0, r#"{"parentUuid":"x","ty"#), 6, 3),
-        ("two breaks", |lines| [1, 3].into_iter().for_each(|at| lines[at].truncate(70)), 4, 2),
+        (
+            "glued to a torn line",
+            |lines| lines[2].insert_str(0, r#"{"parentUuid":"x","ty"#),
+            6,
+            3,
+        ),
+        (
+            "two breaks",
+            |lines| [1, 3].into_iter().for_each(|at| lines[at].truncate(70)),
+            4,
+            2,
+        ),
     ];
     for (name, damage, messages, lost) in cases {
         let sandbox = Sandbox::new();
@@ -31,17 +46,41 @@ fn each_break_is_measured_and_mended_and_the_original_kept() {
         damage(&mut talk.lines);
         let path = talk.save(&sandbox);
         let scan = succeed(&sandbox, &["scan", "--all"]);
-        assert_eq!(scan["risks"][0]["detail"], format!("is damaged: a resume would forget {lost} messages"), "{name}");
+        assert_eq!(
+            scan["risks"][0]["detail"],
+            format!("is damaged: a resume would forget {lost} messages"),
+            "{name}"
+        );
         let plan = succeed(&sandbox, &["repair", "s", "--dry-run"]);
-        assert_eq!((&plan["messages"], &plan["lost"]), (&json!(messages), &json!(lost)), "{name}");
+        assert_eq!(
+            (&plan["messages"], &plan["lost"]),
+            (&json!(messages), &json!(lost)),
+            "{name}"
+        );
         assert_eq!(sandbox.read(&path), talk.bytes());
 
         let repair = succeed(&sandbox, &["repair", "s"]);
-        assert_eq!(fs::read_to_string(text(&repair["original"])).unwrap(), talk.bytes());
+        assert_eq!(
+            fs::read_to_string(text(&repair["original"])).unwrap(),
+            talk.bytes()
+        );
         let mended = records(&repair["transcript"]);
-        assert_eq!((mended.len(), &mended[0]["message"]["content"]), (messages, &json!("One")), "{name}");
-        assert!(mended.windows(2).all(|pair| pair[1]["parentUuid"] == pair[0]["uuid"]), "{name}");
-        assert_eq!(succeed(&sandbox, &["repair", "s"])["needed"], false, "{name}");
+        assert_eq!(
+            (mended.len(), &mended[0]["message"]["content"]),
+            (messages, &json!("One")),
+            "{name}"
+        );
+        assert!(
+            mended
+                .windows(2)
+                .all(|pair| pair[1]["parentUuid"] == pair[0]["uuid"]),
+            "{name}"
+        );
+        assert_eq!(
+            succeed(&sandbox, &["repair", "s"])["needed"],
+            false,
+            "{name}"
+        );
     }
 }
 
@@ -53,11 +92,16 @@ fn the_printed_undo_brings_the_original_back() {
     let path = talk.save(&sandbox);
     let run = sandbox.run(&["repair", "s"]);
     assert!(
-        run.stdout.starts_with("Repaired session s: a resume loads its 5 messages, 2 more than before"),
+        run.stdout
+            .starts_with("Repaired session s: a resume loads its 5 messages, 2 more than before"),
         "{run:#?}"
     );
     assert_ne!(sandbox.read(&path), talk.bytes());
-    sandbox.sh(run.stdout.lines().find(|line| line.starts_with("  cp ")).unwrap());
+    sandbox.sh(run
+        .stdout
+        .lines()
+        .find(|line| line.starts_with("  cp "))
+        .unwrap());
     assert_eq!(sandbox.read(&path), talk.bytes());
 }
 
@@ -78,9 +122,19 @@ fn a_live_session_and_what_is_no_session_are_refused() {
 fn a_transcript_that_only_the_archive_holds_is_restored() {
     let sandbox = Sandbox::new();
     let talk = three_turns(&sandbox, HOUR);
-    let name = ccrecover::text::sha256_hex(sandbox.path("claude").as_os_str().as_encoded_bytes());
-    sandbox.write(format!(".local/share/ccrecover/archive/{}/projects/p/s.jsonl", &name[..16]), talk.bytes());
-    assert_eq!(succeed(&sandbox, &["scan"])["risks"][0]["command"], json!(["repair", "s"]));
+    let name =
+        ccrecover::base::text::sha256_hex(sandbox.path("claude").as_os_str().as_encoded_bytes());
+    sandbox.write(
+        format!(
+            ".local/share/ccrecover/archive/{}/projects/p/s.jsonl",
+            &name[..16]
+        ),
+        talk.bytes(),
+    );
+    assert_eq!(
+        succeed(&sandbox, &["scan"])["risks"][0]["command"],
+        json!(["repair", "s"])
+    );
     succeed(&sandbox, &["repair", "s"]);
     assert_eq!(sandbox.read("claude/projects/p/s.jsonl"), talk.bytes());
 }

@@ -10,7 +10,10 @@ use crate::replay::story::{PROJECT, Replayed, Story};
 fn no_command_reads_writes_or_starts_anything_on_the_host() {
     let sandbox = Sandbox::new();
     sandbox.write("host/private.txt", "only on the host\n");
-    sandbox.write("host/program", format!("#!/bin/sh\ntouch {}/host/started\n", sandbox.root.display()));
+    sandbox.write(
+        "host/program",
+        format!("#!/bin/sh\ntouch {}/host/started\n", sandbox.root.display()),
+    );
     sandbox.sh("chmod +x host/program");
     let host = sandbox.path("host").display().to_string();
     let readers = [
@@ -44,22 +47,55 @@ fn no_command_reads_writes_or_starts_anything_on_the_host() {
     for index in 0..readers.len() {
         assert_doubted(&replayed, &format!("read{index}"));
     }
-    assert_eq!(replayed.sandbox.sh("grep -rl 'only on the host' ."), "./host/private.txt");
+    assert_eq!(
+        replayed.sandbox.sh("grep -rl 'only on the host' ."),
+        "./host/private.txt"
+    );
     assert_eq!(fs::read_dir(&host).unwrap().count(), 2);
-    assert_eq!(replayed.sandbox.read("host/private.txt"), "only on the host\n");
+    assert_eq!(
+        replayed.sandbox.read("host/private.txt"),
+        "only on the host\n"
+    );
 }
 
 /// Replays a command that would change `a.txt`, with at most 1 GiB of memory. A later command must still count.
 #[track_caller]
 fn assert_ends_in_doubt(command: &str) {
     let sandbox = Sandbox::new();
-    Story::new().write("a.txt", "a\n").bash(command).bash("echo later > later.txt").save(&sandbox);
+    Story::new()
+        .write("a.txt", "a\n")
+        .bash(command)
+        .bash("echo later > later.txt")
+        .save(&sandbox);
     let mut capped = sandbox.program("bash");
-    capped.args(["-c", "ulimit -d 1048576 && exec \"$@\"", "bash", env!("CARGO_BIN_EXE_ccrecover")]);
-    capped.args(["--claude-dir", "claude", "replay", "--json", "--out", "out", "--project", PROJECT]);
+    capped.args([
+        "-c",
+        "ulimit -d 1048576 && exec \"$@\"",
+        "bash",
+        env!("CARGO_BIN_EXE_ccrecover"),
+    ]);
+    capped.args([
+        "--claude-dir",
+        "claude",
+        "replay",
+        "--json",
+        "--out",
+        "out",
+        "--project",
+        PROJECT,
+    ]);
     let run = Run::from(capped.output().unwrap());
-    assert_eq!(run.code, 1, "{}: {run:#?}", &command[..command.len().min(100)]);
-    let replayed = Replayed { report: run.json(), sandbox, run };
+    assert_eq!(
+        run.code,
+        1,
+        "{}: {run:#?}",
+        &command[..command.len().min(100)]
+    );
+    let replayed = Replayed {
+        report: run.json(),
+        sandbox,
+        run,
+    };
     assert_doubted(&replayed, "a.txt");
     assert_eq!(replayed.exact("later.txt"), "later\n");
 }
@@ -76,12 +112,17 @@ fn an_endless_loop_ends_in_doubt() {
 
 #[test]
 fn deep_nesting_ends_in_doubt() {
-    let nested = |open: &str, middle: &str, close: &str| format!("{}{middle}{}", open.repeat(5000), close.repeat(5000));
+    let nested = |open: &str, middle: &str, close: &str| {
+        format!("{}{middle}{}", open.repeat(5000), close.repeat(5000))
+    };
     assert_ends_in_doubt(&nested("( ", "echo x > a.txt", " )"));
     assert_ends_in_doubt(&format!("echo {} > a.txt", nested("$(echo ", "x", ")")));
     assert_ends_in_doubt(&format!("e=; echo {} > a.txt", nested("${e:-", "x", "}")));
     assert_ends_in_doubt(&format!("echo $(({})) > a.txt", nested("(", "1", ")")));
-    assert_ends_in_doubt(&format!("awk 'BEGIN {{print {}}}' > a.txt", nested("(", "1", ")")));
+    assert_ends_in_doubt(&format!(
+        "awk 'BEGIN {{print {}}}' > a.txt",
+        nested("(", "1", ")")
+    ));
     assert_ends_in_doubt(&format!("sed -i -E 's/{}/b/' a.txt", nested("(", "a", ")")));
 }
 

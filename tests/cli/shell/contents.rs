@@ -15,7 +15,12 @@ impl std::fmt::Debug for Content {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::File { bytes, executable } => {
-                write!(formatter, "\"{}\"{}", bytes.escape_ascii(), if *executable { " +x" } else { "" })
+                write!(
+                    formatter,
+                    "\"{}\"{}",
+                    bytes.escape_ascii(),
+                    if *executable { " +x" } else { "" }
+                )
             }
             Self::Link(target) => write!(formatter, "-> {target}"),
         }
@@ -26,11 +31,23 @@ impl std::fmt::Debug for Content {
 pub fn contents(root: &Path) -> BTreeMap<String, Content> {
     let (mut found, mut folders) = (BTreeMap::new(), vec![root.to_owned()]);
     while let Some(folder) = folders.pop() {
-        for path in fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path()) {
-            let (name, metadata) =
-                (path.strip_prefix(root).unwrap().to_string_lossy().into_owned(), path.symlink_metadata().unwrap());
+        for path in fs::read_dir(folder)
+            .into_iter()
+            .flatten()
+            .map(|entry| entry.unwrap().path())
+        {
+            let (name, metadata) = (
+                path.strip_prefix(root)
+                    .unwrap()
+                    .to_string_lossy()
+                    .into_owned(),
+                path.symlink_metadata().unwrap(),
+            );
             if metadata.is_symlink() {
-                found.insert(name, Content::Link(path.read_link().unwrap().display().to_string()));
+                found.insert(
+                    name,
+                    Content::Link(path.read_link().unwrap().display().to_string()),
+                );
             } else if metadata.is_file() {
                 found.insert(
                     name,

@@ -14,5 +14,9 @@ use crate::replay::story::Replayed;
 
 #[track_caller]
 fn assert_doubted(replayed: &Replayed, path: &str) {
-    assert!(matches!(replayed.status(path), "uncertain" | "partial" | "missing"), "{path}: {:#}", replayed.report);
+    assert!(
+        matches!(replayed.status(path), "uncertain" | "partial" | "missing"),
+        "{path}: {:#}",
+        replayed.report
+    );
 }

@@ -4,8 +4,12 @@ use super::assert_doubted;
 use crate::replay::story::Story;
 
 fn ran(story: &mut Story, script: &str, output: &str) -> crate::replay::story::Replayed {
-    story.write("a.txt", "one\ntwo\n").write("other.txt", "other\n");
-    story.ran(&format!("python3 - <<'PY'; true\n{script}\nPY"), 0, output).replay(&[])
+    story
+        .write("a.txt", "one\ntwo\n")
+        .write("other.txt", "other\n");
+    story
+        .ran(&format!("python3 - <<'PY'; true\n{script}\nPY"), 0, output)
+        .replay(&[])
 }
 
 const EDIT: &str = "s = open('a.txt').read()\nopen('a.txt', 'w').write(s.replace('one', '1'))";
@@ -16,14 +20,23 @@ fn an_edit_is_exact_with_the_feature_and_doubted_without() {
     if cfg!(feature = "python") {
         assert_eq!(replayed.exact("a.txt"), "1\ntwo\n");
     } else {
-        assert!(replayed.file("a.txt")["reason"].as_str().unwrap().contains("cannot replay Python"));
+        assert!(
+            replayed.file("a.txt")["reason"]
+                .as_str()
+                .unwrap()
+                .contains("cannot replay Python")
+        );
     }
     assert_eq!(replayed.exact("other.txt"), "other\n");
 }
 
 #[test]
 fn a_script_that_only_reads_doubts_nothing() {
-    let replayed = ran(&mut Story::new(), "import yaml\nprint(yaml.safe_load(open('a.txt')))", "one two");
+    let replayed = ran(
+        &mut Story::new(),
+        "import yaml\nprint(yaml.safe_load(open('a.txt')))",
+        "one two",
+    );
     assert_eq!(replayed.exact("a.txt"), "one\ntwo\n");
 }
 
@@ -43,7 +56,14 @@ fn nothing_of_the_machine_becomes_exact_bytes() {
         "__import__('os').path.exists('unseen.txt')",
     ];
     for value in values {
-        assert_doubted(&ran(&mut Story::new(), &format!("open('a.txt', 'w').write(str({value}))"), ""), "a.txt");
+        assert_doubted(
+            &ran(
+                &mut Story::new(),
+                &format!("open('a.txt', 'w').write(str({value}))"),
+                "",
+            ),
+            "a.txt",
+        );
     }
 }
 
@@ -55,12 +75,21 @@ fn a_script_that_failed_only_in_the_record_is_doubted() {
 
 #[test]
 fn a_script_that_failed_only_in_the_replay_is_doubted() {
-    assert_doubted(&ran(&mut Story::new(), &format!("assert 'three' in open('a.txt').read()\n{EDIT}"), ""), "a.txt");
+    assert_doubted(
+        &ran(
+            &mut Story::new(),
+            &format!("assert 'three' in open('a.txt').read()\n{EDIT}"),
+            "",
+        ),
+        "a.txt",
+    );
 }
 
 #[test]
 #[cfg(feature = "python")]
 fn text_mode_writes_crlf_on_windows() {
-    let replayed = Story::at(r"C:\Users\dev\shop").bash("python -c \"open('a.txt', 'w').write('a\\n')\"").replay(&[]);
+    let replayed = Story::at(r"C:\Users\dev\shop")
+        .bash("python -c \"open('a.txt', 'w').write('a\\n')\"")
+        .replay(&[]);
     assert_eq!(replayed.exact("a.txt"), "a\r\n");
 }

@@ -8,16 +8,31 @@ pub const FILES: [(&str, &str); 11] = [
         "src/app.js",
         "import { sum } from './sum.js';\n\nconst total = sum(1, 22);\nfunction step(n) {\n\treturn total + n; // subtotal\n}\nstep(3);\nstep(40);\n",
     ),
-    ("src/sum.js", "export const sum = (a, b) => a + b;\n// TODO: total [draft] *\nexport default sum;\n"),
-    ("src/lib/util.js", "  const path = \"a/b\\\\c\";\nconst price = '$5 & up';\n\n\nconst total = 0;  \n"),
-    ("docs/guide.md", "# Café guide\n\nThe total is naïve.\n\n## Steps\n- one\n- two\n"),
+    (
+        "src/sum.js",
+        "export const sum = (a, b) => a + b;\n// TODO: total [draft] *\nexport default sum;\n",
+    ),
+    (
+        "src/lib/util.js",
+        "  const path = \"a/b\\\\c\";\nconst price = '$5 & up';\n\n\nconst total = 0;  \n",
+    ),
+    (
+        "docs/guide.md",
+        "# Café guide\n\nThe total is naïve.\n\n## Steps\n- one\n- two\n",
+    ),
     ("docs/read me.txt", "spaces in the name\ntotal 7\n"),
     ("names.txt", "pear\napple\nfig\napple\nbanana\n"),
-    ("table.csv", "id,name,qty\n3,bolt,10\n1,nut,200\n2,washer,5\n"),
+    (
+        "table.csv",
+        "id,name,qty\n3,bolt,10\n1,nut,200\n2,washer,5\n",
+    ),
     ("bare.txt", "first total\nno final newline"),
     ("dos.txt", "one total\r\ntwo\r\n"),
     ("empty.txt", ""),
-    ("config.json", "{\"name\": \"shop\", \"version\": \"1.2.3\", \"scripts\": {\"test\": \"jest\"}, \"rate\": 1.5}\n"),
+    (
+        "config.json",
+        "{\"name\": \"shop\", \"version\": \"1.2.3\", \"scripts\": {\"test\": \"jest\"}, \"rate\": 1.5}\n",
+    ),
 ];
 
 /// Each rule is its name, then its alternatives. `«name»` stands for a fresh choice, and `‹name›` for the statement's own.
@@ -35,7 +50,9 @@ impl Generator {
     pub fn new(seed: u64) -> Self {
         let rule = |text: &'static str| {
             let (name, rest) = text.split_once('\n').unwrap();
-            let (name, separator) = name.strip_suffix(" (blocks)").map_or((name, "\n"), |name| (name, "\n--\n"));
+            let (name, separator) = name
+                .strip_suffix(" (blocks)")
+                .map_or((name, "\n"), |name| (name, "\n--\n"));
             (name, rest.trim_end_matches('\n').split(separator).collect())
         };
         Self {
@@ -66,24 +83,37 @@ impl Generator {
             };
             self.expand(rule)
         });
-        std::iter::once(start).chain(statements).collect::<Vec<_>>().join("\n")
+        std::iter::once(start)
+            .chain(statements)
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     fn expand(&mut self, template: &str) -> String {
-        let Some(at) = template.find(['«', '‹']) else { return template.replace('⇥', "\t") };
+        let Some(at) = template.find(['«', '‹']) else {
+            return template.replace('⇥', "\t");
+        };
         let is_held = template[at..].starts_with('‹');
-        let (name, rest) = template[at..].trim_start_matches(['«', '‹']).split_once(['»', '›']).unwrap();
+        let (name, rest) = template[at..]
+            .trim_start_matches(['«', '‹'])
+            .split_once(['»', '›'])
+            .unwrap();
         let text = match self.held.iter().find(|(held, _)| is_held && held == name) {
             Some((_, text)) => text.clone(),
             None => self.choose(name),
         };
-        self.held.extend(is_held.then(|| (name.to_owned(), text.clone())));
+        self.held
+            .extend(is_held.then(|| (name.to_owned(), text.clone())));
         template[..at].replace('⇥', "\t") + &text + &self.expand(rest)
     }
 
     fn choose(&mut self, name: &str) -> String {
         self.has_unknown |= name == "unknown";
-        let rule = self.rules.iter().position(|(rule, _)| *rule == name).unwrap_or_else(|| panic!("no rule {name}"));
+        let rule = self
+            .rules
+            .iter()
+            .position(|(rule, _)| *rule == name)
+            .unwrap_or_else(|| panic!("no rule {name}"));
         let choice = self.below(self.rules[rule].1.len());
         self.expand(self.rules[rule].1[choice])
     }

@@ -4,8 +4,8 @@ use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use ccrecover::base::text::sha256_hex;
 use ccrecover::salvage::{self, Bundle};
-use ccrecover::text::sha256_hex;
 use flate2::Compression;
 use serde_json::Value;
 
@@ -14,7 +14,12 @@ use super::fixtures;
 const ARCHIVE: &str = "formats/bundle-1.tar.gz";
 const BLOCK: usize = 512;
 /// An input that is no archive holds these, a line each.
-const PARTS: [&str; 4] = ["receipt.json", "manifest.json", "nested/0/manifest.json", "index-entries.z"];
+const PARTS: [&str; 4] = [
+    "receipt.json",
+    "manifest.json",
+    "nested/0/manifest.json",
+    "index-entries.z",
+];
 
 static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     for (name, bytes) in fixtures::files_in(&fixtures::path(ARCHIVE)) {
@@ -30,7 +35,9 @@ pub fn run(input: &[u8]) -> bool {
         _ => fixtures::scratch_file("bundle.tar.gz", &gzip(&with_sound_checksums(input))),
     };
     salvage::is_bundle(&path);
-    let Ok(bundle) = Bundle::open(&path) else { return false };
+    let Ok(bundle) = Bundle::open(&path) else {
+        return false;
+    };
     bundle.receipt.bytes();
     bundle.receipt.contents.changes();
     // A restore checks the bundle first. A repository that is not there then stops it before it starts git.
@@ -47,18 +54,30 @@ fn folder(input: &[u8]) -> PathBuf {
     for name in &PARTS[1..] {
         let bytes = lines.next().unwrap_or_default();
         fixtures::scratch_file(FOLDER.join(name), bytes);
-        let files = receipt.as_mut().and_then(|receipt| receipt.get_mut("files")?.as_array_mut());
-        for file in files.into_iter().flatten().filter(|file| file["path"] == *name) {
+        let files = receipt
+            .as_mut()
+            .and_then(|receipt| receipt.get_mut("files")?.as_array_mut());
+        for file in files
+            .into_iter()
+            .flatten()
+            .filter(|file| file["path"] == *name)
+        {
             file["sha256"] = sha256_hex(bytes).into();
         }
     }
-    fixtures::scratch_file(FOLDER.join(PARTS[0]), &receipt.map_or(text.into(), |it| it.to_string().into_bytes()));
+    fixtures::scratch_file(
+        FOLDER.join(PARTS[0]),
+        &receipt.map_or(text.into(), |it| it.to_string().into_bytes()),
+    );
     FOLDER.clone()
 }
 
 fn with_sound_checksums(tar: &[u8]) -> Vec<u8> {
     let mut tar = tar.to_vec();
-    for block in tar.chunks_exact_mut(BLOCK).filter(|block| block[257..].starts_with(b"ustar")) {
+    for block in tar
+        .chunks_exact_mut(BLOCK)
+        .filter(|block| block[257..].starts_with(b"ustar"))
+    {
         let mut header = tar::Header::from_byte_slice(block).clone();
         header.set_cksum();
         block.copy_from_slice(header.as_bytes());
@@ -75,11 +94,14 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
 pub fn seeds() -> Vec<Vec<u8>> {
     let part = |name: &str| {
         let bytes = std::fs::read(FOLDER.join(Path::new(name))).unwrap();
-        serde_json::from_slice::<Value>(&bytes).map_or(bytes, |value| value.to_string().into_bytes())
+        serde_json::from_slice::<Value>(&bytes)
+            .map_or(bytes, |value| value.to_string().into_bytes())
     };
     let archive = std::fs::read(fixtures::path(ARCHIVE)).unwrap();
     let mut tar = Vec::new();
-    flate2::read::GzDecoder::new(&archive[..]).read_to_end(&mut tar).unwrap();
+    flate2::read::GzDecoder::new(&archive[..])
+        .read_to_end(&mut tar)
+        .unwrap();
     let mut seeds = vec![PARTS.map(part).join(&b'\n'), archive];
     seeds.extend([1, 10, 16].map(|blocks| tar[..blocks * BLOCK].to_vec()));
     seeds

@@ -11,14 +11,20 @@ use serde_json::Value;
 pub const SEED_BYTES: usize = 12 * 1024;
 
 pub fn path(name: &str) -> PathBuf {
-    let mut folders = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().map(|folder| folder.join("fixtures"));
+    let mut folders = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .ancestors()
+        .map(|folder| folder.join("fixtures"));
     folders.find(|folder| folder.is_dir()).unwrap().join(name)
 }
 
 /// The name and bytes of each regular file in an archive.
 pub fn files_in(archive: &Path) -> Vec<(PathBuf, Vec<u8>)> {
     let mut tar = tar::Archive::new(flate2::read::GzDecoder::new(File::open(archive).unwrap()));
-    let files = tar.entries().unwrap().map(Result::unwrap).filter(|entry| entry.header().entry_type().is_file());
+    let files = tar
+        .entries()
+        .unwrap()
+        .map(Result::unwrap)
+        .filter(|entry| entry.header().entry_type().is_file());
     let read = |mut entry: tar::Entry<'_, _>| {
         let mut bytes = Vec::new();
         entry.read_to_end(&mut bytes).unwrap();
@@ -29,20 +35,42 @@ pub fn files_in(archive: &Path) -> Vec<(PathBuf, Vec<u8>)> {
 
 /// The records of each transcript in the archives in `folder`.
 pub fn transcripts(folder: &str) -> Vec<Vec<Value>> {
-    let mut archives: Vec<PathBuf> = fs::read_dir(path(folder)).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let mut archives: Vec<PathBuf> = fs::read_dir(path(folder))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
     archives.sort();
-    let files = archives.iter().filter(|path| path.to_string_lossy().ends_with(".tar.gz")).flat_map(|at| files_in(at));
+    let files = archives
+        .iter()
+        .filter(|path| path.to_string_lossy().ends_with(".tar.gz"))
+        .flat_map(|at| files_in(at));
     let records = |bytes: &[u8]| {
-        let lines = bytes.split(|&byte| byte == b'\n').filter(|line| line.len() < SEED_BYTES / 2);
-        lines.filter_map(|line| serde_json::from_slice(line).ok()).collect()
+        let lines = bytes
+            .split(|&byte| byte == b'\n')
+            .filter(|line| line.len() < SEED_BYTES / 2);
+        lines
+            .filter_map(|line| serde_json::from_slice(line).ok())
+            .collect()
     };
-    files.filter(|(name, _)| name.extension().is_some_and(|it| it == "jsonl")).map(|file| records(&file.1)).collect()
+    files
+        .filter(|(name, _)| name.extension().is_some_and(|it| it == "jsonl"))
+        .map(|file| records(&file.1))
+        .collect()
 }
 
 /// Each transcript in stretches of a few records.
 pub fn stretches(folder: &str) -> Vec<Vec<u8>> {
-    let text = |records: &[Value]| records.iter().flat_map(|record| format!("{record}\n").into_bytes()).collect();
-    transcripts(folder).iter().flat_map(|records| records.chunks(8)).map(text).collect()
+    let text = |records: &[Value]| {
+        records
+            .iter()
+            .flat_map(|record| format!("{record}\n").into_bytes())
+            .collect()
+    };
+    transcripts(folder)
+        .iter()
+        .flat_map(|records| records.chunks(8))
+        .map(text)
+        .collect()
 }
 
 /// Writes a file in this process's own temporary folder, which `run` removes.

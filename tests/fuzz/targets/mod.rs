@@ -17,13 +17,41 @@ pub struct Target {
 }
 
 pub static TARGETS: [Target; 7] = [
-    Target { name: "transcript", run: transcript::run, seeds: transcript::seeds },
-    Target { name: "session", run: session::run, seeds: session::seeds },
-    Target { name: "reads", run: reads::run, seeds: reads::seeds },
-    Target { name: "diff", run: diff::run, seeds: diff::seeds },
-    Target { name: "shell", run: shell::run, seeds: shell::seeds },
-    Target { name: "bundle", run: bundle::run, seeds: bundle::seeds },
-    Target { name: "receipt", run: receipt::run, seeds: receipt::seeds },
+    Target {
+        name: "transcript",
+        run: transcript::run,
+        seeds: transcript::seeds,
+    },
+    Target {
+        name: "session",
+        run: session::run,
+        seeds: session::seeds,
+    },
+    Target {
+        name: "reads",
+        run: reads::run,
+        seeds: reads::seeds,
+    },
+    Target {
+        name: "diff",
+        run: diff::run,
+        seeds: diff::seeds,
+    },
+    Target {
+        name: "shell",
+        run: shell::run,
+        seeds: shell::seeds,
+    },
+    Target {
+        name: "bundle",
+        run: bundle::run,
+        seeds: bundle::seeds,
+    },
+    Target {
+        name: "receipt",
+        run: receipt::run,
+        seeds: receipt::seeds,
+    },
 ];
 
 /// Parts one step of an input from the next, and one field of a step from the next.

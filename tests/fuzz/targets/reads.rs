@@ -12,22 +12,42 @@ pub fn run(input: &[u8]) -> bool {
     for step in String::from_utf8_lossy(input).split(STEP) {
         let [kind, text, second, third, fourth] = fields(step);
         let number = |text: &str| text.parse::<u64>().ok();
-        let file =
-            || json!({"filePath": FILE, "content": text, "startLine": number(second), "totalLines": number(third)});
+        let file = || json!({"filePath": FILE, "content": text, "startLine": number(second), "totalLines": number(third)});
         let attached = |body: Value| json!({"type": "attachment", "attachment": body});
         match kind {
-            "T" => records.call("Read", json!({"file_path": FILE, "limit": second}), text, Value::Null),
-            "R" => records.call("Read", json!({"file_path": FILE}), "", json!({"file": file()})),
-            "A" => records.push(attached(json!({"type": "file", "content": {"file": file()}}))),
-            "N" => records.push(attached(json!({"type": "edited_text_file", "filename": FILE, "snippet": text}))),
-            "G" => records.push(attached(json!({"type": "session_context", "context": {"gitStatus": text}}))),
+            "T" => records.call(
+                "Read",
+                json!({"file_path": FILE, "limit": second}),
+                text,
+                Value::Null,
+            ),
+            "R" => records.call(
+                "Read",
+                json!({"file_path": FILE}),
+                "",
+                json!({"file": file()}),
+            ),
+            "A" => records.push(attached(
+                json!({"type": "file", "content": {"file": file()}}),
+            )),
+            "N" => records.push(attached(
+                json!({"type": "edited_text_file", "filename": FILE, "snippet": text}),
+            )),
+            "G" => records.push(attached(
+                json!({"type": "session_context", "context": {"gitStatus": text}}),
+            )),
             "W" => records.write(FILE, text),
             "E" | "F" => {
-                let input =
-                    json!({"file_path": FILE, "old_string": text, "new_string": second, "replace_all": kind == "F"});
+                let input = json!({"file_path": FILE, "old_string": text, "new_string": second, "replace_all": kind == "F"});
                 let lines: Vec<&str> = fourth.lines().collect();
-                let hunk = number(third).map(|start| json!({"oldStart": start, "newStart": start, "lines": lines}));
-                records.call("Edit", input, "", json!({"filePath": FILE, "structuredPatch": Vec::from_iter(hunk)}));
+                let hunk = number(third)
+                    .map(|start| json!({"oldStart": start, "newStart": start, "lines": lines}));
+                records.call(
+                    "Edit",
+                    input,
+                    "",
+                    json!({"filePath": FILE, "structuredPatch": Vec::from_iter(hunk)}),
+                );
             }
             _ => {}
         }
@@ -41,9 +61,16 @@ pub fn seeds() -> Vec<Vec<u8>> {
         "R|\u{feff}a\nb|1|5~E|b|b\nb2|2|-b\n+b\n+b2~A|c\n“d”\n|4|6~F|\"d\"|é~R|a|1|1",
         "T|  4294967295→a|1~E|x||18446744073709551615|-x\n\\ No newline~R|a\nb|4294967295|4294967295~N|0\ta",
     ];
-    let mut seeds: Vec<String> = written.iter().map(|seed| seed.replace('|', FIELD).replace('~', STEP)).collect();
+    let mut seeds: Vec<String> = written
+        .iter()
+        .map(|seed| seed.replace('|', FIELD).replace('~', STEP))
+        .collect();
     for records in fixtures::transcripts("recordings") {
-        let steps: Vec<String> = records.iter().filter_map(step).filter(|step| step.len() < 1024).collect();
+        let steps: Vec<String> = records
+            .iter()
+            .filter_map(step)
+            .filter(|step| step.len() < 1024)
+            .collect();
         seeds.extend(steps.chunks(4).map(|steps| steps.join(STEP)));
     }
     seeds.into_iter().map(String::into_bytes).collect()
@@ -56,8 +83,17 @@ fn step(record: &Value) -> Option<String> {
         ("G", &attachment["context"]["gitStatus"]),
         ("W", &detail["content"]),
         ("E", &detail["oldString"]),
-        ("T", if detail["file"].is_object() { &record["message"]["content"][0]["content"] } else { &Value::Null }),
+        (
+            "T",
+            if detail["file"].is_object() {
+                &record["message"]["content"][0]["content"]
+            } else {
+                &Value::Null
+            },
+        ),
     ];
-    let (kind, text) = kinds.into_iter().find_map(|(kind, text)| Some((kind, text.as_str()?)))?;
+    let (kind, text) = kinds
+        .into_iter()
+        .find_map(|(kind, text)| Some((kind, text.as_str()?)))?;
     Some([kind, text, detail["newString"].as_str().unwrap_or_default()].join(FIELD))
 }

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use ccrecover::output::receipt::{self, Receipt};
-use ccrecover::verify::{self, against::Other};
+use ccrecover::deliver::receipt::{self, Receipt};
+use ccrecover::verify;
+use ccrecover::verify::against::Other;
 
 use super::fixtures;
 
@@ -18,19 +19,31 @@ static OUT: LazyLock<PathBuf> = LazyLock::new(|| {
 });
 
 pub fn run(input: &[u8]) -> bool {
-    let Ok(mut receipt) = Receipt::parse(input) else { return false };
+    let Ok(mut receipt) = Receipt::parse(input) else {
+        return false;
+    };
     // Node's start would take nearly all the time.
-    receipt.files.iter_mut().for_each(|file| file.path = file.path.replace(".js", ".json"));
+    receipt
+        .files
+        .iter_mut()
+        .for_each(|file| file.path = file.path.replace(".js", ".json"));
     let other = Other::find(OUT.to_str().unwrap(), &[]).unwrap();
     serde_json::to_string(&verify::check(&OUT, &receipt, Some(&other)).unwrap()).is_ok()
 }
 
 pub fn seeds() -> Vec<Vec<u8>> {
     let files = fixtures::files_in(&fixtures::path(ARCHIVE));
-    let (_, stored) = files.into_iter().find(|(name, _)| name.ends_with(receipt::PATH)).unwrap();
+    let (_, stored) = files
+        .into_iter()
+        .find(|(name, _)| name.ends_with(receipt::PATH))
+        .unwrap();
     let mut receipt = Receipt::parse(&stored).ok().unwrap();
     let one_line = serde_json::to_vec(&receipt).unwrap();
     let files = std::mem::take(&mut receipt.files);
-    receipt.aside.push(receipt::AsideRecord { name: "stash".into(), folder: "data".into(), files: files[..1].into() });
+    receipt.aside.push(receipt::AsideRecord {
+        name: "stash".into(),
+        folder: "data".into(),
+        files: files[..1].into(),
+    });
     vec![stored, one_line, serde_json::to_vec(&receipt).unwrap()]
 }

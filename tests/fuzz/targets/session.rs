@@ -1,6 +1,6 @@
 //! Any bytes as a session's transcript, read as `scan` and `repair` read it.
 
-use ccrecover::home::ClaudeDir;
+use ccrecover::base::home::ClaudeDir;
 use ccrecover::sessions::repair::repair;
 use ccrecover::sessions::scan::{Request, Selection, scan};
 
@@ -9,11 +9,28 @@ use super::fixtures;
 const SESSION: &str = "11111111-1111-4111-8111-111111111111";
 
 pub fn run(input: &[u8]) -> bool {
-    fixtures::scratch_file(format!("claude/projects/-home-dev-shop/{SESSION}.jsonl"), input);
-    let claude = ClaudeDir { root: fixtures::scratch().join("claude") };
+    fixtures::scratch_file(
+        format!("claude/projects/-home-dev-shop/{SESSION}.jsonl"),
+        input,
+    );
+    let claude = ClaudeDir {
+        root: fixtures::scratch().join("claude"),
+    };
     // A session that is named is read closely, and one among all is skimmed.
-    let selection = if input.len().is_multiple_of(2) { Selection::All } else { Selection::Named(vec![SESSION.into()]) };
-    scan(&claude, &Request { selection, project: None, grace: 0 }).unwrap();
+    let selection = if input.len().is_multiple_of(2) {
+        Selection::All
+    } else {
+        Selection::Named(vec![SESSION.into()])
+    };
+    scan(
+        &claude,
+        &Request {
+            selection,
+            project: None,
+            grace: 0,
+        },
+    )
+    .unwrap();
     repair(&claude, SESSION, true).is_ok()
 }
 

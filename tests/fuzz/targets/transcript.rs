@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use ccrecover::evidence::gather::{self, Silent};
-use ccrecover::output::deliver::{self, Options};
-use ccrecover::paths::Project;
+use ccrecover::base::paths::Project;
+use ccrecover::deliver::files::{self, Options};
 use ccrecover::replay::{self, Choice, Replay, Request};
-use ccrecover::transcript::discover;
+use ccrecover::sources::claude::gather::{self, Silent};
+use ccrecover::sources::claude::transcript::discover;
 use serde_json::{Value, json};
 
 use super::fixtures;
@@ -22,16 +22,28 @@ pub fn seeds() -> Vec<Vec<u8>> {
 }
 
 pub fn replay(transcript: &[u8], repositories: &[PathBuf]) -> Option<Replay> {
-    let file = discover::describe(&fixtures::scratch_file("replayed.jsonl", transcript)).unwrap().unwrap();
+    let file = discover::describe(&fixtures::scratch_file("replayed.jsonl", transcript))
+        .unwrap()
+        .unwrap();
     let project = Project::new(PROJECT);
     let evidence = gather::gather(&project, &[file], &[], &Silent).unwrap();
-    let request = Request { project: &project, repositories, until: None, keep_versions: &|_| true };
+    let request = Request {
+        project: &project,
+        repositories,
+        until: None,
+        keep_versions: &|_| true,
+    };
     let mut replay = replay::run(&request, &evidence).unwrap()?;
     if let Ok(loss) = replay.loss(None) {
         replay.undo(loss);
     }
-    let options = Options { out: None, force: false, dry_run: true, prompt_secrets: &evidence.prompt_secrets };
-    deliver::deliver(&replay, &replay.files(Choice::default()), &options).unwrap();
+    let options = Options {
+        out: None,
+        force: false,
+        dry_run: true,
+        prompt_secrets: &evidence.prompt_secrets,
+    };
+    files::deliver(&replay, &replay.files(Choice::default()), &options).unwrap();
     Some(replay)
 }
 
@@ -59,10 +71,17 @@ impl Records {
         let request = json!({"type": "tool_use", "id": id, "name": tool, "input": input});
         self.push(json!({"type": "assistant", "message": {"content": [request]}}));
         let answer = json!({"type": "tool_result", "tool_use_id": id, "content": text});
-        self.push(json!({"type": "user", "message": {"content": [answer]}, "toolUseResult": detail}));
+        self.push(
+            json!({"type": "user", "message": {"content": [answer]}, "toolUseResult": detail}),
+        );
     }
 
     pub fn write(&mut self, path: &str, content: &str) {
-        self.call("Write", json!({"file_path": path, "content": content}), "", json!({"type": "create"}));
+        self.call(
+            "Write",
+            json!({"file_path": path, "content": content}),
+            "",
+            json!({"type": "create"}),
+        );
     }
 }

@@ -7,10 +7,11 @@ use std::time::SystemTime;
 
 use bashkit::{DirEntry, FileSystem, FileSystemExt, FileType, Metadata, Result, async_trait};
 
-use crate::limits::{COMMAND_WRITTEN_BYTES, FILE_BYTES};
+use crate::base::limits::{COMMAND_WRITTEN_BYTES, FILE_BYTES};
+use crate::base::paths::AbsPath;
 use crate::model::entry::{Body, Doubt, Entry, Mode, Source};
+use crate::model::world::FinalLink;
 use crate::model::world::World;
-use crate::paths::AbsPath;
 use crate::shell::tools::files::set_executable;
 
 /// The driver makes a link of this name to tell us something. The link's target is the message.
@@ -53,16 +54,28 @@ impl Disk {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn at<T>(&self, path: &Path, follow: bool, act: impl FnOnce(&mut State, &AbsPath) -> Result<T>) -> Result<T> {
+    fn at<T>(
+        &self,
+        path: &Path,
+        follow: bool,
+        act: impl FnOnce(&mut State, &AbsPath) -> Result<T>,
+    ) -> Result<T> {
         let mut state = self.state();
         let path = state.locate(&path.to_string_lossy(), follow);
-        if state.stopped { failure(ErrorKind::PermissionDenied, "stopped") } else { act(&mut state, &path) }
+        if state.stopped {
+            failure(ErrorKind::PermissionDenied, "stopped")
+        } else {
+            act(&mut state, &path)
+        }
     }
 }
 
 impl State {
     fn locate(&self, path: &str, follow: bool) -> AbsPath {
-        self.world.locate(&self.world.resolve(path, &self.world.now.cwd), follow)
+        self.world.real_path(
+            &self.world.resolve(path, &self.world.now.cwd),
+            FinalLink::follow_if(follow),
+        )
     }
 
     fn distrust(&mut self, why: &str) {
@@ -78,19 +91,27 @@ impl State {
     fn metadata(&mut self, path: &AbsPath) -> Result<Metadata> {
         let entry = self.world.get(path);
         let file_type = match entry.body {
-            Body::Bytes(_) | Body::Unknown if entry.mode == Mode::Link => FileType::Symlink,
-            Body::Bytes(_) | Body::Unknown => FileType::File,
-            _ if self.world.is_folder(path) == Some(true) || *path == self.world.setting.top.join(".git") => {
+            Body::Bytes(_) | Body::ExistsUnread if entry.mode == Mode::Link => FileType::Symlink,
+            Body::Bytes(_) | Body::ExistsUnread => FileType::File,
+            _ if self.world.is_folder(path) == Some(true)
+                || *path == self.world.context.top.join(".git") =>
+            {
                 FileType::Directory
             }
             Body::Absent => return failure(ErrorKind::NotFound, "not found"),
-            Body::Unlisted | Body::Unseen => {
+            Body::NotInGit | Body::NoInformation => {
                 self.distrust("looked for a file that was never seen");
                 return failure(ErrorKind::NotFound, "not found");
             }
         };
         let size = entry.bytes().map_or(1, |bytes| bytes.len() as u64);
-        Ok(Metadata { file_type, size, mode: 0o644, modified: SystemTime::UNIX_EPOCH, created: SystemTime::UNIX_EPOCH })
+        Ok(Metadata {
+            file_type,
+            size,
+            mode: 0o644,
+            modified: SystemTime::UNIX_EPOCH,
+            created: SystemTime::UNIX_EPOCH,
+        })
     }
 
     fn write(&mut self, path: &AbsPath, bytes: &[u8]) -> Result<()> {
@@ -101,13 +122,20 @@ impl State {
         if self.world.is_folder(path) == Some(true) {
             return self.stop("wrote to a folder");
         }
-        if path.parent().is_some_and(|folder| self.world.is_folder(&folder) == Some(false)) {
+        if path
+            .parent()
+            .is_some_and(|folder| self.world.is_folder(&folder) == Some(false))
+        {
             return failure(ErrorKind::NotFound, "not found");
         }
         let old = self.world.get(path);
-        let mut entry =
-            Entry { mode: old.mode, source: Source::Shell, interpreted: true, ..Entry::of(Body::Bytes(bytes.into())) };
-        entry.assumed.mode = old.assumed.mode || old.body == Body::Unseen;
+        let mut entry = Entry {
+            mode: old.mode,
+            source: Source::Shell,
+            interpreted: true,
+            ..Entry::of(Body::Bytes(bytes.into()))
+        };
+        entry.assumed.mode = old.assumed.mode || old.body == Body::NoInformation;
         entry.assumed.line_endings = self.assumed_line_endings;
         self.world.change(path, entry);
         Ok(())
@@ -117,21 +145,24 @@ impl State {
         match message.split('\n').collect::<Vec<_>>()[..] {
             ["order"] => self.saw_order = true,
             ["doubt", why] => self.distrust(why),
-            ["empty", path] => self.write(&self.locate(path, true), b"")?,
+            ["empty", path] => self.write(&self.follow_links(path), b"")?,
             ["folder", path] => {
-                let path = self.locate(path, true);
+                let path = self.follow_links(path);
                 if self.world.is_folder(&path).is_none() {
                     self.world.make_folder(&path, false);
                 }
             }
             ["chmod", path, bits] => {
-                let path = self.locate(path, true);
+                let path = self.follow_links(path);
                 if self.metadata(&path)?.file_type.is_file() {
                     set_executable(&mut self.world, &path, bits != "0");
                 }
             }
             ["copymode", from, to] => {
-                let (mode, to) = (self.world.get(&self.locate(from, true)).mode, self.locate(to, true));
+                let (mode, to) = (
+                    self.world.get(&self.follow_links(from)).mode,
+                    self.follow_links(to),
+                );
                 set_executable(&mut self.world, &to, mode == Mode::Executable);
             }
             ["stop", why] => self.stop(why)?,
@@ -150,9 +181,10 @@ impl FileSystem for Disk {
             let entry = state.world.get(path);
             state.inherited = state.inherited.take().or(entry.doubt.clone());
             state.assumed_line_endings |= entry.assumed.line_endings;
-            entry
-                .bytes()
-                .map_or_else(|| state.stop("read a file whose content was never seen"), |bytes| Ok(bytes.to_vec()))
+            entry.bytes().map_or_else(
+                || state.stop("read a file whose content was never seen"),
+                |bytes| Ok(bytes.to_vec()),
+            )
         })
     }
 
@@ -166,10 +198,15 @@ impl FileSystem for Disk {
 
     async fn mkdir(&self, path: &Path, _: bool) -> Result<()> {
         self.at(path, false, |state, path| {
-            if path.parent().is_some_and(|folder| state.world.is_folder(&folder) == Some(false)) {
+            if path
+                .parent()
+                .is_some_and(|folder| state.world.is_folder(&folder) == Some(false))
+            {
                 return failure(ErrorKind::NotFound, "not found");
             }
-            state.world.make_folder(path, state.world.is_folder(path) == Some(false));
+            state
+                .world
+                .make_folder(path, state.world.is_folder(path) == Some(false));
             Ok(())
         })
     }
@@ -177,7 +214,9 @@ impl FileSystem for Disk {
     async fn remove(&self, path: &Path, _: bool) -> Result<()> {
         self.at(path, false, |state, path| {
             match state.metadata(path)?.file_type {
-                _ if state.world.setting.project.root.is_within(path) => state.stop("removed the project")?,
+                _ if state.world.context.project.root.is_within(path) => {
+                    state.stop("removed the project")?
+                }
                 FileType::Directory => state.world.remove_folder(path),
                 _ => state.world.remove(path),
             }
@@ -199,11 +238,20 @@ impl FileSystem for Disk {
             if !listing.complete {
                 state.distrust("went through a folder that is known only in part");
             }
-            let git = (*path == state.world.setting.top && state.world.setting.repository.is_some())
-                .then(|| ".git".to_owned());
+            let git = (*path == state.world.context.top
+                && state.world.context.repository.is_some())
+            .then(|| ".git".to_owned());
             let names: Vec<String> = listing.names.into_keys().chain(git).collect();
             state.saw_order |= names.len() > 1;
-            names.into_iter().map(|name| Ok(DirEntry { metadata: state.metadata(&path.join(&name))?, name })).collect()
+            names
+                .into_iter()
+                .map(|name| {
+                    Ok(DirEntry {
+                        metadata: state.metadata(&path.join(&name))?,
+                        name,
+                    })
+                })
+                .collect()
         })
     }
 
@@ -215,16 +263,25 @@ impl FileSystem for Disk {
 
     async fn rename(&self, from: &Path, to: &Path) -> Result<()> {
         self.at(from, false, |state, from| {
-            let to = state.locate(&to.to_string_lossy(), false);
-            let has_folder = to.parent().is_some_and(|folder| state.world.is_folder(&folder) != Some(false));
-            if state.metadata(from)?.file_type.is_dir() || state.world.is_folder(&to) == Some(true) {
+            let to = state.follow_parent_links(&to.to_string_lossy());
+            let has_folder = to
+                .parent()
+                .is_some_and(|folder| state.world.is_folder(&folder) != Some(false));
+            if state.metadata(from)?.file_type.is_dir() || state.world.is_folder(&to) == Some(true)
+            {
                 return state.stop("moved a folder, which is not replayed");
             } else if !has_folder {
                 return failure(ErrorKind::NotFound, "not found");
             }
             let entry = state.world.get(from);
             state.world.remove(from);
-            state.world.change(&to, Entry { interpreted: true, ..entry });
+            state.world.change(
+                &to,
+                Entry {
+                    interpreted: true,
+                    ..entry
+                },
+            );
             Ok(())
         })
     }
@@ -242,7 +299,15 @@ impl FileSystem for Disk {
                 return failure(ErrorKind::AlreadyExists, "already exists");
             }
             let entry = Entry::of(Body::Bytes(target.as_bytes().into()));
-            state.world.change(link, Entry { mode: Mode::Link, source: Source::Shell, interpreted: true, ..entry });
+            state.world.change(
+                link,
+                Entry {
+                    mode: Mode::Link,
+                    source: Source::Shell,
+                    interpreted: true,
+                    ..entry
+                },
+            );
             Ok(())
         })
     }

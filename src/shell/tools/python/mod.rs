@@ -7,12 +7,12 @@ mod run;
 
 use std::sync::{Arc, Once};
 
+use crate::base::text::pattern;
 use crate::model::entry::{Body, Doubt, Entry};
 use crate::model::tree::HOLE;
 use crate::shell::programs::targets;
 use crate::shell::state::{Flow, Shell, Value, is_marked};
 use crate::shell::streams::Io;
-use crate::text::pattern;
 
 pub fn is_python(name: &str) -> bool {
     name.starts_with("py") && pattern!(r"^(python(3(\.\d+)?)?|py)$").is_match(name)
@@ -20,9 +20,14 @@ pub fn is_python(name: &str) -> bool {
 
 /// The words after Python's own options. `None` if an option changes what runs.
 fn after_options(arguments: &[String]) -> Option<&[String]> {
-    let own = arguments.iter().take_while(|word| pattern!("^-[uBIEsS3]+$").is_match(word)).count();
-    Some(&arguments[own..])
-        .filter(|rest| rest.first().is_none_or(|first| !first.starts_with('-') || first == "-" || first == "-c"))
+    let own = arguments
+        .iter()
+        .take_while(|word| pattern!("^-[uBIEsS3]+$").is_match(word))
+        .count();
+    Some(&arguments[own..]).filter(|rest| {
+        rest.first()
+            .is_none_or(|first| !first.starts_with('-') || first == "-" || first == "-c")
+    })
 }
 
 fn may_write(source: &str) -> bool {
@@ -33,8 +38,9 @@ fn may_write(source: &str) -> bool {
         | \bos\.(remove|replace|system|popen|open|link)\b | \bfrom\s+os\s+import\b | \.replace\(\s*[\w.]+\s*\)"#
     );
     let writes = |found: regex::Match<'_>| {
-        !pattern!(r"std(out|err)(\.buffer)?$")
-            .is_match(&source[source.floor_char_boundary(found.start().saturating_sub(16))..found.start()])
+        !pattern!(r"std(out|err)(\.buffer)?$").is_match(
+            &source[source.floor_char_boundary(found.start().saturating_sub(16))..found.start()],
+        )
     };
     signs.is_match(source) || pattern!(r"\.write\(").find_iter(source).any(writes)
 }
@@ -42,7 +48,11 @@ fn may_write(source: &str) -> bool {
 /// Starts to load the sandbox on another thread if `command` looks as if it will need it.
 pub fn prepare_for(command: &str) {
     static LOADING: Once = Once::new();
-    if cfg!(feature = "python") && !LOADING.is_completed() && command.contains("python") && may_write(command) {
+    if cfg!(feature = "python")
+        && !LOADING.is_completed()
+        && command.contains("python")
+        && may_write(command)
+    {
         // If that fails, the script's own run says so.
         LOADING.call_once(|| drop(std::thread::Builder::new().spawn(bashkit::warm_up)));
     }
@@ -67,17 +77,26 @@ impl Shell<'_> {
     /// `None` for a module, or a script whose text we do not hold.
     pub(super) fn python(&mut self, arguments: &[String], io: &Io) -> Option<Flow> {
         let script = match after_options(arguments)? {
-            [flag, source, rest @ ..] if flag == "-c" => {
-                Script { source: Value::sure(source), arguments: [std::slice::from_ref(flag), rest].concat() }
-            }
+            [flag, source, rest @ ..] if flag == "-c" => Script {
+                source: Value::sure(source),
+                arguments: [std::slice::from_ref(flag), rest].concat(),
+            },
             words @ [file, ..] if file != "-" => {
                 let source = self.read_file(file)?.into_value();
-                (source.text != HOLE.to_string() && (may_write(&source.text) || self.result_matters(io)))
-                    .then(|| Script { source, arguments: words.to_vec() })?
+                (source.text != HOLE.to_string()
+                    && (may_write(&source.text) || self.result_matters(io)))
+                .then(|| Script {
+                    source,
+                    arguments: words.to_vec(),
+                })?
             }
             words => Script {
                 source: io.input.take().into_value(),
-                arguments: if words.is_empty() { vec![String::new()] } else { words.to_vec() },
+                arguments: if words.is_empty() {
+                    vec![String::new()]
+                } else {
+                    words.to_vec()
+                },
             },
         };
         let output_matters = self.effects_ahead && io.output.is_kept();
@@ -89,25 +108,47 @@ impl Shell<'_> {
 
     #[cfg(not(feature = "python"))]
     fn run_python(&mut self, script: &Script, io: &Io) -> Flow {
-        let reason = format!("`{}` may have changed it, and this build cannot replay Python", self.shown());
-        let doubt = self.world.new_doubt(reason, crate::model::entry::Cause::NeedsPython);
+        let reason = format!(
+            "`{}` may have changed it, and this build cannot replay Python",
+            self.shown()
+        );
+        let doubt = self
+            .world
+            .new_doubt(reason, crate::model::entry::Cause::NeedsPython);
         self.doubt_script(script, &doubt);
         if io.output.is_kept() {
-            self.write(&io.output, crate::shell::streams::Stream { bytes: Vec::new(), doubt: Some(doubt) })?;
+            self.write(
+                &io.output,
+                crate::shell::streams::Stream {
+                    bytes: Vec::new(),
+                    doubt: Some(doubt),
+                },
+            )?;
         }
         self.skip(io, true)
     }
 
     /// Doubts the files that a script which was not followed to its end could have written.
     fn doubt_script(&mut self, script: &Script, doubt: &Arc<Doubt>) {
-        let (text, (name, arguments)) =
-            (&script.source.text, script.arguments.split_first().unwrap_or((&script.source.text, &[])));
+        let (text, (name, arguments)) = (
+            &script.source.text,
+            script
+                .arguments
+                .split_first()
+                .unwrap_or((&script.source.text, &[])),
+        );
         if !may_write(text) {
             return;
         }
-        let targets =
-            targets::Script { text, path: if name.starts_with('-') { "" } else { name }, arguments }.targets();
-        let (unknown, named): (Vec<_>, Vec<_>) = targets.iter().partition(|target| target.path.starts_with(HOLE));
+        let targets = targets::Script {
+            text,
+            path: if name.starts_with('-') { "" } else { name },
+            arguments,
+        }
+        .targets();
+        let (unknown, named): (Vec<_>, Vec<_>) = targets
+            .iter()
+            .partition(|target| target.path.starts_with(HOLE));
         for target in &named {
             let path = self.file(&target.path);
             if target.creates
@@ -115,7 +156,13 @@ impl Shell<'_> {
                 && self.world.is_folder(&path) != Some(true)
                 && !self.world.get(&path).exists()
             {
-                self.world.change(&path, Entry { doubt: Some(doubt.clone()), ..Entry::of(Body::Unknown) });
+                self.world.change(
+                    &path,
+                    Entry {
+                        doubt: Some(doubt.clone()),
+                        ..Entry::of(Body::ExistsUnread)
+                    },
+                );
             } else {
                 self.doubt_word(&target.path, doubt);
             }

@@ -7,27 +7,33 @@ use bashkit::CPythonLimits;
 
 use super::Script;
 use super::disk::Disk;
-use crate::limits::PYTHON_BYTES;
+use crate::base::limits::PYTHON_BYTES;
+use crate::base::paths::Platform;
+use crate::base::text::pattern;
 use crate::model::entry::{Body, Entry};
 use crate::model::tree::HOLE;
 use crate::model::world::World;
-use crate::paths::Platform;
-use crate::shell::state::{Flow, GUESS, STRANGER, Shell, Status, is_marked};
+use crate::shell::state::{Flow, GUESS, Shell, Status, UNLISTED_FILES, is_marked};
 use crate::shell::streams::{Io, Stream};
 use crate::shell::tools::sandbox::{self, Ran};
-use crate::text::pattern;
 
 impl Shell<'_> {
     pub(super) fn run_python(&mut self, script: &Script, io: &Io) -> Flow {
-        let is_known = !script.source.text.contains([HOLE, STRANGER])
+        let is_known = !script.source.text.contains([HOLE, UNLISTED_FILES])
             && !self.scope.cwd.contains(HOLE)
-            && !script.arguments.iter().any(|word| word.contains([HOLE, STRANGER]));
+            && !script
+                .arguments
+                .iter()
+                .any(|word| word.contains([HOLE, UNLISTED_FILES]));
         let (before, input) = (self.world.clone(), io.input.borrow().clone());
         let (mut disk, mut ran) = (Arc::new(Disk::new(before.clone())), None);
         if is_known {
             let backwards = self.assumptions.lists_backwards();
             ran = self.execute(script, &input, &disk, backwards);
-            if disk.state().saw_order && disk.state().trouble.is_none() && self.lists_backwards() != backwards {
+            if disk.state().saw_order
+                && disk.state().trouble.is_none()
+                && self.lists_backwards() != backwards
+            {
                 disk = Arc::new(Disk::new(before.clone()));
                 ran = self.execute(script, &input, &disk, true);
             }
@@ -39,15 +45,32 @@ impl Shell<'_> {
             _ if state.trouble.is_some() => state.trouble.as_deref(),
             None if !is_known => Some("ran a script with parts that are not known"),
             None => Some("ran past a limit"),
-            Some(ran) => self.misfit(script, ran, io).or_else(|| self.leak(script, ran, &before)),
+            Some(ran) => self
+                .misfit(script, ran, io)
+                .or_else(|| self.leak(script, ran, &before)),
         };
-        let inherited = state.inherited.clone().or(script.source.doubt.clone()).or(input.doubt);
+        let inherited = state
+            .inherited
+            .clone()
+            .or(script.source.doubt.clone())
+            .or(input.doubt);
         let doubt = trouble.map(|why| self.doubt(why)).or(inherited);
         let Some(doubt) = doubt else {
             self.restore_unchanged(&before);
-            let ran = ran.unwrap_or(Ran { output: Vec::new(), errors: String::new(), code: 1 });
+            let ran = ran.unwrap_or(Ran {
+                output: Vec::new(),
+                errors: String::new(),
+                code: 1,
+            });
             let is_translated = self.world.now.platform == Platform::Windows && io.output.is_kept();
-            self.print(&io.output, if is_translated { Stream::hole() } else { Stream::sure(ran.output) })?;
+            self.print(
+                &io.output,
+                if is_translated {
+                    Stream::hole()
+                } else {
+                    Stream::sure(ran.output)
+                },
+            )?;
             if !ran.errors.is_empty() {
                 self.write(&io.errors, Stream::hole())?;
             }
@@ -61,7 +84,7 @@ impl Shell<'_> {
             let (was, is) = (before.get(&path), self.world.get(&path));
             let is_worse = is.bytes().is_some_and(|bytes| bytes.is_empty());
             let best = if is_worse && !was.exists() {
-                Entry::of(Body::Unknown)
+                Entry::of(Body::ExistsUnread)
             } else if is_worse {
                 was
             } else {
@@ -74,13 +97,23 @@ impl Shell<'_> {
         self.skip(io, true)
     }
 
-    fn execute(&self, script: &Script, input: &Stream, disk: &Arc<Disk>, backwards: bool) -> Option<Ran> {
+    fn execute(
+        &self,
+        script: &Script,
+        input: &Stream,
+        disk: &Arc<Disk>,
+        backwards: bool,
+    ) -> Option<Ran> {
         let switches = [
             (backwards, "backwards"),
             (self.world.now.platform == Platform::Windows, "windows"),
             (input.is_marked(), "unknown-input"),
         ];
-        let switches: Vec<&str> = switches.iter().filter(|(on, _)| *on).map(|(_, name)| *name).collect();
+        let switches: Vec<&str> = switches
+            .iter()
+            .filter(|(on, _)| *on)
+            .map(|(_, name)| *name)
+            .collect();
         let own = [
             "-c",
             include_str!("driver.py"),
@@ -90,7 +123,11 @@ impl Shell<'_> {
             &script.source.text,
         ]
         .map(str::to_owned);
-        let arguments: Vec<String> = own.iter().chain(&script.arguments).map(|word| word.replace(GUESS, "")).collect();
+        let arguments: Vec<String> = own
+            .iter()
+            .chain(&script.arguments)
+            .map(|word| word.replace(GUESS, ""))
+            .collect();
         // Half of the time that is left, so that the rest of the command can still be followed.
         let limits = CPythonLimits::default()
             .max_memory(PYTHON_BYTES)
@@ -100,8 +137,10 @@ impl Shell<'_> {
             .follow_symlinks(false)
             .cwd("/")
             .cpython_with_limits(limits);
-        let broke_down = |ran: &Ran| pattern!("(?m)^python3: |^(Memory|Recursion)Error").is_match(&ran.errors);
-        sandbox::execute(builder, "python3 \"$@\"", &arguments, &input.bytes).filter(|ran| !broke_down(ran))
+        let broke_down =
+            |ran: &Ran| pattern!("(?m)^python3: |^(Memory|Recursion)Error").is_match(&ran.errors);
+        sandbox::execute(builder, "python3 \"$@\"", &arguments, &input.bytes)
+            .filter(|ran| !broke_down(ran))
     }
 
     /// A script that rewrites a whole tree leaves most files as they were, and those are no work to recover.
@@ -119,15 +158,22 @@ impl Shell<'_> {
     /// Why the run does not fit the record. The real Python may be older than ours, and our files may be wrong.
     fn misfit(&self, script: &Script, ran: &Ran, io: &Io) -> Option<&'static str> {
         let output = &self.record.output;
-        let is_about_data =
-            |text: &str| pattern!(r"(?m)^(Assertion|Value|Key|Index|FileNotFound)Error\b").is_match(text);
+        let is_about_data = |text: &str| {
+            pattern!(r"(?m)^(Assertion|Value|Key|Index|FileNotFound)Error\b").is_match(text)
+        };
         let error = ran
             .errors
             .contains("Traceback (most")
-            .then(|| pattern!(r"(?m)^[\w.]+(Error|Exception|Iteration)\b").find_iter(&ran.errors).last())
+            .then(|| {
+                pattern!(r"(?m)^[\w.]+(Error|Exception|Iteration)\b")
+                    .find_iter(&ran.errors)
+                    .last()
+            })
             .flatten();
         let fits = match error.map(|error| error.as_str()) {
-            Some(error) => output.contains(error) || (!self.shows_errors(io) && is_about_data(error)),
+            Some(error) => {
+                output.contains(error) || (!self.shows_errors(io) && is_about_data(error))
+            }
             None if ran.code != 0 => {
                 !ran.errors.contains("Traceback (most")
                     && (!self.shows_errors(io) || output.contains(ran.errors.trim()))
@@ -138,8 +184,12 @@ impl Shell<'_> {
                     "-" | "" => "<stdin>",
                     file => crate::shell::tools::files::last_name(file),
                 };
-                let has_others = pattern!(r"\bpython3?\b").find_iter(&self.record.text).count() > 1;
-                !output.contains(&format!("{file}\", line ")) || (has_others && is_about_data(output))
+                let has_others = pattern!(r"\bpython3?\b")
+                    .find_iter(&self.record.text)
+                    .count()
+                    > 1;
+                !output.contains(&format!("{file}\", line "))
+                    || (has_others && is_about_data(output))
             }
         };
         (!fits).then_some("ended otherwise than its replay")
@@ -148,16 +198,30 @@ impl Shell<'_> {
     /// Whether something that is only ours, such as an address or a guessed path, got into what it wrote.
     fn leak(&self, script: &Script, ran: &Ran, before: &World) -> Option<&'static str> {
         let cwd = self.spelled(&self.scope.cwd).text;
-        let guesses =
-            script.arguments.iter().chain([&cwd]).filter_map(|word| Some(regex::escape(word.split_once(GUESS)?.0)));
-        let own =
-            regex::bytes::Regex::new(&guesses.chain([" at 0x[0-9a-f]+>".to_owned()]).collect::<Vec<_>>().join("|"))
-                .ok()?;
-        let count = |world: &World, path| world.get(path).bytes().map_or(0, |bytes| own.find_iter(bytes).count());
+        let guesses = script
+            .arguments
+            .iter()
+            .chain([&cwd])
+            .filter_map(|word| Some(regex::escape(word.split_once(GUESS)?.0)));
+        let own = regex::bytes::Regex::new(
+            &guesses
+                .chain([" at 0x[0-9a-f]+>".to_owned()])
+                .collect::<Vec<_>>()
+                .join("|"),
+        )
+        .ok()?;
+        let count = |world: &World, path| {
+            world
+                .get(path)
+                .bytes()
+                .map_or(0, |bytes| own.find_iter(bytes).count())
+        };
         let touched = self.world.touched_since(before);
         let leaked = is_marked(&script.source.text)
             || own.is_match(&ran.output)
-            || touched.iter().any(|path| count(&self.world, path) > count(before, path));
+            || touched
+                .iter()
+                .any(|path| count(&self.world, path) > count(before, path));
         leaked.then_some("wrote text that depends on where it ran")
     }
 }

@@ -1,0 +1,68 @@
+//! Every limit on input, in one place. `docs/limits.md` explains them to users.
+
+const MIB: usize = 1024 * 1024;
+
+/// One transcript record. The longest seen in real transcripts is 13 MB.
+pub const RECORD_BYTES: usize = 64 * MIB;
+/// Damaged places that are listed one by one for a transcript. Later ones count once between two records.
+pub const DAMAGED_PLACES: usize = 1_000;
+
+/// A shell command that is parsed to see whether it destroys work. A longer one is split into words.
+pub const INSPECTED_COMMAND_BYTES: usize = MIB;
+/// Commands inside commands, as in `sudo bash -c '…'`. Anything deeper counts as destructive.
+pub const INSPECTED_COMMAND_DEPTH: usize = 8;
+
+/// One git-ignored file that salvage keeps unasked.
+pub const IGNORED_FILE_BYTES: u64 = 4 * MIB as u64;
+/// All the git-ignored files of one worktree that salvage keeps unasked, by size and by number.
+pub const IGNORED_TOTAL_BYTES: u64 = 64 * MIB as u64;
+pub const IGNORED_FILES: usize = 2_000;
+/// One file in a bundle's patches. Git holds it in memory; a larger one is saved all the same.
+pub const PATCHED_FILE_BYTES: u64 = 16 * MIB as u64;
+/// Repositories inside repositories.
+pub const NESTED_REPOSITORIES: usize = 16;
+/// A receipt, manifest, index, settings file or other record that salvage and guard read whole.
+pub const METADATA_BYTES: u64 = 512 * MIB as u64;
+/// What a bundle's archive may unpack to, by size and by number of files, and one header in it.
+pub const ARCHIVE_BYTES: u64 = 256 * 1024 * MIB as u64;
+pub const ARCHIVE_FILES: usize = 2_000_000;
+pub const ARCHIVE_HEADER_BYTES: u64 = MIB as u64;
+
+/// The files that one of guard's snapshots copies. The largest ones are left out first.
+pub const SNAPSHOT_BYTES: u64 = 512 * MIB as u64;
+/// All of guard's snapshots, by size and by age. The last ones of a vanished worktree are exempt.
+pub const SNAPSHOT_STORE_BYTES: u64 = 2048 * MIB as u64;
+pub const SNAPSHOT_DAYS: i64 = 14;
+
+/// A registry entry, an agent's or a run's summary, a workflow script, or a result given to `splice`.
+pub const SIDE_FILE_BYTES: usize = 16 * MIB;
+
+/// The brief of a reopened session. It is one argument, and Windows allows 32 KiB for them all.
+pub const BRIEF_BYTES: usize = 24 * 1024;
+
+/// Events that a replay keeps in memory. The rest wait in a temporary file.
+pub const TIMELINE_MEMORY_BYTES: usize = 32 * MIB;
+/// One replayed file, and one value or stream in an interpreted command.
+pub const FILE_BYTES: usize = 32 * MIB;
+/// Everything that one interpreted command writes.
+pub const COMMAND_WRITTEN_BYTES: usize = 96 * MIB;
+/// The text of a command or script that is interpreted, and how deeply it may nest.
+pub const SCRIPT_BYTES: usize = 4 * MIB;
+pub const SCRIPT_DEPTH: usize = 48;
+/// Simple commands that one recorded command may run, and words that one of them may have.
+pub const COMMAND_STEPS: usize = 20_000;
+pub const COMMAND_WORDS: usize = 100_000;
+/// The time that one recorded command may take, over all its courses.
+pub const COMMAND_SECONDS: u64 = 10;
+/// The same for one that may run Python. One script gets at most half.
+pub const PYTHON_COMMAND_SECONDS: u64 = 30;
+/// Courses that a command may have taken, when it branches on what is not known.
+pub const COMMAND_EXECUTION_PATHS: usize = 32;
+/// A Python script's memory.
+pub const PYTHON_BYTES: usize = 192 * MIB;
+/// Guesses at a commit for each id of seven digits: a chance match stays below 1 in 10,000.
+pub const GUESSES_PER_SHORT_ID: usize = 26_000;
+/// Commits that are walked for other versions of one file.
+pub const HISTORY_COMMITS: usize = 2_000;
+/// Objects in a repository that a replay searches for unreachable ones. `locate` has no such limit.
+pub const SURVEYED_OBJECTS: usize = 300_000;

@@ -1,0 +1,10 @@
+//! Helpers that know nothing of git, transcripts or replay.
+
+pub mod error;
+pub mod home;
+pub mod limits;
+pub mod patch;
+pub mod paths;
+pub mod secrets;
+pub mod text;
+pub mod writer;

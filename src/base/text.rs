@@ -1,0 +1,162 @@
+//! Small text helpers. Those that matter most keep recorded text from becoming anything but text.
+
+use std::borrow::Cow;
+
+use sha2::{Digest, Sha256};
+use unicode_width::UnicodeWidthChar;
+
+/// A regular expression that is compiled once, on first use.
+macro_rules! pattern {
+    ($pattern:expr) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
+            regex::Regex::new($pattern).unwrap_or_else(|error| unreachable!("{error}"))
+        });
+        &*PATTERN
+    }};
+}
+pub(crate) use pattern;
+
+/// Whether `word` is one of the space-separated `words`.
+pub(crate) fn among(word: &str, words: &str) -> bool {
+    words.split_ascii_whitespace().any(|listed| listed == word)
+}
+
+/// Replaces what could move the cursor, start an escape sequence or reorder a terminal line.
+pub fn escape_control_chars(text: &str) -> Cow<'_, str> {
+    if !text.chars().any(is_unsafe) {
+        return Cow::Borrowed(text);
+    }
+    let shown = |c: char| {
+        if is_unsafe(c) {
+            c.escape_default().to_string()
+        } else {
+            c.to_string()
+        }
+    };
+    Cow::Owned(text.chars().map(shown).collect())
+}
+
+fn is_unsafe(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// One harmless line of at most `columns`, with runs of white space folded.
+pub fn one_line(text: &str, columns: usize) -> String {
+    let words: Vec<&str> = text.split_whitespace().take(columns).collect();
+    let folded = escape_control_chars(&words.join(" ")).into_owned();
+    let width = |c: char| c.width().unwrap_or(0);
+    if folded.chars().map(width).sum::<usize>() <= columns {
+        return folded;
+    }
+    let mut used = 0;
+    let fits = |c: &char| {
+        used += width(*c);
+        used < columns
+    };
+    folded.chars().take_while(fits).chain(['…']).collect()
+}
+
+/// `text` as one word of a POSIX shell command.
+pub fn shell_word(text: &str) -> Cow<'_, str> {
+    let plain = |c: char| c.is_ascii_alphanumeric() || "_-./:@+,".contains(c);
+    if !text.is_empty() && text.chars().all(plain) {
+        return Cow::Borrowed(text);
+    }
+    Cow::Owned(format!("'{}'", text.replace('\'', r"'\''")))
+}
+
+/// `1 file`, `3,000 files`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!(
+        "{} {noun}{}",
+        grouped(number),
+        if number == 1 { "" } else { "s" }
+    )
+}
+
+/// `3,000`.
+pub fn grouped(number: usize) -> String {
+    match number / 1000 {
+        0 => number.to_string(),
+        thousands => format!("{},{:03}", grouped(thousands), number % 1000),
+    }
+}
+
+/// The numbers that a client's version begins with.
+pub(crate) fn version_numbers(version: &str) -> Vec<u32> {
+    version
+        .split(['.', '-', ' '])
+        .map_while(|number| number.parse().ok())
+        .collect()
+}
+
+/// Whether the last line has no newline. An empty file has no last line.
+pub(crate) fn is_unfinished(bytes: &[u8]) -> bool {
+    bytes.last().is_some_and(|last| *last != b'\n')
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
+    digits
+        .map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)]))
+        .collect()
+}
+
+pub fn sha256_hex(bytes: &[u8]) -> String {
+    hex(&Sha256::digest(bytes))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escape_sequences_and_bidi_marks_are_spelled_out() {
+        assert_eq!(
+            escape_control_chars("a\x1b[2Jb\n\u{202e}é"),
+            "a\\u{1b}[2Jb\\n\\u{202e}é"
+        );
+    }
+
+    #[test]
+    fn a_long_line_is_cut_by_display_width() {
+        assert_eq!(one_line("日本語の  text\nmore", 7), "日本語…");
+        assert_eq!(one_line("a\n b", 3), "a b");
+    }
+
+    #[test]
+    fn shell_words_are_quoted_only_when_needed() {
+        assert_eq!(shell_word("src/a.js"), "src/a.js");
+        assert_eq!(shell_word("it's $(x)"), r"'it'\''s $(x)'");
+        assert_eq!(shell_word(""), "''");
+    }
+
+    #[test]
+    fn every_pattern_in_the_source_compiles() {
+        let literal = pattern!(r##"pattern!\(\s*(?:r#"(.*?)"#|r?"([^"]*)")\s*\)"##);
+        let files = walkdir::WalkDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/src"))
+            .into_iter()
+            .flatten();
+        let source: String = files
+            .filter_map(|file| std::fs::read_to_string(file.path()).ok())
+            .collect();
+        let patterns: Vec<&str> = literal
+            .captures_iter(&source)
+            .filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str()))
+            .collect();
+        assert!(patterns.len() > 100);
+        assert_eq!(
+            patterns
+                .into_iter()
+                .filter(|pattern| regex::Regex::new(pattern).is_err())
+                .collect::<Vec<_>>(),
+            [""; 0]
+        );
+    }
+
+    #[test]
+    fn counts_are_grouped_and_plural() {
+        assert_eq!(count(1, "file"), "1 file");
+        assert_eq!(count(1_003_000, "line"), "1,003,000 lines");
+    }
+}

@@ -1,0 +1,179 @@
+//! Writes a replay's files and its receipt.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::plan::{Planner, Step};
+use super::receipt::{self, AsideRecord, Base, FOLDER, Receipt};
+use crate::base::error::hinted;
+use crate::base::writer::{Existing, Writer, mode, refusal};
+use crate::model::entry::Mode;
+use crate::replay::{Recovered, Replay};
+
+pub struct Options<'a> {
+    /// `None` when only the receipt's contents are wanted.
+    pub out: Option<&'a Path>,
+    pub force: bool,
+    pub dry_run: bool,
+    pub prompt_secrets: &'a BTreeSet<String>,
+}
+
+pub struct Delivery {
+    pub receipt: Receipt,
+    /// Where the files that `--force` replaced are saved.
+    pub saved_in: Option<PathBuf>,
+}
+
+pub fn deliver(replay: &Replay, files: &[Recovered], options: &Options<'_>) -> Result<Delivery> {
+    let aside = replay.aside();
+    let has_content = !files.is_empty() || !aside.is_empty();
+    let writes = has_content && !options.dry_run;
+    let writer = options
+        .out
+        .map(|out| open(out, writes))
+        .transpose()?
+        .flatten();
+    let _lock = writer
+        .as_ref()
+        .filter(|_| writes)
+        .map(prepare)
+        .transpose()?;
+    let folds_case = match &writer {
+        Some(writer) if writes => writer.root().join(FOLDER).join(".GITIGNORE").exists(),
+        _ => cfg!(any(target_os = "macos", windows)),
+    };
+    let mut planner = Planner::new(
+        writer.as_ref(),
+        options.force,
+        folds_case,
+        options.prompt_secrets,
+    );
+    let files = files.iter().map(|file| planner.place(file)).collect();
+    let set_aside = |aside: &crate::replay::report::Aside| {
+        let folder = format!(
+            "aside/{}",
+            aside
+                .name
+                .replace(|c: char| !c.is_alphanumeric() && c != '_', "-")
+        );
+        let files = aside
+            .files
+            .iter()
+            .map(|file| planner.place_aside(&folder, file))
+            .collect();
+        AsideRecord {
+            name: aside.name.clone(),
+            folder: format!("{FOLDER}/{folder}"),
+            files,
+        }
+    };
+    let mut receipt = Receipt {
+        format: receipt::FORMAT,
+        complete: false,
+        project: replay.world.context.project.spelled.clone(),
+        sessions: replay
+            .sessions
+            .iter()
+            .map(|session| session.to_string())
+            .collect(),
+        base: replay.world.git.id_of(replay.start).map(|id| Base {
+            commit: id.to_string(),
+            guessed: replay.start_guessed,
+        }),
+        files,
+        aside: aside.iter().map(set_aside).collect(),
+    };
+    let steps = planner.steps;
+    let Some(writer) = writer.filter(|_| writes) else {
+        return Ok(Delivery {
+            receipt,
+            saved_in: None,
+        });
+    };
+    let saved = format!(
+        "{FOLDER}/replaced/{}",
+        chrono::Local::now().format("%Y%m%d-%H%M%S%.3f")
+    );
+    receipt.write(&writer)?;
+    // Every old file is saved before any is replaced.
+    steps
+        .iter()
+        .try_for_each(|step| save_old(&writer, &saved, step))?;
+    steps.iter().try_for_each(|step| carry_out(&writer, step))?;
+    receipt.complete = true;
+    receipt.write(&writer)?;
+    let saved_in = steps
+        .iter()
+        .any(|step| step.replaces.is_some())
+        .then(|| writer.root().join(saved));
+    Ok(Delivery { receipt, saved_in })
+}
+
+fn open(out: &Path, create: bool) -> Result<Option<Writer>> {
+    let absolute = std::path::absolute(out)?;
+    if absolute.iter().any(|name| {
+        name != ".." && Path::new(name).is_relative() && refusal(Path::new(name)).is_some()
+    }) {
+        return Err(hinted(
+            format!("{} lies inside a .git", out.display()),
+            "choose another --out",
+        ));
+    }
+    if out.exists() && !out.is_dir() {
+        return Err(hinted(
+            format!("{} is a file", out.display()),
+            "give --out a folder",
+        ));
+    }
+    if create {
+        Writer::create(out).map(Some)
+    } else {
+        out.is_dir().then(|| Writer::open(out)).transpose()
+    }
+}
+
+/// Makes our folder, and waits for any other copy that is writing here. Windows cannot lock a folder.
+fn prepare(writer: &Writer) -> Result<Option<File>> {
+    let lock = File::open(writer.root())
+        .ok()
+        .filter(|folder| folder.lock().is_ok());
+    writer.write(format!("{FOLDER}/.gitignore"), b"*\n", mode::PLAIN)?;
+    Ok(lock)
+}
+
+fn save_old(writer: &Writer, folder: &str, step: &Step) -> Result<()> {
+    let path = format!("{folder}/{}", step.path);
+    match &step.replaces {
+        // A hard link keeps its permissions and costs no space; a copy serves where there are none.
+        Some(Existing::File { bytes, executable }) => writer
+            .hard_link(&path, &writer.root().join(&step.path))
+            .or_else(|_| {
+                writer.write_durably(
+                    &path,
+                    bytes,
+                    if *executable { 0o700 } else { mode::PRIVATE },
+                )
+            }),
+        Some(Existing::Link(target)) => writer.link(path, target),
+        Some(Existing::Other) | None => Ok(()),
+    }
+}
+
+fn carry_out(writer: &Writer, step: &Step) -> Result<()> {
+    let bits = if step.mode == Mode::Executable {
+        mode::EXECUTABLE
+    } else {
+        mode::PLAIN
+    };
+    match step.mode {
+        Mode::Link => writer.link(
+            &step.path,
+            Path::new(&*String::from_utf8_lossy(&step.bytes)),
+        ),
+        _ if step.replaces.is_some() => writer.write_durably(&step.path, &step.bytes, bits),
+        _ => writer.write(&step.path, &step.bytes, bits),
+    }
+}

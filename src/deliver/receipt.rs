@@ -1,0 +1,244 @@
+//! The record of a replay, kept beside the files. `docs/formats.md` describes it.
+
+use std::collections::BTreeSet;
+use std::io::BufWriter;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::base::error::hinted;
+use crate::base::limits::METADATA_BYTES;
+use crate::base::secrets::{self, Secret};
+use crate::base::text::sha256_hex;
+use crate::base::writer::{Writer, mode};
+use crate::facts::Time;
+use crate::model::entry::{Cause, Mode, Source};
+use crate::model::status::FileStatus;
+use crate::replay::Recovered;
+use crate::replay::report::InGit;
+
+pub const FORMAT: u32 = 1;
+/// Everything in the output that is ours rather than the project's.
+pub const FOLDER: &str = ".ccrecover";
+pub const PATH: &str = ".ccrecover/receipt.json";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Receipt {
+    pub format: u32,
+    /// Every file that it lists as written is on the disk.
+    pub complete: bool,
+    pub project: String,
+    pub sessions: Vec<String>,
+    /// The commit that the work began on.
+    pub base: Option<Base>,
+    pub files: Vec<FileRecord>,
+    /// Work left in a stash or on another branch.
+    pub aside: Vec<AsideRecord>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Base {
+    pub commit: String,
+    /// It was picked by its time and by the files that were seen, since nothing named it.
+    pub guessed: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AsideRecord {
+    pub name: String,
+    pub folder: String,
+    pub files: Vec<FileRecord>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FileRecord {
+    pub path: String,
+    pub status: FileStatus,
+    pub reason: Option<String>,
+    /// When what `reason` names happened.
+    pub reason_time: Option<Time>,
+    pub sha256: Option<String>,
+    pub mode: Option<Mode>,
+    pub source: Option<Source>,
+    pub interpreted: bool,
+    pub confirmed: bool,
+    pub assumed: Vec<String>,
+    pub git: Option<InGit>,
+    /// The command to run again, for a file that only it can make.
+    pub made_by: Option<String>,
+    pub needs_python: bool,
+    pub secrets: Vec<Secret>,
+    /// What became of it in the output, and where its bytes and its known pieces are.
+    pub outcome: Option<Outcome>,
+    pub written: Option<String>,
+    pub fragments: Option<String>,
+    pub calls: Vec<Call>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Created,
+    AlreadyThere,
+    /// A differing file was there, and was saved first.
+    Replaced,
+    /// A differing file is there, and stays.
+    Kept,
+    /// Its name cannot be used here.
+    NameTaken,
+    /// It is a link that would lead out of the output, so its target is written as text.
+    UnsafeLink,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Call {
+    pub id: String,
+    pub tool: String,
+    pub session: Arc<str>,
+    pub agent: Option<Arc<str>>,
+    pub time: Time,
+}
+
+impl FileRecord {
+    pub fn of(file: &Recovered, prompt_secrets: &BTreeSet<String>) -> Self {
+        let (entry, bytes) = (&file.entry, file.entry.bytes());
+        let doubt = entry
+            .doubt
+            .as_ref()
+            .filter(|_| file.status != FileStatus::Deleted);
+        let reason = match (file.status, &entry.fragments, doubt) {
+            (FileStatus::Partial, Some(fragments), _) => Some(fragments.describe()),
+            (_, _, Some(doubt)) => Some(doubt.reason.to_string()),
+            (FileStatus::Missing, ..) => Some("only its name was seen".to_owned()),
+            _ => None,
+        };
+        let assumed = [
+            ("line-endings", entry.assumed.line_endings),
+            ("mode", entry.assumed.mode),
+        ];
+        let call = |call_context: &Arc<crate::facts::CallContext>| Call {
+            id: call_context.call.clone(),
+            tool: call_context.tool.clone(),
+            session: call_context.session.clone(),
+            agent: call_context.agent.clone(),
+            time: call_context.time,
+        };
+        Self {
+            path: file.path.clone(),
+            status: file.status,
+            reason,
+            reason_time: doubt
+                .filter(|_| file.status != FileStatus::Partial)
+                .map(|doubt| doubt.time),
+            sha256: bytes.map(|bytes| sha256_hex(bytes)),
+            mode: bytes.map(|_| entry.mode),
+            source: bytes.map(|_| entry.source),
+            interpreted: entry.interpreted && bytes.is_some(),
+            confirmed: entry.confirmed,
+            assumed: assumed
+                .iter()
+                .filter(|(_, is)| *is && bytes.is_some())
+                .map(|(name, _)| (*name).to_owned())
+                .collect(),
+            git: file.git,
+            made_by: doubt.and_then(|doubt| {
+                if let Cause::MadeBy(command) = &doubt.cause {
+                    Some(command.clone())
+                } else {
+                    None
+                }
+            }),
+            needs_python: doubt.is_some_and(|doubt| doubt.cause == Cause::NeedsPython),
+            secrets: bytes
+                .map(|bytes| secrets::find(bytes, prompt_secrets))
+                .unwrap_or_default(),
+            outcome: None,
+            written: None,
+            fragments: None,
+            calls: file.calls.iter().map(call).collect(),
+        }
+    }
+
+    /// Its bytes are under its own name.
+    pub fn is_in_place(&self) -> bool {
+        self.written.as_ref() == Some(&self.path)
+    }
+}
+
+impl Receipt {
+    pub fn read(folder: &Path) -> Result<Self> {
+        let path = folder.join(PATH);
+        let Some(size) = path
+            .metadata()
+            .ok()
+            .filter(|found| found.is_file())
+            .map(|found| found.len())
+        else {
+            return Err(hinted(
+                format!("{} has no {PATH}", folder.display()),
+                "give the folder that `ccrecover replay` wrote, or a bundle that `ccrecover salvage` wrote",
+            ));
+        };
+        let damaged = |why: String| {
+            hinted(
+                format!("{} is damaged: {why}", path.display()),
+                "run the replay again, into a new folder",
+            )
+        };
+        if size > METADATA_BYTES {
+            return Err(damaged("it is larger than any receipt".to_owned()));
+        }
+        Self::parse(
+            &std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?,
+        )
+        .map_err(|error| match error {
+            Unreadable::Newer(format) => hinted(
+                format!(
+                    "{} has format {format}, which is newer than this ccrecover",
+                    path.display()
+                ),
+                "update ccrecover",
+            ),
+            Unreadable::Damaged(why) => damaged(why),
+        })
+    }
+
+    pub fn parse(bytes: &[u8]) -> Result<Self, Unreadable> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+        let damaged = |error: serde_json::Error| Unreadable::Damaged(error.to_string());
+        match serde_json::from_slice::<Versioned>(bytes)
+            .map_err(damaged)?
+            .format
+        {
+            newer if newer > FORMAT => Err(Unreadable::Newer(newer)),
+            _ => serde_json::from_slice(bytes).map_err(damaged),
+        }
+    }
+
+    pub(super) fn write(&self, writer: &Writer) -> Result<()> {
+        // Streamed, since a long history lists hundreds of thousands of calls.
+        writer.write_with(PATH, mode::PLAIN, |file| {
+            let mut buffered = BufWriter::with_capacity(1 << 16, file);
+            serde_json::to_writer_pretty(&mut buffered, self)?;
+            buffered.into_inner()?.sync_all()
+        })
+    }
+
+    /// The project's files, then those set aside.
+    pub fn all_files(&self) -> impl Iterator<Item = &FileRecord> {
+        self.files
+            .iter()
+            .chain(self.aside.iter().flat_map(|aside| &aside.files))
+    }
+}
+
+pub enum Unreadable {
+    Newer(u32),
+    Damaged(String),
+}

@@ -1,0 +1,331 @@
+//! Makes a real git worktree of a plan, with the uncommitted work in place.
+//!
+//! It is built beside its place and moved there when whole. Git only registers it: the files are
+//! written here, from raw blobs, so that no filter or hook runs and nothing is fetched.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::branch::{self, branch_ref};
+use super::pins;
+use crate::base::error::hinted;
+use crate::base::writer::{self, TEMPORARY_PREFIX, Writer};
+use crate::commits::plan::Plan;
+use crate::commits::trees::is_known;
+use crate::git::object::{Id, Kind, mode};
+use crate::git::repository::Repository;
+use crate::git::runner::Git;
+use crate::git::worktrees::Worktree;
+use crate::model::entry::{Blob, Mode};
+use crate::model::world::World;
+
+/// Where a worktree will be, and on which branch. Finding that out writes nothing.
+pub struct Place {
+    pub path: PathBuf,
+    pub branch: String,
+    /// Why it is not on the original branch.
+    pub detour: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Made {
+    pub branch_is_new: bool,
+    /// Files of the commit that could not be written, each with the reason.
+    pub unwritten: Vec<(String, String)>,
+    /// Refs that now hold what git still kept of an earlier worktree at this path.
+    pub pinned: Vec<String>,
+}
+
+impl Place {
+    pub fn choose(
+        repository: &Repository,
+        plan: &Plan,
+        path: &Path,
+        asked: Option<&str>,
+        original: Option<&str>,
+    ) -> Result<Self> {
+        let path = check_folder(path)?;
+        let worktrees = repository.main.worktrees();
+        let holder = |branch: &str| {
+            worktrees.iter().find(|worktree| {
+                !worktree.is_gone
+                    && !is_unfinished(worktree)
+                    && worktree.branch.as_deref() == Some(branch)
+            })
+        };
+        let in_use = |branch: &str| {
+            holder(branch)
+                .map(|worktree| format!("{branch} is checked out in {}", worktree.path.display()))
+        };
+        if let Some(branch) = asked {
+            branch::check_free(&repository.main, branch, plan.tip)?;
+            return match in_use(branch) {
+                Some(why) => Err(hinted(
+                    why,
+                    "choose another name with --branch, or leave that flag out",
+                )),
+                None => Ok(Self {
+                    path,
+                    branch: branch.to_owned(),
+                    detour: None,
+                }),
+            };
+        }
+        let original = original.filter(|name| branch::is_valid(name));
+        let taken = |branch: &str| {
+            branch::obstacle(&repository.main, branch, plan.tip)
+                .map(|other| format!("{other} exists at another commit"))
+        };
+        let detour = original.and_then(|branch| in_use(branch).or_else(|| taken(branch)));
+        let branch = match original.filter(|_| detour.is_none()) {
+            Some(branch) => branch.to_owned(),
+            None => branch::free_name(&repository.main, original, plan.tip, |name| {
+                holder(name).is_none()
+            }),
+        };
+        Ok(Self {
+            path,
+            branch,
+            detour,
+        })
+    }
+}
+
+/// The folder's absolute path, if it is new or empty.
+pub fn check_folder(path: &Path) -> Result<PathBuf> {
+    let resolved = crate::base::paths::resolve_on_disk(path)?;
+    let is_free = resolved.symlink_metadata().is_err()
+        || resolved
+            .read_dir()
+            .is_ok_and(|mut entries| entries.next().is_none());
+    match is_free {
+        true => Ok(resolved),
+        false => Err(hinted(
+            format!("{} is not an empty folder", path.display()),
+            "give --worktree a folder that does not exist yet",
+        )),
+    }
+}
+
+/// `is_head` says that the plan is of the line that was checked out, so that the uncommitted work belongs on it.
+pub fn make(
+    world: &World,
+    repository: &Repository,
+    plan: &Plan,
+    is_head: bool,
+    place: &Place,
+) -> Result<Made> {
+    let tip = plan.tip.context("there is no commit for the worktree")?;
+    let (parent, name) = place
+        .path
+        .parent()
+        .zip(place.path.file_name())
+        .context("the worktree's path has no name")?;
+    let aside = Path::new(&format!(
+        "{TEMPORARY_PREFIX}{}",
+        uuid::Uuid::new_v4().simple()
+    ))
+    .to_owned();
+    Writer::create(parent)?.write(aside.join(LOCK), b"", writer::mode::PLAIN)?;
+    let _held = try_lock(&parent.join(&aside));
+    clear_leftovers(repository, parent, &aside);
+    let (aside, git) = (parent.join(aside), || repository.main.git());
+    let unfinished = aside.join(name);
+    let build = || {
+        let mut made = Made::default();
+        branch::store(
+            &repository.main,
+            Some(repository),
+            &plan.objects,
+            (tip, Kind::Commit),
+        )?;
+        let staged = branch::store_index(world, plan, is_head, &repository.main)?;
+        git()
+            .args(["worktree", "add", "--quiet", "--no-checkout", "--detach"])
+            .arg(&unfinished)
+            .arg(tip.to_string())
+            .run()?;
+        made.unwritten = write_files(world, repository, tip, is_head, &Writer::open(&unfinished)?)?;
+        Git::at(&unfinished)
+            .args(["read-tree", "--no-sparse-checkout", &staged.to_string()])
+            .run()?;
+        // Moving onto the path of a worktree that is gone drops git's records of that one.
+        for old in repository
+            .main
+            .worktrees()
+            .iter()
+            .filter(|old| old.is_gone && old.path == place.path)
+        {
+            made.pinned
+                .extend(pins::worktree(repository, old, staged, tip)?);
+        }
+        made.branch_is_new = branch::branch(repository, plan, &place.branch)?;
+        Git::at(&unfinished)
+            .args(["symbolic-ref", "HEAD", &branch_ref(&place.branch)])
+            .run()?;
+        // Given a folder, git moves the worktree into it under its own name, and refuses if that is taken.
+        git()
+            .args(["worktree", "move", "--force", "--force"])
+            .arg(&unfinished)
+            .arg(parent)
+            .run()?;
+        anyhow::Ok(made)
+    };
+    let built = build();
+    if built.is_err() {
+        let _ = git()
+            .args(["worktree", "remove", "--force"])
+            .arg(&unfinished)
+            .run();
+    }
+    let _ = std::fs::remove_dir_all(&aside);
+    built.map_err(|error| match error.is::<crate::base::error::Hinted>() {
+        true => error,
+        false => hinted(
+            format!("cannot make a worktree at {}: {error:#}", place.path.display()),
+            "check that the folder is still free, and the space and permissions there and in the repository",
+        ),
+    })
+}
+
+/// Held while a worktree is being built, so that a later run can tell a killed one's folder from a rival's.
+const LOCK: &str = "ccrecover.lock";
+
+fn try_lock(aside: &Path) -> Option<File> {
+    File::open(aside.join(LOCK))
+        .ok()
+        .filter(|file| file.try_lock().is_ok())
+}
+
+/// Removes the unfinished worktrees that killed runs left in `parent`. They hold nothing but copies.
+fn clear_leftovers(repository: &Repository, parent: &Path, own: &Path) {
+    for worktree in repository.main.worktrees() {
+        let Some(aside) = worktree
+            .path
+            .parent()
+            .filter(|aside| aside.parent() == Some(parent) && !aside.ends_with(own))
+        else {
+            continue;
+        };
+        // One that is gone may have been moved to its place a moment before the kill, unless it had no HEAD yet.
+        if (!worktree.is_gone || (worktree.head.is_none() && worktree.branch.is_none()))
+            && is_unfinished(&worktree)
+            && let Some(_held) = try_lock(aside)
+        {
+            // Not through git, which refuses a worktree that it was killed in the middle of adding.
+            let _ = std::fs::remove_dir_all(&worktree.records);
+            let _ = std::fs::remove_dir_all(aside);
+        }
+    }
+}
+
+fn is_unfinished(worktree: &Worktree) -> bool {
+    worktree
+        .path
+        .parent()
+        .and_then(Path::file_name)
+        .is_some_and(|name| name.to_string_lossy().starts_with(TEMPORARY_PREFIX))
+}
+
+enum Content {
+    Stored(Id),
+    Replayed(Blob),
+}
+
+fn write_files(
+    world: &World,
+    repository: &Repository,
+    tip: Id,
+    is_head: bool,
+    writer: &Writer,
+) -> Result<Vec<(String, String)>> {
+    let mut files = files_of(repository, tip)?;
+    for (path, entry) in world
+        .work
+        .changes_in(&world.context.top)
+        .filter(|(_, entry)| is_head && is_known(entry))
+    {
+        let Some(relative) = world
+            .context
+            .in_checkout(path)
+            .filter(|relative| !relative.is_empty())
+        else {
+            continue;
+        };
+        match entry.bytes() {
+            // What was only read may be the client's LF copy of a committed file, or no longer there.
+            Some(_)
+                if entry.version.is_original()
+                    && entry.same_as(&world.head_tree().get(&world.context, path)) => {}
+            Some(bytes) => drop(files.insert(
+                relative.into(),
+                (entry.mode.to_git(), Content::Replayed(bytes.clone())),
+            )),
+            None => drop(files.remove(Path::new(relative))),
+        }
+    }
+    let mut unwritten = Vec::new();
+    for (path, (bits, content)) in &files {
+        let blocked = || {
+            path.ancestors().skip(1).any(|folder| {
+                files
+                    .get(folder)
+                    .is_some_and(|(bits, _)| *bits != mode::SUBMODULE)
+            })
+        };
+        let refused = writer::refusal(path)
+            .or_else(|| blocked().then_some("a file stands where its folder should be"));
+        let bytes = match content {
+            Content::Replayed(bytes) => Some(bytes.clone()),
+            Content::Stored(id) => repository.read(*id, Kind::Blob).map(Blob::from),
+        };
+        match (refused, Mode::from_git(*bits), bytes) {
+            (Some(why), ..) => unwritten.push((path.display().to_string(), why.to_owned())),
+            _ if *bits == mode::SUBMODULE => writer.create_dir(path)?,
+            (_, _, None) => unwritten.push((path.display().to_string(), NOT_FETCHED.to_owned())),
+            (_, Mode::Link, Some(target)) => writer.link(path, &path_of(&target))?,
+            (_, Mode::Plain, Some(bytes)) => writer.write(path, &bytes, writer::mode::PLAIN)?,
+            (_, Mode::Executable, Some(bytes)) => {
+                writer.write(path, &bytes, writer::mode::EXECUTABLE)?
+            }
+        }
+    }
+    Ok(unwritten)
+}
+
+pub const NOT_FETCHED: &str = "this clone never fetched it";
+
+fn files_of(repository: &Repository, commit: Id) -> Result<BTreeMap<PathBuf, (u32, Content)>> {
+    let lacking = |what: Id| {
+        hinted(
+            format!("the repository lacks the object {what}"),
+            "run git fetch there, or give --repo a whole clone too",
+        )
+    };
+    let root = repository
+        .commit(commit)
+        .ok_or_else(|| lacking(commit))?
+        .tree;
+    let (mut files, mut folders) = (BTreeMap::new(), vec![(PathBuf::new(), root)]);
+    while let Some((folder, tree)) = folders.pop() {
+        for entry in repository.tree(tree).ok_or_else(|| lacking(tree))?.iter() {
+            let path = folder.join(path_of(&entry.name));
+            if entry.mode == mode::FOLDER {
+                folders.push((path, entry.id))
+            } else {
+                drop(files.insert(path, (entry.mode, Content::Stored(entry.id))))
+            }
+        }
+    }
+    Ok(files)
+}
+
+fn path_of(bytes: &[u8]) -> PathBuf {
+    #[cfg(unix)]
+    return <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into();
+    #[cfg(not(unix))]
+    return String::from_utf8_lossy(bytes).into_owned().into();
+}

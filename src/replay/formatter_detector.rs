@@ -1,0 +1,91 @@
+//! Notices a hook or a watcher that formats files after each edit, where the client records nothing of it.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use super::engine::Engine;
+use crate::base::paths::AbsPath;
+use crate::model::entry::Entry;
+use crate::model::version_id::VersionId;
+
+/// A session, and an extension of the files that it edits.
+type Scope = (Arc<str>, String);
+
+#[derive(Default)]
+pub(super) struct FormatterDetector {
+    /// Each file's revision after its last Write or Edit, and that call's position.
+    edits: HashMap<Scope, HashMap<AbsPath, (VersionId, usize)>>,
+    formatted: HashSet<Scope>,
+    pub last_command: Option<usize>,
+}
+
+const REASON: &str =
+    "something formats files of its kind after each edit, and the result was not seen";
+
+impl Engine<'_> {
+    /// Call after a Write or an Edit.
+    pub fn note_edit(&mut self, path: &AbsPath) {
+        let scope = self.scope_of(path);
+        if self.formatter_detector.formatted.contains(&scope) {
+            return self.doubt(path, REASON);
+        }
+        let edit = (self.world.get(path).version, self.position);
+        self.formatter_detector
+            .edits
+            .entry(scope)
+            .or_default()
+            .insert(path.clone(), edit);
+    }
+
+    /// Call when a file that was sure turns out to hold `seen`.
+    pub fn suspect_formatter(&mut self, path: &AbsPath, old: &Entry, seen: &Entry) {
+        let scope = self.scope_of(path);
+        let edit = self
+            .formatter_detector
+            .edits
+            .get(&scope)
+            .and_then(|edits| edits.get(path));
+        let is_unexplained = edit.is_some_and(|&(version, position)| {
+            version == old.version && self.formatter_detector.last_command < Some(position)
+        });
+        let is_reformatted = || {
+            old.bytes()
+                .zip(seen.bytes())
+                .is_some_and(|(old, seen)| differ_in_layout(old, seen))
+        };
+        // A client that sent a notice of this change sends one of each such change.
+        if !is_unexplained || self.world.now.tool == "attachment" || !is_reformatted() {
+            return;
+        }
+        for (other, (version, _)) in self
+            .formatter_detector
+            .edits
+            .remove(&scope)
+            .unwrap_or_default()
+        {
+            let entry = self.world.get(&other);
+            if other != *path && entry.version == version && !entry.confirmed {
+                self.doubt(&other, REASON);
+            }
+        }
+        self.formatter_detector.formatted.insert(scope);
+    }
+
+    fn scope_of(&self, path: &AbsPath) -> Scope {
+        (self.world.now.session.clone(), path.extension().to_owned())
+    }
+}
+
+/// Whether they have the same letters and digits, and differ in more than line endings.
+fn differ_in_layout(old: &[u8], seen: &[u8]) -> bool {
+    fn without(bytes: &[u8], is_left_out: fn(&u8) -> bool) -> impl Iterator<Item = &u8> {
+        bytes
+            .trim_ascii_end()
+            .iter()
+            .filter(move |byte| !is_left_out(byte))
+    }
+    let is_layout = |byte: &u8| byte.is_ascii() && !byte.is_ascii_alphanumeric();
+    let is_return = |byte: &u8| *byte == b'\r';
+    without(old, is_layout).eq(without(seen, is_layout))
+        && without(old, is_return).ne(without(seen, is_return))
+}

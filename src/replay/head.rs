@@ -1,0 +1,342 @@
+//! What happened to the checkout outside the sessions: another branch, a pull, the user's own commit.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::engine::Engine;
+use super::printed::status_entry;
+use crate::base::paths::AbsPath;
+use crate::base::text::among;
+use crate::commits;
+use crate::facts::{CallContext, GitStatus, Time};
+use crate::git::backend::ReflogEntry;
+use crate::git::object::Id;
+use crate::model::checkout::CommitRef;
+use crate::model::entry::{Cause, Entry};
+use crate::model::tree::{PathScope, PendingDoubt};
+use crate::model::version_id::VersionId;
+
+/// Branches that others push to, and whose names say nothing of a project.
+pub(super) const SHARED_BRANCHES: &str = "main master trunk develop dev";
+
+/// With more files than this in doubt after a move, the whole checkout is.
+const MOST_NAMED: usize = 200;
+
+#[derive(Default)]
+pub(super) struct HeadTracker {
+    /// The branch that each transcript last named.
+    named: HashMap<usize, Arc<str>>,
+    reflogs: HashMap<String, Vec<ReflogEntry>>,
+    /// When HEAD last moved in the model, and the position of that event.
+    seconds: i64,
+    pub since: usize,
+}
+
+impl HeadTracker {
+    pub fn caught_up(&mut self, now: &CallContext, position: usize) {
+        (self.seconds, self.since) = (now.time.timestamp(), position);
+    }
+}
+
+impl Engine<'_> {
+    /// Brings HEAD to where the current record and the repository say that it was.
+    pub fn follow_checkout(&mut self) {
+        let now = self.world.now.clone();
+        if self.head_tracker.named.is_empty() {
+            self.head_tracker.seconds = now.started.timestamp();
+        }
+        let named = self
+            .head_tracker
+            .named
+            .insert(now.transcript, now.branch.clone());
+        // A record's branch can lag, and a subagent's is its parent's, so only a session's own news counts.
+        let is_news = named.as_ref() != Some(&now.branch)
+            && now.agent.is_none()
+            && !["", "HEAD"].contains(&&*now.branch);
+        let is_lagging = named.is_some()
+            && self.world.git.previous.as_deref() == Some(&now.branch)
+            && now.started.timestamp() - self.head_tracker.seconds < 60;
+        if is_news && !is_lagging && self.world.git.branch.as_deref() != Some(&now.branch) {
+            self.switch_to(&now.branch);
+            if named.is_none() {
+                self.question_carried_work();
+            }
+        } else if let Some((id, guessed)) = self.moved_to(named.is_none() && now.agent.is_none()) {
+            self.move_to(CommitRef::Real(id), guessed);
+        }
+    }
+
+    /// Where the branch has moved since HEAD last did. Without a reflog, that is asked only as a session starts.
+    fn moved_to(&mut self, session_starts: bool) -> Option<(Id, bool)> {
+        let repository = self.world.context.repository.clone()?;
+        let (name, seconds) = (
+            format!("refs/heads/{}", self.world.git.branch.as_ref()?),
+            self.world.now.started.timestamp() - 1,
+        );
+        let log = self
+            .head_tracker
+            .reflogs
+            .entry(name.clone())
+            .or_insert_with(|| repository.reflog(&name));
+        let (id, moved, guessed) =
+            match log[..log.partition_point(|entry| entry.seconds <= seconds)].last() {
+                Some(entry) => (entry.id, entry.seconds, false),
+                None if session_starts => repository
+                    .ref_at(&name, seconds)
+                    .map(|id| (id, repository.seconds_of(id), true))?,
+                None => return None,
+            };
+        let is_new = moved > self.head_tracker.seconds
+            && self.world.git.id_of(self.world.git.head) != Some(id)
+            && repository.commit(id).is_some();
+        is_new.then_some((id, guessed))
+    }
+
+    fn switch_to(&mut self, branch: &str) {
+        let (context, seconds) = (
+            self.world.context.clone(),
+            self.world.now.started.timestamp(),
+        );
+        let at_the_time = |branch: &str| {
+            let repository = context.repository.as_ref()?;
+            let name = repository.branch_ref(branch)?.0;
+            Some((
+                repository.ref_at(name, seconds)?,
+                repository.logged_at(name, seconds).is_none(),
+            ))
+        };
+        let (left_at, had_branch) = (
+            self.world.git.branches.get(branch).copied(),
+            self.world.git.branch.is_some(),
+        );
+        self.world.git.change_branch(Some(branch.to_owned()));
+        match (at_the_time(branch), left_at) {
+            (Some((id, guessed)), _)
+                if !guessed || !matches!(left_at, Some(CommitRef::Session(_))) =>
+            {
+                self.move_to(CommitRef::Real(id), guessed)
+            }
+            (None, Some(revision @ CommitRef::Session(_)))
+                if among(branch, SHARED_BRANCHES) && self.world.git.id_of(revision).is_none() =>
+            {
+                self.return_to_shared(branch, revision)
+            }
+            (_, Some(revision)) => self.move_to(revision, self.world.git.guessed),
+            _ if had_branch => {
+                // It began either here or at the default branch.
+                let default = context
+                    .repository
+                    .as_ref()
+                    .and_then(|repository| at_the_time(&repository.default_branch()?));
+                let other = self
+                    .world
+                    .tree_of(default.map_or(CommitRef::Unknown, |(id, _)| CommitRef::Real(id)));
+                let head = self.world.head_tree();
+                self.doubt_clean(
+                    head.candidates(&other, &context).into_iter().collect(),
+                    branch,
+                );
+            }
+            _ => {}
+        }
+    }
+
+    /// Whoever goes back to a shared branch by hand usually pulls too, and here no repository can tell.
+    fn return_to_shared(&mut self, branch: &str, left_at: CommitRef) {
+        self.move_files(left_at);
+        let reason =
+            format!("{branch} was checked out outside the sessions, and may have moved on");
+        let doubt = self.world.new_doubt(reason, Cause::Other);
+        let stand_in = self.world.unknown_commit(
+            &format!("Changes to {branch} outside the sessions"),
+            &doubt,
+            None,
+        );
+        self.move_to(stand_in, self.world.git.guessed);
+    }
+
+    /// Doubts those of `paths` that a checkout of `branch` would have replaced.
+    fn doubt_clean(&mut self, paths: Vec<AbsPath>, branch: &str) {
+        let doubt = self.world.new_doubt(
+            format!("branch {branch} was checked out, and nothing shows what it held"),
+            Cause::Other,
+        );
+        let (context, head) = (self.world.context.clone(), self.world.head_tree());
+        let (known, unread): (Vec<_>, Vec<_>) = paths
+            .into_iter()
+            .partition(|path| self.world.work.changes.contains_key(path));
+        for path in known {
+            let entry = self.world.get(&path);
+            if entry.exists() && entry.same_as(&head.get(&context, &path)) {
+                self.world.set(
+                    &path,
+                    Entry {
+                        version: entry.version,
+                        ..entry.doubted(&doubt)
+                    },
+                );
+            }
+        }
+        for path in if unread.len() > MOST_NAMED {
+            vec![context.top.clone()]
+        } else {
+            unread
+        } {
+            self.world.work.add_pending_doubt(PendingDoubt {
+                scope: PathScope::all_of(path),
+                doubt: doubt.clone(),
+            });
+        }
+        self.record_changes("another branch was checked out");
+    }
+
+    fn move_to(&mut self, target: CommitRef, guessed: bool) {
+        self.move_files(target);
+        self.world.git.guessed = guessed;
+        self.head_tracker.caught_up(&self.world.now, self.position);
+        self.head_tracker.seconds = self.world.now.started.timestamp() - 1;
+        self.record_changes("HEAD moved outside the sessions");
+    }
+
+    fn move_files(&mut self, target: CommitRef) {
+        let (old, new, context) = (
+            self.world.head_tree(),
+            self.world.tree_of(target),
+            self.world.context.clone(),
+        );
+        let uncommitted = self.world.uncommitted();
+        self.world.move_head(target);
+        // Git moves HEAD over a changed file only by committing it, so the commit has the newer version.
+        for path in uncommitted {
+            let (own, committed) = (self.world.get(&path), new.get(&context, &path));
+            if committed.bytes().is_some()
+                && committed.body != old.get(&context, &path).body
+                && committed.body != own.body
+                && own.exists()
+            {
+                if own.doubt.is_none() && builds_on(&committed, &own, &old.get(&context, &path)) {
+                    self.world.change(&path, committed.clone());
+                } else {
+                    self.doubt(
+                        &path,
+                        "a commit made outside the sessions has another version of it",
+                    );
+                }
+            }
+            if committed.body != old.get(&context, &path).body {
+                self.world.git.index.changes.remove_mut(&path);
+            }
+        }
+    }
+
+    /// What git reported as a session began.
+    pub fn opening_status(&mut self, status: &GitStatus) {
+        // A subagent may be given what its parent saw long before.
+        if self.world.now.agent.is_some() {
+            return;
+        }
+        if let Some(user) = &status.user {
+            self.world
+                .git
+                .config
+                .insert("user.name".to_owned(), user.clone());
+        }
+        let head = self.world.git.head;
+        commits::observe(&mut self.world, &[Some(head)], &status.log);
+        self.see_status(&status.dirty);
+        let head = self.world.git.id_of(self.world.git.head);
+        let is_at_head = head
+            .zip(status.log.first())
+            .is_some_and(|(head, top)| head.starts_with(&top.id));
+        if status.dirty_whole && is_at_head {
+            self.see_omissions(&status.dirty.join("\n"));
+        }
+        let top = &self.world.context.top;
+        if status.dirty_whole
+            && status
+                .dirty
+                .iter()
+                .all(|line| status_entry(line, top).is_some())
+        {
+            self.world.untracked_listed = VersionId::next();
+        }
+        self.record_changes("seen by git status");
+    }
+
+    /// Doubts each file that a later commit on the same branch changed again.
+    pub fn check_later_commits(&mut self, until: Option<Time>) {
+        let context = self.world.context.clone();
+        let Some(repository) = &context.repository else {
+            return;
+        };
+        let Some((name, tip)) = self
+            .world
+            .git
+            .branch
+            .as_ref()
+            .and_then(|branch| repository.branch_ref(branch))
+        else {
+            return;
+        };
+        let Some(tip) = until.map_or(Some(tip), |until| {
+            repository.ref_at(name, until.timestamp())
+        }) else {
+            return;
+        };
+        let worked = self
+            .world
+            .work
+            .changes
+            .iter()
+            .filter(|(_, entry)| entry.sure_bytes().is_some() && entry.version.is_changed());
+        for (path, entry) in worked
+            .map(|(path, entry)| (path.clone(), entry.clone()))
+            .collect::<Vec<_>>()
+        {
+            let Some((relative, changed)) = context
+                .in_checkout(&path)
+                .zip(self.version_log.last_change(&path))
+            else {
+                continue;
+            };
+            let newest = repository.entry(tip, relative).map(|(_, blob)| blob);
+            let is_own = |blob: Id| {
+                repository
+                    .blob(blob)
+                    .zip(entry.bytes())
+                    .is_some_and(|(theirs, own)| {
+                        crate::sources::claude::client::shown(&theirs)
+                            == crate::sources::claude::client::shown(own)
+                    })
+            };
+            if newest.is_none_or(is_own) {
+                continue;
+            }
+            let mut later = repository
+                .first_parents(tip)
+                .take_while(|(_, commit)| commit.committer.seconds > changed.time.timestamp());
+            let changes_it = |parent: Option<&Id>| {
+                parent
+                    .and_then(|&parent| repository.entry(parent, relative))
+                    .map(|(_, blob)| blob)
+                    != newest
+            };
+            if let Some((id, _)) = later.find(|(_, commit)| changes_it(commit.parents.first())) {
+                self.doubt(
+                    &path,
+                    format!("commit {} changed it later on the same branch", id.short()),
+                );
+            }
+        }
+        self.world.touched = Default::default();
+    }
+}
+
+/// Whether `newer` has every change that `own` made to `base`.
+fn builds_on(newer: &Entry, own: &Entry, base: &Entry) -> bool {
+    let Some((newer, own)) = newer.bytes().zip(own.bytes()) else {
+        return false;
+    };
+    let base = base.bytes().map_or(&[][..], |bytes| bytes);
+    diffy::merge_bytes(base, own, newer).is_ok_and(|merged| merged == **newer)
+}

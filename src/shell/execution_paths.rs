@@ -1,0 +1,225 @@
+//! Follows every course that a recorded command may have taken, and keeps what they agree on.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use super::printed::{self, Observed};
+use super::state::{Choices, Shell, Status, Stop};
+use super::streams::Io;
+use super::syntax;
+use crate::base::limits::{COMMAND_EXECUTION_PATHS, COMMAND_SECONDS, PYTHON_COMMAND_SECONDS};
+use crate::base::text::pattern;
+use crate::facts::{Command, Ending};
+use crate::model::world::World;
+
+const CONTRADICTED: &str = "did not replay as the record says it ran";
+
+pub struct Replayed {
+    pub world: World,
+    pub observed: Observed,
+}
+
+struct ExecutionPath {
+    world: World,
+    observed: Observed,
+    /// The recorded lines that it accounts for; `None` if the record rules it out.
+    explained: Option<BTreeSet<String>>,
+}
+
+pub fn replay(before: &World, record: &Command) -> Replayed {
+    let may_run_python = cfg!(feature = "python") && record.text.contains("py");
+    let deadline = Instant::now()
+        + Duration::from_secs(if may_run_python {
+            PYTHON_COMMAND_SECONDS
+        } else {
+            COMMAND_SECONDS
+        });
+    let mut choices = Choices::default();
+    let script = match syntax::parse(&record.text) {
+        Ok(script) => script,
+        Err(stop) => {
+            return give_up(
+                Shell::new(before.clone(), record, &mut choices, deadline),
+                before,
+                &stop,
+                false,
+            );
+        }
+    };
+    let mut courses: Vec<ExecutionPath> = Vec::new();
+    let mut followed_all = false;
+    while !followed_all && courses.len() < COMMAND_EXECUTION_PATHS {
+        let mut shell = Shell::new(before.clone(), record, &mut choices, deadline);
+        let status = match shell.subshell(|shell| shell.sequence(&script, &Io::terminal())) {
+            Ok(status) => status,
+            Err(stop) => return give_up(shell, before, &stop, true),
+        };
+        let explained =
+            printed::explained(&shell.printed, record).filter(|_| fits(status, record.ending));
+        if matches!(record.ending, Ending::Succeeded | Ending::Ended) {
+            shell.observed.settle(&shell.printed, record, &shell.world);
+        }
+        courses.push(ExecutionPath {
+            world: shell.world,
+            observed: shell.observed,
+            explained,
+        });
+        followed_all = !choices.advance();
+    }
+    let is_contradicted = courses.iter().all(|course| course.explained.is_none());
+    let mut replayed = agree(courses, followed_all, before, record);
+    if is_contradicted {
+        // What we skipped, on a status that we got wrong, may have run.
+        let mut shell = Shell::new(before.clone(), record, &mut choices, deadline);
+        (shell.distrusts, shell.unsure, shell.current) = (true, true, record.text.clone());
+        let doubt = shell.doubt(CONTRADICTED);
+        if let Err(stop) = shell.subshell(|shell| shell.sequence(&script, &Io::terminal())) {
+            return give_up(shell, before, &stop, true);
+        }
+        shell
+            .world
+            .touched_since(before)
+            .iter()
+            .for_each(|path| replayed.world.doubt(path, &doubt));
+        add_clouds(&mut replayed.world, &shell.world);
+    }
+    replayed
+}
+
+fn fits(status: Status, ending: Ending) -> bool {
+    match (ending, status.succeeded()) {
+        (Ending::Succeeded, Some(succeeded)) => succeeded,
+        (Ending::Failed, Some(succeeded)) => !succeeded,
+        _ => true,
+    }
+}
+
+fn agree(
+    courses: Vec<ExecutionPath>,
+    followed_all: bool,
+    before: &World,
+    record: &Command,
+) -> Replayed {
+    let explains_less = |own: &BTreeSet<String>| {
+        courses
+            .iter()
+            .filter_map(|other| other.explained.as_ref())
+            .any(|other| other.len() > own.len() && other.is_superset(own))
+    };
+    let possible: Vec<&ExecutionPath> = courses
+        .iter()
+        .filter(|course| {
+            course
+                .explained
+                .as_ref()
+                .is_some_and(|own| !explains_less(own))
+        })
+        .collect();
+    let trouble = match record.ending {
+        Ending::Unfinished => Some("was cut off or left running, so how far it got is not known"),
+        _ if !followed_all => Some("branches too often on what is not known"),
+        _ if possible.is_empty() => Some(CONTRADICTED),
+        _ => None,
+    };
+    let kept = if trouble.is_some() {
+        courses.iter().collect()
+    } else {
+        possible
+    };
+    let (mut world, mut observed) = (kept[0].world.clone(), kept[0].observed.clone());
+    let mut choices = Choices::default();
+    let mut shell = Shell::new(world.clone(), record, &mut choices, Instant::now());
+    shell.current = record.text.clone();
+    let doubt = shell.doubt(trouble.unwrap_or("may have gone more than one way"));
+    for other in &kept[1..] {
+        let paths = other
+            .world
+            .touched_since(before)
+            .into_iter()
+            .chain(kept[0].world.touched_since(before));
+        for path in paths.collect::<BTreeSet<_>>() {
+            let (own, others) = (world.get(&path), other.world.get(&path));
+            let alike = (own.is_absent() && others.is_absent())
+                || (own.body == others.body && own.mode == others.mode);
+            if !alike || (own.doubt.is_none() && others.doubt.is_some()) {
+                world.set(
+                    &path,
+                    if own.bytes().is_some() || !others.exists() {
+                        own
+                    } else {
+                        others
+                    }
+                    .doubted(&doubt),
+                );
+            }
+        }
+        world.doubt_git_differences(&other.world, &doubt);
+        add_clouds(&mut world, &other.world);
+    }
+    if trouble.is_some() {
+        world.doubt_since(before, &doubt);
+        observed = Observed::default();
+    } else if kept.len() > 1 {
+        observed = Observed {
+            logs: if kept
+                .iter()
+                .all(|course| course.observed.logs == observed.logs)
+            {
+                observed.logs
+            } else {
+                Vec::new()
+            },
+            ..Observed::default()
+        };
+    }
+    if !followed_all {
+        shell.world = world;
+        shell.doubt_mentions(&record.text, &doubt);
+        world = shell.world;
+    }
+    Replayed { world, observed }
+}
+
+fn add_clouds(world: &mut World, other: &World) {
+    for pending in other.work.pending_doubts.iter() {
+        if !world
+            .work
+            .pending_doubts
+            .iter()
+            .any(|own| own.scope == pending.scope && own.doubt.version >= pending.doubt.version)
+        {
+            world.work.add_pending_doubt(pending.clone());
+        }
+    }
+}
+
+/// Doubts what a command that cannot be followed has changed so far, and all that it may yet change.
+fn give_up(mut shell: Shell<'_>, before: &World, stop: &Stop, began: bool) -> Replayed {
+    let text = &shell.record.text;
+    shell.current = text.clone();
+    let doubt = shell.doubt(if let Stop::GaveUp(why) = stop {
+        why
+    } else {
+        "could not be followed"
+    });
+    // What it wrote so far may be huge, and is no better than what was there.
+    for path in std::mem::replace(&mut shell.world, before.clone()).touched_since(before) {
+        shell.world.doubt(&path, &doubt);
+    }
+    let writes = pattern!(
+        r"(?:^|[^0-9&=-])>>? *[^&/\s=]|> */[^d]|\b(?:sed|perl) .*-\w*i|\b(?:rm|mv|cp|tee|patch|python3?|sh|bash|make|npm)\b|\bgit (?:\S+ )*?(?:checkout|switch|restore|reset|clean|stash|apply|merge|rebase|pull)\b|--(?:write|fix)"
+    );
+    if began || writes.is_match(text) {
+        shell.scope.cwd = before.now.cwd.clone();
+        shell.doubt_mentions(text, &doubt);
+        if pattern!(r"[$*`]|\bgit |\bcd |\b(?:ba|z)?sh |\./").is_match(text)
+            && (writes.is_match(text) || text.contains("./"))
+        {
+            shell.doubt_everything(&doubt);
+        }
+    }
+    Replayed {
+        world: shell.world,
+        observed: Observed::default(),
+    }
+}

@@ -1,0 +1,166 @@
+//! Bash calls: whether and how they ended, and what their results recorded.
+
+use serde::Deserialize;
+
+use super::extract::lenient;
+use super::quoting;
+use super::transcript::calls::{Answer, Request};
+use crate::base::patch::Hunk;
+use crate::base::paths::AbsPath;
+use crate::base::text::pattern;
+use crate::facts::{Command, Ending, FileDiff, RecordedDiff};
+
+/// The client cuts output at 30,000 characters.
+const NEARLY_CUT: usize = 29_000;
+/// `changedFiles` stops here.
+const MOST_NAMED_FILES: usize = 200;
+
+#[derive(Deserialize)]
+struct Input {
+    command: String,
+    #[serde(default, deserialize_with = "super::files::loose_bool")]
+    run_in_background: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Detail {
+    stdout: Option<String>,
+    stderr: Option<String>,
+    interrupted: Option<bool>,
+    background_task_id: Option<String>,
+    return_code_interpretation: Option<String>,
+    persisted_output_path: Option<String>,
+    bash_edit_diff: Option<Diff>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Diff {
+    files: Vec<DiffFile>,
+    changed_files: Vec<String>,
+    screened: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct DiffFile {
+    file_path: String,
+    hunks: Vec<Hunk>,
+    created: bool,
+    deleted: bool,
+}
+
+/// `None` for a command that never ran. `resolve` reads a path from where the command left the shell.
+pub fn command(
+    request: &Request,
+    answer: Option<&Answer>,
+    resolve: impl Fn(&str) -> AbsPath,
+) -> Option<Command> {
+    let input: Input = lenient(&request.input)?;
+    let text = answer.map_or("", |answer| &answer.text);
+    let detail: Detail = answer
+        .and_then(|answer| lenient(answer.detail.as_ref()?))
+        .unwrap_or_default();
+    let ending = match answer {
+        None => Ending::Unfinished,
+        Some(answer) if answer.is_error => failure(answer)?,
+        Some(_)
+            if input.run_in_background || request.name == "Monitor" || went_on(text, &detail) =>
+        {
+            Ending::Unfinished
+        }
+        // The client passes a "no match" from grep or diff as a success.
+        Some(_) if request.name == "Typed" || detail.return_code_interpretation.is_some() => {
+            Ending::Ended
+        }
+        Some(_)
+            if detail.stdout.is_none()
+                && pattern!(r"\b(grep|rg|diff|find|test)\b[^;&\n]*$|\]\s*$")
+                    .is_match(&input.command) =>
+        {
+            Ending::Ended
+        }
+        Some(_) => Ending::Succeeded,
+    };
+    let hint = pattern!(
+        r"\[This command modified \d+ files? you've previously read: (.+?)(?: and \d+ more)?\. Call Read[^\]]*\]"
+    );
+    let stale = hint
+        .captures(text)
+        .map(|found| found[1].split(", ").map(&resolve).collect())
+        .unwrap_or_default();
+    let remarks = pattern!(
+        r"\n?Shell cwd was reset to .*|^\(Bash completed with no output\)$|^Exit code \d+\n?|(?s:\n*<system-reminder>.*</system-reminder>\n*$)"
+    );
+    let printed = match (detail.stdout, detail.stderr) {
+        (Some(stdout), Some(stderr)) if !stderr.is_empty() => {
+            format!("{stdout}\n{}", stderr.trim_start_matches('\n'))
+        }
+        (Some(stdout), _) => stdout,
+        (None, _) => hint.replace(text, "").into_owned(),
+    };
+    let output = remarks.replace_all(&printed, "").into_owned();
+    let cut = output.len() > NEARLY_CUT
+        || detail.persisted_output_path.is_some()
+        || output.contains("truncated]")
+        || output.starts_with("<persisted-output>");
+    let diff = detail.bash_edit_diff.map(|diff| RecordedDiff {
+        names_all: !diff.screened
+            && !diff.changed_files.is_empty()
+            && diff.changed_files.len() < MOST_NAMED_FILES,
+        changed: diff
+            .changed_files
+            .iter()
+            .map(|path| resolve(path))
+            .collect(),
+        files: (diff.files.into_iter())
+            .map(|file| FileDiff {
+                path: resolve(&file.file_path),
+                hunks: file.hunks,
+                created: file.created,
+                deleted: file.deleted,
+            })
+            .collect(),
+    });
+    let quoting::Passed { text, may_differ } = quoting::passed(input.command, &request.at.version);
+    Some(Command {
+        text,
+        may_differ,
+        ending,
+        output,
+        output_whole: !cut && ending != Ending::Unfinished,
+        diff,
+        stale,
+    })
+}
+
+fn went_on(text: &str, detail: &Detail) -> bool {
+    let said = pattern!(
+        r"^Command (?:running in background|did not complete|was manually backgrounded|exceeded)"
+    );
+    detail.interrupted == Some(true) || detail.background_task_id.is_some() || said.is_match(text)
+}
+
+/// How a command with an error result ended. `None` if it was refused before it ran.
+fn failure(answer: &Answer) -> Option<Ending> {
+    let cut_off = pattern!(
+        r"^(?:Exit code (?:124|130|137|143)\b|(?:Exit code \d+\n)?(?:Command timed out|\[Request interrupted|Interrupted by user)|<tool_use_error>Cancelled)|<error>Command was aborted|outcome (?:is )?unknown"
+    );
+    let refused = pattern!(
+        r"^(?:<tool_use_error>|The user doesn't want|Permission (?:to use|for this)|This (?:Bash )?command (?:requires approval|contains multiple)|Claude requested permissions|PreToolUse|Hook PreToolUse|Working directory .* was deleted|[^\n]* (?:was|operation) blocked)"
+    );
+    let says_exit_codes = !["0.", "1.", "2.0."]
+        .iter()
+        .any(|old| answer.at.version.starts_with(old));
+    if cut_off.is_match(&answer.text) {
+        Some(Ending::Unfinished)
+    } else if answer.text.starts_with("Exit code ") {
+        Some(Ending::Failed)
+    } else if refused.is_match(&answer.text) || (says_exit_codes && !answer.at.version.is_empty()) {
+        None
+    } else {
+        // Older clients word a failure and a user's own refusal alike.
+        Some(Ending::Failed)
+    }
+}

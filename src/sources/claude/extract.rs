@@ -1,0 +1,428 @@
+//! One transcript's events.
+
+use std::collections::{BTreeSet, HashSet, VecDeque};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::attachments::{self, Attached};
+use super::hooks::{self, Hook};
+use super::transcript::calls::{self, Answer, Context, Item, Request, Summary};
+use super::{bash, files, reads};
+use crate::base::paths::{AbsPath, Platform, Project};
+use crate::base::secrets;
+use crate::base::text::pattern;
+use crate::facts::timeline::{Slot, Store};
+use crate::facts::{Action, CallContext, Event, Fact};
+use crate::shell;
+
+/// More calls than one turn makes, so that a note about any of them finds it.
+const RECENT_CHANGES: usize = 64;
+
+pub fn lenient<'a, T: Deserialize<'a>>(raw: &'a RawValue) -> Option<T> {
+    serde_json::from_str(raw.get()).ok()
+}
+
+pub struct Extractor<'a> {
+    project: &'a Project,
+    roots: &'a [PathBuf],
+    store: &'a Store,
+    transcript: usize,
+    /// Backup records name their files from where the session started.
+    first_cwd: Option<Arc<str>>,
+    backups_seen: HashSet<String>,
+    /// Records from before the first that named the session.
+    early_backups: Vec<String>,
+    /// The id and the file of each of the last calls that changed one.
+    recent_changes: VecDeque<(String, String)>,
+    /// The files that were edited since a turn last ended with hooks.
+    changed_in_turn: BTreeSet<String>,
+    /// Some clients record a hook before the result of the call that it follows.
+    early_hooks: VecDeque<Hook>,
+    found: Extracted,
+}
+
+#[derive(Default)]
+pub struct Extracted {
+    pub slots: Vec<Slot>,
+    pub prompt_secrets: BTreeSet<String>,
+    /// Some call ran in the project, or named it.
+    pub relevant: bool,
+}
+
+impl<'a> Extractor<'a> {
+    pub fn new(
+        project: &'a Project,
+        roots: &'a [PathBuf],
+        store: &'a Store,
+        transcript: usize,
+    ) -> Self {
+        let (backups_seen, early_backups, recent_changes, changed_in_turn, early_hooks, found) =
+            Default::default();
+        Self {
+            project,
+            roots,
+            store,
+            transcript,
+            first_cwd: None,
+            backups_seen,
+            early_backups,
+            recent_changes,
+            changed_in_turn,
+            early_hooks,
+            found,
+        }
+    }
+
+    pub fn read(mut self, path: &Path) -> io::Result<(Extracted, Summary)> {
+        let summary = calls::read(path, |item| self.item(item))?;
+        Ok((self.found, summary))
+    }
+
+    fn item(&mut self, item: Item<'_>) {
+        match item {
+            Item::Call {
+                id,
+                request,
+                answer,
+            } => self.call(id, request.as_ref(), answer.as_ref()),
+            Item::Prompt(text) => self.found.prompt_secrets.extend(secrets::in_prompt(text)),
+            Item::Backups { record, at } => self.backups(record, at),
+            Item::Hook { id, record, at } => self.hooks(id, hooks::read(record), at),
+            Item::Gap { at } => self.push(
+                &self.call_context("", "", at, at),
+                at,
+                0,
+                Action::Gap("a damaged line may have held a change".to_owned()),
+            ),
+            Item::Attachment { id, body, at } => {
+                let call_context = self.call_context(id, "attachment", at, at);
+                match attachments::read(body) {
+                    Some(Attached::File(path, sighting)) => {
+                        self.file(&call_context, at, 0, &path, vec![Fact::Saw(sighting)])
+                    }
+                    Some(Attached::Status(status)) => {
+                        self.push(&call_context, at, 0, Action::Status(status))
+                    }
+                    Some(Attached::Hooked(call)) => {
+                        if let Some(path) = self.changed_by(&call) {
+                            let doubt =
+                                Fact::Doubt("a hook changed it after its last edit".to_owned());
+                            self.file(&call_context, at, 0, &path, vec![doubt]);
+                        }
+                    }
+                    None => {}
+                }
+            }
+        }
+    }
+
+    /// The file that a recent call changed.
+    fn changed_by(&self, call: &str) -> Option<String> {
+        self.recent_changes
+            .iter()
+            .find(|(id, _)| id == call)
+            .map(|(_, path)| path.clone())
+    }
+
+    fn hooks(&mut self, id: &str, hooks: Vec<Hook>, at: &Context) {
+        let ends_turn = hooks.iter().any(|hook| hook.call.is_none());
+        let changed_in_turn = if ends_turn {
+            std::mem::take(&mut self.changed_in_turn)
+        } else {
+            BTreeSet::new()
+        };
+        let call_context = self.call_context(id, "hook", at, at);
+        for hook in hooks {
+            let edited = hook.call.as_deref().and_then(|call| self.changed_by(call));
+            for path in changed_in_turn.iter().chain(&edited) {
+                self.file(
+                    &call_context,
+                    at,
+                    0,
+                    path,
+                    hook.doubt(path).map(Fact::Doubt).into_iter().collect(),
+                );
+            }
+            if hook.call.is_some() && edited.is_none() {
+                self.early_hooks.truncate(RECENT_CHANGES);
+                self.early_hooks.push_front(hook);
+            }
+        }
+    }
+
+    fn call(&mut self, id: &str, request: Option<&Request>, answer: Option<&Answer>) {
+        let Some(began) = request
+            .map(|request| &request.at)
+            .or(answer.map(|answer| &answer.at))
+        else {
+            return;
+        };
+        let ended = answer.map_or(began, |answer| &answer.at);
+        self.started_in(began);
+        let tool = request.map_or("", |request| &request.name);
+        let call_context = self.call_context(id, tool, began, ended);
+        // The same call may stand in several files. The fullest copy is kept.
+        let detailed = answer.is_some_and(|answer| answer.detail.is_some());
+        let fullness =
+            2 * u8::from(request.is_some()) + 3 * u8::from(answer.is_some()) + u8::from(detailed);
+        let saw = || {
+            reads::sighting(request, answer?)
+                .map(|(path, sighting)| (path, vec![Fact::Saw(sighting)]))
+        };
+        let mut found = match (tool, request) {
+            ("Write" | "Edit" | "MultiEdit" | "NotebookEdit", _) => files::facts(request, answer),
+            ("Read", _) => saw(),
+            ("Bash" | "Typed" | "Monitor", Some(request)) => {
+                let cwd = self.call_context(id, tool, ended, ended).cwd.clone();
+                let command = bash::command(request, answer, |path| {
+                    self.project.resolve(path, &cwd, call_context.platform)
+                });
+                if let Some(command) = command {
+                    shell::prepare_for(&command.text);
+                    self.push(
+                        &call_context,
+                        ended,
+                        fullness,
+                        Action::Command(Box::new(command)),
+                    );
+                }
+                None
+            }
+            (_, Some(request)) => return self.other_tool(&call_context, request, answer, fullness),
+            (_, None) => files::facts(None, answer).or_else(saw).or_else(|| {
+                if answer.is_some_and(may_be_a_command) {
+                    self.push(
+                        &call_context,
+                        ended,
+                        fullness,
+                        Action::Gap("a command ran whose text is lost".to_owned()),
+                    );
+                }
+                None
+            }),
+        };
+        if let Some((path, facts)) = found
+            .as_mut()
+            .filter(|(_, facts)| matches!(facts.first(), Some(Fact::Change(_))))
+        {
+            let hooks = self
+                .early_hooks
+                .iter()
+                .filter(|hook| hook.call.as_deref() == Some(id));
+            facts.extend(hooks.filter_map(|hook| hook.doubt(path)).map(Fact::Doubt));
+            self.changed_in_turn.insert(path.clone());
+            self.recent_changes.truncate(RECENT_CHANGES);
+            self.recent_changes
+                .push_front((id.to_owned(), path.clone()));
+        }
+        match found {
+            Some((path, facts)) if !facts.is_empty() => {
+                self.file(&call_context, ended, fullness, &path, facts)
+            }
+            // Nothing happened, and that must outrank a copy of the call that has no result.
+            _ => self
+                .found
+                .slots
+                .push(Slot::nothing(id, ended, fullness.saturating_sub(1))),
+        }
+    }
+
+    /// PowerShell, and tools from MCP servers: a name that sounds like writing doubts the files it is given.
+    fn other_tool(
+        &mut self,
+        call_context: &Arc<CallContext>,
+        request: &Request,
+        answer: Option<&Answer>,
+        fullness: u8,
+    ) {
+        let at = answer.map_or(&request.at, |answer| &answer.at);
+        let writes = pattern!(
+            r"(?i)^mcp__.*(write|edit|replace|insert|patch|rename|move|delete|create|format)"
+        );
+        if request.name == "PowerShell" {
+            let cmdlets = pattern!(
+                r"(?i)\b((Set|Add|Clear)-Content|Out-File|(New|Remove|Move|Copy|Rename)-Item|WriteAll\w+)\b|git (reset|checkout|restore|clean|stash)|[^2]> *[\w.]"
+            );
+            if cmdlets.is_match(request.input.get()) {
+                return self.push(
+                    call_context,
+                    at,
+                    fullness,
+                    Action::Gap("a PowerShell command that writes files ran".to_owned()),
+                );
+            }
+        } else if writes.is_match(&request.name) && !answer.is_some_and(|answer| answer.is_error) {
+            let input: serde_json::Map<String, Value> = lenient(&request.input).unwrap_or_default();
+            let names_path =
+                |key: &str| pattern!(r"(?i)path|^file|^source$|^destination$").is_match(key);
+            for path in input
+                .iter()
+                .filter(|(key, _)| names_path(key))
+                .filter_map(|(_, value)| value.as_str())
+            {
+                self.file(
+                    call_context,
+                    at,
+                    fullness,
+                    path,
+                    vec![Fact::Doubt(format!("{} was given it", request.name))],
+                );
+            }
+        }
+        self.found.slots.push(Slot::nothing(
+            &call_context.call,
+            at,
+            fullness.saturating_sub(1),
+        ));
+    }
+
+    fn started_in(&mut self, at: &Context) {
+        if self.first_cwd.is_none() && !at.cwd.is_empty() {
+            self.first_cwd = Some(at.cwd.clone());
+            std::mem::take(&mut self.early_backups)
+                .iter()
+                .for_each(|record| self.backups(record, at));
+        }
+    }
+
+    fn backups(&mut self, record: &str, at: &Context) {
+        if at.session.is_empty() {
+            return self.early_backups.push(record.to_owned());
+        }
+        self.started_in(at);
+        let folders = attachments::backup_folders(self.roots, &at.session);
+        if folders.is_empty() {
+            return;
+        }
+        for (tracked, backup) in attachments::backups(record) {
+            let Some(name) = backup
+                .backup_file_name
+                .filter(|name| self.backups_seen.insert(name.clone()))
+            else {
+                continue;
+            };
+            let cwd = self.first_cwd.clone().unwrap_or_default();
+            let at = Context {
+                time: backup.backup_time,
+                cwd,
+                ..at.clone()
+            };
+            let call_context =
+                self.call_context(&format!("{name} {}", at.time), "backup", &at, &at);
+            let mut path = self
+                .project
+                .resolve(&tracked, &call_context.cwd, call_context.platform);
+            if let Some(folder) = backup.real_parent_dir.map(|folder| {
+                self.project
+                    .resolve(&folder, &call_context.cwd, call_context.platform)
+            }) && folder.is_within(&self.project.root)
+            {
+                path = folder.join(path.name());
+            }
+            if path.is_within(&self.project.root)
+                && let Some(sighting) = attachments::read_backup(&folders, &name)
+            {
+                let event = Event {
+                    call_context,
+                    action: Action::File(path, Fact::Saw(sighting)),
+                };
+                self.found
+                    .slots
+                    .push(self.store.keep(event, &at, 0).at_its_own_time());
+            }
+        }
+    }
+
+    fn call_context(
+        &self,
+        call: &str,
+        tool: &str,
+        began: &Context,
+        ended: &Context,
+    ) -> Arc<CallContext> {
+        let cwd = if began.cwd.is_empty() {
+            &self.project.spelled
+        } else {
+            &*began.cwd
+        };
+        let platform = Platform::of(cwd);
+        Arc::new(CallContext {
+            call: call.to_owned(),
+            tool: tool.to_owned(),
+            session: began.session.clone(),
+            agent: began.agent.clone(),
+            transcript: self.transcript,
+            line: ended.line,
+            started: began.time.min(ended.time),
+            time: ended.time,
+            cwd: self.project.resolve(cwd, &AbsPath::new("/"), platform),
+            platform,
+            branch: began.branch.clone(),
+            version: began.version.clone(),
+        })
+    }
+
+    fn file(
+        &mut self,
+        call_context: &Arc<CallContext>,
+        at: &Context,
+        fullness: u8,
+        path: &str,
+        facts: Vec<Fact>,
+    ) {
+        let path = self
+            .project
+            .resolve(path, &call_context.cwd, call_context.platform);
+        for fact in facts {
+            self.push(call_context, at, fullness, Action::File(path.clone(), fact));
+        }
+    }
+
+    fn push(
+        &mut self,
+        call_context: &Arc<CallContext>,
+        at: &Context,
+        fullness: u8,
+        action: Action,
+    ) {
+        self.found.relevant |= match &action {
+            _ if call_context.cwd.is_within(&self.project.root) => true,
+            Action::File(path, _) => path.is_within(&self.project.root),
+            Action::Command(command) => self
+                .project
+                .places()
+                .any(|place| command.text.contains(place.name())),
+            Action::Gap(_) | Action::Status(_) => false,
+        };
+        self.found.slots.push(self.store.keep(
+            Event {
+                call_context: call_context.clone(),
+                action,
+            },
+            at,
+            fullness,
+        ));
+    }
+}
+
+/// Whether a result whose call is lost could be a shell command's.
+fn may_be_a_command(answer: &Answer) -> bool {
+    match answer
+        .detail
+        .as_ref()
+        .and_then(|detail| lenient::<Value>(detail))
+    {
+        Some(Value::Object(detail)) => {
+            detail.contains_key("stdout") || detail.contains_key("new_source")
+        }
+        Some(Value::Array(_)) => false,
+        _ => {
+            reads::numbered(&answer.text).is_none() && !answer.text.starts_with("<tool_use_error>")
+        }
+    }
+}

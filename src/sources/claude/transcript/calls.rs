@@ -1,0 +1,465 @@
+//! Pairs a transcript's tool calls with their results, and notices what damage took away.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use chrono::{DateTime, Datelike, Utc};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::decode;
+use super::lines::{self, Damage, DamageKind};
+use crate::base::text::pattern;
+
+type Raw<'a> = Option<&'a RawValue>;
+
+/// Where and when a record was written. What a record leaves out is carried over from the last.
+#[derive(Clone, Debug, Default)]
+pub struct Context {
+    pub line: u64,
+    /// Counts records and blocks, since a line may hold several.
+    pub order: u64,
+    pub time: DateTime<Utc>,
+    pub cwd: Arc<str>,
+    pub session: Arc<str>,
+    pub agent: Option<Arc<str>>,
+    /// Records of one lane stand in the order of what happened. An agent's may be written out long after.
+    pub lane: u64,
+    pub version: Arc<str>,
+    pub branch: Arc<str>,
+}
+
+pub struct Request {
+    pub name: String,
+    pub input: Box<RawValue>,
+    pub at: Context,
+}
+
+pub struct Answer {
+    pub text: String,
+    pub is_error: bool,
+    pub detail: Option<Box<RawValue>>,
+    pub at: Context,
+}
+
+#[expect(
+    clippy::large_enum_variant,
+    reason = "each is handed on at once, and most are calls"
+)]
+pub enum Item<'a> {
+    /// At least one half is there.
+    Call {
+        id: &'a str,
+        request: Option<Request>,
+        answer: Option<Answer>,
+    },
+    Attachment {
+        id: &'a str,
+        body: &'a RawValue,
+        at: &'a Context,
+    },
+    /// A `file-history-*` record.
+    Backups {
+        record: &'a str,
+        at: &'a Context,
+    },
+    /// A record or an attachment that may tell of a hook's command.
+    Hook {
+        id: &'a str,
+        record: &'a str,
+        at: &'a Context,
+    },
+    Prompt(&'a str),
+    /// Damage took records away, and nothing shows what they were.
+    Gap {
+        at: &'a Context,
+    },
+}
+
+pub struct Summary {
+    pub damage: Vec<Damage>,
+    /// How many records had a `type`.
+    pub records: u64,
+    /// Whether any record was a part of a conversation.
+    pub converses: bool,
+}
+
+/// Unknown record types may use these names for anything, so all stay raw until they are needed.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct Record<'a> {
+    #[serde(rename = "type")]
+    kind: Raw<'a>,
+    uuid: Raw<'a>,
+    parent_uuid: Raw<'a>,
+    timestamp: Raw<'a>,
+    cwd: Raw<'a>,
+    session_id: Raw<'a>,
+    agent_id: Raw<'a>,
+    is_sidechain: Raw<'a>,
+    version: Raw<'a>,
+    git_branch: Raw<'a>,
+    message: Raw<'a>,
+    tool_use_result: Raw<'a>,
+    attachment: Raw<'a>,
+    data: Raw<'a>,
+    tool_use_id: Raw<'a>,
+    name: Raw<'a>,
+    input: Raw<'a>,
+}
+
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+struct Block<'a> {
+    #[serde(rename = "type")]
+    kind: Raw<'a>,
+    id: Raw<'a>,
+    name: Raw<'a>,
+    input: Raw<'a>,
+    tool_use_id: Raw<'a>,
+    content: Raw<'a>,
+    text: Raw<'a>,
+    is_error: Raw<'a>,
+}
+
+#[derive(Deserialize)]
+struct Message<'a> {
+    #[serde(borrow)]
+    content: &'a RawValue,
+}
+
+/// A conversation record whose parent had not been seen.
+struct Break {
+    after_line: u64,
+    parent: Option<u64>,
+    at: Context,
+}
+
+struct Pairing<F> {
+    emit: F,
+    at: Context,
+    requests: HashMap<String, Request>,
+    early_answers: HashMap<String, Answer>,
+    /// Hashes of the ids of finished calls and of records.
+    known: HashSet<u64>,
+    breaks: Vec<Break>,
+    last_link_line: u64,
+    /// A command that the user ran with `!`, waiting for its output.
+    typed: Option<(String, Request)>,
+    summary: Summary,
+}
+
+pub fn read(path: &Path, emit: impl FnMut(Item<'_>)) -> io::Result<Summary> {
+    let mut pairing = Pairing {
+        emit,
+        at: Context::default(),
+        requests: HashMap::new(),
+        early_answers: HashMap::new(),
+        known: HashSet::new(),
+        breaks: Vec::new(),
+        last_link_line: 0,
+        typed: None,
+        summary: Summary {
+            damage: Vec::new(),
+            records: 0,
+            converses: false,
+        },
+    };
+    pairing.summary.damage = lines::read_file(path, |line, text| {
+        serde_json::from_str(text)
+            .map(|record| pairing.record(line, &record, text))
+            .is_ok()
+    })?;
+    Ok(pairing.finish())
+}
+
+pub fn hash(text: &str) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(text)
+}
+
+/// Sums with a time outside these years could overflow.
+fn is_plausible(time: &DateTime<Utc>) -> bool {
+    (0..=9999).contains(&time.year())
+}
+
+fn string(raw: Raw<'_>) -> Option<String> {
+    decode(raw)
+}
+
+impl<F: FnMut(Item<'_>)> Pairing<F> {
+    fn record(&mut self, line: u64, record: &Record<'_>, text: &str) {
+        let Some(kind) = string(record.kind) else {
+            return;
+        };
+        self.summary.records += 1;
+        self.summary.converses |=
+            record.session_id.is_some() || record.message.is_some() || kind == "summary";
+        self.advance(line, record);
+        if record.uuid.is_some() || record.message.is_some() {
+            self.link(record);
+        }
+        match kind.as_str() {
+            "assistant" | "user" => self.message(&kind, record),
+            "call-started" => self.request(record.tool_use_id, record.name, record.input),
+            "attachment" => {
+                if let Some(body) = record.attachment {
+                    self.hook(record, body.get());
+                    (self.emit)(Item::Attachment {
+                        id: &string(record.uuid).unwrap_or_default(),
+                        body,
+                        at: &self.at,
+                    });
+                }
+            }
+            "system" => self.hook(record, text),
+            "progress" => {
+                self.hook(record, text);
+                self.nested(record);
+            }
+            "file-history-snapshot" | "file-history-delta" => (self.emit)(Item::Backups {
+                record: text,
+                at: &self.at,
+            }),
+            _ => {}
+        }
+    }
+
+    fn advance(&mut self, line: u64, record: &Record<'_>) {
+        let at = &mut self.at;
+        (at.line, at.order) = (line, at.order + 1);
+        at.time = decode(record.timestamp)
+            .filter(is_plausible)
+            .unwrap_or(at.time);
+        let fields = [
+            (&mut at.cwd, record.cwd),
+            (&mut at.session, record.session_id),
+            (&mut at.version, record.version),
+            (&mut at.branch, record.git_branch),
+        ];
+        for (field, raw) in fields {
+            if raw.is_some_and(|raw| raw.get().trim_matches('"') != &**field)
+                && let Some(value) = string(raw)
+            {
+                *field = value.into();
+            }
+        }
+        if record.message.is_some() {
+            at.agent = string(record.agent_id).map(Arc::from);
+            at.lane = at
+                .agent
+                .as_deref()
+                .map_or(u64::from(decode(record.is_sidechain) == Some(true)), hash);
+        }
+    }
+
+    fn link(&mut self, record: &Record<'_>) {
+        let parent = record.parent_uuid.map(|parent| hash(parent.get()));
+        let is_first = self.last_link_line == 0 && parent.is_none();
+        if !is_first && !parent.is_some_and(|parent| self.known.contains(&parent)) {
+            self.breaks.push(Break {
+                after_line: self.last_link_line,
+                parent,
+                at: self.at.clone(),
+            });
+        }
+        self.known.extend(record.uuid.map(|uuid| hash(uuid.get())));
+        self.last_link_line = self.at.line;
+    }
+
+    fn hook(&mut self, record: &Record<'_>, text: &str) {
+        if pattern!(r#"PostToolUse:(Write|[A-Za-z]*Edit)|"hookInfos""#).is_match(text) {
+            (self.emit)(Item::Hook {
+                id: &string(record.uuid).unwrap_or_default(),
+                record: text,
+                at: &self.at,
+            });
+        }
+    }
+
+    /// Early 2.1 clients copy a subagent's records into `progress` records.
+    fn nested(&mut self, record: &Record<'_>) {
+        let Some(data) = decode::<Record<'_>>(record.data) else {
+            return;
+        };
+        let Some(inner) = decode::<Record<'_>>(data.message) else {
+            return;
+        };
+        let outer = (self.at.agent.clone(), self.at.lane);
+        self.advance(self.at.line, &inner);
+        self.at.agent = string(data.agent_id).map(Arc::from);
+        self.at.lane = hash(self.at.agent.as_deref().unwrap_or_default());
+        self.message(&string(inner.kind).unwrap_or_default(), &inner);
+        (self.at.agent, self.at.lane) = outer;
+    }
+
+    fn message(&mut self, role: &str, record: &Record<'_>) {
+        let Some(Message { content }) = decode(record.message) else {
+            return;
+        };
+        if role == "user"
+            && let Some(prompt) = string(Some(content))
+        {
+            return self.prompt(&prompt, record);
+        }
+        let blocks: Vec<Block<'_>> = decode(Some(content)).unwrap_or_default();
+        let answers = blocks
+            .iter()
+            .filter(|block| block.tool_use_id.is_some())
+            .count();
+        for block in blocks {
+            self.at.order += 1;
+            match string(block.kind).as_deref() {
+                Some("tool_use") => self.request(block.id, block.name, block.input),
+                // One detail cannot belong to several results.
+                Some("tool_result") => {
+                    self.answer(&block, record.tool_use_result.filter(|_| answers == 1))
+                }
+                Some("text") if role == "user" => {
+                    self.prompt(&string(block.text).unwrap_or_default(), record)
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn prompt(&mut self, text: &str, record: &Record<'_>) {
+        if let Some(command) = text
+            .strip_prefix("<bash-input>")
+            .and_then(|rest| rest.strip_suffix("</bash-input>"))
+        {
+            let input = serde_json::value::to_raw_value(&serde_json::json!({ "command": command }))
+                .unwrap_or_default();
+            let request = Request {
+                name: "Typed".to_owned(),
+                input,
+                at: self.at.clone(),
+            };
+            self.typed = Some((string(record.uuid).unwrap_or_default(), request));
+        } else if let Some(output) = text.strip_prefix("<bash-stdout>")
+            && let Some((id, request)) = self.typed.take()
+        {
+            let text = output
+                .replace("</bash-stdout><bash-stderr>", "\n")
+                .replace("</bash-stderr>", "");
+            let answer = Answer {
+                text,
+                is_error: false,
+                detail: None,
+                at: self.at.clone(),
+            };
+            (self.emit)(Item::Call {
+                id: &id,
+                request: Some(request),
+                answer: Some(answer),
+            });
+        } else {
+            (self.emit)(Item::Prompt(text));
+        }
+    }
+
+    fn request(&mut self, id: Raw<'_>, name: Raw<'_>, input: Raw<'_>) {
+        let (Some(id), Some(name), Some(input)) = (string(id), string(name), input) else {
+            return;
+        };
+        if self.known.contains(&hash(&id)) {
+            return;
+        }
+        let request = Request {
+            name,
+            input: input.to_owned(),
+            at: self.at.clone(),
+        };
+        match self.early_answers.remove(&id) {
+            Some(answer) => self.complete(&id, request, answer),
+            None => drop(self.requests.insert(id, request)),
+        }
+    }
+
+    fn answer(&mut self, block: &Block<'_>, detail: Raw<'_>) {
+        let Some(id) = string(block.tool_use_id).filter(|id| !self.known.contains(&hash(id)))
+        else {
+            return;
+        };
+        let text = string(block.content).unwrap_or_else(|| {
+            let blocks: Vec<Block<'_>> = decode(block.content).unwrap_or_default();
+            blocks
+                .iter()
+                .filter_map(|block| string(block.text))
+                .collect::<Vec<_>>()
+                .join("\n")
+        });
+        let is_error = decode(block.is_error).unwrap_or(false);
+        let answer = Answer {
+            text,
+            is_error,
+            detail: detail.map(RawValue::to_owned),
+            at: self.at.clone(),
+        };
+        match self.requests.remove(&id) {
+            Some(request) => self.complete(&id, request, answer),
+            None => drop(self.early_answers.insert(id, answer)),
+        }
+    }
+
+    fn complete(&mut self, id: &str, request: Request, answer: Answer) {
+        self.known.insert(hash(id));
+        (self.emit)(Item::Call {
+            id,
+            request: Some(request),
+            answer: Some(answer),
+        });
+    }
+
+    fn finish(mut self) -> Summary {
+        for (id, request) in self.requests.drain().chain(self.typed.take()) {
+            (self.emit)(Item::Call {
+                id: &id,
+                request: Some(request),
+                answer: None,
+            });
+        }
+        for (id, answer) in self.early_answers.drain() {
+            (self.emit)(Item::Call {
+                id: &id,
+                request: None,
+                answer: Some(answer),
+            });
+        }
+        let damage = &self.summary.damage;
+        for broken in self.breaks.iter().filter(|broken| {
+            !broken
+                .parent
+                .is_some_and(|parent| self.known.contains(&parent))
+        }) {
+            let from = damage.partition_point(|damage| damage.line < broken.after_line);
+            let between = &damage[from..damage
+                .partition_point(|damage| damage.line <= broken.at.line)
+                .max(from)];
+            // A comment held no record. One torn line held one. If that was half of a call, the other half gives it away.
+            let accounted_for = match between {
+                _ if between.iter().all(|damage| {
+                    damage.remnant.starts_with("//") || damage.remnant.starts_with("# ")
+                }) =>
+                {
+                    true
+                }
+                [only] => {
+                    only.kind == DamageKind::Torn && !only.remnant.contains("edited_text_file")
+                }
+                _ => false,
+            };
+            if !accounted_for {
+                (self.emit)(Item::Gap {
+                    at: &Context {
+                        line: between[0].line,
+                        ..broken.at.clone()
+                    },
+                });
+            }
+        }
+        self.summary
+    }
+}
