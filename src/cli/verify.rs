@@ -9,9 +9,9 @@ use crate::base::text::{count, grouped};
 use crate::deliver::receipt::Receipt;
 use crate::model::status::FileStatus;
 use crate::salvage::is_bundle;
-use crate::verify::against::{Comparison, Other};
+use crate::verify::against::{Baseline, Comparison};
 use crate::verify::syntax::Syntax;
-use crate::verify::{Checked, Integrity, check};
+use crate::verify::{CheckedFile, Integrity, check};
 use anyhow::{Context, Result};
 use serde::Serialize;
 
@@ -50,7 +50,7 @@ struct Report<'a> {
     complete: bool,
     against: Option<&'a str>,
     run: Option<Run<'a>>,
-    files: Vec<Checked>,
+    files: Vec<CheckedFile>,
 }
 
 #[derive(Serialize)]
@@ -77,7 +77,7 @@ pub fn run(args: &Args, ui: &mut Ui) -> Result<Outcome> {
     let other = args
         .against
         .as_deref()
-        .map(|name| Other::find(name, &repositories))
+        .map(|name| Baseline::find(name, &repositories))
         .transpose()?;
     let files = check(&args.path, &receipt, other.as_ref())?;
     let run = args
@@ -127,7 +127,7 @@ fn run_in<'a>(folder: &Path, command: &'a str) -> Result<Run<'a>> {
     })
 }
 
-fn problem(file: &Checked) -> Option<String> {
+fn problem(file: &CheckedFile) -> Option<String> {
     match (file.receipt, &file.syntax, file.against) {
         (Some(Integrity::Gone), ..) => Some("is gone".to_owned()),
         (Some(Integrity::Unreadable), ..) => Some("cannot be read".to_owned()),
@@ -189,8 +189,9 @@ impl Report<'_> {
 
     /// What was checked, then what was not.
     fn checks(&self) -> Vec<(&'static str, String)> {
-        let number =
-            |test: &dyn Fn(&Checked) -> bool| self.files.iter().filter(|file| test(file)).count();
+        let number = |test: &dyn Fn(&CheckedFile) -> bool| {
+            self.files.iter().filter(|file| test(file)).count()
+        };
         let share =
             |good: usize, all: usize| format!("{} of {}", grouped(good), count(all, "file"));
         let written = number(&|file| file.receipt.is_some());

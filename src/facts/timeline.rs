@@ -13,7 +13,7 @@ use super::{Action, Change, Event, Fact, Sighting, Time};
 use crate::base::error::hinted;
 use crate::base::limits::TIMELINE_MEMORY_BYTES;
 use crate::base::paths::AbsPath;
-use crate::sources::claude::transcript::calls::{Context, hash};
+use crate::sources::claude::transcript::calls::{RecordContext, hash};
 
 /// Holds events in memory up to a budget, and the rest in a temporary file that has no name.
 #[derive(Default)]
@@ -57,7 +57,7 @@ enum Topic {
 }
 
 impl Slot {
-    pub fn nothing(call: &str, at: &Context, fullness: u8) -> Self {
+    pub fn nothing(call: &str, at: &RecordContext, fullness: u8) -> Self {
         let call = if call.is_empty() { 0 } else { hash(call) };
         Self {
             time: at.time,
@@ -80,7 +80,7 @@ impl Slot {
 }
 
 impl Store {
-    pub fn keep(&self, event: Event, at: &Context, fullness: u8) -> Slot {
+    pub fn keep(&self, event: Event, at: &RecordContext, fullness: u8) -> Slot {
         let topic = match &event.action {
             Action::File(path, _) => Topic::File(hash(path)),
             Action::Command(command) if command.text.contains("git ") => Topic::Git,

@@ -13,7 +13,7 @@ use super::{archive, failures, prune};
 use crate::base::home::{ClaudeDir, user_home};
 use crate::base::limits::RECORD_BYTES;
 use crate::base::text::one_line;
-use crate::salvage::Source;
+use crate::salvage::{AtStake, Worktree};
 use crate::shell::destructive::{first_destructive, literal_arguments};
 
 /// No more words of a command than this are tried as paths.
@@ -74,7 +74,7 @@ fn handle(claude: &ClaudeDir, input: impl Read) -> Result<Vec<anyhow::Error>> {
     );
     let event: Event =
         serde_json::from_slice(&bytes).context("cannot read what the client sent")?;
-    let here = || Source::enclosing(&event.cwd).filter(|_| event.cwd.is_absolute());
+    let here = || Worktree::enclosing(&event.cwd).filter(|_| event.cwd.is_absolute());
     let cause = match (event.hook_event_name.as_str(), event.tool_name.as_str()) {
         ("PreToolUse", "Bash") => {
             let script = &event.tool_input.command;
@@ -86,7 +86,7 @@ fn handle(claude: &ClaudeDir, input: impl Read) -> Result<Vec<anyhow::Error>> {
                 claude,
                 endangered(&event.cwd, script),
                 &cause,
-                true,
+                AtStake::Repository,
             ));
         }
         ("PreToolUse", "ExitWorktree") => {
@@ -94,7 +94,7 @@ fn handle(claude: &ClaudeDir, input: impl Read) -> Result<Vec<anyhow::Error>> {
                 claude,
                 here(),
                 &format!("{BEFORE}ExitWorktree"),
-                false,
+                AtStake::Worktree,
             ));
         }
         ("Stop", _) => "turn ended",
@@ -103,7 +103,7 @@ fn handle(claude: &ClaudeDir, input: impl Read) -> Result<Vec<anyhow::Error>> {
         ("SessionEnd", _) => return archive::archive_session(claude, &event.session_id),
         _ => return Ok(Vec::new()),
     };
-    let mut errors = snapshot_all(claude, here(), cause, false);
+    let mut errors = snapshot_all(claude, here(), cause, AtStake::Worktree);
     let archived = if archive::is_pass_due(claude) {
         Store::locate().iter().for_each(prune::prune);
         archive::archive_all(claude)
@@ -116,11 +116,11 @@ fn handle(claude: &ClaudeDir, input: impl Read) -> Result<Vec<anyhow::Error>> {
 
 fn snapshot_all(
     claude: &ClaudeDir,
-    sources: impl IntoIterator<Item = Source>,
+    sources: impl IntoIterator<Item = Worktree>,
     cause: &str,
-    shared: bool,
+    at_stake: AtStake,
 ) -> Vec<anyhow::Error> {
-    let take = |source: Source| {
+    let take = |source: Worktree| {
         let store = Store::locate()?;
         // As in a home directory kept in git. Its snapshot would copy credentials, or itself.
         for own in [
@@ -131,9 +131,9 @@ fn snapshot_all(
                 bail!("none was taken, because it holds {}", own.display());
             }
         }
-        store.take(source, cause, shared)
+        store.take(source, cause, at_stake)
     };
-    let failed = |source: Source| {
+    let failed = |source: Worktree| {
         let context = format!("snapshot of {}", source.root.display());
         take(source).context(context).err()
     };
@@ -141,7 +141,7 @@ fn snapshot_all(
 }
 
 /// The worktrees that `script` may harm: the one it runs in, those it names, and those below what it names.
-fn endangered(cwd: &Path, script: &str) -> Vec<Source> {
+fn endangered(cwd: &Path, script: &str) -> Vec<Worktree> {
     let (home, mut folder) = (user_home().unwrap_or_default(), cwd.to_owned());
     let mut named = Vec::new();
     for word in literal_arguments(script)
@@ -171,16 +171,16 @@ fn endangered(cwd: &Path, script: &str) -> Vec<Source> {
         .chain(named.iter().map(PathBuf::as_path))
         .filter(|path| path.is_absolute());
     let mut sources = BTreeMap::new();
-    for root in roots.filter_map(Source::enclosing_root) {
+    for root in roots.filter_map(Worktree::enclosing_root) {
         sources
             .entry(root.clone())
-            .or_insert_with(|| Source::at(root));
+            .or_insert_with(|| Worktree::at(root));
     }
     let any_sibling = ["worktree remove", "worktree prune", "-ff", "$"]
         .iter()
         .any(|sign| script.contains(sign));
     let at_risk = |root: &Path| any_sibling || named.iter().any(|path| root.starts_with(path));
-    let siblings: Vec<Source> = sources
+    let siblings: Vec<Worktree> = sources
         .values()
         .flat_map(|source| source.linked_siblings(at_risk))
         .collect();

@@ -18,7 +18,7 @@ use serde::Serialize;
 pub use archive::archive_all;
 pub use failures::Failure;
 pub use hook::on_hook;
-pub use settings::{Change, Hook, install, uninstall};
+pub use settings::{Hook, SettingsChange, install, uninstall};
 pub use store::{Snapshot, bundle_with_id, forget, restore_folder, snapshots_of};
 
 use crate::base::error::hinted;
@@ -33,7 +33,7 @@ const VERSION_FILE: &str = "version";
 const LOCK_PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Serialize)]
-pub struct Status {
+pub struct GuardStatus {
     pub installed: bool,
     /// What keeps installed hooks from running.
     pub problems: Vec<String>,
@@ -46,7 +46,7 @@ pub struct Status {
     pub failures: Vec<Failure>,
 }
 
-pub fn status(claude: &ClaudeDir) -> Result<Status> {
+pub fn status(claude: &ClaudeDir) -> Result<GuardStatus> {
     let (installed, mut problems) = settings::inspect(claude)?;
     let store = store::Store::locate()?;
     let archive = claude.archive()?;
@@ -56,7 +56,7 @@ pub fn status(claude: &ClaudeDir) -> Result<Status> {
     let sizes = disk::files_below(&archive)
         .flatten()
         .filter_map(|path| Some(path.metadata().ok()?.len()));
-    Ok(Status {
+    Ok(GuardStatus {
         installed,
         problems,
         snapshots: store.snapshots(|_| true),

@@ -38,7 +38,7 @@ pub struct Hook {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Change {
+pub struct SettingsChange {
     pub settings: PathBuf,
     pub added: Vec<Hook>,
     pub removed: Vec<Hook>,
@@ -47,7 +47,7 @@ pub struct Change {
 }
 
 /// Makes the client run `program` as guard's hook.
-pub fn install(claude: &ClaudeDir, program: &Path) -> Result<Change> {
+pub fn install(claude: &ClaudeDir, program: &Path) -> Result<SettingsChange> {
     let word = |path: &Path| {
         let text = path.to_str().ok_or_else(|| {
             hinted(
@@ -71,7 +71,7 @@ pub fn install(claude: &ClaudeDir, program: &Path) -> Result<Change> {
     set_hooks(claude, &EVENTS.map(hook))
 }
 
-pub fn uninstall(claude: &ClaudeDir) -> Result<Change> {
+pub fn uninstall(claude: &ClaudeDir) -> Result<SettingsChange> {
     set_hooks(claude, &[])
 }
 
@@ -101,7 +101,7 @@ pub(super) fn inspect(claude: &ClaudeDir) -> Result<(bool, Vec<String>)> {
     Ok((true, problems))
 }
 
-fn set_hooks(claude: &ClaudeDir, wanted: &[Hook]) -> Result<Change> {
+fn set_hooks(claude: &ClaudeDir, wanted: &[Hook]) -> Result<SettingsChange> {
     // Hooks must come out even when guard's own disk is full or read-only.
     let locked =
         open_versioned(&failures::folder()?).and_then(|own| lock(own.root(), LOCK_PATIENCE));
@@ -119,7 +119,7 @@ fn set_hooks(claude: &ClaudeDir, wanted: &[Hook]) -> Result<Change> {
             .collect::<Vec<_>>()
     };
     let (added, removed) = (only_in(wanted, &present), only_in(&present, wanted));
-    let mut change = Change {
+    let mut change = SettingsChange {
         settings: file.path.clone(),
         added,
         removed,

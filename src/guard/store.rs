@@ -14,8 +14,8 @@ use crate::base::text::{sha256_hex, shell_word};
 use crate::base::writer::{Writer, mode};
 use crate::salvage::disk::{self, FileStat};
 use crate::salvage::{
-    CHANGED_MEANWHILE, Contents, Policy, RECEIPT, RawPath, Receipt, Saved, Source, Survey, Trigger,
-    capture_snapshot,
+    AtStake, BundleReceipt, CHANGED_MEANWHILE, Contents, RECEIPT, RawPath, Saved, Survey,
+    SurveyOptions, Trigger, Worktree, capture_snapshot,
 };
 
 pub(super) const POOL: &str = "pool";
@@ -56,8 +56,9 @@ pub fn snapshots_of(project: &Path) -> Result<Vec<Snapshot>> {
     let own = store
         .snapshots(|label| below(&label.worktree) || label.repository.as_ref().is_some_and(below));
     match own.is_empty() && project.exists() {
-        true => Ok(store
-            .snapshots(|label| Source::enclosing_root(&project) == Some(label.worktree.to_path()))),
+        true => Ok(store.snapshots(|label| {
+            Worktree::enclosing_root(&project) == Some(label.worktree.to_path())
+        })),
         false => Ok(own),
     }
 }
@@ -158,9 +159,9 @@ impl Shelf {
     }
 
     /// Newest first, read as they are asked for.
-    fn receipts(&self) -> impl Iterator<Item = (DateTime<Utc>, PathBuf, Receipt)> + use<> {
+    fn receipts(&self) -> impl Iterator<Item = (DateTime<Utc>, PathBuf, BundleReceipt)> + use<> {
         self.bundles().into_iter().rev().filter_map(|(time, path)| {
-            Receipt::read(&path)
+            BundleReceipt::read(&path)
                 .ok()
                 .map(|receipt| (time, path, receipt))
         })
@@ -177,7 +178,7 @@ impl Shelf {
             self.has_vanished(),
             restore_folder(&self.label.worktree.to_path()),
         );
-        let snapshot = |(time, path, receipt): (DateTime<Utc>, PathBuf, Receipt)| Snapshot {
+        let snapshot = |(time, path, receipt): (DateTime<Utc>, PathBuf, BundleReceipt)| Snapshot {
             id: id_of(&path),
             time,
             worktree: self.label.worktree.clone(),
@@ -243,13 +244,12 @@ impl Store {
     }
 
     /// Takes a snapshot, unless there is nothing to lose or nothing changed since the last one.
-    /// With `shared`, the repository's other branches and its stash are at stake too.
-    pub fn take(&self, source: Source, cause: &str, shared: bool) -> Result<()> {
+    pub fn take(&self, source: Worktree, cause: &str, at_stake: AtStake) -> Result<()> {
         let started = Instant::now();
         let mut problems = Vec::new();
         // Another agent may be at work in the same worktree. What it disturbed is kept, in case it was a wipe.
         for _ in 0..TRIES {
-            problems = self.take_once(source.clone(), cause, shared)?;
+            problems = self.take_once(source.clone(), cause, at_stake)?;
             if started.elapsed() > RETRY_WITHIN
                 || !problems.iter().any(|why| why.ends_with(CHANGED_MEANWHILE))
             {
@@ -262,23 +262,23 @@ impl Store {
     }
 
     /// Returns the problems of the new snapshot, if there is one.
-    fn take_once(&self, source: Source, cause: &str, shared: bool) -> Result<Vec<String>> {
+    fn take_once(&self, source: Worktree, cause: &str, at_stake: AtStake) -> Result<Vec<String>> {
         let survey = Survey::take(
             source,
-            Policy {
+            SurveyOptions {
                 without_siblings: true,
                 most_bytes: Some(SNAPSHOT_BYTES),
-                ..Policy::default()
+                ..SurveyOptions::default()
             },
         );
-        if !survey.has_something_to_lose(shared) {
+        if !survey.has_something_to_lose(at_stake) {
             return Ok(Vec::new());
         }
         let shelf = self.shelf_for(&survey.source)?;
         let held = lock(&shelf.folder, LOCK_PATIENCE)?;
         let fingerprint = survey.fingerprint()?;
         let last = shelf.receipts().next();
-        let is_same = |receipt: &Receipt| {
+        let is_same = |receipt: &BundleReceipt| {
             receipt
                 .trigger
                 .as_ref()
@@ -294,7 +294,7 @@ impl Store {
         {
             // The user will look for the command that lost the work, and so does `likeliest`.
             if cause.starts_with(BEFORE) && receipt.trigger.as_ref() != Some(&trigger) {
-                let relabelled = serde_json::to_vec_pretty(&Receipt {
+                let relabelled = serde_json::to_vec_pretty(&BundleReceipt {
                     trigger: Some(trigger),
                     ..receipt.clone()
                 })?;
@@ -325,7 +325,7 @@ impl Store {
         Ok(receipt.problems)
     }
 
-    fn shelf_for(&self, source: &Source) -> Result<Shelf> {
+    fn shelf_for(&self, source: &Worktree) -> Result<Shelf> {
         let worktree = RawPath::of(&source.root);
         let label = Label {
             worktree,

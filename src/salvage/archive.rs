@@ -12,7 +12,7 @@ use sha2::Sha256;
 
 use super::capture::{Progress, capture, taken};
 use super::disk::{self, Hashing};
-use super::format::{RECEIPT, Receipt, Saved};
+use super::format::{BundleReceipt, RECEIPT, Saved};
 use super::name::RawPath;
 use super::survey::Survey;
 use crate::base::limits::{ARCHIVE_BYTES, ARCHIVE_FILES, ARCHIVE_HEADER_BYTES};
@@ -24,7 +24,7 @@ const TOP: &str = "bundle";
 /// Saves `survey` as the new archive `out`, by way of a folder beside it.
 ///
 /// If the archive cannot be made, that folder stays, and the error says so.
-pub fn capture_archive(survey: &Survey, out: &Path, progress: Progress) -> Result<Receipt> {
+pub fn capture_archive(survey: &Survey, out: &Path, progress: Progress) -> Result<BundleReceipt> {
     let out = crate::base::paths::resolve_on_disk(out)?;
     let mut folder = out.clone().into_os_string();
     folder.push(".partial");
@@ -49,7 +49,7 @@ pub fn capture_archive(survey: &Survey, out: &Path, progress: Progress) -> Resul
     Ok(receipt)
 }
 
-fn pack(folder: &Path, receipt: &Receipt, out: &Path) -> Result<()> {
+fn pack(folder: &Path, receipt: &BundleReceipt, out: &Path) -> Result<()> {
     let (parent, name) = out
         .parent()
         .zip(out.file_name())

@@ -11,8 +11,8 @@ use serde::Deserialize;
 use tempfile::TempDir;
 
 use super::format::{
-    self, FILES, GIT_DIR, GitManifest, INDEX_ENTRIES, INDEX_PACK, Kind, MANIFEST, Manifest,
-    RECEIPT, Receipt, SET_ASIDE, STATUS, Saved,
+    self, BundleReceipt, FILES, GIT_DIR, GitManifest, INDEX_ENTRIES, INDEX_PACK, Kind, MANIFEST,
+    Manifest, RECEIPT, SET_ASIDE, STATUS, Saved,
 };
 use super::name::{RawPath, records};
 use super::state::{self, DAMAGED_INDEX, INDEX_LOCK};
@@ -24,7 +24,7 @@ use crate::base::writer::{TEMPORARY_PREFIX, Writer, refusal};
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 pub struct Bundle {
-    pub receipt: Receipt,
+    pub receipt: BundleReceipt,
     /// As the user named it.
     pub(super) path: PathBuf,
     root: PathBuf,
@@ -93,14 +93,14 @@ pub(crate) fn uncommitted_work(folder: &Path) -> Result<HashSet<(RawPath, String
             .any(|name| name == FILES.as_bytes());
         (is_copy || path.name() == INDEX_PACK.as_bytes()) && !ignored.contains(path)
     };
-    let files = Receipt::read(folder)?.files.into_iter();
+    let files = BundleReceipt::read(folder)?.files.into_iter();
     Ok(files
         .filter(|file| is_work(&file.path))
         .map(|file| (file.path, file.sha256))
         .collect())
 }
 
-impl Receipt {
+impl BundleReceipt {
     /// The receipt of the bundle in `folder`.
     pub(crate) fn read(folder: &Path) -> Result<Self> {
         let bytes =
@@ -137,7 +137,7 @@ impl Bundle {
             archive::unpack(&root, &Writer::open(folder)?)?;
             root = folder.to_owned();
         }
-        let receipt = Receipt::read(&root)?;
+        let receipt = BundleReceipt::read(&root)?;
         let mut files: BTreeMap<_, _> = receipt
             .files
             .iter()

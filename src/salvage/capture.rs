@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::bundle::{self, Bundle};
 use super::format::{
-    self, GIT_DIR, History, INDEX_ENTRIES, LFS, MANIFEST, PACKS, RECEIPT, Receipt, Trigger,
+    self, BundleReceipt, GIT_DIR, History, INDEX_ENTRIES, LFS, MANIFEST, PACKS, RECEIPT, Trigger,
 };
 use super::history::Objects;
 use super::name::RawPath;
@@ -36,7 +36,7 @@ const CHAINED_PACKS: usize = 64;
 pub type Progress<'a> = &'a (dyn Fn(u64) + Sync);
 
 /// Saves `survey` in the new folder `out`. Fails only if not even a receipt can be written there.
-pub fn capture(survey: &Survey, out: &Path, progress: Progress) -> Result<Receipt> {
+pub fn capture(survey: &Survey, out: &Path, progress: Progress) -> Result<BundleReceipt> {
     Capture::start(survey, out, None, progress)?.finish(survey, None)
 }
 
@@ -46,13 +46,13 @@ pub(crate) fn capture_snapshot(
     out: &Path,
     trigger: Trigger,
     earlier: Option<&Path>,
-) -> Result<Receipt> {
+) -> Result<BundleReceipt> {
     Capture::start(survey, out, Some(trigger), &|_| ())?.finish(survey, earlier)
 }
 
 struct Capture<'a> {
     sink: Sink,
-    receipt: Receipt,
+    receipt: BundleReceipt,
     progress: Progress<'a>,
 }
 
@@ -78,7 +78,7 @@ impl<'a> Capture<'a> {
         // The folder may have been there, empty. A disk without modes is no reason to save nothing.
         #[cfg(unix)]
         let _ = std::fs::set_permissions(out, std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let receipt = Receipt {
+        let receipt = BundleReceipt {
             format: format::FORMAT.to_owned(),
             version: format::VERSION,
             complete: false,
@@ -106,7 +106,7 @@ impl<'a> Capture<'a> {
         })
     }
 
-    fn finish(self, survey: &Survey, earlier: Option<&Path>) -> Result<Receipt> {
+    fn finish(self, survey: &Survey, earlier: Option<&Path>) -> Result<BundleReceipt> {
         let top = RawPath::default();
         let shared = earlier
             .and_then(|earlier| self.share_history(survey, earlier))
@@ -139,7 +139,7 @@ impl<'a> Capture<'a> {
         mut problems: Vec<String>,
         files: Vec<format::Saved>,
         durable: bool,
-    ) -> Result<Receipt> {
+    ) -> Result<BundleReceipt> {
         if problems.len() > NAMED_PROBLEMS {
             let more = problems.split_off(NAMED_PROBLEMS).len();
             problems.push(format!(
@@ -147,14 +147,14 @@ impl<'a> Capture<'a> {
                 crate::base::text::count(more, "other problem")
             ));
         }
-        let mut receipt = Receipt {
+        let mut receipt = BundleReceipt {
             complete: problems.is_empty(),
             problems,
             files,
             ..self.receipt
         };
         let writer = &self.sink.writer;
-        let write = |receipt: &Receipt| {
+        let write = |receipt: &BundleReceipt| {
             let bytes = serde_json::to_vec_pretty(receipt)?;
             if durable {
                 writer.write_durably(RECEIPT, &bytes, mode::PRIVATE)
@@ -168,7 +168,7 @@ impl<'a> Capture<'a> {
             receipt.complete = false;
             receipt.problems.push(format!("{error:#}"));
             // Without its lists it may still fit. If not, the first receipt stands.
-            let _ = write(&Receipt {
+            let _ = write(&BundleReceipt {
                 files: Vec::new(),
                 omitted: Vec::new(),
                 ..receipt.clone()

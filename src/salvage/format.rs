@@ -28,7 +28,7 @@ pub(crate) fn nested_folder(parent: &RawPath, number: usize) -> RawPath {
 
 /// What a bundle is, and whether it can be trusted. Written first, and again last.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Receipt {
+pub struct BundleReceipt {
     pub(crate) format: String,
     pub(crate) version: u32,
     pub complete: bool,
@@ -44,7 +44,7 @@ pub struct Receipt {
     pub(crate) files: Vec<Saved>,
 }
 
-impl Receipt {
+impl BundleReceipt {
     pub fn bytes(&self) -> u64 {
         self.files
             .iter()

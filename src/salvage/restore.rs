@@ -14,7 +14,7 @@ use super::format::{self, Entry, GIT_DIR, Kind, Manifest, SET_ASIDE};
 use super::index::{self, Item, Listing};
 use super::name::RawPath;
 use super::rebuild::{Donor, Rebuild};
-use super::source::{Repository, Source};
+use super::source::{Repository, Worktree};
 use super::{disk, shadow};
 use crate::base::error::{Hinted, hinted};
 use crate::base::text::count;
@@ -25,7 +25,7 @@ const UNFINISHED: &str = "RESTORE-UNFINISHED";
 const LINK_TARGET_BYTES: u64 = 4096;
 
 #[derive(Debug, Default, Serialize)]
-pub struct Restored {
+pub struct RestoreReport {
     /// The bundle is complete, and all that was rebuilt matches it.
     pub complete: bool,
     /// Files and links that were written.
@@ -36,7 +36,7 @@ pub struct Restored {
 }
 
 /// Rebuilds `bundle` in the new or empty folder `out`. `repositories` may supply its pushed history.
-pub fn restore(bundle: &Bundle, out: &Path, repositories: &[PathBuf]) -> Result<Restored> {
+pub fn restore(bundle: &Bundle, out: &Path, repositories: &[PathBuf]) -> Result<RestoreReport> {
     bundle.check()?;
     for given in repositories {
         let found = given
@@ -52,7 +52,7 @@ pub fn restore(bundle: &Bundle, out: &Path, repositories: &[PathBuf]) -> Result<
     }
     let here = std::env::current_dir()
         .ok()
-        .and_then(|here| Source::enclosing_root(&here));
+        .and_then(|here| Worktree::enclosing_root(&here));
     let candidates: Vec<PathBuf> = repositories.iter().cloned().chain(here).collect();
     let top = RawPath::default();
     let manifest = bundle.manifest(&top)?;
@@ -79,7 +79,7 @@ pub fn restore(bundle: &Bundle, out: &Path, repositories: &[PathBuf]) -> Result<
     }
     let mut restoring = Restoring {
         bundle,
-        result: Restored::default(),
+        result: RestoreReport::default(),
     };
     restoring.result.problems.extend(
         bundle
@@ -102,7 +102,7 @@ pub fn restore(bundle: &Bundle, out: &Path, repositories: &[PathBuf]) -> Result<
 }
 
 /// Proves a bundle by restoring it into a temporary folder.
-pub fn verify(bundle: &Bundle, repositories: &[PathBuf]) -> Result<Restored> {
+pub fn verify(bundle: &Bundle, repositories: &[PathBuf]) -> Result<RestoreReport> {
     let folder = shadow::scratch()?;
     let restored = restore(bundle, &folder.path().join("worktree"), repositories);
     unlock(folder.path());
@@ -135,7 +135,7 @@ struct Level {
 
 struct Restoring<'a> {
     bundle: &'a Bundle,
-    result: Restored,
+    result: RestoreReport,
 }
 
 impl Restoring<'_> {

@@ -12,7 +12,7 @@ use crate::git::runner::Git;
 
 /// A folder to save.
 #[derive(Clone, Debug)]
-pub struct Source {
+pub struct Worktree {
     /// It may be gone, while the repository still has its index.
     pub root: PathBuf,
     /// Or why git cannot read it.
@@ -64,7 +64,7 @@ impl Repository {
     }
 }
 
-impl Source {
+impl Worktree {
     /// The worktree that `path` names or lies in. `repositories` help when its `.git` is gone.
     pub fn find(path: &Path, repositories: &[PathBuf]) -> Result<Self> {
         let root = crate::base::paths::resolve_on_disk(path)
@@ -247,7 +247,7 @@ fn registered(common_dir: &Path) -> Vec<(PathBuf, PathBuf)> {
 fn find_registration(root: &Path, repositories: &[PathBuf]) -> Option<PathBuf> {
     let here = std::env::current_dir()
         .ok()
-        .and_then(|here| Source::enclosing_root(&here));
+        .and_then(|here| Worktree::enclosing_root(&here));
     let given = repositories
         .iter()
         .cloned()

@@ -16,7 +16,7 @@ use super::history::Objects;
 use super::ignored::{Allowance, Rules};
 use super::index::{self, Listing};
 use super::name::RawPath;
-use super::source::Source;
+use super::source::Worktree;
 use super::state::State;
 use super::status::Status;
 use super::tracking::Tracking;
@@ -30,7 +30,7 @@ const CLOCK_SLACK_SECONDS: i64 = 2;
 const FINGERPRINTED_BYTES: u64 = 1024 * 1024;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Policy {
+pub struct SurveyOptions {
     /// Keep every git-ignored file, whatever its size or folder.
     pub all_ignored: bool,
     /// Pack the whole history, so that restoring needs no repository.
@@ -41,8 +41,17 @@ pub struct Policy {
     pub most_bytes: Option<u64>,
 }
 
+/// What a cleanup or a destructive command could take away.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AtStake {
+    /// The worktree and its checked-out branch.
+    Worktree,
+    /// Also the repository's other branches and its stash.
+    Repository,
+}
+
 pub struct Survey {
-    pub source: Source,
+    pub source: Worktree,
     pub(super) taken: DateTime<Utc>,
     pub(super) tracking: Option<Tracking>,
     pub(super) changes: Changes,
@@ -53,16 +62,16 @@ pub struct Survey {
     tree: Tree,
     omitted: Vec<Omission>,
     problems: Vec<String>,
-    policy: Policy,
+    policy: SurveyOptions,
 }
 
 impl Survey {
     /// Never fails: what cannot be read becomes one of its problems.
-    pub fn take(source: Source, policy: Policy) -> Self {
+    pub fn take(source: Worktree, policy: SurveyOptions) -> Self {
         Self::at_depth(source, policy, 0)
     }
 
-    fn at_depth(source: Source, policy: Policy, depth: usize) -> Self {
+    fn at_depth(source: Worktree, policy: SurveyOptions, depth: usize) -> Self {
         let taken = Utc::now();
         let mut problems = Vec::new();
         let tracking = source.repository.clone().and_then(|repository| {
@@ -164,7 +173,7 @@ impl Survey {
             .map(|(path, _)| path.clone())
             .collect::<Vec<_>>()
         {
-            let source = Source::at(self.source.root.join(path.to_path()));
+            let source = Worktree::at(self.source.root.join(path.to_path()));
             if self.policy.without_siblings
                 && source.is_linked()
                 && source.common_dir() == self.source.common_dir()
@@ -334,13 +343,14 @@ impl Survey {
         }
     }
 
-    /// Whether removing the worktree and its branch would lose work. With `shared`, or for a main
-    /// worktree, the repository's other branches and its stash count too.
-    pub fn has_something_to_lose(&self, shared: bool) -> bool {
+    /// Whether removing what is `at_stake` would lose work. Removing a main worktree always puts
+    /// the whole repository at stake.
+    pub fn has_something_to_lose(&self, at_stake: AtStake) -> bool {
         let Some(tracking) = &self.tracking else {
             return true;
         };
-        let (refs, shared) = (&tracking.state.refs, shared || !self.source.is_linked());
+        let refs = &tracking.state.refs;
+        let shared = at_stake == AtStake::Repository || !self.source.is_linked();
         let other_branches = refs.local.iter().filter(|found| {
             !shared
                 && found.name.0.starts_with(b"refs/heads/")
@@ -364,7 +374,7 @@ impl Survey {
             || self
                 .nested
                 .iter()
-                .any(|(_, nested)| nested.has_something_to_lose(false))
+                .any(|(_, nested)| nested.has_something_to_lose(AtStake::Worktree))
     }
 
     /// The size of the files to copy.
@@ -488,7 +498,7 @@ impl Survey {
     }
 }
 
-fn walk(root: &Path, tracking: Option<&Tracking>, policy: Policy) -> Tree {
+fn walk(root: &Path, tracking: Option<&Tracking>, policy: SurveyOptions) -> Tree {
     let files = tracking
         .map(|tracking| tracking.pattern_files(root, "core.excludesfile", "ignore", "exclude"));
     let ignore_case =

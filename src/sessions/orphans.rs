@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
+use sysinfo::Signal;
 
 use super::processes::{self, Process};
 use super::{Time, registry};
@@ -35,7 +36,7 @@ pub struct Orphans {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Fate {
+pub enum OrphanState {
     Running,
     /// It exited, on TERM or just before.
     Ended,
@@ -49,7 +50,7 @@ pub struct Orphan {
     pub session: Option<String>,
     pub cwd: Option<String>,
     pub started: Option<Time>,
-    pub state: Fate,
+    pub state: OrphanState,
     #[serde(skip)]
     process: Process,
 }
@@ -91,7 +92,7 @@ pub fn find(claude: &ClaudeDir) -> Result<Orphans> {
             session,
             cwd,
             started: Time::from_timestamp(process.started, 0),
-            state: Fate::Running,
+            state: OrphanState::Running,
             process,
         })
     };
@@ -108,23 +109,30 @@ fn is_unregistered_orphan(process: &Process, claude: &ClaudeDir) -> bool {
         && process.uses(&claude.root) == Some(true)
 }
 
+/// What to do with a client that does not exit on TERM.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Survivors {
+    Leave,
+    Kill,
+}
+
 impl Orphans {
-    /// Sends TERM and waits; with `force`, then sends KILL to those that are left.
-    pub fn end(&mut self, force: bool) {
-        self.signal(false, TERM_WAIT, Fate::Ended);
-        if force {
-            self.signal(true, KILL_WAIT, Fate::Killed);
+    /// Sends TERM and waits for the clients to exit.
+    pub fn end(&mut self, survivors: Survivors) {
+        self.signal(Signal::Term, TERM_WAIT, OrphanState::Ended);
+        if survivors == Survivors::Kill {
+            self.signal(Signal::Kill, KILL_WAIT, OrphanState::Killed);
         }
     }
 
-    fn signal(&mut self, force: bool, wait: Duration, fate: Fate) {
+    fn signal(&mut self, signal: Signal, wait: Duration, fate: OrphanState) {
         let mut left: Vec<_> = self
             .orphans
             .iter_mut()
-            .filter(|orphan| orphan.state == Fate::Running)
+            .filter(|orphan| orphan.state == OrphanState::Running)
             .collect();
         for orphan in &left {
-            if !orphan.process.signal(force) && orphan.process.still_runs() {
+            if !orphan.process.signal(signal) && orphan.process.still_runs() {
                 self.warnings.push(format!(
                     "process {} cannot be signalled: it may be another user's",
                     orphan.pid

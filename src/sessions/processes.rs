@@ -213,8 +213,8 @@ impl Process {
         })
     }
 
-    /// Sends TERM, or KILL with `force`, if it still runs. Returns whether a signal was sent.
-    pub fn signal(&self, force: bool) -> bool {
+    /// Sends `signal` if the process still runs. Returns whether it was sent.
+    pub fn signal(&self, signal: Signal) -> bool {
         let pid = Pid::from_u32(self.pid);
         let system = snapshot(
             ProcessesToUpdate::Some(&[pid]),
@@ -224,7 +224,6 @@ impl Process {
             .as_ref()
             .and_then(|system| system.process(pid))
             .filter(|_| self.still_runs());
-        handle.and_then(|handle| handle.kill_with(if force { Signal::Kill } else { Signal::Term }))
-            == Some(true)
+        handle.and_then(|handle| handle.kill_with(signal)) == Some(true)
     }
 }

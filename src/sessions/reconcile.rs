@@ -13,7 +13,7 @@ use super::Time;
 use super::checkout::{self, Checkout, Landed};
 use super::digest::{CommitCall, Digest};
 use super::ending::Ending;
-use super::report::{GitFacts, Session, State};
+use super::report::{GitFacts, Session, SessionState};
 
 /// A commit can land a little after the last record that a dying client got to write.
 const LATE_COMMIT: TimeDelta = TimeDelta::seconds(60);
@@ -101,7 +101,7 @@ impl Checkouts {
         let mut since = BTreeMap::<PathBuf, Time>::new();
         for session in sessions
             .iter()
-            .filter(|session| session.state != State::Live)
+            .filter(|session| session.state != SessionState::Live)
         {
             let started = session.inner.started.unwrap_or(session.last_active);
             for directory in session.inner.claims.iter().flat_map(Claims::directories) {
@@ -155,7 +155,7 @@ impl Checkouts {
     pub fn facts(&self, session: &Session) -> Option<GitFacts> {
         let history = self
             .at(session.cwd.as_ref())
-            .filter(|_| session.state != State::Live)?;
+            .filter(|_| session.state != SessionState::Live)?;
         let started = session.inner.started.unwrap_or(session.last_active);
         let during = |landed: &&Landed| {
             (started.timestamp()..=(session.last_active + LATE_COMMIT).timestamp())

@@ -37,8 +37,15 @@ pub struct Repair {
     pub from_archive: bool,
 }
 
-pub fn repair(claude: &ClaudeDir, session: &str, dry_run: bool) -> Result<Repair> {
-    let backups = if dry_run {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RepairMode {
+    /// Reports what a repair would do, and writes nothing.
+    DryRun,
+    Apply,
+}
+
+pub fn repair(claude: &ClaudeDir, session: &str, repair_mode: RepairMode) -> Result<Repair> {
+    let backups = if repair_mode == RepairMode::DryRun {
         None
     } else {
         Some(own_folder(claude, "repairs")?)

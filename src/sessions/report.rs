@@ -20,7 +20,7 @@ pub struct Scan {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum State {
+pub enum SessionState {
     Owed,
     Writing,
     Live,
@@ -31,7 +31,7 @@ pub enum State {
 pub struct Session {
     pub id: String,
     pub cwd: Option<String>,
-    pub state: State,
+    pub state: SessionState,
     pub title: String,
     pub branch: Option<String>,
     pub last_active: Time,

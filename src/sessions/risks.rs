@@ -14,7 +14,7 @@ use super::files::read_json;
 use super::liveness::Liveness;
 use super::orphans::{self, Orphan};
 use super::reconcile::Checkouts;
-use super::report::{Risk, RiskKind, Session, State};
+use super::report::{Risk, RiskKind, Session, SessionState};
 use crate::base::home::ClaudeDir;
 use crate::base::text::{count, one_line};
 use crate::shell::destructive::first_destructive;
@@ -133,7 +133,7 @@ fn of_transcript(session: &Session) -> Option<Risk> {
     let transcript = session
         .transcript
         .as_ref()
-        .filter(|_| session.state != State::Live)?;
+        .filter(|_| session.state != SessionState::Live)?;
     let detail = match session.inner.lost {
         _ if session.inner.archived => "was deleted by the client; guard kept a copy".to_owned(),
         0 => return None,
@@ -154,7 +154,7 @@ fn of_transcript(session: &Session) -> Option<Risk> {
 pub(super) fn of_orphans(claude: &ClaudeDir, sessions: &[Session]) -> Vec<Risk> {
     let held: Vec<_> = sessions
         .iter()
-        .filter(|it| matches!(it.state, State::Live | State::Writing))
+        .filter(|it| matches!(it.state, SessionState::Live | SessionState::Writing))
         .collect();
     // What keeps orphans from being found has been reported with the sessions' liveness.
     let found = if held.is_empty() {
@@ -189,7 +189,7 @@ pub(super) fn of_checkouts(
 ) -> Vec<Risk> {
     let live = sessions
         .iter()
-        .filter(|session| session.state == State::Live);
+        .filter(|session| session.state == SessionState::Live);
     let in_use = live
         .flat_map(|session| &session.inner.claims)
         .flat_map(|claims| claims.directories());

@@ -12,7 +12,7 @@ use super::digest::Depth;
 use super::files::{self, SessionFiles};
 use super::liveness::Liveness;
 use super::reconcile::Checkouts;
-use super::report::{RunState, Scan, Session, State};
+use super::report::{RunState, Scan, Session, SessionState};
 use super::{Time, agents, ending, risks, runs, session};
 use crate::base::home::ClaudeDir;
 use crate::sources::claude::transcript::discover::{self, TranscriptFile};
@@ -33,7 +33,7 @@ pub enum Selection {
     Saved(Vec<String>),
 }
 
-pub struct Request {
+pub struct ScanOptions {
     pub selection: Selection,
     pub project: Option<PathBuf>,
     pub grace: u64,
@@ -63,7 +63,7 @@ impl Dated {
     }
 }
 
-pub fn scan(claude: &ClaudeDir, request: &Request) -> Result<Scan> {
+pub fn scan(claude: &ClaudeDir, request: &ScanOptions) -> Result<Scan> {
     let (listing, mut liveness) =
         rayon::join(|| discover::list(claude), || Liveness::observe(claude));
     let discover::Listing {
@@ -130,7 +130,7 @@ pub fn scan(claude: &ClaudeDir, request: &Request) -> Result<Scan> {
         );
     }
     let mut sessions: Vec<Session> = sessions.into_iter().flatten().collect();
-    sessions.retain(|session| session.last_active >= cutoff || session.state == State::Live);
+    sessions.retain(|session| session.last_active >= cutoff || session.state == SessionState::Live);
     sessions.retain(|session| {
         request
             .project
@@ -276,7 +276,7 @@ fn works_in(session: &Session, project: &Path) -> bool {
 fn mark_earlier_crashes(sessions: &mut [Session]) {
     let owing = sessions
         .iter()
-        .filter(|session| session.state == State::Owed);
+        .filter(|session| session.state == SessionState::Owed);
     let Some(latest) = owing.map(|session| session.last_active).max() else {
         return;
     };

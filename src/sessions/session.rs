@@ -13,7 +13,7 @@ use super::ending::{self, Ending, Stop};
 use super::files::{SessionFiles, entries, folder_name, last_write, name_of};
 use super::liveness::{Life, Liveness, within};
 use super::reconcile::Claims;
-use super::report::{Agent, AgentState, Owed, Run, RunState, Session, State};
+use super::report::{Agent, AgentState, Owed, Run, RunState, Session, SessionState};
 use super::runs::{self, RunFiles};
 use crate::base::text::{count, one_line};
 use crate::sources::claude::transcript::conversation::Work;
@@ -101,16 +101,16 @@ pub(super) fn read(
         name: run.name.clone(),
     }));
     let state = match life {
-        Life::Running { .. } => State::Live,
+        Life::Running { .. } => SessionState::Live,
         _ if owed.is_empty() && agents.is_empty() && parts.ending.stop == Stop::Empty => {
             return None;
         }
-        Life::Unknown(_) => State::Writing,
-        _ if within(wrote, context.grace) => State::Writing,
-        _ if owed.is_empty() => State::Clean,
-        _ => State::Owed,
+        Life::Unknown(_) => SessionState::Writing,
+        _ if within(wrote, context.grace) => SessionState::Writing,
+        _ if owed.is_empty() => SessionState::Clean,
+        _ => SessionState::Owed,
     };
-    if state == State::Live {
+    if state == SessionState::Live {
         runs.iter_mut()
             .filter(|run| run.state == RunState::Cut)
             .for_each(|run| run.state = RunState::Running);
@@ -150,7 +150,7 @@ impl Session {
     }
 
     pub(super) fn unchecked_client(&self) -> Option<String> {
-        (self.state == State::Owed && self.inner.life == Some(Life::Elsewhere)).then(|| {
+        (self.state == SessionState::Owed && self.inner.life == Some(Life::Elsewhere)).then(|| {
             format!(
                 "session {:.8} ran in a container or elsewhere: check that it is over",
                 self.id

@@ -20,27 +20,27 @@ use crate::base::writer::{Writer, mode};
 use crate::sources::claude::transcript::conversation::Work;
 use crate::sources::claude::transcript::{discover, lines};
 
-pub enum Source {
+pub enum ResultSource {
     Session(String),
     File(PathBuf),
 }
 
 /// How to take a result, where its source leaves that open.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Form {
+pub enum ResultFormat {
     Text,
     Json,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Calls {
+pub struct RunCalls {
     pub run: String,
     pub session: String,
-    pub calls: Vec<Call>,
+    pub calls: Vec<RunCall>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Call {
+pub struct RunCall {
     pub agent: String,
     pub label: Option<String>,
     pub finished: bool,
@@ -129,15 +129,15 @@ impl Located {
     }
 }
 
-pub fn list(claude: &ClaudeDir, run: &str) -> Result<Calls> {
+pub fn list(claude: &ClaudeDir, run: &str) -> Result<RunCalls> {
     let run = locate(claude, run)?;
-    let call = |call: JournalCall| Call {
+    let call = |call: JournalCall| RunCall {
         agent: call.agent,
         label: call.label,
         finished: call.result.is_some(),
         result: call.result,
     };
-    Ok(Calls {
+    Ok(RunCalls {
         calls: run.calls()?.into_iter().map(call).collect(),
         run: run.files.id,
         session: run.session,
@@ -148,8 +148,8 @@ pub fn splice(
     claude: &ClaudeDir,
     run: &str,
     agent: &str,
-    source: &Source,
-    form: Option<Form>,
+    source: &ResultSource,
+    form: Option<ResultFormat>,
 ) -> Result<Splice> {
     let _lock = files::lock(files::own_folder(claude, "splices")?.root())?;
     let run = locate(claude, run)?;
@@ -173,8 +173,8 @@ pub fn splice(
     }
     let mut warnings = Vec::new();
     let result = match source {
-        Source::File(path) => from_file(path, form)?,
-        Source::Session(session) => {
+        ResultSource::File(path) => from_file(path, form)?,
+        ResultSource::Session(session) => {
             from_session(claude, session, form, (&run, &calls, call), &mut warnings)?
         }
     };
@@ -249,7 +249,7 @@ fn as_json(text: &str) -> Result<Value> {
     })
 }
 
-fn from_file(path: &Path, form: Option<Form>) -> Result<Value> {
+fn from_file(path: &Path, form: Option<ResultFormat>) -> Result<Value> {
     let bytes = read_small(path).with_context(|| format!("cannot read {}", path.display()))?;
     let text = String::from_utf8(bytes).map_err(|_| {
         hinted(
@@ -262,9 +262,9 @@ fn from_file(path: &Path, form: Option<Form>) -> Result<Value> {
         .extension()
         .is_some_and(|extension| extension == "json")
         && !text.trim().is_empty();
-    match form.or(named_json.then_some(Form::Json)) {
-        Some(Form::Json) => as_json(text),
-        Some(Form::Text) => Ok(json!(text)),
+    match form.or(named_json.then_some(ResultFormat::Json)) {
+        Some(ResultFormat::Json) => as_json(text),
+        Some(ResultFormat::Text) => Ok(json!(text)),
         None => Ok(as_json(text)
             .ok()
             .filter(|value| value.is_object() || value.is_array())
@@ -275,7 +275,7 @@ fn from_file(path: &Path, form: Option<Form>) -> Result<Value> {
 fn from_session(
     claude: &ClaudeDir,
     session: &str,
-    form: Option<Form>,
+    form: Option<ResultFormat>,
     (run, calls, call): (&Located, &[JournalCall], &JournalCall),
     warnings: &mut Vec<String>,
 ) -> Result<Value> {
@@ -319,8 +319,8 @@ fn from_session(
         Some(_) => {}
     }
     match (form, ending.structured) {
-        (None | Some(Form::Json), Some(structured)) => as_json(&structured),
-        (Some(Form::Json), None) => as_json(&ending.answer),
+        (None | Some(ResultFormat::Json), Some(structured)) => as_json(&structured),
+        (Some(ResultFormat::Json), None) => as_json(&ending.answer),
         _ => Ok(json!(ending.answer)),
     }
 }

@@ -14,7 +14,7 @@ use super::bootstrap::{BRIEF, Bootstrap, Client, ENDED, SCRIPT};
 pub use super::bootstrap::{config_variable, launcher};
 use super::files::{self, is_plain_id, last_write, name_of, read_json};
 use super::liveness::Liveness;
-use super::report::{AgentState, Session, State};
+use super::report::{AgentState, Session, SessionState};
 use super::scan::{self, Selection};
 use super::{brief, ending, processes, repair, risks};
 use crate::base::error::hinted;
@@ -43,7 +43,7 @@ const REFUSED_FLAGS: [&str; 6] = [
     "-c",
 ];
 
-pub struct Request {
+pub struct TabOptions {
     pub selection: Selection,
     pub grace: u64,
     pub include_idle: bool,
@@ -60,7 +60,7 @@ pub struct Tabs {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Status {
+pub enum TabStatus {
     Opened,
     /// Its script is ready to be run by hand.
     Written,
@@ -76,7 +76,7 @@ pub struct Tab {
     pub session: String,
     pub title: String,
     pub cwd: Option<String>,
-    pub status: Status,
+    pub status: TabStatus,
     pub reason: Option<String>,
     /// The arguments of the ccrecover command that deals with `reason`.
     pub command: Option<Vec<String>>,
@@ -85,7 +85,7 @@ pub struct Tab {
 }
 
 impl Tab {
-    fn stop(&mut self, status: Status, reason: impl Into<String>, command: &[&str]) {
+    fn stop(&mut self, status: TabStatus, reason: impl Into<String>, command: &[&str]) {
         (self.status, self.reason) = (status, Some(reason.into()));
         self.command =
             (!command.is_empty()).then(|| command.iter().map(|&word| word.to_owned()).collect());
@@ -134,7 +134,7 @@ fn split_arguments(text: Option<&str>) -> Result<Vec<String>> {
     }
 }
 
-pub fn open_tabs(claude: &ClaudeDir, request: Request) -> Result<Tabs> {
+pub fn open_tabs(claude: &ClaudeDir, request: TabOptions) -> Result<Tabs> {
     let arguments = split_arguments(request.claude_args.as_deref())?;
     let client = Client::find();
     if client.is_none() && request.terminal.is_some() {
@@ -148,7 +148,7 @@ pub fn open_tabs(claude: &ClaudeDir, request: Request) -> Result<Tabs> {
     let named = matches!(request.selection, Selection::Named(_));
     let scan = scan::scan(
         claude,
-        &scan::Request {
+        &scan::ScanOptions {
             selection: request.selection,
             project: None,
             grace: request.grace,
@@ -170,7 +170,10 @@ pub fn open_tabs(claude: &ClaudeDir, request: Request) -> Result<Tabs> {
     // Oldest first, so that the tab to look at first is the last one.
     for session in scan.sessions.iter().rev().filter(is_wanted) {
         let mut tab = opener.prepare(session);
-        if let Some(terminal) = request.terminal.filter(|_| tab.status == Status::Written) {
+        if let Some(terminal) = request
+            .terminal
+            .filter(|_| tab.status == TabStatus::Written)
+        {
             opener.open(&mut tab, terminal);
         }
         tabs.push(tab);
@@ -203,7 +206,7 @@ impl Opener<'_> {
             session: session.id.clone(),
             title: session.title.clone(),
             cwd: session.cwd.clone(),
-            status: Status::Written,
+            status: TabStatus::Written,
             reason: None,
             command: None,
             script: None,
@@ -216,13 +219,13 @@ impl Opener<'_> {
             .and_then(|life| life.objection(session.inner.wrote, self.grace));
         let cwd = session.cwd.as_deref().unwrap_or_default();
         if !is_plain_id(id) {
-            tab.stop(Status::Held, "its file's name is not a session id", &[]);
-        } else if session.state == State::Live || is_claimed(&self.folder(id)) {
-            tab.stop(Status::Running, "it is running already", &[]);
+            tab.stop(TabStatus::Held, "its file's name is not a session id", &[]);
+        } else if session.state == SessionState::Live || is_claimed(&self.folder(id)) {
+            tab.stop(TabStatus::Running, "it is running already", &[]);
         } else if let Some(objection) = objection {
             let waiver = ["open-tabs", "--grace", "0", id];
             tab.stop(
-                Status::Held,
+                TabStatus::Held,
                 objection.why,
                 if objection.waivable { &waiver } else { &[] },
             );
@@ -235,21 +238,21 @@ impl Opener<'_> {
                 .map(|agent| vec!["promote", agent.id.as_str()])
                 .unwrap_or_default();
             tab.stop(
-                Status::Held,
+                TabStatus::Held,
                 "only its agents' transcripts are left",
                 &promote,
             );
         } else if session.inner.archived {
             tab.stop(
-                Status::Held,
+                TabStatus::Held,
                 "the client deleted its transcript",
                 &["repair", id],
             );
         } else if cwd.is_empty() {
-            tab.stop(Status::Held, "its transcript names no directory", &[]);
+            tab.stop(TabStatus::Held, "its transcript names no directory", &[]);
         } else if risks::is_gone(cwd) {
             tab.stop(
-                Status::Held,
+                TabStatus::Held,
                 "its directory is gone",
                 &["replay", "--project", cwd, "--out", cwd, "--full"],
             );
@@ -258,10 +261,10 @@ impl Opener<'_> {
                 "a resume would forget {}",
                 count(session.inner.lost, "message")
             );
-            tab.stop(Status::Held, reason, &["repair", id]);
+            tab.stop(TabStatus::Held, reason, &["repair", id]);
         } else if let Err(error) = self.write(session, cwd, &mut tab) {
             tab.stop(
-                Status::Failed,
+                TabStatus::Failed,
                 format!("{error:#}; {}", files::OWN_FOLDER_HINT),
                 &[],
             );
@@ -327,8 +330,8 @@ impl Opener<'_> {
             scratch: &folder,
         };
         match terminal.open(&request) {
-            Ok(()) => tab.status = Status::Opened,
-            Err(error) => tab.stop(Status::Failed, format!("{error:#}"), &[]),
+            Ok(()) => tab.status = TabStatus::Opened,
+            Err(error) => tab.stop(TabStatus::Failed, format!("{error:#}"), &[]),
         }
     }
 
@@ -336,7 +339,7 @@ impl Opener<'_> {
     fn confirm(&self, tabs: &mut [Tab]) {
         let mut opened: Vec<_> = tabs
             .iter_mut()
-            .filter(|tab| tab.status == Status::Opened)
+            .filter(|tab| tab.status == TabStatus::Opened)
             .collect();
         let reported = |tab: &Tab| {
             [CLAIM, REFUSED]
@@ -358,10 +361,10 @@ impl Opener<'_> {
         for tab in &mut opened {
             let read = |name| fs::read_to_string(self.folder(&tab.session).join(name)).ok();
             if let Some(why) = read(REFUSED) {
-                tab.stop(Status::Held, why, &[]);
+                tab.stop(TabStatus::Held, why, &[]);
             } else if read(CLAIM).is_none() {
                 tab.stop(
-                    Status::Failed,
+                    TabStatus::Failed,
                     format!("its tab did not start within {} s", TAB_WAIT.as_secs()),
                     &[],
                 );
@@ -369,7 +372,7 @@ impl Opener<'_> {
                 read(ENDED).filter(|status| !matches!(status.trim(), "" | "0"))
             {
                 tab.stop(
-                    Status::Failed,
+                    TabStatus::Failed,
                     format!(
                         "claude exited with status {}; its tab says why",
                         status.trim()

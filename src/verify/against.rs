@@ -10,7 +10,7 @@ use crate::base::writer::{Existing, Writer};
 use crate::git::object::Id;
 use crate::git::repository::Repository;
 
-pub enum Other {
+pub enum Baseline {
     Folder(Writer),
     Commit(Box<Repository>, Id),
 }
@@ -23,7 +23,7 @@ pub enum Comparison {
     NotThere,
 }
 
-impl Other {
+impl Baseline {
     /// `name` as a folder, else as a revision in the first of `repositories` that has it.
     pub fn find(name: &str, repositories: &[&Path]) -> Result<Self> {
         if Path::new(name).is_dir() {

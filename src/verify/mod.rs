@@ -16,11 +16,11 @@ use crate::base::writer::{Existing, Writer};
 use crate::deliver::receipt::{FileRecord, Receipt};
 use crate::model::entry::Mode;
 use crate::model::status::FileStatus;
-use against::{Comparison, Other};
+use against::{Baseline, Comparison};
 use syntax::Syntax;
 
 #[derive(Serialize)]
-pub struct Checked {
+pub struct CheckedFile {
     pub path: String,
     pub status: FileStatus,
     /// `None` for a file that the replay had no bytes for.
@@ -39,7 +39,11 @@ pub enum Integrity {
     Unreadable,
 }
 
-pub fn check(folder: &Path, receipt: &Receipt, other: Option<&Other>) -> Result<Vec<Checked>> {
+pub fn check(
+    folder: &Path,
+    receipt: &Receipt,
+    other: Option<&Baseline>,
+) -> Result<Vec<CheckedFile>> {
     let writer = Writer::open(folder)?;
     let own = receipt
         .files
@@ -53,7 +57,7 @@ pub fn check(folder: &Path, receipt: &Receipt, other: Option<&Other>) -> Result<
     Ok(own.chain(aside).collect())
 }
 
-fn check_file(writer: &Writer, record: &FileRecord, other: Option<&Other>) -> Checked {
+fn check_file(writer: &Writer, record: &FileRecord, other: Option<&Baseline>) -> CheckedFile {
     let found = record.written.as_ref().map(|place| writer.existing(place));
     let content = match &found {
         Some(Ok(Some(Existing::File { bytes, executable }))) => {
@@ -96,7 +100,7 @@ fn check_file(writer: &Writer, record: &FileRecord, other: Option<&Other>) -> Ch
         (_, Some(bytes)) => secrets::find(bytes, &BTreeSet::new()),
         (_, None) => Vec::new(),
     };
-    Checked {
+    CheckedFile {
         path: record
             .written
             .clone()

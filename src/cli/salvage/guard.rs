@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::base::error::hinted;
 use crate::base::home::ClaudeDir;
 use crate::base::text::count;
-use crate::guard::{self, Change, Hook};
+use crate::guard::{self, Hook, SettingsChange};
 use anyhow::Result;
 
 use super::outcome;
@@ -135,7 +135,7 @@ fn uninstall(claude: &ClaudeDir, next: &str, ui: &mut Ui) -> Result<Outcome> {
     Ok(Outcome::Whole)
 }
 
-fn show_change(change: &Change, ui: &mut Ui) {
+fn show_change(change: &SettingsChange, ui: &mut Ui) {
     ui.line("");
     for (style, sign, hooks) in [(BAD, "-", &change.removed), (GOOD, "+", &change.added)] {
         let Some(first) = hooks.first() else { continue };

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::base::error::hinted;
 use crate::base::text::count;
 use crate::guard::{bundle_with_id, snapshots_of};
-use crate::salvage::{self, Bundle, Contents, Omission, RawPath, Restored, is_bundle};
+use crate::salvage::{self, Bundle, Contents, Omission, RawPath, RestoreReport, is_bundle};
 use anyhow::Result;
 use serde::Serialize;
 
@@ -45,7 +45,7 @@ struct Report<'a> {
     out: Option<RawPath>,
     worktree: &'a RawPath,
     #[serde(flatten)]
-    restored: Restored,
+    restored: RestoreReport,
     contents: &'a Contents,
     omitted: &'a [Omission],
 }
@@ -80,7 +80,7 @@ fn report(
     path: &Path,
     Bundle { receipt, .. }: &Bundle,
     out: Option<&Path>,
-    restored: Restored,
+    restored: RestoreReport,
     ui: &mut Ui,
 ) -> Result<Outcome> {
     let (worktree, contents, omitted) =
@@ -93,7 +93,7 @@ fn report(
         contents,
         omitted,
     };
-    let Restored {
+    let RestoreReport {
         complete,
         files,
         problems,

@@ -7,7 +7,7 @@ use crate::base::home::data_dir;
 use crate::base::text::count;
 use crate::guard::restore_folder;
 use crate::salvage::{
-    Contents, Omission, Policy, RawPath, Source, Survey, capture, capture_archive,
+    AtStake, Contents, Omission, RawPath, Survey, SurveyOptions, Worktree, capture, capture_archive,
 };
 use anyhow::Result;
 use serde::Serialize;
@@ -86,15 +86,15 @@ struct AllReport {
 
 pub fn run(args: &Args, ui: &mut Ui) -> Result<Outcome> {
     let source = match &args.worktree {
-        Some(path) => Source::find(path, args.repo.as_slice())?,
-        None => Source::enclosing(Path::new(".")).ok_or_else(|| {
+        Some(path) => Worktree::find(path, args.repo.as_slice())?,
+        None => Worktree::enclosing(Path::new(".")).ok_or_else(|| {
             hinted(
                 "this folder is in no git worktree",
                 "name the worktree to save: ccrecover salvage PATH",
             )
         })?,
     };
-    let policy = Policy {
+    let policy = SurveyOptions {
         all_ignored: args.all_ignored,
         self_contained: args.self_contained,
         without_siblings: args.all,
@@ -301,8 +301,8 @@ pub fn restore_command(bundle: &RawPath, worktree: &RawPath) -> String {
 
 fn save_all(
     args: &Args,
-    source: &Source,
-    policy: Policy,
+    source: &Worktree,
+    policy: SurveyOptions,
     out: &Path,
     ui: &mut Ui,
 ) -> Result<Outcome> {
@@ -312,11 +312,15 @@ fn save_all(
         .try_for_each(|source| source.check_outside(out))?;
     let (mut worktrees, mut nothing_to_lose, mut names) = (Vec::new(), Vec::new(), Vec::new());
     // Under a bare repository no main worktree answers for the shared branches and stash.
-    let mut shared = sources.iter().all(Source::is_linked);
+    let mut at_stake = if sources.iter().all(Worktree::is_linked) {
+        AtStake::Repository
+    } else {
+        AtStake::Worktree
+    };
     for source in sources {
         let worktree = RawPath::of(&source.root);
         let survey = Survey::take(source, policy);
-        if !survey.has_something_to_lose(std::mem::take(&mut shared)) {
+        if !survey.has_something_to_lose(std::mem::replace(&mut at_stake, AtStake::Worktree)) {
             nothing_to_lose.push(worktree);
             continue;
         }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::base::text::{count, one_line};
 use crate::sessions::scan::{DEFAULT_GRACE, DEFAULT_MINUTES, Selection};
-use crate::sessions::tabs::{self, Request, Status, Tab, launcher};
+use crate::sessions::tabs::{self, Tab, TabOptions, TabStatus, launcher};
 use crate::terminal::Terminal;
 use anyhow::Result;
 
@@ -68,7 +68,7 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
         .terminal
         .or_else(Terminal::detect)
         .filter(|_| !args.dry_run);
-    let request = Request {
+    let request = TabOptions {
         selection,
         grace: args.grace,
         include_idle: args.include_idle,
@@ -77,7 +77,11 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     };
     let result = tabs::open_tabs(&common.claude_dir()?, request)?;
     wording::warn(&result.warnings, ui);
-    let by_hand = !args.dry_run && result.tabs.iter().any(|tab| tab.status == Status::Written);
+    let by_hand = !args.dry_run
+        && result
+            .tabs
+            .iter()
+            .any(|tab| tab.status == TabStatus::Written);
     if by_hand {
         ui.warn("no known terminal was detected; name one with --terminal");
     }
@@ -86,7 +90,7 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
         false => show(&result.tabs, terminal, args, common, ui),
     }
     let has = |status| result.tabs.iter().any(|tab| tab.status == status);
-    Ok(if has(Status::Failed) || has(Status::Held) {
+    Ok(if has(TabStatus::Failed) || has(TabStatus::Held) {
         Outcome::Gaps
     } else {
         Outcome::Whole
@@ -102,16 +106,19 @@ fn awaits_word(tab: &Tab) -> bool {
 
 fn show(tabs: &[Tab], terminal: Option<Terminal>, args: &Args, common: &Common, ui: &mut Ui) {
     let number = |status| tabs.iter().filter(|tab| tab.status == status).count();
-    let due = count(tabs.len() - number(Status::Running), "session");
+    let due = count(tabs.len() - number(TabStatus::Running), "session");
     let headline = match terminal {
         _ if tabs.is_empty() => "No session owes work, so there is nothing to reopen.".to_owned(),
-        _ if tabs.len() == number(Status::Running) => {
+        _ if tabs.len() == number(TabStatus::Running) => {
             "Nothing to reopen: each of these is running already.".to_owned()
         }
-        Some(terminal) => format!("Opened {} of {due} in {terminal}", number(Status::Opened)),
+        Some(terminal) => format!(
+            "Opened {} of {due} in {terminal}",
+            number(TabStatus::Opened)
+        ),
         None => format!(
             "Wrote scripts for {} of {due}, and opened nothing",
-            number(Status::Written)
+            number(TabStatus::Written)
         ),
     };
     ui.styled(&[(BOLD, &headline)]);
@@ -122,12 +129,12 @@ fn show(tabs: &[Tab], terminal: Option<Terminal>, args: &Args, common: &Common, 
     let by_hand = |tab: &Tab| {
         tab.script
             .clone()
-            .filter(|_| matches!(tab.status, Status::Written | Status::Failed))
+            .filter(|_| matches!(tab.status, TabStatus::Written | TabStatus::Failed))
     };
     for tab in tabs {
         row(tab, ui);
         let explained_below =
-            tab.status == Status::Running || awaits_word(tab) && undecided.len() > 1;
+            tab.status == TabStatus::Running || awaits_word(tab) && undecided.len() > 1;
         if let Some(reason) = tab.reason.as_ref().filter(|_| !explained_below) {
             ui.line(format!("      {}", one_line(reason, 5 * WIDTH)));
         }
@@ -149,7 +156,7 @@ fn show(tabs: &[Tab], terminal: Option<Terminal>, args: &Args, common: &Common, 
     ui.line("");
     if tabs
         .iter()
-        .any(|tab| tab.status == Status::Opened && tab.brief.is_some())
+        .any(|tab| tab.status == TabStatus::Opened && tab.brief.is_some())
     {
         ui.line("Each that owed work is in its own tab, with a brief on what was in flight.");
     }
@@ -199,11 +206,11 @@ fn without_grace(args: &Args) -> Vec<String> {
 
 fn row(tab: &Tab, ui: &mut Ui) {
     let (style, status) = match tab.status {
-        Status::Opened => (GOOD, "opened"),
-        Status::Written => (PLAIN, "written"),
-        Status::Running => (DIM, "running"),
-        Status::Held => (DOUBT, "held"),
-        Status::Failed => (BAD, "failed"),
+        TabStatus::Opened => (GOOD, "opened"),
+        TabStatus::Written => (PLAIN, "written"),
+        TabStatus::Running => (DIM, "running"),
+        TabStatus::Held => (DOUBT, "held"),
+        TabStatus::Failed => (BAD, "failed"),
     };
     let directory = tab
         .cwd

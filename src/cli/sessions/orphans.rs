@@ -1,7 +1,7 @@
 //! `ccrecover orphans`.
 
 use crate::base::text::count;
-use crate::sessions::orphans::{self, Fate, Orphan};
+use crate::sessions::orphans::{self, Orphan, OrphanState};
 use anyhow::Result;
 
 use crate::cli::ui::{BOLD, DOUBT, GOOD, PLAIN, Ui};
@@ -27,13 +27,17 @@ pub struct Args {
 pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     let mut found = orphans::find(&common.claude_dir()?)?;
     if args.kill {
-        found.end(args.force);
+        found.end(if args.force {
+            orphans::Survivors::Kill
+        } else {
+            orphans::Survivors::Leave
+        });
     }
     wording::warn(&found.warnings, ui);
     let left = found
         .orphans
         .iter()
-        .filter(|orphan| orphan.state == Fate::Running)
+        .filter(|orphan| orphan.state == OrphanState::Running)
         .count();
     match ui.json {
         true => ui.document(&found)?,
@@ -59,9 +63,9 @@ fn show(orphans: &[Orphan], left: usize, args: &Args, common: &Common, ui: &mut 
     ui.line("");
     for orphan in orphans {
         let (style, fate) = match orphan.state {
-            Fate::Running => (DOUBT, "running"),
-            Fate::Ended => (GOOD, "ended"),
-            Fate::Killed => (GOOD, "killed"),
+            OrphanState::Running => (DOUBT, "running"),
+            OrphanState::Ended => (GOOD, "ended"),
+            OrphanState::Killed => (GOOD, "killed"),
         };
         let (age, cwd) = (
             orphan.started.map(age).unwrap_or_default(),

@@ -1,7 +1,7 @@
 //! `ccrecover repair`.
 
 use crate::base::text::{count, grouped};
-use crate::sessions::repair::{Repair, repair};
+use crate::sessions::repair::{Repair, RepairMode, repair};
 use anyhow::Result;
 
 use crate::cli::ui::{BOLD, Ui};
@@ -25,7 +25,12 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
-    let repair = repair(&common.claude_dir()?, &args.session, args.dry_run)?;
+    let mode = if args.dry_run {
+        RepairMode::DryRun
+    } else {
+        RepairMode::Apply
+    };
+    let repair = repair(&common.claude_dir()?, &args.session, mode)?;
     if ui.json {
         ui.document(&repair)?;
         return Ok(Outcome::Whole);

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use crate::base::text::{count, grouped, one_line};
-use crate::sessions::report::{Owed, Risk, RiskKind, RunState, Scan, Session, State};
-use crate::sessions::scan::{self, DEFAULT_GRACE, DEFAULT_MINUTES, Request, Selection};
+use crate::sessions::report::{Owed, Risk, RiskKind, RunState, Scan, Session, SessionState};
+use crate::sessions::scan::{self, DEFAULT_GRACE, DEFAULT_MINUTES, ScanOptions, Selection};
 use anstyle::Style;
 use anyhow::Result;
 use chrono::Local;
@@ -66,7 +66,7 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     let project = args.project.as_ref().map(absolute).transpose()?;
     let scan = scan::scan(
         &common.claude_dir()?,
-        &Request {
+        &ScanOptions {
             selection,
             project,
             grace: args.grace.unwrap_or(DEFAULT_GRACE),
@@ -94,7 +94,7 @@ struct Screen<'a> {
 }
 
 fn needs_attention(session: &Session) -> bool {
-    session.state != State::Live && !session.owed.is_empty()
+    session.state != SessionState::Live && !session.owed.is_empty()
 }
 
 impl Screen<'_> {
@@ -148,7 +148,7 @@ impl Screen<'_> {
         }
     }
 
-    fn in_state(&self, state: State) -> usize {
+    fn in_state(&self, state: SessionState) -> usize {
         self.scan
             .sessions
             .iter()
@@ -160,12 +160,13 @@ impl Screen<'_> {
         self.scan
             .sessions
             .iter()
-            .filter(|session| session.state == State::Writing && needs_attention(session))
+            .filter(|session| session.state == SessionState::Writing && needs_attention(session))
             .count()
     }
 
     fn headline(&mut self) {
-        let (answer, period, counted) = match (self.in_state(State::Owed), self.undecided()) {
+        let (answer, period, counted) = match (self.in_state(SessionState::Owed), self.undecided())
+        {
             (0, 0) => ("No session died owing work".to_owned(), self.period(), 0),
             (0, unsure) => (
                 format!("{} may have just died owing work", count(unsure, "session")),
@@ -180,15 +181,15 @@ impl Screen<'_> {
         };
         let others = [
             (
-                self.in_state(State::Writing) - counted,
+                self.in_state(SessionState::Writing) - counted,
                 if counted > 0 {
                     "more writing"
                 } else {
                     "writing"
                 },
             ),
-            (self.in_state(State::Live), "live"),
-            (self.in_state(State::Clean), "clean"),
+            (self.in_state(SessionState::Live), "live"),
+            (self.in_state(SessionState::Clean), "clean"),
         ];
         let others = others.into_iter().filter(|&(number, _)| number > 0);
         let others = others
@@ -295,10 +296,10 @@ impl Screen<'_> {
 
     fn session(&mut self, session: &Session, detailed: bool) {
         let (style, state) = match session.state {
-            State::Owed => (BAD, "owed"),
-            State::Writing => (DOUBT, "writing"),
-            State::Live => (GOOD, "live"),
-            State::Clean => (DIM, "clean"),
+            SessionState::Owed => (BAD, "owed"),
+            SessionState::Writing => (DOUBT, "writing"),
+            SessionState::Live => (GOOD, "live"),
+            SessionState::Clean => (DIM, "clean"),
         };
         let start = format!(
             "  {} {:>4}  ",
@@ -463,7 +464,7 @@ impl Screen<'_> {
     }
 
     fn nothing_owed(&mut self) {
-        if self.in_state(State::Clean) + self.in_state(State::Writing) == 0 {
+        if self.in_state(SessionState::Clean) + self.in_state(SessionState::Writing) == 0 {
             return self.ui.line("Every session is still running.");
         }
         self.ui.line("To reopen the last day's sessions anyway:");
@@ -488,7 +489,11 @@ fn in_brief(owed: &Owed) -> String {
 
 fn details(session: &Session, verbose: bool) -> Vec<(Style, String)> {
     let mut details = Vec::new();
-    for owed in session.owed.iter().filter(|_| session.state != State::Live) {
+    for owed in session
+        .owed
+        .iter()
+        .filter(|_| session.state != SessionState::Live)
+    {
         details.extend((!matches!(owed, Owed::Run { .. })).then(|| (DOUBT, owed.to_string())));
     }
     for run in &session.runs {

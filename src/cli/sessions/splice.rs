@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::base::text::{count, one_line};
-use crate::sessions::splice::{self, Calls, Form, Source, Splice};
+use crate::sessions::splice::{self, ResultFormat, ResultSource, RunCalls, Splice};
 use anyhow::{Context, Result};
 use serde_json::Value;
 
@@ -36,7 +36,7 @@ pub struct Args {
     result_file: Option<PathBuf>,
     /// Take the result as text or as structured data [default: a file that holds a JSON object or array is structured]
     #[arg(long = "as", value_name = "FORM", conflicts_with = "list")]
-    form: Option<Form>,
+    form: Option<ResultFormat>,
     /// Show the run's calls and their results, and change nothing
     #[arg(long)]
     list: bool,
@@ -46,8 +46,8 @@ pub fn run(args: Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     let claude = common.claude_dir()?;
     let Some(source) = args
         .from
-        .map(Source::Session)
-        .or(args.result_file.map(Source::File))
+        .map(ResultSource::Session)
+        .or(args.result_file.map(ResultSource::File))
     else {
         let calls = splice::list(&claude, &args.run)?;
         match ui.json {
@@ -75,7 +75,7 @@ pub fn run(args: Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     })
 }
 
-fn show_calls(calls: &Calls, common: &Common, ui: &mut Ui) {
+fn show_calls(calls: &RunCalls, common: &Common, ui: &mut Ui) {
     let finished = calls.calls.iter().filter(|call| call.finished).count();
     let (run, agents) = (&calls.run, count(calls.calls.len(), "agent"));
     ui.styled(&[(

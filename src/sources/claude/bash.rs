@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::extract::lenient;
 use super::quoting;
-use super::transcript::calls::{Answer, Request};
+use super::transcript::calls::{ToolResult, ToolUse};
 use crate::base::patch::Hunk;
 use crate::base::paths::AbsPath;
 use crate::base::text::pattern;
@@ -53,8 +53,8 @@ struct DiffFile {
 
 /// `None` for a command that never ran. `resolve` reads a path from where the command left the shell.
 pub fn command(
-    request: &Request,
-    answer: Option<&Answer>,
+    request: &ToolUse,
+    answer: Option<&ToolResult>,
     resolve: impl Fn(&str) -> AbsPath,
 ) -> Option<Command> {
     let input: Input = lenient(&request.input)?;
@@ -143,7 +143,7 @@ fn went_on(text: &str, detail: &Detail) -> bool {
 }
 
 /// How a command with an error result ended. `None` if it was refused before it ran.
-fn failure(answer: &Answer) -> Option<Ending> {
+fn failure(answer: &ToolResult) -> Option<Ending> {
     let cut_off = pattern!(
         r"^(?:Exit code (?:124|130|137|143)\b|(?:Exit code \d+\n)?(?:Command timed out|\[Request interrupted|Interrupted by user)|<tool_use_error>Cancelled)|<error>Command was aborted|outcome (?:is )?unknown"
     );

@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 
 use super::attachments::{self, Attached};
 use super::hooks::{self, Hook};
-use super::transcript::calls::{self, Answer, Context, Item, Request, Summary};
+use super::transcript::calls::{self, Item, RecordContext, Summary, ToolResult, ToolUse};
 use super::{bash, files, reads};
 use crate::base::paths::{AbsPath, Platform, Project};
 use crate::base::secrets;
@@ -129,7 +129,7 @@ impl<'a> Extractor<'a> {
             .map(|(_, path)| path.clone())
     }
 
-    fn hooks(&mut self, id: &str, hooks: Vec<Hook>, at: &Context) {
+    fn hooks(&mut self, id: &str, hooks: Vec<Hook>, at: &RecordContext) {
         let ends_turn = hooks.iter().any(|hook| hook.call.is_none());
         let changed_in_turn = if ends_turn {
             std::mem::take(&mut self.changed_in_turn)
@@ -155,7 +155,7 @@ impl<'a> Extractor<'a> {
         }
     }
 
-    fn call(&mut self, id: &str, request: Option<&Request>, answer: Option<&Answer>) {
+    fn call(&mut self, id: &str, request: Option<&ToolUse>, answer: Option<&ToolResult>) {
         let Some(began) = request
             .map(|request| &request.at)
             .or(answer.map(|answer| &answer.at))
@@ -236,8 +236,8 @@ impl<'a> Extractor<'a> {
     fn other_tool(
         &mut self,
         call_context: &Arc<CallContext>,
-        request: &Request,
-        answer: Option<&Answer>,
+        request: &ToolUse,
+        answer: Option<&ToolResult>,
         fullness: u8,
     ) {
         let at = answer.map_or(&request.at, |answer| &answer.at);
@@ -281,7 +281,7 @@ impl<'a> Extractor<'a> {
         ));
     }
 
-    fn started_in(&mut self, at: &Context) {
+    fn started_in(&mut self, at: &RecordContext) {
         if self.first_cwd.is_none() && !at.cwd.is_empty() {
             self.first_cwd = Some(at.cwd.clone());
             std::mem::take(&mut self.early_backups)
@@ -290,7 +290,7 @@ impl<'a> Extractor<'a> {
         }
     }
 
-    fn backups(&mut self, record: &str, at: &Context) {
+    fn backups(&mut self, record: &str, at: &RecordContext) {
         if at.session.is_empty() {
             return self.early_backups.push(record.to_owned());
         }
@@ -307,7 +307,7 @@ impl<'a> Extractor<'a> {
                 continue;
             };
             let cwd = self.first_cwd.clone().unwrap_or_default();
-            let at = Context {
+            let at = RecordContext {
                 time: backup.backup_time,
                 cwd,
                 ..at.clone()
@@ -342,8 +342,8 @@ impl<'a> Extractor<'a> {
         &self,
         call: &str,
         tool: &str,
-        began: &Context,
-        ended: &Context,
+        began: &RecordContext,
+        ended: &RecordContext,
     ) -> Arc<CallContext> {
         let cwd = if began.cwd.is_empty() {
             &self.project.spelled
@@ -370,7 +370,7 @@ impl<'a> Extractor<'a> {
     fn file(
         &mut self,
         call_context: &Arc<CallContext>,
-        at: &Context,
+        at: &RecordContext,
         fullness: u8,
         path: &str,
         facts: Vec<Fact>,
@@ -386,7 +386,7 @@ impl<'a> Extractor<'a> {
     fn push(
         &mut self,
         call_context: &Arc<CallContext>,
-        at: &Context,
+        at: &RecordContext,
         fullness: u8,
         action: Action,
     ) {
@@ -411,7 +411,7 @@ impl<'a> Extractor<'a> {
 }
 
 /// Whether a result whose call is lost could be a shell command's.
-fn may_be_a_command(answer: &Answer) -> bool {
+fn may_be_a_command(answer: &ToolResult) -> bool {
     match answer
         .detail
         .as_ref()

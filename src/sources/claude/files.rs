@@ -4,7 +4,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::extract::lenient;
-use super::transcript::calls::{Answer, Request};
+use super::transcript::calls::{ToolResult, ToolUse};
 use crate::base::patch::Hunk;
 use crate::base::text::pattern;
 use crate::facts::{CellEdit, Change, Edit, ExternalChange, Fact, Replacement, Sighting, Write};
@@ -57,7 +57,10 @@ pub fn loose_bool<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D:
 }
 
 /// The path that a call names, and what the call shows about it.
-pub fn facts(request: Option<&Request>, answer: Option<&Answer>) -> Option<(String, Vec<Fact>)> {
+pub fn facts(
+    request: Option<&ToolUse>,
+    answer: Option<&ToolResult>,
+) -> Option<(String, Vec<Fact>)> {
     let input: Input = request
         .and_then(|request| lenient(&request.input))
         .unwrap_or_default();

@@ -5,7 +5,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::extract::lenient;
-use super::transcript::calls::{Answer, Request};
+use super::transcript::calls::{ToolResult, ToolUse};
 use crate::base::text::pattern;
 use crate::facts::{Sighting, Window};
 
@@ -30,7 +30,7 @@ struct File {
 #[derive(Deserialize)]
 struct Number(#[serde(deserialize_with = "crate::base::patch::loose_number")] usize);
 
-pub fn sighting(request: Option<&Request>, answer: &Answer) -> Option<(String, Sighting)> {
+pub fn sighting(request: Option<&ToolUse>, answer: &ToolResult) -> Option<(String, Sighting)> {
     let input: Value = request
         .and_then(|request| lenient(&request.input))
         .unwrap_or_default();

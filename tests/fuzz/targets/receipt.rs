@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use ccrecover::deliver::receipt::{self, Receipt};
 use ccrecover::verify;
-use ccrecover::verify::against::Other;
+use ccrecover::verify::against::Baseline;
 
 use super::fixtures;
 
@@ -27,7 +27,7 @@ pub fn run(input: &[u8]) -> bool {
         .files
         .iter_mut()
         .for_each(|file| file.path = file.path.replace(".js", ".json"));
-    let other = Other::find(OUT.to_str().unwrap(), &[]).unwrap();
+    let other = Baseline::find(OUT.to_str().unwrap(), &[]).unwrap();
     serde_json::to_string(&verify::check(&OUT, &receipt, Some(&other)).unwrap()).is_ok()
 }
 

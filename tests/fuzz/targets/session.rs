@@ -1,8 +1,8 @@
 //! Any bytes as a session's transcript, read as `scan` and `repair` read it.
 
 use ccrecover::base::home::ClaudeDir;
-use ccrecover::sessions::repair::repair;
-use ccrecover::sessions::scan::{Request, Selection, scan};
+use ccrecover::sessions::repair::{RepairMode, repair};
+use ccrecover::sessions::scan::{ScanOptions, Selection, scan};
 
 use super::fixtures;
 
@@ -24,14 +24,14 @@ pub fn run(input: &[u8]) -> bool {
     };
     scan(
         &claude,
-        &Request {
+        &ScanOptions {
             selection,
             project: None,
             grace: 0,
         },
     )
     .unwrap();
-    repair(&claude, SESSION, true).is_ok()
+    repair(&claude, SESSION, RepairMode::DryRun).is_ok()
 }
 
 pub fn seeds() -> Vec<Vec<u8>> {

@@ -18,7 +18,7 @@ type Raw<'a> = Option<&'a RawValue>;
 
 /// Where and when a record was written. What a record leaves out is carried over from the last.
 #[derive(Clone, Debug, Default)]
-pub struct Context {
+pub struct RecordContext {
     pub line: u64,
     /// Counts records and blocks, since a line may hold several.
     pub order: u64,
@@ -32,17 +32,17 @@ pub struct Context {
     pub branch: Arc<str>,
 }
 
-pub struct Request {
+pub struct ToolUse {
     pub name: String,
     pub input: Box<RawValue>,
-    pub at: Context,
+    pub at: RecordContext,
 }
 
-pub struct Answer {
+pub struct ToolResult {
     pub text: String,
     pub is_error: bool,
     pub detail: Option<Box<RawValue>>,
-    pub at: Context,
+    pub at: RecordContext,
 }
 
 #[expect(
@@ -53,29 +53,29 @@ pub enum Item<'a> {
     /// At least one half is there.
     Call {
         id: &'a str,
-        request: Option<Request>,
-        answer: Option<Answer>,
+        request: Option<ToolUse>,
+        answer: Option<ToolResult>,
     },
     Attachment {
         id: &'a str,
         body: &'a RawValue,
-        at: &'a Context,
+        at: &'a RecordContext,
     },
     /// A `file-history-*` record.
     Backups {
         record: &'a str,
-        at: &'a Context,
+        at: &'a RecordContext,
     },
     /// A record or an attachment that may tell of a hook's command.
     Hook {
         id: &'a str,
         record: &'a str,
-        at: &'a Context,
+        at: &'a RecordContext,
     },
     Prompt(&'a str),
     /// Damage took records away, and nothing shows what they were.
     Gap {
-        at: &'a Context,
+        at: &'a RecordContext,
     },
 }
 
@@ -135,27 +135,27 @@ struct Message<'a> {
 struct Break {
     after_line: u64,
     parent: Option<u64>,
-    at: Context,
+    at: RecordContext,
 }
 
 struct Pairing<F> {
     emit: F,
-    at: Context,
-    requests: HashMap<String, Request>,
-    early_answers: HashMap<String, Answer>,
+    at: RecordContext,
+    requests: HashMap<String, ToolUse>,
+    early_answers: HashMap<String, ToolResult>,
     /// Hashes of the ids of finished calls and of records.
     known: HashSet<u64>,
     breaks: Vec<Break>,
     last_link_line: u64,
     /// A command that the user ran with `!`, waiting for its output.
-    typed: Option<(String, Request)>,
+    typed: Option<(String, ToolUse)>,
     summary: Summary,
 }
 
 pub fn read(path: &Path, emit: impl FnMut(Item<'_>)) -> io::Result<Summary> {
     let mut pairing = Pairing {
         emit,
-        at: Context::default(),
+        at: RecordContext::default(),
         requests: HashMap::new(),
         early_answers: HashMap::new(),
         known: HashSet::new(),
@@ -332,7 +332,7 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
         {
             let input = serde_json::value::to_raw_value(&serde_json::json!({ "command": command }))
                 .unwrap_or_default();
-            let request = Request {
+            let request = ToolUse {
                 name: "Typed".to_owned(),
                 input,
                 at: self.at.clone(),
@@ -344,7 +344,7 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
             let text = output
                 .replace("</bash-stdout><bash-stderr>", "\n")
                 .replace("</bash-stderr>", "");
-            let answer = Answer {
+            let answer = ToolResult {
                 text,
                 is_error: false,
                 detail: None,
@@ -367,7 +367,7 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
         if self.known.contains(&hash(&id)) {
             return;
         }
-        let request = Request {
+        let request = ToolUse {
             name,
             input: input.to_owned(),
             at: self.at.clone(),
@@ -392,7 +392,7 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
                 .join("\n")
         });
         let is_error = decode(block.is_error).unwrap_or(false);
-        let answer = Answer {
+        let answer = ToolResult {
             text,
             is_error,
             detail: detail.map(RawValue::to_owned),
@@ -404,7 +404,7 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
         }
     }
 
-    fn complete(&mut self, id: &str, request: Request, answer: Answer) {
+    fn complete(&mut self, id: &str, request: ToolUse, answer: ToolResult) {
         self.known.insert(hash(id));
         (self.emit)(Item::Call {
             id,
@@ -453,7 +453,7 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
             };
             if !accounted_for {
                 (self.emit)(Item::Gap {
-                    at: &Context {
+                    at: &RecordContext {
                         line: between[0].line,
                         ..broken.at.clone()
                     },
