@@ -193,7 +193,7 @@ fn listed(versions: &Versions) -> Vec<Listed<'_>> {
             number,
             time: version.call_context.time,
             session: &version.call_context.session,
-            call: &version.call_context.call,
+            call: &version.call_context.call_id,
             cause: &version.cause,
             status: version.status,
             bytes: version.size,

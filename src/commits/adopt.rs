@@ -8,14 +8,14 @@ use ignore::gitignore::GitignoreBuilder;
 use super::trees::{self, alike, is_known};
 use crate::base::paths::{AbsPath, Platform};
 use crate::git::object::{Commit, Id, subject};
-use crate::model::checkout::{CommitRef, Proof};
+use crate::model::checkout::{CommitIndex, CommitRef, Proof};
 use crate::model::entry::{Assumed, Entry, Mode};
 use crate::model::tree::{Base, PendingDoubt, Tree};
 use crate::model::version_id::VersionId;
 use crate::model::world::World;
 
 /// The repository has the commit. That also settles the commits before it.
-pub fn found(world: &mut World, index: usize, id: Id) {
+pub fn found(world: &mut World, index: CommitIndex, id: Id) {
     let Some(repository) = world.context.repository.clone() else {
         return;
     };
@@ -39,7 +39,10 @@ pub fn found(world: &mut World, index: usize, id: Id) {
                 line.push((parent, real_parent));
             }
             _ => {
-                let earlier = (0..child)
+                let earlier = world
+                    .git
+                    .commit_indexes()
+                    .filter(|&at| at < child)
                     .rfind(|&at| world.git.id_of(CommitRef::Session(at)) == Some(real_parent));
                 regraft(
                     world,
@@ -74,7 +77,7 @@ pub fn found(world: &mut World, index: usize, id: Id) {
     }
 }
 
-fn stands_for(world: &World, index: usize, id: Id, real: &Commit) -> bool {
+fn stands_for(world: &World, index: CommitIndex, id: Id, real: &Commit) -> bool {
     let made = &world.git.commits[index];
     match &made.printed {
         Some(digits) => id.starts_with(digits),
@@ -82,7 +85,7 @@ fn stands_for(world: &World, index: usize, id: Id, real: &Commit) -> bool {
     }
 }
 
-fn rebase_unknown(world: &mut World, index: usize, id: Id) {
+fn rebase_unknown(world: &mut World, index: CommitIndex, id: Id) {
     let fill = |tree: &mut Tree| {
         tree.base = if tree.base == Base::Unknown {
             Base::Commit(id)
@@ -100,7 +103,7 @@ fn rebase_unknown(world: &mut World, index: usize, id: Id) {
 }
 
 /// `commit`, whose tree is `real`, hashes to the id that was shown.
-pub fn rebuilt(world: &mut World, index: usize, id: Id, commit: Commit, real: &Tree) {
+pub fn rebuilt(world: &mut World, index: CommitIndex, id: Id, commit: Commit, real: &Tree) {
     let real = Tree {
         pending_doubts: Arc::default(),
         ..real.clone()
@@ -117,14 +120,14 @@ pub fn rebuilt(world: &mut World, index: usize, id: Id, commit: Commit, real: &T
     );
 }
 
-fn descendants(world: &World, index: usize) -> Vec<usize> {
+fn descendants(world: &World, index: CommitIndex) -> Vec<CommitIndex> {
     let mut family = HashSet::from([index]);
     // A commit that was noticed late comes after its child, so go on until nothing is added.
     loop {
-        let is_child = |at: &usize| matches!(world.git.commits[*at].parent, CommitRef::Session(parent) if family.contains(&parent));
+        let is_child = |at: &CommitIndex| matches!(world.git.commits[*at].parent, CommitRef::Session(parent) if family.contains(&parent));
         let before = family.len();
         let mut added = Vec::new();
-        for at in (0..world.git.commits.len()).filter(|at| !family.contains(at)) {
+        for at in world.git.commit_indexes().filter(|at| !family.contains(at)) {
             let follows = matches!(world.git.commits[at].parent, CommitRef::Session(parent) if added.last() == Some(&parent));
             if follows || is_child(&at) {
                 added.push(at);
@@ -137,12 +140,12 @@ fn descendants(world: &World, index: usize) -> Vec<usize> {
     }
 }
 
-fn is_checked_out(world: &World, index: usize) -> bool {
+fn is_checked_out(world: &World, index: CommitIndex) -> bool {
     world.git.made_line(world.git.head).any(|at| at == index)
 }
 
 /// Gives a commit another parent, and carries that parent's changes up to HEAD and the files.
-pub fn regraft(world: &mut World, index: usize, parent: CommitRef) {
+pub fn regraft(world: &mut World, index: CommitIndex, parent: CommitRef) {
     let (context, old_parent) = (world.context.clone(), world.git.commits[index].parent);
     let (old, new) = (world.tree_of(old_parent), world.tree_of(parent));
     for at in descendants(world, index).into_iter().chain([index]) {
@@ -183,7 +186,7 @@ struct Settled {
 /// `paths` are where `real` may differ from the model, besides what the model has the commit change.
 fn apply_proof(
     world: &mut World,
-    index: usize,
+    index: CommitIndex,
     real: &Tree,
     mut paths: BTreeSet<AbsPath>,
     proof: Proof,
@@ -413,9 +416,9 @@ fn is_filtered(world: &World, path: &AbsPath) -> bool {
 }
 
 /// Gives unproven commits the bytes of their doubted files, where a later sighting showed the same revision.
-pub fn share_what_was_learned(world: &mut World, unproven: &[usize]) {
+pub fn share_what_was_learned(world: &mut World, unproven: &[CommitIndex]) {
     let mut sure: HashMap<(AbsPath, VersionId), Entry> = HashMap::new();
-    let doubted = |at: &usize| {
+    let doubted = |at: &CommitIndex| {
         world.git.commits[*at]
             .tree
             .changes

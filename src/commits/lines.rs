@@ -6,7 +6,7 @@ use super::surviving::SurvivingCommits;
 use super::trees::{self, alike};
 use crate::facts::Time;
 use crate::git::object::{Id, subject};
-use crate::model::checkout::{CommitRef, Proof};
+use crate::model::checkout::{CommitIndex, CommitRef, Proof};
 use crate::model::world::World;
 
 #[derive(Clone, Debug)]
@@ -51,11 +51,12 @@ pub fn lines(world: &World) -> Vec<Line> {
         .flat_map(|commit| [Some(commit.parent), commit.merges, commit.amends])
         .flatten()
         .chain([git.head]);
-    let covered: HashSet<usize> = covered
+    let covered: HashSet<CommitIndex> = covered
         .filter_map(|revision| git.made_line(revision).next())
         .collect();
     let mut lines = Vec::new();
-    for index in (0..git.commits.len())
+    for index in git
+        .commit_indexes()
         .rev()
         .filter(|index| !covered.contains(index) && was_left_behind(world, *index))
     {
@@ -77,7 +78,7 @@ fn lost(
     world: &World,
     surviving: &SurvivingCommits,
     tip: CommitRef,
-    counted: &mut HashSet<usize>,
+    counted: &mut HashSet<CommitIndex>,
 ) -> usize {
     let (mut lost, mut pending) = (0, vec![tip]);
     while let Some(at) = pending.pop() {
@@ -109,7 +110,7 @@ fn is_on_a_branch(world: &World, id: Id) -> bool {
         .is_some_and(|repository| repository.reaches(repository.branch_tips(), id))
 }
 
-fn is_stand_in(world: &World, index: usize) -> bool {
+fn is_stand_in(world: &World, index: CommitIndex) -> bool {
     let made = &world.git.commits[index];
     let parent = world.tree_of(made.parent);
     let changes_bytes = || {
@@ -124,7 +125,7 @@ fn is_stand_in(world: &World, index: usize) -> bool {
 }
 
 /// Whether the files lack what this commit did. After a squash or a merge they still have it.
-fn was_left_behind(world: &World, index: usize) -> bool {
+fn was_left_behind(world: &World, index: CommitIndex) -> bool {
     let made = &world.git.commits[index];
     let parent = world.tree_of(made.parent);
     trees::own_changes(&made.tree, &parent).any(|(path, entry)| {

@@ -3,7 +3,7 @@
 use super::{LATER_GUESSES, adopt, outside, prove};
 use crate::git::object::subject;
 use crate::git::output::Logged;
-use crate::model::checkout::{CommitRef, SessionCommit};
+use crate::model::checkout::{CommitIndex, CommitRef, SessionCommit};
 use crate::model::world::World;
 
 /// `cut` and `%<(50,trunc)` shorten subjects. What is left must be long enough to tell them apart.
@@ -20,19 +20,19 @@ fn has_subject(made: &SessionCommit, logged: &Logged) -> bool {
         || (shown.len() >= SHORTEST_CUT_SUBJECT && own.starts_with(shown))
 }
 
-fn has_no_id(world: &World, index: usize) -> bool {
+fn has_no_id(world: &World, index: CommitIndex) -> bool {
     world.git.commits[index].printed.is_none()
         && world.git.id_of(CommitRef::Session(index)).is_none()
 }
 
 /// Gives logged ids to the made commits with those subjects, and returns those commits.
-pub fn attach(world: &mut World, log: &[Logged]) -> Vec<usize> {
+pub fn attach(world: &mut World, log: &[Logged]) -> Vec<CommitIndex> {
     if log.is_empty() {
         return Vec::new();
     }
     // Both run newest first, so equal subjects pair up in order. HEAD's line comes before other branches.
     let tips = std::iter::once(world.git.head).chain(world.git.branches.values().copied());
-    let mut waiting: Vec<usize> = tips
+    let mut waiting: Vec<CommitIndex> = tips
         .flat_map(|tip| world.git.made_line(tip))
         .filter(|&index| has_no_id(world, index))
         .collect();
@@ -112,7 +112,7 @@ fn is_same_commit(world: &World, one: CommitRef, other: CommitRef) -> bool {
 }
 
 /// A merge, rebase or pull left a commit that only this log names.
-fn name_stand_in(world: &mut World, index: usize, newest: &Logged, shown: Option<CommitRef>) {
+fn name_stand_in(world: &mut World, index: CommitIndex, newest: &Logged, shown: Option<CommitRef>) {
     match shown {
         Some(CommitRef::Real(id)) => adopt::found(world, index, id),
         // It did nothing, or only moved to a commit that the sessions made.
@@ -186,7 +186,7 @@ fn in_between(world: &mut World, log: &[Logged]) {
             .rev()
             .for_each(|logged| outside::add_below(world, child, logged));
         // With another parent these are guesses at what could not have matched before.
-        let line: Vec<usize> = world
+        let line: Vec<CommitIndex> = world
             .git
             .made_line(world.git.head)
             .take_while(|&at| at != child)

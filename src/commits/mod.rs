@@ -25,6 +25,7 @@ pub use names::note_names;
 
 use crate::base::limits::GUESSES_PER_SHORT_ID;
 use crate::git::output::Logged;
+use crate::model::checkout::CommitIndex;
 use crate::model::checkout::CommitRef;
 use crate::model::world::World;
 
@@ -35,8 +36,14 @@ const LATER_GUESSES: usize = GUESSES_PER_SHORT_ID / 4;
 /// Takes in what a command showed of the history. `logs` has HEAD for each `git log` that started there.
 pub fn observe(world: &mut World, logs: &[Option<CommitRef>], log: &[Logged]) {
     let commits = &world.git.commits;
-    let is_new = |index: &usize| std::sync::Arc::ptr_eq(&commits[*index].call_context, &world.now);
-    let mut due: Vec<usize> = (0..commits.len()).rev().take_while(is_new).collect();
+    let is_new =
+        |index: &CommitIndex| std::sync::Arc::ptr_eq(&commits[*index].call_context, &world.now);
+    let mut due: Vec<CommitIndex> = world
+        .git
+        .commit_indexes()
+        .rev()
+        .take_while(is_new)
+        .collect();
     due.extend(log::attach(world, log));
     due.sort_unstable();
     due.dedup();
@@ -54,8 +61,10 @@ pub fn finish(world: &mut World) {
 }
 
 fn prove_with_hindsight(world: &mut World) {
-    let unproven = |world: &World| -> Vec<usize> {
-        (0..world.git.commits.len())
+    let unproven = |world: &World| -> Vec<CommitIndex> {
+        world
+            .git
+            .commit_indexes()
             .filter(|&index| world.git.id_of(CommitRef::Session(index)).is_none())
             .collect()
     };

@@ -60,7 +60,7 @@ pub fn neighbours(world: &World, revision: CommitRef) -> Vec<Arc<Commit>> {
 
 /// Every name and zone worth trying for a commit on `parent`, likeliest first. Never empty.
 pub fn identities(world: &World, parent: CommitRef, seconds: i64) -> Vec<IdentityCandidate> {
-    let last_made = (0..world.git.commits.len()).rev().find_map(|index| {
+    let last_made = world.git.commit_indexes().rev().find_map(|index| {
         world.git.commits[index]
             .obstacle
             .is_none()

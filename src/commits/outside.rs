@@ -8,7 +8,7 @@ use crate::base::limits::GUESSES_PER_SHORT_ID;
 use crate::base::paths::AbsPath;
 use crate::git::object::{Commit, Id, Kind};
 use crate::git::output::Logged;
-use crate::model::checkout::{CommitRef, SessionCommit};
+use crate::model::checkout::{CommitIndex, CommitRef, SessionCommit};
 use crate::model::entry::{Cause, Entry};
 use crate::model::idle_snapshots::Pause;
 use crate::model::tree::Tree;
@@ -41,7 +41,7 @@ fn made_at(world: &World, revision: CommitRef) -> Option<i64> {
 pub fn move_to(world: &mut World, target: CommitRef) {
     let (context, head) = (world.context.clone(), world.git.head);
     let (old, new) = (world.head_tree(), world.tree_of(target));
-    let undone: Vec<usize> = world
+    let undone: Vec<CommitIndex> = world
         .git
         .made_line(head)
         .take_while(|&at| CommitRef::Session(at) != target)
@@ -132,7 +132,7 @@ pub fn add_unproven(world: &mut World, logged: &Logged) {
     make_head(world, commit);
 }
 
-pub fn add_below(world: &mut World, child: usize, logged: &Logged) {
+pub fn add_below(world: &mut World, child: CommitIndex, logged: &Logged) {
     let made = world.git.commits[child].clone();
     let commit = reconstruct(
         world,
@@ -274,9 +274,8 @@ fn reconstruct(
                     },
                 );
             }
-            made.obstacle = Some(
-                "it was made outside the sessions, so its files and time are a guess".to_owned(),
-            );
+            made.obstacle =
+                Some("it was made outside the sessions, so its files and time are a guess".into());
             longest.map_or(until, |pause| pause.from)
         }
     };

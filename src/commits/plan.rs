@@ -8,7 +8,7 @@ use super::lines::Line;
 use super::trees::{self, Objects};
 use super::{names, prove, reasons};
 use crate::git::object::{Commit, Id, Kind, subject};
-use crate::model::checkout::{CommitRef, Proof};
+use crate::model::checkout::{CommitIndex, CommitRef, Proof};
 use crate::model::tree::{Base, Tree};
 use crate::model::world::World;
 
@@ -60,7 +60,7 @@ impl Plan {
             tree: Tree::default(),
             objects: Objects::default(),
         };
-        let mut laid: HashMap<usize, Laid> = HashMap::new();
+        let mut laid: HashMap<CommitIndex, Laid> = HashMap::new();
         let oldest = world.git.made_line(line.tip).last();
         plan.add_unreachable(
             world,
@@ -115,7 +115,7 @@ impl Plan {
         self.commits.reverse();
     }
 
-    fn add(&mut self, world: &World, index: usize, parents: &[Laid]) -> Laid {
+    fn add(&mut self, world: &World, index: CommitIndex, parents: &[Laid]) -> Laid {
         let (context, made) = (&world.context, &world.git.commits[index]);
         let tree = trees::filled(context, &made.tree, &parents[0].tree);
         let known = names::commit_at(world, CommitRef::Session(index));
@@ -184,7 +184,7 @@ impl Planned {
 }
 
 /// `None` for a made commit that has yet to be laid.
-fn as_laid(world: &World, laid: &HashMap<usize, Laid>, revision: CommitRef) -> Option<Laid> {
+fn as_laid(world: &World, laid: &HashMap<CommitIndex, Laid>, revision: CommitRef) -> Option<Laid> {
     let (id, tree) = (world.git.id_of(revision), world.tree_of(revision));
     match revision {
         // A commit that was only checked out is not ours to make. The last one that is at hand takes its place.

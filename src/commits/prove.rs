@@ -5,7 +5,7 @@ use super::search::{Chain, Draft, search};
 use super::trees::{self, Objects};
 use super::{FIRST_GUESSES, LATER_GUESSES, adopt, names};
 use crate::git::object::{Id, Kind, subject};
-use crate::model::checkout::{CommitRef, SessionCommit};
+use crate::model::checkout::{CommitIndex, CommitRef, SessionCommit};
 use crate::model::entry::{Body, Entry, Mode};
 use crate::model::tree::Tree;
 use crate::model::world::World;
@@ -14,15 +14,19 @@ use crate::model::world::World;
 const LONGEST_CHAIN: usize = 64;
 
 /// Also gives a second chance to the commits that waited for this one's id, unless they are `due` anyway.
-pub fn with_descendants(world: &mut World, index: usize, due: &[usize]) {
+pub fn with_descendants(world: &mut World, index: CommitIndex, due: &[CommitIndex]) {
     let is_proven =
-        |world: &World, index: usize| world.git.id_of(CommitRef::Session(index)).is_some();
+        |world: &World, index: CommitIndex| world.git.id_of(CommitRef::Session(index)).is_some();
     if is_proven(world, index)
         || !(in_repository(world, index) || by_search(world, index, FIRST_GUESSES))
     {
         return;
     }
-    for later in (index + 1..world.git.commits.len()).filter(|later| !due.contains(later)) {
+    for later in world
+        .git
+        .commit_indexes_from(index.next())
+        .filter(|later| !due.contains(later))
+    {
         if world.git.commits[later].parent == CommitRef::Session(index)
             && by_search(world, later, LATER_GUESSES)
         {
@@ -32,8 +36,8 @@ pub fn with_descendants(world: &mut World, index: usize, due: &[usize]) {
 }
 
 /// Commits that could not be searched for before, since their parent had a short id only.
-fn with_children(world: &mut World, mut parent: usize) {
-    for later in parent + 1..world.git.commits.len() {
+fn with_children(world: &mut World, mut parent: CommitIndex) {
+    for later in world.git.commit_indexes_from(parent.next()) {
         if world.git.commits[later].parent == CommitRef::Session(parent)
             && by_search(world, later, LATER_GUESSES)
         {
@@ -42,7 +46,7 @@ fn with_children(world: &mut World, mut parent: usize) {
     }
 }
 
-fn in_repository(world: &mut World, index: usize) -> bool {
+fn in_repository(world: &mut World, index: CommitIndex) -> bool {
     let made = &world.git.commits[index];
     let found = || {
         let repository = world.context.repository.as_ref()?;
@@ -58,7 +62,7 @@ fn in_repository(world: &mut World, index: usize) -> bool {
         .is_some()
 }
 
-pub fn by_search(world: &mut World, index: usize, guesses: usize) -> bool {
+pub fn by_search(world: &mut World, index: CommitIndex, guesses: usize) -> bool {
     let made = world.git.commits[index].clone();
     let Some(digits) = made
         .printed
@@ -67,11 +71,11 @@ pub fn by_search(world: &mut World, index: usize, guesses: usize) -> bool {
     else {
         return false;
     };
-    let is_open = |at: &usize| {
+    let is_open = |at: &CommitIndex| {
         world.git.commits[*at].printed.is_none()
             && world.git.id_of(CommitRef::Session(*at)).is_none()
     };
-    let mut line: Vec<usize> = world
+    let mut line: Vec<CommitIndex> = world
         .git
         .made_line(made.parent)
         .take_while(is_open)
@@ -97,7 +101,7 @@ pub fn by_search(world: &mut World, index: usize, guesses: usize) -> bool {
         };
         for (reading, odds) in READINGS {
             let trees = read_line(world, &line, parent, reading);
-            let draft = |(&at, tree): (&usize, &Tree)| {
+            let draft = |(&at, tree): (&CommitIndex, &Tree)| {
                 draft(
                     world,
                     &world.git.commits[at],
@@ -244,7 +248,12 @@ fn as_script(file: &Entry) -> Option<Entry> {
 }
 
 /// The trees of `line` on top of `parent`, with each file that they change read in one way.
-fn read_line(world: &World, line: &[usize], parent: CommitRef, reading: Reading) -> Vec<Tree> {
+fn read_line(
+    world: &World,
+    line: &[CommitIndex],
+    parent: CommitRef,
+    reading: Reading,
+) -> Vec<Tree> {
     let context = &world.context;
     let modelled_parent = world.git.commits[line[0]].parent;
     let (old, new) = (world.tree_of(modelled_parent), world.tree_of(parent));

@@ -13,20 +13,25 @@ use crate::model::world::World;
 /// What is certain comes before what is only likely.
 pub fn why_approximate(world: &World, made: &SessionCommit, parent_is_original: bool) -> String {
     let unknown_file = || file_reason(world, made, false);
-    let certain = made.obstacle.clone().or_else(unknown_file).or_else(|| {
-        let reason = match made.parent {
-            CommitRef::Unknown => "the commit that it was made on is not at hand",
-            CommitRef::Session(parent)
-                if world.git.commits[parent].foreign && !parent_is_original =>
-            {
-                "the commit that it was made on is not at hand"
-            }
-            _ if !parent_is_original => "its parent has a new id, which is part of its own",
-            _ if made.printed.is_none() => "no output showed its id, so nothing can prove it",
-            _ => return None,
-        };
-        Some(reason.to_owned())
-    });
+    let certain = made
+        .obstacle
+        .as_ref()
+        .map(ToString::to_string)
+        .or_else(unknown_file)
+        .or_else(|| {
+            let reason = match made.parent {
+                CommitRef::Unknown => "the commit that it was made on is not at hand",
+                CommitRef::Session(parent)
+                    if world.git.commits[parent].foreign && !parent_is_original =>
+                {
+                    "the commit that it was made on is not at hand"
+                }
+                _ if !parent_is_original => "its parent has a new id, which is part of its own",
+                _ if made.printed.is_none() => "no output showed its id, so nothing can prove it",
+                _ => return None,
+            };
+            Some(reason.to_owned())
+        });
     let likely = || {
         trailer(world, made)
             .or_else(|| signed(world, made))

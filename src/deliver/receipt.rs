@@ -96,7 +96,7 @@ pub enum Outcome {
 pub struct Call {
     pub id: String,
     pub tool: String,
-    pub session: Arc<str>,
+    pub session: crate::facts::SessionId,
     pub agent: Option<Arc<str>>,
     pub time: Time,
 }
@@ -119,7 +119,7 @@ impl FileRecord {
             ("mode", entry.assumed.mode),
         ];
         let call = |call_context: &Arc<crate::facts::CallContext>| Call {
-            id: call_context.call.clone(),
+            id: call_context.call_id.clone(),
             tool: call_context.tool.clone(),
             session: call_context.session.clone(),
             agent: call_context.agent.clone(),

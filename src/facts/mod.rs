@@ -1,5 +1,6 @@
 //! What happened to the files, in no client's words, and the timeline that puts it in order.
 
+mod ids;
 pub mod reason;
 pub mod timeline;
 
@@ -11,6 +12,8 @@ use serde::{Deserialize, Serialize};
 use crate::base::patch::Hunk;
 use crate::base::paths::{AbsPath, Platform};
 use crate::git::output::Logged;
+
+pub use ids::{SessionId, TranscriptId};
 
 pub type Time = DateTime<Utc>;
 
@@ -24,18 +27,18 @@ pub struct Event {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct CallContext {
     /// The call's id. Empty for what is no call.
-    pub call: String,
+    pub call_id: String,
     pub tool: String,
-    pub session: Arc<str>,
+    pub session: SessionId,
     pub agent: Option<Arc<str>>,
-    pub transcript: usize,
+    pub transcript: TranscriptId,
     pub line: u64,
     pub started: Time,
     pub time: Time,
     pub cwd: AbsPath,
     pub platform: Platform,
     pub branch: Arc<str>,
-    pub version: Arc<str>,
+    pub client_version: Arc<str>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

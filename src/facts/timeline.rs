@@ -89,7 +89,7 @@ impl Store {
         };
         let slot = Slot {
             topic,
-            ..Slot::nothing(&event.call_context.call, at, fullness)
+            ..Slot::nothing(&event.call_context.call_id, at, fullness)
         };
         if self
             .held_bytes

@@ -10,7 +10,6 @@ pub mod unreachable;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anyhow::Result;
 use chrono::{DateTime, Utc};
@@ -21,6 +20,7 @@ pub use places::{checkout_of, likely_repositories, repository_of};
 pub use session_index::{Match, Sign};
 
 use crate::base::limits::FILE_BYTES;
+use crate::facts::SessionId;
 use crate::facts::timeline::Timeline;
 use crate::git::object::{Format, Id, Kind};
 use crate::git::repository::Repository;
@@ -45,7 +45,7 @@ pub struct Work<'r> {
 
 impl<'r> Work<'r> {
     pub fn new(replay: &'r Replay, timeline: &Timeline) -> Result<Self> {
-        let mut sessions: BTreeMap<Arc<str>, Session> = BTreeMap::new();
+        let mut sessions: BTreeMap<SessionId, Session> = BTreeMap::new();
         for position in 0..timeline.count_until(None) {
             let call_context = timeline.get(position)?.call_context.clone();
             if replay.sessions.contains(&call_context.session) {

@@ -9,6 +9,7 @@ use super::{Session, Work};
 use crate::base::paths::AbsPath;
 use crate::commits::blobs::TELLING_LINES;
 use crate::git::object::Id;
+use crate::model::checkout::CommitIndex;
 use crate::model::checkout::CommitRef;
 use crate::model::entry::Entry;
 use crate::model::fragments::Fragments;
@@ -39,7 +40,7 @@ pub(super) struct SessionIndex<'w> {
     world: Option<&'w World>,
     sessions: &'w [Session],
     /// The made commits that the repository has.
-    made: HashMap<Id, usize>,
+    made: HashMap<Id, CommitIndex>,
     /// The contents that the sessions left in files, commits and stashes.
     contents: HashMap<Id, String>,
     /// Every earlier version too. One is put together and hashed only when a blob has its size.
@@ -50,7 +51,9 @@ pub(super) struct SessionIndex<'w> {
 impl<'w> SessionIndex<'w> {
     pub fn of(work: &'w Work<'w>) -> Self {
         let world = &work.replay.world;
-        let made = (0..world.git.commits.len())
+        let made = world
+            .git
+            .commit_indexes()
             .filter_map(|index| Some((world.git.id_of(CommitRef::Session(index))?, index)));
         let mut session_index = Self {
             world: Some(world),
@@ -188,9 +191,8 @@ impl<'w> SessionIndex<'w> {
         let (world, amended) = (self.world?, CommitRef::Session(*self.made.get(&id)?));
         let index = world
             .git
-            .commits
-            .iter()
-            .position(|commit| commit.amends == Some(amended))?;
+            .commit_indexes()
+            .find(|&index| world.git.commits[index].amends == Some(amended))?;
         world.git.id_of(CommitRef::Session(index)).filter(|&id| {
             world
                 .context

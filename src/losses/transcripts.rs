@@ -12,7 +12,7 @@ use crate::commits::{Line, lines};
 use crate::deliver::branch::branch_ref;
 use crate::git::object::Id;
 use crate::git::repository::Repository;
-use crate::model::checkout::{CommitRef, Proof};
+use crate::model::checkout::{CommitIndex, CommitRef, Proof};
 use crate::model::entry::{Entry, Source};
 use crate::model::tree::Base;
 use crate::model::world::World;
@@ -68,7 +68,8 @@ impl Transcripts {
         let lines = lines(world);
         let mut losses: Vec<_> = replay.losses.iter().rev().collect();
         losses.sort_by_cached_key(|loss| std::cmp::Reverse(loss.lines()));
-        let is_gone = |index: &usize| !matches!(world.git.commits[*index].proof, Proof::Found(_));
+        let is_gone =
+            |index: &CommitIndex| !matches!(world.git.commits[*index].proof, Proof::Found(_));
         let only_here = |line: &Line| {
             world
                 .git

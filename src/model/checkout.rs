@@ -10,14 +10,33 @@ use super::tree::{Base, PathScope, PendingDoubt, Tree};
 use super::world::World;
 use crate::base::paths::AbsPath;
 use crate::facts::CallContext;
+use crate::facts::reason::Reason;
 use crate::git::object::{Commit, Id, mode};
+
+/// The position of a commit in `Checkout::commits`. A commit that was added later compares greater.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct CommitIndex(usize);
+
+impl CommitIndex {
+    pub fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+}
+
+impl std::ops::Index<CommitIndex> for VectorSync<Arc<SessionCommit>> {
+    type Output = Arc<SessionCommit>;
+
+    fn index(&self, index: CommitIndex) -> &Self::Output {
+        &self[index.0]
+    }
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum CommitRef {
     /// A commit that the repository has.
     Real(Id),
-    /// An index into `Checkout::commits`.
-    Session(usize),
+    /// A commit that a session made.
+    Session(CommitIndex),
     /// No commit yet, after `git init`.
     Unborn,
     #[default]
@@ -91,7 +110,7 @@ pub struct SessionCommit {
     /// Names and dates that the command chose: `author`, `author_date`, `committer`, `committer_date`.
     pub chosen: BTreeMap<&'static str, String>,
     /// Why its id cannot be found again, where the command already shows that.
-    pub obstacle: Option<String>,
+    pub obstacle: Option<Reason>,
     pub call_context: Arc<CallContext>,
     /// Its id, or the start of it, as some output showed it.
     pub printed: Option<String>,
@@ -144,25 +163,44 @@ impl Checkout {
     }
 
     pub fn add_commit(&mut self, commit: SessionCommit) -> CommitRef {
+        let index = self.next_commit_index();
         self.commits.push_back_mut(Arc::new(commit));
-        CommitRef::Session(self.commits.len() - 1)
+        CommitRef::Session(index)
+    }
+
+    /// The index that the next added commit will get.
+    pub fn next_commit_index(&self) -> CommitIndex {
+        CommitIndex(self.commits.len())
+    }
+
+    /// The indexes of all session commits, oldest first.
+    pub fn commit_indexes(&self) -> impl DoubleEndedIterator<Item = CommitIndex> + Clone + use<> {
+        self.commit_indexes_from(CommitIndex(0))
+    }
+
+    /// The indexes of `first` and of every session commit added after it.
+    pub fn commit_indexes_from(
+        &self,
+        first: CommitIndex,
+    ) -> impl DoubleEndedIterator<Item = CommitIndex> + Clone + use<> {
+        (first.0..self.commits.len()).map(CommitIndex)
     }
 
     /// Takes back the commits from this index on, which were added only to work out a result.
-    pub fn forget_commits_from(&mut self, index: usize) {
-        while self.commits.len() > index {
+    pub fn forget_commits_from(&mut self, index: CommitIndex) {
+        while self.commits.len() > index.0 {
             self.commits.drop_last_mut();
         }
     }
 
-    pub fn update_commit(&mut self, index: usize, update: impl FnOnce(&mut SessionCommit)) {
-        if let Some(commit) = self.commits.get_mut(index) {
+    pub fn update_commit(&mut self, index: CommitIndex, update: impl FnOnce(&mut SessionCommit)) {
+        if let Some(commit) = self.commits.get_mut(index.0) {
             update(Arc::make_mut(commit));
         }
     }
 
     /// The made commits from `revision` back, newest first.
-    pub fn made_line(&self, revision: CommitRef) -> impl Iterator<Item = usize> {
+    pub fn made_line(&self, revision: CommitRef) -> impl Iterator<Item = CommitIndex> {
         let made = |revision: CommitRef| {
             if let CommitRef::Session(index) = revision {
                 Some(index)
@@ -224,7 +262,7 @@ impl World {
 
     /// The commit with this id or start of an id.
     pub fn commit_with_id(&self, digits: &str) -> Option<CommitRef> {
-        let has_id = |index: &usize| {
+        let has_id = |index: &CommitIndex| {
             let printed = self.git.commits[*index].printed.as_ref();
             printed
                 .is_some_and(|printed| printed.starts_with(digits) || digits.starts_with(printed))
@@ -233,7 +271,9 @@ impl World {
                     .id_of(CommitRef::Session(*index))
                     .is_some_and(|id| id.starts_with(digits))
         };
-        let made = (0..self.git.commits.len())
+        let made = self
+            .git
+            .commit_indexes()
             .rfind(has_id)
             .filter(|_| digits.len() >= 4)
             .map(CommitRef::Session);
@@ -342,7 +382,7 @@ impl World {
         };
         doubt_in(&mut self.git.index, &other.git.index);
         if let CommitRef::Session(index) = self.git.head
-            && index >= other.git.commits.len()
+            && index >= other.git.next_commit_index()
         {
             self.git.update_commit(index, |commit| {
                 doubt_in(&mut commit.tree, &other.head_tree())
@@ -369,7 +409,7 @@ impl World {
     pub fn foreign_commit(&mut self, name: &str, doubt: &Arc<Doubt>) -> CommitRef {
         let stand_in = self.unknown_commit(name, doubt, None);
         self.git
-            .update_commit(self.git.commits.len() - 1, |commit| {
+            .update_commit(CommitIndex(self.git.commits.len() - 1), |commit| {
                 (commit.parent, commit.foreign) = (CommitRef::Unknown, true)
             });
         stand_in
@@ -439,7 +479,7 @@ impl World {
             self.now.clone(),
         );
         self.git.add_commit(SessionCommit {
-            obstacle: Some(doubt.reason.to_string()),
+            obstacle: Some(doubt.reason.clone()),
             ..commit
         })
     }

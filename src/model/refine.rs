@@ -37,7 +37,7 @@ impl World {
         {
             *held = entry.clone();
         }
-        for index in 0..self.git.commits.len() {
+        for index in self.git.commit_indexes() {
             if self.git.commits[index]
                 .tree
                 .changes

@@ -54,7 +54,7 @@ impl Engine<'_> {
     }
 
     fn clients(&self) -> &'static [Client] {
-        Client::of(&self.world.now.version)
+        Client::of(&self.world.now.client_version)
     }
 
     fn write(&mut self, path: &AbsPath, write: &Write) {

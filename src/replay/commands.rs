@@ -119,7 +119,7 @@ impl Engine<'_> {
             .map(|doubt| doubt.reason.to_string());
         if doubt.is_some() || !entries.is_empty() {
             self.tally.calls.push(ShellCall {
-                call: self.world.now.call.clone(),
+                call: self.world.now.call_id.clone(),
                 doubt,
             });
         }

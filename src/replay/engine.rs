@@ -1,7 +1,6 @@
 //! Applies the timeline's events to the model, one at a time.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::Arc;
 
 use anyhow::Result;
 
@@ -13,7 +12,7 @@ use super::tally::Tally;
 use crate::base::paths::AbsPath;
 use crate::facts::reason::Reason;
 use crate::facts::timeline::Timeline;
-use crate::facts::{Action, Event, Fact};
+use crate::facts::{Action, Event, Fact, SessionId, TranscriptId};
 use crate::model::entry::{Cause, Entry};
 use crate::model::tree::{PathScope, Tree};
 use crate::model::version_id::VersionId;
@@ -33,8 +32,8 @@ pub(super) struct Engine<'a> {
     pub head_tracker: HeadTracker,
     pub formatter_detector: FormatterDetector,
     /// The revision of each file that each transcript's client last had in view.
-    pub viewed: HashMap<(usize, AbsPath), VersionId>,
-    pub sessions: BTreeSet<Arc<str>>,
+    pub viewed: HashMap<(TranscriptId, AbsPath), VersionId>,
+    pub sessions: BTreeSet<SessionId>,
     pub tally: Tally,
 }
 

@@ -1,15 +1,15 @@
 //! Notices a hook or a watcher that formats files after each edit, where the client records nothing of it.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 
 use super::engine::Engine;
 use crate::base::paths::AbsPath;
+use crate::facts::SessionId;
 use crate::model::entry::Entry;
 use crate::model::version_id::VersionId;
 
 /// A session, and an extension of the files that it edits.
-type Scope = (Arc<str>, String);
+type Scope = (SessionId, String);
 
 #[derive(Default)]
 pub(super) struct FormatterDetector {

@@ -8,7 +8,7 @@ use super::printed::status_entry;
 use crate::base::paths::AbsPath;
 use crate::base::text::among;
 use crate::commits;
-use crate::facts::{CallContext, GitStatus, Time};
+use crate::facts::{CallContext, GitStatus, Time, TranscriptId};
 use crate::git::backend::ReflogEntry;
 use crate::git::object::Id;
 use crate::model::checkout::CommitRef;
@@ -25,7 +25,7 @@ const MOST_NAMED: usize = 200;
 #[derive(Default)]
 pub(super) struct HeadTracker {
     /// The branch that each transcript last named.
-    named: HashMap<usize, Arc<str>>,
+    named: HashMap<TranscriptId, Arc<str>>,
     reflogs: HashMap<String, Vec<ReflogEntry>>,
     /// When HEAD last moved in the model, and the position of that event.
     seconds: i64,

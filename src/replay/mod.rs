@@ -25,7 +25,7 @@ use anyhow::Result;
 use crate::base::error::hinted;
 use crate::base::paths::{AbsPath, Project};
 use crate::commits;
-use crate::facts::{Action, CallContext, Time};
+use crate::facts::{Action, CallContext, SessionId, Time};
 use crate::git::repository::Repository;
 use crate::model::checkout::CommitRef;
 use crate::model::versions::{VersionLog, Versions, Wanted};
@@ -51,7 +51,7 @@ pub struct Replay {
     /// What was checked out when the work began, and whether that is a guess.
     pub start: CommitRef,
     pub start_guessed: bool,
-    pub sessions: BTreeSet<Arc<str>>,
+    pub sessions: BTreeSet<SessionId>,
     /// The times of the first and the last event that were replayed.
     pub span: (Time, Time),
     /// Those that discarded work which never came back, oldest first.

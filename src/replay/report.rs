@@ -9,7 +9,7 @@ use super::Replay;
 use crate::base::limits::HISTORY_COMMITS;
 use crate::base::paths::AbsPath;
 use crate::facts::{CallContext, Time};
-use crate::model::checkout::{CommitRef, Proof};
+use crate::model::checkout::{CommitIndex, CommitRef, Proof};
 use crate::model::entry::{Body, Entry};
 use crate::model::status::FileStatus;
 use crate::model::tree::{Base, HOLE};
@@ -219,7 +219,7 @@ impl Replay {
                     .collect::<BTreeMap<_, _>>(),
             )
         });
-        let on_head: BTreeSet<usize> = git.made_line(git.head).collect();
+        let on_head: BTreeSet<CommitIndex> = git.made_line(git.head).collect();
         let is_lost = |tip: CommitRef| matches!(tip, CommitRef::Session(index) if !on_head.contains(&index) && !matches!(git.commits[index].proof, Proof::Found(_)));
         let branches = git
             .branches
@@ -254,7 +254,7 @@ impl Replay {
     }
 
     /// The paths where a commit of the sessions' own differs from its parent.
-    fn changed_by(&self, index: usize) -> impl Iterator<Item = &AbsPath> {
+    fn changed_by(&self, index: CommitIndex) -> impl Iterator<Item = &AbsPath> {
         let commit = &self.world.git.commits[index];
         let parent = self.world.tree_of(commit.parent);
         let is_own = move |(path, entry): &(&AbsPath, &Entry)| {

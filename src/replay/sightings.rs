@@ -316,7 +316,7 @@ impl Engine<'_> {
         if entry.interpreted && !entry.confirmed && entry.sure_bytes().is_some() {
             self.tally.contradicted.push(Contradiction {
                 path: path.to_string(),
-                call: self.world.now.call.clone(),
+                call: self.world.now.call_id.clone(),
             });
         }
     }

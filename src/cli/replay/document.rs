@@ -67,7 +67,7 @@ pub fn losses(replay: &Replay) -> Vec<Loss> {
         number: index + 1,
         state: LossState::Lost,
         what: point.what().to_owned(),
-        call: point.call_context.call.clone(),
+        call: point.call_context.call_id.clone(),
         time: point.call_context.time,
         files: point
             .files()

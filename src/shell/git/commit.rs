@@ -89,7 +89,7 @@ impl<'a> Git<'_, 'a> {
             () if commit.message.contains(HOLE) => Some("its message is not known in full"),
             () => None,
         };
-        commit.obstacle = commit.obstacle.or(obstacle.map(str::to_owned));
+        commit.obstacle = commit.obstacle.or(obstacle.map(Into::into));
         commit.message = commit.message.replace(HOLE, "…");
         self.shell.world.git.add_commit(commit)
     }

@@ -13,7 +13,7 @@ use crate::base::paths::AbsPath;
 use crate::base::text::{among, pattern};
 use crate::git::object::{Id, subject};
 use crate::git::output::{commits_in, made_commits_in};
-use crate::model::checkout::{CommitRef, Interrupted, SessionCommit};
+use crate::model::checkout::{CommitIndex, CommitRef, Interrupted, SessionCommit};
 use crate::model::tree::{HOLE, Tree};
 use crate::shell::state::{OK, Status};
 
@@ -64,7 +64,7 @@ impl Git<'_, '_> {
         let (start, stopped) = (self.world().git.head, self.said_conflict());
         let is_uncommitted = self.flags.has("--squash --no-commit")
             || (self.flags.has("-n") && among(self.name, "cherry-pick revert"));
-        let commits = self.world().git.commits.len();
+        let commits = self.world().git.next_commit_index();
         let found = self
             .result_in_repository()
             .filter(|_| !stopped && !is_uncommitted);
@@ -162,9 +162,16 @@ impl Git<'_, '_> {
     }
 
     /// The files that differ between any of the steps of a rebase.
-    fn touched_by(&self, start: CommitRef, tip: CommitRef, first_new: usize) -> BTreeSet<AbsPath> {
+    fn touched_by(
+        &self,
+        start: CommitRef,
+        tip: CommitRef,
+        first_new: CommitIndex,
+    ) -> BTreeSet<AbsPath> {
         let (world, last) = (self.world(), self.world().tree_of(tip));
-        let steps = (first_new..world.git.commits.len())
+        let steps = world
+            .git
+            .commit_indexes_from(first_new)
             .flat_map(|index| [CommitRef::Session(index), world.git.commits[index].parent]);
         steps
             .chain([start])
@@ -251,7 +258,7 @@ impl Git<'_, '_> {
         commit.merges = interrupted.merges;
         if interrupted.is_rebase {
             commit.amends = Some(head);
-            commit.obstacle = Some("it was made in a rebase that had conflicts".to_owned());
+            commit.obstacle = Some("it was made in a rebase that had conflicts".into());
         } else {
             commit.printed = self
                 .announced_commit(&commit.message)

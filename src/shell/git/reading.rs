@@ -131,7 +131,7 @@ impl Git<'_, '_> {
                 .filter(|_| asks_for_head)
                 .collect()
         };
-        let is_own = git.commits[index].call_context.call == self.world().now.call
+        let is_own = git.commits[index].call_context.call_id == self.world().now.call_id
             && git.commits[index].printed.is_none();
         if let ([id], true) = (&ids[..], is_own) {
             self.shell

@@ -6,6 +6,7 @@ use super::Git;
 use crate::base::limits::HISTORY_COMMITS;
 use crate::base::text::{among, pattern};
 use crate::git::object::Id;
+use crate::model::checkout::CommitIndex;
 use crate::model::checkout::CommitRef;
 
 #[derive(Clone, Copy)]
@@ -167,7 +168,7 @@ impl Git<'_, '_> {
     }
 
     /// The made commits that `revision` descends from, and the older commits that they rest on.
-    fn ancestry(&self, revision: CommitRef) -> (BTreeSet<usize>, Vec<CommitRef>) {
+    fn ancestry(&self, revision: CommitRef) -> (BTreeSet<CommitIndex>, Vec<CommitRef>) {
         let (mut made, mut roots, mut pending) = (BTreeSet::new(), Vec::new(), vec![revision]);
         while let Some(next) = pending.pop() {
             match next {

@@ -17,7 +17,7 @@ use crate::base::paths::{AbsPath, Platform, Project};
 use crate::base::secrets;
 use crate::base::text::pattern;
 use crate::facts::timeline::{Slot, Store};
-use crate::facts::{Action, CallContext, Event, Fact};
+use crate::facts::{Action, CallContext, Event, Fact, SessionId, TranscriptId};
 use crate::shell;
 
 /// More calls than one turn makes, so that a note about any of them finds it.
@@ -275,7 +275,7 @@ impl<'a> Extractor<'a> {
             }
         }
         self.found.slots.push(Slot::nothing(
-            &call_context.call,
+            &call_context.call_id,
             at,
             fullness.saturating_sub(1),
         ));
@@ -352,18 +352,18 @@ impl<'a> Extractor<'a> {
         };
         let platform = Platform::of(cwd);
         Arc::new(CallContext {
-            call: call.to_owned(),
+            call_id: call.to_owned(),
             tool: tool.to_owned(),
-            session: began.session.clone(),
+            session: SessionId::new(began.session.clone()),
             agent: began.agent.clone(),
-            transcript: self.transcript,
+            transcript: TranscriptId(self.transcript),
             line: ended.line,
             started: began.time.min(ended.time),
             time: ended.time,
             cwd: self.project.resolve(cwd, &AbsPath::new("/"), platform),
             platform,
             branch: began.branch.clone(),
-            version: began.version.clone(),
+            client_version: began.version.clone(),
         })
     }
 

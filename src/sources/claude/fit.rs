@@ -101,8 +101,12 @@ pub fn consistent_event_count<'e>(
                     .original
                     .as_ref()
                     .is_none_or(|text| client::shows(&bytes, text));
-                let edited =
-                    edit::apply(&bytes, change, Client::of(&event.call_context.version)).ok();
+                let edited = edit::apply(
+                    &bytes,
+                    change,
+                    Client::of(&event.call_context.client_version),
+                )
+                .ok();
                 edited
                     .filter(|edited| was_so && edited.fits_hunks)
                     .map(|edited| bytes = edited.bytes.into())

@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 
 use ccrecover::base::paths::{AbsPath, Platform, Project};
-use ccrecover::facts::{CallContext, Command, Ending};
+use ccrecover::facts::{CallContext, Command, Ending, SessionId, TranscriptId};
 use ccrecover::git::object::Id;
 use ccrecover::git::repository::Repository;
 use ccrecover::model::checkout::CommitRef;
@@ -258,18 +258,18 @@ pub fn path(name: &str) -> AbsPath {
 
 fn call_context(story: &Story) -> Arc<CallContext> {
     Arc::new(CallContext {
-        call: story.records.len().to_string(),
+        call_id: story.records.len().to_string(),
         tool: "Bash".into(),
-        session: story.session.as_str().into(),
+        session: SessionId::new(story.session.as_str()),
         agent: None,
-        transcript: 0,
+        transcript: TranscriptId(0),
         line: 0,
         started: story.time,
         time: story.time,
         cwd: AbsPath::new(PROJECT),
         platform: Platform::Linux,
         branch: story.branch.as_str().into(),
-        version: story.version.as_str().into(),
+        client_version: story.version.as_str().into(),
     })
 }
 
