@@ -79,7 +79,18 @@ enum Outcome {
     Gaps,
 }
 
+/// Keeps the message of a panic off the terminal if the shell model is about to catch it.
+fn silence_caught_panics() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !crate::shell::is_in_guarded_call() {
+            report(panic);
+        }
+    }));
+}
+
 pub fn main() -> ExitCode {
+    silence_caught_panics();
     let cli = Cli::parse();
     let mut ui = Ui::new(cli.common.json);
     match run(cli, &mut ui).and_then(|outcome| ui.finish().map(|()| outcome)) {

@@ -159,6 +159,9 @@ pub struct Command {
     pub text: String,
     /// The client may have altered it on its way to the shell.
     pub may_differ: bool,
+    /// The client ran it in a way that turns `set -e` off, even in a subshell. Claude Code does,
+    /// because it runs a command as `eval … && pwd`.
+    pub ignores_errexit: bool,
     pub ending: Ending,
     pub output: String,
     /// `output` is all that it printed.

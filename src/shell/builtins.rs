@@ -10,6 +10,7 @@ use super::streams::{Io, Stream};
 use super::tools::sandbox;
 use crate::base::paths::AbsPath;
 use crate::base::text::{among, pattern};
+use crate::facts::reason::{CommandProblem, GiveUpReason};
 use crate::model::entry::{Body, Mode};
 use crate::model::tree::HOLE;
 use crate::model::world::FinalLink;
@@ -72,7 +73,7 @@ impl Shell<'_> {
                 "shopt setopt unsetopt alias mapfile readarray getopts",
             ) && self.effects_ahead =>
             {
-                Err(Stop::GaveUp("uses a construct that is not modelled"))
+                Err(Stop::GaveUp(GiveUpReason::UnmodelledConstruct))
             }
             _ => return None,
         })
@@ -148,11 +149,11 @@ impl Shell<'_> {
                 ""
             };
             if word.contains(['C', 'f']) || among(option, "noclobber noglob") {
-                return Err(Stop::GaveUp("sets an option that is not modelled"));
+                return Err(Stop::GaveUp(GiveUpReason::UnmodelledOption));
             }
             let on = word.starts_with('-');
             self.scope.exit_on_error = if word.contains('e') || option == "errexit" {
-                on && !self.scope.is_clients
+                on && !self.scope.ignores_errexit
             } else {
                 self.scope.exit_on_error
             };
@@ -226,7 +227,7 @@ impl Shell<'_> {
         let is_unportable =
             self.scope.dialect == Dialect::Sh && (options > 0 || text.contains('\\'));
         if is_unportable {
-            let doubt = Some(self.doubt("prints differently in each `sh`"));
+            let doubt = Some(self.new_doubt(CommandProblem::UnportableEcho));
             self.write(
                 &io.output,
                 Stream {

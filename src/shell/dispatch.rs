@@ -7,6 +7,7 @@ use super::state::{Dialect, Flow, OK, Shell, Status, Stop, Value};
 use super::streams::{Io, Stream};
 use super::{programs, tools};
 use crate::base::text::{among, pattern};
+use crate::facts::reason::{CommandProblem, GiveUpReason};
 use crate::model::tree::HOLE;
 
 /// A program's name without its folder, `.exe` or `@version`.
@@ -116,7 +117,7 @@ impl Shell<'_> {
         match &words[..] {
             [] => return Ok(self.substituted.unwrap_or(OK)),
             [only] if only == "exec" => {
-                return Err(Stop::GaveUp("uses file descriptors that are not modelled"));
+                return Err(Stop::GaveUp(GiveUpReason::UnmodelledDescriptors));
             }
             _ => {}
         }
@@ -231,7 +232,7 @@ impl Shell<'_> {
                         continue;
                     }
                     _ if text.starts_with(['-', '+']) && self.effects_ahead => {
-                        return Err(Stop::GaveUp("uses a construct that is not modelled"));
+                        return Err(Stop::GaveUp(GiveUpReason::UnmodelledConstruct));
                     }
                     Some((name, _)) if name.ends_with('+') => (
                         name.trim_end_matches('+').to_owned(),
@@ -424,7 +425,7 @@ impl Shell<'_> {
                 scope.dialect,
                 scope.exit_on_error,
                 scope.pipefail,
-                scope.is_clients,
+                scope.ignores_errexit,
             ) = (dialect, false, false, false);
             scope.arguments = arguments.iter().map(Value::sure).collect();
             prepare(shell);
@@ -441,7 +442,7 @@ impl Shell<'_> {
             script
                 .text
                 .contains(HOLE)
-                .then(|| self.doubt("ran a script that is known only in part"))
+                .then(|| self.new_doubt(CommandProblem::PartlyKnownScript))
         }) {
             Some(doubt) => self.uncertainly(&doubt, |shell| shell.script(&script.text, io)),
             None => self.script(&script.text, io),

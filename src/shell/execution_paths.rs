@@ -9,10 +9,9 @@ use super::streams::Io;
 use super::syntax;
 use crate::base::limits::{COMMAND_EXECUTION_PATHS, COMMAND_SECONDS, PYTHON_COMMAND_SECONDS};
 use crate::base::text::pattern;
+use crate::facts::reason::{CommandProblem, GiveUpReason};
 use crate::facts::{Command, Ending};
 use crate::model::world::World;
-
-const CONTRADICTED: &str = "did not replay as the record says it ran";
 
 pub struct Replayed {
     pub world: World,
@@ -72,7 +71,7 @@ pub fn replay(before: &World, record: &Command) -> Replayed {
         // What we skipped, on a status that we got wrong, may have run.
         let mut shell = Shell::new(before.clone(), record, &mut choices, deadline);
         (shell.distrusts, shell.unsure, shell.current) = (true, true, record.text.clone());
-        let doubt = shell.doubt(CONTRADICTED);
+        let doubt = shell.new_doubt(CommandProblem::Contradicted);
         if let Err(stop) = shell.subshell(|shell| shell.sequence(&script, &Io::terminal())) {
             return give_up(shell, before, &stop, true);
         }
@@ -116,9 +115,9 @@ fn agree(
         })
         .collect();
     let trouble = match record.ending {
-        Ending::Unfinished => Some("was cut off or left running, so how far it got is not known"),
-        _ if !followed_all => Some("branches too often on what is not known"),
-        _ if possible.is_empty() => Some(CONTRADICTED),
+        Ending::Unfinished => Some(CommandProblem::Unfinished),
+        _ if !followed_all => Some(CommandProblem::TooManyPaths),
+        _ if possible.is_empty() => Some(CommandProblem::Contradicted),
         _ => None,
     };
     let kept = if trouble.is_some() {
@@ -130,7 +129,7 @@ fn agree(
     let mut choices = Choices::default();
     let mut shell = Shell::new(world.clone(), record, &mut choices, Instant::now());
     shell.current = record.text.clone();
-    let doubt = shell.doubt(trouble.unwrap_or("may have gone more than one way"));
+    let doubt = shell.new_doubt(trouble.clone().unwrap_or(CommandProblem::PathsDisagree));
     for other in &kept[1..] {
         let paths = other
             .world
@@ -197,11 +196,10 @@ fn add_clouds(world: &mut World, other: &World) {
 fn give_up(mut shell: Shell<'_>, before: &World, stop: &Stop, began: bool) -> Replayed {
     let text = &shell.record.text;
     shell.current = text.clone();
-    let doubt = shell.doubt(if let Stop::GaveUp(why) = stop {
-        why
-    } else {
-        "could not be followed"
-    });
+    let doubt = shell.new_doubt(CommandProblem::GaveUp(match stop {
+        Stop::GaveUp(reason) => *reason,
+        _ => GiveUpReason::Other,
+    }));
     // What it wrote so far may be huge, and is no better than what was there.
     for path in std::mem::replace(&mut shell.world, before.clone()).touched_since(before) {
         shell.world.doubt(&path, &doubt);

@@ -2,6 +2,35 @@
 
 use crate::base::text::among;
 
+/// One flag such as `"-v"`, or a list such as `["-v", "--verbose"]`.
+pub trait FlagNames: Copy {
+    fn includes(self, flag: &str) -> bool;
+}
+
+impl FlagNames for &str {
+    fn includes(self, flag: &str) -> bool {
+        among(flag, self)
+    }
+}
+
+impl FlagNames for &[&str] {
+    fn includes(self, flag: &str) -> bool {
+        self.contains(&flag)
+    }
+}
+
+impl<const N: usize> FlagNames for [&str; N] {
+    fn includes(self, flag: &str) -> bool {
+        self.contains(&flag)
+    }
+}
+
+impl<const N: usize> FlagNames for &[&str; N] {
+    fn includes(self, flag: &str) -> bool {
+        self.contains(&flag)
+    }
+}
+
 #[derive(Default)]
 pub struct Flags {
     /// Each with its dashes and its value, which is empty if it takes none.
@@ -13,12 +42,12 @@ pub struct Flags {
 
 impl Flags {
     /// `valued` lists the flags that take a value, as in `"-m --message"`.
-    pub fn parse(arguments: &[String], valued: &str) -> Self {
+    pub fn parse(arguments: &[String], valued: impl FlagNames) -> Self {
         let mut parsed = Self::default();
         let mut arguments = arguments.iter();
         while let Some(argument) = arguments.next() {
             let mut value_of = |flag: &str, attached: &str| match attached {
-                "" if among(flag, valued) => arguments.next().cloned().unwrap_or_default(),
+                "" if valued.includes(flag) => arguments.next().cloned().unwrap_or_default(),
                 _ => attached.to_owned(),
             };
             if parsed.separator.is_some() || argument == "-" || !argument.starts_with('-') {
@@ -34,7 +63,7 @@ impl Flags {
             } else {
                 for (at, letter) in argument.char_indices().skip(1) {
                     let flag = format!("-{letter}");
-                    let takes_value = among(&flag, valued);
+                    let takes_value = valued.includes(&flag);
                     let value = if takes_value {
                         value_of(&flag, &argument[at + letter.len_utf8()..])
                     } else {
@@ -50,31 +79,31 @@ impl Flags {
         parsed
     }
 
-    pub fn has(&self, names: &str) -> bool {
+    pub fn has(&self, names: impl FlagNames) -> bool {
         self.value(names).is_some()
     }
 
-    pub fn value(&self, names: &str) -> Option<&str> {
+    pub fn value(&self, names: impl FlagNames) -> Option<&str> {
         self.flags
             .iter()
-            .rfind(|(flag, _)| among(flag, names))
+            .rfind(|(flag, _)| names.includes(flag))
             .map(|(_, value)| value.as_str())
     }
 
-    pub fn values(&self, names: &str) -> Vec<&str> {
+    pub fn values(&self, names: impl FlagNames) -> Vec<&str> {
         self.flags
             .iter()
-            .filter(|(flag, _)| among(flag, names))
+            .filter(|(flag, _)| names.includes(flag))
             .map(|(_, value)| value.as_str())
             .collect()
     }
 
     /// The same as arguments again, with each flag on its own.
-    pub fn words(&self, valued: &str) -> Vec<String> {
+    pub fn words(&self, valued: impl FlagNames) -> Vec<String> {
         let flags = self
             .flags
             .iter()
-            .flat_map(|(flag, value)| [Some(flag), among(flag, valued).then_some(value)]);
+            .flat_map(|(flag, value)| [Some(flag), valued.includes(flag).then_some(value)]);
         let separator = self
             .operands
             .iter()
@@ -89,8 +118,8 @@ impl Flags {
     }
 
     /// Whether every flag is one of `names`.
-    pub fn only(&self, names: &str) -> bool {
-        self.flags.iter().all(|(flag, _)| among(flag, names))
+    pub fn only(&self, names: impl FlagNames) -> bool {
+        self.flags.iter().all(|(flag, _)| names.includes(flag))
     }
 }
 

@@ -6,9 +6,10 @@ use super::state::{Flow, Shell, Status, Stop, UNLISTED_FILES, Value};
 use super::syntax::{Part, Piece};
 use crate::base::limits::COMMAND_WORDS;
 use crate::base::text::pattern;
+use crate::facts::reason::GiveUpReason;
 use crate::model::tree::HOLE;
 
-pub const TOO_MANY_WORDS: Stop = Stop::GaveUp("has more words than the limit");
+pub const TOO_MANY_WORDS: Stop = Stop::GaveUp(GiveUpReason::TooManyWords);
 
 /// A glob as a regular expression without anchors. `*` matches `/` too.
 pub fn translate(glob: &str) -> String {

@@ -12,6 +12,7 @@ mod execution_paths;
 mod flags;
 mod git;
 mod globs;
+mod panic_guard;
 mod printed;
 mod programs;
 mod recorded_errors;
@@ -25,6 +26,7 @@ mod walk;
 mod words;
 
 pub use execution_paths::{Replayed, replay};
+pub use panic_guard::is_in_guarded_call;
 pub use printed::{Observed, Shown};
 pub use programs::may_format;
 pub use tools::prepare_for;

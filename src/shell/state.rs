@@ -15,6 +15,7 @@ use crate::base::paths::{AbsPath, Platform};
 use crate::base::secrets;
 use crate::base::text::one_line;
 use crate::facts::Command;
+use crate::facts::reason::{CommandProblem, CommandReason, GiveUpReason};
 use crate::model::entry::{Body, Cause, Doubt, Entry};
 use crate::model::tree::{HOLE, PathScope};
 use crate::model::world::World;
@@ -62,8 +63,8 @@ pub enum Stop {
     Continue(usize),
     Return(Status),
     Exit(Status),
-    /// It cannot be followed further; says why, as in "ran past the limit on steps".
-    GaveUp(&'static str),
+    /// The interpreter cannot follow the command any further.
+    GaveUp(GiveUpReason),
 }
 
 pub type Flow<T = Status> = Result<T, Stop>;
@@ -121,8 +122,8 @@ pub struct Scope {
     /// `$0` first.
     pub arguments: Vec<Value>,
     pub exit_on_error: bool,
-    /// The client runs a command as `eval … && pwd`, where `set -e` does nothing, even in a subshell.
-    pub is_clients: bool,
+    /// `set -e` does nothing here, because of how the client ran the command.
+    pub ignores_errexit: bool,
     pub pipefail: bool,
     pub status: Status,
     pub dialect: Dialect,
@@ -221,7 +222,7 @@ impl<'a> Shell<'a> {
             functions: HashMap::new(),
             arguments: vec![Value::hole()],
             exit_on_error: false,
-            is_clients: true,
+            ignores_errexit: record.ignores_errexit,
             pipefail: false,
             status: OK,
             dialect: if world.now.platform == Platform::MacOs {
@@ -265,14 +266,14 @@ impl<'a> Shell<'a> {
 
     pub fn check_time(&self) -> Flow<()> {
         if self.steps > COMMAND_STEPS || Instant::now() > self.deadline {
-            return Err(Stop::GaveUp("ran past the limit on steps or time"));
+            return Err(Stop::GaveUp(GiveUpReason::TooSlow));
         }
         Ok(())
     }
 
     pub fn nested<T>(&mut self, run: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
         if self.depth >= SCRIPT_DEPTH {
-            return Err(Stop::GaveUp("is nested deeper than the limit"));
+            return Err(Stop::GaveUp(GiveUpReason::TooDeep));
         }
         self.depth += 1;
         let result = run(self);
@@ -282,7 +283,7 @@ impl<'a> Shell<'a> {
 
     pub fn check_size(bytes: usize) -> Flow<()> {
         if bytes > FILE_BYTES {
-            Err(Stop::GaveUp("made more text than the limit"))
+            Err(Stop::GaveUp(GiveUpReason::TooMuchText))
         } else {
             Ok(())
         }
@@ -331,7 +332,28 @@ impl<'a> Shell<'a> {
         one_line(&secrets::mask(&command), 48)
     }
 
+    /// The reason that blames the running command for `problem`.
+    pub fn reason(&self, problem: CommandProblem) -> CommandReason {
+        CommandReason::Command {
+            shown: self.shown(),
+            problem,
+        }
+    }
+
+    /// A doubt that blames the running command. It is not yet attached to any file.
+    pub fn new_doubt(&self, problem: CommandProblem) -> Arc<Doubt> {
+        self.world.new_doubt(self.reason(problem), Cause::Other)
+    }
+
+    /// Like `new_doubt`, but it keeps the whole recorded command, so that the user can run it again.
+    pub fn new_doubt_with_command(&self, problem: CommandProblem) -> Arc<Doubt> {
+        let command = secrets::mask(&self.record.text).into_owned();
+        self.world
+            .new_doubt(self.reason(problem), Cause::MadeBy(command))
+    }
+
     /// `what` completes a sentence about the running command.
+    #[allow(dead_code)]
     pub fn doubt(&self, what: &str) -> Arc<Doubt> {
         self.world
             .new_doubt(format!("`{}` {what}", self.shown()), Cause::Other)

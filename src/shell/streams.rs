@@ -13,8 +13,9 @@ use super::state::{Flow, GUESS, Shell, Stop, UNLISTED_FILES, Value, is_marked};
 use super::syntax::{Context, split};
 use crate::base::limits::COMMAND_WRITTEN_BYTES;
 use crate::base::paths::AbsPath;
-use crate::base::secrets;
-use crate::model::entry::{Body, Cause, Doubt, Entry, Mode, Source};
+use crate::facts::reason::{CommandProblem, GiveUpReason};
+
+use crate::model::entry::{Body, Doubt, Entry, Mode, Source};
 use crate::model::tree::HOLE;
 
 #[derive(Clone, Default)]
@@ -139,7 +140,7 @@ impl Shell<'_> {
             };
             let sink = match redirect.kind {
                 HereDoc | HereDocStrip | HereString if redirect.fd.unwrap_or(0) != 0 => {
-                    return Err(Stop::GaveUp("uses file descriptors that are not modelled"));
+                    return Err(Stop::GaveUp(GiveUpReason::UnmodelledDescriptors));
                 }
                 HereDoc | HereDocStrip => {
                     let body = redirect.target.raw.as_deref().unwrap_or_default();
@@ -170,7 +171,7 @@ impl Shell<'_> {
                         continue;
                     }
                     Some(_) => {
-                        return Err(Stop::GaveUp("uses file descriptors that are not modelled"));
+                        return Err(Stop::GaveUp(GiveUpReason::UnmodelledDescriptors));
                     }
                     None => return self.write(&opened.errors, Stream::hole()).map(|()| None),
                 },
@@ -178,10 +179,10 @@ impl Shell<'_> {
                 DupOutput if word == "2" => opened.errors.clone(),
                 DupOutput | DupInput if word == "-" => Sink::Null,
                 DupOutput if word.parse::<u8>().is_ok() => {
-                    return Err(Stop::GaveUp("uses file descriptors that are not modelled"));
+                    return Err(Stop::GaveUp(GiveUpReason::UnmodelledDescriptors));
                 }
                 DupInput | ReadWrite => {
-                    return Err(Stop::GaveUp("uses file descriptors that are not modelled"));
+                    return Err(Stop::GaveUp(GiveUpReason::UnmodelledDescriptors));
                 }
                 Output | Clobber | Append | OutputBoth | DupOutput => {
                     let Some(sink) = self.open(&word, redirect.kind == Append, &opened) else {
@@ -190,7 +191,7 @@ impl Shell<'_> {
                     if matches!(&sink, Sink::File(path) if input_file.as_ref() == Some(path)) {
                         // The command reads the emptied file, and then perhaps its own output.
                         self.races += 1;
-                        let doubt = self.doubt("read and wrote it at once");
+                        let doubt = self.new_doubt(CommandProblem::ReadAndWritten);
                         self.write(
                             &sink,
                             Stream {
@@ -210,7 +211,7 @@ impl Shell<'_> {
                 1 => opened.output = sink,
                 2 => opened.errors = sink,
                 _ if redirect.kind == DupInput => {}
-                _ => return Err(Stop::GaveUp("uses file descriptors that are not modelled")),
+                _ => return Err(Stop::GaveUp(GiveUpReason::UnmodelledDescriptors)),
             }
         }
         Ok(Some(opened))
@@ -228,7 +229,7 @@ impl Shell<'_> {
         }
         let path = self.file(word);
         if path.contains(HOLE) {
-            let doubt = self.doubt("wrote to a path that is not known");
+            let doubt = self.new_doubt(CommandProblem::UnknownTarget);
             self.doubt_word(word, &doubt);
             return Some(Sink::Null);
         }
@@ -264,8 +265,7 @@ impl Shell<'_> {
         match old.body {
             _ if is_raced => {
                 self.races += 1;
-                let doubt =
-                    self.doubt("wrote a file while an earlier part of its pipeline read it");
+                let doubt = self.new_doubt(CommandProblem::WrittenWhileRead);
                 self.world.doubt(&path, &doubt);
                 io.input.borrow_mut().doubt.get_or_insert(doubt);
                 return Some(Sink::Null);
@@ -277,22 +277,20 @@ impl Shell<'_> {
                 &path,
                 Stream {
                     bytes: Vec::new(),
-                    doubt: Some(self.doubt("appended to it, and it may not have been new")),
+                    doubt: Some(self.new_doubt(CommandProblem::AppendedToUntracked)),
                 },
             ),
             Body::NoInformation => self.world.change(
                 &path,
                 Entry {
-                    doubt: Some(self.doubt("appended to it")),
+                    doubt: Some(self.new_doubt(CommandProblem::AppendedToUnseen)),
                     ..Entry::of(Body::ExistsUnread)
                 },
             ),
         }
         if may_be_listed {
-            self.world.doubt(
-                &path,
-                &self.doubt("made it while an earlier part of its pipeline listed its folder"),
-            );
+            self.world
+                .doubt(&path, &self.new_doubt(CommandProblem::CreatedWhileListed));
         }
         Some(Sink::File(path))
     }
@@ -359,7 +357,7 @@ impl Shell<'_> {
     pub fn spend(&mut self, bytes: usize) -> Flow<()> {
         self.written_bytes += bytes;
         if self.written_bytes > COMMAND_WRITTEN_BYTES {
-            Err(Stop::GaveUp("wrote more than the limit"))
+            Err(Stop::GaveUp(GiveUpReason::TooMuchWritten))
         } else {
             Ok(())
         }
@@ -402,11 +400,7 @@ impl Shell<'_> {
         let text = String::from_utf8_lossy(&added);
         let marked = is_marked(&text);
         if marked {
-            let command = secrets::mask(&self.record.text).into_owned();
-            doubt = Some(self.world.new_doubt(
-                format!("`{}` wrote text that is not known", self.shown()),
-                Cause::MadeBy(command),
-            ));
+            doubt = Some(self.new_doubt_with_command(CommandProblem::UnknownText));
             added = text.replace([HOLE, GUESS, UNLISTED_FILES], "").into_bytes();
         }
         match entry.body {

@@ -7,16 +7,17 @@ use std::rc::Rc;
 
 use bashkit::parser::{Command, CompoundCommand, Parser, Word, WordPart};
 
+use super::panic_guard::guarded;
 use super::state::{Flow, Stop};
-use super::tools::sandbox::guarded;
 use crate::base::limits::{SCRIPT_BYTES, SCRIPT_DEPTH};
 use crate::base::text::pattern;
+use crate::facts::reason::GiveUpReason;
 
-const UNPARSED: Stop = Stop::GaveUp("could not be parsed");
+const UNPARSED: Stop = Stop::GaveUp(GiveUpReason::Unparsed);
 
 pub fn parse(text: &str) -> Flow<Vec<Command>> {
     if text.len() > SCRIPT_BYTES {
-        return Err(Stop::GaveUp("is longer than the limit"));
+        return Err(Stop::GaveUp(GiveUpReason::TooLong));
     }
     // bashkit drops carriage returns from `<<-`.
     if text.contains('\0') || (text.contains('\r') && text.contains("<<-")) {
@@ -189,7 +190,7 @@ impl<'s> Reader<'s> {
                 '$' => (self.expansion()?, !is_bare),
                 '<' if is_bare && self.skip("<(") => (Piece::Process(self.commands()?), true),
                 '>' if is_bare && self.rest.starts_with(">(") => {
-                    return Err(Stop::GaveUp("uses a construct that is not modelled"));
+                    return Err(Stop::GaveUp(GiveUpReason::UnmodelledConstruct));
                 }
                 _ => {
                     let plain = if is_bare {

@@ -12,6 +12,7 @@ use super::state::{Flow, OK, Shell, Status, Stop, Value};
 use super::streams::{Io, Stream};
 use super::syntax::parse;
 use crate::base::limits::SCRIPT_DEPTH;
+use crate::facts::reason::{CommandProblem, CommandReason, GiveUpReason};
 use crate::model::tree::HOLE;
 
 /// Commands joined by `&&` and `||`. Each has the status that it needs of the one before.
@@ -63,7 +64,7 @@ impl Shell<'_> {
 
     pub fn sequence(&mut self, commands: &[Command], io: &Io) -> Flow {
         if self.depth >= SCRIPT_DEPTH {
-            return Err(Stop::GaveUp("is nested deeper than the limit"));
+            return Err(Stop::GaveUp(GiveUpReason::TooDeep));
         }
         self.stage_begins = false;
         let chains = chains(commands);
@@ -98,10 +99,9 @@ impl Shell<'_> {
                     if !chain.background {
                         return self.chain(chain, weights, ahead, io);
                     }
-                    let doubt = self.world.new_doubt(
-                        "a command in the background may have changed it",
-                        Default::default(),
-                    );
+                    let doubt = self
+                        .world
+                        .new_doubt(CommandReason::Background, Default::default());
                     self.subshell(|shell| {
                         shell.uncertainly(&doubt, |shell| shell.chain(chain, weights, ahead, io))
                     })
@@ -335,7 +335,7 @@ impl Shell<'_> {
             CompoundCommand::Arithmetic(expression) => self.arithmetic_status(expression, io),
             CompoundCommand::Conditional(words) => self.conditional(words, io),
             CompoundCommand::Select(_) | CompoundCommand::Coproc(_) => {
-                Err(Stop::GaveUp("uses a construct that is not modelled"))
+                Err(Stop::GaveUp(GiveUpReason::UnmodelledConstruct))
             }
         }
     }
@@ -370,7 +370,7 @@ impl Shell<'_> {
                 || (guarded == SideEffects::None && !io.output.is_kept()))
         {
             self.observed.ambiguous = true;
-            let doubt = self.doubt("decided a branch, and its result is not known");
+            let doubt = self.new_doubt(CommandProblem::UnknownCondition);
             self.uncertainly(&doubt, |shell| shell.sequence(body, io))?;
             return self.uncertainly(&doubt, |shell| shell.branch(others, otherwise, io));
         }
@@ -398,10 +398,9 @@ impl Shell<'_> {
     fn unknown_passes(&mut self, body: &[Command], io: &Io) -> Flow {
         self.observed.ambiguous = true;
         self.write(&io.output, Stream::hole())?;
-        let doubt = self.world.new_doubt(
-            "a loop changed it, and how often that ran is not known",
-            Default::default(),
-        );
+        let doubt = self
+            .world
+            .new_doubt(CommandReason::UnknownLoopCount, Default::default());
         let passes = if self.unsure { 1 } else { 2 };
         (0..passes).try_fold(OK, |_, _| {
             self.uncertainly(&doubt, |shell| shell.sequence(body, io))
@@ -461,7 +460,7 @@ impl Shell<'_> {
         let subject: Value = self.expand_text(&case.word, io)?;
         for arm in &case.cases {
             if arm.terminator != CaseTerminator::Break {
-                return Err(Stop::GaveUp("uses a construct that is not modelled"));
+                return Err(Stop::GaveUp(GiveUpReason::UnmodelledConstruct));
             }
             let mut matches = Status::Failed;
             for pattern in &arm.patterns {

@@ -31,7 +31,7 @@ fn prepare() {
             fs::write(std::path::Path::new(&corpus).join(format!("seed-{number}")), seed).unwrap();
         }
     }
-    // The first command installs a hook that hides the panics that ccrecover catches. Ours replaces it.
+    // These fill the caches that a first command needs, which would otherwise count as coverage.
     ccrecover::shell::destructive::first_destructive("true");
     targets::shell::run(b"sort notes.txt");
     panic::set_hook(Box::new(|panic| {

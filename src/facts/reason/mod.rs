@@ -8,7 +8,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-pub use command::CommandReason;
+pub use command::{CommandProblem, CommandReason, FormatterRun, GiveUpReason, PythonProblem};
 pub use file::FileReason;
 pub use git::GitReason;
 

@@ -1,10 +1,13 @@
 //! Formatters and fixers. They doubt the files that they were pointed at and can read.
 
+use std::sync::Arc;
+
 use super::Call;
 use super::read_only::is_cluster_with;
 use crate::base::paths::AbsPath;
 use crate::base::text::{among, pattern};
-use crate::model::entry::Entry;
+use crate::facts::reason::{CommandReason, FormatterRun};
+use crate::model::entry::{Cause, Doubt, Entry};
 use crate::shell::dispatch::program_name;
 use crate::shell::state::Shell;
 
@@ -177,7 +180,7 @@ impl Shell<'_> {
             return call.name != "cargo" || writes;
         }
         let (doubt, unchanged) = (
-            self.doubt("may have rewritten it"),
+            self.formatter_doubt(call, command),
             self.reported_unchanged(command),
         );
         for word in self.format_targets(call, command) {
@@ -195,6 +198,17 @@ impl Shell<'_> {
             .into_iter()
             .for_each(|(path, entry)| self.world.set(&path, entry));
         true
+    }
+
+    fn formatter_doubt(&self, call: Call<'_>, command: &str) -> Arc<Doubt> {
+        let run = FormatterRun {
+            name: command.to_owned(),
+            arguments: call.arguments.to_vec(),
+            folder: self.scope.cwd.clone(),
+        };
+        let shown = self.shown();
+        self.world
+            .new_doubt(CommandReason::Formatter { shown, run }, Cause::Other)
     }
 
     fn format_targets(&self, call: Call<'_>, command: &str) -> Vec<String> {

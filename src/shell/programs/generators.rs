@@ -9,6 +9,7 @@ use super::formatters::WEB;
 use super::read_only::{UPDATES_SNAPSHOTS, only_builds};
 use crate::base::paths::AbsPath;
 use crate::base::text::{among, pattern};
+use crate::facts::reason::CommandProblem;
 use crate::model::entry::Doubt;
 use crate::model::tree::{HOLE, PathScope};
 use crate::shell::state::Shell;
@@ -93,7 +94,7 @@ impl Shell<'_> {
                     .filter(|word| !word.is_empty())
                     .unwrap_or("."),
             );
-            let doubt = self.doubt("may have written it");
+            let doubt = self.new_doubt(CommandProblem::MayHaveWritten);
             self.world.doubt_scope(&PathScope::all_of(folder), &doubt);
             self.mark_reported_files();
             return true;
@@ -101,7 +102,7 @@ impl Shell<'_> {
         let Some((_, changed)) = GENERATORS.iter().find(|(command, _)| call.is(command)) else {
             return false;
         };
-        let doubt = self.doubt("may have changed it");
+        let doubt = self.new_doubt(CommandProblem::MayHaveChanged);
         changed
             .split_whitespace()
             .for_each(|word| self.doubt_existing(word, None, &doubt));
@@ -111,7 +112,7 @@ impl Shell<'_> {
 
     /// A generator overwrites what a generator made, as a file's name or first lines show.
     fn doubt_generated(&mut self) {
-        let doubt = self.doubt("may have generated it again");
+        let doubt = self.new_doubt(CommandProblem::MayHaveRegenerated);
         let names = pattern!(
             r"(?i)generated|/gen/|[._](?:gen|g|pb|pb2|templ|string|freezed)\.|mock|swagger|openapi"
         );
@@ -185,7 +186,7 @@ impl Shell<'_> {
         {
             return;
         }
-        let doubt = self.doubt("may have updated it");
+        let doubt = self.new_doubt(CommandProblem::MayHaveUpdatedSnapshot);
         self.doubt_marked(
             pattern!(r"snapshot|\.snap|golden|testdata/|\.ambr$"),
             pattern!(r#"InlineSnapshot|snapshot!\(|expect!\["#),
@@ -207,7 +208,7 @@ impl Shell<'_> {
         let fixes = call.has("--fix --write") || has_part(name, "fix autofix");
         if fixes || (has_part(name, FORMATS) && !has_part(name, ONLY_LOOKS) && !call.has("--check"))
         {
-            let doubt = self.doubt("may have rewritten it");
+            let doubt = self.new_doubt(CommandProblem::MayHaveRewritten);
             let named: Vec<&str> = call
                 .words()
                 .filter(|word| word.contains(['.', '/', HOLE]))
@@ -262,7 +263,7 @@ impl Shell<'_> {
             .filter(|word| pattern!(r"^[\w:-]+$").is_match(word))
             .unwrap_or_default();
         if !named.is_empty() && (rewrites || may_edit || has_part(verb, FORMATS)) {
-            let doubt = self.doubt("was given it, and may have changed it");
+            let doubt = self.new_doubt(CommandProblem::PassedAsArgument);
             named
                 .into_iter()
                 .for_each(|word| self.doubt_existing(word, None, &doubt));

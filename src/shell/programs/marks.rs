@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::base::paths::AbsPath;
-use crate::base::secrets;
+use crate::facts::reason::CommandProblem;
+
 use crate::base::text::{among, pattern};
-use crate::model::entry::{Body, Cause, Doubt, Entry};
+use crate::model::entry::{Body, Doubt, Entry};
 use crate::model::tree::{HOLE, PathScope};
 use crate::shell::state::{GUESS, Shell, UNLISTED_FILES};
 
@@ -38,13 +39,6 @@ pub fn holed(word: &str) -> Vec<String> {
 }
 
 impl Shell<'_> {
-    /// A doubt that remembers the recorded command, so that the user can run it again.
-    fn doubt_with_command(&self, what: &str) -> Arc<Doubt> {
-        let command = secrets::mask(&self.record.text).into_owned();
-        self.world
-            .new_doubt(format!("`{}` {what}", self.shown()), Cause::MadeBy(command))
-    }
-
     /// The running program wrote this file anew.
     pub fn made_by_program(&mut self, word: &str) {
         self.mark_written(word, true);
@@ -67,10 +61,10 @@ impl Shell<'_> {
         let old = self.entry(&path);
         let is_folder = word.ends_with('/') || self.world.is_folder(&path) == Some(true);
         if path.contains(HOLE) || is_folder || (old.bytes().is_some() && !is_replaced) {
-            let doubt = self.doubt_with_command("may have written it");
+            let doubt = self.new_doubt_with_command(CommandProblem::MayHaveWritten);
             return self.doubt_word(word, &doubt);
         }
-        let doubt = Some(self.doubt_with_command("made it"));
+        let doubt = Some(self.new_doubt_with_command(CommandProblem::Made));
         // Build products that git ignores are no loss, so they are not listed as missing.
         let body = if !old.exists() && self.world.is_ignored(&path) {
             Body::NoInformation

@@ -3,6 +3,7 @@
 use super::Call;
 use crate::base::paths::AbsPath;
 use crate::base::text::among;
+use crate::facts::reason::CommandProblem;
 use crate::model::tree::HOLE;
 use crate::shell::state::Shell;
 
@@ -210,7 +211,7 @@ impl Shell<'_> {
             return true;
         }
         if edits && call.has(NAMES_MEMBER) && verb != "init" {
-            let doubt = self.doubt("may have changed it");
+            let doubt = self.new_doubt(CommandProblem::MayHaveChanged);
             self.doubt_existing(
                 &format!("{folder}/{HOLE}{}", manager.manifest),
                 None,

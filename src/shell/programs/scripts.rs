@@ -3,6 +3,7 @@
 use super::Call;
 use super::targets::Script;
 use crate::base::text::{among, pattern};
+use crate::facts::reason::CommandProblem;
 use crate::model::tree::HOLE;
 use crate::shell::state::Shell;
 use crate::shell::streams::Io;
@@ -39,7 +40,7 @@ impl Shell<'_> {
                 .iter()
                 .any(|word| pattern!(r"^-[0-9a-z]{0,6}i").is_match(word))
         {
-            let doubt = self.doubt("edited it in place");
+            let doubt = self.new_doubt(CommandProblem::EditedInPlace);
             let files = call.arguments[inline.map_or(0, |at| at + 2).min(call.arguments.len())..]
                 .iter()
                 .filter(|word| !word.starts_with('-'));
@@ -101,7 +102,7 @@ impl Shell<'_> {
     }
 
     fn scan(&mut self, script: &Script<'_>) {
-        let doubt = self.doubt("ran a script that writes files, and may have changed it");
+        let doubt = self.new_doubt(CommandProblem::RanWritingScript);
         let takes_arguments = pattern!(r"argv|ARGV|argparse|\bflag\.|os\.Args|cobra|Deno\.args")
             .is_match(script.text);
         let walks =

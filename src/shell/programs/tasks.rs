@@ -5,6 +5,7 @@ use super::packages::{NAMES_FOLDER, NAMES_MEMBER, plain_words};
 use super::recipes::{self, Rules};
 use crate::base::paths::AbsPath;
 use crate::base::text::{among, pattern, shell_word};
+use crate::facts::reason::CommandProblem;
 use crate::model::tree::HOLE;
 use crate::shell::state::{Dialect, Flow, OK, Shell, Value};
 use crate::shell::streams::{Io, Sink};
@@ -224,7 +225,7 @@ impl Shell<'_> {
         let (before, current, doubt) = (
             self.world.clone(),
             self.current.clone(),
-            self.doubt("may have changed it"),
+            self.new_doubt(CommandProblem::MayHaveChanged),
         );
         let followed = self.uncertainly(&doubt, |shell| {
             commands.iter().try_fold(OK, |_, command| {

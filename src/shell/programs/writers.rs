@@ -3,6 +3,7 @@
 use super::Call;
 use super::read_only::is_cluster_with;
 use crate::base::text::{among, pattern};
+use crate::facts::reason::CommandProblem;
 use crate::model::tree::HOLE;
 use crate::shell::state::{Flow, Shell};
 use crate::shell::streams::Io;
@@ -18,7 +19,7 @@ impl Shell<'_> {
     /// False if the program is none of them.
     pub(super) fn write_files(&mut self, call: Call<'_>, io: &Io) -> Flow<bool> {
         let (doubt, last) = (
-            self.doubt("may have changed it"),
+            self.new_doubt(CommandProblem::MayHaveChanged),
             call.words().last().unwrap_or_default(),
         );
         match call.name {
@@ -142,7 +143,7 @@ impl Shell<'_> {
                 .iter()
                 .any(|word| is_cluster_with(word, ['x']))
         {
-            let doubt = self.doubt("may have unpacked another file over it");
+            let doubt = self.new_doubt(CommandProblem::MayHaveUnpacked);
             self.doubt_word(call.value("-C --directory").unwrap_or("."), &doubt);
         } else if letters.contains('c') || call.has("-c --create") {
             let after_letters = call
@@ -164,7 +165,7 @@ impl Shell<'_> {
         let is_whole = self.record.output_whole && !self.record.text.contains('|');
         if !is_whole || !output.contains("..Passed") || output.contains("..Failed") {
             let (doubt, top) = (
-                self.doubt("ran hooks that may have rewritten it"),
+                self.new_doubt(CommandProblem::RanHooks),
                 self.world.context.top.clone(),
             );
             self.doubt_existing(&top, None, &doubt);

@@ -2,6 +2,7 @@
 
 use super::sandbox;
 use crate::base::text::pattern;
+use crate::facts::reason::CommandProblem;
 use crate::model::tree::HOLE;
 use crate::shell::flags::Flags;
 use crate::shell::state::{Flow, Shell, Status};
@@ -89,13 +90,13 @@ impl Shell<'_> {
         if !agree || picks || is_gnu || self.has_complaint("awk") {
             gathered
                 .doubt
-                .get_or_insert_with(|| self.doubt("gives a result that depends on which awk ran"));
+                .get_or_insert_with(|| self.new_doubt(CommandProblem::UnportableAwk));
         }
         self.deliver(ran, gathered, io)
     }
 
     fn doubt_awk_targets(&mut self, program: &str, arguments: &[String]) {
-        let doubt = self.doubt("writes files or runs commands, which is not replayed");
+        let doubt = self.new_doubt(CommandProblem::UnmodelledSideEffects);
         let named = pattern!(r#">\s*"([^"\\]+)"\s*(?:[;}\n]|$)"#);
         named
             .captures_iter(program)

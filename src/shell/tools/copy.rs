@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::files::{executable_after, last_name, set_executable};
 use crate::base::paths::{AbsPath, Platform};
+use crate::facts::reason::CommandProblem;
 use crate::model::entry::{Body, Entry, Mode};
 use crate::model::tree::{HOLE, PathScope};
 use crate::model::world::FinalLink;
@@ -138,12 +139,12 @@ impl Shell<'_> {
             if manner.moves {
                 self.operand(source);
             }
-            let doubt = self.doubt("may have put a file that is not known in its place");
+            let doubt = self.new_doubt(CommandProblem::UnknownSource);
             self.doubt_word(target, &doubt);
             return Ok(Status::Unknown);
         }
         let Some(to) = self.operand(target) else {
-            let doubt = self.doubt("moved it to a path that is not known");
+            let doubt = self.new_doubt(CommandProblem::UnknownDestination);
             manner.moves.then(|| self.doubt_word(source, &doubt));
             return Ok(Status::Unknown);
         };
@@ -181,7 +182,7 @@ impl Shell<'_> {
                 return Ok(FAILED);
             }
             if manner.recursive && from.extension().is_empty() {
-                let doubt = self.doubt("put a file or folder there that was never seen");
+                let doubt = self.new_doubt(CommandProblem::UnseenSource);
                 self.world
                     .doubt_scope(&PathScope::all_of(to.clone()), &doubt);
                 manner.moves.then(|| self.remove_tree(&from));
@@ -191,7 +192,7 @@ impl Shell<'_> {
             entry.assumed.mode = true;
         }
         if entry.body == Body::ExistsUnread && entry.doubt.is_none() && entry.fragments.is_none() {
-            entry.doubt = Some(self.doubt("made it from a file whose content was never seen"));
+            entry.doubt = Some(self.new_doubt(CommandProblem::UnreadSource));
         }
         Ok(self.transfer_file(&from, entry, &to, manner))
     }
@@ -269,7 +270,7 @@ impl Shell<'_> {
                 .all(|folder| self.world.list(folder).complete);
         let is_new = manner.moves || self.world.is_folder(to) == Some(false);
         if !is_whole {
-            let doubt = self.doubt("put a folder there that is known only in part");
+            let doubt = self.new_doubt(CommandProblem::PartlyKnownSource);
             self.world
                 .doubt_scope(&PathScope::all_of(to.clone()), &doubt);
         }

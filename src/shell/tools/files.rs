@@ -2,6 +2,7 @@
 
 use crate::base::paths::AbsPath;
 use crate::base::text::pattern;
+use crate::facts::reason::CommandProblem;
 use crate::model::entry::{Body, Entry, Mode, Source};
 use crate::model::tree::HOLE;
 use crate::model::world::FinalLink;
@@ -17,7 +18,7 @@ impl Shell<'_> {
     pub(super) fn operand(&mut self, word: &str) -> Option<AbsPath> {
         let path = self.path(word);
         if path.contains([HOLE, UNLISTED_FILES]) || self.was_refused(word) {
-            let doubt = self.doubt("may have changed it");
+            let doubt = self.new_doubt(CommandProblem::MayHaveChanged);
             self.doubt_word(word, &doubt);
             return None;
         }
@@ -245,7 +246,7 @@ impl Shell<'_> {
             let is_sure = !is_marked(target)
                 && flags.has("-s --symbolic")
                 && (forced || old.is_absent() || shell.shows_errors(io));
-            let doubt = (!is_sure).then(|| shell.doubt("made a link that is not fully known"));
+            let doubt = (!is_sure).then(|| shell.new_doubt(CommandProblem::PartlyKnownLink));
             let body = if target.contains([HOLE, UNLISTED_FILES]) {
                 Body::ExistsUnread
             } else {

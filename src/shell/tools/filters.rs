@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::sandbox::{self, Job, Ran};
 use crate::base::paths::Platform;
 use crate::base::text::{among, is_unfinished, pattern};
+use crate::facts::reason::CommandProblem;
 use crate::model::entry::Doubt;
 use crate::shell::assumptions::is_sorted_everywhere;
 use crate::shell::flags::Flags;
@@ -39,7 +40,7 @@ fn parse(name: &str, arguments: &[String]) -> Option<Flags> {
     {
         *first = format!("-n{}", &first[1..]);
     }
-    Some(Flags::parse(&arguments, valued))
+    Some(Flags::parse(&arguments, *valued))
 }
 
 fn written<'f>(name: &str, flags: &'f Flags) -> Option<&'f str> {
@@ -113,7 +114,7 @@ impl Shell<'_> {
         }
         let allowed = FILTERS
             .iter()
-            .any(|(tool, _, allowed)| *tool == name && flags.only(allowed));
+            .any(|(tool, _, allowed)| *tool == name && flags.only(*allowed));
         if !allowed || !self.result_matters(io) || !self.is_portable(name, flags) {
             return self.skip(io, reads_input);
         }
@@ -149,9 +150,9 @@ impl Shell<'_> {
             || among(name, "head tail tr wc base64 sort")
             || (self.world.now.platform != Platform::MacOs && !among(name, "rev tac"));
         if !is_sure {
-            gathered.doubt.get_or_insert_with(|| {
-                self.doubt("gives a result that depends on the locale or the system")
-            });
+            gathered
+                .doubt
+                .get_or_insert_with(|| self.new_doubt(CommandProblem::UnportableFilter));
         }
         if name == "head" && reads_input {
             io.input.replace(Stream::hole());

@@ -8,6 +8,7 @@ use regex::Regex;
 use super::files::last_name;
 use crate::base::limits::SCRIPT_DEPTH;
 use crate::base::text::among;
+use crate::facts::reason::{CommandProblem, GiveUpReason};
 use crate::model::entry::Mode;
 use crate::model::tree::HOLE;
 use crate::model::world::FinalLink;
@@ -254,7 +255,7 @@ impl Shell<'_> {
         search: &mut Search,
     ) -> Flow<()> {
         if depth > 4 * SCRIPT_DEPTH {
-            return Err(Stop::GaveUp("is nested deeper than the limit"));
+            return Err(Stop::GaveUp(GiveUpReason::TooDeep));
         }
         let is_tested = depth >= search.depths.0 || found.name.contains(UNLISTED_FILES);
         search.pruned = false;
@@ -381,7 +382,7 @@ impl Shell<'_> {
                 let status = if (certain && !is_unknown) || name.contains(UNLISTED_FILES) {
                     self.run_inner(&words, found.io)
                 } else {
-                    let doubt = self.doubt("may have changed it");
+                    let doubt = self.new_doubt(CommandProblem::MayHaveChanged);
                     self.write(&found.io.output, Stream::hole())?;
                     self.uncertainly(&doubt, |shell| shell.run_inner(&words, found.io))
                 };

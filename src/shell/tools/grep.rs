@@ -5,6 +5,7 @@ use super::sandbox::{self, Job};
 use super::sed_script::alternatives_reversed;
 use crate::base::paths::Platform;
 use crate::base::text::{among, pattern};
+use crate::facts::reason::CommandProblem;
 use crate::model::entry::Mode;
 use crate::model::tree::HOLE;
 use crate::shell::flags::Flags;
@@ -38,7 +39,7 @@ impl Shell<'_> {
                 .iter()
                 .all(|text| !pattern!(r"\\[^\W_sSwWbB1-9]|\(\?|[*+?]\?").is_match(text));
         let lists = flags.has("-l")
-            && flags.only(&format!("-l -e -E -F -i -w -x -s {WALKING}"))
+            && flags.only(format!("-l -e -E -F -i -w -x -s {WALKING}").as_str())
             && !reads_input;
         let filters = flags.only("-e -E -F -i -w -x -s -v -n -c -q -o -h -H -m -A -B -C");
         if !self.result_matters(io) || !is_portable || !(lists || filters) {
@@ -70,9 +71,9 @@ impl Shell<'_> {
             && (flags.values("-e").len() > 1 || flags.values("-e").iter().any(has_choice));
         let is_bsd = self.world.now.platform == Platform::MacOs && flags.has("-A -B -C");
         if !agree || picks || is_bsd {
-            gathered.doubt.get_or_insert_with(|| {
-                self.doubt("gives a result that depends on the locale or the system")
-            });
+            gathered
+                .doubt
+                .get_or_insert_with(|| self.new_doubt(CommandProblem::UnportableFilter));
         }
         if reads_input && flags.has("-q -m") {
             io.input.replace(Stream::hole());

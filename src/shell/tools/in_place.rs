@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::facts::reason::CommandProblem;
 use crate::model::entry::{Body, Doubt, Entry};
 use crate::shell::state::{Flow, OK, Shell, Status};
 use crate::shell::streams::Io;
@@ -53,10 +54,10 @@ impl Shell<'_> {
                 );
             }
             let Some((bytes, doubt)) = old.bytes().and_then(|bytes| edit(shell, bytes)) else {
-                let doubt = shell.doubt(if old.bytes().is_some() {
-                    "edited it, and could not be replayed"
+                let doubt = shell.new_doubt(if old.bytes().is_some() {
+                    CommandProblem::EditNotReplayed
                 } else {
-                    "edited it before its content was seen"
+                    CommandProblem::EditedUnseen
                 });
                 shell.world.doubt(&path, &doubt);
                 return Ok(if old.bytes().is_some() {

@@ -21,6 +21,7 @@ pub use python::prepare_for;
 use super::state::{Flow, Shell, Status};
 use super::streams::{Io, Stream};
 use crate::base::text::among;
+use crate::facts::reason::CommandProblem;
 
 /// Whether a tool cannot change a file with these arguments. `None` if it is not one of ours.
 pub fn only_reads(name: &str, arguments: &[String]) -> Option<bool> {
@@ -92,7 +93,7 @@ impl Shell<'_> {
 
     /// For a tool that is used in a way that we do not model: doubts the files that `words` name.
     fn doubt_operands(&mut self, words: &[String], io: &Io) -> Flow {
-        let doubt = self.doubt("may have changed it, and could not be replayed");
+        let doubt = self.new_doubt(CommandProblem::UnmodelledUse);
         words.iter().for_each(|word| self.doubt_word(word, &doubt));
         self.skip(io, false)
     }

@@ -3,6 +3,7 @@
 use super::files::{last_name, set_executable};
 use crate::base::patch::{self, FilePatch, Hunk, Placement};
 use crate::base::text::pattern;
+use crate::facts::reason::CommandProblem;
 use crate::model::entry::{Body, Cause, Entry, Source};
 use crate::shell::flags::Flags;
 use crate::shell::state::{Flow, OK, Shell, Status};
@@ -83,7 +84,7 @@ impl Shell<'_> {
                 status = self.doubt_operands(&names, io)?;
             } else if went_wrong {
                 self.world
-                    .doubt_since(&before, &self.doubt("did not apply cleanly"));
+                    .doubt_since(&before, &self.new_doubt(CommandProblem::PatchNotClean));
                 status = Status::Unknown;
             }
         }
@@ -149,7 +150,7 @@ impl Shell<'_> {
         {
             self.world.set(
                 &backup,
-                old.doubted(&self.doubt("may have left it as a backup")),
+                old.doubted(&self.new_doubt(CommandProblem::PatchBackup)),
             );
         }
         if to.is_none() {

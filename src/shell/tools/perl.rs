@@ -5,6 +5,7 @@ use fancy_regex::{Captures, Regex, RegexBuilder};
 use super::sandbox::{narrow, wide_char, widen};
 use crate::base::limits::FILE_BYTES;
 use crate::base::text::pattern;
+use crate::facts::reason::CommandProblem;
 use crate::shell::state::{Flow, OK, Shell, Status, is_marked};
 use crate::shell::streams::{Io, Stream};
 
@@ -308,7 +309,7 @@ impl Shell<'_> {
             .flatten()
         else {
             if reaches_out(&call.program) {
-                let doubt = self.doubt("may have changed it, and could not be replayed");
+                let doubt = self.new_doubt(CommandProblem::UnmodelledUse);
                 self.doubt_mentions(&arguments.join(" "), &doubt);
             }
             return Some(if call.in_place.is_some() {

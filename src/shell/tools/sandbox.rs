@@ -1,13 +1,12 @@
 //! Runs one of bashkit's tools. Each run gets a fresh interpreter that has that tool and nothing of the host.
 
-use std::cell::Cell;
-use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Arc, Once};
+use std::sync::Arc;
 use std::time::Instant;
 
 use bashkit::{Bash, BashBuilder, ExecOptions, ExecutionLimits, FsLimits, InMemoryFs};
 
 use crate::base::limits::FILE_BYTES;
+use crate::shell::panic_guard::guarded;
 use crate::shell::state::Value;
 
 /// Deep enough that operands which climb with `..` stay apart.
@@ -36,25 +35,6 @@ impl Job {
             .map(|(_, bytes)| &bytes[..])
             .chain([&self.input[..]])
     }
-}
-
-thread_local!(static GUARDED: Cell<bool> = const { Cell::new(false) });
-
-/// `None` if `run` panics. Recorded text can reach any corner of bashkit, and must cost only a doubt.
-pub fn guarded<T>(run: impl FnOnce() -> T) -> Option<T> {
-    static QUIET: Once = Once::new();
-    QUIET.call_once(|| {
-        let report = panic::take_hook();
-        panic::set_hook(Box::new(move |panic| {
-            if !GUARDED.get() {
-                report(panic)
-            }
-        }));
-    });
-    let outer = GUARDED.replace(true);
-    let result = panic::catch_unwind(AssertUnwindSafe(run));
-    GUARDED.set(outer);
-    result.ok()
 }
 
 pub fn builder(tool: &str, deadline: Instant) -> BashBuilder {
@@ -223,12 +203,6 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
-
-    #[test]
-    fn a_panic_gives_no_result() {
-        assert_eq!(guarded(|| -> u8 { panic!("in a tool") }), None);
-        assert_eq!(guarded(|| 1), Some(1));
-    }
 
     #[test]
     fn a_tool_finds_no_file_of_the_host() {

@@ -4,6 +4,7 @@ use super::sandbox::{self, Job, Ran};
 use super::sed_script::Script;
 use crate::base::paths::Platform;
 use crate::base::text::{among, is_unfinished, pattern};
+use crate::facts::reason::CommandProblem;
 use crate::shell::flags::Flags;
 use crate::shell::state::{Flow, Shell, Status, is_marked};
 use crate::shell::streams::{Io, Stream};
@@ -100,7 +101,7 @@ impl Shell<'_> {
             .is_some_and(|script| self.doubt_sed_targets(script));
         let known = format!("-n -e -f -s --quiet --expression --file {EXTENDED}");
         let Some(script) =
-            script.filter(|script| flags.only(&known) && !reaches_out && !script.has("F"))
+            script.filter(|script| flags.only(known.as_str()) && !reaches_out && !script.has("F"))
         else {
             return if call.in_place.is_some() {
                 self.doubt_operands(files, io)
@@ -153,7 +154,7 @@ impl Shell<'_> {
             };
             gathered.doubt = gathered
                 .doubt
-                .or_else(|| (!is_sure).then(|| self.doubt(DIFFERS)));
+                .or_else(|| (!is_sure).then(|| self.new_doubt(CommandProblem::UnportableSed)));
             if reads_input && script.has("qQ") {
                 io.input.replace(Stream::hole());
             }
@@ -178,7 +179,7 @@ impl Shell<'_> {
                 output,
                 gathered
                     .doubt
-                    .or_else(|| (!is_sure).then(|| shell.doubt(DIFFERS))),
+                    .or_else(|| (!is_sure).then(|| shell.new_doubt(CommandProblem::UnportableSed))),
             ))
         })
     }
@@ -266,7 +267,7 @@ impl Shell<'_> {
 
     /// Doubts what `w` and `e` commands could reach. False if there are none.
     fn doubt_sed_targets(&mut self, script: &Script<'_>) -> bool {
-        let doubt = self.doubt("writes files or runs commands, which is not replayed");
+        let doubt = self.new_doubt(CommandProblem::UnmodelledSideEffects);
         let targets: Vec<&str> = script
             .written
             .iter()
@@ -315,5 +316,3 @@ fn on_lines_with(
         (lines.concat(), is_sure)
     })
 }
-
-const DIFFERS: &str = "gives a result that depends on which sed ran, or in which locale";

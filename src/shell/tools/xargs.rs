@@ -2,6 +2,7 @@
 
 use crate::base::paths::Platform;
 use crate::base::text::{among, pattern};
+use crate::facts::reason::CommandProblem;
 use crate::model::tree::HOLE;
 use crate::shell::dispatch;
 use crate::shell::flags::Flags;
@@ -113,7 +114,7 @@ impl Shell<'_> {
             status =
                 status.and(
                     match input.doubt.clone().or_else(|| {
-                        may_not_run.then(|| self.doubt("ran on names that are not known"))
+                        may_not_run.then(|| self.new_doubt(CommandProblem::UnknownNames))
                     }) {
                         Some(doubt) => {
                             self.write(&io.output, Stream::hole())?;

@@ -127,6 +127,7 @@ pub fn command(
     Some(Command {
         text,
         may_differ,
+        ignores_errexit: true,
         ending,
         output,
         output_whole: !cut && ending != Ending::Unfinished,

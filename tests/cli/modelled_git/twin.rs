@@ -112,6 +112,7 @@ impl Twin {
         let record = Command {
             text: text.into(),
             may_differ: false,
+            ignores_errexit: true,
             ending,
             output,
             output_whole: true,

@@ -68,6 +68,7 @@ pub fn run(input: &[u8]) -> bool {
         let command = Command {
             text,
             may_differ: false,
+            ignores_errexit: true,
             ending,
             output,
             output_whole: true,

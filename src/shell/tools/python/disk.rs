@@ -9,6 +9,7 @@ use bashkit::{DirEntry, FileSystem, FileSystemExt, FileType, Metadata, Result, a
 
 use crate::base::limits::{COMMAND_WRITTEN_BYTES, FILE_BYTES};
 use crate::base::paths::AbsPath;
+use crate::facts::reason::PythonProblem;
 use crate::model::entry::{Body, Doubt, Entry, Mode, Source};
 use crate::model::world::FinalLink;
 use crate::model::world::World;
@@ -19,8 +20,8 @@ const MAILBOX: &str = "/.ccrecover";
 
 pub struct State {
     pub world: World,
-    /// The first reason not to trust the run, which completes a sentence about the command.
-    pub trouble: Option<String>,
+    /// The first reason not to trust the run.
+    pub trouble: Option<PythonProblem>,
     /// The first doubt about a file that it read.
     pub inherited: Option<Arc<Doubt>>,
     /// It went through a folder or a set, whose order is not known.
@@ -78,11 +79,11 @@ impl State {
         )
     }
 
-    fn distrust(&mut self, why: &str) {
-        self.trouble.get_or_insert_with(|| why.to_owned());
+    fn distrust(&mut self, why: PythonProblem) {
+        self.trouble.get_or_insert(why);
     }
 
-    fn stop<T>(&mut self, why: &str) -> Result<T> {
+    fn stop<T>(&mut self, why: PythonProblem) -> Result<T> {
         self.distrust(why);
         self.stopped = true;
         failure(ErrorKind::PermissionDenied, "stopped")
@@ -100,7 +101,7 @@ impl State {
             }
             Body::Absent => return failure(ErrorKind::NotFound, "not found"),
             Body::NotInGit | Body::NoInformation => {
-                self.distrust("looked for a file that was never seen");
+                self.distrust(PythonProblem::UnseenPath);
                 return failure(ErrorKind::NotFound, "not found");
             }
         };
@@ -117,10 +118,10 @@ impl State {
     fn write(&mut self, path: &AbsPath, bytes: &[u8]) -> Result<()> {
         self.written_bytes += bytes.len();
         if bytes.len() > FILE_BYTES || self.written_bytes > COMMAND_WRITTEN_BYTES {
-            return self.stop("wrote more than the limit");
+            return self.stop(PythonProblem::TooMuchWritten);
         }
         if self.world.is_folder(path) == Some(true) {
-            return self.stop("wrote to a folder");
+            return self.stop(PythonProblem::WroteToFolder);
         }
         if path
             .parent()
@@ -144,7 +145,7 @@ impl State {
     fn receive(&mut self, message: &str) -> Result<()> {
         match message.split('\n').collect::<Vec<_>>()[..] {
             ["order"] => self.saw_order = true,
-            ["doubt", why] => self.distrust(why),
+
             ["empty", path] => self.write(&self.follow_links(path), b"")?,
             ["folder", path] => {
                 let path = self.follow_links(path);
@@ -165,8 +166,8 @@ impl State {
                 );
                 set_executable(&mut self.world, &to, mode == Mode::Executable);
             }
-            ["stop", why] => self.stop(why)?,
-            _ => self.stop("could not be replayed")?,
+            ["stop", name] => self.stop(PythonProblem::Uses(name.to_owned()))?,
+            _ => self.stop(PythonProblem::Other)?,
         }
         Ok(())
     }
@@ -182,7 +183,7 @@ impl FileSystem for Disk {
             state.inherited = state.inherited.take().or(entry.doubt.clone());
             state.assumed_line_endings |= entry.assumed.line_endings;
             entry.bytes().map_or_else(
-                || state.stop("read a file whose content was never seen"),
+                || state.stop(PythonProblem::UnseenContent),
                 |bytes| Ok(bytes.to_vec()),
             )
         })
@@ -193,7 +194,7 @@ impl FileSystem for Disk {
     }
 
     async fn append_file(&self, _: &Path, _: &[u8]) -> Result<()> {
-        self.state().stop("could not be replayed")
+        self.state().stop(PythonProblem::Other)
     }
 
     async fn mkdir(&self, path: &Path, _: bool) -> Result<()> {
@@ -215,7 +216,7 @@ impl FileSystem for Disk {
         self.at(path, false, |state, path| {
             match state.metadata(path)?.file_type {
                 _ if state.world.context.project.root.is_within(path) => {
-                    state.stop("removed the project")?
+                    state.stop(PythonProblem::RemovedProject)?
                 }
                 FileType::Directory => state.world.remove_folder(path),
                 _ => state.world.remove(path),
@@ -236,7 +237,7 @@ impl FileSystem for Disk {
         self.at(path, true, |state, path| {
             let listing = state.world.list(path);
             if !listing.complete {
-                state.distrust("went through a folder that is known only in part");
+                state.distrust(PythonProblem::PartlyKnownFolder);
             }
             let git = (*path == state.world.context.top
                 && state.world.context.repository.is_some())
@@ -269,7 +270,7 @@ impl FileSystem for Disk {
                 .is_some_and(|folder| state.world.is_folder(&folder) != Some(false));
             if state.metadata(from)?.file_type.is_dir() || state.world.is_folder(&to) == Some(true)
             {
-                return state.stop("moved a folder, which is not replayed");
+                return state.stop(PythonProblem::MovedFolder);
             } else if !has_folder {
                 return failure(ErrorKind::NotFound, "not found");
             }
@@ -287,7 +288,7 @@ impl FileSystem for Disk {
     }
 
     async fn copy(&self, _: &Path, _: &Path) -> Result<()> {
-        self.state().stop("could not be replayed")
+        self.state().stop(PythonProblem::Other)
     }
 
     async fn symlink(&self, target: &Path, link: &Path) -> Result<()> {
@@ -317,14 +318,14 @@ impl FileSystem for Disk {
             let entry = state.world.get(path);
             match entry.sure_bytes().filter(|_| entry.mode == Mode::Link) {
                 Some(target) => Ok(String::from_utf8_lossy(target).into_owned().into()),
-                None if entry.mode == Mode::Link => state.stop("followed a link that is not known"),
+                None if entry.mode == Mode::Link => state.stop(PythonProblem::UnknownLink),
                 None => failure(ErrorKind::InvalidInput, "not a link"),
             }
         })
     }
 
     async fn chmod(&self, _: &Path, _: u32) -> Result<()> {
-        self.state().stop("could not be replayed")
+        self.state().stop(PythonProblem::Other)
     }
 
     async fn set_modified_time(&self, _: &Path, _: SystemTime) -> Result<()> {

@@ -37,7 +37,7 @@ def tell(*message: str) -> None:
 
 def stop(name: str) -> Any:
     try:
-        tell("stop", f"uses {name}, which cannot be replayed")
+        tell("stop", name)
     finally:
         os._exit(1)
 

@@ -108,10 +108,7 @@ impl Shell<'_> {
 
     #[cfg(not(feature = "python"))]
     fn run_python(&mut self, script: &Script, io: &Io) -> Flow {
-        let reason = format!(
-            "`{}` may have changed it, and this build cannot replay Python",
-            self.shown()
-        );
+        let reason = self.reason(crate::facts::reason::CommandProblem::NoPythonInBuild);
         let doubt = self
             .world
             .new_doubt(reason, crate::model::entry::Cause::NeedsPython);

@@ -10,6 +10,7 @@ use super::disk::Disk;
 use crate::base::limits::PYTHON_BYTES;
 use crate::base::paths::Platform;
 use crate::base::text::pattern;
+use crate::facts::reason::{CommandProblem, PythonProblem};
 use crate::model::entry::{Body, Entry};
 use crate::model::tree::HOLE;
 use crate::model::world::World;
@@ -42,9 +43,9 @@ impl Shell<'_> {
         self.world = state.world.clone();
         self.assumed_line_endings |= state.assumed_line_endings;
         let trouble = match &ran {
-            _ if state.trouble.is_some() => state.trouble.as_deref(),
-            None if !is_known => Some("ran a script with parts that are not known"),
-            None => Some("ran past a limit"),
+            _ if state.trouble.is_some() => state.trouble.clone(),
+            None if !is_known => Some(PythonProblem::PartlyKnownScript),
+            None => Some(PythonProblem::PastLimit),
             Some(ran) => self
                 .misfit(script, ran, io)
                 .or_else(|| self.leak(script, ran, &before)),
@@ -54,7 +55,9 @@ impl Shell<'_> {
             .clone()
             .or(script.source.doubt.clone())
             .or(input.doubt);
-        let doubt = trouble.map(|why| self.doubt(why)).or(inherited);
+        let doubt = trouble
+            .map(|why| self.new_doubt(CommandProblem::Python(why)))
+            .or(inherited);
         let Some(doubt) = doubt else {
             self.restore_unchanged(&before);
             let ran = ran.unwrap_or(Ran {
@@ -156,7 +159,7 @@ impl Shell<'_> {
     }
 
     /// Why the run does not fit the record. The real Python may be older than ours, and our files may be wrong.
-    fn misfit(&self, script: &Script, ran: &Ran, io: &Io) -> Option<&'static str> {
+    fn misfit(&self, script: &Script, ran: &Ran, io: &Io) -> Option<PythonProblem> {
         let output = &self.record.output;
         let is_about_data = |text: &str| {
             pattern!(r"(?m)^(Assertion|Value|Key|Index|FileNotFound)Error\b").is_match(text)
@@ -192,11 +195,11 @@ impl Shell<'_> {
                     || (has_others && is_about_data(output))
             }
         };
-        (!fits).then_some("ended otherwise than its replay")
+        (!fits).then_some(PythonProblem::EndedDifferently)
     }
 
     /// Whether something that is only ours, such as an address or a guessed path, got into what it wrote.
-    fn leak(&self, script: &Script, ran: &Ran, before: &World) -> Option<&'static str> {
+    fn leak(&self, script: &Script, ran: &Ran, before: &World) -> Option<PythonProblem> {
         let cwd = self.spelled(&self.scope.cwd).text;
         let guesses = script
             .arguments
@@ -222,6 +225,6 @@ impl Shell<'_> {
             || touched
                 .iter()
                 .any(|path| count(&self.world, path) > count(before, path));
-        leaked.then_some("wrote text that depends on where it ran")
+        leaked.then_some(PythonProblem::DependsOnLocation)
     }
 }
