@@ -149,16 +149,9 @@ fn a_read_only_repository_or_folder_is_told_of() {
 
 #[cfg(target_os = "linux")]
 #[test]
+#[ignore = "mounts a small disk; run with --ignored where `unshare -rm` works"]
 fn a_full_disk_leaves_no_worktree_and_no_branch() {
     let (sandbox, before) = lost();
-    if !sandbox
-        .program("unshare")
-        .args(["-rm", "true"])
-        .status()
-        .is_ok_and(|status| status.success())
-    {
-        return eprintln!("skipped: this system allows no private mount");
-    }
     sandbox.sh("cp -a shop pristine");
     let replay = format!("'{BINARY}' --claude-dir claude replay --project ~/task");
     for script in [

@@ -244,23 +244,18 @@ fn a_parent_that_the_user_pushed_unseen_is_taken_from_the_repository() {
     });
 }
 
-#[test]
-fn reftable_and_sha256_repositories() {
-    for flags in ["--ref-format=reftable", "--object-format=sha256"]
-        .into_iter()
-        .filter(|flags| super::session::git_supports(flags))
-    {
-        comes_back_in(flags, |session| {
-            session
-                .write(
-                    "src/a.js",
-                    &"long enough for a size of three bytes\n".repeat(200),
-                )
-                .bash("git add -A && git commit -m One");
-            session.bash("git rm -q src/old.js && git commit -m Two");
-        });
-    }
+fn commits_get_their_ids_back(flags: &str) {
+    comes_back_in(flags, |session| {
+        session
+            .write(
+                "src/a.js",
+                &"long enough for a size of three bytes\n".repeat(200),
+            )
+            .bash("git add -A && git commit -m One");
+        session.bash("git rm -q src/old.js && git commit -m Two");
+    });
 }
+super::session::in_each_kind_of_repository!(commits_get_their_ids_back);
 
 fn status_of(run: &crate::harness::Run, path: &str) -> String {
     let files = run.json()["files"].as_array().unwrap().clone();

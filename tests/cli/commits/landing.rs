@@ -1,6 +1,6 @@
 //! Where the history goes, and what is left alone.
 
-use super::session::{Session, fingerprint, git_supports, history, shop, statuses};
+use super::session::{Session, fingerprint, history, in_each_kind_of_repository, shop, statuses};
 use crate::harness::Sandbox;
 
 const VIEW: &str = "git rev-parse HEAD --abbrev-ref HEAD; git status --short; git diff; git diff --cached; ls -lL bin/run | cut -c1-4";
@@ -38,30 +38,24 @@ pub fn view(sandbox: &Sandbox, folder: &str) -> String {
     sandbox.sh(&format!("cd {folder}; {VIEW}"))
 }
 
-#[test]
-fn a_worktree_comes_back_as_it_was_in_every_kind_of_repository() {
-    for flags in ["", "--ref-format=reftable", "--object-format=sha256"]
-        .into_iter()
-        .filter(|flags| git_supports(flags))
-    {
-        let sandbox = shop(flags);
-        let session = task(&sandbox, "origin");
-        let before = view(&sandbox, "task");
-        reclaim(&sandbox, "origin");
-        sandbox.sh("echo mine >> origin/src/cart.js");
-        let checkout = || {
-            sandbox.sh("cd origin; cksum .git/index src/*; git rev-parse HEAD --abbrev-ref HEAD")
-        };
-        let untouched = checkout();
-        let run = session.replay(&["--repo", "origin", "--worktree", "task"]);
-        assert_eq!(
-            (run.code, view(&sandbox, "task"), checkout()),
-            (0, before, untouched),
-            "{flags} {run:#?}"
-        );
-        assert_eq!(sandbox.sh("git -C origin fsck --strict --no-dangling; git -C origin worktree list | wc -l; ls -A | grep -c tmp || true"), "2\n0");
-    }
+fn a_worktree_comes_back_as_it_was(flags: &str) {
+    let sandbox = shop(flags);
+    let session = task(&sandbox, "origin");
+    let before = view(&sandbox, "task");
+    reclaim(&sandbox, "origin");
+    sandbox.sh("echo mine >> origin/src/cart.js");
+    let checkout =
+        || sandbox.sh("cd origin; cksum .git/index src/*; git rev-parse HEAD --abbrev-ref HEAD");
+    let untouched = checkout();
+    let run = session.replay(&["--repo", "origin", "--worktree", "task"]);
+    assert_eq!(
+        (run.code, view(&sandbox, "task"), checkout()),
+        (0, before, untouched),
+        "{flags} {run:#?}"
+    );
+    assert_eq!(sandbox.sh("git -C origin fsck --strict --no-dangling; git -C origin worktree list | wc -l; ls -A | grep -c tmp || true"), "2\n0");
 }
+in_each_kind_of_repository!(a_worktree_comes_back_as_it_was);
 
 #[test]
 fn no_hook_or_filter_runs() {

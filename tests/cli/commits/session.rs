@@ -180,16 +180,29 @@ pub fn fingerprint(sandbox: &Sandbox, folder: &str) -> String {
     ))
 }
 
-/// Reftable needs git 2.45.
-pub fn git_supports(init_flags: &str) -> bool {
-    let supported = Sandbox::new().sh(&format!(
-        "git init -q {init_flags} probe 2>/dev/null && echo yes || true"
-    )) == "yes";
-    if !supported {
-        eprintln!("skipped: this git cannot init {init_flags}");
-    }
-    supported
+/// Makes one test of `$check` for each kind of repository. It is given the flags for `git init`.
+macro_rules! in_each_kind_of_repository {
+    ($check:ident) => {
+        mod $check {
+            #[test]
+            fn plain() {
+                super::$check("");
+            }
+
+            #[test]
+            fn sha256() {
+                super::$check("--object-format=sha256");
+            }
+
+            #[test]
+            #[ignore = "needs git 2.45 or newer"]
+            fn reftable() {
+                super::$check("--ref-format=reftable");
+            }
+        }
+    };
 }
+pub(crate) use in_each_kind_of_repository;
 
 /// The report of `--commits --json`.
 pub fn history(run: &Run) -> Value {

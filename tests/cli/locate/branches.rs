@@ -1,7 +1,7 @@
 //! Fork points, reflogs, and work that was pushed or merged.
 
 use super::{follow, locate, says};
-use crate::commits::session::{Session, git_supports, shop};
+use crate::commits::session::{Session, in_each_kind_of_repository, shop};
 use crate::harness::Sandbox;
 
 const COMMIT: &str = "commit() { echo $2 > $1/$2; git -C $1 add -A; git -C $1 commit -qm $2; }";
@@ -40,21 +40,16 @@ fn a_branch_on_top_of_another_counts_only_its_own_commits() {
     );
 }
 
-#[test]
-fn the_reflog_tells_of_a_reset_and_the_next_command_keeps_what_it_left() {
-    for flags in ["", "--ref-format=reftable", "--object-format=sha256"]
-        .into_iter()
-        .filter(|flags| git_supports(flags))
-    {
-        let sandbox = shop(flags);
-        let left = sandbox.sh(&format!("{COMMIT}; git -C origin checkout -qb task; commit origin a; commit origin b; git -C origin rev-parse HEAD; git -C origin reset -q --hard HEAD~2"));
-        let (report, text) = locate(&sandbox, "origin");
-        says(&text, "then 2 commits and 1 other move; a reset on");
-        says(&text, &format!("left {} behind", &left[..7]));
-        follow(&sandbox, &report);
-        assert_eq!(sandbox.sh("git -C origin rev-parse recovered/task"), left);
-    }
+fn the_reflog_tells_of_a_reset_and_the_next_command_keeps_what_it_left(flags: &str) {
+    let sandbox = shop(flags);
+    let left = sandbox.sh(&format!("{COMMIT}; git -C origin checkout -qb task; commit origin a; commit origin b; git -C origin rev-parse HEAD; git -C origin reset -q --hard HEAD~2"));
+    let (report, text) = locate(&sandbox, "origin");
+    says(&text, "then 2 commits and 1 other move; a reset on");
+    says(&text, &format!("left {} behind", &left[..7]));
+    follow(&sandbox, &report);
+    assert_eq!(sandbox.sh("git -C origin rev-parse recovered/task"), left);
 }
+in_each_kind_of_repository!(the_reflog_tells_of_a_reset_and_the_next_command_keeps_what_it_left);
 
 #[test]
 fn pushed_merged_and_squashed_work_is_not_recovered_twice() {

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{follow, locate, says};
-use crate::commits::session::{Session, git_supports, shop};
+use crate::commits::session::{Session, in_each_kind_of_repository, shop};
 
 #[test]
 fn a_deleted_branch_is_found_without_any_reflog_and_tied_to_its_session() {
@@ -108,68 +108,58 @@ fn a_dangling_blob_is_named_by_the_transcript() {
     );
 }
 
-#[test]
-fn the_index_of_a_deleted_worktree_leads_to_its_staged_files() {
-    for flags in ["", "--ref-format=reftable", "--object-format=sha256"]
-        .into_iter()
-        .filter(|flags| git_supports(flags))
-    {
-        let sandbox = shop(flags);
-        sandbox.sh("git -C origin worktree add -q ../task -b task; cd task; echo staged > new.js; git add new.js; git rm -q src/old.js; rm -rf ~/task");
-        // Asked in the main checkout, it points to the worktree, then pins, then makes a branch.
-        let mut report = locate(&sandbox, "origin").0;
-        says(
-            &follow(&sandbox, &report).stdout,
-            "its index still has new.js and src/old.js",
-        );
-        for _ in 0..2 {
-            report = sandbox
-                .run(&["locate", "task", "--repo", "origin", "--json"])
-                .json();
-            follow(&sandbox, &report);
-        }
-        assert_eq!(
-            sandbox.sh("git -C origin diff --name-status task recovered/task"),
-            "A\tnew.js\nD\tsrc/old.js"
-        );
+fn the_index_of_a_deleted_worktree_leads_to_its_staged_files(flags: &str) {
+    let sandbox = shop(flags);
+    sandbox.sh("git -C origin worktree add -q ../task -b task; cd task; echo staged > new.js; git add new.js; git rm -q src/old.js; rm -rf ~/task");
+    // Asked in the main checkout, it points to the worktree, then pins, then makes a branch.
+    let mut report = locate(&sandbox, "origin").0;
+    says(
+        &follow(&sandbox, &report).stdout,
+        "its index still has new.js and src/old.js",
+    );
+    for _ in 0..2 {
+        report = sandbox
+            .run(&["locate", "task", "--repo", "origin", "--json"])
+            .json();
+        follow(&sandbox, &report);
     }
+    assert_eq!(
+        sandbox.sh("git -C origin diff --name-status task recovered/task"),
+        "A\tnew.js\nD\tsrc/old.js"
+    );
 }
+in_each_kind_of_repository!(the_index_of_a_deleted_worktree_leads_to_its_staged_files);
 
-#[test]
-fn pins_keep_everything_through_a_prune_and_add_nothing_else() {
-    for flags in ["", "--ref-format=reftable", "--object-format=sha256"]
-        .into_iter()
-        .filter(|flags| git_supports(flags))
-    {
-        let sandbox = shop(flags);
-        let objects = sandbox.sh(
+fn pins_keep_everything_through_a_prune_and_add_nothing_else(flags: &str) {
+    let sandbox = shop(flags);
+    let objects = sandbox.sh(
             "cd origin; git commit-tree -m Lost -p HEAD 'HEAD^{tree}'; echo blob | git hash-object -w --stdin
             echo 1 > src/cart.js; echo 2 > new; git stash -qu; git rev-parse stash stash^3; git stash drop -q
             git worktree add -q ../task; cd ../task; echo staged > a; git add a; git rev-parse :a; rm -rf ~/task",
         );
-        let refs = || sandbox.sh("git -C origin for-each-ref | grep -v refs/ccrecover/");
-        let before = refs();
-        let pinned = || {
-            sandbox.run(&["locate", "origin", "--pin", "--json"]).json()["pinned"]
-                .as_array()
-                .unwrap()
-                .len()
-        };
-        assert_eq!((pinned(), pinned(), refs()), (4, 0, before), "{flags}");
-        sandbox.sh("cd origin; git worktree prune; git reflog expire --expire=now --all; git gc -q --prune=now; git fsck --strict; git log --all");
-        objects
-            .lines()
-            .for_each(|id| drop(sandbox.sh(&format!("git -C origin cat-file -e {id}"))));
-        let report = locate(&sandbox, "origin").0;
-        assert_eq!(
-            (
-                report["lost_commits"].as_array().unwrap().len(),
-                &report["stashes"][0]["pinned"]
-            ),
-            (2, &json!(true))
-        );
-    }
+    let refs = || sandbox.sh("git -C origin for-each-ref | grep -v refs/ccrecover/");
+    let before = refs();
+    let pinned = || {
+        sandbox.run(&["locate", "origin", "--pin", "--json"]).json()["pinned"]
+            .as_array()
+            .unwrap()
+            .len()
+    };
+    assert_eq!((pinned(), pinned(), refs()), (4, 0, before), "{flags}");
+    sandbox.sh("cd origin; git worktree prune; git reflog expire --expire=now --all; git gc -q --prune=now; git fsck --strict; git log --all");
+    objects
+        .lines()
+        .for_each(|id| drop(sandbox.sh(&format!("git -C origin cat-file -e {id}"))));
+    let report = locate(&sandbox, "origin").0;
+    assert_eq!(
+        (
+            report["lost_commits"].as_array().unwrap().len(),
+            &report["stashes"][0]["pinned"]
+        ),
+        (2, &json!(true))
+    );
 }
+in_each_kind_of_repository!(pins_keep_everything_through_a_prune_and_add_nothing_else);
 
 #[test]
 fn a_detached_worktree_has_lost_nothing() {
