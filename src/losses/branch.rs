@@ -1,4 +1,4 @@
-//! A branch against its true fork point, what its reflog says, and whether its work was pushed or merged.
+//! Examines a branch: where it forked, what its reflog says, and whether it was pushed or merged.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -23,7 +23,7 @@ pub struct Branch {
     /// The branch that it forked from, and the last commit that both have.
     pub base: Option<String>,
     pub fork_point: Option<Id>,
-    /// Since the fork point.
+    /// The commits since the fork point.
     pub commits: usize,
     pub files: usize,
     pub stale_base: Option<StaleBase>,
@@ -56,11 +56,11 @@ pub struct Reflog {
     pub commits: usize,
     /// Merges, rebases, resets and the like.
     pub other_moves: usize,
-    /// The last reset, and the commit that the branch left there.
+    /// The last reset, and the commit that the branch pointed to before it.
     pub reset: Option<(Moment, Id)>,
 }
 
-/// The default branch as the remote and the clone have it, the remote's first.
+/// The tips of the default branch: first the remote's, then the local one.
 pub(super) fn mainlines(repository: &Repository) -> Vec<(String, Id)> {
     let Some(default) = repository.default_branch() else {
         return Vec::new();
@@ -140,7 +140,7 @@ impl Branch {
             .fork_point
             .and_then(|fork| bases.iter().find(|base| repository.contains(base.1, fork)))
             .map(|base| base.0.clone());
-        // A branch that took in its base since differs from the last commit that it took.
+        // If the base was merged into the branch, compare with the last commit that was merged.
         let taken_in = own
             .iter()
             .filter_map(|&id| repository.commit(id))
@@ -294,10 +294,10 @@ impl Reflog {
     }
 }
 
-/// Remote branches that are older than the work, or than an hour, and may lack a push or a merge.
+/// The last fetch was before the work ended, or over an hour ago, so it may miss a push or a merge.
 #[derive(Debug, Serialize)]
 pub struct StaleRemote {
-    /// `None` if nothing shows when.
+    /// `None` if the time of the last fetch is not known.
     pub fetched: Option<Moment>,
 }
 

@@ -90,7 +90,7 @@ pub struct Report {
     /// The session that removed the folder, and when.
     pub removed_by: Option<(String, Moment)>,
     pub repository: Option<PathBuf>,
-    /// Where none was found: one nearby that has files of the same names.
+    /// If no repository was found, a nearby one that has files of the same names.
     pub likely_repository: Option<PathBuf>,
     /// The sessions' branch, and the one that the folder has now if that is another.
     pub branches: Vec<Branch>,
@@ -101,7 +101,7 @@ pub struct Report {
     pub indexes: Vec<LeftIndex>,
     pub snapshots: Vec<Snapshot>,
     pub transcripts: Option<Transcripts>,
-    /// Other worktrees of the repository that are gone.
+    /// Other worktrees of the repository whose folders are gone.
     pub gone_worktrees: Vec<PathBuf>,
 }
 
@@ -198,7 +198,7 @@ impl Report {
     }
 }
 
-/// The blob that a file would be. `None` if it is not there, or cannot be read.
+/// The blob id of a file on the disk. `None` if it is not there, or cannot be read.
 fn id_on_disk(format: Format, file: &Path) -> Option<Id> {
     let metadata = file.symlink_metadata().ok()?;
     let bytes = match metadata.is_symlink() {

@@ -31,7 +31,7 @@ pub enum Next<'r> {
         tip: &'r LostTip,
         name: String,
     },
-    /// A leftover index must be made a commit before anything can use it.
+    /// Pin a deleted worktree's index, since only a commit of it can be checked out.
     Pin,
     Staged {
         index: &'r LeftIndex,
@@ -39,10 +39,10 @@ pub enum Next<'r> {
     },
     Unstash(&'r Stash),
     Blob(&'r LostBlob),
-    /// Ask again about a worktree that is gone.
+    /// Run `locate` on another worktree, which is gone.
     Locate(&'r Path),
     /// All of the work is on this branch, and only its folder is gone.
-    /// Git needs `force` while it still has the old one registered.
+    /// Git needs `force` while the old worktree is still registered.
     CheckOut {
         branch: &'r str,
         folder: PathBuf,
@@ -56,6 +56,21 @@ pub enum Next<'r> {
     Scan,
 }
 
+/// Whose lost objects count.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Extent {
+    /// Only those of this folder's sessions or branch.
+    ThisFolder,
+    WholeRepository,
+}
+
+/// Whether recovered work may go to the path that its folder had.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum OldPath {
+    Reuse,
+    Avoid,
+}
+
 impl Next<'_> {
     /// Whether the step brings back something that was lost.
     pub fn recovers(&self) -> bool {
@@ -67,7 +82,7 @@ impl Next<'_> {
 }
 
 impl Report {
-    /// The most complete source wins, and what is tied to this folder comes before the rest of the repository.
+    /// Prefers the most complete source, and this folder's work to the rest of the repository's.
     pub fn next(&self, repository: Option<&Repository>) -> Next<'_> {
         let snapshot = Snapshot::likeliest(&self.snapshots)
             .filter(|snapshot| snapshot.vanished || self.has_lost_work());
@@ -77,7 +92,7 @@ impl Report {
         };
         (snapshot.filter(is_current).map(Next::Restore))
             .or_else(|| self.by_replay(repository))
-            .or_else(|| self.by_git(repository?, true))
+            .or_else(|| self.by_git(repository?, Extent::ThisFolder))
             .or_else(|| snapshot.map(Next::Restore))
             .or_else(|| {
                 self.gone_worktrees
@@ -86,7 +101,7 @@ impl Report {
                     .map(|path| Next::Locate(path))
             })
             .or_else(|| {
-                self.by_git(repository?, false)
+                self.by_git(repository?, Extent::WholeRepository)
                     .filter(|_| self.exists || self.kept_on().is_none())
             })
             .unwrap_or_else(|| self.nothing_lost())
@@ -102,7 +117,7 @@ impl Report {
 
     fn by_replay(&self, repository: Option<&Repository>) -> Option<Next<'_>> {
         let work = self.transcripts.as_ref().filter(|_| self.has_lost_work())?;
-        let (folder, undo_loss) = (self.new_folder(true), work.ends_in_loss);
+        let (folder, undo_loss) = (self.new_folder(OldPath::Reuse), work.ends_in_loss);
         Some(match repository.filter(|_| work.has_base) {
             Some(repository) if self.exists && work.lost_files.is_empty() && !undo_loss => {
                 Next::Commits {
@@ -118,8 +133,9 @@ impl Report {
         })
     }
 
-    /// With `tied`, only what belongs to this folder's sessions or branch.
-    fn by_git(&self, repository: &Repository, tied: bool) -> Option<Next<'_>> {
+    /// The step that brings back an object which git still holds.
+    fn by_git(&self, repository: &Repository, extent: Extent) -> Option<Next<'_>> {
+        let only_own = extent == Extent::ThisFolder;
         let is_own_branch = |name: &String| self.branches.iter().any(|branch| branch.name == *name);
         let name = |original: Option<&str>, tip| {
             let is_free = |name: &&str| check_free(&repository.main, name, None).is_ok();
@@ -135,7 +151,7 @@ impl Report {
             .iter()
             .filter(is_unused)
             .find(|index| !index.staged.is_empty() && index.worktree == self.path);
-        // Where the transcripts show that the work went on, its index is only an older state of it.
+        // If the transcripts show later work, the index holds only an older state of the files.
         let index = index
             .filter(|_| {
                 self.transcripts
@@ -159,16 +175,16 @@ impl Report {
             .iter()
             .filter(|tip| tip.is_work())
             .find(|tip| {
-                !tied || tip.session.is_some() || tip.branch.as_ref().is_some_and(is_own_branch)
+                !only_own || tip.session.is_some() || tip.branch.as_ref().is_some_and(is_own_branch)
             });
         let stash = self.stashes.iter().find(|stash| {
-            stash.listed.is_none() && !stash.applied && (!tied || stash.session.is_some())
+            stash.listed.is_none() && !stash.applied && (!only_own || stash.session.is_some())
         });
-        // A named blob is an earlier version of a file that the sessions went on with.
+        // A blob that has a name is an earlier version of a file which the sessions changed again.
         let blob = self
             .blobs
             .iter()
-            .find(|_| !tied && self.transcripts.is_none());
+            .find(|_| !only_own && self.transcripts.is_none());
         let stash_is_newer = stash
             .zip(tip)
             .is_some_and(|(stash, tip)| stash.time > tip.time);
@@ -218,9 +234,11 @@ impl Report {
                     .indexes
                     .iter()
                     .find(|index| index.worktree == self.path);
-                // Adding a worktree at the old path drops the old one's index.
-                let folder = self
-                    .new_folder(old.is_none_or(|index| index.staged.is_empty() || index.pinned));
+                // Adding a worktree at the old path would delete the old worktree's index.
+                let folder = self.new_folder(match old {
+                    Some(index) if !index.staged.is_empty() && !index.pinned => OldPath::Avoid,
+                    _ => OldPath::Reuse,
+                });
                 Next::CheckOut {
                     branch,
                     folder,
@@ -242,7 +260,7 @@ impl Report {
     }
 
     /// The folder's old place if that is free, else one beside it, else one here.
-    fn new_folder(&self, may_reuse: bool) -> PathBuf {
+    fn new_folder(&self, old_path: OldPath) -> PathBuf {
         let name = self
             .path
             .file_name()
@@ -250,7 +268,7 @@ impl Report {
             .to_string_lossy()
             .into_owned();
         let name = name.rsplit('\\').next().unwrap_or_default();
-        // A path from another machine has no folder here, short of the top ones that every machine has.
+        // For a path from another machine, only top-level folders such as `/home` exist here.
         let is_from_here = self.path.is_absolute()
             && self
                 .path
@@ -264,7 +282,7 @@ impl Report {
             .filter(|_| is_from_here)
             .unwrap_or(Path::new(""));
         let numbered = (2..).map(|number| format!("{name}-recovered-{number}"));
-        let names = (is_from_here && may_reuse)
+        let names = (is_from_here && old_path == OldPath::Reuse)
             .then(|| name.to_owned())
             .into_iter()
             .chain([format!("{name}-recovered")])

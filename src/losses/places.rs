@@ -13,7 +13,7 @@ use crate::replay::Replay;
 
 const MOST_NEIGHBOURS: usize = 300;
 const MOST_FILES: usize = 100;
-/// Each may cost a replay.
+/// Kept small, since trying a repository may cost a whole replay.
 const MOST_LIKELY: usize = 3;
 
 /// The top of the checkout that `path` is a folder of, or else `path` itself.
@@ -25,7 +25,7 @@ pub fn checkout_of(path: &Path) -> PathBuf {
         return path.to_owned();
     };
     let folder = real.parent().filter(|_| real.is_file()).unwrap_or(&real);
-    // A home that is a repository of dotfiles is not every project's checkout, and nor is a removed worktree's host.
+    // Do not climb into a home that is a repository of dotfiles, or out of a removed worktree.
     let home = user_home().ok();
     let above = folder.ancestors().take_while(|above| {
         *above == folder
@@ -38,7 +38,7 @@ pub fn checkout_of(path: &Path) -> PathBuf {
         .to_owned()
 }
 
-/// The given one, else one nearby that had `path` as a worktree, else the one that `path` lies in.
+/// The given repository, else one nearby that had `path` as a worktree, else the one that `path` lies in.
 pub fn repository_of(path: &Path, given: &[PathBuf]) -> Result<Option<Repository>> {
     if let Some((main, others)) = given.split_first() {
         return Repository::open(main, others).map(Some);

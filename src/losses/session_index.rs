@@ -1,4 +1,4 @@
-//! What the transcripts show, arranged to tie git's lost objects to sessions and to name them.
+//! Looks up which session made an unreachable git object, and which file a blob was.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -17,7 +17,7 @@ use crate::model::versions::Versions;
 use crate::model::world::World;
 
 const MOST_OF_ONE_SIZE: usize = 200;
-/// A user commits or stashes a while after a session's last call.
+/// A user may commit or stash this long after a session's last call.
 const AFTERMATH_SECONDS: i64 = 600;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -39,11 +39,11 @@ pub struct Match {
 pub(super) struct SessionIndex<'w> {
     world: Option<&'w World>,
     sessions: &'w [Session],
-    /// The made commits that the repository has.
+    /// The sessions' commits that the repository has.
     made: HashMap<Id, CommitIndex>,
     /// The contents that the sessions left in files, commits and stashes.
     contents: HashMap<Id, String>,
-    /// Every earlier version too. One is put together and hashed only when a blob has its size.
+    /// Every earlier version too. A version is rebuilt and hashed only when a blob has its size.
     by_size: HashMap<usize, Vec<(&'w str, &'w Versions, usize)>>,
     partly_seen: Vec<(String, Arc<Fragments>)>,
 }
@@ -202,7 +202,7 @@ impl<'w> SessionIndex<'w> {
         })
     }
 
-    /// By its hash, or else by the lines that were seen of exactly one file.
+    /// The file that a blob was: found by its hash, or else by lines that were seen in only one file.
     pub fn name_of(
         &self,
         blob: Id,

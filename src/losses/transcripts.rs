@@ -23,7 +23,7 @@ pub struct Transcripts {
     /// The commits that no branch has, and how many of those git itself has lost.
     pub lost_commits: usize,
     pub commits_only_here: usize,
-    /// Where their commits went, if that was into one.
+    /// The commit that their commits were squashed into, if there is one.
     pub squashed: Option<Merged>,
     /// Uncommitted files that neither the folder nor a branch has.
     pub lost_files: Vec<String>,
@@ -31,13 +31,13 @@ pub struct Transcripts {
     pub files_in_folder: usize,
     /// Lost files of which the transcripts show only the name or some lines.
     pub incomplete_files: Vec<String>,
-    /// Uncommitted in the sessions, and since committed, pushed or merged.
+    /// Files that the sessions left uncommitted, and that a branch has now.
     pub kept_files: Vec<KeptFile>,
     /// The calls that threw away work which never came back, the largest loss first.
     pub discarded_by: Vec<String>,
-    /// No commit followed the largest. If one did, the work was probably thrown away on purpose.
+    /// No commit followed the largest loss. If one did, the work was probably thrown away on purpose.
     pub ends_in_loss: bool,
-    /// The files of the largest such loss.
+    /// The files of the largest loss.
     pub discarded_files: usize,
     pub last_change: Option<Moment>,
     /// The repository has the commit that the work began from.
@@ -169,7 +169,7 @@ fn squashed(world: &World, id: Id) -> Option<Merged> {
         })
 }
 
-/// Any other content than the committed one counts, since the user may have carried on.
+/// Any content but the committed one counts as the work, since the user may have edited it further.
 fn is_on_disk(world: &World, entry: &Entry, committed: &Entry, file: &Path) -> bool {
     let format = world.context.format();
     let id = |entry: &Entry| entry.bytes().map(|bytes| bytes.id(format));

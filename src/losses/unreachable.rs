@@ -20,7 +20,7 @@ pub struct LostTip {
     pub id: Id,
     pub subject: String,
     pub time: Moment,
-    /// It and its ancestors that no branch has.
+    /// The tip, and those of its ancestors that no branch has.
     pub commits: usize,
     /// The branch that it was on, where a reflog or a session says so.
     pub branch: Option<String>,
@@ -111,7 +111,7 @@ pub(super) fn indexes(repository: &Repository, lost: &Lost) -> Vec<LeftIndex> {
     lost.indexes.iter().map(read).collect()
 }
 
-/// Those that matter most come first: not replaced, tied to a session, and new.
+/// The unreachable tips. First come those that no amend replaced, that a session made, and that are new.
 pub(super) fn tips(
     repository: &Repository,
     lost: &Lost,
@@ -137,7 +137,7 @@ pub(super) fn tips(
             .push(id)
     });
     let amended = amended(repository);
-    // The pin of an index that is still there stands for its HEAD, which is the lost tip.
+    // If a pinned index still exists, report its HEAD as the lost tip, and not the pin's commit.
     let own = |&id: &Id| match indexes.iter().any(|index| index.commit == id) {
         true => repository
             .commit(id)?
@@ -215,7 +215,7 @@ pub(super) fn tips(
 const MOST_COMPARED: usize = HISTORY_COMMITS / 10;
 
 impl LostTip {
-    /// Whether it holds something that lives on nowhere else.
+    /// Whether it holds work that no other commit has.
     pub fn is_work(&self) -> bool {
         self.replaced_by.is_none() && self.merged.is_none()
     }
@@ -315,7 +315,7 @@ pub(super) fn stashes(
             .map(|found| found[1].to_owned());
         let session =
             session_index.session_of(&[], branch.as_deref(), commit.committer.seconds, &blobs);
-        // What was staged and then changed back is in its second parent alone.
+        // A change that was staged and then undone on the disk is only in the stash's second parent.
         files.extend(
             repository.changed_between(commit.parents.first().copied(), *stash.parts.get(1)?),
         );
@@ -340,7 +340,7 @@ pub(super) fn stashes(
     stashes
 }
 
-/// Named ones first. Those of a leftover index are told of there.
+/// The dangling blobs, named ones first. Those of a leftover index are reported with that index.
 pub(super) fn blobs(
     repository: &Repository,
     lost: &Lost,
