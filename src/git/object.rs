@@ -2,17 +2,40 @@
 
 use std::fmt;
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sha1::{Digest, Sha1};
 use sha2::Sha256;
 
 use crate::base::text::hex;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Format {
     #[default]
     Sha1,
     Sha256,
+}
+
+impl Format {
+    /// As in `git init --object-format`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sha1 => "sha1",
+            Self::Sha256 => "sha256",
+        }
+    }
+
+    pub fn id_bytes(self) -> usize {
+        match self {
+            Self::Sha1 => 20,
+            Self::Sha256 => 32,
+        }
+    }
+
+    /// Whether `text` is a whole id of this format, in hexadecimal.
+    pub fn is_id(self, text: &str) -> bool {
+        text.len() == 2 * self.id_bytes() && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,7 +88,12 @@ impl Id {
         }
     }
 
-    pub(super) fn from_bytes(raw: &[u8]) -> Self {
+    /// The id of all zeros, which git writes where there is no object.
+    pub fn null(format: Format) -> Self {
+        Self::from_bytes(&[0; 32][..format.id_bytes()])
+    }
+
+    pub(crate) fn from_bytes(raw: &[u8]) -> Self {
         let mut bytes = [0; 32];
         bytes[..raw.len()].copy_from_slice(raw);
         Self {
@@ -121,6 +149,14 @@ impl fmt::Debug for Id {
 impl Serialize for Id {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Id {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        Self::parse(&text)
+            .ok_or_else(|| serde::de::Error::custom(format!("{text} is no object id")))
     }
 }
 
