@@ -10,11 +10,9 @@ use chrono::{DateTime, Datelike, Utc};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::decode;
 use super::lines::{self, Damage, DamageKind};
+use super::raw::{AnyShape, Content, Raw, RawBlock, RawRecord, decode};
 use crate::base::text::pattern;
-
-type Raw<'a> = Option<&'a RawValue>;
 
 /// Where and when a record was written. What a record leaves out is carried over from the last.
 #[derive(Clone, Debug, Default)]
@@ -87,52 +85,8 @@ pub struct Summary {
     pub converses: bool,
 }
 
-/// Unknown record types may use these names for anything, so all stay raw until they are needed.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct Record<'a> {
-    #[serde(rename = "type")]
-    kind: Raw<'a>,
-    uuid: Raw<'a>,
-    parent_uuid: Raw<'a>,
-    timestamp: Raw<'a>,
-    cwd: Raw<'a>,
-    session_id: Raw<'a>,
-    agent_id: Raw<'a>,
-    is_sidechain: Raw<'a>,
-    version: Raw<'a>,
-    git_branch: Raw<'a>,
-    message: Raw<'a>,
-    tool_use_result: Raw<'a>,
-    attachment: Raw<'a>,
-    data: Raw<'a>,
-    tool_use_id: Raw<'a>,
-    name: Raw<'a>,
-    input: Raw<'a>,
-}
-
-#[derive(Deserialize)]
-#[serde(bound(deserialize = "'de: 'a"))]
-struct Block<'a> {
-    #[serde(rename = "type")]
-    kind: Raw<'a>,
-    id: Raw<'a>,
-    name: Raw<'a>,
-    input: Raw<'a>,
-    tool_use_id: Raw<'a>,
-    content: Raw<'a>,
-    text: Raw<'a>,
-    is_error: Raw<'a>,
-}
-
-#[derive(Deserialize)]
-struct Message<'a> {
-    #[serde(borrow)]
-    content: &'a RawValue,
-}
-
 /// A conversation record whose parent had not been seen.
-struct Break {
+struct MissingParent {
     after_line: u64,
     parent: Option<u64>,
     at: RecordContext,
@@ -145,7 +99,7 @@ struct Pairing<F> {
     early_answers: HashMap<String, ToolResult>,
     /// Hashes of the ids of finished calls and of records.
     known: HashSet<u64>,
-    breaks: Vec<Break>,
+    missing_parents: Vec<MissingParent>,
     last_link_line: u64,
     /// A command that the user ran with `!`, waiting for its output.
     typed: Option<(String, ToolUse)>,
@@ -159,7 +113,7 @@ pub fn read(path: &Path, emit: impl FnMut(Item<'_>)) -> io::Result<Summary> {
         requests: HashMap::new(),
         early_answers: HashMap::new(),
         known: HashSet::new(),
-        breaks: Vec::new(),
+        missing_parents: Vec::new(),
         last_link_line: 0,
         typed: None,
         summary: Summary {
@@ -169,9 +123,9 @@ pub fn read(path: &Path, emit: impl FnMut(Item<'_>)) -> io::Result<Summary> {
         },
     };
     pairing.summary.damage = lines::read_file(path, |line, text| {
-        serde_json::from_str(text)
+        RawRecord::parse(text)
             .map(|record| pairing.record(line, &record, text))
-            .is_ok()
+            .is_some()
     })?;
     Ok(pairing.finish())
 }
@@ -190,7 +144,7 @@ fn string(raw: Raw<'_>) -> Option<String> {
 }
 
 impl<F: FnMut(Item<'_>)> Pairing<F> {
-    fn record(&mut self, line: u64, record: &Record<'_>, text: &str) {
+    fn record(&mut self, line: u64, record: &RawRecord<'_>, text: &str) {
         let Some(kind) = string(record.kind) else {
             return;
         };
@@ -227,7 +181,7 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
         }
     }
 
-    fn advance(&mut self, line: u64, record: &Record<'_>) {
+    fn advance(&mut self, line: u64, record: &RawRecord<'_>) {
         let at = &mut self.at;
         (at.line, at.order) = (line, at.order + 1);
         at.time = decode(record.timestamp)
@@ -255,11 +209,11 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
         }
     }
 
-    fn link(&mut self, record: &Record<'_>) {
+    fn link(&mut self, record: &RawRecord<'_>) {
         let parent = record.parent_uuid.map(|parent| hash(parent.get()));
         let is_first = self.last_link_line == 0 && parent.is_none();
         if !is_first && !parent.is_some_and(|parent| self.known.contains(&parent)) {
-            self.breaks.push(Break {
+            self.missing_parents.push(MissingParent {
                 after_line: self.last_link_line,
                 parent,
                 at: self.at.clone(),
@@ -269,7 +223,7 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
         self.last_link_line = self.at.line;
     }
 
-    fn hook(&mut self, record: &Record<'_>, text: &str) {
+    fn hook(&mut self, record: &RawRecord<'_>, text: &str) {
         if pattern!(r#"PostToolUse:(Write|[A-Za-z]*Edit)|"hookInfos""#).is_match(text) {
             (self.emit)(Item::Hook {
                 id: &string(record.uuid).unwrap_or_default(),
@@ -280,31 +234,40 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
     }
 
     /// Early 2.1 clients copy a subagent's records into `progress` records.
-    fn nested(&mut self, record: &Record<'_>) {
-        let Some(data) = decode::<Record<'_>>(record.data) else {
+    fn nested(&mut self, record: &RawRecord<'_>) {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Progress<'a> {
+            #[serde(borrow)]
+            agent_id: Option<&'a RawValue>,
+            message: RawRecord<'a>,
+        }
+        let Some(Progress {
+            agent_id,
+            message: inner,
+        }) = decode(record.data)
+        else {
             return;
         };
-        let Some(inner) = decode::<Record<'_>>(data.message) else {
-            return;
-        };
+
         let outer = (self.at.agent.clone(), self.at.lane);
         self.advance(self.at.line, &inner);
-        self.at.agent = string(data.agent_id).map(Arc::from);
+        self.at.agent = string(agent_id).map(Arc::from);
         self.at.lane = hash(self.at.agent.as_deref().unwrap_or_default());
         self.message(&string(inner.kind).unwrap_or_default(), &inner);
         (self.at.agent, self.at.lane) = outer;
     }
 
-    fn message(&mut self, role: &str, record: &Record<'_>) {
-        let Some(Message { content }) = decode(record.message) else {
+    fn message(&mut self, role: &str, record: &RawRecord<'_>) {
+        let Some(AnyShape::Object(message)) = &record.message else {
             return;
         };
         if role == "user"
-            && let Some(prompt) = string(Some(content))
+            && let Some(prompt) = message.content.as_text()
         {
-            return self.prompt(&prompt, record);
+            return self.prompt(prompt, record);
         }
-        let blocks: Vec<Block<'_>> = decode(Some(content)).unwrap_or_default();
+        let blocks = message.content.objects();
         let answers = blocks
             .iter()
             .filter(|block| block.tool_use_id.is_some())
@@ -315,17 +278,17 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
                 Some("tool_use") => self.request(block.id, block.name, block.input),
                 // One detail cannot belong to several results.
                 Some("tool_result") => {
-                    self.answer(&block, record.tool_use_result.filter(|_| answers == 1))
+                    self.answer(block, record.tool_use_result.filter(|_| answers == 1))
                 }
                 Some("text") if role == "user" => {
-                    self.prompt(&string(block.text).unwrap_or_default(), record)
+                    self.prompt(block.text.as_text().unwrap_or_default(), record)
                 }
                 _ => {}
             }
         }
     }
 
-    fn prompt(&mut self, text: &str, record: &Record<'_>) {
+    fn prompt(&mut self, text: &str, record: &RawRecord<'_>) {
         if let Some(command) = text
             .strip_prefix("<bash-input>")
             .and_then(|rest| rest.strip_suffix("</bash-input>"))
@@ -378,19 +341,21 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
         }
     }
 
-    fn answer(&mut self, block: &Block<'_>, detail: Raw<'_>) {
+    fn answer(&mut self, block: &RawBlock<'_>, detail: Raw<'_>) {
         let Some(id) = string(block.tool_use_id).filter(|id| !self.known.contains(&hash(id)))
         else {
             return;
         };
-        let text = string(block.content).unwrap_or_else(|| {
-            let blocks: Vec<Block<'_>> = decode(block.content).unwrap_or_default();
-            blocks
-                .iter()
-                .filter_map(|block| string(block.text))
-                .collect::<Vec<_>>()
-                .join("\n")
-        });
+        let text = match decode::<Content<'_>>(block.content).unwrap_or_default() {
+            AnyShape::Text(text) => text.into_owned(),
+            content => {
+                let texts = content
+                    .objects()
+                    .into_iter()
+                    .filter_map(|block| block.text.as_text());
+                texts.collect::<Vec<_>>().join("\n")
+            }
+        };
         let is_error = decode(block.is_error).unwrap_or(false);
         let answer = ToolResult {
             text,
@@ -429,7 +394,7 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
             });
         }
         let damage = &self.summary.damage;
-        for broken in self.breaks.iter().filter(|broken| {
+        for broken in self.missing_parents.iter().filter(|broken| {
             !broken
                 .parent
                 .is_some_and(|parent| self.known.contains(&parent))

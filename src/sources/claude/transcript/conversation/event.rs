@@ -3,9 +3,9 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::record::{Block, Record, Turn, text_or_blocks};
+use super::record::{Block, Record, Turn, text_of};
 use crate::base::text::pattern;
-use crate::sources::claude::transcript::decode;
+use crate::sources::claude::transcript::raw::decode;
 
 pub enum Event<'a> {
     Title(TitleKind, String),
@@ -127,11 +127,7 @@ pub struct Reply<'a> {
 
 impl Reply<'_> {
     fn text(&self) -> String {
-        let blocks = self
-            .content
-            .and_then(|raw| text_or_blocks(raw).ok())
-            .unwrap_or_default();
-        blocks.iter().map(|block| &*block.text).collect()
+        text_of(self.content).unwrap_or_default()
     }
 
     /// A command that ran and failed says its exit code. One that was refused never ran.
@@ -230,7 +226,7 @@ const NOTICE: &str = "<task-notification>";
 impl<'a> Record<'a> {
     pub fn events(&self) -> Vec<Event<'a>> {
         let title = |kind, text: &Option<String>| text.clone().map(|text| Event::Title(kind, text));
-        match &*self.kind {
+        match self.kind {
             "assistant" => self
                 .blocks()
                 .iter()
@@ -310,8 +306,7 @@ impl<'a> Record<'a> {
     }
 
     fn queue_step(&self) -> QueueStep {
-        let blocks = self.content.and_then(|raw| text_or_blocks(raw).ok());
-        let text = blocks.map(|blocks| blocks.iter().map(|block| &*block.text).collect::<String>());
+        let text = text_of(self.content);
         match self.operation {
             Some("enqueue") => QueueStep::Add(text.filter(|text| !text.starts_with(NOTICE))),
             Some("popAll") => QueueStep::Clear,

@@ -1,14 +1,15 @@
 //! One record's fields, and its part in the conversation.
 
 use std::borrow::Cow;
-use std::fmt;
 
 use chrono::{DateTime, Utc};
 use serde::Deserialize;
-use serde::de::{self, Deserializer, SeqAccess, Visitor};
+
 use serde_json::value::RawValue;
 
-use crate::sources::claude::transcript::decode;
+use crate::sources::claude::transcript::raw::{
+    AnyShape, Content, Raw, RawBlock, RawMessage, RawRecord, decode,
+};
 
 /// A client release, such as 2.1.358.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,11 +55,10 @@ pub enum Turn {
     Neutral,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+/// A record whose fields have the types that the client is known to give them.
+#[derive(Default)]
 pub struct Record<'a> {
-    #[serde(rename = "type", borrow)]
-    pub(super) kind: Cow<'a, str>,
+    pub(super) kind: &'a str,
     subtype: Option<&'a str>,
     uuid: Option<&'a str>,
     parent_uuid: Option<&'a str>,
@@ -92,22 +92,16 @@ struct Compaction<'a> {
     trigger: Option<&'a str>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
 pub(super) struct Message<'a> {
     id: Option<&'a str>,
     model: Option<&'a str>,
     stop_reason: Option<&'a str>,
-    #[serde(deserialize_with = "text_or_blocks")]
     content: Vec<Block<'a>>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
+#[derive(Default)]
 pub(super) struct Block<'a> {
-    #[serde(rename = "type")]
     pub kind: &'a str,
-    #[serde(borrow)]
     pub text: Cow<'a, str>,
     pub id: &'a str,
     pub name: &'a str,
@@ -117,8 +111,74 @@ pub(super) struct Block<'a> {
     pub content: Option<&'a RawValue>,
 }
 
+/// `Some(None)` for a missing field, and `None` for one of another type.
+fn optional<'a, T: Deserialize<'a>>(raw: Raw<'a>) -> Option<Option<T>> {
+    match raw {
+        None => Some(None),
+        raw => decode(raw).map(Some),
+    }
+}
+
+impl<'a> Message<'a> {
+    fn from_raw(raw: RawMessage<'a>) -> Option<Self> {
+        Some(Self {
+            id: optional(raw.id)?,
+            model: optional(raw.model)?,
+            stop_reason: optional(raw.stop_reason)?,
+            content: blocks_of(raw.content)?,
+        })
+    }
+}
+
+impl<'a> Block<'a> {
+    fn from_raw(raw: RawBlock<'a>) -> Option<Self> {
+        let text = match raw.text {
+            AnyShape::Missing => Cow::default(),
+            AnyShape::Text(text) => text,
+            _ => return None,
+        };
+        Some(Self {
+            kind: optional(raw.kind)?.unwrap_or_default(),
+            id: optional(raw.id)?.unwrap_or_default(),
+            name: optional(raw.name)?.unwrap_or_default(),
+            tool_use_id: optional(raw.tool_use_id)?.unwrap_or_default(),
+            is_error: optional(raw.is_error)?,
+            text,
+            input: raw.input,
+            content: raw.content,
+        })
+    }
+}
+
+/// Plain text counts as one text block. `None` for content of an unknown shape.
+fn blocks_of(content: Content<'_>) -> Option<Vec<Block<'_>>> {
+    match content {
+        AnyShape::Missing => Some(Vec::new()),
+        AnyShape::Text(text) => Some(vec![Block {
+            kind: "text",
+            text,
+            ..Block::default()
+        }]),
+        AnyShape::List(items) => items
+            .into_iter()
+            .map(|item| match item {
+                AnyShape::Object(block) => Block::from_raw(block),
+                _ => None,
+            })
+            .collect(),
+        AnyShape::Object(_) | AnyShape::Scalar => None,
+    }
+}
+
+/// All the text of a `content` field.
+pub(super) fn text_of(content: Raw<'_>) -> Option<String> {
+    let blocks = blocks_of(decode(content)?)?;
+    Some(blocks.iter().map(|block| &*block.text).collect())
+}
+
 impl<'a> Record<'a> {
-    /// `None` only for text that is no JSON object. A record of an unknown shape keeps its links.
+    /// `None` only for text that is no JSON object. A record of an unknown shape keeps its link to
+    /// its parent, so that `repair` does not take it for damage.
     pub fn parse(text: &'a str) -> Option<Self> {
         #[derive(Deserialize)]
         struct Links<'a> {
@@ -127,7 +187,7 @@ impl<'a> Record<'a> {
             #[serde(rename = "parentUuid")]
             parent: Option<&'a RawValue>,
         }
-        serde_json::from_str(text).ok().or_else(|| {
+        RawRecord::parse(text).and_then(Self::from_raw).or_else(|| {
             let links: Links<'a> = serde_json::from_str(text).ok()?;
             Some(Self {
                 uuid: decode(links.uuid),
@@ -137,11 +197,48 @@ impl<'a> Record<'a> {
         })
     }
 
+    fn from_raw(raw: RawRecord<'a>) -> Option<Self> {
+        let message = match raw.message {
+            None => None,
+            Some(AnyShape::Object(message)) => Some(Message::from_raw(message)?),
+            Some(_) => return None,
+        };
+        Some(Self {
+            kind: optional(raw.kind)?.unwrap_or_default(),
+            subtype: optional(raw.subtype)?,
+            uuid: optional(raw.uuid)?,
+            parent_uuid: optional(raw.parent_uuid)?,
+            is_sidechain: optional(raw.is_sidechain)?,
+            timestamp: optional(raw.timestamp)?,
+            session_id: optional(raw.session_id)?,
+            version: optional(raw.version)?,
+            cwd: optional(raw.cwd)?,
+            git_branch: optional(raw.git_branch)?,
+            is_meta: optional(raw.is_meta)?,
+            is_compact_summary: optional(raw.is_compact_summary)?,
+            compact_metadata: optional(raw.compact_metadata)?,
+            is_api_error_message: optional(raw.is_api_error_message)?,
+            operation: optional(raw.operation)?,
+            tool_use_id: optional(raw.tool_use_id)?,
+            custom_title: optional(raw.custom_title)?,
+            ai_title: optional(raw.ai_title)?,
+            relocated_cwd: optional(raw.relocated_cwd)?,
+            api_error_status: raw.api_error_status,
+            error: raw.error,
+            tool_use_result: raw.tool_use_result,
+            attachment: raw.attachment,
+            content: raw.content,
+            name: raw.name,
+            input: raw.input,
+            message,
+        })
+    }
+
     pub fn link(&self) -> Option<Link<'a>> {
         Some(Link {
             id: self.uuid?,
             parent: self.parent_uuid,
-            is_message: matches!(&*self.kind, "user" | "assistant"),
+            is_message: matches!(self.kind, "user" | "assistant"),
             sidechain: self.is_sidechain(),
         })
     }
@@ -168,7 +265,7 @@ impl<'a> Record<'a> {
     }
 
     pub fn turn(&self) -> Turn {
-        match (&*self.kind, self.subtype) {
+        match (self.kind, self.subtype) {
             ("user", _) => self.user_turn(),
             ("assistant", _) => self.assistant_turn(),
             ("system", Some("turn_duration")) => Turn::Over,
@@ -256,33 +353,4 @@ pub(super) fn parse_time(text: &str) -> Option<DateTime<Utc>> {
     DateTime::parse_from_rfc3339(text)
         .ok()
         .map(|time| time.to_utc())
-}
-
-/// A message's content is either its text or a list of blocks.
-pub(super) fn text_or_blocks<'de, D: Deserializer<'de>>(
-    deserializer: D,
-) -> Result<Vec<Block<'de>>, D::Error> {
-    struct Content;
-
-    impl<'de> Visitor<'de> for Content {
-        type Value = Vec<Block<'de>>;
-
-        fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-            formatter.write_str("text or blocks")
-        }
-
-        fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
-            Ok(vec![Block {
-                kind: "text",
-                text: text.to_owned().into(),
-                ..Block::default()
-            }])
-        }
-
-        fn visit_seq<A: SeqAccess<'de>>(self, blocks: A) -> Result<Self::Value, A::Error> {
-            Vec::deserialize(de::value::SeqAccessDeserializer::new(blocks))
-        }
-    }
-
-    deserializer.deserialize_any(Content)
 }
