@@ -82,14 +82,6 @@ pub fn grouped(number: usize) -> String {
     }
 }
 
-/// The numbers that a client's version begins with.
-pub(crate) fn version_numbers(version: &str) -> Vec<u32> {
-    version
-        .split(['.', '-', ' '])
-        .map_while(|number| number.parse().ok())
-        .collect()
-}
-
 /// Whether the last line has no newline. An empty file has no last line.
 pub(crate) fn is_unfinished(bytes: &[u8]) -> bool {
     bytes.last().is_some_and(|last| *last != b'\n')

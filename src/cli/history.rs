@@ -58,7 +58,7 @@ struct Listed<'a> {
     time: Time,
     session: &'a str,
     call: &'a str,
-    cause: &'a str,
+    cause: String,
     status: FileStatus,
     bytes: Option<usize>,
 }
@@ -194,7 +194,7 @@ fn listed(versions: &Versions) -> Vec<Listed<'_>> {
             time: version.call_context.time,
             session: &version.call_context.session,
             call: &version.call_context.call_id,
-            cause: &version.cause,
+            cause: version.cause.to_string(),
             status: version.status,
             bytes: version.size,
         });
@@ -290,7 +290,7 @@ fn print_list(document: &Document<'_>, selection: &[String], common: &Common, ui
             cell(short(version.session), 8),
             format!("  {:<9}", version.status.name()),
         );
-        let cause = one_line(version.cause, WIDTH - start.len() - 31);
+        let cause = one_line(&version.cause, WIDTH - start.len() - 31);
         ui.styled(&[
             (PLAIN, &start),
             (DIM, &session),

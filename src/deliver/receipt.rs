@@ -120,7 +120,7 @@ impl FileRecord {
         ];
         let call = |call_context: &Arc<crate::facts::CallContext>| Call {
             id: call_context.call_id.clone(),
-            tool: call_context.tool.clone(),
+            tool: call_context.kind.to_string(),
             session: call_context.session.clone(),
             agent: call_context.agent.clone(),
             time: call_context.time,

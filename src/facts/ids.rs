@@ -1,4 +1,4 @@
-//! Identifiers of sessions and of the transcripts that record them.
+//! Identifiers of sessions, of the transcripts that record them, and of sources.
 
 use std::fmt;
 use std::sync::Arc;
@@ -34,3 +34,7 @@ impl fmt::Display for SessionId {
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
 pub struct TranscriptId(pub usize);
+
+/// The position of a source in the list that was given to `sources::gather`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct SourceId(pub usize);

@@ -3,21 +3,21 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::fs::File;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context as _, Result};
 
-use super::{Action, Change, Event, Fact, Sighting, Time};
+use super::{Action, CallContext, Change, Event, Fact, Sighting, Time};
 use crate::base::error::hinted;
 use crate::base::limits::TIMELINE_MEMORY_BYTES;
 use crate::base::paths::AbsPath;
-use crate::sources::claude::transcript::calls::{RecordContext, hash};
 
 /// Holds events in memory up to a budget, and the rest in a temporary file that has no name.
 #[derive(Default)]
-pub struct Store {
+pub struct EventStore {
     held_bytes: AtomicUsize,
     spill: Mutex<Spill>,
 }
@@ -34,21 +34,49 @@ enum Body {
     Nothing,
 }
 
-/// An event's place in the order.
-pub struct Slot {
-    time: Time,
-    order: u64,
-    lane: u64,
-    /// A hash of the call's id; 0 if it has none.
-    call: u64,
-    fullness: u8,
-    /// Its time is a fact of its own, unrelated to where its record stands.
-    own_time: bool,
+/// Where a record stands in its transcript.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub time: Time,
+    /// Increases through the transcript.
+    pub order: u64,
+    /// Records with the same stream keep their `order`, even where the clock steps back.
+    /// With `None`, only the time places the record.
+    pub stream: Option<u64>,
+}
+
+/// How much of a call one record of it holds. Of several records of a call, the most complete is kept.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Completeness(pub u8);
+
+/// An event with what is needed to sort it and to drop its duplicates.
+pub struct PlacedEvent {
+    place: Place,
+    /// A hash of the source and the call's id, if it has one.
+    call: Option<u64>,
+    completeness: Completeness,
     topic: Topic,
     body: Body,
 }
 
-/// What an event is about, to look ahead without loading everything.
+impl PlacedEvent {
+    /// A call that did nothing. It only displaces less complete records of the same call.
+    pub fn without_effect(call: &CallContext, place: Place, completeness: Completeness) -> Self {
+        Self {
+            place,
+            call: (!call.call_id.is_empty()).then(|| hash((call.source, &call.call_id))),
+            completeness,
+            topic: Topic::Other,
+            body: Body::Nothing,
+        }
+    }
+}
+
+fn hash(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
+}
+
+/// What an event is about. Replay uses it to look ahead without loading every event.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Topic {
     File(u64),
@@ -56,49 +84,26 @@ enum Topic {
     Other,
 }
 
-impl Slot {
-    pub fn nothing(call: &str, at: &RecordContext, fullness: u8) -> Self {
-        let call = if call.is_empty() { 0 } else { hash(call) };
-        Self {
-            time: at.time,
-            order: at.order,
-            lane: at.lane,
-            call,
-            fullness,
-            own_time: false,
-            topic: Topic::Other,
-            body: Body::Nothing,
-        }
-    }
-
-    pub fn at_its_own_time(self) -> Self {
-        Self {
-            own_time: true,
-            ..self
-        }
-    }
-}
-
-impl Store {
-    pub fn keep(&self, event: Event, at: &RecordContext, fullness: u8) -> Slot {
+impl EventStore {
+    pub fn keep(&self, event: Event, place: Place, completeness: Completeness) -> PlacedEvent {
         let topic = match &event.action {
             Action::File(path, _) => Topic::File(hash(path)),
             Action::Command(command) if command.text.contains("git ") => Topic::Git,
             Action::Status(_) => Topic::Git,
             Action::Command(_) | Action::Gap(_) => Topic::Other,
         };
-        let slot = Slot {
+        let placed = PlacedEvent {
             topic,
-            ..Slot::nothing(&event.call_context.call_id, at, fullness)
+            ..PlacedEvent::without_effect(&event.call_context, place, completeness)
         };
         if self
             .held_bytes
-            .fetch_add(weight(&event.action), Ordering::Relaxed)
+            .fetch_add(estimated_bytes(&event.action), Ordering::Relaxed)
             < TIMELINE_MEMORY_BYTES
         {
-            return Slot {
+            return PlacedEvent {
                 body: Body::Held(Box::new(event)),
-                ..slot
+                ..placed
             };
         }
         let bytes = serde_json::to_vec(&event).map_err(io::Error::from);
@@ -109,7 +114,7 @@ impl Store {
                 spill.failure = Some(error);
                 Body::Nothing
             });
-        Slot { body, ..slot }
+        PlacedEvent { body, ..placed }
     }
 }
 
@@ -128,8 +133,20 @@ impl Spill {
     }
 }
 
+/// Moves times forward where needed, so that sorting by time cannot reorder the records of a stream.
+fn keep_streams_in_order(events: &mut [PlacedEvent]) {
+    let mut latest_times: HashMap<u64, Time> = HashMap::new();
+    for PlacedEvent { place, .. } in events {
+        if let Some(stream) = place.stream {
+            let latest = latest_times.entry(stream).or_insert(place.time);
+            *latest = place.time.max(*latest);
+            place.time = *latest;
+        }
+    }
+}
+
 /// Roughly how much memory an event takes.
-fn weight(action: &Action) -> usize {
+fn estimated_bytes(action: &Action) -> usize {
     let length = |text: &Option<String>| text.as_ref().map_or(0, String::len);
     600 + match action {
         Action::File(_, Fact::Change(change) | Fact::Unanswered(change)) => match change {
@@ -158,19 +175,20 @@ fn weight(action: &Action) -> usize {
         Action::Command(command) => {
             command.text.len() + command.output.len() + command.diff.as_ref().map_or(0, |_| 20_000)
         }
+        Action::File(_, Fact::HookRan(hook)) => hook.command.len() + hook.output.len(),
         Action::File(_, Fact::Doubt(_)) | Action::Gap(_) | Action::Status(_) => 0,
     }
 }
 
 pub struct Timeline {
-    slots: Vec<Slot>,
+    events: Vec<PlacedEvent>,
     by_topic: HashMap<Topic, Vec<usize>>,
-    store: Store,
+    store: EventStore,
 }
 
 impl Timeline {
-    /// Within one lane of a transcript the order of results wins over their times, which can step backwards.
-    pub fn merge(transcripts: Vec<Vec<Slot>>, store: Store) -> Result<Self> {
+    /// Sorts the events of all transcripts by time, and keeps one record of each call.
+    pub fn merge(transcripts: Vec<Vec<PlacedEvent>>, store: EventStore) -> Result<Self> {
         if let Some(error) = store
             .spill
             .lock()
@@ -183,45 +201,46 @@ impl Timeline {
                 "set TMPDIR to a place with free space",
             ));
         }
-        let mut slots: Vec<(usize, Slot)> =
+        let mut events: Vec<(usize, PlacedEvent)> =
             Vec::with_capacity(transcripts.iter().map(Vec::len).sum());
         for (transcript, mut own) in transcripts.into_iter().enumerate() {
-            own.sort_by_key(|slot| slot.order);
-            let mut lanes: HashMap<u64, Time> = HashMap::new();
-            for slot in own.iter_mut().filter(|slot| !slot.own_time) {
-                let latest = lanes.entry(slot.lane).or_insert(slot.time);
-                *latest = slot.time.max(*latest);
-                slot.time = *latest;
-            }
-            slots.extend(own.into_iter().map(|slot| (transcript, slot)));
+            own.sort_by_key(|placed| placed.place.order);
+            keep_streams_in_order(&mut own);
+            events.extend(own.into_iter().map(|placed| (transcript, placed)));
         }
-        slots
-            .sort_by_key(|(transcript, slot)| (slot.time, !slot.own_time, *transcript, slot.order));
-        // Of the copies of one call, the fullest is kept, and of those the first.
-        let mut best: HashMap<u64, (u8, usize, u64)> = HashMap::new();
-        for (transcript, slot) in slots.iter().filter(|(_, slot)| slot.call != 0) {
-            let copy = (slot.fullness, *transcript, slot.order);
-            best.entry(slot.call)
+        events.sort_by_key(|(transcript, placed)| {
+            (
+                placed.place.time,
+                placed.place.stream.is_some(),
+                *transcript,
+                placed.place.order,
+            )
+        });
+        // Of the copies of one call, the most complete is kept, and of those the first.
+        let mut best: HashMap<Option<u64>, (Completeness, usize, u64)> = HashMap::new();
+        for (transcript, placed) in events.iter().filter(|(_, placed)| placed.call.is_some()) {
+            let copy = (placed.completeness, *transcript, placed.place.order);
+            best.entry(placed.call)
                 .and_modify(|kept| *kept = if copy.0 > kept.0 { copy } else { *kept })
                 .or_insert(copy);
         }
-        let is_kept = |(transcript, slot): &(usize, Slot)| {
-            !matches!(slot.body, Body::Nothing)
+        let is_kept = |(transcript, placed): &(usize, PlacedEvent)| {
+            !matches!(placed.body, Body::Nothing)
                 && best
-                    .get(&slot.call)
-                    .is_none_or(|kept| (kept.1, kept.2) == (*transcript, slot.order))
+                    .get(&placed.call)
+                    .is_none_or(|kept| (kept.1, kept.2) == (*transcript, placed.place.order))
         };
-        let slots: Vec<Slot> = slots
+        let events: Vec<PlacedEvent> = events
             .into_iter()
             .filter(is_kept)
-            .map(|(_, slot)| slot)
+            .map(|(_, placed)| placed)
             .collect();
         let mut by_topic: HashMap<Topic, Vec<usize>> = HashMap::new();
-        for (position, slot) in slots.iter().enumerate() {
-            by_topic.entry(slot.topic).or_default().push(position);
+        for (position, placed) in events.iter().enumerate() {
+            by_topic.entry(placed.topic).or_default().push(position);
         }
         Ok(Self {
-            slots,
+            events,
             by_topic,
             store,
         })
@@ -229,19 +248,24 @@ impl Timeline {
 
     /// How many events there are up to and including `time`.
     pub fn count_until(&self, time: Option<Time>) -> usize {
-        self.slots
-            .partition_point(|slot| time.is_none_or(|time| slot.time <= time))
+        self.events
+            .partition_point(|placed| time.is_none_or(|time| placed.place.time <= time))
     }
 
     /// The times of the first and the last event.
     pub fn span(&self) -> Option<(Time, Time)> {
-        Some((self.slots.first()?.time, self.slots.last()?.time))
+        Some((
+            self.events.first()?.place.time,
+            self.events.last()?.place.time,
+        ))
     }
 
     pub fn get(&self, position: usize) -> Result<Cow<'_, Event>> {
-        match &self.slots[position].body {
+        match &self.events[position].body {
             Body::Held(event) => Ok(Cow::Borrowed(event)),
-            Body::Nothing => unreachable!("empty slots are dropped when the timeline is merged"),
+            Body::Nothing => {
+                unreachable!("calls without effect are dropped when the timeline is merged")
+            }
             Body::Spilled { offset, length } => {
                 let mut spill = self
                     .store
@@ -264,16 +288,20 @@ impl Timeline {
         path: &AbsPath,
         position: usize,
     ) -> impl Iterator<Item = Cow<'_, Event>> + use<'_> {
-        self.on(Topic::File(hash(path)), position)
+        self.with_topic(Topic::File(hash(path)), position)
             .map(|(_, event)| event)
     }
 
     /// The commands that may have run git, and the reports of its status, with their positions.
     pub fn about_git(&self) -> impl Iterator<Item = (usize, Cow<'_, Event>)> {
-        self.on(Topic::Git, 0)
+        self.with_topic(Topic::Git, 0)
     }
 
-    fn on(&self, topic: Topic, from: usize) -> impl Iterator<Item = (usize, Cow<'_, Event>)> {
+    fn with_topic(
+        &self,
+        topic: Topic,
+        from: usize,
+    ) -> impl Iterator<Item = (usize, Cow<'_, Event>)> {
         let positions = self.by_topic.get(&topic).map_or(&[][..], Vec::as_slice);
         let later = &positions[positions.partition_point(|&position| position < from)..];
         later

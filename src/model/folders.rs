@@ -7,7 +7,6 @@ use super::tree::Base;
 use super::version_id::VersionId;
 use super::world::World;
 use crate::base::paths::AbsPath;
-use crate::base::text::among;
 use crate::git::object::mode;
 
 #[derive(Clone, Copy, Debug)]
@@ -40,7 +39,7 @@ impl World {
         };
         let well_known = self.now.cwd.is_within(path)
             || self.context.top.is_within(path)
-            || among(path, "/tmp /var/tmp");
+            || ["/tmp", "/var/tmp"].contains(&&**path);
         if marked == Some(true) || holds_a_file() || in_base() || (well_known && marked.is_none()) {
             return Some(true);
         }

@@ -68,19 +68,8 @@ impl World {
     /// The rules of one `.gitignore`, or with `None` those from outside the work tree.
     fn rules(&self, text: Option<&Blob>) -> Arc<Gitignore> {
         let compile = || {
-            let excludes = || {
-                std::fs::read(
-                    self.context
-                        .repository
-                        .as_ref()?
-                        .main
-                        .git_dir
-                        .join("info/exclude"),
-                )
-                .ok()
-            };
             let text = text.map_or_else(
-                || [USUALLY_IGNORED.as_bytes(), &excludes().unwrap_or_default()].concat(),
+                || [USUALLY_IGNORED.as_bytes(), &self.context.excludes].concat(),
                 |text| text.to_vec(),
             );
             let mut builder = GitignoreBuilder::new("");

@@ -12,6 +12,7 @@ mod moving;
 mod refine;
 pub mod status;
 pub mod tree;
+pub mod version_cause;
 pub mod version_id;
 pub mod versions;
 pub mod world;

@@ -9,6 +9,7 @@ use super::tree::{Base, PendingDoubt, Tree};
 use super::version_id::VersionId;
 use super::world::World;
 use crate::base::paths::{AbsPath, Platform};
+use crate::facts::reason::FileReason;
 
 impl World {
     /// What a tree has at `path`, to put on the disk.
@@ -22,17 +23,14 @@ impl World {
             (Body::NotInGit, _) => Entry::of(Body::Absent),
             (Body::NoInformation, Some(first)) if !first.exists() => first.clone(),
             (Body::NoInformation, Some(first)) => {
-                self.restored_blindly(first, "this is how it was first seen")
+                self.restored_blindly(first, FileReason::RestoredAsFirstSeen)
             }
             _ => entry,
         }
     }
 
-    fn restored_blindly(&self, best: &Entry, which: &str) -> Entry {
-        let doubt = self.new_doubt(
-            format!("git restored it from a commit that is not at hand; {which}"),
-            Cause::Other,
-        );
+    fn restored_blindly(&self, best: &Entry, reason: FileReason) -> Entry {
+        let doubt = self.new_doubt(reason, Cause::Other);
         Entry {
             doubt: Some(doubt),
             version: VersionId::ORIGINAL,
@@ -50,7 +48,7 @@ impl World {
         match wanted.body {
             _ if is_same => work,
             Body::NoInformation if work.exists() => {
-                let best = self.restored_blindly(&work, "this is how it was before");
+                let best = self.restored_blindly(&work, FileReason::RestoredAsBefore);
                 Entry {
                     version: if work.version.is_original() {
                         VersionId::ORIGINAL
@@ -151,7 +149,7 @@ impl World {
         let after = |path: &AbsPath| match (before.get(path), before.entry_to_restore(&new, path)) {
             (work, _) if stays(path) => work,
             (work, wanted) if work.exists() && wanted.is_absent() && may_be_untracked(path) => {
-                work.doubted(&before.new_doubt("git removed it if it was tracked", Cause::Other))
+                work.doubted(&before.new_doubt(FileReason::RemovedIfTracked, Cause::Other))
             }
             (_, wanted) => wanted,
         };

@@ -1,49 +1,77 @@
-//! Every version that each file went through. Contents are kept only when asked for, and as changes.
+//! The store of every version that each file went through.
+//!
+//! Contents are kept only for the files that the caller asks for. Most are stored as a change to
+//! the version before, with a whole copy at intervals.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
-use super::entry::{Blob, Entry};
+use super::entry::{Blob, Entry, Mode};
 use super::status::FileStatus;
+use super::version_cause::VersionCause;
 use crate::base::paths::AbsPath;
 use crate::facts::CallContext;
 
-/// Changes between two whole copies. It bounds the work to get one version back.
+/// The most versions between two whole copies. It bounds the work to get any one version back.
 const CHECKPOINT_EVERY: usize = 1000;
 
+/// Says whether the contents of a file's versions are to be kept.
 pub type Wanted<'a> = &'a (dyn Fn(&AbsPath) -> bool + Sync);
 
+/// Collects versions while a replay runs.
 pub struct VersionLog<'a> {
     wanted: Wanted<'a>,
     pub files: BTreeMap<AbsPath, Versions>,
+    /// How many versions all files have together.
+    count: usize,
 }
 
+/// The versions of one file.
 #[derive(Default)]
 pub struct Versions {
+    /// Oldest first.
     pub list: Vec<Version>,
     /// The content of the last version that had any.
     latest: Option<Blob>,
+    /// The indexes in `list` of the whole copies, in ascending order.
+    checkpoints: Vec<usize>,
 }
 
 pub struct Version {
     pub call_context: Arc<CallContext>,
-    pub cause: Arc<str>,
+    pub cause: Arc<VersionCause>,
     pub status: FileStatus,
+    pub mode: Mode,
     pub size: Option<usize>,
     /// The work changed the file here, or may have. Otherwise it was only seen, or checked out.
     pub is_change: bool,
+    /// Its position among the versions of all files.
+    sequence: usize,
     content: Content,
 }
 
 enum Content {
     None,
     Whole(Blob),
-    /// The content before it, with all but `start` leading and `end` trailing bytes replaced.
-    Spliced {
-        start: usize,
-        end: usize,
-        middle: Vec<u8>,
-    },
+    /// A change to the last version that had content.
+    Changed(Splice),
+}
+
+/// Replaces one range of bytes with others.
+struct Splice {
+    range: Range<usize>,
+    bytes: Vec<u8>,
+}
+
+/// What one step of a replay did to a file.
+pub struct Transition<'a> {
+    pub before: &'a Entry,
+    pub after: &'a Entry,
+    /// See `Version::is_change`.
+    pub is_change: bool,
+    pub call_context: &'a Arc<CallContext>,
+    pub cause: &'a Arc<VersionCause>,
 }
 
 impl<'a> VersionLog<'a> {
@@ -51,111 +79,250 @@ impl<'a> VersionLog<'a> {
         Self {
             wanted,
             files: BTreeMap::new(),
+            count: 0,
         }
     }
 
-    pub fn record(
-        &mut self,
-        path: &AbsPath,
-        [was, is]: [&Entry; 2],
-        is_change: bool,
-        call_context: &Arc<CallContext>,
-        cause: &str,
-    ) {
-        let keep = (self.wanted)(path);
+    /// Adds a version, unless the step left the file as the log already has it.
+    pub fn record(&mut self, path: &AbsPath, step: &Transition<'_>) {
+        let (before, after) = (step.before, step.after);
         let is_first = !self.files.contains_key(path);
-        let differs =
-            was.body != is.body || was.mode != is.mode || FileStatus::of(was) != FileStatus::of(is);
-        if !(differs || is_change || is_first) || !(was.exists() || is.exists()) {
+        let differs = before.body != after.body
+            || before.mode != after.mode
+            || FileStatus::of(before) != FileStatus::of(after);
+        if !(differs || step.is_change || is_first) || !(before.exists() || after.exists()) {
             return;
         }
-        let versions = self.files.entry(path.clone()).or_default();
-        if is_first && was.bytes().is_some() && is_change {
-            versions.push(was, call_context, "as it was before".into(), false, keep);
+        if is_first && before.bytes().is_some() && step.is_change {
+            let cause = &Arc::new(VersionCause::Before);
+            self.push(
+                path,
+                &Transition {
+                    after: before,
+                    is_change: false,
+                    cause,
+                    ..*step
+                },
+            );
         }
-        versions.push(is, call_context, cause.into(), is_change, keep);
+        self.push(path, step);
     }
 
-    pub fn last_change(&self, path: &AbsPath) -> Option<Arc<CallContext>> {
-        Some(
-            self.files
-                .get(path)?
-                .list
-                .iter()
-                .rfind(|version| version.is_change)?
-                .call_context
-                .clone(),
-        )
+    fn push(&mut self, path: &AbsPath, step: &Transition<'_>) {
+        let versions = self.files.entry(path.clone()).or_default();
+        let content = match step.after.bytes() {
+            Some(bytes) if (self.wanted)(path) => versions.store(bytes),
+            _ => Content::None,
+        };
+        versions.list.push(Version {
+            call_context: step.call_context.clone(),
+            cause: step.cause.clone(),
+            status: FileStatus::of(step.after),
+            mode: step.after.mode,
+            size: step.after.bytes().map(|bytes| bytes.len()),
+            is_change: step.is_change,
+            sequence: self.count,
+            content,
+        });
+        self.count += 1;
     }
+
+    /// The call that last changed the file at `path`.
+    pub fn last_change(&self, path: &AbsPath) -> Option<Arc<CallContext>> {
+        let versions = &self.files.get(path)?.list;
+        let last = versions.iter().rfind(|version| version.is_change)?;
+        Some(last.call_context.clone())
+    }
+}
+
+/// The versions of all files in the order of the replay, each as a path and an index into its list.
+pub fn in_replay_order(files: &BTreeMap<AbsPath, Versions>) -> Vec<(&AbsPath, usize)> {
+    let mut all = Vec::new();
+    for (path, versions) in files {
+        for (index, version) in versions.list.iter().enumerate() {
+            all.push((version.sequence, path, index));
+        }
+    }
+    all.sort_unstable_by_key(|(sequence, ..)| *sequence);
+    all.into_iter()
+        .map(|(_, path, index)| (path, index))
+        .collect()
 }
 
 impl Versions {
-    fn push(
-        &mut self,
-        entry: &Entry,
-        call_context: &Arc<CallContext>,
-        cause: Arc<str>,
-        is_change: bool,
-        keep: bool,
-    ) {
-        let content = match entry.bytes().filter(|_| keep) {
-            None => Content::None,
-            Some(new) => match self.latest.replace(new.clone()) {
-                Some(old) if !self.list.len().is_multiple_of(CHECKPOINT_EVERY) => {
-                    spliced(&old, new)
-                }
-                _ => Content::Whole(new.clone()),
-            },
-        };
-        let size = entry.bytes().map(|bytes| bytes.len());
-        self.list.push(Version {
-            call_context: call_context.clone(),
-            cause,
-            status: FileStatus::of(entry),
-            size,
-            is_change,
-            content,
-        });
-    }
-
-    /// The bytes of one version, if it has any and they were kept.
-    pub fn bytes(&self, index: usize) -> Option<Vec<u8>> {
-        let versions = self
-            .list
-            .get(..=index)
-            .filter(|_| !matches!(self.list[index].content, Content::None))?;
-        let checkpoint = versions
-            .iter()
-            .rposition(|version| matches!(version.content, Content::Whole(_)))?;
-        let mut bytes = Vec::new();
-        for version in &versions[checkpoint..] {
-            match &version.content {
-                Content::None => {}
-                Content::Whole(whole) => bytes = whole.to_vec(),
-                Content::Spliced { start, end, middle } => {
-                    drop(bytes.splice(*start..bytes.len() - end, middle.iter().copied()))
-                }
+    /// Chooses how to keep the bytes of the version that is about to be added.
+    fn store(&mut self, bytes: &Blob) -> Content {
+        let index = self.list.len();
+        let has_recent_copy = self
+            .checkpoints
+            .last()
+            .is_some_and(|last| index - last < CHECKPOINT_EVERY);
+        match self.latest.replace(bytes.clone()) {
+            Some(old) if has_recent_copy => Content::Changed(Splice::between(&old, bytes)),
+            _ => {
+                self.checkpoints.push(index);
+                Content::Whole(bytes.clone())
             }
         }
-        Some(bytes)
+    }
+
+    /// The bytes of one version, if it has any and they were kept. To read many, use `cursor`.
+    pub fn bytes(&self, index: usize) -> Option<Vec<u8>> {
+        self.cursor().seek(index).map(<[u8]>::to_vec)
+    }
+
+    pub fn cursor(&self) -> VersionCursor<'_> {
+        VersionCursor {
+            versions: self,
+            checkpoint: None,
+            bytes: Vec::new(),
+            undo: Vec::new(),
+        }
     }
 }
 
-fn spliced(old: &[u8], new: &[u8]) -> Content {
-    let start = old
-        .iter()
-        .zip(new)
-        .take_while(|(old, new)| old == new)
-        .count();
-    let end = old[start..]
-        .iter()
-        .rev()
-        .zip(new[start..].iter().rev())
-        .take_while(|(old, new)| old == new)
-        .count();
-    Content::Spliced {
-        start,
-        end,
-        middle: new[start..new.len() - end].to_vec(),
+/// Reads many versions of one file. A step to the next or the previous one applies a single change.
+pub struct VersionCursor<'a> {
+    versions: &'a Versions,
+    /// The index of the whole copy that `bytes` was built from.
+    checkpoint: Option<usize>,
+    bytes: Vec<u8>,
+    /// How to take back each version that was applied since that copy.
+    undo: Vec<Option<Splice>>,
+}
+
+impl VersionCursor<'_> {
+    /// Moves to a version, and returns its bytes if it has any and they were kept.
+    pub fn seek(&mut self, index: usize) -> Option<&[u8]> {
+        let Versions {
+            list, checkpoints, ..
+        } = self.versions;
+        if matches!(list.get(index)?.content, Content::None) {
+            return None;
+        }
+        let checkpoint = *checkpoints[..checkpoints.partition_point(|&at| at <= index)].last()?;
+        if self.checkpoint != Some(checkpoint)
+            && let Content::Whole(whole) = &list[checkpoint].content
+        {
+            self.checkpoint = Some(checkpoint);
+            self.bytes = whole.to_vec();
+            self.undo.clear();
+        }
+        while checkpoint + self.undo.len() > index {
+            if let Some(splice) = self.undo.pop()? {
+                splice.apply(&mut self.bytes);
+            }
+        }
+        while checkpoint + self.undo.len() < index {
+            let undo = match &list[checkpoint + self.undo.len() + 1].content {
+                Content::Changed(splice) => Some(splice.apply(&mut self.bytes)),
+                Content::None | Content::Whole(_) => None,
+            };
+            self.undo.push(undo);
+        }
+        Some(&self.bytes)
+    }
+}
+
+impl Splice {
+    /// The one replacement that turns `old` into `new`, leaving out their common start and end.
+    fn between(old: &[u8], new: &[u8]) -> Self {
+        let is_same = |(old, new): &(&u8, &u8)| old == new;
+        let start = old.iter().zip(new).take_while(is_same).count();
+        let from_end = old[start..].iter().rev().zip(new[start..].iter().rev());
+        let end = from_end.take_while(is_same).count();
+        Self {
+            range: start..old.len() - end,
+            bytes: new[start..new.len() - end].to_vec(),
+        }
+    }
+
+    /// Changes `target`, and returns the splice that takes the change back.
+    fn apply(&self, target: &mut Vec<u8>) -> Self {
+        let removed = target[self.range.clone()].to_vec();
+        target.splice(self.range.clone(), self.bytes.iter().copied());
+        Self {
+            range: self.range.start..self.range.start + self.bytes.len(),
+            bytes: removed,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::entry::Body;
+
+    fn record(log: &mut VersionLog<'_>, path: &str, before: &Entry, after: &Entry) {
+        let call_context = &Arc::new(CallContext::for_test("/p"));
+        let cause = &Arc::new(VersionCause::SeenInOutput);
+        log.record(
+            &AbsPath::new(path),
+            &Transition {
+                before,
+                after,
+                is_change: true,
+                call_context,
+                cause,
+            },
+        );
+    }
+
+    /// Every hundredth version is a deletion, which has no content.
+    fn content(index: usize) -> Option<Vec<u8>> {
+        let padding = "x".repeat(index % 7);
+        (index % 100 != 99).then(|| format!("start {index} {padding} end").into_bytes())
+    }
+
+    #[test]
+    fn ten_thousand_versions_come_back_in_either_direction_and_singly() {
+        let mut log = VersionLog::new(&|_| true);
+        let mut before = Entry::of(Body::Absent);
+        for index in 0..10_000 {
+            let after =
+                Entry::of(content(index).map_or(Body::Absent, |bytes| Body::Bytes(bytes.into())));
+            record(&mut log, "/p/a", &before, &after);
+            before = after;
+        }
+        let versions = &log.files[&AbsPath::new("/p/a")];
+        let mut cursor = versions.cursor();
+        for index in (0..10_000).chain((0..10_000).rev()) {
+            assert_eq!(cursor.seek(index), content(index).as_deref());
+        }
+        for index in (0..10_000).step_by(333) {
+            assert_eq!(versions.bytes(index), content(index));
+        }
+        assert_eq!(versions.bytes(10_000), None);
+        assert_eq!(versions.checkpoints.len(), 10);
+    }
+
+    #[test]
+    fn versions_of_several_files_keep_their_order_mode_and_cause() {
+        let mut log = VersionLog::new(&|_| false);
+        let plain = Entry::of(Body::Bytes("a".into()));
+        let script = Entry {
+            mode: Mode::Executable,
+            ..plain.clone()
+        };
+        record(&mut log, "/p/b", &Entry::of(Body::Absent), &plain);
+        record(&mut log, "/p/a", &plain, &script);
+        record(&mut log, "/p/b", &plain, &script);
+        let describe = |(path, index): (&AbsPath, usize)| {
+            let version = &log.files[path].list[index];
+            format!("{} {:?} {:?}", path.name(), version.mode, version.cause)
+        };
+        let order: Vec<String> = in_replay_order(&log.files)
+            .into_iter()
+            .map(describe)
+            .collect();
+        assert_eq!(
+            order,
+            [
+                "b Plain SeenInOutput",
+                "a Plain Before",
+                "a Executable SeenInOutput",
+                "b Executable SeenInOutput"
+            ]
+        );
     }
 }

@@ -25,6 +25,8 @@ pub struct ReplayContext {
     pub top: AbsPath,
     pub platform: Platform,
     pub repository: Option<Arc<Repository>>,
+    /// The text of the repository's `info/exclude`.
+    pub excludes: Vec<u8>,
     pub(super) ignores: Ignores,
 }
 
@@ -40,6 +42,7 @@ impl ReplayContext {
             top,
             platform,
             repository,
+            excludes: Vec::new(),
             ignores: Ignores::default(),
         }
     }

@@ -6,16 +6,18 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::engine::Engine;
+use super::host::HostFile;
 use super::line_endings::Signs;
-use super::start;
-use crate::base::limits::FILE_BYTES;
+use super::{fit, start};
 use crate::base::paths::{AbsPath, Platform};
+use crate::facts::reason::FileReason;
 use crate::git::object::Id;
 use crate::git::past::Version;
 use crate::model::entry::{Assumed, Body, Cause, Entry, Mode, Source};
 use crate::model::tree::Base;
+use crate::model::version_cause::VersionCause;
 use crate::model::version_id::VersionId;
-use crate::sources::claude::{client, fit};
+use crate::sources::text_view;
 
 /// The newest versions of a file that are tried.
 const MOST_CANDIDATES: usize = 60;
@@ -88,15 +90,11 @@ impl Engine<'_> {
     fn on_disk(&self, path: &AbsPath) -> Option<Candidate> {
         let project = &self.world.context.project;
         let file = Path::new(&project.spelled).join(project.relative(path)?);
-        let metadata = file
-            .symlink_metadata()
-            .ok()
-            .filter(|found| found.is_file() && found.len() <= FILE_BYTES as u64)?;
-        let mode = Mode::executable_if(crate::base::writer::is_executable(&metadata));
+        let HostFile { bytes, mode } = self.host.regular_file(&file)?;
         let entry = Entry {
             mode,
             source: Source::Disk,
-            ..Entry::of(Body::Bytes(std::fs::read(file).ok()?.into()))
+            ..Entry::of(Body::Bytes(bytes.into()))
         };
         Some(Candidate {
             entry,
@@ -106,7 +104,11 @@ impl Engine<'_> {
 
     fn consistent_event_count(&self, path: &AbsPath, entry: &Entry) -> usize {
         entry.bytes().map_or(0, |bytes| {
-            fit::consistent_event_count(bytes, self.timeline.about(path, self.position))
+            fit::consistent_event_count(
+                self.evidence,
+                bytes,
+                self.evidence.timeline.about(path, self.position),
+            )
         })
     }
 
@@ -120,7 +122,7 @@ impl Engine<'_> {
             .find(|entry| {
                 entry
                     .bytes()
-                    .is_some_and(|bytes| client::shows(bytes, text))
+                    .is_some_and(|bytes| text_view::shows(bytes, text))
             })
             .map(|entry| entry.confirmed())
     }
@@ -144,7 +146,7 @@ impl Engine<'_> {
             let has_fragments = |bytes: &_| {
                 old.fragments
                     .as_ref()
-                    .is_none_or(|fragments| fragments.fit(&client::shown(bytes)))
+                    .is_none_or(|fragments| fragments.fit(&text_view::shown(bytes)))
             };
             entry.bytes().is_some_and(|bytes| has_fragments(bytes))
                 && self.consistent_event_count(path, entry) == usize::MAX
@@ -163,12 +165,12 @@ impl Engine<'_> {
         let is_the_checkout = old.version.is_original()
             && checkout_unknown
             && fitting.iter().filter(is_earlier).count() == 1;
-        let place = best
-            .version
-            .as_ref()
-            .map_or("the file now on disk", |version| &version.place);
-        let reason =
-            format!("it builds on {place}, which fits what was seen but may differ elsewhere");
+        let reason = match &best.version {
+            Some(version) => FileReason::BaseFromGit {
+                place: version.place.to_string(),
+            },
+            None => FileReason::BaseFromDisk,
+        };
         let doubt = (!is_the_checkout).then(|| self.world.new_doubt(reason, Cause::Other));
         let base = Entry {
             doubt,
@@ -177,7 +179,7 @@ impl Engine<'_> {
             ..best.entry.clone()
         };
         self.world.set(path, base);
-        self.record_changes("found as a base");
+        self.record_changes(VersionCause::FoundAsBase);
         true
     }
 
@@ -189,7 +191,7 @@ impl Engine<'_> {
     }
 
     /// Why `own` may not be what the checkout held.
-    pub fn rival_of(&mut self, path: &AbsPath, own: &Entry) -> Option<String> {
+    pub fn rival_of(&mut self, path: &AbsPath, own: &Entry) -> Option<FileReason> {
         if !self.world.git.guessed
             || own.version.is_changed()
             || own.source != Source::Git
@@ -214,7 +216,11 @@ impl Engine<'_> {
         let since = self.head_tracker.since;
         let consistent_event_count = |entry: &Entry| {
             entry.bytes().map_or(0, |bytes| {
-                fit::consistent_event_count(bytes, self.timeline.about(path, since))
+                fit::consistent_event_count(
+                    self.evidence,
+                    bytes,
+                    self.evidence.timeline.about(path, since),
+                )
             })
         };
         let needed = consistent_event_count(own);
@@ -227,10 +233,9 @@ impl Engine<'_> {
                 && consistent_event_count(&other.entry) >= needed
                 && self.may_have_begun_with(path, other)
         })?;
-        Some(format!(
-            "nothing shows which commit was checked out, and the version in {} fits too",
-            rival.version?.place
-        ))
+        Some(FileReason::OtherBaseFits {
+            place: rival.version?.place.to_string(),
+        })
     }
 
     /// False where what was seen of other files rules out every commit that has this version.
@@ -245,7 +250,7 @@ impl Engine<'_> {
             let starts = self
                 .bases
                 .starts
-                .get_or_init(|| start::as_likely(context, self.timeline, chosen, now));
+                .get_or_init(|| start::as_likely(context, self.evidence, chosen, now));
             Some(starts.as_ref()?.iter().any(|&id| {
                 repository
                     .entry(id, relative)
@@ -273,7 +278,7 @@ impl Engine<'_> {
                 let has_fragments = |bytes: &_| {
                     old.fragments
                         .as_ref()
-                        .is_none_or(|fragments| fragments.fit(&client::shown(bytes)))
+                        .is_none_or(|fragments| fragments.fit(&text_view::shown(bytes)))
                 };
                 candidate
                     .entry
@@ -292,10 +297,9 @@ impl Engine<'_> {
             }) = later.filter_map(|version| self.load(version)).find(fits)
             {
                 let doubt = self.world.new_doubt(
-                    format!(
-                        "taken from {}, which may hold a later version",
-                        version.place
-                    ),
+                    FileReason::TakenFromGit {
+                        place: version.place.to_string(),
+                    },
                     Cause::Other,
                 );
                 self.world.set(
@@ -308,6 +312,6 @@ impl Engine<'_> {
                 );
             }
         }
-        self.record_changes("taken from git");
+        self.record_changes(VersionCause::TakenFromGit);
     }
 }

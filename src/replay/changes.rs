@@ -3,15 +3,14 @@
 use std::sync::Arc;
 
 use super::engine::Engine;
-use super::line_endings;
+use super::{approximate, line_endings};
 use crate::base::paths::{AbsPath, Platform};
+use crate::facts::reason::FileReason;
 use crate::facts::{CellEdit, Change, Edit, ExternalChange, Write};
 use crate::model::entry::{Assumed, Body, Cause, Entry, Mode, Source};
-use crate::sources::claude::client::{self, Client};
-use crate::sources::claude::{approximate, edit, notebook};
-
-const UNMEASURED: &str =
-    "clients differ in the bytes that they leave here, and nothing shows what this one did";
+use crate::model::version_cause::VersionCause;
+use crate::sources::file_tools::Edited;
+use crate::sources::text_view;
 
 impl Engine<'_> {
     pub fn change(&mut self, path: &AbsPath, change: &Change) {
@@ -22,7 +21,7 @@ impl Engine<'_> {
         };
         if let Some(text) = original {
             self.see_text(path, text);
-            self.record_changes(&format!("seen by {}", self.world.now.tool));
+            self.record_changes(VersionCause::SeenBy(self.world.now.kind.clone()));
         }
         match change {
             Change::Write(write) => self.write(path, write),
@@ -37,7 +36,10 @@ impl Engine<'_> {
     pub fn unanswered(&mut self, path: &AbsPath, change: &Change) {
         let before = self.world.get(path);
         if let (Change::Edit(edit), Some(bytes)) = (change, before.sure_bytes())
-            && edit::apply(bytes, edit, self.clients()).is_err()
+            && self
+                .file_tools()
+                .edit(&self.world.now, bytes, edit)
+                .is_err()
         {
             return;
         }
@@ -45,16 +47,11 @@ impl Engine<'_> {
         if before.sure_bytes().is_none() || before.bytes() != self.world.get(path).bytes() {
             self.doubt(
                 path,
-                format!(
-                    "its last {} has no result, so it may not have been made",
-                    self.world.now.tool
-                ),
+                FileReason::CallUnanswered {
+                    tool: self.world.now.kind.to_string(),
+                },
             );
         }
-    }
-
-    fn clients(&self) -> &'static [Client] {
-        Client::of(&self.world.now.client_version)
     }
 
     fn write(&mut self, path: &AbsPath, write: &Write) {
@@ -71,21 +68,26 @@ impl Engine<'_> {
             || (old.source == Source::Git
                 && old.exists()
                 && line_endings::is_checked_out_with_crlf(&self.world, path));
-        let mut results = self
-            .clients()
-            .iter()
-            .map(|client| client.write(&write.content, old_bytes, over_crlf));
-        let bytes = results.next().unwrap_or_default();
-        let doubt = results
-            .any(|other| other != bytes)
-            .then(|| self.world.new_doubt(UNMEASURED, Cause::Other));
-        // Early clients take the endings of the old file, or for a new one those of the files around it.
+        let on_disk = Write {
+            content: write.content.clone(),
+            original: None,
+            over_crlf,
+            ..*write
+        };
+        let written = self
+            .file_tools()
+            .write(&self.world.now, old_bytes, &on_disk);
+        let doubt = written.ambiguous.then(|| {
+            self.world
+                .new_doubt(FileReason::ClientsDiffer, Cause::Other)
+        });
+        // Whether the file that the tool would copy line endings from has endings that we do not know.
         let follows_unseen = match write.created {
             true => self.world.now.platform == Platform::Windows,
             false => (old.bytes().is_none() || old.assumed.line_endings) && !write.over_crlf,
         };
         let assumed = Assumed {
-            line_endings: follows_unseen && self.clients().contains(&Client::Early),
+            line_endings: follows_unseen && written.may_copy_line_endings,
             mode: old.assumed.mode || (!write.created && !old.exists()),
         };
         let mode = if old.mode == Mode::Link {
@@ -99,7 +101,7 @@ impl Engine<'_> {
                 mode,
                 doubt,
                 assumed,
-                ..Entry::of(Body::Bytes(bytes.into()))
+                ..Entry::of(Body::Bytes(written.bytes.into()))
             },
         );
     }
@@ -137,8 +139,8 @@ impl Engine<'_> {
         {
             self.see_first_line(path, line);
         }
-        let clients = self.clients();
-        let attempt = |entry: &Entry| entry.bytes().map(|bytes| edit::apply(bytes, edit, clients));
+        let (tools, call) = (self.file_tools(), self.world.now.clone());
+        let attempt = |entry: &Entry| entry.bytes().map(|bytes| tools.edit(&call, bytes, edit));
         let mut result = attempt(&self.world.get(path));
         if matches!(&result, Some(Ok(edited)) if edited.fits_hunks) {
             self.question_guessed_base(path);
@@ -151,7 +153,7 @@ impl Engine<'_> {
                 .bytes()
                 .and_then(|bytes| approximate::edited(bytes, edit))
         {
-            result = Some(Ok(edit::Edited {
+            result = Some(Ok(Edited {
                 bytes,
                 fits_hunks: false,
                 ambiguous: true,
@@ -160,13 +162,11 @@ impl Engine<'_> {
         let trouble = match &result {
             None => None,
             Some(Err(misfit)) => Some(misfit.reason()),
-            Some(Ok(edited)) if !edited.fits_hunks => {
-                Some("an Edit found other lines in it than the replay has")
-            }
-            Some(Ok(edited)) => edited.ambiguous.then_some(UNMEASURED),
+            Some(Ok(edited)) if !edited.fits_hunks => Some(FileReason::EditDiffDiffers),
+            Some(Ok(edited)) => edited.ambiguous.then_some(FileReason::ClientsDiffer),
         };
         if let Some(reason) = trouble {
-            if reason != UNMEASURED {
+            if reason != FileReason::ClientsDiffer {
                 self.note_contradiction(path, &entry);
             }
             let doubt = self.world.new_doubt(reason, Cause::Other);
@@ -188,7 +188,7 @@ impl Engine<'_> {
             );
             for replacement in &edit.replacements {
                 fragments.replace(replacement, hunks, |run| {
-                    edit::replace(run, replacement, clients[0]).ok()
+                    tools.replace(&call, run, replacement)
                 });
             }
             if matches!(result, Some(Ok(_))) {
@@ -210,30 +210,24 @@ impl Engine<'_> {
         self.question_guessed_base(path);
         let mut entry = self.world.get(path);
         let old = entry.bytes().map_or_else(Vec::new, |bytes| bytes.to_vec());
-        let mut results = self
-            .clients()
-            .iter()
-            .filter_map(|&client| notebook::apply(&old, cell, client));
-        let (text, trouble) = match (&cell.updated, results.next()) {
+        let rewritten = self.file_tools().edit_cell(&self.world.now, &old, cell);
+        let (text, trouble) = match (&cell.updated, rewritten) {
             (Some(updated), _) => {
                 entry.doubt = None;
                 (Some(updated.clone()), None)
             }
-            (None, Some(first)) => {
-                let ambiguous = first.ambiguous || results.any(|other| other.text != first.text);
-                (Some(first.text), ambiguous.then_some(UNMEASURED))
-            }
-            (None, None) => (
-                None,
-                Some("a NotebookEdit's cell is not in the replayed file, so that edit is left out"),
+            (None, Some(first)) => (
+                Some(first.text),
+                first.ambiguous.then_some(FileReason::ClientsDiffer),
             ),
+            (None, None) => (None, Some(FileReason::CellNotFound)),
         };
         entry.doubt = entry
             .doubt
             .or_else(|| trouble.map(|reason| self.world.new_doubt(reason, Cause::Other)));
         entry.fragments = entry.fragments.filter(|_| text.is_none());
         match text {
-            Some(text) => entry.body = Body::Bytes(client::bytes_behind(&text, &old).into()),
+            Some(text) => entry.body = Body::Bytes(text_view::bytes_behind(&text, &old).into()),
             None => {
                 Arc::make_mut(entry.fragments.get_or_insert_default()).append(&cell.source);
                 entry.body = if entry.exists() {

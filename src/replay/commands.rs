@@ -9,9 +9,11 @@ use super::tally::ShellCall;
 use crate::base::patch::{self, Placement};
 use crate::base::secrets;
 use crate::base::text::one_line;
+use crate::facts::reason::FileReason;
 use crate::facts::{Command, Ending, FileDiff, RecordedDiff};
 use crate::git::output::commits_in;
 use crate::model::entry::{Blob, Body, Cause, Entry, Source};
+use crate::model::version_cause::VersionCause;
 use crate::model::version_id::VersionId;
 use crate::model::world::World;
 use crate::{commits, shell};
@@ -23,7 +25,9 @@ impl Engine<'_> {
         let Ok(shell::Replayed { world, observed }) =
             catch_unwind(AssertUnwindSafe(|| shell::replay(&before, command)))
         else {
-            return self.doubt_everything(&format!("`{}` could not be followed", brief(command)));
+            return self.doubt_everything(FileReason::InterpreterFailed {
+                command: brief(command),
+            });
         };
         self.world = world;
         if command.may_differ {
@@ -55,12 +59,14 @@ impl Engine<'_> {
             {
                 self.doubt(
                     &path,
-                    format!("the client saw it change during `{}`", brief(command)),
+                    FileReason::ChangedDuringCommand {
+                        command: brief(command),
+                    },
                 );
             }
         }
         if !self.world.touched.is_empty() || !self.world.losses.is_empty() {
-            self.record_changes(&format!("Bash: {}", brief(command)));
+            self.record_changes(VersionCause::Command(brief(command)));
         }
         self.see_output(&observed, command);
         if command.text.contains("git") {
@@ -74,7 +80,7 @@ impl Engine<'_> {
         if (self.world.git.head, &self.world.git.branch) != (before.git.head, &before.git.branch) {
             self.head_tracker.caught_up(&self.world.now, self.position);
         }
-        self.record_changes("seen in a command's output");
+        self.record_changes(VersionCause::SeenInOutput);
     }
 
     fn doubt_written(&mut self, before: &World, command: &Command) {
@@ -86,10 +92,9 @@ impl Engine<'_> {
             {
                 self.doubt(
                     &path,
-                    format!(
-                        "this client may have altered `{}` as it quoted it",
-                        brief(command)
-                    ),
+                    FileReason::QuotingMayHaveAltered {
+                        command: brief(command),
+                    },
                 );
             }
         }
@@ -148,10 +153,9 @@ impl Engine<'_> {
             }
             let (was, is) = (before.get(path), self.world.get(path));
             if was.body == is.body && was.mode == is.mode || is.body == Body::NoInformation {
-                let reason = format!(
-                    "`{}` changed it, and the record does not show how",
-                    brief(command)
-                );
+                let reason = FileReason::ChangedWithoutDiff {
+                    command: brief(command),
+                };
                 let doubt = self.world.new_doubt(
                     reason,
                     Cause::MadeBy(secrets::mask(&command.text).into_owned()),
@@ -206,10 +210,8 @@ impl Engine<'_> {
         }
         self.note_contradiction(&file.path, &is);
         let unsure_end = || {
-            self.world.new_doubt(
-                "it comes from a recorded diff, which does not show whether it ends in a newline",
-                Cause::Other,
-            )
+            self.world
+                .new_doubt(FileReason::FinalNewlineUnknown, Cause::Other)
         };
         let doubt: Option<Arc<_>> = base_doubt.or_else(|| (!end_known).then(unsure_end));
         let source = if file.created {

@@ -3,11 +3,13 @@
 use std::collections::HashSet;
 
 use super::engine::Engine;
+use super::fit;
 use crate::base::paths::AbsPath;
 use crate::base::text::pattern;
+use crate::facts::reason::FileReason;
 use crate::facts::{Action, Change, Command, Ending, Fact, Sighting};
 use crate::model::entry::{Cause, Entry};
-use crate::sources::claude::fit;
+use crate::model::version_cause::VersionCause;
 
 /// How much of a new session is searched for what became of the work before it.
 const EVENTS_AHEAD: usize = 200;
@@ -76,12 +78,8 @@ impl Engine<'_> {
             .partition(|path| self.is_committed(path));
         // A new file alone may only be hidden by the user's global ignore rules.
         if tracked.is_empty() {
-            new.iter().for_each(|path| {
-                self.doubt(
-                    path,
-                    "git status later left it out, so it may have been removed",
-                )
-            });
+            new.iter()
+                .for_each(|path| self.doubt(path, FileReason::OmittedFromGitStatus));
         } else {
             self.discard([tracked, new].concat());
         }
@@ -139,7 +137,7 @@ impl Engine<'_> {
             .cloned()
             .collect();
         self.discard(at_risk);
-        let reason = "other uncommitted work was discarded between two sessions, and this is taken to have gone too";
+        let reason = FileReason::DiscardedWithOtherWork;
         let doubt = self.world.new_doubt(reason, Cause::Other);
         for path in likely {
             let entry = self.world.get(&path);
@@ -153,7 +151,7 @@ impl Engine<'_> {
                 );
             }
         }
-        self.record_changes("discarded outside the sessions");
+        self.record_changes(VersionCause::Discarded);
     }
 
     /// Those of `paths` that the next events show to be as HEAD has them. `None` if one still has its changes.
@@ -165,11 +163,12 @@ impl Engine<'_> {
         let head = self.world.head_tree();
         for position in self.position
             ..self
+                .evidence
                 .timeline
                 .count_until(None)
                 .min(self.position + EVENTS_AHEAD)
         {
-            let event = self.timeline.get(position).ok()?;
+            let event = self.evidence.timeline.get(position).ok()?;
             let (path, fact) = match &event.action {
                 Action::Command(command) if may_discard.is_match(&command.text) => break,
                 Action::File(path, fact) if open.remove(path) => (path, fact),
@@ -179,8 +178,11 @@ impl Engine<'_> {
                 (Fact::Change(Change::Write(write)), bytes) => write.created == bytes.is_none(),
                 (Fact::Saw(Sighting::NotFound), bytes) => bytes.is_none(),
                 (_, bytes) => bytes.is_some_and(|bytes| {
-                    fit::consistent_event_count(bytes, self.timeline.about(path, position))
-                        == usize::MAX
+                    fit::consistent_event_count(
+                        self.evidence,
+                        bytes,
+                        self.evidence.timeline.about(path, position),
+                    ) == usize::MAX
                 }),
             };
             match (

@@ -1,26 +1,32 @@
 //! Applies the timeline's events to the model, one at a time.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::bases::Bases;
 use super::formatter_detector::FormatterDetector;
 use super::head::HeadTracker;
+use super::host::Host;
 use super::losses::LossPoint;
 use super::tally::Tally;
 use crate::base::paths::AbsPath;
+use crate::facts::reason::FileReason;
 use crate::facts::reason::Reason;
-use crate::facts::timeline::Timeline;
 use crate::facts::{Action, Event, Fact, SessionId, TranscriptId};
 use crate::model::entry::{Cause, Entry};
 use crate::model::tree::{PathScope, Tree};
+use crate::model::version_cause::VersionCause;
 use crate::model::version_id::VersionId;
-use crate::model::versions::VersionLog;
+use crate::model::versions::{Transition, VersionLog};
 use crate::model::world::World;
+use crate::sources::Evidence;
+use crate::sources::file_tools::FileTools;
 
 pub(super) struct Engine<'a> {
-    pub timeline: &'a Timeline,
+    pub evidence: &'a Evidence,
+    pub host: &'a dyn Host,
     /// Of the event that is being applied.
     pub position: usize,
     pub world: World,
@@ -38,11 +44,17 @@ pub(super) struct Engine<'a> {
 }
 
 impl<'a> Engine<'a> {
-    pub fn new(timeline: &'a Timeline, world: World, version_log: VersionLog<'a>) -> Self {
+    pub fn new(
+        evidence: &'a Evidence,
+        host: &'a dyn Host,
+        world: World,
+        version_log: VersionLog<'a>,
+    ) -> Self {
         let (losses, bases, head_tracker, formatter_detector, viewed, sessions, tally) =
             Default::default();
         Self {
-            timeline,
+            evidence,
+            host,
             position: 0,
             recorded: world.clone(),
             world,
@@ -60,7 +72,7 @@ impl<'a> Engine<'a> {
     pub fn run(&mut self, events: usize) -> Result<()> {
         for position in 0..events {
             self.position = position;
-            self.apply(&*self.timeline.get(position)?);
+            self.apply(&*self.evidence.timeline.get(position)?);
         }
         Ok(())
     }
@@ -93,25 +105,28 @@ impl<'a> Engine<'a> {
             }
             Action::Status(status) if is_here => self.opening_status(status),
             Action::Status(_) => {}
-            Action::Gap(reason) => self.doubt_everything(reason),
+            Action::Gap(reason) => self.doubt_everything(reason.clone()),
         }
     }
 
     fn file(&mut self, path: &AbsPath, fact: &Fact) {
-        let tool = self.world.now.tool.clone();
+        let kind = self.world.now.kind.clone();
         match fact {
             Fact::Change(change) => self.change(path, change),
             Fact::Unanswered(change) => self.unanswered(path, change),
             Fact::Saw(sighting) => self.see(path, sighting),
-            Fact::Doubt(reason) => self.doubt(path, reason),
+            Fact::Doubt(reason) => self.doubt(path, reason.clone()),
+            Fact::HookRan(hook) => self.hook_ran(path, hook),
         }
-        let cause = match (fact, tool.as_str()) {
-            (Fact::Saw(_), "backup") => "seen in the client's backup".to_owned(),
-            (Fact::Saw(_), "attachment") => "seen by the client".to_owned(),
-            (Fact::Saw(_), _) => format!("seen by {tool}"),
-            _ => tool,
-        };
-        self.record_changes(&cause);
+        self.record_changes(match fact {
+            Fact::Saw(_) => VersionCause::SeenBy(kind),
+            _ => VersionCause::ChangedBy(kind),
+        });
+    }
+
+    /// The file tools of the program that made the current call.
+    pub fn file_tools(&self) -> &'static dyn FileTools {
+        self.evidence.file_tools(&self.world.now)
     }
 
     pub fn doubt(&mut self, path: &AbsPath, reason: impl Into<Reason>) {
@@ -119,13 +134,13 @@ impl<'a> Engine<'a> {
         self.world.doubt(path, &doubt);
     }
 
-    pub fn doubt_everything(&mut self, reason: &str) {
-        let doubt = self.world.new_doubt(reason, Cause::Other);
+    pub fn doubt_everything(&mut self, reason: FileReason) {
+        let doubt = self.world.new_doubt(reason.clone(), Cause::Other);
         self.world.doubt_scope(
             &PathScope::all_of(self.world.context.project.root.clone()),
             &doubt,
         );
-        self.record_changes(reason);
+        self.record_changes(VersionCause::Gap(reason));
     }
 
     /// Notes that the current transcript's client has the file as it is now.
@@ -149,7 +164,8 @@ impl<'a> Engine<'a> {
     }
 
     /// Records what has changed since the last time, and why.
-    pub fn record_changes(&mut self, cause: &str) {
+    pub fn record_changes(&mut self, cause: VersionCause) {
+        let cause = Arc::new(cause);
         let touched: BTreeSet<AbsPath> = std::mem::take(&mut self.world.touched)
             .iter()
             .cloned()
@@ -169,8 +185,16 @@ impl<'a> Engine<'a> {
             self.losses
                 .iter_mut()
                 .for_each(|point| point.notice(path, &is));
-            self.version_log
-                .record(path, [&was, &is], is_work, &self.world.now, cause);
+            self.version_log.record(
+                path,
+                &Transition {
+                    before: &was,
+                    after: &is,
+                    is_change: is_work,
+                    call_context: &self.world.now,
+                    cause: &cause,
+                },
+            );
         }
         let now = self.world.now.clone();
         self.losses.extend(

@@ -4,7 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use super::engine::Engine;
 use crate::base::paths::AbsPath;
+use crate::facts::CallKind;
 use crate::facts::SessionId;
+use crate::facts::reason::FileReason;
 use crate::model::entry::Entry;
 use crate::model::version_id::VersionId;
 
@@ -19,15 +21,12 @@ pub(super) struct FormatterDetector {
     pub last_command: Option<usize>,
 }
 
-const REASON: &str =
-    "something formats files of its kind after each edit, and the result was not seen";
-
 impl Engine<'_> {
     /// Call after a Write or an Edit.
     pub fn note_edit(&mut self, path: &AbsPath) {
         let scope = self.scope_of(path);
         if self.formatter_detector.formatted.contains(&scope) {
-            return self.doubt(path, REASON);
+            return self.doubt(path, FileReason::FormattedAfterEdits);
         }
         let edit = (self.world.get(path).version, self.position);
         self.formatter_detector
@@ -54,7 +53,7 @@ impl Engine<'_> {
                 .is_some_and(|(old, seen)| differ_in_layout(old, seen))
         };
         // A client that sent a notice of this change sends one of each such change.
-        if !is_unexplained || self.world.now.tool == "attachment" || !is_reformatted() {
+        if !is_unexplained || self.world.now.kind == CallKind::Attachment || !is_reformatted() {
             return;
         }
         for (other, (version, _)) in self
@@ -65,7 +64,7 @@ impl Engine<'_> {
         {
             let entry = self.world.get(&other);
             if other != *path && entry.version == version && !entry.confirmed {
-                self.doubt(&other, REASON);
+                self.doubt(&other, FileReason::FormattedAfterEdits);
             }
         }
         self.formatter_detector.formatted.insert(scope);

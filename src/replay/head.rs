@@ -5,19 +5,19 @@ use std::sync::Arc;
 
 use super::engine::Engine;
 use super::printed::status_entry;
+use super::repository::SHARED_BRANCHES;
 use crate::base::paths::AbsPath;
-use crate::base::text::among;
 use crate::commits;
+use crate::facts::reason::FileReason;
 use crate::facts::{CallContext, GitStatus, Time, TranscriptId};
 use crate::git::backend::ReflogEntry;
 use crate::git::object::Id;
 use crate::model::checkout::CommitRef;
 use crate::model::entry::{Cause, Entry};
 use crate::model::tree::{PathScope, PendingDoubt};
+use crate::model::version_cause::VersionCause;
 use crate::model::version_id::VersionId;
-
-/// Branches that others push to, and whose names say nothing of a project.
-pub(super) const SHARED_BRANCHES: &str = "main master trunk develop dev";
+use crate::sources::text_view;
 
 /// With more files than this in doubt after a move, the whole checkout is.
 const MOST_NAMED: usize = 200;
@@ -117,7 +117,8 @@ impl Engine<'_> {
                 self.move_to(CommitRef::Real(id), guessed)
             }
             (None, Some(revision @ CommitRef::Session(_)))
-                if among(branch, SHARED_BRANCHES) && self.world.git.id_of(revision).is_none() =>
+                if SHARED_BRANCHES.contains(&branch)
+                    && self.world.git.id_of(revision).is_none() =>
             {
                 self.return_to_shared(branch, revision)
             }
@@ -144,8 +145,9 @@ impl Engine<'_> {
     /// Whoever goes back to a shared branch by hand usually pulls too, and here no repository can tell.
     fn return_to_shared(&mut self, branch: &str, left_at: CommitRef) {
         self.move_files(left_at);
-        let reason =
-            format!("{branch} was checked out outside the sessions, and may have moved on");
+        let reason = FileReason::SharedBranchMayHaveMoved {
+            branch: branch.to_owned(),
+        };
         let doubt = self.world.new_doubt(reason, Cause::Other);
         let stand_in = self.world.unknown_commit(
             &format!("Changes to {branch} outside the sessions"),
@@ -158,7 +160,9 @@ impl Engine<'_> {
     /// Doubts those of `paths` that a checkout of `branch` would have replaced.
     fn doubt_clean(&mut self, paths: Vec<AbsPath>, branch: &str) {
         let doubt = self.world.new_doubt(
-            format!("branch {branch} was checked out, and nothing shows what it held"),
+            FileReason::UnknownBranchCheckedOut {
+                branch: branch.to_owned(),
+            },
             Cause::Other,
         );
         let (context, head) = (self.world.context.clone(), self.world.head_tree());
@@ -187,7 +191,7 @@ impl Engine<'_> {
                 doubt: doubt.clone(),
             });
         }
-        self.record_changes("another branch was checked out");
+        self.record_changes(VersionCause::BranchChanged);
     }
 
     fn move_to(&mut self, target: CommitRef, guessed: bool) {
@@ -195,7 +199,7 @@ impl Engine<'_> {
         self.world.git.guessed = guessed;
         self.head_tracker.caught_up(&self.world.now, self.position);
         self.head_tracker.seconds = self.world.now.started.timestamp() - 1;
-        self.record_changes("HEAD moved outside the sessions");
+        self.record_changes(VersionCause::HeadMoved);
     }
 
     fn move_files(&mut self, target: CommitRef) {
@@ -217,10 +221,7 @@ impl Engine<'_> {
                 if own.doubt.is_none() && builds_on(&committed, &own, &old.get(&context, &path)) {
                     self.world.change(&path, committed.clone());
                 } else {
-                    self.doubt(
-                        &path,
-                        "a commit made outside the sessions has another version of it",
-                    );
+                    self.doubt(&path, FileReason::OutsideCommitDiffers);
                 }
             }
             if committed.body != old.get(&context, &path).body {
@@ -260,7 +261,7 @@ impl Engine<'_> {
         {
             self.world.untracked_listed = VersionId::next();
         }
-        self.record_changes("seen by git status");
+        self.record_changes(VersionCause::SeenByGitStatus);
     }
 
     /// Doubts each file that a later commit on the same branch changed again.
@@ -304,10 +305,7 @@ impl Engine<'_> {
                 repository
                     .blob(blob)
                     .zip(entry.bytes())
-                    .is_some_and(|(theirs, own)| {
-                        crate::sources::claude::client::shown(&theirs)
-                            == crate::sources::claude::client::shown(own)
-                    })
+                    .is_some_and(|(theirs, own)| text_view::shown(&theirs) == text_view::shown(own))
             };
             if newest.is_none_or(is_own) {
                 continue;
@@ -324,7 +322,9 @@ impl Engine<'_> {
             if let Some((id, _)) = later.find(|(_, commit)| changes_it(commit.parents.first())) {
                 self.doubt(
                     &path,
-                    format!("commit {} changed it later on the same branch", id.short()),
+                    FileReason::ChangedByLaterCommit {
+                        short_id: id.short().to_string(),
+                    },
                 );
             }
         }

@@ -5,11 +5,12 @@ use ignore::gitignore::GitignoreBuilder;
 use super::engine::Engine;
 use crate::base::paths::AbsPath;
 use crate::base::text::pattern;
+use crate::facts::reason::FileReason;
 use crate::facts::{Command, Ending};
 use crate::model::entry::{Body, Cause, Entry, Mode, Source};
 use crate::model::tree::Tree;
 use crate::model::world::World;
-use crate::sources::claude::client::{self, BOM};
+use crate::sources::text_view::{self, BOM};
 
 /// What commands have shown of a file, perhaps before its text was seen.
 #[derive(Clone, Copy, Default)]
@@ -105,7 +106,7 @@ impl Engine<'_> {
     /// Read hides a BOM, and an Edit's copy of the file or of its first line does not.
     pub fn see_first_line(&mut self, path: &AbsPath, text: &str) {
         let entry = self.world.get(path);
-        let lacks_it = |bytes: &[u8]| !client::decode(bytes).starts_with(BOM);
+        let lacks_it = |bytes: &[u8]| !text_view::decode(bytes).starts_with(BOM);
         if let Some(bytes) = entry
             .bytes()
             .filter(|bytes| text.starts_with(BOM) && lacks_it(bytes))
@@ -146,12 +147,7 @@ pub(super) fn as_on_disk(world: &World, path: &AbsPath, entry: Entry) -> Entry {
     if !has_lf_only || !may_be_checked_out || !is_checked_out_with_crlf(world, path) {
         return entry;
     }
-    let doubt = || {
-        world.new_doubt(
-            "git checks it out with CRLF, and a command was replayed on LF",
-            Cause::Other,
-        )
-    };
+    let doubt = || world.new_doubt(FileReason::ReplayedOnLf, Cause::Other);
     let doubt = entry
         .doubt
         .clone()

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use crate::base::paths::AbsPath;
 use crate::facts::CallContext;
+use crate::facts::reason::FileReason;
 use crate::model::entry::{Body, Cause, Entry};
 use crate::model::world::{Loss, LostFile, World};
-use crate::sources::claude::client;
+use crate::sources::text_view;
 
 pub struct LossPoint {
     pub call_context: Arc<CallContext>,
@@ -89,14 +90,8 @@ impl LossPoint {
                 (Some(discarded), Some(since)) if later.body != left.body => {
                     let base = left.bytes().map_or(&[][..], |bytes| bytes);
                     let (bytes, reason) = match diffy::merge_bytes(base, since, discarded) {
-                        Ok(bytes) => (
-                            bytes,
-                            "the discarded work was merged with later work, without conflict",
-                        ),
-                        Err(bytes) => (
-                            bytes,
-                            "the discarded work conflicts with later work: see the <<<<<<< marks",
-                        ),
+                        Ok(bytes) => (bytes, FileReason::UndoMerged),
+                        Err(bytes) => (bytes, FileReason::UndoConflicts),
                     };
                     Entry {
                         body: Body::Bytes(bytes.into()),
@@ -106,10 +101,7 @@ impl LossPoint {
                     }
                 }
                 (None, Some(_)) => {
-                    let doubt = world.new_doubt(
-                        "the discarded version is known only in part: see its fragments",
-                        Cause::Other,
-                    );
+                    let doubt = world.new_doubt(FileReason::UndoPartial, Cause::Other);
                     Entry {
                         fragments: lost.fragments.clone(),
                         doubt: Some(doubt),
@@ -127,7 +119,7 @@ fn lines_only_in(own: &Entry, other: &Entry) -> usize {
     let text = |entry: &Entry| {
         entry
             .bytes()
-            .map(|bytes| client::shown(bytes).into_owned())
+            .map(|bytes| text_view::shown(bytes).into_owned())
             .unwrap_or_default()
     };
     let (own, other) = (text(own), text(other));

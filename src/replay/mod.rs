@@ -1,12 +1,16 @@
 //! Replays a project's timeline into each file's versions and status.
 
+mod approximate;
 mod bases;
 mod changes;
 mod commands;
 mod discarded;
 mod engine;
+mod fit;
 mod formatter_detector;
 mod head;
+mod hooks;
+pub mod host;
 mod line_endings;
 pub mod losses;
 mod printed;
@@ -15,6 +19,8 @@ mod repository;
 mod sightings;
 mod start;
 pub mod tally;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -25,13 +31,17 @@ use anyhow::Result;
 use crate::base::error::hinted;
 use crate::base::paths::{AbsPath, Project};
 use crate::commits;
-use crate::facts::{Action, CallContext, SessionId, Time};
+use crate::facts::{Action, CallContext, CallKind, Event, Fact, SessionId, Time};
 use crate::git::repository::Repository;
 use crate::model::checkout::CommitRef;
+use crate::model::version_cause::VersionCause;
 use crate::model::versions::{VersionLog, Versions, Wanted};
 use crate::model::world::{ReplayContext, World};
-use crate::sources::claude::gather::Evidence;
+use crate::shell;
+use crate::sources::source::EventSource;
+use crate::sources::{self, Evidence, Progress};
 use engine::Engine;
+use host::Host;
 use losses::LossPoint;
 pub use report::{Choice, Recovered};
 use tally::Tally;
@@ -43,6 +53,7 @@ pub struct Request<'a> {
     pub until: Option<Time>,
     /// The files whose every version is to be kept.
     pub keep_versions: Wanted<'a>,
+    pub host: &'a dyn Host,
 }
 
 pub struct Replay {
@@ -62,6 +73,23 @@ pub struct Replay {
     cut: Option<Time>,
 }
 
+/// Reads the sources, and keeps the events that a replay needs.
+pub fn gather(sources: &[&dyn EventSource], progress: &dyn Progress) -> Result<Evidence> {
+    sources::gather(sources, &admit, progress)
+}
+
+/// Whether replay needs an event. A command also starts to load any interpreter that it will need.
+fn admit(event: &Event) -> bool {
+    match &event.action {
+        Action::File(path, Fact::HookRan(hook)) => hooks::may_rewrite(path, hook),
+        Action::Command(command) => {
+            shell::prepare_for(&command.text);
+            true
+        }
+        _ => true,
+    }
+}
+
 /// `None` if no transcript shows anything of the project.
 pub fn run(request: &Request<'_>, evidence: &Evidence) -> Result<Option<Replay>> {
     let (timeline, project) = (&evidence.timeline, request.project);
@@ -70,7 +98,7 @@ pub fn run(request: &Request<'_>, evidence: &Evidence) -> Result<Option<Replay>>
         return Ok(None);
     };
     let found = || {
-        repository::find(project, timeline, &first)
+        repository::find(request.host, project, timeline, &first)
             .and_then(|path| Repository::open(&path, &[] as &[PathBuf]).ok())
     };
     let repository = match request.repositories.split_first() {
@@ -84,18 +112,25 @@ pub fn run(request: &Request<'_>, evidence: &Evidence) -> Result<Option<Replay>>
         repository.map(Arc::new),
     );
     if let Some(repository) = &context.repository {
-        context.top = repository::top(&context, repository, timeline);
+        context.top = repository::top(request.host, &context, repository, evidence);
+        let excludes = repository.main.git_dir.join("info/exclude");
+        context.excludes = request.host.read(&excludes).unwrap_or_default();
     }
-    let (start, start_guessed) = start::commit(&context, timeline, &first);
+    let (start, start_guessed) = start::commit(&context, evidence, &first);
     let mut world = World::new(Arc::new(context), first.clone());
     world.start_at(start);
     world.git.guessed = start_guessed;
     let is_named = first.cwd.is_within(&project.root) && !["", "HEAD"].contains(&&*first.branch);
     world.git.branch = is_named.then(|| first.branch.to_string());
-    let mut engine = Engine::new(timeline, world, VersionLog::new(request.keep_versions));
+    let mut engine = Engine::new(
+        evidence,
+        request.host,
+        world,
+        VersionLog::new(request.keep_versions),
+    );
     engine.run(events)?;
     commits::finish(&mut engine.world);
-    engine.record_changes("proved by a commit");
+    engine.record_changes(VersionCause::ProvedByCommit);
     engine.fill_from_git();
     engine.check_later_commits(request.until);
     let Engine {
@@ -137,7 +172,7 @@ fn first_call(
     for position in 0..events {
         let event = evidence.timeline.get(position)?;
         if project.relative(&event.call_context.cwd).is_some()
-            && event.call_context.tool != "backup"
+            && event.call_context.kind != CallKind::Backup
         {
             return Ok(Some(event.call_context.clone()));
         }

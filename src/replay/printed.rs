@@ -4,11 +4,12 @@ use super::engine::Engine;
 use crate::base::patch::{self, FilePatch, Placement};
 use crate::base::paths::AbsPath;
 use crate::base::text::pattern;
+use crate::facts::reason::FileReason;
 use crate::facts::{Command, Window};
 use crate::git::object::{Id, Kind};
 use crate::model::entry::{Assumed, Body, Cause, Entry, Source};
 use crate::shell::{Observed, Shown};
-use crate::sources::claude::client;
+use crate::sources::text_view;
 
 /// With fewer digits, a blob id could match by chance.
 const SHORTEST_ID: usize = 7;
@@ -48,7 +49,7 @@ impl Engine<'_> {
 
     fn see_printed(&mut self, shown: &Shown) {
         let (path, old) = (&shown.path, self.world.get(&shown.path));
-        let text = client::shown(shown.text.as_bytes());
+        let text = text_view::shown(shown.text.as_bytes());
         if text.contains(['\u{fffd}', '\0', '\x1b'])
             || old.bytes().is_some_and(|bytes| bytes.contains(&0x1b))
         {
@@ -64,7 +65,7 @@ impl Engine<'_> {
             return self.see_bytes(path, shown.text.clone().into(), Source::Sighting);
         }
         let agrees = old.bytes().is_some_and(|bytes| {
-            let own = client::shown(bytes);
+            let own = text_view::shown(bytes);
             let lines = own
                 .split_inclusive('\n')
                 .skip(shown.first.saturating_sub(1))
@@ -75,14 +76,14 @@ impl Engine<'_> {
             return;
         }
         if is_whole {
-            let doubt = Some(self.world.new_doubt(
-                "it was last seen in a command's output, which hides blank space at its ends",
-                Cause::Other,
-            ));
+            let doubt = Some(
+                self.world
+                    .new_doubt(FileReason::OutputTrimmed, Cause::Other),
+            );
             let body = if agrees {
                 old.body.clone()
             } else {
-                let end = if client::mostly_crlf(&shown.text) {
+                let end = if text_view::mostly_crlf(&shown.text) {
                     "\r\n"
                 } else {
                     "\n"
@@ -105,10 +106,7 @@ impl Engine<'_> {
             );
         }
         if !agrees && old.sure_bytes().is_some() {
-            self.contradict(
-                path,
-                "a command printed other lines of it than the replay has",
-            );
+            self.contradict(path, FileReason::PrintedLinesDiffer);
         }
         if !shown.trimmed_start || shown.most == Some(count) {
             let lines = text
@@ -145,7 +143,7 @@ impl Engine<'_> {
         let own = self.world.get(&path);
         // Git may have hashed it with LF for CRLF.
         if own.bytes().is_some_and(|bytes| {
-            is_it(bytes) || is_it(client::with_lf(client::decode(bytes)).as_bytes())
+            is_it(bytes) || is_it(text_view::with_lf(text_view::decode(bytes)).as_bytes())
         }) {
             return self.confirm(&path);
         }
@@ -171,7 +169,7 @@ impl Engine<'_> {
         match news.find(|bytes| is_it(bytes)) {
             Some(bytes) => self.see_bytes(&path, bytes.into(), Source::Sighting),
             None if own.sure_bytes().is_some() && !own.confirmed && !patch.incomplete => {
-                self.contradict(&path, "git diff showed other content than the replay has");
+                self.contradict(&path, FileReason::GitDiffDiffers);
             }
             None => {}
         }
@@ -195,10 +193,7 @@ impl Engine<'_> {
                 "M" | "MM"
                     if looks_clean && !entry.confirmed && head.get(&context, &path).exists() =>
                 {
-                    self.doubt(
-                        &path,
-                        "git status showed changes to it that the transcripts do not hold",
-                    );
+                    self.doubt(&path, FileReason::GitStatusShowedChanges);
                 }
                 "D" if entry.version.is_original()
                     && entry.exists()

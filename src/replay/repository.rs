@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::head::SHARED_BRANCHES;
+use super::host::Host;
 use super::start::early_looks;
 use crate::base::paths::{AbsPath, Project};
-use crate::base::text::among;
 use crate::facts::timeline::Timeline;
 use crate::facts::{Action, CallContext};
 use crate::git::backend::Backend;
@@ -14,20 +13,29 @@ use crate::git::output::{commits_in, made_commits_in};
 use crate::git::repository::Repository;
 use crate::git::worktrees::registered_worktrees;
 use crate::model::world::ReplayContext;
+use crate::sources::Evidence;
+
+/// Branches that others push to, and whose names do not identify a project.
+pub const SHARED_BRANCHES: &[&str] = &["main", "master", "trunk", "develop", "dev"];
 
 const MOST_NEIGHBOURS: usize = 300;
 const MOST_IDS: usize = 20;
 
 /// A repository that survives on this machine, where the disk or the transcripts show one.
-pub fn find(project: &Project, timeline: &Timeline, first: &CallContext) -> Option<PathBuf> {
+pub fn find(
+    host: &dyn Host,
+    project: &Project,
+    timeline: &Timeline,
+    first: &CallContext,
+) -> Option<PathBuf> {
     let place = Path::new(&project.spelled);
-    if place.is_dir() && Backend::open(place).is_ok() {
+    if host.is_folder(place) && Backend::open(place).is_ok() {
         return Some(place.to_owned());
     }
     if let Some((checkout, _)) = project
         .spelled
         .split_once("/.claude/worktrees/")
-        .filter(|(checkout, _)| Path::new(checkout).join(".git").exists())
+        .filter(|(checkout, _)| host.exists(&Path::new(checkout).join(".git")))
     {
         return Some(checkout.into());
     }
@@ -52,25 +60,22 @@ pub fn find(project: &Project, timeline: &Timeline, first: &CallContext) -> Opti
         };
         ids.extend(log.into_iter().take(MOST_IDS).map(|logged| logged.id));
     }
-    let beside = place.ancestors().skip(1).take(2).flat_map(|folder| {
-        folder
-            .read_dir()
-            .into_iter()
-            .flatten()
-            .flatten()
-            .take(MOST_NEIGHBOURS)
-    });
-    let here = std::env::current_dir().ok();
+    let beside = place
+        .ancestors()
+        .skip(1)
+        .take(2)
+        .flat_map(|folder| host.list(folder, MOST_NEIGHBOURS));
+    let here = host.current_dir();
     let near = place
         .ancestors()
         .map(Path::to_owned)
         .chain(here)
-        .chain(beside.map(|entry| entry.path()));
+        .chain(beside);
     let candidates: Vec<PathBuf> = folders
         .iter()
         .cloned()
         .chain(near)
-        .filter(|folder| folder.join(".git").exists())
+        .filter(|folder| host.exists(&folder.join(".git")))
         .collect();
     // From the surest sign to the weakest.
     let rank = |folder: &PathBuf| {
@@ -80,7 +85,7 @@ pub fn find(project: &Project, timeline: &Timeline, first: &CallContext) -> Opti
             .any(|(_, worktree)| host_path(worktree).is_within(&project.root));
         let has_commit = || ids.iter().any(|id| backend.expand(id).is_some());
         let has_branch = || {
-            !among(&first.branch, SHARED_BRANCHES)
+            !SHARED_BRANCHES.contains(&&*first.branch)
                 && backend
                     .refs()
                     .contains_key(&format!("refs/heads/{}", first.branch))
@@ -101,14 +106,19 @@ fn host_path(path: &Path) -> AbsPath {
 }
 
 /// The project itself, unless the repository shows that it was a folder inside a checkout.
-pub fn top(context: &ReplayContext, repository: &Repository, timeline: &Timeline) -> AbsPath {
+pub fn top(
+    host: &dyn Host,
+    context: &ReplayContext,
+    repository: &Repository,
+    evidence: &Evidence,
+) -> AbsPath {
     let root = &context.project.root;
     let work_dir = repository.main.work_dir.as_deref().map(host_path);
     let place = Path::new(&context.project.spelled);
     if let Some(work_dir) = work_dir.filter(|dir| {
         root.below(dir)
             .is_some_and(|rest| !rest.contains(".claude/worktrees/"))
-            && place.is_dir()
+            && host.is_folder(place)
     }) {
         return work_dir;
     }
@@ -118,7 +128,7 @@ pub fn top(context: &ReplayContext, repository: &Repository, timeline: &Timeline
     else {
         return root.clone();
     };
-    let looks = early_looks(context, timeline);
+    let looks = early_looks(context, evidence);
     let known = |top: &AbsPath| {
         looks
             .iter()

@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use super::engine::Engine;
 use super::tally::Contradiction;
+use super::{approximate, fit};
 use crate::base::paths::AbsPath;
+use crate::facts::reason::FileReason;
 use crate::facts::{ExternalChange, Sighting, Window};
 use crate::model::entry::{Assumed, Blob, Body, Cause, Entry, Mode, Source};
 use crate::model::tree::Base;
-use crate::sources::claude::{approximate, client, fit};
+use crate::sources::text_view;
 
 /// Timestamps step back this much without records being out of order.
 const CLOCK_SLACK: chrono::TimeDelta = chrono::TimeDelta::seconds(30);
@@ -41,12 +43,9 @@ impl Engine<'_> {
                 let entry = self.world.get(path);
                 if entry
                     .sure_bytes()
-                    .is_some_and(|bytes| client::shown(bytes).contains(text))
+                    .is_some_and(|bytes| text_view::shown(bytes).contains(text))
                 {
-                    self.contradict(
-                        path,
-                        "an Edit was refused for lack of text that the replayed file has",
-                    );
+                    self.contradict(path, FileReason::EditRefused);
                 }
                 return;
             }
@@ -55,10 +54,7 @@ impl Engine<'_> {
                 if self.world.get(path).version.is_changed() && self.world.get(path).exists() =>
             {
                 if self.world.removed_by.is_none() {
-                    self.doubt(
-                        path,
-                        "it was later found to be gone, and nothing shows what removed it",
-                    );
+                    self.doubt(path, FileReason::FoundGone);
                 }
                 return;
             }
@@ -78,7 +74,10 @@ impl Engine<'_> {
     /// The whole file as the client shows it.
     pub fn see_text(&mut self, path: &AbsPath, text: &str) {
         let old = self.world.get(path);
-        if old.bytes().is_some_and(|bytes| client::shows(bytes, text)) {
+        if old
+            .bytes()
+            .is_some_and(|bytes| text_view::shows(bytes, text))
+        {
             self.see_first_line(path, text);
             return self.confirm(path);
         }
@@ -94,13 +93,8 @@ impl Engine<'_> {
         if is_lossy && text.contains('\0') {
             return self.found_present(path);
         }
-        let doubt = is_lossy.then(|| {
-            self.world.new_doubt(
-                "it was seen only as text, and is not all UTF-8",
-                Cause::Other,
-            )
-        });
-        let bytes = client::bytes_behind(text, old.bytes().map_or(&[], |bytes| bytes));
+        let doubt = is_lossy.then(|| self.world.new_doubt(FileReason::NotUtf8, Cause::Other));
+        let bytes = text_view::bytes_behind(text, old.bytes().map_or(&[], |bytes| bytes));
         let assumed = Assumed {
             line_endings: !text.contains('\r'),
             mode: old.assumed.mode || !old.exists(),
@@ -125,7 +119,7 @@ impl Engine<'_> {
         };
         if old.bytes().is_some_and(|own| {
             *own == bytes
-                || (old.assumed.line_endings && client::shown(own) == client::shown(&bytes))
+                || (old.assumed.line_endings && text_view::shown(own) == text_view::shown(&bytes))
         }) {
             self.world.set(
                 path,
@@ -175,10 +169,7 @@ impl Engine<'_> {
                 .last_change(path)
                 .is_some_and(|change| change.time > now)
         {
-            return self.doubt(
-                path,
-                "it was seen with other content, in a record that is out of order",
-            );
+            return self.doubt(path, FileReason::SeenOutOfOrder);
         }
         // An untracked file is work that git does not have, whoever made it.
         if was_sure || (old.body == Body::NotInGit && seen.exists()) {
@@ -231,10 +222,9 @@ impl Engine<'_> {
         match old.bytes().map(|bytes| fit::window(bytes, window)) {
             Some(true) if old.doubt.is_none() => return,
             Some(false) if old.version.is_original() && self.find_base(path) => return,
-            Some(false) if old.doubt.is_none() => self.contradict(
-                path,
-                "a later look at it showed other lines than the replay has",
-            ),
+            Some(false) if old.doubt.is_none() => {
+                self.contradict(path, FileReason::SeenLinesDiffer)
+            }
             Some(_) => {}
             None => self.found_present(path),
         }
@@ -255,12 +245,13 @@ impl Engine<'_> {
 
     /// The client noticed that the file is not as it last had it.
     pub fn see_external_change(&mut self, path: &AbsPath, notice: &ExternalChange) {
+        let tools = self.file_tools();
         let old = self.world.get(path);
         let Some(bytes) = old.bytes() else {
             self.found_present(path);
-            return self.doubt(path, "the client noticed that it had changed");
+            return self.doubt(path, FileReason::ChangeNoticed);
         };
-        if notice.hash.is_some_and(|hash| fit::hash(bytes, hash)) {
+        if notice.hash.is_some_and(|hash| tools.has_hash(bytes, hash)) {
             return self.confirm(path);
         }
         let is_known_change =
@@ -269,8 +260,9 @@ impl Engine<'_> {
         if notice.hash.is_none() && is_known_change && has_regions {
             return;
         }
-        let patched =
-            fit::with_regions(&client::shown(bytes), notice).filter(|_| !notice.regions.is_empty());
+        let patched = tools
+            .apply_external_change(&text_view::shown(bytes), notice)
+            .filter(|_| !notice.regions.is_empty());
         let endings = patched.iter().flat_map(|text| {
             [
                 text.clone(),
@@ -281,19 +273,16 @@ impl Engine<'_> {
         if let Some(text) = endings.into_iter().find(|text| {
             notice
                 .hash
-                .is_some_and(|hash| fit::hash(text.as_bytes(), hash))
+                .is_some_and(|hash| tools.has_hash(text.as_bytes(), hash))
         }) {
             self.see_text(path, &text);
             return self.confirm(path);
         }
         let patched = patched
-            .map(|text| client::bytes_behind(&text, bytes))
+            .map(|text| text_view::bytes_behind(&text, bytes))
             .filter(|_| !has_regions);
         if old.doubt.is_none() || !is_known_change {
-            self.contradict(
-                path,
-                "the client noticed a change that the transcripts do not hold",
-            );
+            self.contradict(path, FileReason::UnrecordedChangeNoticed);
         }
         if let Some(bytes) = patched {
             self.world.set(
@@ -307,7 +296,7 @@ impl Engine<'_> {
     }
 
     /// The evidence disagrees with the model, and does not say what is right.
-    pub fn contradict(&mut self, path: &AbsPath, reason: &str) {
+    pub fn contradict(&mut self, path: &AbsPath, reason: FileReason) {
         self.note_contradiction(path, &self.world.get(path));
         self.doubt(path, reason);
     }

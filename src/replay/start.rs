@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
+use super::fit;
 use crate::base::paths::AbsPath;
 use crate::base::text::pattern;
-use crate::facts::timeline::Timeline;
 use crate::facts::{Action, CallContext};
 use crate::git::object::Id;
 use crate::git::output::{commits_in, made_commits_in};
@@ -13,7 +13,7 @@ use crate::model::checkout::CommitRef;
 use crate::model::entry::Body;
 use crate::model::tree::{Base, Tree};
 use crate::model::world::ReplayContext;
-use crate::sources::claude::fit;
+use crate::sources::Evidence;
 
 /// The early events, and the commits, that are compared to choose a start.
 const EARLY_EVENTS: usize = 400;
@@ -23,7 +23,7 @@ const MOST_COMPARED: usize = 100;
 /// The commit, and whether it is only a guess. `first` is the first call made in the checkout.
 pub fn commit(
     context: &ReplayContext,
-    timeline: &Timeline,
+    evidence: &Evidence,
     first: &CallContext,
 ) -> (CommitRef, bool) {
     let Some(repository) = &context.repository else {
@@ -40,7 +40,7 @@ pub fn commit(
             seconds,
         )
     };
-    if let Some(id) = named_by_output(context, repository, timeline, seconds).or_else(logged) {
+    if let Some(id) = named_by_output(context, repository, evidence, seconds).or_else(logged) {
         return (CommitRef::Real(id), false);
     }
     let default = repository
@@ -59,8 +59,8 @@ pub fn commit(
         .filter_map(|name| repository.ref_at(name, seconds))
         .filter(|&id| seen.insert(id));
     let mut candidates: Vec<Id> = tips.take(MOST_CANDIDATES).collect();
-    let looks = early_looks(context, timeline);
-    let misfits = |id: &Id| misfits(context, timeline, &looks, *id);
+    let looks = early_looks(context, evidence);
+    let misfits = |id: &Id| misfits(context, evidence, &looks, *id);
     if candidates.first().is_none_or(|first| misfits(first) > 0) {
         let before_start = |tip: &Id| {
             repository
@@ -92,14 +92,18 @@ pub fn commit(
 /// How many of the early looks a commit fails to explain.
 fn misfits(
     context: &ReplayContext,
-    timeline: &Timeline,
+    evidence: &Evidence,
     looks: &[(AbsPath, usize)],
     commit: Id,
 ) -> usize {
     let tree = Tree::of(Base::Commit(commit));
     let misfit = |(path, position): &&(AbsPath, usize)| match tree.get(context, path).body {
         Body::Bytes(bytes) => {
-            fit::consistent_event_count(&bytes, timeline.about(path, *position).take(1)) == 0
+            fit::consistent_event_count(
+                evidence,
+                &bytes,
+                evidence.timeline.about(path, *position).take(1),
+            ) == 0
         }
         _ => true,
     };
@@ -109,7 +113,7 @@ fn misfits(
 /// The commits from before `seconds` that explain the early looks as well as `chosen`. `None` if there are too many to try.
 pub fn as_likely(
     context: &ReplayContext,
-    timeline: &Timeline,
+    evidence: &Evidence,
     chosen: Id,
     seconds: i64,
 ) -> Option<Vec<Id>> {
@@ -126,9 +130,9 @@ pub fn as_likely(
     if commits.len() > MOST_COMPARED {
         return None;
     }
-    let looks = early_looks(context, timeline);
-    let allowed = misfits(context, timeline, &looks, chosen);
-    commits.retain(|&id| misfits(context, timeline, &looks, id) <= allowed);
+    let looks = early_looks(context, evidence);
+    let allowed = misfits(context, evidence, &looks, chosen);
+    commits.retain(|&id| misfits(context, evidence, &looks, id) <= allowed);
     Some(commits)
 }
 
@@ -136,7 +140,7 @@ pub fn as_likely(
 fn named_by_output(
     context: &ReplayContext,
     repository: &Repository,
-    timeline: &Timeline,
+    evidence: &Evidence,
     seconds: i64,
 ) -> Option<Id> {
     let moves_head = pattern!(
@@ -145,7 +149,8 @@ fn named_by_output(
     let plain_log = pattern!(
         r"(?m)\bgit log(?: +(?:--oneline|--decorate|--stat|-n ?\d+|-\d+|2>\S+))* *(?:$|[;&]|\| *head)"
     );
-    for (_, event) in timeline
+    for (_, event) in evidence
+        .timeline
         .about_git()
         .filter(|(_, event)| context.in_checkout(&event.call_context.cwd).is_some())
     {
@@ -183,19 +188,23 @@ fn named_by_output(
 }
 
 /// The files whose first event, early on, shows what they held; each with that event's position.
-pub fn early_looks(context: &ReplayContext, timeline: &Timeline) -> Vec<(AbsPath, usize)> {
+pub fn early_looks(context: &ReplayContext, evidence: &Evidence) -> Vec<(AbsPath, usize)> {
     let mut seen = HashSet::new();
     let look = |position: usize| {
-        let event = timeline.get(position).ok()?;
+        let event = evidence.timeline.get(position).ok()?;
         let Action::File(path, _) = &event.action else {
             return None;
         };
         // No content can fit a real look at a file, while anything fits a Write.
         let shows_content = seen.insert(path.clone())
-            && fit::consistent_event_count(b"\0", timeline.about(path, position).take(1)) == 0;
+            && fit::consistent_event_count(
+                evidence,
+                b"\0",
+                evidence.timeline.about(path, position).take(1),
+            ) == 0;
         (shows_content && context.in_checkout(path).is_some()).then(|| (path.clone(), position))
     };
-    (0..timeline.count_until(None).min(EARLY_EVENTS))
+    (0..evidence.timeline.count_until(None).min(EARLY_EVENTS))
         .filter_map(look)
         .collect()
 }

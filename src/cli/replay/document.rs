@@ -10,7 +10,7 @@ use crate::model::status::FileStatus;
 use crate::replay::Replay;
 use crate::replay::losses::LossPoint;
 use crate::replay::tally::Tally;
-use crate::sources::claude::gather::Evidence;
+use crate::sources::Evidence;
 use serde::Serialize;
 
 use super::Args;

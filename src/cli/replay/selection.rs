@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 use crate::base::error::hinted;
 use crate::base::paths::{self, AbsPath, Project};
 use crate::model::versions::Wanted;
+use crate::replay::host::LocalHost;
 use crate::replay::{self, Replay, Request};
 use crate::sessions::complete;
-use crate::sources::claude::gather::{self, Evidence, Progress};
+use crate::sources::claude::ClaudeSource;
 use crate::sources::claude::projects;
 use crate::sources::claude::transcript::discover::{self, TranscriptFile};
+use crate::sources::{Evidence, Progress};
 use anyhow::Result;
 use indicatif::ProgressBar;
 
@@ -74,7 +76,9 @@ impl Selection {
         }
         let project = self.project_of(places)?;
         let bar = Bar(ui.progress("Reading transcripts"));
-        let mut evidence = gather::gather(&project, &listing.files, &claude.roots(), &bar)?;
+        let roots = claude.roots();
+        let source = ClaudeSource::new(&project, &listing.files, &roots)?;
+        let mut evidence = replay::gather(&[&source], &bar)?;
         drop(bar);
         evidence.unreadable |= !listing.warnings.is_empty();
         evidence.warnings.splice(..0, listing.warnings);
@@ -136,6 +140,7 @@ impl Selection {
         replay::run(
             &Request {
                 project: &gathered.project,
+                host: &LocalHost,
                 repositories: &self.repo,
                 until,
                 keep_versions,

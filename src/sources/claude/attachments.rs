@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::extract::lenient;
+use super::json::lenient;
 use super::reads;
 use crate::base::limits::FILE_BYTES;
 use crate::base::text::pattern;

@@ -2,9 +2,10 @@
 
 use serde::Deserialize;
 
-use super::extract::lenient;
+use super::json::lenient;
 use super::quoting;
 use super::transcript::calls::{ToolResult, ToolUse};
+use super::version::ClientVersion;
 use crate::base::patch::Hunk;
 use crate::base::paths::AbsPath;
 use crate::base::text::pattern;
@@ -18,7 +19,7 @@ const MOST_NAMED_FILES: usize = 200;
 #[derive(Deserialize)]
 struct Input {
     command: String,
-    #[serde(default, deserialize_with = "super::files::loose_bool")]
+    #[serde(default, deserialize_with = "crate::facts::loose_bool")]
     run_in_background: bool,
 }
 
@@ -151,9 +152,8 @@ fn failure(answer: &ToolResult) -> Option<Ending> {
     let refused = pattern!(
         r"^(?:<tool_use_error>|The user doesn't want|Permission (?:to use|for this)|This (?:Bash )?command (?:requires approval|contains multiple)|Claude requested permissions|PreToolUse|Hook PreToolUse|Working directory .* was deleted|[^\n]* (?:was|operation) blocked)"
     );
-    let says_exit_codes = !["0.", "1.", "2.0."]
-        .iter()
-        .any(|old| answer.at.version.starts_with(old));
+    let version = ClientVersion::parse(&answer.at.version);
+    let says_exit_codes = version.is_unknown() || version >= ClientVersion::new(2, 1, 0);
     if cut_off.is_match(&answer.text) {
         Some(Ending::Unfinished)
     } else if answer.text.starts_with("Exit code ") {

@@ -4,45 +4,17 @@ use std::borrow::Cow;
 
 use memchr::memmem;
 
-use super::client::{self, Client};
+use super::client::Client;
 use crate::base::limits::FILE_BYTES;
 use crate::base::patch::Hunk;
 use crate::facts::{Edit, Replacement};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Misfit {
-    NotFound,
-    Ambiguous,
-    TooLarge,
-}
-
-impl Misfit {
-    pub fn reason(self) -> &'static str {
-        match self {
-            Self::NotFound => {
-                "an Edit's text is not in the replayed file, so that Edit is left out"
-            }
-            Self::Ambiguous => {
-                "an Edit's text is in the replayed file more than once, so that Edit is left out"
-            }
-            Self::TooLarge => "an Edit made it larger than the limit, so that Edit is left out",
-        }
-    }
-}
-
-#[derive(Debug)]
-pub struct Edited {
-    pub bytes: Vec<u8>,
-    /// The client's own diff has the same lines at the same places.
-    pub fits_hunks: bool,
-    /// The client could also have left other bytes.
-    pub ambiguous: bool,
-}
+use crate::sources::file_tools::{Edited, Misfit};
+use crate::sources::text_view;
 
 /// Applies an Edit as each of `clients` would, and lets the recorded diff choose between them.
 pub fn apply(bytes: &[u8], edit: &Edit, clients: &[Client]) -> Result<Edited, Misfit> {
     let is_plain = memchr::memchr(b'\r', bytes).is_none()
-        && !client::is_utf16(bytes)
+        && !text_view::is_utf16(bytes)
         && edit
             .replacements
             .iter()
@@ -74,8 +46,8 @@ fn apply_as(
     bytes: &[u8],
     replacements: &[Replacement],
 ) -> Result<(Vec<u8>, bool), Misfit> {
-    let raw = client::decode(bytes);
-    let lf = client::with_lf(Cow::Borrowed(&raw));
+    let raw = text_view::decode(bytes);
+    let lf = text_view::with_lf(Cow::Borrowed(&raw));
     let mut text = Cow::Borrowed(&*lf);
     for replacement in replacements {
         text = replace(&text, replacement, client)?.into();
@@ -86,12 +58,12 @@ fn apply_as(
     if is_mixed && client == Client::Late {
         (text, ambiguous) = with_own_endings(&raw, &text);
     } else if crlf_lines > 0
-        && client::is_mostly_crlf(&raw)
-        && !(client == Client::Early && client::is_utf16(bytes))
+        && text_view::is_mostly_crlf(&raw)
+        && !(client == Client::Early && text_view::is_utf16(bytes))
     {
         text = text.replace("\r\n", "\n").replace('\n', "\r\n");
     }
-    Ok((client::encode(text, bytes), ambiguous))
+    Ok((text_view::encode(text, bytes), ambiguous))
 }
 
 /// Gives each line of `text` the ending that it had in `raw`. True if some line is new, so that its ending is a guess.
@@ -106,7 +78,7 @@ fn with_own_endings(raw: &str, text: &str) -> (String, bool) {
         .zip(&new)
         .take_while(|(old, new)| bare(old) == bare(new))
         .count();
-    let mostly_crlf = client::mostly_crlf(raw);
+    let mostly_crlf = text_view::mostly_crlf(raw);
     let with_ending = |(index, line): (usize, &&str)| {
         let own = if index < same_start {
             index
@@ -225,7 +197,7 @@ fn curled(new: &str, matched: &str) -> String {
 
 fn hunks_fit(old: &[u8], new: &[u8], hunks: &[Hunk]) -> bool {
     hunks.is_empty() || {
-        let (old, new) = (client::decode(old), client::decode(new));
+        let (old, new) = (text_view::decode(old), text_view::decode(new));
         hunks.iter().all(|hunk| {
             has_lines(&old, hunk.old_start, hunk.old_lines())
                 && has_lines(&new, hunk.new_start, hunk.new_lines())
@@ -241,7 +213,7 @@ fn has_lines<'l>(text: &str, first: usize, mut expected: impl Iterator<Item = &'
             .nth(skipped)
             .map_or(text.len(), |at| at + 1),
     };
-    let is_ink = |c: &char| !c.is_whitespace() && *c != client::BOM;
+    let is_ink = |c: &char| !c.is_whitespace() && *c != text_view::BOM;
     let mut lines = text[start..].split('\n');
     expected.all(|line| {
         lines

@@ -5,33 +5,28 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde::Deserialize;
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 use super::attachments::{self, Attached};
 use super::hooks::{self, Hook};
+use super::json::lenient;
 use super::transcript::calls::{self, Item, RecordContext, Summary, ToolResult, ToolUse};
 use super::{bash, files, reads};
 use crate::base::paths::{AbsPath, Platform, Project};
 use crate::base::secrets;
 use crate::base::text::pattern;
-use crate::facts::timeline::{Slot, Store};
-use crate::facts::{Action, CallContext, Event, Fact, SessionId, TranscriptId};
-use crate::shell;
+use crate::facts::reason::FileReason;
+use crate::facts::timeline::{Completeness, Place};
+use crate::facts::{Action, CallContext, CallKind, Event, Fact, SessionId};
+use crate::sources::source::EventSink;
 
 /// More calls than one turn makes, so that a note about any of them finds it.
 const RECENT_CHANGES: usize = 64;
 
-pub fn lenient<'a, T: Deserialize<'a>>(raw: &'a RawValue) -> Option<T> {
-    serde_json::from_str(raw.get()).ok()
-}
-
-pub struct Extractor<'a> {
+pub struct Extractor<'a, 'store> {
     project: &'a Project,
     roots: &'a [PathBuf],
-    store: &'a Store,
-    transcript: usize,
+    sink: &'a mut EventSink<'store>,
     /// Backup records name their files from where the session started.
     first_cwd: Option<Arc<str>>,
     backups_seen: HashSet<String>,
@@ -48,26 +43,23 @@ pub struct Extractor<'a> {
 
 #[derive(Default)]
 pub struct Extracted {
-    pub slots: Vec<Slot>,
     pub prompt_secrets: BTreeSet<String>,
     /// Some call ran in the project, or named it.
     pub relevant: bool,
 }
 
-impl<'a> Extractor<'a> {
+impl<'a, 'store> Extractor<'a, 'store> {
     pub fn new(
         project: &'a Project,
         roots: &'a [PathBuf],
-        store: &'a Store,
-        transcript: usize,
+        sink: &'a mut EventSink<'store>,
     ) -> Self {
         let (backups_seen, early_backups, recent_changes, changed_in_turn, early_hooks, found) =
             Default::default();
         Self {
             project,
             roots,
-            store,
-            transcript,
+            sink,
             first_cwd: None,
             backups_seen,
             early_backups,
@@ -94,13 +86,13 @@ impl<'a> Extractor<'a> {
             Item::Backups { record, at } => self.backups(record, at),
             Item::Hook { id, record, at } => self.hooks(id, hooks::read(record), at),
             Item::Gap { at } => self.push(
-                &self.call_context("", "", at, at),
+                &self.call_context("", CallKind::Damaged, at, at),
                 at,
                 0,
-                Action::Gap("a damaged line may have held a change".to_owned()),
+                Action::Gap(FileReason::DamagedLine),
             ),
             Item::Attachment { id, body, at } => {
-                let call_context = self.call_context(id, "attachment", at, at);
+                let call_context = self.call_context(id, CallKind::Attachment, at, at);
                 match attachments::read(body) {
                     Some(Attached::File(path, sighting)) => {
                         self.file(&call_context, at, 0, &path, vec![Fact::Saw(sighting)])
@@ -110,8 +102,7 @@ impl<'a> Extractor<'a> {
                     }
                     Some(Attached::Hooked(call)) => {
                         if let Some(path) = self.changed_by(&call) {
-                            let doubt =
-                                Fact::Doubt("a hook changed it after its last edit".to_owned());
+                            let doubt = Fact::Doubt(FileReason::HookChanged);
                             self.file(&call_context, at, 0, &path, vec![doubt]);
                         }
                     }
@@ -136,17 +127,11 @@ impl<'a> Extractor<'a> {
         } else {
             BTreeSet::new()
         };
-        let call_context = self.call_context(id, "hook", at, at);
+        let call_context = self.call_context(id, CallKind::Hook, at, at);
         for hook in hooks {
             let edited = hook.call.as_deref().and_then(|call| self.changed_by(call));
             for path in changed_in_turn.iter().chain(&edited) {
-                self.file(
-                    &call_context,
-                    at,
-                    0,
-                    path,
-                    hook.doubt(path).map(Fact::Doubt).into_iter().collect(),
-                );
+                self.file(&call_context, at, 0, path, vec![hook.to_fact()]);
             }
             if hook.call.is_some() && edited.is_none() {
                 self.early_hooks.truncate(RECENT_CHANGES);
@@ -165,10 +150,10 @@ impl<'a> Extractor<'a> {
         let ended = answer.map_or(began, |answer| &answer.at);
         self.started_in(began);
         let tool = request.map_or("", |request| &request.name);
-        let call_context = self.call_context(id, tool, began, ended);
-        // The same call may stand in several files. The fullest copy is kept.
+        let call_context = self.call_context(id, CallKind::Tool(tool.to_owned()), began, ended);
+        // The same call may stand in several files. The most complete copy is kept.
         let detailed = answer.is_some_and(|answer| answer.detail.is_some());
-        let fullness =
+        let completeness =
             2 * u8::from(request.is_some()) + 3 * u8::from(answer.is_some()) + u8::from(detailed);
         let saw = || {
             reads::sighting(request, answer?)
@@ -178,29 +163,30 @@ impl<'a> Extractor<'a> {
             ("Write" | "Edit" | "MultiEdit" | "NotebookEdit", _) => files::facts(request, answer),
             ("Read", _) => saw(),
             ("Bash" | "Typed" | "Monitor", Some(request)) => {
-                let cwd = self.call_context(id, tool, ended, ended).cwd.clone();
+                let cwd = self.cwd_of(ended).0;
                 let command = bash::command(request, answer, |path| {
                     self.project.resolve(path, &cwd, call_context.platform)
                 });
                 if let Some(command) = command {
-                    shell::prepare_for(&command.text);
                     self.push(
                         &call_context,
                         ended,
-                        fullness,
+                        completeness,
                         Action::Command(Box::new(command)),
                     );
                 }
                 None
             }
-            (_, Some(request)) => return self.other_tool(&call_context, request, answer, fullness),
+            (_, Some(request)) => {
+                return self.other_tool(&call_context, request, answer, completeness);
+            }
             (_, None) => files::facts(None, answer).or_else(saw).or_else(|| {
                 if answer.is_some_and(may_be_a_command) {
                     self.push(
                         &call_context,
                         ended,
-                        fullness,
-                        Action::Gap("a command ran whose text is lost".to_owned()),
+                        completeness,
+                        Action::Gap(FileReason::CommandTextLost),
                     );
                 }
                 None
@@ -214,7 +200,7 @@ impl<'a> Extractor<'a> {
                 .early_hooks
                 .iter()
                 .filter(|hook| hook.call.as_deref() == Some(id));
-            facts.extend(hooks.filter_map(|hook| hook.doubt(path)).map(Fact::Doubt));
+            facts.extend(hooks.map(Hook::to_fact));
             self.changed_in_turn.insert(path.clone());
             self.recent_changes.truncate(RECENT_CHANGES);
             self.recent_changes
@@ -222,13 +208,10 @@ impl<'a> Extractor<'a> {
         }
         match found {
             Some((path, facts)) if !facts.is_empty() => {
-                self.file(&call_context, ended, fullness, &path, facts)
+                self.file(&call_context, ended, completeness, &path, facts)
             }
             // Nothing happened, and that must outrank a copy of the call that has no result.
-            _ => self
-                .found
-                .slots
-                .push(Slot::nothing(id, ended, fullness.saturating_sub(1))),
+            _ => self.push_no_effect(&call_context, ended, completeness),
         }
     }
 
@@ -238,7 +221,7 @@ impl<'a> Extractor<'a> {
         call_context: &Arc<CallContext>,
         request: &ToolUse,
         answer: Option<&ToolResult>,
-        fullness: u8,
+        completeness: u8,
     ) {
         let at = answer.map_or(&request.at, |answer| &answer.at);
         let writes = pattern!(
@@ -252,8 +235,8 @@ impl<'a> Extractor<'a> {
                 return self.push(
                     call_context,
                     at,
-                    fullness,
-                    Action::Gap("a PowerShell command that writes files ran".to_owned()),
+                    completeness,
+                    Action::Gap(FileReason::PowerShellWrote),
                 );
             }
         } else if writes.is_match(&request.name) && !answer.is_some_and(|answer| answer.is_error) {
@@ -268,17 +251,15 @@ impl<'a> Extractor<'a> {
                 self.file(
                     call_context,
                     at,
-                    fullness,
+                    completeness,
                     path,
-                    vec![Fact::Doubt(format!("{} was given it", request.name))],
+                    vec![Fact::Doubt(FileReason::GivenToTool {
+                        tool: request.name.clone(),
+                    })],
                 );
             }
         }
-        self.found.slots.push(Slot::nothing(
-            &call_context.call_id,
-            at,
-            fullness.saturating_sub(1),
-        ));
+        self.push_no_effect(call_context, at, completeness);
     }
 
     fn started_in(&mut self, at: &RecordContext) {
@@ -313,7 +294,7 @@ impl<'a> Extractor<'a> {
                 ..at.clone()
             };
             let call_context =
-                self.call_context(&format!("{name} {}", at.time), "backup", &at, &at);
+                self.call_context(&format!("{name} {}", at.time), CallKind::Backup, &at, &at);
             let mut path = self
                 .project
                 .resolve(&tracked, &call_context.cwd, call_context.platform);
@@ -331,36 +312,55 @@ impl<'a> Extractor<'a> {
                     call_context,
                     action: Action::File(path, Fact::Saw(sighting)),
                 };
-                self.found
-                    .slots
-                    .push(self.store.keep(event, &at, 0).at_its_own_time());
+                // A backup is listed long after it was made, so only its own time places it.
+                let place = Place {
+                    stream: None,
+                    ..place_of(&at)
+                };
+                self.sink.push(event, place, Completeness::default());
             }
         }
+    }
+
+    /// The directory that a record names, and the platform that its spelling shows.
+    fn cwd_of(&self, at: &RecordContext) -> (AbsPath, Platform) {
+        let cwd = if at.cwd.is_empty() {
+            &self.project.spelled
+        } else {
+            &*at.cwd
+        };
+        let platform = Platform::of(cwd);
+        (
+            self.project.resolve(cwd, &AbsPath::new("/"), platform),
+            platform,
+        )
+    }
+
+    fn push_no_effect(&mut self, call: &CallContext, at: &RecordContext, completeness: u8) {
+        // A record of the same call that is as complete, and shows an effect, is to win.
+        let completeness = Completeness(completeness.saturating_sub(1));
+        self.sink.push_no_effect(call, place_of(at), completeness);
     }
 
     fn call_context(
         &self,
         call: &str,
-        tool: &str,
+        kind: CallKind,
         began: &RecordContext,
         ended: &RecordContext,
     ) -> Arc<CallContext> {
-        let cwd = if began.cwd.is_empty() {
-            &self.project.spelled
-        } else {
-            &*began.cwd
-        };
-        let platform = Platform::of(cwd);
+        let (cwd, platform) = self.cwd_of(began);
         Arc::new(CallContext {
             call_id: call.to_owned(),
-            tool: tool.to_owned(),
+            kind,
+            source: self.sink.source,
             session: SessionId::new(began.session.clone()),
             agent: began.agent.clone(),
-            transcript: TranscriptId(self.transcript),
+            transcript: self.sink.transcript,
             line: ended.line,
             started: began.time.min(ended.time),
             time: ended.time,
-            cwd: self.project.resolve(cwd, &AbsPath::new("/"), platform),
+            cwd,
             platform,
             branch: began.branch.clone(),
             client_version: began.version.clone(),
@@ -371,7 +371,7 @@ impl<'a> Extractor<'a> {
         &mut self,
         call_context: &Arc<CallContext>,
         at: &RecordContext,
-        fullness: u8,
+        completeness: u8,
         path: &str,
         facts: Vec<Fact>,
     ) {
@@ -379,7 +379,12 @@ impl<'a> Extractor<'a> {
             .project
             .resolve(path, &call_context.cwd, call_context.platform);
         for fact in facts {
-            self.push(call_context, at, fullness, Action::File(path.clone(), fact));
+            self.push(
+                call_context,
+                at,
+                completeness,
+                Action::File(path.clone(), fact),
+            );
         }
     }
 
@@ -387,10 +392,10 @@ impl<'a> Extractor<'a> {
         &mut self,
         call_context: &Arc<CallContext>,
         at: &RecordContext,
-        fullness: u8,
+        completeness: u8,
         action: Action,
     ) {
-        self.found.relevant |= match &action {
+        let is_relevant = match &action {
             _ if call_context.cwd.is_within(&self.project.root) => true,
             Action::File(path, _) => path.is_within(&self.project.root),
             Action::Command(command) => self
@@ -399,14 +404,22 @@ impl<'a> Extractor<'a> {
                 .any(|place| command.text.contains(place.name())),
             Action::Gap(_) | Action::Status(_) => false,
         };
-        self.found.slots.push(self.store.keep(
-            Event {
-                call_context: call_context.clone(),
-                action,
-            },
-            at,
-            fullness,
-        ));
+        let event = Event {
+            call_context: call_context.clone(),
+            action,
+        };
+        let was_kept = self
+            .sink
+            .push(event, place_of(at), Completeness(completeness));
+        self.found.relevant |= was_kept && is_relevant;
+    }
+}
+
+fn place_of(at: &RecordContext) -> Place {
+    Place {
+        time: at.time,
+        order: at.order,
+        stream: Some(at.lane),
     }
 }
 

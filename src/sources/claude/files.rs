@@ -1,13 +1,17 @@
 //! Write, Edit, MultiEdit and NotebookEdit calls. Where input and result differ, the result wins.
 
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use serde_json::Value;
 
-use super::extract::lenient;
+use super::json::lenient;
 use super::transcript::calls::{ToolResult, ToolUse};
 use crate::base::patch::Hunk;
 use crate::base::text::pattern;
-use crate::facts::{CellEdit, Change, Edit, ExternalChange, Fact, Replacement, Sighting, Write};
+use crate::facts::reason::FileReason;
+use crate::facts::{
+    CellEdit, CellOperation, Change, Edit, ExternalChange, Fact, Replacement, Sighting, Write,
+    loose_bool,
+};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -49,11 +53,6 @@ struct Detail {
     #[serde(rename = "cell_id")]
     cell_id: Option<String>,
     error: Option<String>,
-}
-
-/// Models sometimes write `"true"`, and the client takes it.
-pub fn loose_bool<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
-    Value::deserialize(deserializer).map(|value| value == true || value == "true")
 }
 
 /// The path that a call names, and what the call shows about it.
@@ -99,14 +98,12 @@ pub fn facts(
     let altered_unseen =
         detail.file_path.is_none() && text.contains("user modified your proposed changes");
     let mut facts = vec![match change(input, detail, text) {
-        None => Fact::Doubt("a call changed it, and the record of how is lost".to_owned()),
+        None => Fact::Doubt(FileReason::ChangeRecordLost),
         Some(change) if answer.is_none() => Fact::Unanswered(change),
         Some(change) => Fact::Change(change),
     }];
     if altered_unseen {
-        facts.push(Fact::Doubt(
-            "the user altered an edit, and the record does not say how".to_owned(),
-        ));
+        facts.push(Fact::Doubt(FileReason::UserAlteredEdit));
     }
     Some((path, facts))
 }
@@ -142,7 +139,11 @@ fn change(input: Input, detail: Detail, text: &str) -> Option<Change> {
             cell: input
                 .cell_id
                 .or(input.cell_number.map(|number| format!("cell-{number}"))),
-            mode: input.edit_mode.unwrap_or_else(|| "replace".to_owned()),
+            operation: match input.edit_mode.as_deref() {
+                Some("insert") => CellOperation::Insert,
+                Some("delete") => CellOperation::Delete,
+                _ => CellOperation::Replace,
+            },
             cell_type: input.cell_type,
             source,
             new_cell: detail

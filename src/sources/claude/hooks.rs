@@ -2,9 +2,8 @@
 
 use serde::Deserialize;
 
-use crate::base::paths::AbsPath;
-use crate::base::text::{one_line, pattern};
-use crate::shell::may_format;
+use crate::base::text::pattern;
+use crate::facts::{Fact, HookRun};
 
 pub struct Hook {
     /// The call that it followed. `None` if it ran at the end of a turn.
@@ -70,13 +69,10 @@ pub fn read(text: &str) -> Vec<Hook> {
 }
 
 impl Hook {
-    /// Why `path`, which was edited just before, is in doubt, if it is.
-    pub fn doubt(&self, path: &str) -> Option<String> {
-        may_format(&self.command, &self.output, AbsPath::new(path).extension()).then(|| {
-            format!(
-                "the hook `{}` may have rewritten it",
-                one_line(&self.command, 48)
-            )
+    pub fn to_fact(&self) -> Fact {
+        Fact::HookRan(HookRun {
+            command: self.command.clone(),
+            output: self.output.clone(),
         })
     }
 }

@@ -1,19 +1,21 @@
 //! Claude Code's transcripts and backups, and how its tools treat a file's bytes.
 
-pub mod approximate;
 mod attachments;
 mod bash;
-pub mod client;
-pub mod edit;
+mod client;
+mod edit;
 mod extract;
+mod file_tools;
 mod files;
-pub mod fit;
-pub mod gather;
 mod hooks;
-pub mod notebook;
+mod json;
+mod notebook;
+mod notice;
 pub mod projects;
 mod quoting;
 mod reads;
+mod source;
 pub mod transcript;
+mod version;
 
-pub(crate) use files::loose_bool;
+pub use source::ClaudeSource;

@@ -4,18 +4,14 @@ use serde::Serialize;
 use serde_json::ser::{PrettyFormatter, Serializer};
 use serde_json::{Value, json};
 
-use super::client::{self, Client};
-use crate::facts::CellEdit;
-
-pub struct Rewritten {
-    pub text: String,
-    /// JavaScript may have printed a number otherwise, or the new cell's id is unknown.
-    pub ambiguous: bool,
-}
+use super::client::Client;
+use crate::facts::{CellEdit, CellOperation};
+use crate::sources::file_tools::Rewritten;
+use crate::sources::text_view;
 
 /// `None` if `bytes` is no notebook, or lacks the cell.
 pub fn apply(bytes: &[u8], edit: &CellEdit, client: Client) -> Option<Rewritten> {
-    let text = client::shown(bytes);
+    let text = text_view::shown(bytes);
     let mut notebook: Value = serde_json::from_str(&text).ok()?;
     let has_ids = (
         notebook["nbformat"].as_u64(),
@@ -39,10 +35,12 @@ pub fn apply(bytes: &[u8], edit: &CellEdit, client: Client) -> Option<Rewritten>
         }
         None => None,
     };
-    match edit.mode.as_str() {
-        "delete" => drop(cells.remove(place?)),
-        "insert" => cells.insert(place.map_or(0, |index| index + 1), new_cell(edit, has_ids)),
-        _ => {
+    match edit.operation {
+        CellOperation::Delete => drop(cells.remove(place?)),
+        CellOperation::Insert => {
+            cells.insert(place.map_or(0, |index| index + 1), new_cell(edit, has_ids))
+        }
+        CellOperation::Replace => {
             let cell = cells[place?].as_object_mut()?;
             cell.insert("source".into(), json!(edit.source));
             if cell.get("cell_type").is_some_and(|kind| kind == "code") {
@@ -71,7 +69,7 @@ pub fn apply(bytes: &[u8], edit: &CellEdit, client: Client) -> Option<Rewritten>
         .ok()?;
     printed.extend((client == Client::Late && text.ends_with('\n')).then_some(b'\n'));
     let ambiguous = prints_differently(&notebook)
-        || (edit.mode == "insert" && has_ids && edit.new_cell.is_none());
+        || (edit.operation == CellOperation::Insert && has_ids && edit.new_cell.is_none());
     Some(Rewritten {
         text: String::from_utf8(printed).ok()?,
         ambiguous,

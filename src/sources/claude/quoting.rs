@@ -1,6 +1,7 @@
 //! Early clients quoted a command for `eval` in a way that changed it.
 
-use crate::base::text::{pattern, version_numbers};
+use super::version::ClientVersion;
+use crate::base::text::pattern;
 
 /// What the shell was given.
 pub struct Passed {
@@ -11,9 +12,9 @@ pub struct Passed {
 
 /// Measured at 1.0.128 and 2.0.77. 2.1.100 passes every command as it is.
 pub fn passed(command: String, version: &str) -> Passed {
-    let numbers = version_numbers(version);
+    let version = ClientVersion::parse(version);
     let has_heredoc = || pattern!(r#"<<-?\s*['"\\]?\w"#).is_match(&command);
-    if numbers.is_empty() || numbers[..] >= [2, 1, 100][..] || has_heredoc() {
+    if version.is_unknown() || version >= ClientVersion::new(2, 1, 100) || has_heredoc() {
         return Passed {
             text: command,
             may_differ: false,
@@ -31,7 +32,10 @@ pub fn passed(command: String, version: &str) -> Passed {
             .is_match(&command)
     };
     let escapes = command.contains('!') && command.contains('\'') && !spans_lines();
-    if escapes && numbers[..] >= [1, 0, 128][..] && numbers[..] <= [2, 0, 77][..] {
+    if escapes
+        && version >= ClientVersion::new(1, 0, 128)
+        && version <= ClientVersion::new(2, 0, 77)
+    {
         return Passed {
             text: command.replace('!', "\\!"),
             may_differ: false,

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::extract::lenient;
+use super::json::lenient;
 use super::transcript::calls::{ToolResult, ToolUse};
 use crate::base::text::pattern;
 use crate::facts::{Sighting, Window};

@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 
 use ccrecover::base::paths::{AbsPath, Platform, Project};
-use ccrecover::facts::{CallContext, Command, Ending, SessionId, TranscriptId};
+use ccrecover::facts::{CallContext, CallKind, Command, Ending, SessionId, SourceId, TranscriptId};
 use ccrecover::git::object::Id;
 use ccrecover::git::repository::Repository;
 use ccrecover::model::checkout::CommitRef;
@@ -260,7 +260,8 @@ pub fn path(name: &str) -> AbsPath {
 fn call_context(story: &Story) -> Arc<CallContext> {
     Arc::new(CallContext {
         call_id: story.records.len().to_string(),
-        tool: "Bash".into(),
+        kind: CallKind::Tool("Bash".into()),
+        source: SourceId(0),
         session: SessionId::new(story.session.as_str()),
         agent: None,
         transcript: TranscriptId(0),

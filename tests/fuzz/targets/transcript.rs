@@ -4,8 +4,10 @@ use std::path::PathBuf;
 
 use ccrecover::base::paths::Project;
 use ccrecover::deliver::files::{self, Options};
+use ccrecover::replay::host::LocalHost;
 use ccrecover::replay::{self, Choice, Replay, Request};
-use ccrecover::sources::claude::gather::{self, Silent};
+use ccrecover::sources::Silent;
+use ccrecover::sources::claude::ClaudeSource;
 use ccrecover::sources::claude::transcript::discover;
 use serde_json::{Value, json};
 
@@ -26,8 +28,11 @@ pub fn replay(transcript: &[u8], repositories: &[PathBuf]) -> Option<Replay> {
         .unwrap()
         .unwrap();
     let project = Project::new(PROJECT);
-    let evidence = gather::gather(&project, &[file], &[], &Silent).unwrap();
+    let files = [file];
+    let source = ClaudeSource::new(&project, &files, &[]).unwrap();
+    let evidence = replay::gather(&[&source], &Silent).unwrap();
     let request = Request {
+        host: &LocalHost,
         project: &project,
         repositories,
         until: None,

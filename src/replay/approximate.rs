@@ -1,7 +1,7 @@
 //! Keeps a file that is in doubt as near to the truth as the evidence allows. Nothing here makes one exact.
 
-use super::client;
 use crate::facts::{Edit, Window};
+use crate::sources::text_view;
 
 /// How far a window's lines may have moved from where the replay has them.
 const DRIFT_LINES: usize = 200;
@@ -9,7 +9,7 @@ const ANCHOR_LINES: usize = 3;
 
 /// Applies an Edit to text that a formatter has since laid out differently.
 pub fn edited(bytes: &[u8], edit: &Edit) -> Option<Vec<u8>> {
-    let mut text = client::shown(bytes).into_owned();
+    let mut text = text_view::shown(bytes).into_owned();
     for replacement in edit.replacements.iter() {
         let (offsets, own): (Vec<usize>, Vec<u8>) = text
             .bytes()
@@ -50,7 +50,7 @@ pub fn edited(bytes: &[u8], edit: &Edit) -> Option<Vec<u8>> {
         end += usize::from(tail.contains('\n') && text[end..].starts_with('\n'));
         text.replace_range(start..end, &replacement.new);
     }
-    Some(client::bytes_behind(&text, bytes))
+    Some(text_view::bytes_behind(&text, bytes))
 }
 
 /// Whether formatters leave this byte alone.
@@ -60,7 +60,7 @@ fn is_ink(byte: u8) -> bool {
 
 /// Puts a window's lines in place of those that they seem to stand for. `None` if it has them, or nothing like them.
 pub fn with_window(bytes: &[u8], window: &Window) -> Option<Vec<u8>> {
-    let text = client::shown(bytes);
+    let text = text_view::shown(bytes);
     let mut own: Vec<&str> = text.split('\n').collect();
     let seen: Vec<&str> = window
         .lines
@@ -77,7 +77,7 @@ pub fn with_window(bytes: &[u8], window: &Window) -> Option<Vec<u8>> {
         return None;
     }
     own.splice(place, seen);
-    Some(client::bytes_behind(&own.join("\n"), bytes))
+    Some(text_view::bytes_behind(&own.join("\n"), bytes))
 }
 
 /// The lines of `own` that `seen` replaces, if it begins and ends with lines that `own` has nearby.

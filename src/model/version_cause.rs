@@ -1,0 +1,49 @@
+//! What gave a file a new version, or showed one.
+
+use std::fmt;
+
+use crate::facts::CallKind;
+use crate::facts::reason::FileReason;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum VersionCause {
+    /// A file tool or a hook changed the file, or may have.
+    ChangedBy(CallKind),
+    SeenBy(CallKind),
+    /// A shell command changed it. This is the command's start, with secrets masked.
+    Command(String),
+    /// Something happened that may have changed any file.
+    Gap(FileReason),
+    /// The file as it was before its first recorded change.
+    Before,
+    ProvedByCommit,
+    FoundAsBase,
+    TakenFromGit,
+    SeenInOutput,
+    SeenByGitStatus,
+    BranchChanged,
+    HeadMoved,
+    Discarded,
+}
+
+impl fmt::Display for VersionCause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::ChangedBy(kind) => kind.fmt(f),
+            Self::SeenBy(CallKind::Backup) => f.write_str("seen in the client's backup"),
+            Self::SeenBy(CallKind::Attachment) => f.write_str("seen by the client"),
+            Self::SeenBy(kind) => write!(f, "seen by {kind}"),
+            Self::Command(command) => write!(f, "Bash: {command}"),
+            Self::Gap(reason) => reason.fmt(f),
+            Self::Before => f.write_str("as it was before"),
+            Self::ProvedByCommit => f.write_str("proved by a commit"),
+            Self::FoundAsBase => f.write_str("found as a base"),
+            Self::TakenFromGit => f.write_str("taken from git"),
+            Self::SeenInOutput => f.write_str("seen in a command's output"),
+            Self::SeenByGitStatus => f.write_str("seen by git status"),
+            Self::BranchChanged => f.write_str("another branch was checked out"),
+            Self::HeadMoved => f.write_str("HEAD moved outside the sessions"),
+            Self::Discarded => f.write_str("discarded outside the sessions"),
+        }
+    }
+}

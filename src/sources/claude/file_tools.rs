@@ -1,0 +1,45 @@
+//! Claude Code's Write, Edit and NotebookEdit, as each release that may have made a call behaves.
+
+use super::client::Client;
+use super::{edit, notebook, notice};
+use crate::facts::{CallContext, CellEdit, Edit, ExternalChange, Replacement, Write};
+use crate::sources::file_tools::{Edited, FileTools, Misfit, Rewritten, Written};
+
+pub struct ClaudeFileTools;
+
+impl FileTools for ClaudeFileTools {
+    fn write(&self, call: &CallContext, old: &[u8], write: &Write) -> Written {
+        let clients = Client::of(&call.client_version);
+        let mut results = clients.iter().map(|client| client.write(write, old));
+        let bytes = results.next().unwrap_or_default();
+        Written {
+            ambiguous: results.any(|other| other != bytes),
+            may_copy_line_endings: clients.contains(&Client::Early),
+            bytes,
+        }
+    }
+
+    fn edit(&self, call: &CallContext, old: &[u8], edit: &Edit) -> Result<Edited, Misfit> {
+        edit::apply(old, edit, Client::of(&call.client_version))
+    }
+
+    fn replace(&self, call: &CallContext, text: &str, replacement: &Replacement) -> Option<String> {
+        edit::replace(text, replacement, Client::of(&call.client_version)[0]).ok()
+    }
+
+    fn edit_cell(&self, call: &CallContext, old: &[u8], edit: &CellEdit) -> Option<Rewritten> {
+        let clients = Client::of(&call.client_version).iter();
+        let mut results = clients.filter_map(|&client| notebook::apply(old, edit, client));
+        let mut first = results.next()?;
+        first.ambiguous = first.ambiguous || results.any(|other| other.text != first.text);
+        Some(first)
+    }
+
+    fn has_hash(&self, bytes: &[u8], hash: u64) -> bool {
+        notice::has_hash(bytes, hash)
+    }
+
+    fn apply_external_change(&self, old: &str, change: &ExternalChange) -> Option<String> {
+        notice::with_regions(old, change)
+    }
+}
