@@ -1,12 +1,14 @@
-//! Takes what a proof shows into the model: the commit's tree, and the same files wherever else they are.
+//! Corrects the model by a proven commit: its own tree, and the same versions of its files in later
+//! commits, the index and the working tree.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use ignore::gitignore::GitignoreBuilder;
-
-use super::trees::{self, alike, is_known};
+use super::trees;
+use super::trees::{is_known, same_content};
 use crate::base::paths::{AbsPath, Platform};
+use crate::facts::reason::GitReason;
+use crate::git::attributes::{may_convert, without_crlf};
 use crate::git::object::{Commit, Id, subject};
 use crate::model::checkout::{CommitIndex, CommitRef, Proof};
 use crate::model::entry::{Assumed, Entry, Mode};
@@ -14,8 +16,9 @@ use crate::model::tree::{Base, PendingDoubt, Tree};
 use crate::model::version_id::VersionId;
 use crate::model::world::World;
 
-/// The repository has the commit. That also settles the commits before it.
-pub fn found(world: &mut World, index: CommitIndex, id: Id) {
+/// Records that the repository has this commit under `id`. Its real parents also identify the
+/// session commits before it.
+pub fn record_found(world: &mut World, index: CommitIndex, id: Id) {
     let Some(repository) = world.context.repository.clone() else {
         return;
     };
@@ -34,7 +37,7 @@ pub fn found(world: &mut World, index: CommitIndex, id: Id) {
             _ if world.git.id_of(modelled) == Some(real_parent) => break,
             CommitRef::Session(parent)
                 if world.git.id_of(modelled).is_none()
-                    && stands_for(world, parent, real_parent, &real) =>
+                    && is_same_commit(world, parent, real_parent, &real) =>
             {
                 line.push((parent, real_parent));
             }
@@ -44,7 +47,7 @@ pub fn found(world: &mut World, index: CommitIndex, id: Id) {
                     .commit_indexes()
                     .filter(|&at| at < child)
                     .rfind(|&at| world.git.id_of(CommitRef::Session(at)) == Some(real_parent));
-                regraft(
+                reparent(
                     world,
                     child,
                     earlier.map_or(CommitRef::Real(real_parent), CommitRef::Session),
@@ -70,14 +73,14 @@ pub fn found(world: &mut World, index: CommitIndex, id: Id) {
             || tree.base == Base::Unknown
         {
             // The edge of a shallow clone, or a first commit of files that nothing showed.
-            rebase_unknown(world, index, id);
+            fill_unknown_base(world, index, id);
             paths = tree.changes.keys().cloned().collect();
         }
         apply_proof(world, index, &real, paths, Proof::Found(id));
     }
 }
 
-fn stands_for(world: &World, index: CommitIndex, id: Id, real: &Commit) -> bool {
+fn is_same_commit(world: &World, index: CommitIndex, id: Id, real: &Commit) -> bool {
     let made = &world.git.commits[index];
     match &made.printed {
         Some(digits) => id.starts_with(digits),
@@ -85,7 +88,7 @@ fn stands_for(world: &World, index: CommitIndex, id: Id, real: &Commit) -> bool 
     }
 }
 
-fn rebase_unknown(world: &mut World, index: CommitIndex, id: Id) {
+fn fill_unknown_base(world: &mut World, index: CommitIndex, id: Id) {
     let fill = |tree: &mut Tree| {
         tree.base = if tree.base == Base::Unknown {
             Base::Commit(id)
@@ -102,8 +105,8 @@ fn rebase_unknown(world: &mut World, index: CommitIndex, id: Id) {
     }
 }
 
-/// `commit`, whose tree is `real`, hashes to the id that was shown.
-pub fn rebuilt(world: &mut World, index: CommitIndex, id: Id, commit: Commit, real: &Tree) {
+/// Records that `commit`, whose tree is `real`, hashes to the id that was shown.
+pub fn record_rebuilt(world: &mut World, index: CommitIndex, id: Id, commit: Commit, real: &Tree) {
     let real = Tree {
         pending_doubts: Arc::default(),
         ..real.clone()
@@ -145,7 +148,7 @@ fn is_checked_out(world: &World, index: CommitIndex) -> bool {
 }
 
 /// Gives a commit another parent, and carries that parent's changes up to HEAD and the files.
-pub fn regraft(world: &mut World, index: CommitIndex, parent: CommitRef) {
+pub fn reparent(world: &mut World, index: CommitIndex, parent: CommitRef) {
     let (context, old_parent) = (world.context.clone(), world.git.commits[index].parent);
     let (old, new) = (world.tree_of(old_parent), world.tree_of(parent));
     for at in descendants(world, index).into_iter().chain([index]) {
@@ -174,8 +177,16 @@ pub fn regraft(world: &mut World, index: CommitIndex, parent: CommitRef) {
         .update_commit(index, |commit| commit.parent = parent);
 }
 
+/// Where a proven commit lies in the history.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Position {
+    /// It is HEAD, or one of HEAD's first-parent ancestors.
+    BehindHead,
+    Elsewhere,
+}
+
 /// One file of a proven commit.
-struct Settled {
+struct ProvenFile {
     path: AbsPath,
     modelled: Entry,
     real: Entry,
@@ -183,7 +194,8 @@ struct Settled {
     changed: bool,
 }
 
-/// `paths` are where `real` may differ from the model, besides what the model has the commit change.
+/// Replaces the commit's modelled tree with `real`. It compares `paths`, the files that the
+/// modelled commit changed, and every unconfirmed file.
 fn apply_proof(
     world: &mut World,
     index: CommitIndex,
@@ -202,7 +214,7 @@ fn apply_proof(
             .map(|(path, _)| path.clone()),
     );
     if !made.tree.pending_doubts.is_empty() {
-        let is_clouded = |entry: &Entry| {
+        let has_pending_version = |entry: &Entry| {
             made.tree
                 .pending_doubts
                 .iter()
@@ -213,23 +225,24 @@ fn apply_proof(
                 .work
                 .changes
                 .iter()
-                .filter(|(_, entry)| is_clouded(entry))
+                .filter(|(_, entry)| has_pending_version(entry))
                 .map(|(path, _)| path.clone()),
         );
     }
-    let settled = |path: AbsPath| {
+    let compare = |path: AbsPath| {
         let (modelled, real, old) = (
             made.tree.get(&context, &path),
             real.get(&context, &path),
             parent.get(&context, &path),
         );
-        let changed = !alike(&real, &old) && (is_known(&old) || is_known(&real));
-        let real = match alike(&modelled, &real) {
+        let changed = !same_content(&real, &old) && (is_known(&old) || is_known(&real));
+        let real = match same_content(&modelled, &real) {
             true => Entry {
                 assumed: still_assumed(modelled.assumed, context.platform),
                 ..modelled.confirmed()
             },
-            // Where the model had the commit change the file, we only learn how. Elsewhere it missed a change.
+            // If the model also changed the file, this is the true content of that version.
+            // Otherwise the model missed a change, which is a new version.
             false if changed && modelled.version != old.version => Entry {
                 version: modelled.version,
                 ..real.confirmed()
@@ -243,17 +256,17 @@ fn apply_proof(
                 ..real.confirmed()
             },
         };
-        Settled {
+        ProvenFile {
             path,
             modelled,
             real,
             changed,
         }
     };
-    let files: Vec<Settled> = paths
+    let files: Vec<ProvenFile> = paths
         .into_iter()
         .filter(|path| context.in_checkout(path).is_some())
-        .map(settled)
+        .map(compare)
         .collect();
     world.git.update_commit(index, |commit| {
         files.iter().for_each(|file| {
@@ -265,7 +278,7 @@ fn apply_proof(
         (commit.tree.pending_doubts, commit.proof) = (Arc::default(), proof);
     });
     let later = descendants(world, index);
-    // What a later proof settled is newer than this.
+    // A proven descendant has already given newer content.
     if later
         .iter()
         .any(|&at| world.git.id_of(CommitRef::Session(at)).is_some())
@@ -279,7 +292,7 @@ fn apply_proof(
                     .insert_mut(file.path.clone(), file.real.clone());
             }
         }
-        lift_clouds(tree, &made.tree.pending_doubts);
+        clear_pending_doubts(tree, &made.tree.pending_doubts);
     };
     later.into_iter().for_each(|at| {
         world
@@ -287,23 +300,28 @@ fn apply_proof(
             .update_commit(at, |commit| carry(&mut commit.tree))
     });
     let checked_out = is_checked_out(world, index);
+    let position = if checked_out {
+        Position::BehindHead
+    } else {
+        Position::Elsewhere
+    };
     if checked_out {
         carry(&mut world.git.index);
     }
     for file in &files {
-        if let Some(entry) = on_disk(world, file, checked_out) {
+        if let Some(entry) = proven_working_file(world, file, position) {
             world.set(&file.path, entry);
         }
     }
     if checked_out {
-        lift_clouds(&mut world.work, &made.tree.pending_doubts);
+        clear_pending_doubts(&mut world.work, &made.tree.pending_doubts);
     }
 }
 
 fn is_same_file(entry: &Entry, modelled: &Entry) -> bool {
     entry.version == modelled.version
-        && (entry.version.is_changed() || alike(entry, modelled) || !is_known(entry))
-        || (entry.doubt.is_none() && is_known(entry) && alike(entry, modelled))
+        && (entry.version.is_changed() || same_content(entry, modelled) || !is_known(entry))
+        || (entry.doubt.is_none() && is_known(entry) && same_content(entry, modelled))
 }
 
 /// Only on Windows does git usually store a file other than as it is.
@@ -315,7 +333,7 @@ fn still_assumed(assumed: Assumed, platform: Platform) -> Assumed {
     }
 }
 
-fn lift_clouds(tree: &mut Tree, lifted: &[PendingDoubt]) {
+fn clear_pending_doubts(tree: &mut Tree, lifted: &[PendingDoubt]) {
     let is_lifted = |pending: &PendingDoubt| {
         lifted
             .iter()
@@ -326,9 +344,9 @@ fn lift_clouds(tree: &mut Tree, lifted: &[PendingDoubt]) {
     }
 }
 
-/// What the proof tells of the working file, if that is the one that was committed.
-fn on_disk(world: &World, file: &Settled, checked_out: bool) -> Option<Entry> {
-    let Settled {
+/// The corrected working file, if it is still the version that was committed.
+fn proven_working_file(world: &World, file: &ProvenFile, position: Position) -> Option<Entry> {
+    let ProvenFile {
         path,
         modelled,
         real,
@@ -337,11 +355,11 @@ fn on_disk(world: &World, file: &Settled, checked_out: bool) -> Option<Entry> {
     let work = world.get(path);
     let is_that_file = match work.version {
         VersionId::ORIGINAL => {
-            checked_out
+            position == Position::BehindHead
                 && modelled.version.is_original()
-                && (alike(&work, modelled) || (*changed && !is_known(&work)))
+                && (same_content(&work, modelled) || (*changed && !is_known(&work)))
         }
-        revision => revision == modelled.version,
+        version => version == modelled.version,
     };
     if !is_that_file {
         return None;
@@ -350,10 +368,10 @@ fn on_disk(world: &World, file: &Settled, checked_out: bool) -> Option<Entry> {
         assumed: still_assumed(work.assumed, world.context.platform),
         ..work.confirmed()
     };
-    if alike(&work, real) {
+    if same_content(&work, real) {
         return (work.exists() && world.work.changes.contains_key(path)).then_some(confirmed);
     }
-    // Git drops carriage returns and run bits when told to. The file itself keeps them.
+    // Git may be set to drop carriage returns and the executable bit. The file on disk keeps them.
     let is_stored_plainer = work.bytes().zip(real.bytes()).is_some_and(|(own, stored)| {
         let keeps_mode = work.mode == real.mode
             || (real.mode == Mode::Plain && !work.assumed.mode)
@@ -363,59 +381,33 @@ fn on_disk(world: &World, file: &Settled, checked_out: bool) -> Option<Entry> {
     if is_stored_plainer {
         return Some(confirmed);
     }
-    // A file that the commit left alone was not staged after all, and holds work that must stay.
+    // If the commit did not take this version, it was never staged. It is uncommitted work and must
+    // stay.
     if !changed || (!real.exists() && work.version.is_changed() && work.exists()) {
         return None;
     }
     if !is_known(real) || is_filtered(world, path) {
-        let doubt = world.new_doubt(
-            "a commit changed it, and git stores it through a filter",
-            Default::default(),
-        );
+        let doubt = world.new_doubt(GitReason::StoredThroughFilter, Default::default());
         return (work.version != real.version).then(|| work.doubted(&doubt));
     }
     Some(real.clone())
 }
 
-pub fn without_crlf(bytes: &[u8]) -> Vec<u8> {
-    let ends_line = |at: usize| bytes[at] == b'\r' && bytes.get(at + 1) == Some(&b'\n');
-    (0..bytes.len())
-        .filter(|&at| !ends_line(at))
-        .map(|at| bytes[at])
-        .collect()
-}
-
 /// Whether an attribute makes the stored bytes differ from the file's.
 fn is_filtered(world: &World, path: &AbsPath) -> bool {
-    let converts = |word: &str| {
-        word == "ident"
-            || word == "eol=crlf"
-            || word.starts_with("filter=")
-            || word.starts_with("working-tree-encoding=")
-    };
     path.ancestors()
         .take_while(|folder| folder.is_within(&world.context.top))
         .any(|folder| {
             let attributes = world.get(&folder.join(".gitattributes"));
-            let Some(text) = attributes.bytes() else {
-                return false;
-            };
-            let mut patterns = GitignoreBuilder::new("");
-            for line in String::from_utf8_lossy(text)
-                .lines()
-                .filter(|line| line.split_whitespace().skip(1).any(converts))
-            {
-                drop(patterns.add_line(None, line.split_whitespace().next().unwrap_or_default()));
-            }
-            patterns.build().is_ok_and(|patterns| {
-                patterns
-                    .matched(path.below(&folder).unwrap_or_default(), false)
-                    .is_ignore()
-            })
+            let relative = path.below(&folder).unwrap_or_default();
+            attributes
+                .bytes()
+                .is_some_and(|text| may_convert(text, relative))
         })
 }
 
-/// Gives unproven commits the bytes of their doubted files, where a later sighting showed the same revision.
+/// Gives unproven commits the bytes of their doubted files, where a later sighting showed the same
+/// revision.
 pub fn share_what_was_learned(world: &mut World, unproven: &[CommitIndex]) {
     let mut sure: HashMap<(AbsPath, VersionId), Entry> = HashMap::new();
     let doubted = |at: &CommitIndex| {

@@ -1,6 +1,7 @@
 //! Fills files that were seen only in part from what `git add` left behind.
 
 use crate::base::limits::HISTORY_COMMITS;
+use crate::facts::reason::GitReason;
 use crate::model::entry::{Body, Cause, Entry, Source};
 use crate::model::world::World;
 
@@ -21,7 +22,7 @@ pub fn fill_from_dangling(world: &mut World) {
                 .as_ref()
                 .is_some_and(|fragments| fragments.known_lines() >= TELLING_LINES)
     };
-    // A version under the file's own name is better, and the replay takes that.
+    // If some commit or index has this path, the replay prefers that version.
     let has_no_version = |path| {
         context
             .in_checkout(path)
@@ -65,10 +66,7 @@ pub fn fill_from_dangling(world: &mut World) {
             && let Some(bytes) = repository.blob(id)
         {
             let doubt = world.new_doubt(
-                format!(
-                    "taken from the dangling blob {}, which has the lines that were seen",
-                    id.short()
-                ),
+                GitReason::TakenFromDanglingBlob { id: id.short() },
                 Cause::Other,
             );
             world.set(

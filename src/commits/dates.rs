@@ -6,7 +6,7 @@ use crate::base::text::pattern;
 use crate::facts::CallContext;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum When {
+pub enum CommitTime {
     /// Some second from the first to the last, in the machine's zone.
     Within(i64, i64),
     Exactly {
@@ -17,9 +17,10 @@ pub enum When {
     Local(i64),
 }
 
-impl When {
+impl CommitTime {
     pub fn during(call_context: &CallContext) -> Self {
-        // Git reads a coarser clock than the client, and the call's record may be stamped a moment late.
+        // Git reads a coarser clock than the client, and the call's record may be stamped a moment
+        // late.
         let first = call_context.started.min(call_context.time) - TimeDelta::milliseconds(100);
         Self::Within(
             first.timestamp(),
@@ -103,7 +104,7 @@ mod tests {
 
     #[test]
     fn every_spelling_of_one_moment_is_read() {
-        let moment = Some(When::Exactly {
+        let moment = Some(CommitTime::Exactly {
             seconds: 1_112_904_793,
             zone_minutes: 120,
         });
@@ -115,17 +116,19 @@ mod tests {
             "2005-04-07 22:13:13.019 +0200",
             "Thu Apr 7 22:13:13 2005 +0200",
         ] {
-            assert_eq!(When::parse(text), moment, "{text}");
+            assert_eq!(CommitTime::parse(text), moment, "{text}");
         }
     }
 
     #[test]
     fn a_date_without_a_zone_is_local_and_words_are_not_read() {
         assert_eq!(
-            When::parse("2005-04-07T22:13:13").unwrap().in_zone(-210),
+            CommitTime::parse("2005-04-07T22:13:13")
+                .unwrap()
+                .in_zone(-210),
             (1_112_924_593, 1_112_924_593, -210)
         );
-        assert_eq!(When::parse("two days ago"), None);
-        assert_eq!(When::parse("@99999999999999999"), None);
+        assert_eq!(CommitTime::parse("two days ago"), None);
+        assert_eq!(CommitTime::parse("@99999999999999999"), None);
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::surviving::SurvivingCommits;
-use super::trees::{self, alike};
+use super::trees::{self, same_content};
 use crate::facts::Time;
 use crate::git::object::{Id, subject};
 use crate::model::checkout::{CommitIndex, CommitRef, Proof};
@@ -13,7 +13,7 @@ use crate::model::world::World;
 pub struct Line {
     pub tip: CommitRef,
     pub branch: Option<String>,
-    /// Its commits that no branch or tag has, in any form.
+    /// How many of its commits no branch or tag has, not even as a rebased copy.
     pub lost: usize,
     /// A commit on some branch that has all of their files, so that none counts as lost.
     pub squashed: Option<Id>,
@@ -21,7 +21,8 @@ pub struct Line {
     pub newest: Option<(String, Time)>,
 }
 
-/// The one to bring back comes first. HEAD's is always among them, and others only if they hold lost work.
+/// The lines of history, the best one to recover first. HEAD's is always among them, and others
+/// only if they hold lost work.
 pub fn lines(world: &World) -> Vec<Line> {
     let (git, surviving) = (&world.git, SurvivingCommits::on_branches(world));
     let mut counted = HashSet::new();
@@ -87,8 +88,9 @@ fn lost(
                 let made = &world.git.commits[index];
                 let is_there = matches!(made.proof, Proof::Found(id) if surviving.has(id) || is_on_a_branch(world, id));
                 if !(is_there || made.foreign || surviving.has_copy_of(world, made)) {
-                    // What stands in for a pull or a merge that nothing named may be no commit at all.
-                    lost += usize::from(!is_stand_in(world, index));
+                    // The placeholder for a pull or merge that no output named may be no commit at
+                    // all.
+                    lost += usize::from(!is_placeholder(world, index));
                     pending.extend([made.parent].into_iter().chain(made.merges));
                 }
             }
@@ -110,12 +112,12 @@ fn is_on_a_branch(world: &World, id: Id) -> bool {
         .is_some_and(|repository| repository.reaches(repository.branch_tips(), id))
 }
 
-fn is_stand_in(world: &World, index: CommitIndex) -> bool {
+fn is_placeholder(world: &World, index: CommitIndex) -> bool {
     let made = &world.git.commits[index];
     let parent = world.tree_of(made.parent);
     let changes_bytes = || {
         trees::own_changes(&made.tree, &parent)
-            .any(|(path, entry)| !alike(entry, &parent.get(&world.context, path)))
+            .any(|(path, entry)| !same_content(entry, &parent.get(&world.context, path)))
     };
     made.foreign
         || (made.obstacle.is_some()
@@ -130,6 +132,7 @@ fn was_left_behind(world: &World, index: CommitIndex) -> bool {
     let parent = world.tree_of(made.parent);
     trees::own_changes(&made.tree, &parent).any(|(path, entry)| {
         let (old, work) = (parent.get(&world.context, path), world.get(path));
-        !alike(entry, &old) && (alike(&work, &old) || (work.is_absent() && entry.exists()))
+        !same_content(entry, &old)
+            && (same_content(&work, &old) || (work.is_absent() && entry.exists()))
     })
 }

@@ -3,7 +3,7 @@
 use super::{LATER_GUESSES, adopt, outside, prove};
 use crate::git::object::subject;
 use crate::git::output::Logged;
-use crate::model::checkout::{CommitIndex, CommitRef, SessionCommit};
+use crate::model::checkout::{CommitIndex, CommitRef, Proof, SessionCommit};
 use crate::model::world::World;
 
 /// `cut` and `%<(50,trunc)` shorten subjects. What is left must be long enough to tell them apart.
@@ -30,7 +30,8 @@ pub fn attach(world: &mut World, log: &[Logged]) -> Vec<CommitIndex> {
     if log.is_empty() {
         return Vec::new();
     }
-    // Both run newest first, so equal subjects pair up in order. HEAD's line comes before other branches.
+    // Both run newest first, so equal subjects pair up in order. HEAD's line comes before other
+    // branches.
     let tips = std::iter::once(world.git.head).chain(world.git.branches.values().copied());
     let mut waiting: Vec<CommitIndex> = tips
         .flat_map(|tip| world.git.made_line(tip))
@@ -38,7 +39,7 @@ pub fn attach(world: &mut World, log: &[Logged]) -> Vec<CommitIndex> {
         .collect();
     let mut attached = Vec::new();
     for logged in log {
-        lengthen(world, logged);
+        store_full_id(world, logged);
         let Some(&index) = waiting
             .iter()
             .find(|&&index| has_subject(&world.git.commits[index], logged))
@@ -70,8 +71,8 @@ pub fn attach(world: &mut World, log: &[Logged]) -> Vec<CommitIndex> {
     attached
 }
 
-/// A whole id lets a commit's children be proven even when it cannot be itself.
-fn lengthen(world: &mut World, logged: &Logged) {
+/// Stores a commit's full id. With it, the commit's children can be proven even if it cannot.
+fn store_full_id(world: &mut World, logged: &Logged) {
     if logged.id.len() >= 40
         && let Some(CommitRef::Session(index)) = world.commit_with_id(&logged.id)
     {
@@ -81,23 +82,23 @@ fn lengthen(world: &mut World, logged: &Logged) {
     }
 }
 
-/// Brings the model in line with a log that started at HEAD. `alone` says that no other log follows it.
-pub fn follow(world: &mut World, log: &[Logged], alone: bool) {
+/// Corrects the model by a log that started at HEAD.
+pub fn follow(world: &mut World, log: &[Logged]) {
     let Some(newest) = log.first() else { return };
-    let log = if alone { log } else { &log[..1] };
+
     let (head, shown) = (world.git.head, world.commit_with_id(&newest.id));
     match (head, shown) {
         (_, Some(shown)) if is_same_commit(world, head, shown) => {}
         (CommitRef::Session(index), _)
             if has_no_id(world, index) && world.git.commits[index].obstacle.is_some() =>
         {
-            return name_stand_in(world, index, newest, shown);
+            return identify_placeholder(world, index, newest, shown);
         }
         (_, Some(shown)) => outside::move_to(world, shown),
         (CommitRef::Unknown, None) => return,
-        (_, None) => on_top(world, log),
+        (_, None) => add_newer_commits(world, log),
     }
-    in_between(world, log);
+    insert_missing_parents(world, log);
     if log.len() > 1 {
         world.idle_snapshots.forget_pauses(&world.now);
     }
@@ -111,10 +112,15 @@ fn is_same_commit(world: &World, one: CommitRef, other: CommitRef) -> bool {
             .is_some_and(|id| world.git.id_of(other) == Some(id))
 }
 
-/// A merge, rebase or pull left a commit that only this log names.
-fn name_stand_in(world: &mut World, index: CommitIndex, newest: &Logged, shown: Option<CommitRef>) {
+/// Gives its id to the placeholder commit of a merge, rebase or pull, which only this log names.
+fn identify_placeholder(
+    world: &mut World,
+    index: CommitIndex,
+    newest: &Logged,
+    shown: Option<CommitRef>,
+) {
     match shown {
-        Some(CommitRef::Real(id)) => adopt::found(world, index, id),
+        Some(CommitRef::Real(id)) => adopt::record_found(world, index, id),
         // It did nothing, or only moved to a commit that the sessions made.
         Some(made) => world.move_head(made),
         None => world.git.update_commit(index, |commit| {
@@ -127,7 +133,7 @@ fn name_stand_in(world: &mut World, index: CommitIndex, newest: &Logged, shown: 
 }
 
 /// The log begins with commits that neither the sessions nor the repository know.
-fn on_top(world: &mut World, log: &[Logged]) {
+fn add_newer_commits(world: &mut World, log: &[Logged]) {
     let new = log
         .iter()
         .take_while(|logged| world.commit_with_id(&logged.id).is_none())
@@ -155,8 +161,9 @@ fn on_top(world: &mut World, log: &[Logged]) {
         .for_each(|logged| outside::add_on_top(world, logged));
 }
 
-/// Commits that the user made before one of the sessions' own, whose proof then failed for its wrong parent.
-fn in_between(world: &mut World, log: &[Logged]) {
+/// Inserts the commits that the user made just before a session commit, and retries its proof with
+/// the right parent.
+fn insert_missing_parents(world: &mut World, log: &[Logged]) {
     let known: Vec<(usize, CommitRef)> = log
         .iter()
         .enumerate()
@@ -173,11 +180,11 @@ fn in_between(world: &mut World, log: &[Logged]) {
         }
         let between = &log[above_at + 1..below_at];
         if !is_same_commit(world, made.parent, below) {
-            let skips_made_ones = matches!(made.parent, CommitRef::Session(parent) if !matches!(world.git.commits[parent].proof, crate::model::checkout::Proof::Found(_)));
+            let skips_made_ones = matches!(made.parent, CommitRef::Session(parent) if !matches!(world.git.commits[parent].proof, Proof::Found(_)));
             if skips_made_ones || !matches!(below, CommitRef::Real(_)) {
                 continue;
             }
-            adopt::regraft(world, child, below);
+            adopt::reparent(world, child, below);
         } else if between.is_empty() {
             continue;
         }
@@ -185,7 +192,7 @@ fn in_between(world: &mut World, log: &[Logged]) {
             .iter()
             .rev()
             .for_each(|logged| outside::add_below(world, child, logged));
-        // With another parent these are guesses at what could not have matched before.
+        // The parent has changed, so searches that failed before may now succeed.
         let line: Vec<CommitIndex> = world
             .git
             .made_line(world.git.head)
@@ -198,7 +205,7 @@ fn in_between(world: &mut World, log: &[Logged]) {
     }
 }
 
-/// Checksums and counts also print as digits and text.
+/// Checksums and counts also print as digits followed by text, and must not pass for commits.
 fn looks_like_a_commit(logged: &Logged) -> bool {
     !logged.subject.starts_with([' ', '*'])
         && !logged.id.bytes().all(|digit| digit.is_ascii_digit())

@@ -4,7 +4,7 @@
 //! and the message; `search` tries names, zones and seconds until the hash begins with the digits
 //! that some output showed. A match proves every byte of the tree, and `adopt` tells the model so.
 //!
-//! After the replay, `plan` lays out one line of history in memory, and `land` and `worktree` write it.
+//! After the replay, `plan` builds one line of history in memory, and `deliver` writes it.
 
 mod adopt;
 pub(crate) mod blobs;
@@ -33,7 +33,8 @@ use crate::model::world::World;
 const FIRST_GUESSES: usize = GUESSES_PER_SHORT_ID / 2;
 const LATER_GUESSES: usize = GUESSES_PER_SHORT_ID / 4;
 
-/// Takes in what a command showed of the history. `logs` has HEAD for each `git log` that started there.
+/// Tries to prove the commits that the last command made or logged, then corrects HEAD by the log.
+/// `logs` has an item for each `git log` that ran: the modelled HEAD if it started there.
 pub fn observe(world: &mut World, logs: &[Option<CommitRef>], log: &[Logged]) {
     let commits = &world.git.commits;
     let is_new =
@@ -50,11 +51,18 @@ pub fn observe(world: &mut World, logs: &[Option<CommitRef>], log: &[Logged]) {
     due.iter()
         .for_each(|&index| prove::with_descendants(world, index, &due));
     if logs.first() == Some(&Some(world.git.head)) {
-        log::follow(world, log, logs.len() == 1);
+        // With several logs in one output, only the first line surely belongs to the first of them.
+        let own = if logs.len() == 1 {
+            log.len()
+        } else {
+            log.len().min(1)
+        };
+        log::follow(world, &log[..own]);
     }
 }
 
-/// Tries what needs hindsight: commits whose ids were never shown, and bytes or names learned later.
+/// Runs after the last event. It retries the unproven commits with all that was learned since, and
+/// fills partly known files from dangling blobs.
 pub fn finish(world: &mut World) {
     prove_with_hindsight(world);
     blobs::fill_from_dangling(world);
@@ -76,7 +84,7 @@ fn prove_with_hindsight(world: &mut World) {
         if world.git.id_of(CommitRef::Session(index)).is_none()
             && let Some(id) = surviving.original_of(&world.git.commits[index])
         {
-            adopt::found(world, index, id);
+            adopt::record_found(world, index, id);
         }
     }
     adopt::share_what_was_learned(world, &unproven(world));

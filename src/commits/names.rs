@@ -1,34 +1,31 @@
 //! Who may have made a commit, and in which zone.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use chrono::{Local, Offset, TimeZone};
 
 use super::search::IdentityCandidate;
 use crate::base::text::pattern;
 use crate::git::object::{Commit, Signature};
+use crate::git::output::people;
+use crate::git::repository::global_user;
 use crate::model::checkout::{CommitRef, Proof};
 use crate::model::world::World;
 
-/// Commits before this one that are asked for names and zones.
+/// How many ancestors are searched for names and time zones.
 const NEIGHBOURS: usize = 60;
 const MOST_NAMES: usize = 8;
-/// Stands in an approximate commit when nothing names its author.
+/// The author of an approximate commit when no name is known.
 const NOBODY: &str = "Unknown <unknown@example.invalid>";
-/// Where `note_names` keeps what it saw, among the settings of the checkout.
-const SEEN: &str = "ccrecover.seen";
 
-/// Remembers the people that git's output names, for a repository that does not survive to name them.
+/// Remembers the people that git's output names, for a repository that does not survive to name
+/// them.
 pub fn note_names(world: &mut World, output: &str) {
-    let named = pattern!(r"(?m)^ ?(?:Author|Commit|Committer): +([^<>\n]+ <[^<>\n]*>)$");
-    for found in named.captures_iter(output).take(MOST_NAMES) {
-        let seen = world.git.config.entry(SEEN.to_owned()).or_default();
-        let others = seen.lines().filter(|who| *who != &found[1]);
-        *seen = std::iter::once(&found[1])
-            .chain(others)
-            .take(MOST_NAMES)
-            .collect::<Vec<_>>()
-            .join("\n");
+    let seen = &mut world.git.seen_authors;
+    for who in people(output).into_iter().take(MOST_NAMES) {
+        seen.retain(|other| other != who);
+        seen.insert(0, who.to_owned());
+        seen.truncate(MOST_NAMES);
     }
 }
 
@@ -73,7 +70,8 @@ pub fn identities(world: &World, parent: CommitRef, seconds: i64) -> Vec<Identit
     let mut around: Vec<&Signature> = around
         .filter(|signature| is_person(&signature.who))
         .collect();
-    // In a team's history, the user is likeliest to be the one whose name is that of the home folder.
+    // In a team's history, the user is likeliest to be the one whose name is that of the home
+    // folder.
     let login = world
         .context
         .project
@@ -144,25 +142,16 @@ fn is_person(who: &str) -> bool {
 pub const UNLIKELY_ZONE: i64 = 128;
 
 fn names(world: &World, last_made: Option<&Signature>, around: &[&Signature]) -> Vec<String> {
-    static THIS_MACHINE: LazyLock<[Option<String>; 2]> = LazyLock::new(|| {
-        let config = git2::Config::open_default().ok();
-        ["user.name", "user.email"].map(|key| config.as_ref()?.get_string(key).ok())
-    });
     let [name, email] =
         ["user.name", "user.email"].map(|key| world.git.config.get(key).map(String::as_str));
     let configured = match &world.context.repository {
         Some(repository) => repository.user().clone(),
-        None => THIS_MACHINE.clone(),
+        None => global_user().clone(),
     };
     let joined = |name: Option<&str>, email: Option<&str>| {
-        Some(format!("{} <{}>", plain(name?), plain(email?)))
+        Some(format!("{} <{}>", sanitized(name?), sanitized(email?)))
     };
-    let seen = world
-        .git
-        .config
-        .get(SEEN)
-        .into_iter()
-        .flat_map(|seen| seen.lines().map(str::to_owned));
+    let seen = world.git.seen_authors.iter().cloned();
     let known = (last_made.map(|signature| signature.who.clone()).into_iter())
         .chain(joined(configured[0].as_deref(), configured[1].as_deref()))
         .chain(around.iter().map(|signature| signature.who.clone()))
@@ -201,10 +190,15 @@ fn names(world: &World, last_made: Option<&Signature>, around: &[&Signature]) ->
     names
 }
 
-/// A chosen `Name <address>` as git would store it. Git takes anything else as a pattern for an earlier author.
-pub fn chosen(world: &World, parent: CommitRef, text: &str) -> Option<String> {
+/// The `Name <address>` that git stores for an `--author` value. Git takes a value without an
+/// address as a pattern for an earlier author.
+pub fn resolve_author(world: &World, parent: CommitRef, text: &str) -> Option<String> {
     if let Some(parts) = pattern!(r"^([^<]*)<([^>]*)>").captures(text) {
-        return Some(format!("{} <{}>", plain(&parts[1]), plain(&parts[2])));
+        return Some(format!(
+            "{} <{}>",
+            sanitized(&parts[1]),
+            sanitized(&parts[2])
+        ));
     }
     let authors = neighbours(world, parent)
         .into_iter()
@@ -214,18 +208,18 @@ pub fn chosen(world: &World, parent: CommitRef, text: &str) -> Option<String> {
         .find(|who| who.to_lowercase().contains(&text.to_lowercase()))
 }
 
-/// Without what git strips from a name, which also keeps it from adding a line to a commit's header.
-fn plain(text: &str) -> String {
+/// Strips from a name what git strips. That also keeps it from adding a line to a commit's header.
+fn sanitized(text: &str) -> String {
     let trimmed = text.trim_matches(|c: char| c <= ' ' || ",:;<>\"\\'".contains(c));
     trimmed.replace(['\n', '\0', '<', '>'], "")
 }
 
 fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
-    let mut surviving = Vec::new();
+    let mut unique = Vec::new();
     for item in items {
-        if !surviving.contains(&item) {
-            surviving.push(item);
+        if !unique.contains(&item) {
+            unique.push(item);
         }
     }
-    surviving
+    unique
 }

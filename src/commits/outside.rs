@@ -1,11 +1,12 @@
 //! Commits that the user made, pulled or dropped outside the transcript.
 
-use super::dates::When;
+use super::dates::CommitTime;
 use super::search::{Chain, Draft, search};
-use super::trees::{self, Objects, alike, is_known};
-use super::{adopt, names, prove};
+use super::trees::{Objects, is_known, same_content};
+use super::{adopt, names, prove, trees};
 use crate::base::limits::GUESSES_PER_SHORT_ID;
 use crate::base::paths::AbsPath;
+use crate::facts::reason::{GitReason, Obstacle};
 use crate::git::object::{Commit, Id, Kind};
 use crate::git::output::Logged;
 use crate::model::checkout::{CommitIndex, CommitRef, SessionCommit};
@@ -14,8 +15,15 @@ use crate::model::idle_snapshots::Pause;
 use crate::model::tree::Tree;
 use crate::model::world::World;
 
-/// With more changed files than this, committing or leaving out just one is not tried.
+/// With more changed files than this, we do not try each file alone, or all files but one.
 const FEW_FILES: usize = 12;
+
+/// Whether a log showed a commit's parent. Without the right parent, no search can find its id.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Parentage {
+    Known,
+    Assumed,
+}
 
 /// Whether the commit was made after HEAD was.
 pub fn is_ahead(world: &World, id: Id) -> bool {
@@ -37,7 +45,8 @@ fn made_at(world: &World, revision: CommitRef) -> Option<i64> {
     }
 }
 
-/// HEAD turns out to be at a known commit other than the modelled one.
+/// Moves HEAD to `target`, where a log showed it to be, and doubts the files that this may have
+/// changed.
 pub fn move_to(world: &mut World, target: CommitRef) {
     let (context, head) = (world.context.clone(), world.git.head);
     let (old, new) = (world.head_tree(), world.tree_of(target));
@@ -65,14 +74,8 @@ pub fn move_to(world: &mut World, target: CommitRef) {
         return;
     }
     let seconds = made_at(world, target).unwrap_or(i64::MAX);
-    let name = world
-        .git
-        .id_of(target)
-        .map_or_else(|| "another commit".to_owned(), |id| id.short());
-    let doubt = world.new_doubt(
-        format!("HEAD moved to {name} outside the sessions, which has another version"),
-        Cause::Other,
-    );
+    let to = world.git.id_of(target).map(|id| id.short());
+    let doubt = world.new_doubt(GitReason::HeadMovedOutside { to }, Cause::Other);
     let worked_on: Vec<(AbsPath, Entry)> = (world.work.changes_in(&context.top))
         .filter(|(path, entry)| entry.version.is_changed() && context.in_checkout(path).is_some())
         .map(|(path, entry)| (path.clone(), entry.clone()))
@@ -87,14 +90,14 @@ pub fn move_to(world: &mut World, target: CommitRef) {
     for (path, work) in worked_on {
         let (was, is) = (old.get(&context, &path), new.get(&context, &path));
         let was_committed = work.same_as(&was);
-        if alike(&was, &is) || (was_committed && is_ahead) {
+        if same_content(&was, &is) || (was_committed && is_ahead) {
             continue;
         }
         let predates_it = !world.idle_snapshots.changed_after(&path, seconds);
         if is_ahead && predates_it {
             world.git.index.changes.remove_mut(&path);
         }
-        if alike(&work, &is) {
+        if same_content(&work, &is) {
             world.set(
                 &path,
                 if predates_it && is_ahead && work.exists() {
@@ -113,7 +116,8 @@ pub fn move_to(world: &mut World, target: CommitRef) {
                 .doubted(&doubt),
             );
         } else if was_committed || (is_ahead && predates_it) {
-            // A reset may have been soft or hard, and a commit may hold more edits or fewer. The bytes stay either way.
+            // A reset may have been soft or hard, and a commit may hold more edits or fewer. The
+            // bytes stay either way.
             world.set(&path, if work.exists() { work } else { is }.doubted(&doubt));
         }
     }
@@ -121,14 +125,14 @@ pub fn move_to(world: &mut World, target: CommitRef) {
 
 pub fn add_on_top(world: &mut World, logged: &Logged) {
     let until = world.now.time.timestamp();
-    let commit = reconstruct(world, world.git.head, logged, until, true);
+    let commit = reconstruct(world, world.git.head, logged, until, Parentage::Known);
     make_head(world, commit);
 }
 
-/// A commit that is not known to be a child of HEAD, so that no search could prove it.
+/// Adds a logged commit on top of HEAD without a search, since its real parent may be another.
 pub fn add_unproven(world: &mut World, logged: &Logged) {
     let until = world.now.time.timestamp();
-    let commit = reconstruct(world, world.git.head, logged, until, false);
+    let commit = reconstruct(world, world.git.head, logged, until, Parentage::Assumed);
     make_head(world, commit);
 }
 
@@ -139,17 +143,17 @@ pub fn add_below(world: &mut World, child: CommitIndex, logged: &Logged) {
         made.parent,
         logged,
         made.call_context.time.timestamp(),
-        true,
+        Parentage::Known,
     );
     let parent = add(world, commit);
     let (files, index) = (world.work.clone(), world.git.index.clone());
-    adopt::regraft(world, child, parent);
+    adopt::reparent(world, child, parent);
     if world.git.id_of(parent).is_none() {
         (world.work, world.git.index) = (files, index);
     }
 }
 
-/// The commit was made from the files, so they stay as they are.
+/// Makes the commit HEAD. It was made from the working files, so those stay as they are.
 fn make_head(world: &mut World, commit: (SessionCommit, Option<Commit>)) {
     let (context, old) = (world.context.clone(), world.head_tree());
     world.git.head = add(world, commit);
@@ -160,7 +164,7 @@ fn add(world: &mut World, (made, proven): (SessionCommit, Option<Commit>)) -> Co
     let tree = made.tree.clone();
     let revision = world.git.add_commit(made);
     if let (CommitRef::Session(index), Some(commit)) = (revision, proven) {
-        adopt::rebuilt(
+        adopt::record_rebuilt(
             world,
             index,
             Id::of(world.context.format(), Kind::Commit, &commit.to_bytes()),
@@ -171,13 +175,14 @@ fn add(world: &mut World, (made, proven): (SessionCommit, Option<Commit>)) -> Co
     revision
 }
 
-/// Tries the states that the files went through between the parent's time and `until`.
+/// Searches for a logged commit among the states that the files had between its parent's time and
+/// `until`. Returns the modelled commit, and the real one if the id matched.
 fn reconstruct(
     world: &World,
     parent: CommitRef,
     logged: &Logged,
     until: i64,
-    provable: bool,
+    parentage: Parentage,
 ) -> (SessionCommit, Option<Commit>) {
     let (context, base) = (&world.context, world.tree_of(parent));
     let since = made_at(world, parent).unwrap_or(i64::MIN);
@@ -199,18 +204,20 @@ fn reconstruct(
     let mut made = SessionCommit::new(parent, base.clone(), message.clone(), world.now.clone());
     made.printed = Some(logged.id.clone());
     let (mut chains, mut candidates) = (Vec::new(), Vec::new());
-    if let Some(parent_id) = prove::whole_id(world, parent).filter(|_| provable) {
+    if let Some(parent_id) =
+        prove::id_as_parent(world, parent).filter(|_| parentage == Parentage::Known)
+    {
         for pause in pauses.iter().rev() {
             let first_of_pause = chains.len();
             for (files, odds) in
-                choices(world, &base, &changes(world, &base, pause), &logged.subject)
+                likely_subsets(world, &base, &changes(world, &base, pause), &logged.subject)
             {
                 let mut tree = base.clone();
                 files
                     .into_iter()
                     .for_each(|(path, entry)| tree.changes.insert_mut(path, entry));
                 let id = trees::hash(context, &tree, &mut Objects::default());
-                let committed = When::Within(pause.from, pause.to);
+                let committed = CommitTime::Within(pause.from, pause.to);
                 let drafts = vec![Draft {
                     tree: id,
                     merges: None,
@@ -234,7 +241,7 @@ fn reconstruct(
             }
         }
     }
-    // The seconds are many here, so a zone that nothing points to gets still fewer of them.
+    // There are many seconds to try here, so unlikely time zones get a smaller share of the budget.
     let mut identities = names::identities(world, parent, until);
     identities
         .iter_mut()
@@ -255,10 +262,9 @@ fn reconstruct(
         }
         None => {
             let doubt = world.new_doubt(
-                format!(
-                    "commit {} was made outside the sessions, and what it held is a guess",
-                    logged.id
-                ),
+                GitReason::CommittedOutside {
+                    id: logged.id.clone(),
+                },
                 Cause::Other,
             );
             for (path, entry) in longest
@@ -274,22 +280,22 @@ fn reconstruct(
                     },
                 );
             }
-            made.obstacle =
-                Some("it was made outside the sessions, so its files and time are a guess".into());
+            made.obstacle = Some(Obstacle::MadeOutside.into());
             longest.map_or(until, |pause| pause.from)
         }
     };
-    made.chosen
-        .extend(["author_date", "committer_date"].map(|key| (key, format!("@{seconds}"))));
+    made.overrides.author_date = Some(format!("@{seconds}"));
+    made.overrides.committer_date = made.overrides.author_date.clone();
     (made, proven.and_then(|(_, mut commits)| commits.pop()))
 }
 
 type Files = Vec<(AbsPath, Entry)>;
 
-/// What `git add -A` would have staged during the pause, with all that was learned of those files since.
+/// What `git add -A` would have staged during the pause, with all that was learned of those files
+/// since.
 fn changes(world: &World, base: &Tree, pause: &Pause) -> Files {
     let context = &world.context;
-    let found_so = world
+    let unchanged = world
         .work
         .changes
         .iter()
@@ -297,7 +303,7 @@ fn changes(world: &World, base: &Tree, pause: &Pause) -> Files {
         .map(|(path, _)| path);
     let paths: std::collections::BTreeSet<&AbsPath> = trees::own_changes(&pause.work, base)
         .map(|(path, _)| path)
-        .chain(found_so)
+        .chain(unchanged)
         .collect();
     let changed = |path: &AbsPath| {
         let (then, now, old) = (
@@ -311,7 +317,7 @@ fn changes(world: &World, base: &Tree, pause: &Pause) -> Files {
             then
         };
         let is_staged = is_known(&best)
-            && !alike(&best, &old)
+            && !same_content(&best, &old)
             && (old.exists() || (best.exists() && !world.is_ignored(path)));
         is_staged.then(|| (path.clone(), best))
     };
@@ -323,7 +329,7 @@ fn changes(world: &World, base: &Tree, pause: &Pause) -> Files {
 }
 
 /// Which of the changed files a person commits, with the odds against each choice.
-fn choices(world: &World, base: &Tree, changed: &Files, subject: &str) -> Vec<(Files, i64)> {
+fn likely_subsets(world: &World, base: &Tree, changed: &Files, subject: &str) -> Vec<(Files, i64)> {
     let only = |keep: &dyn Fn(&AbsPath, &Entry) -> bool| {
         changed
             .iter()

@@ -1,12 +1,13 @@
-//! One line of history laid out in memory. A dry run prints the very plan that a real run writes.
+//! One line of history, built in memory. A dry run prints the same plan that a real run writes.
 
 use std::collections::HashMap;
 
 use serde::Serialize;
 
 use super::lines::Line;
-use super::trees::{self, Objects};
-use super::{names, prove, reasons};
+use super::reasons::ParentIds;
+use super::trees::Objects;
+use super::{names, prove, reasons, trees};
 use crate::git::object::{Commit, Id, Kind, subject};
 use crate::model::checkout::{CommitIndex, CommitRef, Proof};
 use crate::model::tree::{Base, Tree};
@@ -44,9 +45,9 @@ pub struct Plan {
     pub(crate) objects: Objects,
 }
 
-/// What a revision became.
+/// A commit as the plan has it, which its children build on.
 #[derive(Clone)]
-struct Laid {
+struct BuiltCommit {
     id: Option<Id>,
     tree: Tree,
     is_original: bool,
@@ -60,7 +61,7 @@ impl Plan {
             tree: Tree::default(),
             objects: Objects::default(),
         };
-        let mut laid: HashMap<CommitIndex, Laid> = HashMap::new();
+        let mut built: HashMap<CommitIndex, BuiltCommit> = HashMap::new();
         let oldest = world.git.made_line(line.tip).last();
         plan.add_unreachable(
             world,
@@ -69,7 +70,7 @@ impl Plan {
         // Parents come first, without recursion, since a line may be thousands of commits long.
         let mut pending = vec![line.tip];
         while let Some(&revision) = pending.last() {
-            let is_open = |revision: &CommitRef| as_laid(world, &laid, *revision).is_none();
+            let is_open = |revision: &CommitRef| built_commit(world, &built, *revision).is_none();
             let CommitRef::Session(index) = revision else {
                 break;
             };
@@ -82,22 +83,23 @@ impl Plan {
                 _ if !is_open(&revision) => pending.truncate(pending.len() - 1),
                 Some(parent) => pending.push(parent),
                 None => {
-                    let parents: Vec<Laid> = [Some(made.parent), made.merges]
+                    let parents: Vec<BuiltCommit> = [Some(made.parent), made.merges]
                         .into_iter()
                         .flatten()
-                        .filter_map(|parent| as_laid(world, &laid, parent))
+                        .filter_map(|parent| built_commit(world, &built, parent))
                         .collect();
-                    laid.insert(index, plan.add(world, index, &parents));
+                    built.insert(index, plan.add(world, index, &parents));
                 }
             }
         }
-        if let Some(tip) = as_laid(world, &laid, line.tip) {
+        if let Some(tip) = built_commit(world, &built, line.tip) {
             (plan.tip, plan.tree) = (tip.id, tip.tree);
         }
         plan
     }
 
-    /// The start itself may be lost: made by hand, and reached by no branch now.
+    /// Adds the commits from `start` back that no branch reaches, such as ones that the user made
+    /// by hand.
     fn add_unreachable(&mut self, world: &World, start: CommitRef) {
         let Some((repository, start)) = world
             .context
@@ -115,7 +117,7 @@ impl Plan {
         self.commits.reverse();
     }
 
-    fn add(&mut self, world: &World, index: CommitIndex, parents: &[Laid]) -> Laid {
+    fn add(&mut self, world: &World, index: CommitIndex, parents: &[BuiltCommit]) -> BuiltCommit {
         let (context, made) = (&world.context, &world.git.commits[index]);
         let tree = trees::filled(context, &made.tree, &parents[0].tree);
         let known = names::commit_at(world, CommitRef::Session(index));
@@ -143,7 +145,7 @@ impl Plan {
             let id = self
                 .objects
                 .add(context.format(), Kind::Commit, commit.to_bytes());
-            // Only the id of the very bytes that will be written can make it an original.
+            // It counts as rebuilt only if the bytes that will be written hash to the original id.
             match world.git.id_of(CommitRef::Session(index)) {
                 Some(original) if original == id => {
                     Planned::original(id, Status::Rebuilt, &commit.message)
@@ -152,22 +154,29 @@ impl Plan {
                     original: proven
                         .map(|id| id.to_string())
                         .or_else(|| made.printed.clone()),
-                    reason: Some(reasons::why_approximate(
-                        world,
-                        made,
-                        parents.iter().all(|parent| parent.is_original),
-                    )),
+                    reason: Some(
+                        reasons::why_approximate(
+                            world,
+                            made,
+                            if parents.iter().all(|parent| parent.is_original) {
+                                ParentIds::Original
+                            } else {
+                                ParentIds::Changed
+                            },
+                        )
+                        .to_string(),
+                    ),
                     ..Planned::original(id, Status::Approximate, &commit.message)
                 },
             }
         };
-        let laid = Laid {
+        let built = BuiltCommit {
             id: Some(planned.id),
             tree,
             is_original: planned.status != Status::Approximate,
         };
         self.commits.push(planned);
-        laid
+        built
     }
 }
 
@@ -183,25 +192,32 @@ impl Planned {
     }
 }
 
-/// `None` for a made commit that has yet to be laid.
-fn as_laid(world: &World, laid: &HashMap<CommitIndex, Laid>, revision: CommitRef) -> Option<Laid> {
+/// `None` for a session commit that is not planned yet.
+fn built_commit(
+    world: &World,
+    built: &HashMap<CommitIndex, BuiltCommit>,
+    revision: CommitRef,
+) -> Option<BuiltCommit> {
     let (id, tree) = (world.git.id_of(revision), world.tree_of(revision));
     match revision {
-        // A commit that was only checked out is not ours to make. The last one that is at hand takes its place.
+        // The sessions only checked this commit out, so we cannot rebuild it. The last known commit
+        // takes its place.
         CommitRef::Session(index) if world.git.commits[index].foreign && id.is_none() => {
             let id = if let Base::Commit(id) = tree.base {
                 Some(id)
             } else {
                 None
             };
-            Some(Laid {
+            Some(BuiltCommit {
                 id,
                 tree: Tree::of(tree.base),
                 is_original: false,
             })
         }
-        CommitRef::Session(index) if !world.git.commits[index].foreign => laid.get(&index).cloned(),
-        _ => Some(Laid {
+        CommitRef::Session(index) if !world.git.commits[index].foreign => {
+            built.get(&index).cloned()
+        }
+        _ => Some(BuiltCommit {
             id,
             tree,
             is_original: revision != CommitRef::Unknown,

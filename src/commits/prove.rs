@@ -1,19 +1,22 @@
-//! Proves a commit that a command made: by finding it in the repository, or by searching for its id.
+//! Proves a commit that a command made: by finding it in the repository, or by searching for its
+//! id.
 
-use super::dates::When;
+use super::dates::CommitTime;
 use super::search::{Chain, Draft, search};
-use super::trees::{self, Objects};
-use super::{FIRST_GUESSES, LATER_GUESSES, adopt, names};
+use super::trees::Objects;
+use super::{FIRST_GUESSES, LATER_GUESSES, adopt, names, trees};
+use crate::git::attributes;
 use crate::git::object::{Id, Kind, subject};
 use crate::model::checkout::{CommitIndex, CommitRef, SessionCommit};
 use crate::model::entry::{Body, Entry, Mode};
 use crate::model::tree::Tree;
 use crate::model::world::World;
 
-/// Commits in a row without a shown id that one later id can prove.
+/// The most commits in a row, none with a printed id, that one later id can prove.
 const LONGEST_CHAIN: usize = 64;
 
-/// Also gives a second chance to the commits that waited for this one's id, unless they are `due` anyway.
+/// Tries to prove a commit, and then retries its descendants, which needed its full id. Children in
+/// `due` are skipped, since the caller tries them next.
 pub fn with_descendants(world: &mut World, index: CommitIndex, due: &[CommitIndex]) {
     let is_proven =
         |world: &World, index: CommitIndex| world.git.id_of(CommitRef::Session(index)).is_some();
@@ -58,7 +61,7 @@ fn in_repository(world: &mut World, index: CommitIndex) -> bool {
         is_it.then_some(id)
     };
     found()
-        .inspect(|&id| adopt::found(world, index, id))
+        .inspect(|&id| adopt::record_found(world, index, id))
         .is_some()
 }
 
@@ -87,20 +90,20 @@ pub fn by_search(world: &mut World, index: CommitIndex, guesses: usize) -> bool 
         made.obstacle.is_some()
             || made
                 .merges
-                .is_some_and(|merged| whole_id(world, merged).is_none())
+                .is_some_and(|merged| id_as_parent(world, merged).is_none())
     };
     if line.iter().any(|&at| is_hopeless(&world.git.commits[at])) {
         return false;
     }
     let first = world.git.commits[line[0]].clone();
-    let (mut chains, mut readings): (Vec<Chain>, Vec<(CommitRef, Vec<Tree>)>) =
+    let (mut chains, mut candidates): (Vec<Chain>, Vec<(CommitRef, Vec<Tree>)>) =
         (Vec::new(), Vec::new());
     for (parent, parent_odds) in parents(world, &first) {
-        let Some(parent_id) = whole_id(world, parent) else {
+        let Some(parent_id) = id_as_parent(world, parent) else {
             continue;
         };
-        for (reading, odds) in READINGS {
-            let trees = read_line(world, &line, parent, reading);
+        for (variant, odds) in STORED_VARIANTS {
+            let trees = trees_as_stored(world, &line, parent, variant);
             let draft = |(&at, tree): (&CommitIndex, &Tree)| {
                 draft(
                     world,
@@ -118,7 +121,7 @@ pub fn by_search(world: &mut World, index: CommitIndex, guesses: usize) -> bool 
                     drafts,
                     odds: odds * parent_odds,
                 });
-                readings.push((parent, trees));
+                candidates.push((parent, trees));
             }
         }
     }
@@ -135,18 +138,19 @@ pub fn by_search(world: &mut World, index: CommitIndex, guesses: usize) -> bool 
     ) else {
         return false;
     };
-    let (parent, trees) = readings.swap_remove(matched);
+    let (parent, trees) = candidates.swap_remove(matched);
     if parent != first.parent {
-        adopt::regraft(world, line[0], parent);
+        adopt::reparent(world, line[0], parent);
     }
     for ((at, commit), tree) in line.into_iter().zip(commits).zip(trees) {
         let id = Id::of(world.context.format(), Kind::Commit, &commit.to_bytes());
-        adopt::rebuilt(world, at, id, commit, &tree);
+        adopt::record_rebuilt(world, at, id, commit, &tree);
     }
     true
 }
 
-/// The modelled parent, and where the repository says that the branch stood, in case the user moved it unseen.
+/// The parents to try, each with the odds against it: the modelled one, and the branch's tip in the
+/// repository at that time, in case the user moved the branch unseen.
 fn parents(world: &World, made: &SessionCommit) -> Vec<(CommitRef, i64)> {
     let mut parents = vec![(made.parent, 1)];
     let Some(repository) = world
@@ -183,8 +187,9 @@ fn parents(world: &World, made: &SessionCommit) -> Vec<(CommitRef, i64)> {
     parents
 }
 
-/// What a child of `revision` names as its parent. The outer `None` says that this is not known.
-pub fn whole_id(world: &World, revision: CommitRef) -> Option<Option<Id>> {
+/// The full id that a child of `revision` has as its parent: `Some(None)` for a root commit, and
+/// `None` if it is not known.
+pub fn id_as_parent(world: &World, revision: CommitRef) -> Option<Option<Id>> {
     let printed_whole = || match revision {
         CommitRef::Session(index) => Id::parse(world.git.commits[index].printed.as_ref()?),
         _ => None,
@@ -197,9 +202,9 @@ pub fn whole_id(world: &World, revision: CommitRef) -> Option<Option<Id>> {
 }
 
 /// A way in which git may have stored a file other than as the model has it.
-type Reading = fn(&Entry, &Entry) -> Option<Entry>;
+type StoredVariant = fn(&Entry, &Entry) -> Option<Entry>;
 
-const READINGS: [(Reading, i64); 6] = [
+const STORED_VARIANTS: [(StoredVariant, i64); 6] = [
     (|_, _| None, 1),
     (|file, _| with_lf(file), 2),
     (|file, old| with_old_mode(file, old), 4),
@@ -214,7 +219,7 @@ fn with_lf(file: &Entry) -> Option<Entry> {
         memchr::memchr(b'\r', bytes).is_some() && memchr::memchr(0, bytes).is_none()
     })?;
     Some(Entry {
-        body: Body::Bytes(adopt::without_crlf(bytes).into()),
+        body: Body::Bytes(attributes::without_crlf(bytes).into()),
         ..file.clone()
     })
 }
@@ -230,11 +235,9 @@ fn with_old_mode(file: &Entry, old: &Entry) -> Option<Entry> {
 
 /// The client showed the file with LF, whatever it had.
 fn with_crlf(file: &Entry) -> Option<Entry> {
-    let text = str::from_utf8(file.bytes().filter(|_| file.assumed.line_endings)?)
-        .ok()
-        .filter(|text| !text.contains('\r'))?;
+    let text = attributes::with_crlf(file.bytes().filter(|_| file.assumed.line_endings)?)?;
     Some(Entry {
-        body: Body::Bytes(text.replace('\n', "\r\n").into()),
+        body: Body::Bytes(text.into()),
         ..file.clone()
     })
 }
@@ -247,12 +250,12 @@ fn as_script(file: &Entry) -> Option<Entry> {
     })
 }
 
-/// The trees of `line` on top of `parent`, with each file that they change read in one way.
-fn read_line(
+/// The trees of `line` on top of `parent`, with `variant` applied to each file that they change.
+fn trees_as_stored(
     world: &World,
     line: &[CommitIndex],
     parent: CommitRef,
-    reading: Reading,
+    variant: StoredVariant,
 ) -> Vec<Tree> {
     let context = &world.context;
     let modelled_parent = world.git.commits[line[0]].parent;
@@ -271,7 +274,7 @@ fn read_line(
         for (path, file) in
             trees::own_changes(&filled, &new).filter(|(_, file)| file.bytes().is_some())
         {
-            if let Some(read) = reading(file, &previous.get(context, path)) {
+            if let Some(read) = variant(file, &previous.get(context, path)) {
                 tree.changes.insert_mut(path.clone(), read);
             }
         }
@@ -280,45 +283,48 @@ fn read_line(
     trees
 }
 
-pub fn committed(made: &SessionCommit) -> When {
-    made.chosen
-        .get("committer_date")
-        .and_then(|date| When::parse(date))
-        .unwrap_or_else(|| When::during(&made.call_context))
+pub fn committed(made: &SessionCommit) -> CommitTime {
+    made.overrides
+        .committer_date
+        .as_ref()
+        .and_then(|date| CommitTime::parse(date))
+        .unwrap_or_else(|| CommitTime::during(&made.call_context))
 }
 
 pub fn draft(world: &World, made: &SessionCommit, tree: Id) -> Draft {
     let (author, authored) = author(world, made);
-    let is_by_clock = authored == When::during(&made.call_context)
+    let is_by_clock = authored == CommitTime::during(&made.call_context)
         && authored == committed(made)
         && made.amends.is_none();
     Draft {
         tree,
-        merges: made.merges.and_then(|merged| whole_id(world, merged)?),
+        merges: made.merges.and_then(|merged| id_as_parent(world, merged)?),
         message: made.message.replace('\0', ""),
         author,
         committer: made
-            .chosen
-            .get("committer")
-            .and_then(|who| names::chosen(world, made.parent, who)),
+            .overrides
+            .committer
+            .as_ref()
+            .and_then(|who| names::resolve_author(world, made.parent, who)),
         authored: Some(authored).filter(|_| !is_by_clock),
         committed: committed(made),
     }
 }
 
 /// An amended commit keeps its author and date, unless the command chose others.
-pub fn author(world: &World, made: &SessionCommit) -> (Option<String>, When) {
+pub fn author(world: &World, made: &SessionCommit) -> (Option<String>, CommitTime) {
     let (mut who, mut when, mut made) = (None, None, made);
     loop {
-        who = who.or_else(|| names::chosen(world, made.parent, made.chosen.get("author")?));
-        when = when.or_else(|| When::parse(made.chosen.get("author_date")?));
+        who = who
+            .or_else(|| names::resolve_author(world, made.parent, made.overrides.author.as_ref()?));
+        when = when.or_else(|| CommitTime::parse(made.overrides.author_date.as_ref()?));
         match (
             made.amends,
             made.amends
                 .and_then(|amended| names::commit_at(world, amended)),
         ) {
             (_, Some(amended)) => {
-                let surviving = When::Exactly {
+                let surviving = CommitTime::Exactly {
                     seconds: amended.author.seconds,
                     zone_minutes: amended.author.zone_minutes,
                 };
@@ -331,7 +337,7 @@ pub fn author(world: &World, made: &SessionCommit) -> (Option<String>, When) {
             _ => {
                 return (
                     who,
-                    when.unwrap_or_else(|| When::during(&made.call_context)),
+                    when.unwrap_or_else(|| CommitTime::during(&made.call_context)),
                 );
             }
         }

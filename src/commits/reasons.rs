@@ -1,104 +1,97 @@
-//! Why a commit's id was not found again.
+//! Works out why a commit's original id was not found.
 
 use std::sync::Arc;
 
-use super::dates::When;
-use super::names;
-use super::trees::{self, is_known};
-use crate::base::text::{count, pattern};
+use super::dates::CommitTime;
+use super::trees::is_known;
+use super::{names, trees};
+use crate::base::text::pattern;
+use crate::facts::reason::{SomeFiles, WhyApproximate};
 use crate::git::object::Commit;
 use crate::model::checkout::{CommitRef, SessionCommit};
+use crate::model::entry::Entry;
 use crate::model::world::World;
 
-/// What is certain comes before what is only likely.
-pub fn why_approximate(world: &World, made: &SessionCommit, parent_is_original: bool) -> String {
-    let unknown_file = || file_reason(world, made, false);
-    let certain = made
-        .obstacle
-        .as_ref()
-        .map(ToString::to_string)
-        .or_else(unknown_file)
-        .or_else(|| {
-            let reason = match made.parent {
-                CommitRef::Unknown => "the commit that it was made on is not at hand",
-                CommitRef::Session(parent)
-                    if world.git.commits[parent].foreign && !parent_is_original =>
-                {
-                    "the commit that it was made on is not at hand"
-                }
-                _ if !parent_is_original => "its parent has a new id, which is part of its own",
-                _ if made.printed.is_none() => "no output showed its id, so nothing can prove it",
-                _ => return None,
-            };
-            Some(reason.to_owned())
-        });
-    let likely = || {
-        trailer(world, made)
-            .or_else(|| signed(world, made))
-            .or_else(|| file_reason(world, made, true))
-            .or_else(|| unread_date(made))
-            .or_else(|| hook(world))
-    };
-    certain.or_else(likely).unwrap_or_else(|| {
-        "no name, zone or time gave its id; it may hold a change that left no trace".to_owned()
-    })
+/// Whether all of a commit's parents kept their ids.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ParentIds {
+    Original,
+    Changed,
 }
 
-fn file_reason(world: &World, made: &SessionCommit, doubted: bool) -> Option<String> {
+/// Certain causes come before likely ones.
+pub fn why_approximate(world: &World, made: &SessionCommit, parents: ParentIds) -> WhyApproximate {
+    made.obstacle
+        .clone()
+        .map(WhyApproximate::Obstacle)
+        .or_else(|| unknown_content(world, made))
+        .or_else(|| missing_id(world, made, parents))
+        .or_else(|| generated_trailer(world, made))
+        .or_else(|| signed(world, made))
+        .or_else(|| doubted_content(world, made))
+        .or_else(|| inexact_date(made))
+        .or_else(|| hook(world))
+        .unwrap_or(WhyApproximate::NoMatch)
+}
+
+fn missing_id(world: &World, made: &SessionCommit, parents: ParentIds) -> Option<WhyApproximate> {
+    let is_changed = parents == ParentIds::Changed;
+    match made.parent {
+        CommitRef::Unknown => Some(WhyApproximate::ParentMissing),
+        CommitRef::Session(parent) if is_changed && world.git.commits[parent].foreign => {
+            Some(WhyApproximate::ParentMissing)
+        }
+        _ if is_changed => Some(WhyApproximate::ParentChanged),
+        _ => made
+            .printed
+            .is_none()
+            .then_some(WhyApproximate::IdNeverShown),
+    }
+}
+
+/// The first file that the commit changed and `is_wanted` accepts, and how many more there are.
+fn first_change(
+    world: &World,
+    made: &SessionCommit,
+    is_wanted: impl Fn(&Entry) -> bool,
+) -> Option<(SomeFiles, Entry)> {
     let parent = world.tree_of(made.parent);
-    let changes = trees::own_changes(&made.tree, &parent);
-    let files: Vec<_> = changes
-        .filter(|(_, entry)| {
-            if doubted {
-                entry.doubt.is_some()
-            } else {
-                entry.exists() && !is_known(entry)
-            }
-        })
-        .collect();
-    let Some((path, entry)) = files.first() else {
-        let pending = made.tree.pending_doubts.last().filter(|_| doubted)?;
-        return Some(format!(
-            "it may hold other changes: {}",
-            pending.doubt.reason
-        ));
+    let mut changes = trees::own_changes(&made.tree, &parent).filter(|(_, entry)| is_wanted(entry));
+    let (path, entry) = changes.next()?;
+    let files = SomeFiles {
+        first: world.context.in_checkout(path).unwrap_or(path).to_owned(),
+        others: changes.count(),
     };
-    let name = world.context.in_checkout(path).unwrap_or(path);
-    let others = if files.len() > 1 {
-        format!(" and {}", count(files.len() - 1, "other file"))
-    } else {
-        String::new()
-    };
-    Some(match &entry.doubt {
-        Some(doubt) if doubted => format!("{name}{others} may differ: {}", doubt.reason),
-        _ => format!("the content of {name}{others} is not known"),
-    })
+    Some((files, entry.clone()))
 }
 
-fn signed(world: &World, made: &SessionCommit) -> Option<String> {
-    let configured = || {
-        world
-            .context
-            .repository
-            .as_ref()?
-            .main
-            .config("commit.gpgsign")
-    };
-    let context = world
-        .git
-        .config
-        .get("commit.gpgsign")
-        .cloned()
-        .or_else(configured);
-    if context
-        .is_some_and(|value| ["true", "yes", "on", "1"].contains(&value.to_lowercase().as_str()))
+fn unknown_content(world: &World, made: &SessionCommit) -> Option<WhyApproximate> {
+    let (files, _) = first_change(world, made, |entry| entry.exists() && !is_known(entry))?;
+    Some(WhyApproximate::ContentUnknown(files))
+}
+
+fn doubted_content(world: &World, made: &SessionCommit) -> Option<WhyApproximate> {
+    if let Some((files, entry)) = first_change(world, made, |entry| entry.doubt.is_some()) {
+        return Some(WhyApproximate::ContentInDoubt(
+            files,
+            entry.doubt?.reason.clone(),
+        ));
+    }
+    let pending = made.tree.pending_doubts.last()?;
+    Some(WhyApproximate::MayHoldMore(pending.doubt.reason.clone()))
+}
+
+fn signed(world: &World, made: &SessionCommit) -> Option<WhyApproximate> {
+    const KEY: &str = "commit.gpgsign";
+    let in_repository = || world.context.repository.as_ref()?.main.config(KEY);
+    let setting = world.git.config.get(KEY).cloned().or_else(in_repository);
+    if setting
+        .is_some_and(|value| matches!(value.to_lowercase().as_str(), "true" | "yes" | "on" | "1"))
     {
-        return Some("it was signed (commit.gpgsign is on)".to_owned());
+        return Some(WhyApproximate::SigningConfigured);
     }
     let last_own = own_commits(world, made).into_iter().next()?;
-    last_own
-        .signed
-        .then(|| "it was probably signed, as its committer's last commit was".to_owned())
+    last_own.signed.then_some(WhyApproximate::ProbablySigned)
 }
 
 /// The last few commits that the same person made on their own machine.
@@ -116,55 +109,40 @@ fn own_commits(world: &World, made: &SessionCommit) -> Vec<Arc<Commit>> {
 }
 
 /// A trailer with a new value in each commit, such as Gerrit's `Change-Id`, comes from a hook.
-fn trailer(world: &World, made: &SessionCommit) -> Option<String> {
+fn generated_trailer(world: &World, made: &SessionCommit) -> Option<WhyApproximate> {
     let generated = pattern!(r"(?m)^([A-Z]\w*(?:-\w+)+): I?[0-9a-f]{8,}$");
-    let own = own_commits(world, made);
-    let mut keys = own
+    own_commits(world, made)
         .iter()
         .flat_map(|commit| generated.captures_iter(&commit.message))
-        .map(|found| found[1].to_owned());
-    let key = keys.find(|key| !made.message.contains(key))?;
-    Some(format!(
-        "a hook probably added a line to its message, as it added {key} to earlier ones"
-    ))
+        .map(|found| found[1].to_owned())
+        .find(|key| !made.message.contains(key))
+        .map(WhyApproximate::GeneratedTrailer)
 }
 
-fn unread_date(made: &SessionCommit) -> Option<String> {
-    let dates = ["author_date", "committer_date"]
+fn inexact_date(made: &SessionCommit) -> Option<WhyApproximate> {
+    [&made.overrides.author_date, &made.overrides.committer_date]
         .into_iter()
-        .filter_map(|key| made.chosen.get(key));
-    dates
-        .into_iter()
-        .find(|date| When::parse(date).is_none())
-        .map(|date| format!("its date was given as \"{date}\", which names no exact second"))
+        .flatten()
+        .find(|date| CommitTime::parse(date).is_none())
+        .cloned()
+        .map(WhyApproximate::InexactDate)
 }
 
-fn hook(world: &World) -> Option<String> {
+fn hook(world: &World) -> Option<WhyApproximate> {
     let tracked = [
         ".husky/pre-commit",
         ".husky/commit-msg",
         ".pre-commit-config.yaml",
         "lefthook.yml",
         ".githooks/pre-commit",
-    ];
-    let tracked = tracked
-        .into_iter()
-        .find(|name| world.get(&world.context.top.join(name)).exists());
-    let hooks = world
-        .context
-        .repository
-        .as_ref()
-        .map(|repository| repository.main.git_dir.join("hooks"));
+    ]
+    .into_iter()
+    .find(|name| world.get(&world.context.top.join(name)).exists());
     let installed = || {
+        let repository = world.context.repository.as_ref()?;
         ["prepare-commit-msg", "commit-msg", "pre-commit"]
             .into_iter()
-            .find(|name| {
-                hooks
-                    .as_ref()
-                    .is_some_and(|hooks| hooks.join(name).is_file())
-            })
+            .find(|name| repository.has_hook(name))
     };
-    tracked
-        .or_else(installed)
-        .map(|name| format!("a hook ({name}) probably changed its files or its message"))
+    tracked.or_else(installed).map(WhyApproximate::Hook)
 }

@@ -1,21 +1,22 @@
-//! Tries names, zones and seconds, likeliest first, until a commit hashes to the digits that were shown.
+//! Tries names, zones and seconds, likeliest first, until a commit hashes to the digits that were
+//! shown.
 
-use super::dates::When;
+use super::dates::CommitTime;
 use crate::git::object::{Commit, Format, Id, Kind, Signature};
 
-/// A commit with its names and times still open.
+/// A commit whose names and times are not yet decided.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Draft {
     pub tree: Id,
     /// The second parent of a merge.
     pub merges: Option<Id>,
     pub message: String,
-    /// `None` is the machine's user.
+    /// `None` means the identity that is being tried.
     pub author: Option<String>,
     pub committer: Option<String>,
     /// `None` is the same as `committed`, since git reads the clock once.
-    pub authored: Option<When>,
-    pub committed: When,
+    pub authored: Option<CommitTime>,
+    pub committed: CommitTime,
 }
 
 /// Drafts, oldest first, of which only the last has a known id.
@@ -27,7 +28,8 @@ pub struct Chain {
     pub odds: i64,
 }
 
-/// What the machine supplies to a commit.
+/// A name and time zone that the user's machine may have had. `odds` is how many times less likely
+/// it is than the likeliest.
 #[derive(Clone, Debug)]
 pub struct IdentityCandidate {
     pub who: String,
@@ -43,7 +45,8 @@ pub fn search(
     identities: &[IdentityCandidate],
     guesses: usize,
 ) -> Option<(usize, Vec<Commit>)> {
-    // Each digit makes a chance match sixteen times rarer. Past one more, time is the limit.
+    // Each digit makes a false match sixteen times rarer, which allows more guesses. From eight
+    // digits on, running time sets the budget.
     let left = match digits.len() {
         ..7 => guesses >> (4 * (7 - digits.len())),
         7 => guesses,
@@ -57,8 +60,8 @@ pub fn search(
         tried: 0,
         reach: 0,
     };
-    // A commit is made at the start of a call or, after tests or a prompt, at its end. So each round
-    // reaches twice as far in from both ends, and less far for what is less likely.
+    // A commit is made at the start of a call or, after tests or a prompt, at its end. So each
+    // round reaches twice as far in from both ends, and less far for what is less likely.
     for round in 0..48 {
         let mut more_to_try = false;
         for (index, chain) in chains.iter().enumerate() {
@@ -68,7 +71,7 @@ pub fn search(
                 (search.tried, search.reach) = ((1 << round) / 2 / odds, (1 << round) / odds);
                 more_to_try |= search.reach < depth;
                 if search.tried < search.reach.min(depth)
-                    && search.extend(chain.parent, &chain.drafts, identity, false)
+                    && search.extend(chain.parent, &chain.drafts, identity, Prefix::Tried)
                 {
                     return Some((index, search.made));
                 }
@@ -84,7 +87,7 @@ pub fn search(
 impl Draft {
     /// The reach at which every second has been tried.
     fn depth(&self) -> i64 {
-        let depth = |when: When| {
+        let depth = |when: CommitTime| {
             let (first, last, _) = when.in_zone(0);
             (last - first) / 2 + 1
         };
@@ -93,8 +96,9 @@ impl Draft {
 
     /// The likeliest commit, for when no id can be matched.
     pub fn best_guess(&self, parent: Option<Id>, identity: &IdentityCandidate) -> Commit {
-        let moment = |when: When| {
-            // Git reads the clock before it runs any hook, so a long call's commit is usually at its start.
+        let moment = |when: CommitTime| {
+            // Git reads the clock before it runs any hook, so a long call's commit is usually at
+            // its start.
             let (first, last, zone) = when.in_zone(identity.zone_minutes);
             (last.min(first + 1), zone)
         };
@@ -129,36 +133,46 @@ impl Draft {
     }
 }
 
+/// Whether an earlier round already tried the commits of a chain that are fixed so far.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Prefix {
+    Tried,
+    New,
+}
+
 struct Search<'a> {
     format: Format,
     digits: &'a str,
     left: usize,
     made: Vec<Commit>,
-    /// Seconds from either end that earlier rounds covered, and that this one does.
+    /// How many seconds from each end of the time window the earlier rounds covered. `reach` is the
+    /// same for this round.
     tried: i64,
     reach: i64,
 }
 
 impl Search<'_> {
-    /// `fresh` says that the commits so far already differ from those of every earlier round.
+    /// Tries each time for the first draft, and recurses into the rest. True once the last id
+    /// matches.
     fn extend(
         &mut self,
         parent: Option<Id>,
         drafts: &[Draft],
         identity: &IdentityCandidate,
-        fresh: bool,
+        prefix: Prefix,
     ) -> bool {
         let Some((draft, rest)) = drafts.split_first() else {
             return false;
         };
         let is_last_choice = rest.is_empty() && draft.authored.is_none();
-        let nearest = if is_last_choice && !fresh {
+        let nearest = if is_last_choice && prefix == Prefix::Tried {
             self.tried
         } else {
             0
         };
-        // One machine's clock runs forwards.
-        let is_clock = |when: When| matches!(when, When::Within(first, last) if first < last);
+        // A commit that took its time from the clock is not older than its parent.
+        let is_clock =
+            |when: CommitTime| matches!(when, CommitTime::Within(first, last) if first < last);
         let earliest = self
             .made
             .last()
@@ -176,8 +190,12 @@ impl Search<'_> {
                 None => vec![(committed, inward)],
             };
             for (authored, author_inward) in authored {
-                let fresh = fresh || inward.max(author_inward) >= self.tried;
-                if rest.is_empty() && !fresh {
+                let prefix = if inward.max(author_inward) >= self.tried {
+                    Prefix::New
+                } else {
+                    prefix
+                };
+                if rest.is_empty() && prefix == Prefix::Tried {
                     continue;
                 }
                 if self.left == 0 {
@@ -187,11 +205,12 @@ impl Search<'_> {
                 let commit = draft.commit(parent, identity, authored, committed);
                 let id = Id::of(self.format, Kind::Commit, &commit.to_bytes());
                 self.made.push(commit);
-                if if rest.is_empty() {
+                let is_found = if rest.is_empty() {
                     id.starts_with(self.digits)
                 } else {
-                    self.extend(Some(id), rest, identity, fresh)
-                } {
+                    self.extend(Some(id), rest, identity, prefix)
+                };
+                if is_found {
                     return true;
                 }
                 self.made.pop();
@@ -203,7 +222,7 @@ impl Search<'_> {
 
 /// Each second and zone that lies `nearest..reach` seconds in from an end, with that distance.
 fn moments(
-    when: When,
+    when: CommitTime,
     identity: &IdentityCandidate,
     nearest: i64,
     reach: i64,
@@ -238,7 +257,7 @@ mod tests {
             author: None,
             committer: None,
             authored: None,
-            committed: When::Within(first, last),
+            committed: CommitTime::Within(first, last),
         };
         Chain {
             parent: None,

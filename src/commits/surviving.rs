@@ -1,4 +1,5 @@
-//! The repository's commits from the time of the sessions, to match those whose ids were never shown.
+//! The repository's commits from the time of the sessions, to match those whose ids were never
+//! shown.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -92,7 +93,8 @@ impl SurvivingCommits {
         }
     }
 
-    /// The oldest commit with every file that the made commits up to `tip` changed, as after a squash.
+    /// The oldest commit with every file that the made commits up to `tip` changed, as after a
+    /// squash.
     pub fn squash_of(&self, world: &World, tip: CommitRef) -> Option<Id> {
         let (context, repository) = (&world.context, world.context.repository.as_ref()?);
         let first = &world.git.commits[world.git.made_line(tip).last()?];
@@ -126,7 +128,8 @@ impl SurvivingCommits {
             .map(|(id, _)| *id)
     }
 
-    /// Whether it lives on under any id. A rebase or a cherry-pick keeps the subject and the author's date.
+    /// Whether it lives on under any id. A rebase or a cherry-pick keeps the subject and the
+    /// author's date.
     pub fn has_copy_of(&self, world: &World, made: &SessionCommit) -> bool {
         let authored = prove::author(world, made).1;
         let same_subject = self

@@ -65,7 +65,8 @@ pub fn of_entries(
     built.unwrap_or_else(|| objects.add(format, Kind::Tree, Vec::new()))
 }
 
-/// Git refuses the same names as the writer, and no checkout has folders this deep.
+/// Whether git would accept this path. It refuses the same names as our writer. The limit on depth
+/// keeps `build` from overflowing the stack.
 fn may_commit(relative: &str) -> bool {
     const DEEPEST: usize = 512;
     !relative.is_empty()
@@ -130,7 +131,7 @@ pub fn is_known(entry: &Entry) -> bool {
     !matches!(entry.body, Body::ExistsUnread | Body::NoInformation)
 }
 
-pub fn alike(one: &Entry, other: &Entry) -> bool {
+pub fn same_content(one: &Entry, other: &Entry) -> bool {
     (one.is_absent() && other.is_absent()) || (one.body == other.body && one.mode == other.mode)
 }
 
@@ -174,6 +175,6 @@ pub fn own_changes<'t>(
         parent
             .changes
             .get(*path)
-            .is_none_or(|old| old.version != entry.version || !alike(old, entry))
+            .is_none_or(|old| old.version != entry.version || !same_content(old, entry))
     })
 }

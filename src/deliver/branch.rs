@@ -40,7 +40,8 @@ pub(super) fn is_valid(branch: &str) -> bool {
         && git2::Reference::is_valid_name(&branch_ref(branch))
 }
 
-/// The branch that keeps `branch` from being made at `tip`. Git allows no branch inside another's name.
+/// The branch that keeps `branch` from being made at `tip`. Git allows no branch inside another's
+/// name.
 pub(super) fn obstacle(backend: &Backend, branch: &str, tip: Option<Id>) -> Option<String> {
     let wanted = branch_ref(branch);
     let is_inside = |inner: &str, outer: &str| {
@@ -110,7 +111,8 @@ pub fn branch(repository: &Repository, plan: &Plan, branch: &str) -> Result<bool
         .create_ref(&branch_ref(branch), tip, REFLOG_MESSAGE)
 }
 
-/// Makes `out`, which has the files, a repository with this history. If it is one, only adds the branch.
+/// Makes `out`, which has the files, a repository with this history. If it is one, only adds the
+/// branch.
 pub fn new_repository(
     world: &World,
     plan: &Plan,
@@ -159,7 +161,8 @@ pub fn new_repository(
     }
 }
 
-/// Stores what was staged, or for a line that was not checked out its tip's files, and returns that tree.
+/// Stores what was staged, or for a line that was not checked out its tip's files, and returns that
+/// tree.
 pub(super) fn store_index(
     world: &World,
     plan: &Plan,
@@ -215,7 +218,8 @@ pub(crate) fn store(
         match step {
             Step::Visit(id, kind) if seen.insert(id) => {
                 let own = objects.0.get(&id).map(|(_, bytes)| bytes.clone());
-                // An unreachable object may have lost its parts to a prune, so ours are written even if it is there.
+                // An unreachable object may have lost its parts to a prune, so ours are written
+                // even if it is there.
                 if own.is_none() && target.size(id).is_some() {
                     continue;
                 }

@@ -1,4 +1,5 @@
-//! Puts lost objects under `refs/ccrecover/`, where `git gc` and `git worktree prune` leave them alone.
+//! Puts lost objects under `refs/ccrecover/`, where `git gc` and `git worktree prune` leave them
+//! alone.
 
 use std::collections::BTreeMap;
 
@@ -81,7 +82,8 @@ impl IndexCommit {
     }
 }
 
-/// Pins what only the records of `old` hold, before a worktree with `staged` on `tip` takes their place.
+/// Pins what only the records of `old` hold, before a worktree with `staged` on `tip` takes their
+/// place.
 pub fn worktree(
     repository: &Repository,
     old: &Worktree,

@@ -110,7 +110,8 @@ pub fn check_folder(path: &Path) -> Result<PathBuf> {
     }
 }
 
-/// `is_head` says that the plan is of the line that was checked out, so that the uncommitted work belongs on it.
+/// `is_head` says that the plan is of the line that was checked out, so that the uncommitted work
+/// belongs on it.
 pub fn make(
     world: &World,
     repository: &Repository,
@@ -166,7 +167,8 @@ pub fn make(
         Git::at(&unfinished)
             .args(["symbolic-ref", "HEAD", &branch_ref(&place.branch)])
             .run()?;
-        // Given a folder, git moves the worktree into it under its own name, and refuses if that is taken.
+        // Given a folder, git moves the worktree into it under its own name, and refuses if that is
+        // taken.
         git()
             .args(["worktree", "move", "--force", "--force"])
             .arg(&unfinished)
@@ -191,7 +193,8 @@ pub fn make(
     })
 }
 
-/// Held while a worktree is being built, so that a later run can tell a killed one's folder from a rival's.
+/// Held while a worktree is being built, so that a later run can tell a killed one's folder from a
+/// rival's.
 const LOCK: &str = "ccrecover.lock";
 
 fn try_lock(aside: &Path) -> Option<File> {
@@ -200,7 +203,8 @@ fn try_lock(aside: &Path) -> Option<File> {
         .filter(|file| file.try_lock().is_ok())
 }
 
-/// Removes the unfinished worktrees that killed runs left in `parent`. They hold nothing but copies.
+/// Removes the unfinished worktrees that killed runs left in `parent`. They hold nothing but
+/// copies.
 fn clear_leftovers(repository: &Repository, parent: &Path, own: &Path) {
     for worktree in repository.main.worktrees() {
         let Some(aside) = worktree
@@ -210,7 +214,8 @@ fn clear_leftovers(repository: &Repository, parent: &Path, own: &Path) {
         else {
             continue;
         };
-        // One that is gone may have been moved to its place a moment before the kill, unless it had no HEAD yet.
+        // One that is gone may have been moved to its place a moment before the kill, unless it had
+        // no HEAD yet.
         if (!worktree.is_gone || (worktree.head.is_none() && worktree.branch.is_none()))
             && is_unfinished(&worktree)
             && let Some(_held) = try_lock(aside)
@@ -256,7 +261,8 @@ fn write_files(
             continue;
         };
         match entry.bytes() {
-            // What was only read may be the client's LF copy of a committed file, or no longer there.
+            // What was only read may be the client's LF copy of a committed file, or no longer
+            // there.
             Some(_)
                 if entry.version.is_original()
                     && entry.same_as(&world.head_tree().get(&world.context, path)) => {}

@@ -9,23 +9,34 @@ use super::runner::Git;
 
 #[derive(Default)]
 pub(super) struct Batch {
-    headers: Mutex<Option<Running>>,
-    contents: Mutex<Option<Running>>,
+    headers: Mutex<Option<CatFile>>,
+    contents: Mutex<Option<CatFile>>,
 }
 
-struct Running {
+struct CatFile {
     child: Child,
     answers: BufReader<ChildStdout>,
 }
 
-impl Drop for Running {
+impl Drop for CatFile {
     fn drop(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
 }
 
-type Answer = (Kind, usize, Vec<u8>);
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Request {
+    Header,
+    Content,
+}
+
+struct Answer {
+    kind: Kind,
+    size: usize,
+    /// Empty if only the header was asked for.
+    content: Vec<u8>,
+}
 
 impl Batch {
     pub fn size(&self, git: impl FnOnce() -> Git, id: Id) -> Option<usize> {
@@ -33,9 +44,9 @@ impl Batch {
             &self.headers,
             || git().args(["cat-file", "--batch-check"]),
             id,
-            false,
+            Request::Header,
         )
-        .map(|answer| answer.1)
+        .map(|answer| answer.size)
     }
 
     pub fn read(&self, git: impl FnOnce() -> Git, id: Id) -> Option<(Kind, Vec<u8>)> {
@@ -43,23 +54,23 @@ impl Batch {
             &self.contents,
             || git().args(["cat-file", "--batch"]),
             id,
-            true,
+            Request::Content,
         )
-        .map(|answer| (answer.0, answer.2))
+        .map(|answer| (answer.kind, answer.content))
     }
 }
 
 fn ask(
-    slot: &Mutex<Option<Running>>,
+    slot: &Mutex<Option<CatFile>>,
     git: impl FnOnce() -> Git,
     id: Id,
-    with_content: bool,
+    request: Request,
 ) -> Option<Answer> {
     let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
     // A git that dies on a damaged object is not put back, so the next question starts another.
     let mut running = slot.take().or_else(|| {
-        let mut child = git().converse().ok()?;
-        Some(Running {
+        let mut child = git().spawn_interactive().ok()?;
+        Some(CatFile {
             answers: BufReader::new(child.stdout.take()?),
             child,
         })
@@ -75,7 +86,7 @@ fn ask(
     let answer = match header.split_whitespace().collect::<Vec<_>>()[..] {
         [_, kind, size] => {
             let (size, mut content) = (size.parse().ok()?, Vec::new());
-            if with_content {
+            if request == Request::Content {
                 running
                     .answers
                     .by_ref()
@@ -84,7 +95,11 @@ fn ask(
                     .ok()?;
                 content.pop().filter(|_| content.len() == size)?;
             }
-            Some((Kind::named(kind)?, size, content))
+            Some(Answer {
+                kind: Kind::named(kind)?,
+                size,
+                content,
+            })
         }
         [_, "missing"] => None,
         _ => return None,

@@ -24,7 +24,7 @@ pub struct Lost {
 #[derive(Debug)]
 pub struct Stash {
     pub id: Id,
-    /// Itself, its index and its untracked files.
+    /// The stash commit, then the commits of its index and of its untracked files.
     pub parts: Vec<Id>,
     /// Its number in `git stash list`; `None` once it is dropped.
     pub listed: Option<usize>,

@@ -1,8 +1,10 @@
 //! Reading repositories, without changing them or running anything that they configure.
 
+pub mod attributes;
 pub mod backend;
 mod batch;
 pub mod lost;
+pub mod merge;
 pub mod object;
 pub mod output;
 pub mod past;

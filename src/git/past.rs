@@ -30,7 +30,7 @@ impl Repository {
             .map(|(name, id)| (name.as_str(), *id))
     }
 
-    /// The ref that a name in a command stands for.
+    /// The full name of the ref that git would take `name` for.
     pub fn named_ref(&self, name: &str) -> Option<&str> {
         let found = |space: &str| self.refs.get_key_value(&format!("{space}{name}"));
         ["", "refs/tags/", "refs/heads/", "refs/remotes/"]
@@ -83,7 +83,8 @@ impl Repository {
         let mut open: HashSet<Id> = HashSet::from([tip]);
         let (mut own, mut oldest) = (Vec::new(), i64::MAX);
         for (id, commit) in self.walk(others.iter().copied().chain([tip])) {
-            // Commits of one second come in any order, so the walk goes a little further than it seems to need.
+            // Commits of one second come in any order, so the walk goes a little further than it
+            // seems to need.
             if open.iter().all(|id| shared.contains(id)) && commit.committer.seconds < oldest {
                 break;
             }
@@ -107,7 +108,8 @@ impl Repository {
         own
     }
 
-    /// Every content that `path` has had in recent commits, stashes, lost commits and leftover indexes, newest first.
+    /// Every content that `path` has had in recent commits, stashes, lost commits and leftover
+    /// indexes, newest first.
     pub fn versions(&self, path: &str) -> Vec<Version> {
         let lost = self.lost();
         let staged = lost.indexes.iter().filter_map(|index| {

@@ -17,7 +17,7 @@ pub const PINS: &str = "refs/ccrecover/";
 type Cache<T> = Mutex<HashMap<Id, Arc<T>>>;
 
 pub struct Repository {
-    /// The one that is written to, when asked.
+    /// The first repository, and the only one that is ever written to.
     pub main: Backend,
     others: Vec<Backend>,
     /// By full name. Where several repositories have a ref, the first wins.
@@ -109,7 +109,7 @@ impl Repository {
             .map_or(0, |commit| commit.committer.seconds)
     }
 
-    /// What a commit has at `path`. A submodule answers for everything below it.
+    /// The mode and id that a commit has at `path`. A path inside a submodule gives the submodule.
     pub fn entry(&self, commit: Id, path: &str) -> Option<(u32, Id)> {
         let mut found = (mode::FOLDER, self.commit(commit)?.tree);
         for name in path.split('/').filter(|name| !name.is_empty()) {
@@ -125,7 +125,8 @@ impl Repository {
         Some(found)
     }
 
-    /// The files that differ between two trees, below `prefix`. With one side `None`, all of the other's.
+    /// The files that differ between two trees, below `prefix`. With one side `None`, all of the
+    /// other's.
     pub fn differences(&self, prefix: &str, from: Option<Id>, to: Option<Id>) -> Vec<String> {
         let mut found = Vec::new();
         let mut pending = vec![(prefix.to_owned(), from, to)];
@@ -231,6 +232,15 @@ impl Repository {
             .get_or_init(|| ["user.name", "user.email"].map(|key| self.main.config(key)))
     }
 
+    /// The script of an installed hook, such as `pre-commit`.
+    pub fn hook(&self, name: &str) -> Option<Vec<u8>> {
+        std::fs::read(self.main.git_dir.join("hooks").join(name)).ok()
+    }
+
+    pub fn has_hook(&self, name: &str) -> bool {
+        self.main.git_dir.join("hooks").join(name).is_file()
+    }
+
     pub fn reflog(&self, name: &str) -> Vec<ReflogEntry> {
         self.backends()
             .map(|backend| backend.reflog(name))
@@ -238,7 +248,8 @@ impl Repository {
             .unwrap_or_default()
     }
 
-    /// What no ref reaches. Nothing, in a repository too large to search unasked.
+    /// The objects that no ref reaches. A repository with more than `SURVEYED_OBJECTS` objects is
+    /// not searched.
     pub fn lost(&self) -> &Lost {
         self.lost
             .get_or_init(|| Lost::survey(self, SURVEYED_OBJECTS))
@@ -248,6 +259,15 @@ impl Repository {
     pub fn lost_at_any_cost(&self) -> &Lost {
         self.lost.get_or_init(|| Lost::survey(self, usize::MAX))
     }
+}
+
+/// `user.name` and `user.email` from this machine's global and system settings.
+pub fn global_user() -> &'static [Option<String>; 2] {
+    static USER: OnceLock<[Option<String>; 2]> = OnceLock::new();
+    USER.get_or_init(|| {
+        let config = git2::Config::open_default().ok();
+        ["user.name", "user.email"].map(|key| config.as_ref()?.get_string(key).ok())
+    })
 }
 
 fn cached<T>(cache: &Cache<T>, id: Id, load: impl FnOnce() -> Option<T>) -> Option<Arc<T>> {
@@ -260,7 +280,7 @@ fn cached<T>(cache: &Cache<T>, id: Id, load: impl FnOnce() -> Option<T>) -> Opti
     if let Some(found) = cache.get(&id) {
         return Some(found.clone());
     }
-    // What is absent is not remembered, since we may write it.
+    // A miss is not cached, since we may write that object later.
     load()
         .map(Arc::new)
         .inspect(|loaded| drop(cache.insert(id, loaded.clone())))

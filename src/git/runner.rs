@@ -1,4 +1,4 @@
-//! The one door to the `git` program.
+//! The only place that starts the `git` program.
 
 use std::ffi::OsStr;
 use std::fs::File;
@@ -12,7 +12,7 @@ use crate::base::error::hinted;
 
 /// A git command that runs no hook or fsmonitor, takes no optional lock and never fetches.
 ///
-/// Filters are the caller's care: they run in commands that read or write the work tree.
+/// It does not turn off filters, which git runs in commands that read or write the work tree.
 pub struct Git {
     command: Command,
     input: Vec<u8>,
@@ -128,7 +128,8 @@ impl Git {
     pub fn output(mut self) -> Result<Output> {
         let mut child = self.start(Stdio::piped())?;
         let stdin = child.stdin.take();
-        // Written from another thread, or a git that answers as it reads would block on a full pipe.
+        // Written from another thread, or a git that answers as it reads would block on a full
+        // pipe.
         std::thread::scope(|scope| {
             scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(&self.input)));
             Ok(child.wait_with_output()?)
@@ -136,7 +137,7 @@ impl Git {
     }
 
     /// Starts a git that answers each line it is given, for as long as the caller keeps it.
-    pub(super) fn converse(mut self) -> io::Result<Child> {
+    pub(super) fn spawn_interactive(mut self) -> io::Result<Child> {
         self.command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

@@ -56,7 +56,8 @@ impl Backend {
             return Ok(false);
         }
         let created = match self.library() {
-            // Only the expected old id is checked under the ref's lock.
+            // `reference_matching` checks under the ref's lock that it does not exist. `reference`
+            // does not.
             Some(library) => Oid::from_bytes(id.as_bytes())
                 .and_then(|id| {
                     library

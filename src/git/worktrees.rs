@@ -11,7 +11,7 @@ use super::runner::Git;
 pub struct Worktree {
     /// `None` for the main one.
     pub name: Option<String>,
-    /// The folder of its HEAD and index.
+    /// Its git directory, which holds its HEAD and index.
     pub records: PathBuf,
     pub path: PathBuf,
     pub is_gone: bool,
@@ -20,7 +20,7 @@ pub struct Worktree {
     pub head: Option<Id>,
 }
 
-/// Each linked worktree: the folder of its records, and where it was.
+/// The git directory and the path of each linked worktree.
 pub fn registered_worktrees(git_dir: &Path) -> Vec<(PathBuf, PathBuf)> {
     let folders = git_dir
         .join("worktrees")

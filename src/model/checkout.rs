@@ -61,6 +61,8 @@ pub struct Checkout {
     pub commits: VectorSync<Arc<SessionCommit>>,
     /// `user.name` and the like, as commands set or printed them.
     pub config: BTreeMap<String, String>,
+    /// The authors and committers that git's output named, as `Name <address>`, latest first.
+    pub seen_authors: Vec<String>,
     /// Other repositories and worktrees that commands made. Git commands in them are not ours.
     pub others: Vec<AbsPath>,
     /// Branches that a command deleted. They stay in `branches`, since their work may be wanted back.
@@ -107,14 +109,22 @@ pub struct SessionCommit {
     pub amends: Option<CommitRef>,
     pub tree: Tree,
     pub message: String,
-    /// Names and dates that the command chose: `author`, `author_date`, `committer`, `committer_date`.
-    pub chosen: BTreeMap<&'static str, String>,
+    pub overrides: SignatureOverrides,
     /// Why its id cannot be found again, where the command already shows that.
     pub obstacle: Option<Reason>,
     pub call_context: Arc<CallContext>,
     /// Its id, or the start of it, as some output showed it.
     pub printed: Option<String>,
     pub proof: Proof,
+}
+
+/// The names and dates that a command set for its commit, as it spelled them.
+#[derive(Clone, Debug, Default)]
+pub struct SignatureOverrides {
+    pub author: Option<String>,
+    pub author_date: Option<String>,
+    pub committer: Option<String>,
+    pub committer_date: Option<String>,
 }
 
 impl SessionCommit {
@@ -132,7 +142,7 @@ impl SessionCommit {
             amends,
             tree,
             message,
-            chosen: BTreeMap::new(),
+            overrides: SignatureOverrides::default(),
             obstacle,
             call_context,
             printed,

@@ -11,6 +11,7 @@ use crate::commits;
 use crate::facts::reason::FileReason;
 use crate::facts::{CallContext, GitStatus, Time, TranscriptId};
 use crate::git::backend::ReflogEntry;
+use crate::git::merge::{Sides, merge_diff3};
 use crate::git::object::Id;
 use crate::model::checkout::CommitRef;
 use crate::model::entry::{Cause, Entry};
@@ -338,5 +339,10 @@ fn builds_on(newer: &Entry, own: &Entry, base: &Entry) -> bool {
         return false;
     };
     let base = base.bytes().map_or(&[][..], |bytes| bytes);
-    diffy::merge_bytes(base, own, newer).is_ok_and(|merged| merged == **newer)
+    let merged = merge_diff3(Sides {
+        base,
+        ours: own,
+        theirs: newer,
+    });
+    !merged.has_conflicts && merged.bytes == **newer
 }

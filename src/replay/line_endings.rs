@@ -1,12 +1,11 @@
 //! What the client's text of a file hides, and where else that shows: CRLF, a BOM and the run bit.
 
-use ignore::gitignore::GitignoreBuilder;
-
 use super::engine::Engine;
 use crate::base::paths::AbsPath;
 use crate::base::text::pattern;
 use crate::facts::reason::FileReason;
 use crate::facts::{Command, Ending};
+use crate::git::attributes::{self, EolAttributes};
 use crate::model::entry::{Body, Cause, Entry, Mode, Source};
 use crate::model::tree::Tree;
 use crate::model::world::World;
@@ -124,9 +123,9 @@ fn is_all_crlf(text: &str) -> bool {
 fn with_crlf(entry: Entry) -> Entry {
     let text = entry
         .bytes()
-        .and_then(|bytes| str::from_utf8(bytes).ok())
-        .filter(|text| !text.contains(['\r', '\0']));
-    match text.map(|text| text.replace('\n', "\r\n")) {
+        .filter(|bytes| !bytes.contains(&0))
+        .and_then(|bytes| attributes::with_crlf(bytes));
+    match text {
         Some(text) => Entry {
             body: Body::Bytes(text.into()),
             ..entry
@@ -167,34 +166,11 @@ pub(super) fn is_checked_out_with_crlf(world: &World, path: &AbsPath) -> bool {
         .take_while(|folder| folder.is_within(&context.top))
         .collect();
     folders.reverse();
-    let (mut crlf, mut binary) = (false, false);
+    let mut eol = EolAttributes::default();
     for folder in folders {
-        let attributes = base.get(context, &folder.join(".gitattributes"));
-        let text = attributes
-            .bytes()
-            .map(|bytes| String::from_utf8_lossy(bytes))
-            .unwrap_or_default();
-        for line in text.lines().filter(|line| {
-            ["eol=", "text", "binary"]
-                .iter()
-                .any(|word| line.contains(word))
-        }) {
-            let (mut words, mut rule) = (line.split_whitespace(), GitignoreBuilder::new(""));
-            drop(rule.add_line(None, words.next().unwrap_or_default()));
-            if !rule.build().is_ok_and(|rule| {
-                rule.matched(path.below(&folder).unwrap_or_default(), false)
-                    .is_ignore()
-            }) {
-                continue;
-            }
-            for word in words {
-                match word {
-                    "eol=crlf" | "eol=lf" | "!eol" => crlf = word == "eol=crlf",
-                    "text" | "text=auto" | "-text" | "binary" => binary = !word.starts_with("text"),
-                    _ => {}
-                }
-            }
+        if let Some(text) = base.get(context, &folder.join(".gitattributes")).bytes() {
+            eol.apply(text, path.below(&folder).unwrap_or_default());
         }
     }
-    crlf && !binary && base.get(context, path).exists()
+    eol.checks_out_crlf() && base.get(context, path).exists()
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::base::paths::AbsPath;
 use crate::facts::CallContext;
 use crate::facts::reason::FileReason;
+use crate::git::merge::{Merged, Sides, merge_diff3};
 use crate::model::entry::{Body, Cause, Entry};
 use crate::model::world::{Loss, LostFile, World};
 use crate::sources::text_view;
@@ -89,9 +90,18 @@ impl LossPoint {
             let merged = match (lost.bytes(), later.bytes()) {
                 (Some(discarded), Some(since)) if later.body != left.body => {
                     let base = left.bytes().map_or(&[][..], |bytes| bytes);
-                    let (bytes, reason) = match diffy::merge_bytes(base, since, discarded) {
-                        Ok(bytes) => (bytes, FileReason::UndoMerged),
-                        Err(bytes) => (bytes, FileReason::UndoConflicts),
+                    let Merged {
+                        bytes,
+                        has_conflicts,
+                    } = merge_diff3(Sides {
+                        base,
+                        ours: since,
+                        theirs: discarded,
+                    });
+                    let reason = if has_conflicts {
+                        FileReason::UndoConflicts
+                    } else {
+                        FileReason::UndoMerged
                     };
                     Entry {
                         body: Body::Bytes(bytes.into()),

@@ -7,7 +7,97 @@ use serde::{Deserialize, Serialize};
 use super::Reason;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum GitReason {}
+pub enum GitReason {
+    /// A git command did something that the replay cannot follow exactly.
+    Command {
+        /// The command, shortened and with its secrets masked.
+        command: String,
+        effect: GitEffect,
+    },
+    /// A proven commit changed the file, but its blob is not what the disk held.
+    StoredThroughFilter,
+    /// `to` is the new commit's short id, if that is known.
+    HeadMovedOutside {
+        to: Option<String>,
+    },
+    /// A log showed a commit that no session made, and no search found its content.
+    CommittedOutside {
+        id: String,
+    },
+    TakenFromDanglingBlob {
+        id: String,
+    },
+    /// This is about a commit, not about a file.
+    Obstacle(Obstacle),
+}
+
+/// What a git command did, or may have done, to a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum GitEffect {
+    // Any subcommand.
+    RepositoryUnknown,
+    ArgumentsUnknown,
+    InOtherRepository,
+    NotModelled,
+    ChangedSetting,
+
+    // Staging and removing.
+    StagedInPart,
+    StagedIfTracked,
+    ChangedIndexFlags,
+    RemovedIfTracked,
+    RemovedUnlessTracked,
+    MovedUnknownPaths,
+    MovedUnreadFile,
+
+    // Committing.
+    HookMayHaveRewritten,
+    NotListedAsNew,
+    CommittedUnseenRemoval,
+    CommittedUnseenStaging,
+    CommittedOtherFileType,
+    CommittedUnseenContent,
+
+    // Checking out, restoring and stashing.
+    OverwroteLocalChanges,
+    RestoredInPart,
+    RestoredFromUnseenCommit,
+    TakenFromGuessedBranch,
+    TakenFromMissingCommit,
+    StashedInPart,
+    StashConflicted,
+    AppliedUnseenStash,
+
+    // Merging.
+    MergedIntoFile,
+    CouldNotMerge,
+    MergeMayDiffer,
+    LeftConflict,
+    MayHaveMergedRename,
+    StoppedAtConflict,
+    MergeResultUnknown,
+
+    // Applying a patch.
+    PatchUnknown,
+    PatchOptionsNotModelled,
+    PatchDidNotApply,
+    PatchedUnreadFile,
+    AppliedDiffElsewhere,
+
+    // Output that another command used.
+    ReadGuessedBranch,
+    TrackedFilesUnknown,
+    DiffMayDiffer,
+}
+
+/// Why no search can find a commit's original id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Obstacle {
+    Signed,
+    MessageUnknown,
+    RebasedWithConflicts,
+    MadeOutside,
+}
 
 impl From<GitReason> for Reason {
     fn from(reason: GitReason) -> Self {
@@ -15,8 +105,99 @@ impl From<GitReason> for Reason {
     }
 }
 
+impl From<Obstacle> for Reason {
+    fn from(obstacle: Obstacle) -> Self {
+        Self::Git(GitReason::Obstacle(obstacle))
+    }
+}
+
 impl fmt::Display for GitReason {
-    fn fmt(&self, _: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {}
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Command { command, effect } => write!(formatter, "`{command}` {effect}"),
+            Self::StoredThroughFilter => {
+                formatter.write_str("a commit changed it, and git stores it through a filter")
+            }
+            Self::HeadMovedOutside { to } => write!(
+                formatter,
+                "HEAD moved to {} outside the sessions, which has another version",
+                to.as_deref().unwrap_or("another commit")
+            ),
+            Self::CommittedOutside { id } => write!(
+                formatter,
+                "commit {id} was made outside the sessions, and what it held is a guess"
+            ),
+            Self::TakenFromDanglingBlob { id } => write!(
+                formatter,
+                "taken from the dangling blob {id}, which has the lines that were seen"
+            ),
+            Self::Obstacle(obstacle) => obstacle.fmt(formatter),
+        }
+    }
+}
+
+/// Completes a sentence that begins with the command.
+impl fmt::Display for GitEffect {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::RepositoryUnknown => "ran in a folder that may belong to this repository",
+            Self::ArgumentsUnknown => "was given words that are not known",
+            Self::InOtherRepository => "ran in another repository, which is not modelled",
+            Self::NotModelled => "is not modelled",
+            Self::ChangedSetting => "changed a setting in it",
+            Self::StagedInPart => "staged some of it, and what is not known",
+            Self::StagedIfTracked => "staged it only if git already tracked it",
+            Self::ChangedIndexFlags => "changed how git treats it",
+            Self::RemovedIfTracked => "removed it if git tracked it",
+            Self::RemovedUnlessTracked => "removed it unless git tracked it",
+            Self::MovedUnknownPaths => "moved files whose names are not known",
+            Self::MovedUnreadFile => "moved it here, and its content was never shown",
+            Self::HookMayHaveRewritten => "ran a hook that may have rewritten it",
+            Self::NotListedAsNew => "did not list it as new, so whether git tracks it is not known",
+            Self::CommittedUnseenRemoval => "committed its removal, which no call shows",
+            Self::CommittedUnseenStaging => "committed it, and no call shows when it was staged",
+            Self::CommittedOtherFileType => "committed another kind of file here",
+            Self::CommittedUnseenContent => "committed it, and no call shows its content",
+            Self::OverwroteLocalChanges => "changed it while it had local changes",
+            Self::RestoredInPart => "restored a part or a side of it",
+            Self::RestoredFromUnseenCommit => "restored it from a commit that no call shows",
+            Self::TakenFromGuessedBranch => {
+                "took it from a branch whose place at that time is not known"
+            }
+            Self::TakenFromMissingCommit => "took it from a commit that is not at hand",
+            Self::StashedInPart => "put away a part of it",
+            Self::StashConflicted => "ran into a conflict",
+            Self::AppliedUnseenStash => "applied a stash that no call shows",
+            Self::MergedIntoFile => "merged other text into it",
+            Self::CouldNotMerge => "had to merge two versions of it",
+            Self::MergeMayDiffer => "merged two versions of it, perhaps otherwise than we did",
+            Self::LeftConflict => "left a conflict in it",
+            Self::MayHaveMergedRename => "may have merged a renamed file into it",
+            Self::StoppedAtConflict => "stopped at a conflict, or went on after one",
+            Self::MergeResultUnknown => "may have changed it, and its result is not at hand",
+            Self::PatchUnknown => "applied a patch that is not known in full",
+            Self::PatchOptionsNotModelled => "applied a patch in a way that is not modelled",
+            Self::PatchDidNotApply => "applied a patch that we could not",
+            Self::PatchedUnreadFile => "patched it, and its content is not known",
+            Self::AppliedDiffElsewhere => "applied a part of a diff, or applied it to other text",
+            Self::ReadGuessedBranch => "read a branch whose place at that time is not known",
+            Self::TrackedFilesUnknown => {
+                "listed the files that git tracks, which are not all known"
+            }
+            Self::DiffMayDiffer => "was worked out by us, and git may have laid it out differently",
+        })
+    }
+}
+
+impl fmt::Display for Obstacle {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Signed => "it was signed",
+            Self::MessageUnknown => "its message is not known in full",
+            Self::RebasedWithConflicts => "it was made in a rebase that had conflicts",
+            Self::MadeOutside => {
+                "it was made outside the sessions, so its files and time are a guess"
+            }
+        })
     }
 }

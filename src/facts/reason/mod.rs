@@ -1,6 +1,7 @@
 //! Why a file is in doubt. Logic matches on these values, and only this module words them.
 
 mod command;
+mod commit;
 mod file;
 mod git;
 
@@ -9,8 +10,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 pub use command::{CommandProblem, CommandReason, FormatterRun, GiveUpReason, PythonProblem};
+pub use commit::{SomeFiles, WhyApproximate};
 pub use file::FileReason;
-pub use git::GitReason;
+pub use git::{GitEffect, GitReason, Obstacle};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Reason {
@@ -19,6 +21,20 @@ pub enum Reason {
     Git(GitReason),
     /// A reason that has no variant of its own yet.
     Text(String),
+}
+
+impl Reason {
+    /// Whether it blames one particular command for the doubt.
+    pub fn names_a_command(&self) -> bool {
+        match self {
+            Self::Command(reason) => reason.names_a_command(),
+            Self::Git(GitReason::Command { .. })
+            | Self::File(
+                FileReason::InterpreterFailed { .. } | FileReason::ChangedWithoutDiff { .. },
+            ) => true,
+            _ => false,
+        }
+    }
 }
 
 impl fmt::Display for Reason {

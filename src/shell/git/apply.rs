@@ -3,34 +3,58 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::commit::unquoted;
-use super::{Git, Place};
+use super::{Git, Location};
 use crate::base::patch::{self, FilePatch, Placement};
 use crate::base::paths::AbsPath;
-use crate::base::text::pattern;
+use crate::facts::reason::GitEffect;
 use crate::git::object::{Id, Kind};
+use crate::git::output::{Refusal, unquoted};
 use crate::model::entry::{Body, Cause, Doubt, Entry, Mode, Source};
 use crate::model::tree::HOLE;
 use crate::model::version_id::VersionId;
 use crate::shell::state::{OK, Status, Value};
 
 /// Flags that do not change what a patch that applies does.
-const PLAIN_FLAGS: &str = "-p -R --reverse -v --verbose -q --quiet --cached --index --directory -3 --3way --apply --stat --summary --allow-empty --binary --whitespace --unidiff-zero";
+const PLAIN_FLAGS: &[&str] = &[
+    "-p",
+    "-R",
+    "--reverse",
+    "-v",
+    "--verbose",
+    "-q",
+    "--quiet",
+    "--cached",
+    "--index",
+    "--directory",
+    "-3",
+    "--3way",
+    "--apply",
+    "--stat",
+    "--summary",
+    "--allow-empty",
+    "--binary",
+    "--whitespace",
+    "--unidiff-zero",
+];
+
+/// Paths in git's own format start at the top of the checkout, and others at the current folder.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum PatchFormat {
+    Git,
+    Unified,
+}
 
 impl Git<'_, '_> {
     pub(super) fn apply(&mut self) -> Status {
-        let refusals = pattern!(
-            r"^error: (?:.*: (?:patch does not apply|already exists in|does not (?:exist in|match) index|No such file or directory)|corrupt patch|No valid patches|can't open patch|unrecognized input|patch fragment without header)"
-        );
         let is_partial = self.flags.has("--reject") || self.output().contains("with conflicts");
-        if !is_partial && self.was_refused(refusals) {
+        if !is_partial && self.was_refused(Refusal::Apply) {
             return Status::Failed;
         }
         let Some(text) = self.patch_text() else {
             return Status::Failed;
         };
         if text.text.contains(HOLE) && !self.flags.has("--cached") {
-            let doubt = self.doubt("applied a patch that is not known in full");
+            let doubt = self.doubt(GitEffect::PatchUnknown);
             self.doubt_checkout(&doubt);
             return Status::Unknown;
         }
@@ -38,9 +62,9 @@ impl Git<'_, '_> {
             .flags
             .value("--whitespace")
             .is_some_and(|action| action == "fix" || action == "strip");
-        let is_odd = is_partial || fixes_space || !self.flags.only(PLAIN_FLAGS);
-        let doubt = if is_odd {
-            Some(self.doubt("applied a patch in a way that is not modelled"))
+        let is_unmodelled = is_partial || fixes_space || !self.flags.only(PLAIN_FLAGS);
+        let doubt = if is_unmodelled {
+            Some(self.doubt(GitEffect::PatchOptionsNotModelled))
         } else {
             text.doubt
         };
@@ -48,11 +72,15 @@ impl Git<'_, '_> {
         let mut fits = true;
         for patch in patch::parse(&text.text)
             .into_iter()
-            .map(|patch| self.directed(patch))
+            .map(|patch| self.reversed_if_asked(patch))
         {
             fits &= self.apply_to_file(&patch, doubt.as_ref(), &mut results);
         }
-        if !fits && self.stderr_not_recorded() && !self.flags.has("-3 --3way") && !is_odd {
+        if !fits
+            && self.stderr_not_recorded()
+            && !self.flags.has(["-3", "--3way"])
+            && !is_unmodelled
+        {
             return Status::Failed;
         }
         let before = self.world().clone();
@@ -60,7 +88,9 @@ impl Git<'_, '_> {
             if !self.flags.has("--cached") {
                 self.shell.world.change(&path, entry.clone());
             }
-            if self.flags.has("--cached --index -3 --3way") && self.place != Place::Other {
+            if self.flags.has(["--cached", "--index", "-3", "--3way"])
+                && self.location != Location::Other
+            {
                 self.set_staged(
                     &path,
                     if self.flags.has("--cached") {
@@ -102,8 +132,8 @@ impl Git<'_, '_> {
         Some(whole)
     }
 
-    fn directed(&self, patch: FilePatch) -> FilePatch {
-        if !self.flags.has("-R --reverse") {
+    fn reversed_if_asked(&self, patch: FilePatch) -> FilePatch {
+        if !self.flags.has(["-R", "--reverse"]) {
             return patch;
         }
         let hunks = patch.hunks.iter().map(|hunk| hunk.reversed()).collect();
@@ -121,8 +151,9 @@ impl Git<'_, '_> {
         }
     }
 
-    /// Where a name in a patch is. `None` for one that git passes over, being outside the current folder.
-    fn patched_path(&self, name: &str, is_from_git: bool) -> Option<AbsPath> {
+    /// The file that a name in a patch means. `None` if it is outside the current folder, since git
+    /// skips those.
+    fn patched_path(&self, name: &str, format: PatchFormat) -> Option<AbsPath> {
         let strip = self
             .flags
             .value("-p")
@@ -131,7 +162,7 @@ impl Git<'_, '_> {
         let name = unquoted(name);
         let name = name.splitn(strip + 1, '/').last()?;
         let (cwd, top) = (&self.shell.scope.cwd, &self.world().context.top);
-        let root = if is_from_git && self.place == Place::Ours {
+        let root = if format == PatchFormat::Git && self.location == Location::Ours {
             top
         } else {
             cwd
@@ -152,8 +183,13 @@ impl Git<'_, '_> {
         let is_from_git = patch.blobs.is_some()
             || patch.hunks.is_empty()
             || self.shell.record.text.contains("diff --git");
+        let format = if is_from_git {
+            PatchFormat::Git
+        } else {
+            PatchFormat::Unified
+        };
         let [from, to] =
-            [&patch.old, &patch.new].map(|name| self.patched_path(name.as_ref()?, is_from_git));
+            [&patch.old, &patch.new].map(|name| self.patched_path(name.as_ref()?, format));
         // Only git's own headers rename: `--- a/x.orig` and `+++ b/x` both mean `x`.
         let from = if is_from_git || from.is_none() {
             from
@@ -212,22 +248,23 @@ impl Git<'_, '_> {
                 ..old
             },
             None if old.bytes().is_some() && from.is_some() => {
-                old.doubted(&self.doubt("applied a patch that we could not"))
+                old.doubted(&self.doubt(GitEffect::PatchDidNotApply))
             }
             None => Entry {
                 body: Body::ExistsUnread,
-                ..old.doubted(&self.doubt("patched it, and its content is not known"))
+                ..old.doubted(&self.doubt(GitEffect::PatchedUnreadFile))
             },
         };
         new.mode = patch.executable.map_or(new.mode, Mode::executable_if);
         new.interpreted = true;
-        // Our own diff may be laid out otherwise than git's, which matters unless all of it applied to the same text.
+        // Our diff may split its hunks differently from git's. That is harmless if the result has
+        // the blob id that the patch names, or if no hunk matters.
         let doubt = doubt.filter(|doubt| {
             doubt.cause != Cause::OwnDiff || !(is_proven || patch.hunks.is_empty() || to.is_none())
         });
         let doubt = doubt.map(|doubt| {
             if doubt.cause == Cause::OwnDiff {
-                self.doubt("applied a part of a diff, or applied it to other text")
+                self.doubt(GitEffect::AppliedDiffElsewhere)
             } else {
                 doubt.clone()
             }

@@ -1,17 +1,26 @@
 //! `git checkout`, `git switch` and `git branch`.
 
 use super::Git;
-use super::restore::Targets;
-use super::rev_parse::Resolved;
+use super::history::Resolved;
+use super::restore::RestoreTargets;
 use crate::base::paths::AbsPath;
-use crate::base::text::{among, pattern};
-use crate::facts::Ending;
+use crate::base::text::pattern;
+use crate::facts::reason::GitEffect;
+use crate::git::output::{Message, Refusal};
+use crate::git::repository::Repository;
 use crate::model::checkout::CommitRef;
 use crate::model::tree::{Base, Tree};
 use crate::shell::state::{OK, Status};
-use crate::shell::streams::Sink;
 
-const CREATES: &str = "-b -B -c -C --create --force-create --orphan";
+const CREATES: &[&str] = &[
+    "-b",
+    "-B",
+    "-c",
+    "-C",
+    "--create",
+    "--force-create",
+    "--orphan",
+];
 
 impl Git<'_, '_> {
     pub(super) fn checkout(&mut self) -> Status {
@@ -19,18 +28,17 @@ impl Git<'_, '_> {
             self.output().contains(&format!("branch '{word}'"))
                 || self.output().contains(&format!("Already on '{word}'"))
         };
-        let restored = self.is_only_run()
-            && pattern!(r"(?m)^Updated \d+ paths? from the index").is_match(self.output());
+        let restored = self.is_only_run() && Message::RestoredFromIndex.is_in(self.output());
         let is_revision = |word: &str| {
             self.flags.has(CREATES) || announces(word) || (!restored && self.is_revision(word))
         };
         let (revisions, paths) = self.split_operands(|at, word| at == 0 && is_revision(word));
         let source = revisions.first().map(String::as_str);
-        if paths.is_empty() && !self.flags.has("-p --patch --pathspec-from-file") {
+        if paths.is_empty() && !self.flags.has(["-p", "--patch", "--pathspec-from-file"]) {
             return self.switch();
         }
         let everything = [":/".to_owned()];
-        let targets = Targets {
+        let targets = RestoreTargets {
             index: source.is_some(),
             disk: true,
             overlay: !self.flags.has("--no-overlay"),
@@ -59,9 +67,9 @@ impl Git<'_, '_> {
         }
         let branch = match flags.value(CREATES) {
             Some(name) => Some(name.to_owned()),
-            None if flags.has("--detach -d") => None,
-            None if among(&word, "HEAD @") => self.world().git.branch.clone(),
-            None if flags.has("-t --track") => {
+            None if flags.has(["--detach", "-d"]) => None,
+            None if matches!(word.as_str(), "HEAD" | "@") => self.world().git.branch.clone(),
+            None if flags.has(["-t", "--track"]) => {
                 word.split_once('/').map(|(_, name)| name.to_owned())
             }
             None => Some(word.clone()).filter(|word| self.is_branch(word)),
@@ -73,14 +81,14 @@ impl Git<'_, '_> {
         let target = match self.announced_head().filter(|_| branch.is_none()) {
             _ if stays => Resolved::sure(before.git.head),
             Some(announced) => Resolved::sure(announced),
-            None => self.resolve_or_stand_in(&word),
+            None => self.resolve_or_placeholder(&word),
         };
-        let is_forced = flags.has("-f --force --discard-changes");
+        let is_forced = flags.has(["-f", "--force", "--discard-changes"]);
         if !is_forced
             && self.stderr_not_recorded()
             && !self.was_announced(branch.as_deref())
             && self.would_overwrite(target.commit)
-            && !flags.has("-m --merge")
+            && !flags.has(["-m", "--merge"])
         {
             return Status::Failed;
         }
@@ -88,14 +96,14 @@ impl Git<'_, '_> {
         self.shell.world.git.guessed |= target.guessed;
         if flags.has("--orphan") {
             if self.name == "switch" {
-                self.go_to(CommitRef::Unborn);
+                self.check_out_commit(CommitRef::Unborn);
             }
             self.shell.world.git.head = CommitRef::Unborn;
         } else if is_forced {
             self.shell.world.force_head(target.commit);
             self.note_loss(&before);
         } else {
-            self.go_to(target.commit);
+            self.check_out_commit(target.commit);
         }
         OK
     }
@@ -120,21 +128,13 @@ impl Git<'_, '_> {
         if (created.is_some() && says_new) || (created.is_none() && says_old) {
             return false;
         }
-        let blocked = pattern!(
-            r"would be (?:overwritten|removed) by checkout|^error: you need to resolve your current index|is already (?:checked out|used by worktree) at|^fatal: cannot switch branch while"
-        );
-        let unknown = pattern!(
-            r"^error: pathspec |^fatal: (?:invalid reference|reference is not a tree|a branch is expected|unable to read tree)"
-        );
-        let taken = pattern!(
-            r"(?i)^fatal: (?:a branch named .* already exists|.* is not a commit and a branch|.* is not a valid branch name)"
-        );
         let creates_it_next = [" -b ", " -c "]
             .iter()
             .any(|flag| self.shell.record.text.contains(&format!("{flag}{word}")));
         let is_expected = match created {
             Some(name) => {
-                !self.flags.has("-B -C --force-create") && (self.has_branch(name) || says_old)
+                !self.flags.has(["-B", "-C", "--force-create"])
+                    && (self.has_branch(name) || says_old)
             }
             None => {
                 creates_it_next
@@ -143,19 +143,20 @@ impl Git<'_, '_> {
                     && (says_new || !self.shell.choose())
             }
         };
-        self.was_refused(blocked)
-            || self.was_refused(if created.is_some() { taken } else { unknown })
+        self.was_refused(Refusal::SwitchBlocked)
+            || self.was_refused(if created.is_some() {
+                Refusal::SwitchToNew
+            } else {
+                Refusal::SwitchToUnknown
+            })
             || (is_expected && self.stderr_not_recorded())
-            // With its words hidden, only the call's exit status can tell.
-            || (self.shell.record.ending == Ending::Failed
-                && matches!(self.io.errors, Sink::Null)
-                && !self.shell.choose())
+            || (self.may_have_failed_silently() && !self.shell.choose())
     }
 
     /// Whether a local branch of this name surely existed before the call.
     fn has_branch(&self, name: &str) -> bool {
         let git = &self.world().git;
-        let was_logged = |repository: &crate::git::repository::Repository| {
+        let was_logged = |repository: &Repository| {
             repository
                 .logged_at(
                     &format!("refs/heads/{name}"),
@@ -181,7 +182,7 @@ impl Git<'_, '_> {
     }
 
     /// The files with local changes that also differ between HEAD and `target`.
-    fn in_the_way(&self, target: &Tree) -> Vec<AbsPath> {
+    fn blocking_changes(&self, target: &Tree) -> Vec<AbsPath> {
         let (world, head) = (self.world(), self.world().head_tree());
         let mut changed = world.uncommitted();
         changed.extend(world.git.index.differences(&head, &world.context));
@@ -200,24 +201,26 @@ impl Git<'_, '_> {
     }
 
     pub(super) fn would_overwrite(&self, target: CommitRef) -> bool {
-        self.in_the_way(&self.world().tree_of(target))
+        self.blocking_changes(&self.world().tree_of(target))
             .iter()
             .any(|path| self.world().get(path).sure_bytes().is_some())
     }
 
-    /// Moves HEAD and the files. Git went through with it, so it has merged any local change in the way, or there was none.
-    pub(super) fn go_to(&mut self, target: CommitRef) {
+    /// Moves HEAD and the files, for a command that succeeded. If the model has a local change in
+    /// the way, git either merged it or the model is wrong, so that file is doubted.
+    pub(super) fn check_out_commit(&mut self, target: CommitRef) {
         let (before, tree) = (self.world().clone(), self.world().tree_of(target));
         if target == before.git.head {
             return;
         }
-        let in_the_way = self.in_the_way(&tree);
+        let blocking_changes = self.blocking_changes(&tree);
         self.shell.world.move_head(target);
-        let doubt = self.doubt("changed it while it had local changes");
-        for path in in_the_way {
+        let doubt = self.doubt(GitEffect::OverwroteLocalChanges);
+        for path in blocking_changes {
             let (work, wanted) = (before.get(&path), self.entry_in(&tree, &path));
             if work.sure_bytes().is_none() || work.body != wanted.body {
                 let merged = self
+                    .merger()
                     .merged_entry(&self.entry_in(&before.head_tree(), &path), &wanted, &work)
                     .entry;
                 self.shell.world.set(&path, merged.doubted(&doubt));
@@ -227,7 +230,7 @@ impl Git<'_, '_> {
 
     pub(super) fn branch(&mut self) -> Status {
         let (flags, first, second) = (self.flags, self.operand(0), self.operand(1));
-        if flags.has("-d -D --delete") {
+        if flags.has(["-d", "-D", "--delete"]) {
             let is_kept = |name: &str| {
                 self.output()
                     .lines()
@@ -242,27 +245,32 @@ impl Git<'_, '_> {
             self.shell.world.git.deleted.extend(deleted);
             return Status::Unknown;
         }
-        if self.was_refused(pattern!(r"(?i)^fatal: (?:a branch named|not a valid object name|cannot force update|no branch named|.* is not a valid branch name)")) {
+        if self.was_refused(Refusal::Branch) {
             return Status::Failed;
         }
-        let names_two = flags.has("-m -M --move -c -C --copy");
+        let names_two = flags.has(["-m", "-M", "--move", "-c", "-C", "--copy"]);
         let (name, start) = match (names_two, second) {
             (_, "") => (first, "HEAD"),
             (true, _) => (second, first),
             (false, _) => (first, second),
         };
-        if !flags.has("-f --force -M -C") && self.has_branch(name) && self.stderr_not_recorded() {
+        if !flags.has(["-f", "--force", "-M", "-C"])
+            && self.has_branch(name)
+            && self.stderr_not_recorded()
+        {
             return Status::Failed;
         }
-        let found = self.resolve(start).filter(|found| !found.guessed);
+        let found = self.history().resolve(start).filter(|found| !found.guessed);
         let git = &mut self.shell.world.git;
         git.deleted.remove(name);
         git.branches.remove(name);
-        if flags.has("-m -M --move") && (start == "HEAD" || git.branch.as_deref() == Some(start)) {
+        if flags.has(["-m", "-M", "--move"])
+            && (start == "HEAD" || git.branch.as_deref() == Some(start))
+        {
             git.branch = Some(name.to_owned());
             return OK;
         }
-        if flags.has("-m -M --move") {
+        if flags.has(["-m", "-M", "--move"]) {
             git.branches.remove(start);
         }
         git.branches
@@ -274,7 +282,7 @@ impl Git<'_, '_> {
     pub(super) fn move_ref(&mut self) {
         let (name, word) = (self.operand(0), self.operand(1));
         let short = name.strip_prefix("refs/heads/").unwrap_or(name);
-        if self.flags.has("-d --delete") || word.is_empty() {
+        if self.flags.has(["-d", "--delete"]) || word.is_empty() {
             self.shell.world.git.deleted.insert(short.to_owned());
         } else if name == "HEAD" || self.world().git.branch.as_deref() == Some(short) {
             let is_unborn =
@@ -282,7 +290,7 @@ impl Git<'_, '_> {
             let target = if is_unborn {
                 CommitRef::Unborn
             } else {
-                self.resolve_or_stand_in(word).commit
+                self.resolve_or_placeholder(word).commit
             };
             if self.name == "symbolic-ref" {
                 self.shell
@@ -292,7 +300,7 @@ impl Git<'_, '_> {
             }
             self.shell.world.git.head = target;
         } else if short != name {
-            let target = self.resolve_or_stand_in(word).commit;
+            let target = self.resolve_or_placeholder(word).commit;
             self.shell
                 .world
                 .git

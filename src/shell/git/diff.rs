@@ -4,15 +4,17 @@ use std::collections::BTreeSet;
 
 use git2::{DiffOptions, Patch};
 
-use super::Git;
+use super::reading::Listing;
+use super::{Git, blame};
 use crate::base::paths::AbsPath;
+use crate::facts::reason::GitEffect;
 use crate::git::object::Format;
 use crate::model::entry::{Body, Cause, Entry};
 use crate::model::tree::{Base, Tree};
 use crate::shell::state::{OK, Status};
 use crate::shell::streams::Stream;
 
-struct Changed {
+struct ChangedFile {
     path: AbsPath,
     old: Entry,
     new: Entry,
@@ -22,7 +24,21 @@ impl Git<'_, '_> {
     /// `None` where it cannot be worked out.
     pub(super) fn diff(&self) -> Option<(Stream, Status)> {
         let (flags, world) = (self.flags, self.world());
-        if !flags.only("--cached --staged --name-only --diff-filter -z --quiet --exit-code -p --patch --no-color --no-ext-diff --binary") {
+        let is_modelled = flags.only([
+            "--cached",
+            "--staged",
+            "--name-only",
+            "--diff-filter",
+            "-z",
+            "--quiet",
+            "--exit-code",
+            "-p",
+            "--patch",
+            "--no-color",
+            "--no-ext-diff",
+            "--binary",
+        ]);
+        if !is_modelled {
             return None;
         }
         let (revisions, words) = self.split_operands(|_, word| self.is_revision(word));
@@ -31,7 +47,7 @@ impl Git<'_, '_> {
         let new = new.unwrap_or_else(|| world.work.clone());
         let changed = self.candidates(&spec, &old, &new).into_iter().map(|path| {
             let is_untracked = disk && world.is_tracked(&path) == Some(false);
-            Changed {
+            ChangedFile {
                 old: self.entry_in(&old, &path),
                 new: if is_untracked {
                     Entry::of(Body::Absent)
@@ -41,30 +57,34 @@ impl Git<'_, '_> {
                 path,
             }
         });
-        let is_new_and_untracked = |file: &Changed| {
+        let is_new_and_untracked = |file: &ChangedFile| {
             file.old.body == Body::NoInformation
                 && disk
                 && world.is_tracked(&file.path) == Some(false)
         };
-        let changed: Vec<Changed> = changed
+        let changed: Vec<ChangedFile> = changed
             .filter(|file| {
                 !file.old.same_as(&file.new)
                     && !is_new_and_untracked(file)
                     && self.passes_filter(file)
             })
             .collect();
-        let is_clouded = new.pending_doubts.iter().any(|pending| {
+        let has_pending_doubt = new.pending_doubts.iter().any(|pending| {
             old.pending_doubts
                 .iter()
                 .all(|other| other.doubt.version != pending.doubt.version)
                 && !spec.parts_of(pending).is_empty()
         });
-        let is_whole = old.base != Base::Unknown && !is_clouded;
+        let listing = if old.base == Base::Unknown || has_pending_doubt {
+            Listing::Partial
+        } else {
+            Listing::Complete
+        };
         let doubt = changed
             .iter()
             .find_map(|file| file.old.doubt.clone().or_else(|| file.new.doubt.clone()));
         let status = match () {
-            () if !flags.has("--quiet --exit-code") => OK,
+            () if !flags.has(["--quiet", "--exit-code"]) => OK,
             () if changed.is_empty() || doubt.is_some() => Status::Unknown,
             () => Status::Code(1),
         };
@@ -75,10 +95,12 @@ impl Git<'_, '_> {
                     changed.iter().map(|file| file.path.clone()).collect();
                 Stream {
                     doubt,
-                    ..self.name_list(&paths, &world.context.top, is_whole)?
+                    ..self.name_list(&paths, &world.context.top, listing)?
                 }
             }
-            () if is_clouded || (!is_whole && words.is_empty()) => return None,
+            () if has_pending_doubt || (listing == Listing::Partial && words.is_empty()) => {
+                return None;
+            }
             () => {
                 let parts = changed.iter().map(|file| {
                     file_diff(
@@ -87,15 +109,7 @@ impl Git<'_, '_> {
                         world.context.format(),
                     )
                 });
-                let own = || {
-                    world.new_doubt(
-                        format!(
-                            "`{}` was worked out by us, and git may have laid it out differently",
-                            self.shell.shown()
-                        ),
-                        Cause::OwnDiff,
-                    )
-                };
+                let own = || blame(self.shell, GitEffect::DiffMayDiffer, Cause::OwnDiff);
                 Stream {
                     bytes: parts.collect::<Option<Vec<_>>>()?.concat(),
                     doubt: Some(doubt.unwrap_or_else(own)),
@@ -109,20 +123,22 @@ impl Git<'_, '_> {
     fn compared_trees(&self, words: &[String]) -> Option<(Tree, Option<Tree>)> {
         let world = self.world();
         let sure = |word: &str| {
-            self.resolve(if word.is_empty() { "HEAD" } else { word })
-                .filter(|found| !found.guessed)
-                .map(|found| found.commit)
+            self.history()
+                .resolve_exactly(if word.is_empty() { "HEAD" } else { word })
         };
         let pair = |old, new| Some((world.tree_of(old), Some(world.tree_of(new))));
         let staged = self
             .flags
-            .has("--cached --staged")
+            .has(["--cached", "--staged"])
             .then(|| world.git.index.clone());
         match words {
             [] if staged.is_some() => Some((world.head_tree(), staged)),
             [] => Some((world.git.index.clone(), None)),
             [word] => match (word.split_once("..."), word.split_once("..")) {
-                (Some((old, new)), _) => pair(self.merge_base(sure(old)?, sure(new)?)?, sure(new)?),
+                (Some((old, new)), _) => pair(
+                    self.history().merge_base(sure(old)?, sure(new)?)?,
+                    sure(new)?,
+                ),
                 (_, Some((old, new))) => pair(sure(old)?, sure(new)?),
                 _ => Some((world.tree_of(sure(word)?), staged)),
             },
@@ -131,7 +147,7 @@ impl Git<'_, '_> {
         }
     }
 
-    fn passes_filter(&self, file: &Changed) -> bool {
+    fn passes_filter(&self, file: &ChangedFile) -> bool {
         let letter = if file.new.is_absent() {
             'D'
         } else if file.old.is_absent() {
@@ -146,7 +162,7 @@ impl Git<'_, '_> {
 }
 
 /// `None` for a side that is not known, a binary file, or a name that git would quote.
-fn file_diff(name: &str, file: &Changed, format: Format) -> Option<Vec<u8>> {
+fn file_diff(name: &str, file: &ChangedFile, format: Format) -> Option<Vec<u8>> {
     let bytes = |entry: &Entry| {
         entry
             .bytes()

@@ -3,15 +3,22 @@
 use super::Git;
 use crate::base::text::pattern;
 use crate::git::object::subject;
-use crate::model::checkout::CommitRef;
 use crate::model::tree::HOLE;
 use crate::shell::state::{GUESS, UNLISTED_FILES};
 
-/// Git's `whitespace` clean-up; with `comments`, its `strip`.
-pub fn cleaned(text: &str, comments: bool) -> String {
+/// The values of `git commit --cleanup` that change a message.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Cleanup {
+    /// Drops trailing spaces and surplus blank lines.
+    Whitespace,
+    /// Also drops comment lines.
+    Strip,
+}
+
+pub fn cleaned(text: &str, cleanup: Cleanup) -> String {
     let lines = text
         .split('\n')
-        .filter(|line| !(comments && line.starts_with('#')));
+        .filter(|line| !(cleanup == Cleanup::Strip && line.starts_with('#')));
     let lines: Vec<&str> = lines
         .map(|line| line.trim_end_matches([' ', '\t', '\r']))
         .collect();
@@ -39,14 +46,16 @@ pub fn with_trailer(message: &str, trailer: &str) -> String {
 }
 
 impl Git<'_, '_> {
-    /// It has a `HOLE` where it is not known. `kept` is the message that git starts from when none is given.
+    /// The commit's message, with a `HOLE` for each unknown part. `kept` is the message that git
+    /// starts from when the command gives none.
     pub(super) fn message(&mut self, kept: Option<String>) -> String {
         let flags = self.flags;
         let mut paragraphs: Vec<String> = Vec::new();
         for (flag, prefix) in [("--fixup", "fixup!"), ("--squash", "squash!")] {
             let fixed = flags.value(flag).map(|word| {
-                self.resolve(word)
-                    .and_then(|found| self.message_of(found.commit))
+                self.history()
+                    .resolve(word)
+                    .and_then(|found| self.history().message_of(found.commit))
             });
             paragraphs.extend(fixed.map(|message| {
                 format!(
@@ -55,8 +64,13 @@ impl Git<'_, '_> {
                 )
             }));
         }
-        paragraphs.extend(flags.values("-m --message").into_iter().map(str::to_owned));
-        if let Some(file) = flags.value("-F --file") {
+        paragraphs.extend(
+            flags
+                .values(["-m", "--message"])
+                .into_iter()
+                .map(str::to_owned),
+        );
+        if let Some(file) = flags.value(["-F", "--file"]) {
             let stream = if file == "-" {
                 Some(self.io.input.take())
             } else {
@@ -70,19 +84,22 @@ impl Git<'_, '_> {
         } else {
             kept.unwrap_or_else(|| HOLE.to_string())
         };
-        let is_edited =
-            flags.has("-e --edit -c") || (!is_given && !flags.has("--no-edit -C --reuse-message"));
+        let is_edited = flags.has(["-e", "--edit", "-c"])
+            || (!is_given && !flags.has(["--no-edit", "-C", "--reuse-message"]));
         let mut message = match flags
             .value("--cleanup")
             .or_else(|| self.config("commit.cleanup"))
         {
-            Some("verbatim") if flags.has("-m --message") && !text.ends_with('\n') => text + "\n",
+            Some("verbatim") if flags.has(["-m", "--message"]) && !text.ends_with('\n') => {
+                text + "\n"
+            }
             Some("verbatim") => text,
-            Some("strip") => cleaned(&text, true),
-            Some("whitespace") => cleaned(&text, false),
-            _ => cleaned(&text, is_edited),
+            Some("strip") => cleaned(&text, Cleanup::Strip),
+            Some("whitespace") => cleaned(&text, Cleanup::Whitespace),
+            _ if is_edited => cleaned(&text, Cleanup::Strip),
+            _ => cleaned(&text, Cleanup::Whitespace),
         };
-        if flags.has("-s --signoff") {
+        if flags.has(["-s", "--signoff"]) {
             message = with_trailer(
                 &message,
                 &format!("Signed-off-by: {}", self.likely_committer()),
@@ -96,37 +113,6 @@ impl Git<'_, '_> {
             .replace(GUESS, "")
             .replace(UNLISTED_FILES, &HOLE.to_string())
     }
-
-    /// A wrong guess costs only the commit's id, which then proves nothing.
-    fn likely_committer(&self) -> String {
-        let configured = || {
-            let value = |key: &str| {
-                self.config(key)
-                    .map(str::to_owned)
-                    .or_else(|| self.repository()?.main.config(key))
-            };
-            Some(format!(
-                "{} <{}>",
-                value("user.name")?,
-                value("user.email")?
-            ))
-        };
-        let of_last_commit = || {
-            let git = &self.world().git;
-            let first = git
-                .made_line(git.head)
-                .last()
-                .map_or(git.head, |index| git.commits[index].parent);
-            let CommitRef::Real(id) = first else {
-                return None;
-            };
-            Some(self.repository()?.commit(id)?.author.who.clone())
-        };
-        self.identity("COMMITTER")
-            .or_else(configured)
-            .or_else(of_last_commit)
-            .unwrap_or_else(|| HOLE.to_string())
-    }
 }
 
 #[cfg(test)]
@@ -136,8 +122,11 @@ mod tests {
     #[test]
     fn blank_runs_shrink_and_comments_go_only_when_asked() {
         let text = "\n\nSubject  \n\n\n\n# kept\n  indented\t\n\n";
-        assert_eq!(cleaned(text, false), "Subject\n\n# kept\n  indented\n");
-        assert_eq!(cleaned(text, true), "Subject\n\n  indented\n");
+        assert_eq!(
+            cleaned(text, Cleanup::Whitespace),
+            "Subject\n\n# kept\n  indented\n"
+        );
+        assert_eq!(cleaned(text, Cleanup::Strip), "Subject\n\n  indented\n");
     }
 
     #[test]

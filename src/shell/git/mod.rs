@@ -1,161 +1,66 @@
 //! Git commands, acting on the modelled HEAD, index and stash.
+//!
+//! `invocation` parses the words, and `Git::change` or `Git::read` picks the subcommand's file. The
+//! subcommands share four helpers, and none of them changes the model:
+//!
+//! - `outcome` asks the recorded output whether the command failed.
+//! - `history` resolves revisions and walks commits.
+//! - `pathspec` selects files.
+//! - `three_way` merges files and trees.
 
 mod apply;
 mod branches;
+mod clean;
 mod commit;
+mod commit_summary;
+mod config;
 mod diff;
+mod history;
+mod hooks;
+mod identity;
+mod invocation;
 mod merge;
+mod merge_plan;
+mod merge_result;
 mod message;
 mod outcome;
 mod pathspec;
-mod places;
 mod reading;
+mod remove;
+mod rename;
+mod repositories;
+mod reset;
 mod restore;
-mod rev_parse;
+mod revisions;
 mod staging;
 mod stash;
 mod status;
 mod three_way;
 
+pub use invocation::only_reads;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use history::History;
+use invocation::{Footprint, Invocation, READERS};
+use three_way::Merger;
+
 use super::flags::Flags;
-use super::state::{Flow, GUESS, OK, Shell, Status, UNLISTED_FILES};
+use super::state::{Flow, OK, Shell, Status, UNLISTED_FILES};
 use super::streams::Io;
 use crate::base::paths::AbsPath;
-use crate::base::text::among;
+use crate::facts::reason::{GitEffect, GitReason};
 use crate::git::repository::Repository;
-use crate::model::entry::{Doubt, Entry};
+use crate::model::entry::{Cause, Doubt, Entry};
 use crate::model::tree::{HOLE, PathScope, Tree};
 use crate::model::world::World;
 
-/// Subcommands that change neither the files nor anything that we model.
-const READERS: &str = "annotate blame bugreport cat-file check-attr check-ignore check-mailmap check-ref-format cherry \
-    commit-graph commit-tree count-objects credential describe diff diff-files diff-index diff-tree difftool fetch \
-    for-each-ref fsck gc grep hash-object help index-pack interpret-trailers log ls-files ls-remote ls-tree maintenance \
-    merge-base merge-tree mktree name-rev notes pack-objects pack-refs patch-id prune push range-diff reflog remote \
-    repack replace request-pull rerere rev-list rev-parse shortlog show show-branch show-index show-ref status tag \
-    unpack-objects var verify-commit verify-pack verify-tag version whatchanged write-tree";
-
-/// Flags that take a value in the next word, by subcommand.
-fn valued_flags(name: &str) -> &'static str {
-    match name {
-        "add" | "stage" => "--chmod --pathspec-from-file",
-        "apply" => "-p -C --directory --include --exclude --whitespace",
-        "archive" | "format-patch" => "-o --output --output-directory --format --prefix",
-        "branch" => "-u --set-upstream-to --sort --format",
-        "checkout" => "-b -B --orphan",
-        "cherry-pick" | "revert" => "-m --mainline -X --strategy --strategy-option",
-        "clean" => "-e --exclude",
-        "clone" | "init" => {
-            "-b --branch --initial-branch -o --origin -c --depth --filter --reference --template"
-        }
-        "commit" => {
-            "-m --message -F --file -C -c --reuse-message --reedit-message --author --date --cleanup --trailer --fixup --squash -t"
-        }
-        "config" => "-f --file --type --default",
-        "diff" | "log" | "show" => {
-            "-n -S -G -L --max-count --since --until --author --grep --skip --output"
-        }
-        "merge" | "pull" | "rebase" => {
-            "-m --message -F -s --strategy -X --strategy-option --onto -x --exec --depth"
-        }
-        "restore" => "-s --source",
-        "stash" => "-m --message",
-        "switch" => "-c -C --create --force-create --orphan",
-        "worktree" => "-b -B --reason",
-        _ => "",
-    }
-}
-
-/// A git command's words, split at the subcommand.
-struct Invocation {
-    options: Flags,
-    name: String,
-    flags: Flags,
-}
-
-impl Invocation {
-    fn parse(arguments: &[String]) -> Self {
-        const VALUED: &str = "-C -c --git-dir --work-tree --namespace";
-        let arguments: Vec<String> = arguments
-            .iter()
-            .map(|word| word.replace(GUESS, ""))
-            .collect();
-        let mut at = 0;
-        while let Some(option) = arguments.get(at).filter(|word| word.starts_with('-')) {
-            at += 1 + usize::from(among(option, VALUED));
-        }
-        let (options, rest) = arguments.split_at(at.min(arguments.len()));
-        let name = rest.first().map_or("version", String::as_str).to_owned();
-        let flags = Flags::parse(rest.get(1..).unwrap_or_default(), valued_flags(&name));
-        Self {
-            options: Flags::parse(options, VALUED),
-            name,
-            flags,
-        }
-    }
-
-    fn only_reads(&self) -> bool {
-        let Self { name, flags, .. } = self;
-        let first = flags.operands.first().map_or("", String::as_str);
-        let reads = match name.as_str() {
-            "add" | "clean" | "mv" | "rm" => flags.has("-n --dry-run"),
-            "apply" => flags.has("--check --stat --numstat --summary") && !flags.has("--apply"),
-            "archive" => !flags.has("-o --output"),
-            "bisect" => among(first, "log view visualize terms"),
-            "branch" => {
-                let lists = "-l --list -a -r --contains --no-contains --merged --no-merged --points-at -u --set-upstream-to";
-                first.is_empty() || flags.has(lists)
-            }
-            "bundle" => first != "create",
-            "commit" => flags.has("--dry-run"),
-            "config" => {
-                let asks =
-                    flags.has("--get --get-all --get-regexp -l --list") || among(first, "get list");
-                asks || (flags.operands.len() < 2 && !flags.has("--unset"))
-            }
-            "format-patch" | "merge-file" => {
-                flags.has("--stdout") || (name == "merge-file" && flags.has("-p"))
-            }
-            "lfs" => !among(first, "track untrack pull checkout migrate"),
-            "sparse-checkout" => first == "list",
-            "stash" => among(first, "list show create"),
-            "submodule" => first.is_empty() || among(first, "status summary init sync"),
-            "symbolic-ref" => flags.operands.len() < 2,
-            "worktree" => among(first, "list prune lock unlock repair"),
-            _ => among(name, READERS) && !flags.has("--output"),
-        };
-        reads || flags.has("-h --help")
-    }
-
-    /// Whether it can change the working files.
-    fn changes_files(&self) -> bool {
-        let Self { name, flags, .. } = self;
-        match name.as_str() {
-            "checkout" | "switch" => !flags.operands.is_empty() || !flags.has("-b -B -c -C"),
-            "reset" => flags.has("--hard --merge --keep"),
-            "restore" => !flags.has("-S --staged") || flags.has("-W --worktree"),
-            "apply" | "rm" => !flags.has("--cached"),
-            _ => !among(
-                name,
-                "add stage branch commit config symbolic-ref update-index update-ref",
-            ),
-        }
-    }
-}
-
-/// Whether a git command changes nothing that we model, judged from its words alone.
-pub fn only_reads(arguments: &[String]) -> bool {
-    Invocation::parse(arguments).only_reads()
-}
-
-/// Whose repository a command runs in.
+/// Whether a command runs in the repository that is being recovered.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Place {
+enum Location {
     Ours,
-    Perhaps,
+    PerhapsOurs,
     Other,
 }
 
@@ -167,7 +72,15 @@ struct Git<'s, 'a> {
     flags: &'s Flags,
     /// What `-c` set, with keys in lower case.
     settings: BTreeMap<String, String>,
-    place: Place,
+    location: Location,
+}
+
+/// A doubt that names the running git command as its cause.
+fn blame(shell: &Shell<'_>, effect: GitEffect, cause: Cause) -> Arc<Doubt> {
+    let command = shell.shown();
+    shell
+        .world
+        .new_doubt(GitReason::Command { command, effect }, cause)
 }
 
 impl Shell<'_> {
@@ -177,41 +90,47 @@ impl Shell<'_> {
         for folder in invocation.options.values("-C") {
             self.scope.cwd = self.file(folder);
         }
-        let result = self.git_here(&invocation, io);
+        let result = self.git_in_cwd(&invocation, io);
         self.scope.cwd = outer;
         result
     }
 
-    fn git_here(&mut self, invocation: &Invocation, io: &Io) -> Flow {
-        let place = self.git_place(&invocation.options);
+    fn git_in_cwd(&mut self, invocation: &Invocation, io: &Io) -> Flow {
+        let location = self.git_location(&invocation.options);
         if invocation.only_reads() {
-            return Git::new(self, io, invocation, place).read();
+            return Git::new(self, io, invocation, location).read();
         }
         let run = |shell: &mut Self| {
-            let mut git = Git::new(shell, io, invocation, place);
+            let mut git = Git::new(shell, io, invocation, location);
             let before = git.world().clone();
-            let mut status = git.change(invocation.changes_files());
+            let mut status = git.change(invocation.footprint());
             if status == OK && git.ended_the_call_in_error() {
                 (git.shell.world, status) = (before, Status::Failed);
             }
-            git.say_something(status)
+            git.print_unknown_output(status)
         };
         let flags = &invocation.flags;
         let has_unknown_words =
             invocation.name.contains(HOLE) || flags.operands.iter().any(|word| word.contains(HOLE));
-        if place == Place::Perhaps && !among(&invocation.name, "init clone worktree") {
-            let doubt = self.doubt("ran in a folder that may belong to this repository");
-            self.uncertainly(&doubt, run)
-        } else if has_unknown_words && !among(&invocation.name, "branch clone config init worktree")
+        if location == Location::PerhapsOurs
+            && !matches!(invocation.name.as_str(), "init" | "clone" | "worktree")
         {
-            let doubt = self.doubt("was given words that are not known");
+            let doubt = blame(self, GitEffect::RepositoryUnknown, Cause::Other);
+            self.uncertainly(&doubt, run)
+        } else if has_unknown_words
+            && !matches!(
+                invocation.name.as_str(),
+                "branch" | "clone" | "config" | "init" | "worktree"
+            )
+        {
+            let doubt = blame(self, GitEffect::ArgumentsUnknown, Cause::Other);
             self.uncertainly(&doubt, run)
         } else {
             run(self)
         }
     }
 
-    fn git_place(&self, options: &Flags) -> Place {
+    fn git_location(&self, options: &Flags) -> Location {
         let (context, cwd) = (&self.world.context, &self.scope.cwd);
         let is_set = |name: &&str| {
             self.scope
@@ -219,7 +138,7 @@ impl Shell<'_> {
                 .get(*name)
                 .is_some_and(|values| values.iter().any(|value| !value.text.is_empty()))
         };
-        let redirected = options.has("--git-dir --work-tree")
+        let redirected = options.has(["--git-dir", "--work-tree"])
             || ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"]
                 .iter()
                 .any(is_set);
@@ -232,32 +151,37 @@ impl Shell<'_> {
                 .starts_with(cwd.split(HOLE).next().unwrap_or_default())
                 || known.is_within(&context.top);
             return if may_be_ours {
-                Place::Perhaps
+                Location::PerhapsOurs
             } else {
-                Place::Other
+                Location::Other
             };
         }
-        // Without a repository, nothing tells how far above the project its checkout begins.
+        // Without a repository, we cannot tell whether the checkout begins above the project.
         let may_be_above = context.repository.is_none()
             && context.top.is_within(cwd)
             && !context.top.contains("worktree");
         match context.in_checkout(cwd) {
-            _ if self.world.is_in_other_repository(cwd) => Place::Other,
-            Some(_) if !redirected => Place::Ours,
-            Some(_) => Place::Perhaps,
-            None if may_be_above => Place::Perhaps,
-            None => Place::Other,
+            _ if self.world.is_in_other_repository(cwd) => Location::Other,
+            Some(_) if !redirected => Location::Ours,
+            Some(_) => Location::PerhapsOurs,
+            None if may_be_above => Location::PerhapsOurs,
+            None => Location::Other,
         }
     }
 }
 
 impl<'s, 'a> Git<'s, 'a> {
-    fn new(shell: &'s mut Shell<'a>, io: &'s Io, invocation: &'s Invocation, place: Place) -> Self {
+    fn new(
+        shell: &'s mut Shell<'a>,
+        io: &'s Io,
+        invocation: &'s Invocation,
+        location: Location,
+    ) -> Self {
         let pairs = invocation
             .options
             .values("-c")
             .into_iter()
-            .filter_map(|context| context.split_once('='));
+            .filter_map(|setting| setting.split_once('='));
         let settings = pairs
             .map(|(key, value)| (key.to_lowercase(), value.to_owned()))
             .collect();
@@ -267,11 +191,11 @@ impl<'s, 'a> Git<'s, 'a> {
             name: &invocation.name,
             flags: &invocation.flags,
             settings,
-            place,
+            location,
         }
     }
 
-    fn change(&mut self, changes_files: bool) -> Status {
+    fn change(&mut self, footprint: Footprint) -> Status {
         if self.was_blocked() {
             return Status::Failed;
         }
@@ -283,9 +207,9 @@ impl<'s, 'a> Git<'s, 'a> {
             "clone" => self.clone_repository(),
             "worktree" => self.worktree(),
             "archive" | "bundle" | "format-patch" | "merge-file" => self.write_named_output(),
-            _ if among(self.name, READERS) => self.write_named_output(),
+            _ if READERS.contains(&self.name) => self.write_named_output(),
             "config" => self.set_config(),
-            _ if self.place == Place::Other => self.elsewhere(changes_files),
+            _ if self.location == Location::Other => self.in_other_repository(footprint),
             "add" | "stage" => self.add(),
             "rm" => self.remove_files(),
             "commit" => self.commit(),
@@ -298,20 +222,22 @@ impl<'s, 'a> Git<'s, 'a> {
             "stash" => self.stash(),
             "merge" | "pull" | "rebase" | "cherry-pick" | "revert" | "am" => self.integrate(),
             "update-index" => self.update_index(),
-            _ => self.unmodelled(changes_files),
+            _ => self.unmodelled(footprint),
         }
     }
 
-    fn say_something(&mut self, status: Status) -> Flow {
-        let is_silent = among(self.name, "add stage mv restore config") || self.is_quiet();
+    fn print_unknown_output(&mut self, status: Status) -> Flow {
+        let is_silent =
+            matches!(self.name, "add" | "stage" | "mv" | "restore" | "config") || self.is_quiet();
         if status != OK || !is_silent {
             self.shell.unknown_output(self.io)?;
         }
         Ok(status)
     }
 
-    /// Files parked in another repository may be copied back later, so they are doubted too.
-    fn elsewhere(&mut self, changes_files: bool) -> Status {
+    /// For a command in another repository. Its files may be copied back later, so they are
+    /// doubted.
+    fn in_other_repository(&mut self, footprint: Footprint) -> Status {
         let (world, cwd) = (self.world(), &self.shell.scope.cwd);
         let root = world
             .git
@@ -326,13 +252,15 @@ impl<'s, 'a> Git<'s, 'a> {
         let folder = scope.folder();
         let known = world.work.changes_in(&folder).map(|(path, _)| path.clone());
         let mut paths: Vec<AbsPath> = known
-            .filter(|path| changes_files && scope.covers(path) && is_theirs(path))
+            .filter(|path| {
+                footprint == Footprint::WorkingFiles && scope.covers(path) && is_theirs(path)
+            })
             .collect();
         if self.name == "rm" {
             let named = self.pathspec(&self.flags.operands);
             paths.retain(|path| named.matches(path));
         }
-        let doubt = self.doubt("ran in another repository, which is not modelled");
+        let doubt = self.doubt(GitEffect::InOtherRepository);
         paths
             .iter()
             .for_each(|path| self.shell.world.doubt(path, &doubt));
@@ -340,13 +268,13 @@ impl<'s, 'a> Git<'s, 'a> {
         Status::Unknown
     }
 
-    fn unmodelled(&mut self, changes_files: bool) -> Status {
-        let doubt = self.doubt("is not modelled");
+    fn unmodelled(&mut self, footprint: Footprint) -> Status {
+        let doubt = self.doubt(GitEffect::NotModelled);
         match self.name {
-            "submodule" if among(self.operand(0), "add set-url set-branch") => {
+            "submodule" if matches!(self.operand(0), "add" | "set-url" | "set-branch") => {
                 self.shell.doubt_word(".gitmodules", &doubt)
             }
-            "lfs" if among(self.operand(0), "track untrack") => {
+            "lfs" if matches!(self.operand(0), "track" | "untrack") => {
                 self.shell.doubt_word(".gitattributes", &doubt)
             }
             "submodule" | "lfs" => self.shell.world.program_ran(),
@@ -354,7 +282,7 @@ impl<'s, 'a> Git<'s, 'a> {
             "subtree" if self.flags.has("--prefix") => self
                 .shell
                 .doubt_word(self.flags.value("--prefix").unwrap_or("."), &doubt),
-            _ if changes_files => self.doubt_checkout(&doubt),
+            _ if footprint == Footprint::WorkingFiles => self.doubt_checkout(&doubt),
             _ => {}
         }
         Status::Unknown
@@ -379,10 +307,10 @@ impl<'s, 'a> Git<'s, 'a> {
             "bundle" => self.operand(1),
             "merge-file" => self.operand(0),
             "format-patch" => "",
-            _ => self.flags.value("-o --output").unwrap_or_default(),
+            _ => self.flags.value(["-o", "--output"]).unwrap_or_default(),
         };
         if self.name == "merge-file" {
-            let doubt = self.doubt("merged other text into it");
+            let doubt = self.doubt(GitEffect::MergedIntoFile);
             self.shell.doubt_word(word, &doubt);
         } else if !word.is_empty() {
             self.shell.made_by_program(word);
@@ -416,12 +344,13 @@ impl<'s, 'a> Git<'s, 'a> {
             .insert_mut(path.clone(), entry);
     }
 
-    /// Empty where there is none.
+    /// The operand at `index`, or an empty string.
     fn operand(&self, index: usize) -> &'s str {
         self.flags.operands.get(index).map_or("", String::as_str)
     }
 
-    /// The operands before `--` and after it. Without one, `is_revision` tells how many are revisions.
+    /// Splits the operands into revisions and paths: at `--`, or else after the leading ones for
+    /// which `is_revision` holds.
     fn split_operands(
         &self,
         is_revision: impl Fn(usize, &str) -> bool,
@@ -438,14 +367,28 @@ impl<'s, 'a> Git<'s, 'a> {
     }
 
     fn is_quiet(&self) -> bool {
-        self.flags.has("-q --quiet")
+        self.flags.has(["-q", "--quiet"])
     }
 
-    fn doubt(&self, what: &str) -> Arc<Doubt> {
-        self.shell.doubt(what)
+    fn doubt(&self, effect: GitEffect) -> Arc<Doubt> {
+        blame(self.shell, effect, Cause::Other)
     }
 
-    /// A setting as this command saw it, as far as any command showed.
+    fn history(&self) -> History<'_> {
+        History::new(self.world(), &self.shell.record.text)
+    }
+
+    fn merger(&self) -> Merger<'_, 'a> {
+        Merger {
+            shell: self.shell,
+            has_custom_strategy: self
+                .flags
+                .has(["-X", "--strategy-option", "-s", "--strategy"])
+                && self.name != "stash",
+        }
+    }
+
+    /// The value of a setting, from `-c` or from what an earlier command set or printed.
     fn config(&self, key: &str) -> Option<&str> {
         self.settings
             .get(key)

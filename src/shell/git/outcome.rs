@@ -1,10 +1,9 @@
 //! Whether a git command failed, as far as the recorded output shows.
 
-use regex::Regex;
-
 use super::Git;
 use crate::base::text::pattern;
 use crate::facts::Ending;
+use crate::git::output::{Message, Refusal, refused_name};
 use crate::shell::streams::Sink;
 
 impl<'a> Git<'_, 'a> {
@@ -14,8 +13,8 @@ impl<'a> Git<'_, 'a> {
 
     /// Whether all that this command sent to `sink` is in the record, in git's own words.
     fn reached_record(&self, sink: &Sink) -> bool {
-        let is_condensed = self.shell.record.text.contains("rtk ")
-            || pattern!(r"(?m)^ok( ✓| [0-9a-f]{7}|$)").is_match(self.output());
+        let is_condensed =
+            self.shell.record.text.contains("rtk ") || Message::Condensed.is_in(self.output());
         matches!(sink, Sink::Terminal) && self.shell.record.output_whole && !is_condensed
     }
 
@@ -42,8 +41,10 @@ impl<'a> Git<'_, 'a> {
             && !pattern!(r"\bdone\b|\bxargs\b").is_match(text)
     }
 
-    /// Whether the output has one of these refusals for this command. One that quotes a name is for the command that has it.
-    pub(super) fn was_refused(&mut self, refusals: &Regex) -> bool {
+    /// Whether the output shows that git refused this command. Where the call ran the subcommand
+    /// several times, an error that names a path or branch belongs to the run that was given that
+    /// name. If that does not decide it, both outcomes are replayed.
+    pub(super) fn was_refused(&mut self, refusal: Refusal) -> bool {
         let words = || {
             self.flags
                 .operands
@@ -52,19 +53,15 @@ impl<'a> Git<'_, 'a> {
                 .filter(|word| !word.is_empty())
         };
         let mut is_unclear = false;
-        for line in self.output().lines().filter(|line| refusals.is_match(line)) {
-            let quoted = pattern!(
-                r"(?:pathspec|named|reference:|branch|argument) '([^']+)'|reference: (\S+)"
-            )
-            .captures(line);
-            match quoted.and_then(|found| found.get(1).or(found.get(2))) {
+        for line in self.output().lines().filter(|line| refusal.matches(line)) {
+            match refused_name(line) {
                 _ if self.is_only_run()
                     && !line.contains("pathspec")
                     && !line.contains("ambiguous") =>
                 {
                     return true;
                 }
-                Some(name) if words().any(|word| word == name.as_str()) => return true,
+                Some(name) if words().any(|word| word == name) => return true,
                 Some(_) => {}
                 None => is_unclear = true,
             }
@@ -83,19 +80,18 @@ impl<'a> Git<'_, 'a> {
         if output.contains(&format!("git: '{}' is not a git command", self.name)) {
             return true;
         }
-        let anywhere = pattern!(
-            r"(?m)^fatal: (?:Unable to create '.*\.lock'|detected dubious ownership|cannot change to|this operation must be run in a work tree|unable to write|cannot lock ref)"
-        );
         let needs_repository = !["init", "clone", "apply"].contains(&self.name);
-        // A command that goes on to `git init` expects that complaint from its first steps only.
+        // A script that runs `git init` gets this error only from the commands before that.
         let lacks_repository = needs_repository
             && output.contains("fatal: not a git repository")
             && !self.shell.record.text.contains("git init");
         let is_alone = self.shell.record.text.matches("git ").count() == 1;
-        (anywhere.is_match(output) || lacks_repository) && (is_alone || !self.shell.choose())
+        (Message::CannotStart.is_in(output) || lacks_repository)
+            && (is_alone || !self.shell.choose())
     }
 
-    /// Whether the call failed with a complaint of git's, or in silence, and this is its last command. It catches refusals that we do not know.
+    /// Whether this is the last command of a call that failed, with an error from git or with no
+    /// output at all. This catches the refusals that `Refusal` does not list.
     pub(super) fn ended_the_call_in_error(&self) -> bool {
         let record = self.shell.record;
         let last = record
@@ -105,12 +101,19 @@ impl<'a> Git<'_, 'a> {
             .next()
             .unwrap_or_default();
         let is_last = last.split_whitespace().take(2).eq(["git", self.name]) && self.is_only_run();
-        let complained = pattern!(r"(?m)^(?:fatal|error): ").is_match(self.output())
-            || (matches!(self.io.errors, Sink::Null) && record.output.trim().is_empty());
-        is_last && record.ending == Ending::Failed && complained
+        let said_error = record.ending == Ending::Failed && Message::Error.is_in(self.output());
+        let said_nothing = self.may_have_failed_silently() && record.output.trim().is_empty();
+        is_last && (said_error || said_nothing)
     }
 
-    /// For a command that the model expects to fail: a record that would show the complaint, and has none, knows better.
+    /// Whether the call failed while this command's errors went to `/dev/null`. The exit status is
+    /// then the only sign that git refused.
+    pub(super) fn may_have_failed_silently(&self) -> bool {
+        self.shell.record.ending == Ending::Failed && matches!(self.io.errors, Sink::Null)
+    }
+
+    /// Whether an error would be missing from the record. Only then do we trust the model's
+    /// prediction that a command fails. Otherwise the absence of an error shows that it worked.
     pub(super) fn stderr_not_recorded(&self) -> bool {
         !self.errors_are_shown()
     }

@@ -57,7 +57,7 @@ impl Pathspec {
             && !self.excluded.iter().any(|item| item.matches(path))
     }
 
-    /// The paths that it spells out, which may be files or folders.
+    /// The files and folders that it names literally, without a glob.
     pub fn named(&self) -> impl Iterator<Item = &AbsPath> {
         self.included
             .iter()
@@ -69,7 +69,7 @@ impl Pathspec {
         self.included.iter().map(Item::folder)
     }
 
-    /// Whether it takes in all that a cloud covers.
+    /// Whether it matches every file in the scope of a pending doubt.
     pub fn holds(&self, pending: &PendingDoubt) -> bool {
         let folder = pending.scope.folder();
         self.excluded.is_empty()
@@ -79,7 +79,7 @@ impl Pathspec {
                 .any(|item| folder.is_within(&item.path))
     }
 
-    /// As much of a cloud as it may match.
+    /// The pending doubt, narrowed to each folder that this pathspec may match.
     pub fn parts_of(&self, pending: &PendingDoubt) -> Vec<PendingDoubt> {
         let may_have_new_files = pending.scope.folder();
         let part = |folder: AbsPath| match () {
@@ -125,12 +125,12 @@ impl Git<'_, '_> {
                 .flatten()
                 .map(|glob| glob.compile_matcher());
             let excludes = magic.contains(['!', '^']) || magic.contains("exclude");
-            if excludes {
+            let items = if excludes {
                 &mut spec.excluded
             } else {
                 &mut spec.included
-            }
-            .push(Item { path, glob });
+            };
+            items.push(Item { path, glob });
         }
         if spec.included.is_empty() && !spec.excluded.is_empty() {
             spec.included.push(Item {
@@ -192,7 +192,8 @@ impl Git<'_, '_> {
             .collect()
     }
 
-    /// Whether one of the words surely matches no file of any of the trees, which makes git give up.
+    /// Whether one of the words surely matches no file of any of the trees, which makes git give
+    /// up.
     pub(super) fn matches_nothing(&self, words: &[String], trees: &[&Tree]) -> bool {
         words
             .iter()

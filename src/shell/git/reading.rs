@@ -1,22 +1,32 @@
-//! Git commands that only print: what their output can show us, and what they feed to other commands.
+//! Git commands that only print: what their output can show us, and what they feed to other
+//! commands.
 
 use std::collections::BTreeSet;
 
-use super::{Git, Place};
+use super::{Git, Location};
 use crate::base::paths::AbsPath;
-use crate::base::text::{among, pattern};
+use crate::base::text::pattern;
+use crate::facts::reason::GitEffect;
+use crate::git::output::{bare_ids, pushed};
 use crate::model::checkout::CommitRef;
 use crate::model::entry::Body;
 use crate::model::tree::{Base, HOLE};
-use crate::shell::state::{Flow, OK, Status, UNLISTED_FILES};
+use crate::shell::state::{Flow, GUESS, OK, Status, UNLISTED_FILES};
 use crate::shell::streams::{Sink, Stream};
+
+/// Whether the model knows every file that a list should have.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Listing {
+    Complete,
+    Partial,
+}
 
 impl Git<'_, '_> {
     pub(super) fn read(&mut self) -> Flow {
         if !matches!(self.io.output, Sink::Null | Sink::File(_)) || self.name == "push" {
             self.observe();
         }
-        let is_needed = self.place == Place::Ours
+        let is_needed = self.location == Location::Ours
             && self.shell.result_matters(self.io)
             && !self.flags.operands.iter().any(|word| word.contains(HOLE));
         let computed = match self.name {
@@ -24,9 +34,9 @@ impl Git<'_, '_> {
             "show" | "cat-file" => self.shown_file(),
             "diff" => self.diff(),
             "ls-files" => self.listed_files(),
-            "rev-parse" | "branch" | "symbolic-ref" | "merge-base" => {
-                self.answer().map(|line| (Stream::sure(line + "\n"), OK))
-            }
+            "rev-parse" | "branch" | "symbolic-ref" | "merge-base" => self
+                .one_line_answer()
+                .map(|line| (Stream::sure(line + "\n"), OK)),
             _ => None,
         };
         match computed {
@@ -35,19 +45,30 @@ impl Git<'_, '_> {
         }
     }
 
-    /// Notes what the recorded output of this command can be taken to show.
+    /// Tells the replay which logs, diffs and statuses to look for in the recorded output, and
+    /// which state each one describes.
     fn observe(&mut self) {
-        let (flags, is_ours) = (self.flags, self.place == Place::Ours);
-        let has_patch = flags.has("-p --patch -u")
-            || !flags.has("--stat --name-only --name-status --numstat --shortstat --quiet -s --no-patch --check");
+        let (flags, is_ours) = (self.flags, self.location == Location::Ours);
+        let has_patch = flags.has(["-p", "--patch", "-u"])
+            || !flags.has([
+                "--stat",
+                "--name-only",
+                "--name-status",
+                "--numstat",
+                "--shortstat",
+                "--quiet",
+                "-s",
+                "--no-patch",
+                "--check",
+            ]);
         let shows_commit =
             self.name == "show" && !flags.operands.iter().any(|word| word.contains(':'));
-        if self.name == "log" || shows_commit || among(self.name, "reflog shortlog") {
+        if self.name == "log" || shows_commit || matches!(self.name, "reflog" | "shortlog") {
             let head = (is_ours && self.starts_at_head()).then_some(self.world().git.head);
             self.shell.observed.logs.push(head);
         }
         if (self.name == "diff" || shows_commit) && has_patch
-            || among(self.name, "log stash") && flags.has("-p --patch")
+            || matches!(self.name, "log" | "stash") && flags.has(["-p", "--patch"])
             || self.name == "format-patch"
         {
             let state = (is_ours && self.name == "diff" && self.shows_the_disk())
@@ -69,22 +90,43 @@ impl Git<'_, '_> {
         }
     }
 
-    /// Whether the first commit that this `git log` or `git show` prints is HEAD, and the rest its ancestors.
+    /// Whether the first commit that this `git log` or `git show` prints is HEAD, and the rest its
+    /// ancestors.
     fn starts_at_head(&self) -> bool {
-        let filters = "--all --branches --remotes --tags --reverse --grep --author --committer --until --before --skip --merges --no-merges -S -G -L -g --follow --diff-filter";
+        let filters = [
+            "--all",
+            "--branches",
+            "--remotes",
+            "--tags",
+            "--reverse",
+            "--grep",
+            "--author",
+            "--committer",
+            "--until",
+            "--before",
+            "--skip",
+            "--merges",
+            "--no-merges",
+            "-S",
+            "-G",
+            "-L",
+            "-g",
+            "--follow",
+            "--diff-filter",
+        ];
         let is_head = |word: &String| {
             let end = word
                 .rsplit_once("..")
                 .filter(|_| !word.contains("..."))
                 .map_or(word.as_str(), |(_, end)| end);
             end.is_empty()
-                || among(end, "HEAD @")
+                || matches!(end, "HEAD" | "@")
                 || self.world().git.branch.as_deref() == Some(end)
         };
         let is_cut_from_the_top = matches!(self.io.output, Sink::Buffer(_))
             && !pattern!(r"git (?:--no-pager )?(?:log|show)[^|;&\n]*(?:2>&1 *)?\| *(?:head|cat)\b")
                 .is_match(&self.shell.record.text);
-        among(self.name, "log show")
+        matches!(self.name, "log" | "show")
             && !self.flags.has(filters)
             && self.flags.operands.iter().all(is_head)
             && !is_cut_from_the_top
@@ -115,21 +157,20 @@ impl Git<'_, '_> {
             return;
         };
         let ids: Vec<&str> = if self.name == "push" {
-            let pushed = pattern!(r"(?m)^ [ +] [0-9a-f]{7,}\.\.\.?([0-9a-f]{7,}) +(\S+) -> ")
-                .captures_iter(self.output());
-            pushed
-                .filter(|found| &found[2] == "HEAD" || git.branch.as_deref() == Some(&found[2]))
-                .filter_map(|found| Some(found.get(1)?.as_str()))
+            pushed(self.output())
+                .into_iter()
+                .filter(|push| push.source == "HEAD" || git.branch.as_deref() == Some(push.source))
+                .map(|push| push.id)
                 .collect()
         } else {
             let asks_for_head = self.flags.operands == ["HEAD"]
-                && self.flags.only("--short --verify")
+                && self.flags.only(["--short", "--verify"])
                 && self.output_is_shown();
-            pattern!(r"(?m)^[0-9a-f]{7,64}$")
-                .find_iter(self.output())
-                .map(|found| found.as_str())
-                .filter(|_| asks_for_head)
-                .collect()
+            if asks_for_head {
+                bare_ids(self.output())
+            } else {
+                Vec::new()
+            }
         };
         let is_own = git.commits[index].call_context.call_id == self.world().now.call_id
             && git.commits[index].printed.is_none();
@@ -158,6 +199,7 @@ impl Git<'_, '_> {
             _ if name.is_empty() => (self.world().git.index.clone(), false),
             Some(tree) => (tree, false),
             None => self
+                .history()
                 .resolve(name)
                 .map(|found| (self.world().tree_of(found.commit), found.guessed))?,
         };
@@ -170,9 +212,10 @@ impl Git<'_, '_> {
         } else {
             entry
         };
-        let doubt = entry.doubt.clone().or_else(|| {
-            guessed.then(|| self.doubt("read a branch whose place at that time is not known"))
-        });
+        let doubt = entry
+            .doubt
+            .clone()
+            .or_else(|| guessed.then(|| self.doubt(GitEffect::ReadGuessedBranch)));
         Some((
             Stream {
                 bytes: entry.bytes()?.to_vec(),
@@ -182,11 +225,12 @@ impl Git<'_, '_> {
         ))
     }
 
-    fn answer(&self) -> Option<String> {
+    fn one_line_answer(&self) -> Option<String> {
         let (flags, git, top) = (self.flags, &self.world().git, &self.world().context.top);
         let id = |revision: CommitRef| git.id_of(revision).map(|id| id.to_string());
         let sure = |word: &str| {
-            self.resolve(word)
+            self.history()
+                .resolve(word)
                 .filter(|found| !found.guessed && !git.guessed)
                 .map(|found| found.commit)
         };
@@ -197,7 +241,7 @@ impl Git<'_, '_> {
                 Some(if self.repository().is_some() {
                     spelled
                 } else {
-                    format!("{spelled}{}", crate::shell::state::GUESS)
+                    format!("{spelled}{}", GUESS)
                 })
             }
             ("rev-parse", [head]) if head == "HEAD" && flags.has("--abbrev-ref") => {
@@ -207,9 +251,9 @@ impl Git<'_, '_> {
                 git.branch.clone()
             }
             ("branch", []) if flags.has("--show-current") => git.branch.clone(),
-            ("rev-parse", [word]) if flags.only("--verify -q --quiet") => id(sure(word)?),
+            ("rev-parse", [word]) if flags.only(["--verify", "-q", "--quiet"]) => id(sure(word)?),
             ("merge-base", [one, other]) if flags.flags.is_empty() => {
-                id(self.merge_base(sure(one)?, sure(other)?)?)
+                id(self.history().merge_base(sure(one)?, sure(other)?)?)
             }
             _ => None,
         }
@@ -217,7 +261,7 @@ impl Git<'_, '_> {
 
     fn listed_files(&self) -> Option<(Stream, Status)> {
         let (flags, world, cwd) = (self.flags, self.world(), &self.shell.scope.cwd);
-        if !flags.only("-z -c --cached") {
+        if !flags.only(["-z", "-c", "--cached"]) {
             return None;
         }
         let here = [".".to_owned()];
@@ -239,7 +283,7 @@ impl Git<'_, '_> {
             .into_iter()
             .filter(|path| world.is_tracked(path).is_none())
             .collect();
-        let has_maybes = !unsure.is_empty()
+        let has_unsure_files = !unsure.is_empty()
             || world
                 .git
                 .index
@@ -247,18 +291,23 @@ impl Git<'_, '_> {
                 .values()
                 .any(|entry| entry.body == Body::NoInformation && entry.doubt.is_some());
         paths.extend(unsure);
-        let mut stream = self.name_list(&paths, cwd, is_whole)?;
-        stream.doubt = has_maybes
-            .then(|| self.doubt("listed the files that git tracks, which are not all known"));
+        let listing = if is_whole {
+            Listing::Complete
+        } else {
+            Listing::Partial
+        };
+        let mut stream = self.name_list(&paths, cwd, listing)?;
+        stream.doubt = has_unsure_files.then(|| self.doubt(GitEffect::TrackedFilesUnknown));
         Some((stream, OK))
     }
 
-    /// Paths as git lists them, from `folder`. A list that is not whole ends in a name for the files that we do not know.
+    /// Paths as git lists them, relative to `folder`. A partial list ends in `UNLISTED_FILES`.
+    /// `None` if git would quote a name or print one outside `folder`.
     pub(super) fn name_list(
         &self,
         paths: &BTreeSet<AbsPath>,
         folder: &AbsPath,
-        is_whole: bool,
+        listing: Listing,
     ) -> Option<Stream> {
         let end = if self.flags.has("-z") { '\0' } else { '\n' };
         let names: Vec<&str> = paths
@@ -269,12 +318,12 @@ impl Git<'_, '_> {
             && names.iter().any(|name| {
                 name.contains(|c: char| !c.is_ascii() || c.is_control() || "\"\\".contains(c))
             });
-        let stranger = (!is_whole).then(|| UNLISTED_FILES.to_string());
+        let unlisted = (listing == Listing::Partial).then(|| UNLISTED_FILES.to_string());
         (!needs_quotes).then(|| {
             Stream::sure(
                 names
                     .into_iter()
-                    .chain(stranger.as_deref())
+                    .chain(unlisted.as_deref())
                     .map(|name| format!("{name}{end}"))
                     .collect::<String>(),
             )

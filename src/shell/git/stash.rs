@@ -1,9 +1,11 @@
 //! `git stash`.
 
 use super::Git;
+use super::invocation::Footprint;
 use super::pathspec::Pathspec;
-use crate::base::text::{among, pattern};
+use crate::facts::reason::GitEffect;
 use crate::git::object::Id;
+use crate::git::output::{Message, Refusal, dropped_stash_id, files_in_long_status};
 use crate::model::checkout::{CommitRef, Stash, Stashed};
 use crate::model::entry::{Body, Entry};
 use crate::model::tree::{Base, Tree};
@@ -16,13 +18,9 @@ impl Git<'_, '_> {
         match self.operand(0) {
             "push" if has_verb => self.push_stash(&operands[1..]),
             "save" if has_verb => self.push_stash(&[]),
-            verb if has_verb && among(verb, "pop apply") => {
-                self.apply_stash(self.operand(1), verb == "pop")
-            }
+            "pop" | "apply" if has_verb => self.apply_stash(self.operand(1)),
             "drop" if has_verb => {
-                let refused = self.was_refused(pattern!(
-                    r"is not a valid reference|^fatal: log for 'stash' only has"
-                ));
+                let refused = self.was_refused(Refusal::StashDrop);
                 let position = self.stash_position(self.operand(1)).filter(|_| !refused);
                 position
                     .into_iter()
@@ -39,29 +37,27 @@ impl Git<'_, '_> {
                     .for_each(|position| self.drop_stash(position));
                 OK
             }
-            "branch" | "store" if has_verb => self.unmodelled(self.operand(0) == "branch"),
+            "branch" if has_verb => self.unmodelled(Footprint::WorkingFiles),
+            "store" if has_verb => self.unmodelled(Footprint::RepositoryOnly),
             _ => self.push_stash(operands),
         }
     }
 
     fn push_stash(&mut self, words: &[String]) -> Status {
         let (flags, before) = (self.flags, self.world().clone());
-        let takes_untracked = flags.has("-u --include-untracked -a --all");
+        let takes_untracked = self.stashes_untracked();
         let known: &[&Tree] = if takes_untracked {
             &[&before.git.index, &before.work]
         } else {
             &[&before.git.index]
         };
-        let refusals = pattern!(
-            r"^error: pathspec |^You do not have the initial commit|: needs merge$|^Cannot save the current"
-        );
         let names_prefixed = words.iter().any(|word| {
             self.output()
                 .lines()
                 .any(|line| line.starts_with("error: pathspec ':(") && line.contains(word.as_str()))
         });
         if names_prefixed
-            || self.was_refused(refusals)
+            || self.was_refused(Refusal::StashPush)
             || (self.stderr_not_recorded()
                 && !takes_untracked
                 && self.matches_nothing(words, known))
@@ -69,7 +65,7 @@ impl Git<'_, '_> {
             return Status::Failed;
         }
         let (spec, head) = (self.pathspec_or_all(words), before.head_tree());
-        let files = self.files_to_stash(&spec, &head, takes_untracked);
+        let files = self.files_to_stash(&spec, &head);
         let (said_saved, said_nothing) = (
             self.output().contains("Saved working directory"),
             self.output().contains("No local changes to save"),
@@ -85,15 +81,12 @@ impl Git<'_, '_> {
             call_context: before.now.clone(),
         };
         // With paths, git takes the changes away by a patch, which may not apply.
-        let broke_off = !words.is_empty()
-            && pattern!(
-                r"(?m)^error: .*(already exists in|patch does not apply|does not match index)"
-            )
-            .is_match(self.output());
-        let partial = (broke_off || flags.has("-p --patch -S --staged --pathspec-from-file"))
-            .then(|| self.doubt("put away a part of it"));
+        let broke_off = !words.is_empty() && Message::StashCleanupFailed.is_in(self.output());
+        let partial = (broke_off
+            || flags.has(["-p", "--patch", "-S", "--staged", "--pathspec-from-file"]))
+        .then(|| self.doubt(GitEffect::StashedInPart));
         for file in &mut stash.files {
-            let keeps_index = flags.has("-k --keep-index");
+            let keeps_index = flags.has(["-k", "--keep-index"]);
             let is_untracked = before.is_tracked(&file.path) == Some(false)
                 && before.is_in(&head, &file.path) == Some(false);
             let left = if is_untracked {
@@ -132,7 +125,11 @@ impl Git<'_, '_> {
         OK
     }
 
-    fn files_to_stash(&self, spec: &Pathspec, head: &Tree, takes_untracked: bool) -> Vec<Stashed> {
+    fn stashes_untracked(&self) -> bool {
+        self.flags.has(["-u", "--include-untracked", "-a", "--all"])
+    }
+
+    fn files_to_stash(&self, spec: &Pathspec, head: &Tree) -> Vec<Stashed> {
         let world = self.world();
         let mut paths = self.candidates(spec, &world.work, head);
         paths.extend(self.candidates(spec, &world.git.index, head));
@@ -145,12 +142,12 @@ impl Git<'_, '_> {
         let is_taken = |file: &Stashed| {
             let is_tracked = world.is_tracked(&file.path) != Some(false)
                 || world.is_in(head, &file.path) != Some(false);
-            let is_wanted = takes_untracked
+            let is_wanted = self.stashes_untracked()
                 && file.work.exists()
-                && (self.flags.has("-a --all") || !world.is_ignored(&file.path));
+                && (self.flags.has(["-a", "--all"]) || !world.is_ignored(&file.path));
             let is_staged = !file.staged.same_as(&file.head);
-            let has_changes =
-                is_staged || (!file.work.same_as(&file.head) && !self.flags.has("-S --staged"));
+            let has_changes = is_staged
+                || (!file.work.same_as(&file.head) && !self.flags.has(["-S", "--staged"]));
             (is_tracked || is_wanted) && has_changes
         };
         files.filter(is_taken).collect()
@@ -186,11 +183,8 @@ impl Git<'_, '_> {
         Some(tree)
     }
 
-    fn apply_stash(&mut self, word: &str, drops: bool) -> Status {
-        let blocked = pattern!(
-            r"^No stash entries found|is not a valid reference|is not a stash-like commit|would be overwritten by merge|^error: Cannot apply a stash"
-        );
-        if self.was_refused(blocked) {
+    fn apply_stash(&mut self, word: &str) -> Status {
+        if self.was_refused(Refusal::StashApply) {
             return Status::Failed;
         }
         let position = self.stash_position(word);
@@ -211,11 +205,9 @@ impl Git<'_, '_> {
             is_clean &= self.unstash(file);
         }
         self.shell.world.drop_emptied_folders(&before);
-        let said_kept =
-            pattern!(r"(?m)^The stash entry is kept|^error: could not restore untracked files")
-                .is_match(self.output());
+        let said_kept = Message::StashKept.is_in(self.output());
         if said_kept && is_clean && self.is_only_run() {
-            let doubt = self.doubt("ran into a conflict");
+            let doubt = self.doubt(GitEffect::StashConflicted);
             files
                 .iter()
                 .for_each(|file| self.shell.world.doubt(&file.path, &doubt));
@@ -225,7 +217,7 @@ impl Git<'_, '_> {
         } else {
             is_clean || (self.output_is_shown() && !self.output().contains("CONFLICT"))
         };
-        if let Some(position) = position.filter(|_| drops && succeeded) {
+        if let Some(position) = position.filter(|_| self.operand(0) == "pop" && succeeded) {
             self.shell.world.git.stashes.remove(position);
         }
         Status::of(succeeded)
@@ -254,7 +246,7 @@ impl Git<'_, '_> {
         let is_untouched = work.version.is_original()
             && file.head.version.is_original()
             && self.world().work.base == Base::Unknown;
-        let merged = self.merged_entry(
+        let merged = self.merger().merged_entry(
             &file.head,
             if is_untouched { &file.head } else { &work },
             stashed,
@@ -271,16 +263,14 @@ impl Git<'_, '_> {
     /// A stash from before the sessions, by the id that git printed for it.
     fn stash_in_repository(&self) -> Option<Vec<Stashed>> {
         let (world, repository) = (self.world(), self.repository()?);
-        let dropped = pattern!(r"(?m)^Dropped \S+ \(([0-9a-f]{40,64})\)")
-            .captures(self.output())
-            .filter(|_| self.is_only_run());
+        let dropped = dropped_stash_id(self.output()).filter(|_| self.is_only_run());
         let id = dropped.map_or_else(
             || {
                 repository
                     .expand_commit(self.operand(1))
                     .filter(|_| self.operand(1).len() >= 7)
             },
-            |found| Id::parse(&found[1]),
+            Id::parse,
         )?;
         let commit = repository.commit(id)?;
         let (&base, &index) = commit.parents.first().zip(commit.parents.get(1))?;
@@ -309,23 +299,19 @@ impl Git<'_, '_> {
     }
 
     fn apply_unknown_stash(&mut self) -> Status {
-        // `git stash; …; git stash pop` with nothing to put away: no sign that there was an older stash.
+        // In `git stash; …; git stash pop` with nothing to stash, we assume that there was no older
+        // stash to pop.
         if self.shell.observed.stashed_nothing
             && !self.output().contains("Dropped ")
             && (self.stderr_not_recorded() || !self.is_quiet())
         {
             return Status::Unknown;
         }
-        let doubt = self.doubt("applied a stash that no call shows");
-        let listed = pattern!(r"(?m)^\t(?:[a-z ]+: +)?(.+)$")
-            .captures_iter(self.output())
-            .map(|found| super::commit::unquoted(&found[1]));
+        let doubt = self.doubt(GitEffect::AppliedUnseenStash);
         if self.output_is_shown() && !self.is_quiet() {
-            listed
-                .collect::<Vec<_>>()
-                .iter()
-                .flat_map(|name| name.split(" -> "))
-                .for_each(|name| self.shell.doubt_word(name, &doubt));
+            for name in files_in_long_status(self.output()) {
+                self.shell.doubt_word(&name, &doubt);
+            }
         } else {
             self.doubt_checkout(&doubt);
         }
@@ -347,7 +333,7 @@ impl Git<'_, '_> {
             })
         };
         let lost: Vec<LostFile> = stash.files.into_iter().filter_map(lost_file).collect();
-        // Going back to before the loss must show the stashed work, so it is put on the disk there.
+        // Undoing the loss must give the stashed work, so the earlier state gets it on its disk.
         let mut with_work = before.clone();
         lost.iter()
             .for_each(|file| with_work.set(&file.path, file.lost.clone()));

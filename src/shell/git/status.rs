@@ -6,23 +6,24 @@ use chrono::TimeDelta;
 
 use super::Git;
 use crate::base::paths::AbsPath;
-use crate::base::text::pattern;
+use crate::git::output::{Message, modified_files};
 use crate::model::entry::{Doubt, Entry};
 use crate::model::tree::PendingDoubt;
 
-/// After longer than this, the user may have committed a change without our seeing it, which also leaves a file clean.
+/// Only doubts younger than this are cleared. Given more time, the user may have committed the
+/// change unseen, which also makes the file look clean.
 const RECENT: TimeDelta = TimeDelta::minutes(15);
 
 impl Git<'_, '_> {
-    /// A file that a command may have changed is unchanged after all, if git finds it as it is in the index.
+    /// Clears the doubt on each file that a command may have changed, if `git status` does not list
+    /// it. Such a file still equals its staged version.
     pub(super) fn clear_what_status_omits(&mut self) {
         if !self.status_names_all() {
             return;
         }
         let (world, output) = (self.world(), self.output());
-        let is_recent = |doubt: &Doubt| {
-            doubt.reason.to_string().starts_with('`') && world.now.time - doubt.time <= RECENT
-        };
+        let is_recent =
+            |doubt: &Doubt| doubt.reason.names_a_command() && world.now.time - doubt.time <= RECENT;
         let is_omitted = |path: &AbsPath| {
             world
                 .context
@@ -74,10 +75,10 @@ impl Git<'_, '_> {
             .filter(|pending| !is_lifted(pending))
             .cloned()
             .collect();
-        // The files that it does name keep the doubt that hung over them.
-        let named =
-            pattern!(r"(?m)^(?:\t[a-z ]+: +|[ MTARC][MT] )(?:.* -> )?(.+)$").captures_iter(output);
-        let named = named.map(|found| world.context.top.join(&super::commit::unquoted(&found[1])));
+        // The files that it lists stay in doubt, so they get their own copy of the pending doubt.
+        let named = modified_files(output)
+            .into_iter()
+            .map(|name| world.context.top.join(&name));
         let named: Vec<(AbsPath, Entry)> = named
             .map(|path| (path.clone(), world.get(&path)))
             .filter(|(path, entry)| entry.doubt.is_some() && !world.work.changes.contains_key(path))
@@ -92,11 +93,20 @@ impl Git<'_, '_> {
     /// Whether the record holds all that this `git status` printed, and no other one's lines.
     fn status_names_all(&self) -> bool {
         let is_plain = self.flags.operands.is_empty()
-            && self
-                .flags
-                .only("-s --short --porcelain -b --branch -u -a -l -n -o --untracked-files");
-        let has_run = pattern!(r"(?m)^(?:On branch |HEAD detached |[ MAD?][ MD?] \S)")
-            .is_match(self.output());
+            && self.flags.only([
+                "-s",
+                "--short",
+                "--porcelain",
+                "-b",
+                "--branch",
+                "-u",
+                "-a",
+                "-l",
+                "-n",
+                "-o",
+                "--untracked-files",
+            ]);
+        let has_run = Message::Status.is_in(self.output());
         let is_sure = has_run
             && !self.shell.unsure
             && !self.output().contains("fatal: ")

@@ -1,18 +1,22 @@
-//! Merges of files and trees. A result is vouched for only where it cannot depend on how git diffs.
+//! Merges of modelled files and trees. A result is exact only if it cannot depend on git's diff
+//! algorithm.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use git2::{MergeFileInput, MergeFileOptions};
-
-use super::Git;
+use super::blame;
 use crate::base::paths::AbsPath;
-use crate::model::entry::{Body, Entry, Mode};
-use crate::model::tree::Tree;
+use crate::facts::reason::GitEffect;
+use crate::git::merge::{Labels, Sides, is_unambiguous, merge};
+use crate::model::entry::{Body, Cause, Doubt, Entry, Mode};
+use crate::model::tree::{PendingDoubt, Tree};
 use crate::model::version_id::VersionId;
+use crate::shell::state::Shell;
 
 pub struct MergedEntry {
     pub entry: Entry,
-    /// Git surely stopped here. Where an input is in doubt, it may have all the same.
+    /// Git certainly stopped with a conflict. If an input is in doubt, `false` does not rule one
+    /// out.
     pub conflicts: bool,
 }
 
@@ -21,45 +25,27 @@ pub struct MergedTree {
     pub conflicts: BTreeSet<AbsPath>,
 }
 
-struct MergedText {
-    bytes: Vec<u8>,
-    is_clean: bool,
-    /// Three ways of diffing give the same result.
-    is_agreed: bool,
+/// Merges on behalf of the running git command. It only reads the model.
+pub struct Merger<'s, 'a> {
+    pub shell: &'s Shell<'a>,
+    /// The command chose a merge strategy or options for one, which we do not model.
+    pub has_custom_strategy: bool,
 }
 
-fn merged_text(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<MergedText> {
-    // `merge_file` is one of the few calls that do not start the library themselves.
-    let _ = git2::Buf::new();
-    let with = |patience: bool| {
-        let [base, ours, theirs] = [base, ours, theirs].map(|bytes| {
-            let mut input = MergeFileInput::new();
-            input.content(bytes);
-            input
-        });
-        let mut options = MergeFileOptions::new();
-        options
-            .our_label("HEAD")
-            .their_label("theirs")
-            .patience(patience);
-        let result = git2::merge_file(&base, &ours, &theirs, Some(&mut options)).ok()?;
-        Some((result.content().to_vec(), result.is_automergeable()))
-    };
-    let is_mergeable = [base, ours, theirs]
-        .iter()
-        .all(|bytes| !bytes.contains(&0) && !bytes.is_empty());
-    let (bytes, is_clean) = is_mergeable.then(|| with(true))??;
-    let is_agreed = is_clean
-        && with(false).is_some_and(|other| other.0 == bytes)
-        && diffy::merge_bytes(base, ours, theirs).is_ok_and(|other| other == bytes);
-    Some(MergedText {
-        bytes,
-        is_clean,
-        is_agreed,
-    })
-}
+const LABELS: Labels<'_> = Labels {
+    ours: "HEAD",
+    theirs: "theirs",
+};
 
-impl Git<'_, '_> {
+impl Merger<'_, '_> {
+    fn doubt(&self, effect: GitEffect) -> Arc<Doubt> {
+        blame(self.shell, effect, Cause::Other)
+    }
+
+    fn entry_in(&self, tree: &Tree, path: &AbsPath) -> Entry {
+        tree.get(&self.shell.world.context, path)
+    }
+
     pub(super) fn merged_entry(&self, base: &Entry, ours: &Entry, theirs: &Entry) -> MergedEntry {
         if ours.same_as(base) && !theirs.same_as(base) {
             return MergedEntry {
@@ -82,7 +68,8 @@ impl Git<'_, '_> {
             .zip(ours.bytes())
             .zip(theirs.bytes())
             .filter(|_| sides.iter().all(|side| side.mode != Mode::Link));
-        let Some(merged) = texts.and_then(|((base, ours), theirs)| merged_text(base, ours, theirs))
+        let texts = texts.map(|((base, ours), theirs)| Sides { base, ours, theirs });
+        let Some((texts, merged)) = texts.and_then(|texts| Some((texts, merge(texts, LABELS)?)))
         else {
             let best = if ours.bytes().is_some() && (theirs.bytes().is_none() || is_sure) {
                 ours
@@ -90,10 +77,11 @@ impl Git<'_, '_> {
                 theirs
             };
             return MergedEntry {
-                entry: best.doubted(&self.doubt("had to merge two versions of it")),
+                entry: best.doubted(&self.doubt(GitEffect::CouldNotMerge)),
                 conflicts: is_sure,
             };
         };
+        let is_exact = is_sure && !self.has_custom_strategy && is_unambiguous(texts, &merged);
         let mode = if ours.mode == base.mode {
             theirs.mode
         } else {
@@ -108,23 +96,22 @@ impl Git<'_, '_> {
             version: VersionId::next(),
             ..ours.clone()
         };
-        let has_options =
-            self.flags.has("-X --strategy-option -s --strategy") && self.name != "stash";
-        let entry = match () {
-            () if merged.is_agreed && is_sure && !has_options => entry,
-            () if merged.is_clean => entry
-                .doubted(&self.doubt("merged two versions of it, perhaps otherwise than we did")),
-            () => entry.doubted(&self.doubt("left a conflict in it")),
+        let entry = if is_exact {
+            entry
+        } else if merged.has_conflicts {
+            entry.doubted(&self.doubt(GitEffect::LeftConflict))
+        } else {
+            entry.doubted(&self.doubt(GitEffect::MergeMayDiffer))
         };
         MergedEntry {
             entry,
-            conflicts: is_sure && !merged.is_clean && !has_options,
+            conflicts: is_sure && merged.has_conflicts && !self.has_custom_strategy,
         }
     }
 
     /// `ours` with the changes from `base` to `theirs`.
     pub(super) fn merged_tree(&self, base: &Tree, ours: &Tree, theirs: &Tree) -> MergedTree {
-        let context = &self.world().context;
+        let context = &self.shell.world.context;
         let mut merged = MergedTree {
             tree: ours.clone(),
             conflicts: BTreeSet::new(),
@@ -153,21 +140,23 @@ impl Git<'_, '_> {
                 },
             );
         }
-        // Git follows a file that one side renamed and the other changed. We do not, so each new name is in doubt.
-        for path in if may_be_renamed {
+        // Git follows a file that one side renamed and the other changed. We do not, so each new
+        // name is in doubt.
+        let changed = if may_be_renamed {
             base.differences(&merged.tree, context)
         } else {
             Vec::new()
-        } {
+        };
+        for path in changed {
             let entry = self.entry_in(&merged.tree, &path);
             if entry.exists() && !self.entry_in(base, &path).exists() {
                 merged.tree.changes.insert_mut(
                     path,
-                    entry.doubted(&self.doubt("may have merged a renamed file into it")),
+                    entry.doubted(&self.doubt(GitEffect::MayHaveMergedRename)),
                 );
             }
         }
-        let is_new = |pending: &&crate::model::tree::PendingDoubt| {
+        let is_new = |pending: &&PendingDoubt| {
             base.pending_doubts
                 .iter()
                 .all(|old| old.doubt.version != pending.doubt.version)

@@ -1,13 +1,13 @@
-//! What a name such as `main~2` stood for when the command ran.
+//! What a name such as `main~2` stood for when the command ran, and how commits are related.
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::Git;
 use crate::base::limits::HISTORY_COMMITS;
-use crate::base::text::{among, pattern};
+use crate::base::text::pattern;
 use crate::git::object::Id;
-use crate::model::checkout::CommitIndex;
-use crate::model::checkout::CommitRef;
+use crate::git::repository::Repository;
+use crate::model::checkout::{CommitIndex, CommitRef};
+use crate::model::world::World;
 
 #[derive(Clone, Copy)]
 pub struct Resolved {
@@ -17,17 +17,40 @@ pub struct Resolved {
 }
 
 impl Resolved {
-    pub fn sure(revision: CommitRef) -> Self {
+    pub fn sure(commit_ref: CommitRef) -> Self {
         Self {
-            commit: revision,
+            commit: commit_ref,
             guessed: false,
         }
     }
 }
 
-impl Git<'_, '_> {
-    /// `None` if nothing at hand tells. `CommitRef::Unknown` is the commit that the sessions started from.
-    pub(super) fn resolve(&self, word: &str) -> Option<Resolved> {
+/// A read-only view of the commits and refs at the moment of one call.
+pub struct History<'a> {
+    world: &'a World,
+    /// The whole shell command of the call.
+    script: &'a str,
+}
+
+impl<'a> History<'a> {
+    pub fn new(world: &'a World, script: &'a str) -> Self {
+        Self { world, script }
+    }
+
+    fn repository(&self) -> Option<&Repository> {
+        self.world.context.repository.as_deref()
+    }
+
+    /// Like `resolve`, but `None` where the commit would be a guess.
+    pub fn resolve_exactly(&self, word: &str) -> Option<CommitRef> {
+        self.resolve(word)
+            .filter(|found| !found.guessed)
+            .map(|found| found.commit)
+    }
+
+    /// `None` if neither the model nor the repository knows the name. `CommitRef::Unknown` is the
+    /// commit that the sessions started from.
+    pub fn resolve(&self, word: &str) -> Option<Resolved> {
         let (name, steps) = word.split_at(word.find(['~', '^']).unwrap_or(word.len()));
         let mut found = self.resolve_name(name)?;
         let steps = steps
@@ -59,10 +82,12 @@ impl Git<'_, '_> {
     }
 
     fn resolve_name(&self, name: &str) -> Option<Resolved> {
-        let git = &self.world().git;
+        let git = &self.world.git;
         let short = name.strip_prefix("refs/heads/").unwrap_or(name);
         match short {
-            _ if among(short, "HEAD @ HEAD@{0}") || git.branch.as_deref() == Some(short) => {
+            _ if matches!(short, "HEAD" | "@" | "HEAD@{0}")
+                || git.branch.as_deref() == Some(short) =>
+            {
                 Some(Resolved::sure(git.head))
             }
             "ORIG_HEAD" => Some(Resolved::sure(git.original_head))
@@ -71,13 +96,13 @@ impl Git<'_, '_> {
             "-" | "@{-1}" => self.resolve_name(
                 git.previous
                     .as_ref()
-                    .filter(|previous| !among(previous, "- @{-1}"))?,
+                    .filter(|previous| !matches!(previous.as_str(), "-" | "@{-1}"))?,
             ),
             "@{u}" | "@{upstream}" => self.resolve_ref(&format!("origin/{}", git.branch.as_ref()?)),
             _ => self.resolve_branch(short).or_else(|| {
                 let by_id = pattern!("^[0-9a-f]{4,64}$")
                     .is_match(name)
-                    .then(|| self.world().commit_with_id(name));
+                    .then(|| self.world.commit_with_id(name));
                 by_id
                     .flatten()
                     .map(Resolved::sure)
@@ -86,9 +111,10 @@ impl Git<'_, '_> {
         }
     }
 
-    /// A branch that the sessions left, unless its reflog shows that someone has moved it on since.
+    /// Where the sessions left a branch, or a later commit if its reflog shows that someone moved
+    /// it.
     fn resolve_branch(&self, name: &str) -> Option<Resolved> {
-        let git = &self.world().git;
+        let git = &self.world.git;
         let left = *git
             .branches
             .get(name)
@@ -111,7 +137,7 @@ impl Git<'_, '_> {
             .then(|| repository.refs[full])
             .filter(|&id| repository.commit(id).is_some());
         let known = tag.or_else(|| self.logged(full));
-        let id = known.or_else(|| repository.ref_at(full, self.world().now.started.timestamp()))?;
+        let id = known.or_else(|| repository.ref_at(full, self.world.now.started.timestamp()))?;
         Some(Resolved {
             commit: self.known_as(id),
             guessed: known.is_none(),
@@ -120,9 +146,9 @@ impl Git<'_, '_> {
 
     /// Where the reflog puts a ref, leaving out what this very call did to it.
     fn logged(&self, name: &str) -> Option<Id> {
-        let (repository, now) = (self.repository()?, &self.world().now);
+        let (repository, now) = (self.repository()?, &self.world.now);
         let moves_branches = pattern!(r"\b(?:commit|merge|pull|rebase|reset|cherry-pick|revert)\b")
-            .is_match(&self.shell.record.text);
+            .is_match(self.script);
         let before = (name.starts_with("refs/heads/") && moves_branches)
             .then(|| repository.logged_at(name, now.started.timestamp() - 1));
         before
@@ -130,19 +156,19 @@ impl Git<'_, '_> {
             .or_else(|| repository.logged_at(name, now.time.timestamp()))
     }
 
-    /// A commit of the repository, as the one that a session made if it is that.
-    pub(super) fn known_as(&self, id: Id) -> CommitRef {
-        self.world()
+    /// The session commit that has this id, or else the repository's commit.
+    pub fn known_as(&self, id: Id) -> CommitRef {
+        self.world
             .commit_with_id(&id.to_string())
             .unwrap_or(CommitRef::Real(id))
     }
 
-    pub(super) fn parents(&self, revision: CommitRef) -> Vec<CommitRef> {
-        let git = &self.world().git;
+    pub fn parents(&self, commit_ref: CommitRef) -> Vec<CommitRef> {
+        let git = &self.world.git;
         let real = git
-            .id_of(revision)
+            .id_of(commit_ref)
             .and_then(|id| self.repository()?.commit(id));
-        match (revision, real) {
+        match (commit_ref, real) {
             (CommitRef::Session(index), _) if git.commits[index].foreign => Vec::new(),
             (CommitRef::Session(index), _) => {
                 let commit = &git.commits[index];
@@ -157,9 +183,9 @@ impl Git<'_, '_> {
         }
     }
 
-    pub(super) fn message_of(&self, revision: CommitRef) -> Option<String> {
-        match revision {
-            CommitRef::Session(index) => Some(&self.world().git.commits[index])
+    pub fn message_of(&self, commit_ref: CommitRef) -> Option<String> {
+        match commit_ref {
+            CommitRef::Session(index) => Some(&self.world.git.commits[index])
                 .filter(|commit| !commit.foreign)
                 .map(|commit| commit.message.clone()),
             CommitRef::Real(id) => Some(self.repository()?.commit(id)?.message.clone()),
@@ -167,9 +193,10 @@ impl Git<'_, '_> {
         }
     }
 
-    /// The made commits that `revision` descends from, and the older commits that they rest on.
-    fn ancestry(&self, revision: CommitRef) -> (BTreeSet<CommitIndex>, Vec<CommitRef>) {
-        let (mut made, mut roots, mut pending) = (BTreeSet::new(), Vec::new(), vec![revision]);
+    /// The session commits that `commit_ref` descends from, and the other commits where those lines
+    /// end.
+    fn ancestry(&self, commit_ref: CommitRef) -> (BTreeSet<CommitIndex>, Vec<CommitRef>) {
+        let (mut made, mut roots, mut pending) = (BTreeSet::new(), Vec::new(), vec![commit_ref]);
         while let Some(next) = pending.pop() {
             match next {
                 CommitRef::Session(index) if made.insert(index) => {
@@ -182,7 +209,7 @@ impl Git<'_, '_> {
         (made, roots)
     }
 
-    pub(super) fn merge_base(&self, one: CommitRef, other: CommitRef) -> Option<CommitRef> {
+    pub fn merge_base(&self, one: CommitRef, other: CommitRef) -> Option<CommitRef> {
         let sides = [self.ancestry(one), self.ancestry(other)];
         let in_repository = self.repository().and_then(|repository| {
             let [ones, others] = sides.each_ref().map(|(made, roots)| {
@@ -191,7 +218,7 @@ impl Git<'_, '_> {
                     .map(|&index| CommitRef::Session(index))
                     .chain(roots.iter().copied());
                 repository
-                    .walk(revisions.filter_map(|revision| self.world().git.id_of(revision)))
+                    .walk(revisions.filter_map(|commit_ref| self.world.git.id_of(commit_ref)))
                     .take(HISTORY_COMMITS)
                     .map(|(id, _)| id)
             });
@@ -215,7 +242,7 @@ impl Git<'_, '_> {
     }
 
     /// The commits after `base` up to `tip`, oldest first. `None` unless they form a line.
-    pub(super) fn line_between(&self, base: CommitRef, tip: CommitRef) -> Option<Vec<CommitRef>> {
+    pub fn line_between(&self, base: CommitRef, tip: CommitRef) -> Option<Vec<CommitRef>> {
         let (mut line, mut at) = (Vec::new(), tip);
         while !self.is_same_commit(at, base) {
             line.push(at);
@@ -228,40 +255,11 @@ impl Git<'_, '_> {
         Some(line)
     }
 
-    pub(super) fn is_same_commit(&self, one: CommitRef, other: CommitRef) -> bool {
-        let git = &self.world().git;
+    pub fn is_same_commit(&self, one: CommitRef, other: CommitRef) -> bool {
+        let git = &self.world.git;
         one == other
             || git
                 .id_of(one)
                 .is_some_and(|id| git.id_of(other) == Some(id))
-    }
-
-    /// The commit that git said HEAD had moved to.
-    pub(super) fn announced_head(&self) -> Option<CommitRef> {
-        let ids: Vec<_> = pattern!(r"(?m)^HEAD is now at ([0-9a-f]{7,64})\b")
-            .captures_iter(self.output())
-            .collect();
-        let is_ours = ids.len() == 1 && self.is_only_run() && !self.is_quiet();
-        self.world()
-            .commit_with_id(&ids.first().filter(|_| is_ours)?[1])
-    }
-
-    /// The commit that a word names, or a doubted stand-in for one that is not at hand.
-    pub(super) fn resolve_or_stand_in(&mut self, word: &str) -> Resolved {
-        self.resolve(word).unwrap_or_else(|| {
-            let doubt = self.doubt("took it from a commit that is not at hand");
-            Resolved::sure(self.shell.world.foreign_commit(word, &doubt))
-        })
-    }
-
-    /// Whether a word before any `--` is a revision and not a path.
-    pub(super) fn is_revision(&self, word: &str) -> bool {
-        let path = self.shell.path(word);
-        let is_there = self.world().get(&path).exists()
-            || self.staged(&path).exists()
-            || self.world().is_folder(&path) == Some(true);
-        let looks_like_a_file = pattern!(r"^[./:]|\.[A-Za-z]\w*$|[*?]|/$").is_match(word);
-        let is_range = pattern!(r"[^./]\.\.\.?(?:[^/]|$)").is_match(word);
-        is_range || self.resolve(word).is_some() || !(is_there || looks_like_a_file)
     }
 }

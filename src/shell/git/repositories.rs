@@ -1,8 +1,8 @@
-//! Commands that make repositories and worktrees, and `git config`.
+//! `git init`, `git clone` and `git worktree`.
 
-use super::{Git, Place};
+use super::Git;
 use crate::base::paths::AbsPath;
-use crate::base::text::{among, pattern};
+use crate::git::output::{Message, Refusal, initial_branch};
 use crate::model::checkout::CommitRef;
 use crate::model::entry::Entry;
 use crate::model::tree::{Base, HOLE, Tree};
@@ -25,21 +25,20 @@ impl Git<'_, '_> {
             }
             return OK;
         }
-        // With `-q` git does not say whether the repository is new. The client's not naming a branch does.
+        // With `-q`, git does not say whether the repository is new. We take it as new if the
+        // client recorded no branch.
         let had_none = (world.now.branch.is_empty() || &*world.now.branch == "HEAD")
             && world.git.commits.is_empty()
             && world.git.head == CommitRef::Unknown;
-        let says_new = pattern!(r"Initialized empty|\(root-commit\)").is_match(self.output());
+        let says_new = Message::NewRepository.is_in(self.output());
         if self.output().contains("Reinitialized existing") || !(says_new || had_none) {
             return OK;
         }
-        let announced = pattern!(r"(?m)^\[(\S+) \(root-commit\)|Using '(\S+)' as the name")
-            .captures(self.output());
-        let announced = announced.and_then(|found| Some(found.get(1).or(found.get(2))?.as_str()));
+        let announced = initial_branch(self.output());
         let git = &mut self.shell.world.git;
         git.branch = self
             .flags
-            .value("-b --initial-branch")
+            .value(["-b", "--initial-branch"])
             .or(announced)
             .map(str::to_owned);
         (git.head, git.index, git.guessed) = (CommitRef::Unborn, Tree::of(Base::Empty), false);
@@ -59,19 +58,19 @@ impl Git<'_, '_> {
         } else {
             self.operand(1)
         });
-        if self.was_refused(pattern!(r"^fatal: (?:destination path|repository .* (?:not found|does not exist)|Could not read from remote|unable to access|Remote branch)")) {
+        if self.was_refused(Refusal::Clone) {
             return Status::Failed;
         }
         if folder == self.world().context.top {
             let branch = self
                 .flags
-                .value("-b --branch")
+                .value(["-b", "--branch"])
                 .map(str::to_owned)
                 .or_else(|| self.repository()?.default_branch());
             let start = branch
                 .as_ref()
-                .and_then(|branch| self.resolve(&format!("origin/{branch}")));
-            self.start_afresh(branch, start.map(|found| found.commit));
+                .and_then(|branch| self.history().resolve(&format!("origin/{branch}")));
+            self.replace_checkout(branch, start.map(|found| found.commit));
         } else {
             self.note_other_repository(&folder);
         }
@@ -79,11 +78,8 @@ impl Git<'_, '_> {
     }
 
     pub(super) fn worktree(&mut self) -> Status {
-        let refusals = pattern!(
-            r"(?i)^fatal: (?:.* already exists|.* is already (?:checked out|used|registered)|invalid reference|.* is not a working tree|.* contains modified or untracked|.* is a main working tree|cannot remove a locked|.* is a missing but)"
-        );
         let folder = self.shell.file(self.operand(1));
-        if self.operand(1).is_empty() || self.was_refused(refusals) {
+        if self.operand(1).is_empty() || self.was_refused(Refusal::Worktree) {
             return Status::Failed;
         }
         let top = self.world().context.top.clone();
@@ -111,7 +107,7 @@ impl Git<'_, '_> {
     }
 
     fn add_worktree(&mut self, folder: &AbsPath) {
-        let (created, start) = (self.flags.value("-b -B"), self.operand(2));
+        let (created, start) = (self.flags.value(["-b", "-B"]), self.operand(2));
         if *folder != self.world().context.top {
             // What is committed over there moves the branch without our seeing it.
             self.shell
@@ -121,7 +117,8 @@ impl Git<'_, '_> {
                 .remove(created.unwrap_or(start));
             return self.note_other_repository(folder);
         }
-        let is_detached = self.flags.has("--detach -d") || self.output().contains("(detached HEAD");
+        let is_detached =
+            self.flags.has(["--detach", "-d"]) || self.output().contains("(detached HEAD");
         let branch = created.unwrap_or(if start.is_empty() {
             folder.name()
         } else {
@@ -133,12 +130,12 @@ impl Git<'_, '_> {
             .unwrap_or(branch);
         let found = self
             .announced_head()
-            .or_else(|| self.resolve(named).map(|found| found.commit));
-        self.start_afresh(Some(branch.to_owned()).filter(|_| !is_detached), found);
+            .or_else(|| self.history().resolve(named).map(|found| found.commit));
+        self.replace_checkout(Some(branch.to_owned()).filter(|_| !is_detached), found);
     }
 
-    /// The project's root was made anew, as a clean checkout. Without a `start`, it is of the commit that we had.
-    fn start_afresh(&mut self, branch: Option<String>, start: Option<CommitRef>) {
+    /// Replaces the project's root with a clean checkout of `start`, or of the current HEAD.
+    fn replace_checkout(&mut self, branch: Option<String>, start: Option<CommitRef>) {
         let before = self.world().clone();
         let world = &mut self.shell.world;
         let untracked: Vec<AbsPath> = before
@@ -178,44 +175,5 @@ impl Git<'_, '_> {
         world.make_folder(folder, false);
         world.program_ran();
         world.git.others.push(folder.clone());
-    }
-
-    pub(super) fn set_config(&mut self) -> Status {
-        let skip = usize::from(among(self.operand(0), "set unset"));
-        let (key, value) = (self.operand(skip).to_lowercase(), self.operand(skip + 1));
-        if let Some(file) = self.flags.value("-f --file") {
-            let doubt = self.doubt("changed a setting in it");
-            self.shell.doubt_word(file, &doubt);
-        } else if self.place == Place::Ours || self.flags.has("--global") {
-            let config = &mut self.shell.world.git.config;
-            config.remove(&key);
-            config.extend(
-                (!value.is_empty() && !value.contains(HOLE)).then(|| (key, value.to_owned())),
-            );
-        }
-        OK
-    }
-
-    /// Takes the user's name and address from what `git config` printed.
-    pub(super) fn learn_config(&mut self) {
-        let output = self.output();
-        let mut found: Vec<(String, String)> =
-            pattern!(r"(?m)^(?:\S+\t)?(user\.name|user\.email|commit\.gpgsign)[= ](.+)")
-                .captures_iter(output)
-                .map(|found| (found[1].to_owned(), found[2].to_owned()))
-                .collect();
-        let only_asks = self.shell.record.text.split(['\n', ';', '&']).all(|part| {
-            pattern!(r"^\s*(?:$|cd |git config (?:--\w+ )*(?:get )?user\.(?:name|email)\s*$)")
-                .is_match(part)
-        });
-        let key = self.flags.operands.last().map_or("", String::as_str);
-        let values: Vec<&str> = output
-            .lines()
-            .filter(|line| !line.is_empty() && line.contains('@') == (key == "user.email"))
-            .collect();
-        if let ([value], true) = (&values[..], only_asks && among(key, "user.name user.email")) {
-            found.push((key.to_owned(), (*value).to_owned()));
-        }
-        self.shell.world.git.config.extend(found);
     }
 }
