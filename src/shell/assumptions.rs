@@ -11,9 +11,19 @@ pub struct Assumptions {
     skips_punctuation: Option<bool>,
     folders_are_whole: Option<bool>,
     folders_ascend: Option<bool>,
+    /// The command read a file whose line endings are assumed, so those that it writes are too.
+    line_endings: bool,
 }
 
 impl Assumptions {
+    pub fn note_assumed_line_endings(&mut self) {
+        self.line_endings = true;
+    }
+
+    pub fn has_assumed_line_endings(&self) -> bool {
+        self.line_endings
+    }
+
     /// What has been assumed so far, without asking.
     pub fn lists_backwards(&self) -> bool {
         self.folders_ascend == Some(false)
@@ -23,7 +33,10 @@ impl Assumptions {
 impl Shell<'_> {
     /// One answer holds for a whole course.
     fn assume(&mut self, which: fn(&mut Assumptions) -> &mut Option<bool>) -> Option<bool> {
-        if which(&mut self.assumptions).is_none() && self.effects_ahead && !self.unsure {
+        if which(&mut self.assumptions).is_none()
+            && self.control.effects_ahead()
+            && !self.control.is_unsure()
+        {
             *which(&mut self.assumptions) = Some(self.choices.choose());
         }
         *which(&mut self.assumptions)

@@ -1,7 +1,6 @@
 //! The shell's own commands: those that change its state, `echo`, and tests.
 
-use bashkit::parser::Word;
-
+use super::ast::Word;
 use super::flags::Flags;
 use super::state::{
     Dialect, Flow, GUESS, OK, Shell, Status, Stop, UNLISTED_FILES, Value, is_marked,
@@ -71,7 +70,7 @@ impl Shell<'_> {
             _ if among(
                 name,
                 "shopt setopt unsetopt alias mapfile readarray getopts",
-            ) && self.effects_ahead =>
+            ) && self.control.effects_ahead() =>
             {
                 Err(Stop::GaveUp(GiveUpReason::UnmodelledConstruct))
             }
@@ -102,7 +101,7 @@ impl Shell<'_> {
         let is_silenced = matches!(io.errors, super::streams::Sink::Null);
         if is_folder == Some(false)
             || (is_folder.is_none()
-                && (self.complained_about(&word) || (is_silenced && !self.choose())))
+                && (self.errors().complained_about(&word) || (is_silenced && !self.choose())))
         {
             return self
                 .write(&io.errors, Stream::hole())
@@ -110,8 +109,8 @@ impl Shell<'_> {
         }
         if is_folder.is_none()
             && !target.contains([HOLE, UNLISTED_FILES])
-            && !self.unsure
-            && self.effects_ahead
+            && !self.control.is_unsure()
+            && self.control.effects_ahead()
         {
             self.world.make_folder(&target, false);
         }
@@ -222,7 +221,7 @@ impl Shell<'_> {
             arguments[..options].concat(),
             arguments[options..].join(" "),
         );
-        let is_kept = io.output.is_kept() && self.effects_ahead;
+        let is_kept = io.output.is_kept() && self.control.effects_ahead();
         // `sh` is dash on some systems and bash on others, and their `echo` differ.
         let is_unportable =
             self.scope.dialect == Dialect::Sh && (options > 0 || text.contains('\\'));
@@ -276,8 +275,8 @@ impl Shell<'_> {
             .is_match(&escaped.replace(r"\\", "_"))
             || (arguments.iter().any(|word| !word.is_ascii())
                 && pattern!(r"%[^s%b]").is_match(format));
-        let printed = (self.effects_ahead && !is_unknowable)
-            .then(|| sandbox::filter("printf", arguments, &[], self.deadline))
+        let printed = (self.control.effects_ahead() && !is_unknowable)
+            .then(|| sandbox::filter("printf", arguments, &[], self.budget.deadline()))
             .flatten();
         match printed {
             Some(output) => self.print(&io.output, Stream::sure(output)).map(|()| OK),
@@ -289,7 +288,9 @@ impl Shell<'_> {
 
     /// `[[ … ]]`
     pub fn conditional(&mut self, words: &[Word], io: &Io) -> Flow {
-        let is = |word: &Word, operators: &str| !word.quoted && among(&word.to_string(), operators);
+        let is = |word: &Word, operators: &str| {
+            !word.quoted && word.literal().is_some_and(|text| among(&text, operators))
+        };
         if words.iter().any(|word| is(word, "( ) =~")) {
             self.assign("BASH_REMATCH", Value::hole());
             return Ok(Status::Unknown);

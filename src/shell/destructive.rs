@@ -3,8 +3,7 @@
 //! A wrong yes costs one snapshot and a wrong no costs the work, so doubt means yes. What a script
 //! in a file or a build tool does cannot be seen here.
 
-use bashkit::analysis::{analyze, is_command_wrapper};
-
+use super::syntax::{is_command_wrapper, simple_command_words};
 use crate::base::limits::{INSPECTED_COMMAND_BYTES, INSPECTED_COMMAND_DEPTH};
 use crate::base::text::shell_word;
 
@@ -63,25 +62,15 @@ fn search(script: &str, depth: usize) -> Option<String> {
 
 fn simple_commands(script: &str) -> Vec<Vec<String>> {
     let parsed = (script.len() <= INSPECTED_COMMAND_BYTES)
-        .then(|| analyze(script).ok())
+        .then(|| simple_command_words(script))
         .flatten();
-    let Some(analysis) = parsed.filter(|analysis| !analysis.truncated) else {
+    let Some(commands) = parsed else {
         return split_roughly(script);
     };
-    let commands = analysis
-        .commands
-        .into_iter()
-        .filter(|command| !command.is_assignment_only());
     let known = |word: Option<String>| word.unwrap_or_else(|| UNKNOWN.to_owned());
-    // A redirection alone has neither a name nor a computed one.
     commands
-        .filter(|command| command.name.is_some() || analysis.has_dynamic_commands)
-        .map(|command| {
-            std::iter::once(command.name)
-                .chain(command.args)
-                .map(known)
-                .collect()
-        })
+        .into_iter()
+        .map(|words| words.into_iter().map(known).collect())
         .collect()
 }
 

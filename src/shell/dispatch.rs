@@ -1,11 +1,13 @@
 //! Simple commands: expands them, sees through wrappers, and hands each to what models it.
 
-use bashkit::parser::{Assignment, AssignmentValue, SimpleCommand, Word, WordPart};
-
+use super::ast::{Assignment, AssignmentValue, Segment, SimpleCommand, Word};
+use super::budget::check_size;
 use super::flags::Flags;
+use super::pipeline_reads::Enclosing;
 use super::state::{Dialect, Flow, OK, Shell, Status, Stop, Value};
 use super::streams::{Io, Stream};
 use super::{programs, tools};
+use crate::base::paths::AbsPath;
 use crate::base::text::{among, pattern};
 use crate::facts::reason::{CommandProblem, GiveUpReason};
 use crate::model::tree::HOLE;
@@ -77,32 +79,32 @@ pub fn outline(words: &[String]) -> String {
 
 impl Shell<'_> {
     pub fn simple(&mut self, simple: &SimpleCommand, io: &Io) -> Flow {
-        let name = simple.name.to_string();
+        let name = simple.name.literal().unwrap_or_default();
         if among(&name, "export local declare typeset readonly") {
-            return self.declare(&name, &simple.args, io);
+            return self.declare(&name, &simple.arguments, io);
         }
         // `<(…)` runs beside the command, like an earlier stage of a pipeline.
-        let runs_beside = simple
-            .args
-            .iter()
-            .any(|word| word.raw.as_ref().is_some_and(|raw| raw.starts_with("<(")));
+        let runs_beside = simple.arguments.iter().any(|word| {
+            word.source
+                .as_ref()
+                .is_some_and(|raw| raw.starts_with("<("))
+        });
         if !runs_beside {
             return self.expanded(simple, None, io);
         }
-        let outer = self.upstream.clone();
-        let first_read = outer.as_ref().map_or(self.reads.len(), |outer| outer.start);
-        self.upstream.get_or_insert(first_read..first_read);
-        let result = self.expanded(simple, Some(first_read), io);
-        self.upstream = outer;
+        let enclosing = self.pipeline_reads.enter();
+        self.pipeline_reads.start_substitutions(&enclosing);
+        let result = self.expanded(simple, Some(&enclosing), io);
+        self.pipeline_reads.leave(enclosing);
         result
     }
 
-    fn expanded(&mut self, simple: &SimpleCommand, first_read: Option<usize>, io: &Io) -> Flow {
+    fn expanded(&mut self, simple: &SimpleCommand, enclosing: Option<&Enclosing>, io: &Io) -> Flow {
         self.substituted = None;
-        let values = self.expand_all(std::iter::once(&simple.name).chain(&simple.args), io)?;
-        self.upstream = first_read
-            .map(|first| first..self.reads.len())
-            .or(self.upstream.take());
+        let values = self.expand_all(std::iter::once(&simple.name).chain(&simple.arguments), io)?;
+        if let Some(enclosing) = enclosing {
+            self.pipeline_reads.end_substitutions(enclosing);
+        }
         let words: Vec<String> = values.iter().map(|value| value.text.clone()).collect();
         self.current = outline(&words);
         if words.is_empty() {
@@ -178,14 +180,14 @@ impl Shell<'_> {
         };
         let mut values = if assignment.append { old() } else { Vec::new() };
         match &assignment.value {
-            _ if assignment.index.is_some() => values = vec![Value::hole()],
+            _ if assignment.has_index => values = vec![Value::hole()],
             AssignmentValue::Array(words) => values.extend(self.expand_all(words, io)?),
             AssignmentValue::Scalar(word) => {
                 let (start, value) = (
                     values.first().cloned().unwrap_or_default(),
                     self.expand_text(word, io)?,
                 );
-                Self::check_size(start.text.len() + value.text.len())?;
+                check_size(start.text.len() + value.text.len())?;
                 values.splice(
                     ..values.len().min(1),
                     [Value {
@@ -195,7 +197,7 @@ impl Shell<'_> {
                 );
             }
         }
-        self.spend(
+        self.budget.spend(
             values
                 .iter()
                 .map(|value| value.text.len() + size_of::<Value>())
@@ -209,11 +211,11 @@ impl Shell<'_> {
         let is_local = among(keyword, "local declare typeset");
         let mut exports = keyword == "export";
         for word in words {
-            let (name, values) = if let Some(WordPart::CompoundAssignment {
+            let (name, values) = if let Some(Segment::ArrayAssignment {
                 name,
                 elements,
                 append,
-            }) = word.parts.first()
+            }) = word.outline.first()
             {
                 (
                     name.clone(),
@@ -225,13 +227,13 @@ impl Shell<'_> {
                 )
             } else {
                 let Value { text, doubt } = self.expand_text(word, io)?;
-                self.spend(text.len())?;
+                self.budget.spend(text.len())?;
                 match text.split_once('=') {
                     _ if among(&text, "-x -r -a -f") => {
                         exports |= text == "-x";
                         continue;
                     }
-                    _ if text.starts_with(['-', '+']) && self.effects_ahead => {
+                    _ if text.starts_with(['-', '+']) && self.control.effects_ahead() => {
                         return Err(Stop::GaveUp(GiveUpReason::UnmodelledConstruct));
                     }
                     Some((name, _)) if name.ends_with('+') => (
@@ -263,8 +265,19 @@ impl Shell<'_> {
 
     /// Runs a command whose words are expanded.
     pub fn run(&mut self, words: &[String], io: &Io) -> Flow {
-        self.step()?;
+        self.budget.step()?;
         self.nested(|shell| shell.run_program(words, io))
+    }
+
+    /// Runs a command for `find` or `xargs`, which give it no input.
+    pub fn run_inner(&mut self, words: &[String], io: &Io) -> Flow {
+        let outer = std::mem::replace(&mut self.current, outline(words));
+        let status = self.subshell(|shell| {
+            shell.scope.dialect = Dialect::Bash;
+            shell.run(words, &io.with_input(Stream::default()))
+        });
+        self.current = outer;
+        status
     }
 
     fn run_program(&mut self, words: &[String], io: &Io) -> Flow {
@@ -300,7 +313,7 @@ impl Shell<'_> {
         let is_own_script =
             program.contains('/') && !program.contains("bin/") && !program.ends_with(".exe");
         match name {
-            _ if is_own_script => self.unmodelled(words, io),
+            _ if is_own_script => programs::judge(self, words, io),
             "git" => self.git(arguments, io),
             "sh" | "bash" | "zsh" | "dash" => self.shell(words, io),
             "source" | "." => self.source(arguments, io),
@@ -310,10 +323,10 @@ impl Shell<'_> {
             "eval" => self.script(&arguments.join(" "), io),
             _ => match self
                 .builtin(name, arguments, io)
-                .or_else(|| self.tool(name, arguments, io))
+                .or_else(|| tools::run(self, name, arguments, io))
             {
                 Some(result) => result,
-                None => self.unmodelled(words, io),
+                None => programs::judge(self, words, io),
             },
         }
     }
@@ -390,7 +403,7 @@ impl Shell<'_> {
             _ => (io.input.take().into_value(), &words[own - 1..]),
         };
         if script.text == HOLE.to_string() {
-            return self.unheld_script(&words[own.min(words.len() - 1)..], io);
+            return programs::judge_unseen_script(self, &words[own.min(words.len() - 1)..], io);
         }
         let dialect = match program_name(&words[0]) {
             "bash" => Dialect::Bash,
@@ -412,29 +425,48 @@ impl Shell<'_> {
         io: &Io,
         prepare: impl FnOnce(&mut Self),
     ) -> Flow {
-        let tested = std::mem::take(&mut self.tested);
-        let result = self.subshell(|shell| {
-            let scope = &mut shell.scope;
-            scope
-                .variables
-                .retain(|name, _| scope.exported.contains(name) && name != "IFS");
-            scope
-                .functions
-                .retain(|_, _| shell.record.text.contains("export -f"));
-            (
-                scope.dialect,
-                scope.exit_on_error,
-                scope.pipefail,
-                scope.ignores_errexit,
-            ) = (dialect, false, false, false);
-            scope.arguments = arguments.iter().map(Value::sure).collect();
-            prepare(shell);
-            // The caller may test the script's last status.
-            shell.tested = tested && !script.text.contains("set -") && !shell.scope.exit_on_error;
-            shell.doubted_script(script, io)
+        let is_tested = self.control.is_tested();
+        let run = |shell: &mut Self| {
+            shell.subshell(|shell| {
+                let scope = &mut shell.scope;
+                scope
+                    .variables
+                    .retain(|name, _| scope.exported.contains(name) && name != "IFS");
+                scope
+                    .functions
+                    .retain(|_, _| shell.record.text.contains("export -f"));
+                (
+                    scope.dialect,
+                    scope.exit_on_error,
+                    scope.pipefail,
+                    scope.ignores_errexit,
+                ) = (dialect, false, false, false);
+                scope.arguments = arguments.iter().map(Value::sure).collect();
+                prepare(shell);
+                // The caller may test the script's last status, but that does not turn off its own `set -e`.
+                if is_tested && !script.text.contains("set -") && !shell.scope.exit_on_error {
+                    shell.control.mark_tested();
+                }
+                shell.doubted_script(script, io)
+            })
+        };
+        self.as_statement(run)
+    }
+
+    /// Runs the commands of a Makefile target or a similar task, each in its own `sh`.
+    pub fn run_recipe(&mut self, commands: &[String], folder: &AbsPath, io: &Io) -> Flow {
+        let outer = self.current.clone();
+        let status = commands.iter().try_fold(OK, |_, command| {
+            self.child_shell(
+                &Value::sure(command),
+                Dialect::Sh,
+                &[HOLE.to_string()],
+                io,
+                |shell| shell.scope.cwd = folder.clone(),
+            )
         });
-        self.tested = tested;
-        result
+        self.current = outer;
+        status
     }
 
     fn doubted_script(&mut self, script: &Value, io: &Io) -> Flow {
@@ -471,7 +503,7 @@ impl Shell<'_> {
     /// A file of the project that is run by its path: its first line names its interpreter.
     fn held_program(&mut self, words: &[String], io: &Io) -> Flow {
         let entry = self.entry(&self.file(&words[0]));
-        if self.complained_about(&words[0]) {
+        if self.errors().complained_about(&words[0]) {
             return self.unknown_output(io).map(|()| Status::Code(126));
         }
         let first_line = entry

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
+use super::control_flow::Control;
 use super::printed::{self, Observed};
 use super::state::{Choices, Shell, Status, Stop};
 use super::streams::Io;
-use super::syntax;
+use super::{programs, syntax};
 use crate::base::limits::{COMMAND_EXECUTION_PATHS, COMMAND_SECONDS, PYTHON_COMMAND_SECONDS};
 use crate::base::text::pattern;
 use crate::facts::reason::{CommandProblem, GiveUpReason};
@@ -70,7 +71,8 @@ pub fn replay(before: &World, record: &Command) -> Replayed {
     if is_contradicted {
         // What we skipped, on a status that we got wrong, may have run.
         let mut shell = Shell::new(before.clone(), record, &mut choices, deadline);
-        (shell.distrusts, shell.unsure, shell.current) = (true, true, record.text.clone());
+        shell.control = Control::distrusting();
+        shell.current = record.text.clone();
         let doubt = shell.new_doubt(CommandProblem::Contradicted);
         if let Err(stop) = shell.subshell(|shell| shell.sequence(&script, &Io::terminal())) {
             return give_up(shell, before, &stop, true);
@@ -173,7 +175,7 @@ fn agree(
     }
     if !followed_all {
         shell.world = world;
-        shell.doubt_mentions(&record.text, &doubt);
+        programs::doubt_mentions(&mut shell, &record.text, &doubt);
         world = shell.world;
     }
     Replayed { world, observed }
@@ -209,7 +211,7 @@ fn give_up(mut shell: Shell<'_>, before: &World, stop: &Stop, began: bool) -> Re
     );
     if began || writes.is_match(text) {
         shell.scope.cwd = before.now.cwd.clone();
-        shell.doubt_mentions(text, &doubt);
+        programs::doubt_mentions(&mut shell, text, &doubt);
         if pattern!(r"[$*`]|\bgit |\bcd |\b(?:ba|z)?sh |\./").is_match(text)
             && (writes.is_match(text) || text.contains("./"))
         {

@@ -3,7 +3,7 @@
 use regex::Regex;
 
 use super::state::{Flow, Shell, Status, Stop, UNLISTED_FILES, Value};
-use super::syntax::{Part, Piece};
+use super::word_parts::{Part, Piece};
 use crate::base::limits::COMMAND_WORDS;
 use crate::base::text::pattern;
 use crate::facts::reason::GiveUpReason;
@@ -64,7 +64,7 @@ impl Shell<'_> {
         if word.text.starts_with('-') {
             return Ok(vec![word]);
         }
-        if !self.effects_ahead
+        if !self.control.effects_ahead()
             || !word.is_sure()
             || self.scope.cwd.contains(HOLE)
             || (glob.contains("**") && self.is_zsh())
@@ -103,7 +103,7 @@ impl Shell<'_> {
             let matcher = is_glob(component).then(|| glob(component)).flatten();
             let mut next = Vec::new();
             for prefix in &found {
-                self.step()?;
+                self.budget.step()?;
                 let Some(matcher) = &matcher else {
                     let path = self.file(&format!("{prefix}{plain}"));
                     let (entry, is_folder) = (
@@ -123,7 +123,7 @@ impl Shell<'_> {
                     continue;
                 };
                 let folder = self.file(if prefix.is_empty() { "." } else { prefix });
-                self.note_read(&folder, Some(matcher));
+                self.pipeline_reads.note_read(&folder, Some(matcher));
                 let listing = self.world.list(&folder);
                 is_whole &= listing.complete || self.world.is_folder(&folder) == Some(false);
                 let is_visible = |name: &str| !name.starts_with('.') || plain.starts_with('.');
@@ -149,7 +149,7 @@ impl Shell<'_> {
     pub fn expand_braces(&self, word: Vec<Part>) -> Flow<Vec<Vec<Part>>> {
         let (mut done, mut pending, mut parts) = (Vec::new(), vec![word], 0);
         while let Some(word) = pending.pop() {
-            self.check_time()?;
+            self.budget.check_time()?;
             let Some((start, end, alternatives)) =
                 (0..word.len()).find_map(|start| group(&word, start))
             else {

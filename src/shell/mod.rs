@@ -5,7 +5,11 @@
 //! followed both ways until the recorded exit status and output rule one out.
 
 mod assumptions;
+mod ast;
+mod budget;
 mod builtins;
+mod context;
+mod control_flow;
 pub mod destructive;
 mod dispatch;
 mod execution_paths;
@@ -13,6 +17,7 @@ mod flags;
 mod git;
 mod globs;
 mod panic_guard;
+mod pipeline_reads;
 mod printed;
 mod programs;
 mod recorded_errors;
@@ -22,7 +27,8 @@ mod streams;
 mod syntax;
 mod tools;
 mod variables;
-mod walk;
+mod word_parts;
+
 mod words;
 
 pub use execution_paths::{Replayed, replay};

@@ -1,13 +1,51 @@
 //! What the errors in the recorded output say about files that we know nothing else of.
 
-use super::state::{GUESS, OK, Shell, Status, UNLISTED_FILES};
+use super::state::{GUESS, Shell};
 use super::streams::{Io, Sink};
 use crate::base::text::pattern;
-use crate::facts::Ending;
-use crate::model::entry::Body;
-use crate::model::tree::HOLE;
+use crate::facts::{Command, Ending};
+
+/// The recorded output, read for error messages of the running program or of the shell.
+pub struct RecordedErrors<'a> {
+    record: &'a Command,
+    program: &'a str,
+}
+
+/// Who reported an error. That decides where else in the command it could have come from.
+#[derive(Clone, Copy)]
+pub enum Reporter {
+    /// The running program, so only its other runs count.
+    Program,
+    /// The shell, which opens the redirections of every program.
+    Shell,
+}
 
 impl Shell<'_> {
+    pub fn errors(&self) -> RecordedErrors<'_> {
+        RecordedErrors {
+            record: self.record,
+            program: self.current.split(' ').next().unwrap_or_default(),
+        }
+    }
+}
+
+impl RecordedErrors<'_> {
+    /// Whether an error about `word` may come from another use of it in the same recorded command.
+    pub fn may_be_from_another_run(&self, word: &str, reporter: Reporter) -> bool {
+        let text = &self.record.text;
+        match reporter {
+            Reporter::Program => {
+                let commands = text.split([';', '&', '|', '\n']);
+                commands
+                    .filter(|command| command.contains(self.program) && command.contains(word))
+                    .count()
+                    > 1
+            }
+            // A word that the text never spells out was computed, perhaps more than once.
+            Reporter::Shell => text.matches(word).count() != 1,
+        }
+    }
+
     /// Whether all that is written here would be in the record.
     pub fn shows(&self, sink: &Sink) -> bool {
         matches!(sink, Sink::Terminal)
@@ -52,7 +90,7 @@ impl Shell<'_> {
 
     fn has_error(&self, word: &str, errors: &regex::Regex) -> bool {
         let word = word.replace(GUESS, "");
-        let program = self.current.split(' ').next().unwrap_or_default();
+        let program = self.program;
         let is_ours = |line: &str| {
             line.starts_with(&format!("{program}: "))
                 || pattern!(r"^\S*(sh|\(eval\)):|^\S+: line \d+: |^Can't open ").is_match(line)
@@ -70,47 +108,5 @@ impl Shell<'_> {
                 .output
                 .lines()
                 .any(|line| errors.is_match(line) && is_ours(line) && names(line))
-    }
-
-    /// Whether the running program may be given `word` twice, so that an error could be the other run's.
-    pub fn is_tried_again(&self, word: &str) -> bool {
-        let program = self.current.split(' ').next().unwrap_or_default();
-        let commands = self.record.text.split([';', '&', '|', '\n']);
-        commands
-            .filter(|command| command.contains(program) && command.contains(word))
-            .count()
-            > 1
-    }
-
-    /// The status of a program that needs `word` to exist.
-    pub fn found(&self, word: &str, io: &Io) -> Status {
-        let path = self.file(word);
-        let entry = self.entry(&path);
-        match entry.body {
-            _ if path.contains([HOLE, UNLISTED_FILES]) => Status::Unknown,
-            _ if word.is_empty() => Status::Code(1),
-            _ if entry.doubt.is_some() && self.complained_about(word) => Status::Unknown,
-            _ if entry.exists()
-                || word.starts_with("/dev/")
-                || self.world.is_folder(&path) == Some(true) =>
-            {
-                OK
-            }
-            Body::NoInformation | Body::NotInGit
-                if self.complained_about(word) && self.is_tried_again(word) =>
-            {
-                Status::Unknown
-            }
-            _ if self.complained_about(word) => Status::Code(1),
-            _ if self.shows_errors(io) && !self.guessing => {
-                if entry.body == Body::Absent {
-                    Status::Code(1)
-                } else {
-                    OK
-                }
-            }
-            Body::Absent => Status::Code(1),
-            _ => Status::Unknown,
-        }
     }
 }

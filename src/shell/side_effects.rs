@@ -1,9 +1,8 @@
 //! Tells from a command's text whether it can matter, so that most are never interpreted.
 
-use bashkit::parser::{
-    AssignmentValue, Command, CompoundCommand, Redirect, RedirectKind, Word, WordPart,
+use super::ast::{
+    AssignmentValue, Command, CompoundCommand, GuardedBody, Redirect, RedirectKind, Segment, Word,
 };
-
 use super::{dispatch, git};
 use crate::base::text::among;
 use crate::model::tree::HOLE;
@@ -37,10 +36,10 @@ pub fn of(command: &Command) -> SideEffects {
                     AssignmentValue::Array(words) => words,
                 });
             let words: Vec<String> = std::iter::once(&simple.name)
-                .chain(&simple.args)
+                .chain(&simple.arguments)
                 .map(outline)
                 .collect();
-            let inner = of_words(values.chain([&simple.name]).chain(&simple.args));
+            let inner = of_words(values.chain([&simple.name]).chain(&simple.arguments));
             of_program(&words)
                 .max(inner)
                 .max(of_redirects(&simple.redirects))
@@ -55,38 +54,28 @@ pub fn of(command: &Command) -> SideEffects {
         Command::Compound(compound, redirects) => {
             of_compound(compound).max(of_redirects(redirects))
         }
-        Command::Function(_) => SideEffects::State,
+        Command::Function { .. } => SideEffects::State,
     }
 }
 
 fn of_compound(compound: &CompoundCommand) -> SideEffects {
     match compound {
-        CompoundCommand::If(branch) => {
-            let others = branch
-                .elif_branches
-                .iter()
-                .flat_map(|(test, body)| test.iter().chain(body));
-            of_all(
-                branch
-                    .condition
-                    .iter()
-                    .chain(&branch.then_branch)
-                    .chain(others)
-                    .chain(branch.else_branch.iter().flatten()),
-            )
+        CompoundCommand::If { arms, otherwise } => {
+            of_all(arms.iter().flat_map(GuardedBody::commands).chain(otherwise))
         }
         CompoundCommand::For(each) => of_all(&each.body).max(of_words(each.words.iter().flatten())),
         CompoundCommand::ArithmeticFor(each) => of_all(&each.body),
-        CompoundCommand::While(repeat) => of_all(repeat.condition.iter().chain(&repeat.body)),
-        CompoundCommand::Until(repeat) => of_all(repeat.condition.iter().chain(&repeat.body)),
+        CompoundCommand::While(repeat) | CompoundCommand::Until(repeat) => {
+            of_all(repeat.commands())
+        }
         CompoundCommand::Case(case) => {
-            of_all(case.cases.iter().flat_map(|arm| &arm.commands)).max(of_words([&case.word]))
+            of_all(case.arms.iter().flat_map(|arm| &arm.commands)).max(of_words([&case.word]))
         }
         CompoundCommand::Subshell(body) | CompoundCommand::BraceGroup(body) => of_all(body),
-        CompoundCommand::Time(timed) => of_all(timed.command.as_deref()),
+        CompoundCommand::Time(timed) => of_all(timed.as_deref()),
         CompoundCommand::Conditional(words) => of_words(words),
         CompoundCommand::Arithmetic(_) => SideEffects::State,
-        CompoundCommand::Select(_) | CompoundCommand::Coproc(_) => SideEffects::Files,
+        CompoundCommand::Unmodelled => SideEffects::Files,
     }
 }
 
@@ -95,10 +84,7 @@ fn of_redirects(redirects: &[Redirect]) -> SideEffects {
         let target = outline(&redirect.target);
         let reads = matches!(
             redirect.kind,
-            RedirectKind::Input
-                | RedirectKind::HereDoc
-                | RedirectKind::HereDocStrip
-                | RedirectKind::HereString
+            RedirectKind::Input | RedirectKind::HereDoc | RedirectKind::HereString
         );
         let duplicates = matches!(
             redirect.kind,
@@ -114,17 +100,14 @@ fn of_redirects(redirects: &[Redirect]) -> SideEffects {
 }
 
 fn of_words<'a>(words: impl IntoIterator<Item = &'a Word>) -> SideEffects {
-    let of_part = |part: &WordPart| match part {
-        WordPart::CommandSubstitution(commands)
-        | WordPart::ProcessSubstitution { commands, .. } => of_all(commands),
-        WordPart::ParameterExpansion { .. } | WordPart::ArithmeticExpansion(_) => {
-            SideEffects::State
-        }
+    let of_part = |part: &Segment| match part {
+        Segment::Commands(commands) => of_all(commands),
+        Segment::MayAssign => SideEffects::State,
         _ => SideEffects::None,
     };
     words
         .into_iter()
-        .flat_map(|word| &word.parts)
+        .flat_map(|word| &word.outline)
         .map(of_part)
         .max()
         .unwrap_or(SideEffects::None)
@@ -149,12 +132,12 @@ fn of_program(words: &[String]) -> SideEffects {
 
 /// A word's literal parts, with a hole for each other part.
 fn outline(word: &Word) -> String {
-    let text = |part: &WordPart| {
-        if let WordPart::Literal(text) = part {
+    let text = |part: &Segment| {
+        if let Segment::Literal(text) = part {
             text.clone()
         } else {
             HOLE.to_string()
         }
     };
-    word.parts.iter().map(text).collect()
+    word.outline.iter().map(text).collect()
 }

@@ -1,16 +1,16 @@
 //! One course of one recorded command: its variables, its place, and what it may still spend.
 
 use std::collections::HashMap;
-use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
-use bashkit::parser::Command as Node;
-
 use super::assumptions::Assumptions;
+use super::ast::Command as Node;
+use super::budget::Budget;
+use super::control_flow::Control;
+use super::pipeline_reads::PipelineReads;
 use super::printed::{Observed, Printed};
-use crate::base::limits::{COMMAND_STEPS, FILE_BYTES, SCRIPT_DEPTH};
 use crate::base::paths::{AbsPath, Platform};
 use crate::base::secrets;
 use crate::base::text::one_line;
@@ -171,19 +171,10 @@ pub struct Shell<'a> {
     pub world: World,
     pub record: &'a Command,
     pub choices: &'a mut Choices,
-    pub deadline: Instant,
     pub scope: Scope,
-    pub steps: usize,
-    pub depth: usize,
-    pub written_bytes: usize,
-    /// Something from here on may change a file. Otherwise nothing needs to be computed.
-    pub effects_ahead: bool,
-    /// The status of what is running decides a branch.
-    pub tested: bool,
-    /// What is running may or may not have run, so every branch is taken and all of it is doubted.
-    pub unsure: bool,
-    /// A branch that changes nothing was guessed, so what it prints proves nothing.
-    pub guessing: bool,
+    pub budget: Budget,
+    pub control: Control,
+    pub pipeline_reads: PipelineReads,
     /// The simple command that is running, for reasons.
     pub current: String,
     /// The status of the last `$(…)`, which is that of a command made of assignments alone.
@@ -192,18 +183,6 @@ pub struct Shell<'a> {
     pub observed: Observed,
     /// What this course has assumed about the machine.
     pub assumptions: Assumptions,
-    /// It read a file whose line endings are assumed, and so are those of what it writes.
-    pub assumed_line_endings: bool,
-    /// The files and folders read so far, each folder with the names that were looked for, and which of
-    /// those by earlier stages of the running pipeline.
-    pub reads: Vec<(AbsPath, Option<regex::Regex>)>,
-    pub upstream: Option<Range<usize>>,
-    /// A stage of that pipeline has just begun, and no loop or script in it has.
-    pub stage_begins: bool,
-    /// How often a file was opened for writing while it was being read.
-    pub races: usize,
-    /// The record contradicts the replay, so no status that it computes is believed.
-    pub distrusts: bool,
 }
 
 impl<'a> Shell<'a> {
@@ -236,62 +215,16 @@ impl<'a> Shell<'a> {
             world,
             record,
             choices,
-            deadline,
             scope,
-            steps: 0,
-            depth: 0,
-            written_bytes: 0,
-            effects_ahead: false,
-            tested: false,
-            unsure: false,
-            guessing: false,
+            budget: Budget::until(deadline),
+            control: Control::default(),
+            pipeline_reads: PipelineReads::default(),
             current: String::new(),
             substituted: None,
             printed: Vec::new(),
             observed: Observed::default(),
             assumptions: Assumptions::default(),
-            assumed_line_endings: false,
-            reads: Vec::new(),
-            upstream: None,
-            stage_begins: false,
-            races: 0,
-            distrusts: false,
         }
-    }
-
-    pub fn step(&mut self) -> Flow<()> {
-        self.steps += 1;
-        self.check_time()
-    }
-
-    pub fn check_time(&self) -> Flow<()> {
-        if self.steps > COMMAND_STEPS || Instant::now() > self.deadline {
-            return Err(Stop::GaveUp(GiveUpReason::TooSlow));
-        }
-        Ok(())
-    }
-
-    pub fn nested<T>(&mut self, run: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
-        if self.depth >= SCRIPT_DEPTH {
-            return Err(Stop::GaveUp(GiveUpReason::TooDeep));
-        }
-        self.depth += 1;
-        let result = run(self);
-        self.depth -= 1;
-        result
-    }
-
-    pub fn check_size(bytes: usize) -> Flow<()> {
-        if bytes > FILE_BYTES {
-            Err(Stop::GaveUp(GiveUpReason::TooMuchText))
-        } else {
-            Ok(())
-        }
-    }
-
-    /// True in the first course that asks, and false in a later one.
-    pub fn choose(&mut self) -> bool {
-        self.unsure || !self.effects_ahead || self.choices.choose()
     }
 
     /// The path that a word names. It may hold `HOLE`s.
@@ -333,7 +266,7 @@ impl<'a> Shell<'a> {
     }
 
     /// The reason that blames the running command for `problem`.
-    pub fn reason(&self, problem: CommandProblem) -> CommandReason {
+    fn reason(&self, problem: CommandProblem) -> CommandReason {
         CommandReason::Command {
             shown: self.shown(),
             problem,
@@ -350,6 +283,11 @@ impl<'a> Shell<'a> {
         let command = secrets::mask(&self.record.text).into_owned();
         self.world
             .new_doubt(self.reason(problem), Cause::MadeBy(command))
+    }
+
+    /// Notes that the running program wrote this file, with content that we do not know.
+    pub fn made_by_program(&mut self, word: &str) {
+        super::programs::made_by_program(self, word);
     }
 
     /// `what` completes a sentence about the running command.
@@ -370,40 +308,5 @@ impl<'a> Shell<'a> {
     pub fn doubt_everything(&mut self, doubt: &Arc<Doubt>) {
         let top = self.world.context.top.clone();
         self.world.doubt_scope(&PathScope::all_of(top), doubt);
-    }
-
-    /// Runs something that may not have run like this, and doubts all that it changes.
-    pub fn uncertainly(&mut self, doubt: &Arc<Doubt>, run: impl FnOnce(&mut Self) -> Flow) -> Flow {
-        let (before, variables, cwd) = (
-            self.world.clone(),
-            self.scope.variables.clone(),
-            self.scope.cwd.clone(),
-        );
-        let saved = (
-            std::mem::replace(&mut self.unsure, true),
-            std::mem::replace(&mut self.guessing, true),
-        );
-        let result = run(self);
-        (self.unsure, self.guessing) = saved;
-        self.world.doubt_since(&before, doubt);
-        for (name, values) in &mut self.scope.variables {
-            let same = variables.get(name).is_some_and(|old| {
-                old.iter()
-                    .map(|v| &v.text)
-                    .eq(values.iter().map(|v| &v.text))
-            });
-            values
-                .iter_mut()
-                .filter(|_| !same)
-                .for_each(|value| value.text.push(HOLE));
-        }
-        if self.scope.cwd != cwd {
-            self.scope.cwd = AbsPath::new(&HOLE.to_string());
-        }
-        match result {
-            Err(Stop::GaveUp(why)) => Err(Stop::GaveUp(why)),
-            Err(Stop::Exit(_)) if !self.choose() => Err(Stop::Exit(Status::Unknown)),
-            _ => Ok(Status::Unknown),
-        }
     }
 }

@@ -4,17 +4,16 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use bashkit::parser::{Redirect, RedirectKind};
 use memchr::memmem;
-use regex::Regex;
 
+use super::ast::{Redirect, RedirectKind};
+use super::budget::check_size;
 use super::printed::Printed;
+use super::recorded_errors::Reporter;
 use super::state::{Flow, GUESS, Shell, Stop, UNLISTED_FILES, Value, is_marked};
-use super::syntax::{Context, split};
-use crate::base::limits::COMMAND_WRITTEN_BYTES;
+use super::word_parts::{Quoting, split};
 use crate::base::paths::AbsPath;
 use crate::facts::reason::{CommandProblem, GiveUpReason};
-
 use crate::model::entry::{Body, Doubt, Entry, Mode, Source};
 use crate::model::tree::HOLE;
 
@@ -129,29 +128,24 @@ impl Shell<'_> {
     /// Opens redirections in order, as a shell does before the command runs. `None` if one fails.
     pub fn redirect(&mut self, redirects: &[Redirect], io: &Io) -> Flow<Option<Io>> {
         use RedirectKind::{
-            Append, Clobber, DupInput, DupOutput, HereDoc, HereDocStrip, HereString, Input, Output,
-            OutputBoth, ReadWrite,
+            Append, DupInput, DupOutput, HereDoc, HereString, Input, Output, OutputBoth, ReadWrite,
         };
         let (mut opened, mut input_file) = (io.clone(), None);
         for redirect in redirects {
             let word = match redirect.kind {
-                HereDoc | HereDocStrip | HereString => String::new(),
+                HereDoc | HereString => String::new(),
                 _ => self.expand_target(&redirect.target, io)?,
             };
             let sink = match redirect.kind {
-                HereDoc | HereDocStrip | HereString if redirect.fd.unwrap_or(0) != 0 => {
+                HereDoc | HereString if redirect.fd.unwrap_or(0) != 0 => {
                     return Err(Stop::GaveUp(GiveUpReason::UnmodelledDescriptors));
                 }
-                HereDoc | HereDocStrip => {
-                    let body = redirect.target.raw.as_deref().unwrap_or_default();
-                    let is_literal = redirect
-                        .heredoc_delim
-                        .as_deref()
-                        .is_some_and(|end| end.starts_with('\''));
-                    let text = if is_literal {
+                HereDoc => {
+                    let body = redirect.target.source.as_deref().unwrap_or_default();
+                    let text = if redirect.is_literal {
                         Value::sure(body)
                     } else {
-                        self.join(&split(body, Context::Heredoc)?, io)?
+                        self.join(&split(body, Quoting::Heredoc)?, io)?
                     };
                     opened = opened.with_input(text.into());
                     continue;
@@ -164,7 +158,7 @@ impl Shell<'_> {
                 }
                 Input => match self
                     .read_file(&word)
-                    .filter(|input| !input.has_hole() || !self.complained_about(&word))
+                    .filter(|input| !input.has_hole() || !self.errors().complained_about(&word))
                 {
                     Some(input) if redirect.fd.unwrap_or(0) == 0 => {
                         (opened, input_file) = (opened.with_input(input), Some(self.file(&word)));
@@ -184,13 +178,13 @@ impl Shell<'_> {
                 DupInput | ReadWrite => {
                     return Err(Stop::GaveUp(GiveUpReason::UnmodelledDescriptors));
                 }
-                Output | Clobber | Append | OutputBoth | DupOutput => {
+                Output | Append | OutputBoth | DupOutput => {
                     let Some(sink) = self.open(&word, redirect.kind == Append, &opened) else {
                         return self.write(&opened.errors, Stream::hole()).map(|()| None);
                     };
                     if matches!(&sink, Sink::File(path) if input_file.as_ref() == Some(path)) {
                         // The command reads the emptied file, and then perhaps its own output.
-                        self.races += 1;
+                        self.pipeline_reads.note_race();
                         let doubt = self.new_doubt(CommandProblem::ReadAndWritten);
                         self.write(
                             &sink,
@@ -243,28 +237,17 @@ impl Shell<'_> {
             return None;
         }
         // The record outranks our idea of the folders, unless its error may be that of another use of the word.
-        if self.shell_could_not_open(word)
-            && (self.record.text.matches(word).count() == 1 || !self.choose())
+        if self.errors().shell_could_not_open(word)
+            && (!self.errors().may_be_from_another_run(word, Reporter::Shell) || !self.choose())
         {
             return None;
         }
         let old = self.world.get(&path);
-        let earlier = self
-            .upstream
-            .clone()
-            .map_or(&[][..], |earlier| &self.reads[earlier]);
-        let is_raced = earlier.iter().any(|(read, _)| *read == path);
-        let would_list = |(read, names): &(AbsPath, Option<Regex>)| {
-            path.parent().as_ref() == Some(read)
-                && names
-                    .as_ref()
-                    .is_none_or(|names| names.is_match(path.name()))
-        };
-        // A stage opens its own files at once. A loop in it has waited for its input.
-        let may_be_listed = !old.exists() && self.stage_begins && earlier.iter().any(would_list);
+        let is_raced = self.pipeline_reads.is_read_upstream(&path);
+        let may_be_listed = !old.exists() && self.pipeline_reads.may_be_listed_upstream(&path);
         match old.body {
             _ if is_raced => {
-                self.races += 1;
+                self.pipeline_reads.note_race();
                 let doubt = self.new_doubt(CommandProblem::WrittenWhileRead);
                 self.world.doubt(&path, &doubt);
                 io.input.borrow_mut().doubt.get_or_insert(doubt);
@@ -302,8 +285,8 @@ impl Shell<'_> {
             self.world.is_folder(path),
         ) {
             (Some(false), _) | (_, Some(true)) => false,
-            (None, _) => !self.complained_about(word),
-            _ => !self.was_refused(word),
+            (None, _) => !self.errors().complained_about(word),
+            _ => !self.errors().was_refused(word),
         }
     }
 
@@ -330,8 +313,10 @@ impl Shell<'_> {
     pub fn read_file(&mut self, word: &str) -> Option<Stream> {
         let path = self.file(word);
         let entry = self.entry(&path);
-        self.assumed_line_endings |= entry.assumed.line_endings;
-        self.note_read(&path, None);
+        if entry.assumed.line_endings {
+            self.assumptions.note_assumed_line_endings();
+        }
+        self.pipeline_reads.note_read(&path, None);
         match entry.body {
             _ if word == "/dev/null" => Some(Stream::default()),
             Body::Bytes(bytes) => Some(Stream {
@@ -344,34 +329,15 @@ impl Shell<'_> {
         }
     }
 
-    /// Notes a file or a folder that a later stage of the pipeline must not write meanwhile.
-    pub fn note_read(&mut self, path: &AbsPath, names: Option<&Regex>) {
-        self.reads.extend(
-            self.upstream
-                .is_some()
-                .then(|| (path.clone(), names.cloned())),
-        );
-    }
-
-    /// Counts bytes that the command has made.
-    pub fn spend(&mut self, bytes: usize) -> Flow<()> {
-        self.written_bytes += bytes;
-        if self.written_bytes > COMMAND_WRITTEN_BYTES {
-            Err(Stop::GaveUp(GiveUpReason::TooMuchWritten))
-        } else {
-            Ok(())
-        }
-    }
-
     pub fn write(&mut self, sink: &Sink, data: Stream) -> Flow<()> {
-        self.spend(data.bytes.len())?;
+        self.budget.spend(data.bytes.len())?;
         match sink {
             Sink::Null => {}
             Sink::Terminal if data.bytes.is_empty() && data.doubt.is_none() => {}
             Sink::Terminal => self.printed.push(Printed::Unknown),
             Sink::Buffer(buffer) => {
                 let mut buffer = buffer.borrow_mut();
-                Self::check_size(buffer.bytes.len() + data.bytes.len())?;
+                check_size(buffer.bytes.len() + data.bytes.len())?;
                 buffer.bytes.extend(data.bytes);
                 buffer.doubt = buffer.doubt.take().or(data.doubt);
             }
@@ -386,7 +352,7 @@ impl Shell<'_> {
             (Sink::Terminal, Ok(text)) if data.is_sure() && text.len() < 10_000 => {
                 self.printed.push(Printed::Text {
                     text: text.to_owned(),
-                    certain: !self.guessing,
+                    certain: !self.control.is_guessing(),
                 });
                 Ok(())
             }
@@ -408,7 +374,7 @@ impl Shell<'_> {
                 entry.body = Body::ExistsUnread
             }
             Body::Bytes(old) => {
-                Self::check_size(old.len() + added.len())?;
+                check_size(old.len() + added.len())?;
                 entry.body = Body::Bytes([&old[..], &added].concat().into());
                 entry.fragments = None;
             }
@@ -420,7 +386,7 @@ impl Shell<'_> {
             _ => Arc::make_mut(entry.fragments.get_or_insert_default())
                 .append(&String::from_utf8_lossy(&added)),
         }
-        entry.assumed.line_endings |= self.assumed_line_endings;
+        entry.assumed.line_endings |= self.assumptions.has_assumed_line_endings();
         // A file that was moved or removed while it was open is not followed.
         if entry.exists() {
             self.world.change(

@@ -1,19 +1,20 @@
-//! Parses scripts with bashkit, and splits their words into parts that each know whether they were quoted.
-//!
-//! bashkit's own parts lose some quoting, and one wrong `*` or `\` is a wrong file. So words are read
-//! again from their source text.
+//! Parses a script with bashkit, and converts the result to our own syntax tree.
 
 use std::rc::Rc;
 
-use bashkit::parser::{Command, CompoundCommand, Parser, Word, WordPart};
+use bashkit::parser as parsed;
 
+use super::ast::{
+    ArithmeticForLoop, Assignment, AssignmentValue, Case, CaseArm, Command, CommandList,
+    CompoundCommand, ForLoop, GuardedBody, ListOperator, Pipeline, Redirect, RedirectKind, Segment,
+    SimpleCommand, Word,
+};
 use super::panic_guard::guarded;
 use super::state::{Flow, Stop};
 use crate::base::limits::{SCRIPT_BYTES, SCRIPT_DEPTH};
-use crate::base::text::pattern;
 use crate::facts::reason::GiveUpReason;
 
-const UNPARSED: Stop = Stop::GaveUp(GiveUpReason::Unparsed);
+pub const UNPARSED: Stop = Stop::GaveUp(GiveUpReason::Unparsed);
 
 pub fn parse(text: &str) -> Flow<Vec<Command>> {
     if text.len() > SCRIPT_BYTES {
@@ -25,277 +26,225 @@ pub fn parse(text: &str) -> Flow<Vec<Command>> {
     }
     // It keeps the source of words only inside a function.
     let wrapped = format!("f() {{ :\n{text}\n\n}}");
-    let script = guarded(|| Parser::with_max_depth(&wrapped, SCRIPT_DEPTH).parse().ok())
-        .flatten()
-        .ok_or(UNPARSED)?;
-    let Ok([Command::Function(function)]) = <[Command; 1]>::try_from(script.commands) else {
+    let script = guarded(|| {
+        parsed::Parser::with_max_depth(&wrapped, SCRIPT_DEPTH)
+            .parse()
+            .ok()
+    })
+    .flatten()
+    .ok_or(UNPARSED)?;
+    let Ok([parsed::Command::Function(function)]) =
+        <[parsed::Command; 1]>::try_from(script.commands)
+    else {
         return Err(UNPARSED);
     };
     match *function.body {
-        Command::Compound(CompoundCommand::BraceGroup(mut commands), _) if !commands.is_empty() => {
-            Ok(commands.split_off(1))
+        parsed::Command::Compound(parsed::CompoundCommand::BraceGroup(mut commands), _)
+            if !commands.is_empty() =>
+        {
+            Ok(lower_commands(commands.split_off(1)))
         }
         _ => Err(UNPARSED),
     }
 }
 
-#[derive(Clone)]
-pub enum Piece {
-    Text(String),
-    /// `$name`, and whether zsh would take what follows for an index or a modifier.
-    Variable(String, bool),
-    /// What is inside `${…}`.
-    Parameter(String),
-    Arithmetic(String),
-    Commands(Rc<[Command]>),
-    /// `<(…)`
-    Process(Rc<[Command]>),
-    Unknown,
+/// The words of every simple command in a script, however deeply it is nested. A word that is
+/// computed is `None`. The result is `None` if the script cannot be parsed completely.
+pub fn simple_command_words(script: &str) -> Option<Vec<Vec<Option<String>>>> {
+    let analysis = bashkit::analysis::analyze(script)
+        .ok()
+        .filter(|analysis| !analysis.truncated)?;
+    let commands = analysis
+        .commands
+        .into_iter()
+        .filter(|command| !command.is_assignment_only())
+        // A bare redirection has no name either, but runs nothing.
+        .filter(|command| command.name.is_some() || analysis.has_dynamic_commands);
+    Some(
+        commands
+            .map(|command| std::iter::once(command.name).chain(command.args).collect())
+            .collect(),
+    )
 }
 
-#[derive(Clone)]
-pub struct Part {
-    pub piece: Piece,
-    pub quoted: bool,
+/// Whether a program runs the command in its arguments, as `sudo` and `xargs` do.
+pub fn is_command_wrapper(name: &str) -> bool {
+    bashkit::analysis::is_command_wrapper(name)
 }
 
-impl Part {
-    pub fn bare(text: impl Into<String>) -> Self {
-        Self {
-            piece: Piece::Text(text.into()),
-            quoted: false,
-        }
-    }
-
-    /// Its text, if it is literal and unquoted. Each `{`, `,` and `}` is a part of its own.
-    pub fn as_bare(&self) -> Option<&str> {
-        if let (Piece::Text(text), false) = (&self.piece, self.quoted) {
-            Some(text)
-        } else {
-            None
-        }
-    }
+fn lower_commands(commands: Vec<parsed::Command>) -> Vec<Command> {
+    commands.into_iter().map(lower_command).collect()
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Context {
-    Bare,
-    Quotes,
-    Heredoc,
-}
-
-pub fn parts(word: &Word) -> Flow<Vec<Part>> {
-    match (&word.raw, &word.parts[..]) {
-        (Some(source), _) => split(source, Context::Bare),
-        // Operators and descriptors, which the parser makes up itself.
-        (None, [WordPart::Literal(text)]) => Ok(vec![Part {
-            piece: Piece::Text(text.clone()),
-            quoted: !text.is_empty(),
-        }]),
-        (None, _) => Ok(vec![Part {
-            piece: Piece::Unknown,
-            quoted: true,
-        }]),
+fn lower_command(command: parsed::Command) -> Command {
+    match command {
+        parsed::Command::Simple(simple) => Command::Simple(SimpleCommand {
+            assignments: simple
+                .assignments
+                .into_iter()
+                .map(lower_assignment)
+                .collect(),
+            name: lower_word(simple.name),
+            arguments: lower_words(simple.args),
+            redirects: simple.redirects.into_iter().map(lower_redirect).collect(),
+        }),
+        parsed::Command::Pipeline(pipeline) => Command::Pipeline(Pipeline {
+            negated: pipeline.negated,
+            commands: lower_commands(pipeline.commands),
+        }),
+        parsed::Command::List(list) => Command::List(lower_list(list)),
+        parsed::Command::Compound(compound, redirects) => Command::Compound(
+            lower_compound(compound),
+            redirects.into_iter().map(lower_redirect).collect(),
+        ),
+        parsed::Command::Function(function) => Command::Function {
+            name: function.name,
+            body: Rc::new(lower_command(*function.body)),
+        },
     }
 }
 
-pub fn split(source: &str, context: Context) -> Flow<Vec<Part>> {
-    let mut reader = Reader {
-        rest: source,
-        parts: Vec::new(),
+fn lower_list(list: parsed::CommandList) -> CommandList {
+    let mut rest = Vec::new();
+    for (operator, command) in list.rest {
+        let operator = match operator {
+            parsed::ListOperator::And => ListOperator::And,
+            parsed::ListOperator::Or => ListOperator::Or,
+            parsed::ListOperator::Semicolon => ListOperator::Semicolon,
+            parsed::ListOperator::Background => ListOperator::Background,
+        };
+        rest.push((operator, lower_command(command)));
+    }
+    CommandList {
+        first: Box::new(lower_command(*list.first)),
+        rest,
+    }
+}
+
+fn lower_compound(compound: parsed::CompoundCommand) -> CompoundCommand {
+    use parsed::CompoundCommand as Parsed;
+    let guarded_body = |condition, body| GuardedBody {
+        condition: lower_commands(condition),
+        body: lower_commands(body),
     };
-    reader.read(context, false)?;
-    Ok(reader.parts)
-}
-
-struct Reader<'s> {
-    rest: &'s str,
-    parts: Vec<Part>,
-}
-
-impl<'s> Reader<'s> {
-    fn take(&mut self, start: &regex::Regex) -> Option<&'s str> {
-        let (taken, rest) = self.rest.split_at(start.find(self.rest)?.end());
-        self.rest = rest;
-        Some(taken)
-    }
-
-    fn skip(&mut self, start: &str) -> bool {
-        self.rest
-            .strip_prefix(start)
-            .map(|rest| self.rest = rest)
-            .is_some()
-    }
-
-    fn read(&mut self, context: Context, until_quote: bool) -> Flow<()> {
-        let is_bare = context == Context::Bare;
-        while let Some(first) = self.rest.chars().next() {
-            let (piece, quoted) = match first {
-                '"' if until_quote => {
-                    return if self.skip("\"") {
-                        Ok(())
-                    } else {
-                        Err(UNPARSED)
-                    };
-                }
-                '"' | '$' if is_bare && (self.skip("\"") || self.skip("$\"")) => {
-                    let count = self.parts.len();
-                    self.read(Context::Quotes, true)?;
-                    if self.parts.len() > count {
-                        continue;
-                    }
-                    (Piece::Text(String::new()), true)
-                }
-                '\'' if is_bare => (
-                    Piece::Text(inner(self.take(pattern!("^'[^']*'")).ok_or(UNPARSED)?).to_owned()),
-                    true,
-                ),
-                '$' if is_bare && self.rest.starts_with("$'") => (
-                    unescaped(
-                        &inner(
-                            self.take(pattern!(r"^\$'(?s:\\.|[^'\\])*'"))
-                                .ok_or(UNPARSED)?,
-                        )[1..],
-                    ),
-                    true,
-                ),
-                '\\' if self.skip("\\\n") => continue,
-                '\\' => {
-                    let escape = self.take(pattern!(r"^\\.?")).ok_or(UNPARSED)?;
-                    let is_escape = escape.len() > 1
-                        && (is_bare
-                            || escape.ends_with(['$', '`', '\\'])
-                            || (context == Context::Quotes && escape.ends_with('"')));
-                    (
-                        Piece::Text(escape[usize::from(is_escape)..].to_owned()),
-                        true,
-                    )
-                }
-                '`' => {
-                    let source = inner(
-                        self.take(pattern!(r"^`(?s:\\.|[^`\\])*`"))
-                            .ok_or(UNPARSED)?,
-                    );
-                    let escapes = if context == Context::Quotes {
-                        pattern!(r#"\\([$`\\"])"#)
-                    } else {
-                        pattern!(r"\\([$`\\])")
-                    };
-                    (
-                        parse(&escapes.replace_all(source, "$1"))
-                            .map_or(Piece::Unknown, |commands| Piece::Commands(commands.into())),
-                        !is_bare,
-                    )
-                }
-                '$' => (self.expansion()?, !is_bare),
-                '<' if is_bare && self.skip("<(") => (Piece::Process(self.commands()?), true),
-                '>' if is_bare && self.rest.starts_with(">(") => {
-                    return Err(Stop::GaveUp(GiveUpReason::UnmodelledConstruct));
-                }
-                _ => {
-                    let plain = if is_bare {
-                        pattern!(r#"^(?s:[{,}]|.[^{,}"'$`\\<>]*)"#)
-                    } else {
-                        pattern!(r#"^(?s:.)[^"$`\\]*"#)
-                    };
-                    (
-                        Piece::Text(self.take(plain).ok_or(UNPARSED)?.to_owned()),
-                        !is_bare,
-                    )
-                }
-            };
-            self.parts.push(Part { piece, quoted });
+    match compound {
+        Parsed::If(branch) => {
+            let arms =
+                std::iter::once((branch.condition, branch.then_branch)).chain(branch.elif_branches);
+            CompoundCommand::If {
+                arms: arms
+                    .map(|(condition, body)| guarded_body(condition, body))
+                    .collect(),
+                otherwise: lower_commands(branch.else_branch.unwrap_or_default()),
+            }
         }
-        if until_quote { Err(UNPARSED) } else { Ok(()) }
-    }
-
-    fn expansion(&mut self) -> Flow<Piece> {
-        if let Some(name) = self.take(pattern!(r"^\$([A-Za-z_][A-Za-z0-9_]*|[0-9@*#?$!-])")) {
-            return Ok(Piece::Variable(
-                name[1..].to_owned(),
-                pattern!(r"^(\[|:[aAcehlPqQrstu])").is_match(self.rest),
-            ));
+        Parsed::For(each) => CompoundCommand::For(ForLoop {
+            variable: each.variable,
+            words: each.words.map(lower_words),
+            body: lower_commands(each.body),
+        }),
+        Parsed::ArithmeticFor(each) => CompoundCommand::ArithmeticFor(ArithmeticForLoop {
+            init: each.init,
+            condition: each.condition,
+            step: each.step,
+            body: lower_commands(each.body),
+        }),
+        Parsed::While(repeat) => {
+            CompoundCommand::While(guarded_body(repeat.condition, repeat.body))
         }
-        if self.rest.starts_with("$((")
-            && let Some(length) = balanced(&self.rest[1..], '(', ')')
-                .filter(|length| self.rest[..=*length].ends_with("))"))
-        {
-            let expression = self.rest[3..length - 1].to_owned();
-            self.rest = &self.rest[length + 1..];
-            return Ok(Piece::Arithmetic(expression));
+        Parsed::Until(repeat) => {
+            CompoundCommand::Until(guarded_body(repeat.condition, repeat.body))
         }
-        if self.rest.starts_with("${") {
-            let (taken, rest) =
-                self.rest[1..].split_at(balanced(&self.rest[1..], '{', '}').ok_or(UNPARSED)?);
-            self.rest = rest;
-            return Ok(Piece::Parameter(inner(taken).to_owned()));
-        }
-        if self.skip("$(") {
-            return Ok(Piece::Commands(self.commands()?));
-        }
-        self.skip("$");
-        Ok(if self.rest.starts_with('[') {
-            Piece::Unknown
-        } else {
-            Piece::Text("$".to_owned())
-        })
-    }
-
-    /// A substitution ends at the first `)` before which its text is a whole script.
-    fn commands(&mut self) -> Flow<Rc<[Command]>> {
-        // No `)` in the body of a leading heredoc can be the one, which saves trying each.
-        let heredoc = pattern!(r#"^\s*cat\s*<<-?\s*['"]?(\w+)['"]?\s*\n"#).captures(self.rest);
-        let from = heredoc
-            .and_then(|found| self.rest.find(&format!("\n{}", &found[1])))
-            .unwrap_or(0);
-        let ends = self.rest[from..]
-            .match_indices(')')
-            .map(|(at, _)| from + at)
-            .take(4 * SCRIPT_DEPTH);
-        let mut whole = ends
-            .filter(|end| !self.rest[..*end].ends_with('\\'))
-            .filter_map(|end| Some((end, parse(&self.rest[..end]).ok()?)));
-        let (end, commands) = whole.next().ok_or(UNPARSED)?;
-        self.rest = &self.rest[end + 1..];
-        Ok(commands.into())
+        Parsed::Case(case) => CompoundCommand::Case(Case {
+            word: lower_word(case.word),
+            arms: case.cases.into_iter().map(lower_case_arm).collect(),
+        }),
+        Parsed::Subshell(body) => CompoundCommand::Subshell(lower_commands(body)),
+        Parsed::BraceGroup(body) => CompoundCommand::BraceGroup(lower_commands(body)),
+        Parsed::Arithmetic(expression) => CompoundCommand::Arithmetic(expression),
+        Parsed::Conditional(words) => CompoundCommand::Conditional(lower_words(words)),
+        Parsed::Time(timed) => CompoundCommand::Time(
+            timed
+                .command
+                .map(|command| Box::new(lower_command(*command))),
+        ),
+        Parsed::Select(_) | Parsed::Coproc(_) => CompoundCommand::Unmodelled,
     }
 }
 
-fn inner(enclosed: &str) -> &str {
-    &enclosed[1..enclosed.len() - 1]
+fn lower_case_arm(arm: parsed::CaseItem) -> CaseArm {
+    CaseArm {
+        patterns: lower_words(arm.patterns),
+        commands: lower_commands(arm.commands),
+        falls_through: arm.terminator != parsed::CaseTerminator::Break,
+    }
 }
 
-/// The length of the bracketed text at the start, with its brackets.
-fn balanced(text: &str, open: char, close: char) -> Option<usize> {
-    let mut depth = 0usize;
-    let mut tokens = pattern!(r#"(?s)\\.|'[^']*'|"(?:\\.|[^"\\])*"|[(){}]"#).find_iter(text);
-    let last = tokens.find(|token| {
-        depth = depth + usize::from(token.as_str().starts_with(open))
-            - usize::from(token.as_str().starts_with(close));
-        depth == 0
-    });
-    last.map(|token| token.end())
-}
-
-/// The text of `$'…'`.
-fn unescaped(source: &str) -> Piece {
-    let character = |token: &str| match token.strip_prefix('\\') {
-        None => token.chars().next(),
-        Some(hex) if hex.starts_with('x') => u8::from_str_radix(&hex[1..], 16)
-            .ok()
-            .filter(|byte| (1..128).contains(byte))
-            .map(char::from),
-        Some(octal) if octal.starts_with(|c: char| c.is_digit(8)) => u8::from_str_radix(octal, 8)
-            .ok()
-            .filter(|byte| (1..128).contains(byte))
-            .map(char::from),
-        Some(letter) => "ntrabefv\\'\""
-            .find(letter)
-            .and_then(|at| "\n\t\r\x07\x08\x1b\x0c\x0b\\'\"".chars().nth(at)),
+fn lower_assignment(assignment: parsed::Assignment) -> Assignment {
+    let value = match assignment.value {
+        parsed::AssignmentValue::Scalar(word) => AssignmentValue::Scalar(lower_word(word)),
+        parsed::AssignmentValue::Array(words) => AssignmentValue::Array(lower_words(words)),
     };
-    let tokens = pattern!(r"(?s)\\x[0-9a-fA-F]{1,2}|\\[0-7]{1,3}|\\.|.").find_iter(source);
-    tokens
-        .map(|token| character(token.as_str()))
-        .collect::<Option<String>>()
-        .map_or(Piece::Unknown, Piece::Text)
+    Assignment {
+        name: assignment.name,
+        value,
+        has_index: assignment.index.is_some(),
+        append: assignment.append,
+    }
+}
+
+fn lower_redirect(redirect: parsed::Redirect) -> Redirect {
+    use parsed::RedirectKind as Parsed;
+    let kind = match redirect.kind {
+        Parsed::Output | Parsed::Clobber => RedirectKind::Output,
+        Parsed::HereDoc | Parsed::HereDocStrip => RedirectKind::HereDoc,
+        Parsed::Append => RedirectKind::Append,
+        Parsed::OutputBoth => RedirectKind::OutputBoth,
+        Parsed::DupOutput => RedirectKind::DupOutput,
+        Parsed::Input => RedirectKind::Input,
+        Parsed::DupInput => RedirectKind::DupInput,
+        Parsed::ReadWrite => RedirectKind::ReadWrite,
+        Parsed::HereString => RedirectKind::HereString,
+    };
+    Redirect {
+        fd: redirect.fd,
+        kind,
+        target: lower_word(redirect.target),
+        is_literal: redirect
+            .heredoc_delim
+            .is_some_and(|delimiter| delimiter.starts_with('\'')),
+    }
+}
+
+fn lower_words(words: Vec<parsed::Word>) -> Vec<Word> {
+    words.into_iter().map(lower_word).collect()
+}
+
+fn lower_word(word: parsed::Word) -> Word {
+    Word {
+        source: word.raw,
+        outline: word.parts.into_iter().map(lower_segment).collect(),
+        quoted: word.quoted,
+    }
+}
+
+fn lower_segment(part: parsed::WordPart) -> Segment {
+    use parsed::WordPart as Parsed;
+    match part {
+        Parsed::Literal(text) => Segment::Literal(text),
+        Parsed::CompoundAssignment {
+            name,
+            append,
+            elements,
+        } => Segment::ArrayAssignment {
+            name,
+            append,
+            elements: lower_words(elements),
+        },
+        Parsed::CommandSubstitution(commands) | Parsed::ProcessSubstitution { commands, .. } => {
+            Segment::Commands(lower_commands(commands))
+        }
+        Parsed::ParameterExpansion { .. } | Parsed::ArithmeticExpansion(_) => Segment::MayAssign,
+        _ => Segment::Expansion,
+    }
 }

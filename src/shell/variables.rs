@@ -2,11 +2,12 @@
 
 use regex::Regex;
 
+use super::budget::check_size;
 use super::globs::{glob, translate};
 use super::state::{Flow, GUESS, Shell, Status, Stop, UNLISTED_FILES, Value};
 use super::streams::Io;
-use super::syntax::{Context, split};
 use super::tools::sandbox;
+use super::word_parts::{Quoting, split};
 use crate::base::limits::SCRIPT_DEPTH;
 use crate::base::paths::{AbsPath, Platform};
 use crate::base::text::pattern;
@@ -151,9 +152,9 @@ impl Shell<'_> {
                 &split(
                     operand,
                     if quoted {
-                        Context::Quotes
+                        Quoting::Quotes
                     } else {
-                        Context::Bare
+                        Quoting::Bare
                     },
                 )?,
                 io,
@@ -167,7 +168,7 @@ impl Shell<'_> {
             .into_iter()
             .find(|mark| value.text.contains(*mark));
         let text = value.text.replace(GUESS, "");
-        let reshaped = if mark.is_some() || !self.effects_ahead {
+        let reshaped = if mark.is_some() || !self.control.effects_ahead() {
             None
         } else {
             self.reshaped(&text, operator, operand, io)?
@@ -191,7 +192,7 @@ impl Shell<'_> {
     ) -> Flow<Option<String>> {
         if operator.starts_with(['#', '%']) {
             let Some(glob) = self
-                .glob_of(&split(operand, Context::Bare)?, text, io)?
+                .glob_of(&split(operand, Quoting::Bare)?, text, io)?
                 .and_then(|text| glob(&text))
                 .filter(|_| text.len() < 10_000)
             else {
@@ -264,12 +265,12 @@ impl Shell<'_> {
         let replacement = self.join(
             &split(
                 found.get(2).map_or("", |found| found.as_str()),
-                Context::Quotes,
+                Quoting::Quotes,
             )?,
             io,
         )?;
         let glob = self
-            .glob_of(&split(&found[1], Context::Bare)?, text, io)?
+            .glob_of(&split(&found[1], Quoting::Bare)?, text, io)?
             .filter(|glob| !glob.is_empty());
         let (before, after) = (
             if operator == "/#" { "^" } else { "" },
@@ -287,7 +288,7 @@ impl Shell<'_> {
         } else {
             1
         };
-        Self::check_size(text.len() + most * replacement.text.len())?;
+        check_size(text.len() + most * replacement.text.len())?;
         Ok(Some(
             regex
                 .replacen(text, most, regex::NoExpand(&replacement.text))
@@ -297,7 +298,7 @@ impl Shell<'_> {
 
     /// bashkit works it out, from whole numbers only.
     pub fn arithmetic(&mut self, source: &str, io: &Io) -> Flow<Value> {
-        let expression = self.nested(|shell| shell.join(&split(source, Context::Quotes)?, io))?;
+        let expression = self.nested(|shell| shell.join(&split(source, Quoting::Quotes)?, io))?;
         if expression.is_sure() && pattern!("^(0|[1-9][0-9]{0,9})$").is_match(&expression.text) {
             return Ok(expression);
         }
@@ -320,12 +321,12 @@ impl Shell<'_> {
             && pattern!(r"^[\w\s+*/%()<>=!&|^?:,-]*$").is_match(&expression.text)
             && !pattern!(r"\b0\w").is_match(&expression.text)
             && expression.text.matches('(').count() < SCRIPT_DEPTH;
-        let can = self.effects_ahead
+        let can = self.control.effects_ahead()
             && expression.is_sure()
             && is_plain
             && variables.iter().all(is_known);
         if let Some((text, changed)) = can
-            .then(|| sandbox::calculate(&expression.text, &variables, self.deadline))
+            .then(|| sandbox::calculate(&expression.text, &variables, self.budget.deadline()))
             .flatten()
         {
             changed

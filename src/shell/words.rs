@@ -1,11 +1,11 @@
 //! Expands words: substitutes their parts, and splits the result into fields.
 
-use bashkit::parser::{Command, Word};
-
+use super::ast::{Command, Word};
+use super::budget::check_size;
 use super::globs::{TOO_MANY_WORDS, glob, is_glob};
 use super::state::{Dialect, Flow, GUESS, Shell, Status, Value, is_marked};
 use super::streams::{Io, Sink};
-use super::syntax::{Part, Piece, parts};
+use super::word_parts::{Part, Piece, parts};
 use crate::base::limits::COMMAND_WORDS;
 use crate::base::paths::AbsPath;
 use crate::model::tree::HOLE;
@@ -71,9 +71,7 @@ impl Shell<'_> {
                 shell.scope.exit_on_error && (shell.scope.dialect == Dialect::Sh || shell.is_zsh());
             match commands {
                 // `$(< file)`
-                [Command::Simple(only)]
-                    if only.name.to_string().is_empty() && only.assignments.is_empty() =>
-                {
+                [Command::Simple(only)] if only.name.is_empty() && only.assignments.is_empty() => {
                     let Some(opened) = shell.redirect(&only.redirects, &captured)? else {
                         return Ok(Status::Failed);
                     };
@@ -95,7 +93,7 @@ impl Shell<'_> {
             let value = Value::joined(self.values(part, io)?);
             joined.text += &value.text;
             joined.doubt = joined.doubt.or(value.doubt);
-            Self::check_size(joined.text.len())?;
+            check_size(joined.text.len())?;
         }
         Ok(joined)
     }
@@ -168,7 +166,7 @@ impl Shell<'_> {
                     .filter(|field| field.begun)
                 {
                     bytes += field.value.text.len();
-                    Self::check_size(bytes)?;
+                    check_size(bytes)?;
                     if is_glob(&field.glob) {
                         values.extend(self.expand_glob(field.value, &field.glob)?)
                     } else {
@@ -192,7 +190,7 @@ impl Shell<'_> {
             }
             for (number, value) in self.values(part, io)?.into_iter().enumerate() {
                 bytes += value.text.len();
-                Self::check_size(bytes)?;
+                check_size(bytes)?;
                 done.extend((number > 0).then(|| std::mem::take(&mut field)));
                 let separators = self.variable("IFS").text;
                 let is_special = |c: char| separators.contains(c) || "*?[".contains(c);

@@ -108,7 +108,7 @@ impl Git<'_, '_> {
             ]);
         let has_run = Message::Status.is_in(self.output());
         let is_sure = has_run
-            && !self.shell.unsure
+            && !self.shell.control.is_unsure()
             && !self.output().contains("fatal: ")
             && !self.output().contains('\x1b');
         is_plain

@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use super::Call;
+use super::marks::doubt_existing;
 use super::read_only::is_cluster_with;
 use crate::base::paths::AbsPath;
 use crate::base::text::{among, pattern};
 use crate::facts::reason::{CommandReason, FormatterRun};
 use crate::model::entry::{Cause, Doubt, Entry};
+use crate::shell::context::FileContext;
 use crate::shell::dispatch::program_name;
-use crate::shell::state::Shell;
+use Writes::{Unless, With};
 
 const SCRIPTS: &str = "js jsx mjs cjs ts tsx mts cts vue svelte astro";
 const STYLES: &str = "css scss sass less vue svelte";
@@ -24,7 +26,6 @@ enum Writes {
     With(&'static str),
     Unless(&'static str),
 }
-use Writes::{Unless, With};
 
 const CHECKS: &str = "--check --diff -check --check-only --check-formatted --verify-no-changes --lint --stdout --list-different";
 
@@ -170,97 +171,104 @@ fn says_no_change(command: &str, output: &str) -> bool {
     says_so.is_match(output) && !pattern!(r"(?i)reformatted|fixed").is_match(output)
 }
 
-impl Shell<'_> {
-    /// False if the program is no formatter.
-    pub(super) fn format_files(&mut self, call: Call<'_>) -> bool {
-        let Some((command, writes, extensions)) = formatter(call) else {
-            return false;
-        };
-        if !writes || (says_no_change(command, &self.record.output) && self.ran_once(command)) {
-            return call.name != "cargo" || writes;
+/// False if the program is no formatter.
+pub(super) fn format_files(context: &mut impl FileContext, call: Call<'_>) -> bool {
+    let Some((command, writes, extensions)) = formatter(call) else {
+        return false;
+    };
+    if !writes || (says_no_change(command, &context.record().output) && ran_once(context, command))
+    {
+        return call.name != "cargo" || writes;
+    }
+    let (doubt, unchanged) = (
+        formatter_doubt(context, call, command),
+        reported_unchanged(context, command),
+    );
+    for word in format_targets(context, call, command) {
+        // Given a file, rustfmt also formats the modules that it declares.
+        if call.name == "rustfmt"
+            && context
+                .read_file(&word)
+                .is_some_and(|text| pattern!(r"\bmod \w+;").is_match(&text.into_value().text))
+        {
+            doubt_existing(context, &format!("{word}/.."), extensions, &doubt);
         }
-        let (doubt, unchanged) = (
-            self.formatter_doubt(call, command),
-            self.reported_unchanged(command),
-        );
-        for word in self.format_targets(call, command) {
-            // Given a file, rustfmt also formats the modules that it declares.
-            if call.name == "rustfmt"
-                && self
-                    .read_file(&word)
-                    .is_some_and(|text| pattern!(r"\bmod \w+;").is_match(&text.into_value().text))
-            {
-                self.doubt_existing(&format!("{word}/.."), extensions, &doubt);
-            }
-            self.doubt_existing(&word, extensions, &doubt);
+        doubt_existing(context, &word, extensions, &doubt);
+    }
+    unchanged
+        .into_iter()
+        .for_each(|(path, entry)| context.world_mut().set(&path, entry));
+    true
+}
+
+fn formatter_doubt(context: &impl FileContext, call: Call<'_>, command: &str) -> Arc<Doubt> {
+    let run = FormatterRun {
+        name: command.to_owned(),
+        arguments: call.arguments.to_vec(),
+        folder: context.cwd().clone(),
+    };
+    let shown = context.shown();
+    context
+        .world()
+        .new_doubt(CommandReason::Formatter { shown, run }, Cause::Other)
+}
+
+fn format_targets(context: &impl FileContext, call: Call<'_>, command: &str) -> Vec<String> {
+    let follows_flag = |at: usize| at > 0 && among(&call.arguments[at - 1], VALUED);
+    let words = call
+        .arguments
+        .iter()
+        .enumerate()
+        .filter(|(at, word)| !word.starts_with(['-', '+', '!']) && !follows_flag(*at));
+    let may_be_a_path = |word: &&String| {
+        let path = context.file(word);
+        !word.bytes().all(|byte| byte.is_ascii_alphanumeric())
+            || context.entry(&path).exists()
+            || context.world().is_folder(&path) == Some(true)
+    };
+    let named: Vec<String> = words
+        .map(|(_, word)| word)
+        .skip(command.matches(' ').count())
+        .filter(may_be_a_path)
+        .cloned()
+        .collect();
+    match call.name {
+        // These find the project's top themselves, and their other words name packages.
+        "cargo" | "dotnet" if context.world().context.in_checkout(context.cwd()).is_some() => {
+            vec![context.world().context.top.to_string()]
         }
-        unchanged
-            .into_iter()
-            .for_each(|(path, entry)| self.world.set(&path, entry));
-        true
-    }
-
-    fn formatter_doubt(&self, call: Call<'_>, command: &str) -> Arc<Doubt> {
-        let run = FormatterRun {
-            name: command.to_owned(),
-            arguments: call.arguments.to_vec(),
-            folder: self.scope.cwd.clone(),
-        };
-        let shown = self.shown();
-        self.world
-            .new_doubt(CommandReason::Formatter { shown, run }, Cause::Other)
-    }
-
-    fn format_targets(&self, call: Call<'_>, command: &str) -> Vec<String> {
-        let follows_flag = |at: usize| at > 0 && among(&call.arguments[at - 1], VALUED);
-        let words = call
-            .arguments
-            .iter()
-            .enumerate()
-            .filter(|(at, word)| !word.starts_with(['-', '+', '!']) && !follows_flag(*at));
-        let may_be_a_path = |word: &&String| {
-            let path = self.file(word);
-            !word.bytes().all(|byte| byte.is_ascii_alphanumeric())
-                || self.entry(&path).exists()
-                || self.world.is_folder(&path) == Some(true)
-        };
-        let named: Vec<String> = words
-            .map(|(_, word)| word)
-            .skip(command.matches(' ').count())
-            .filter(may_be_a_path)
-            .cloned()
-            .collect();
-        match call.name {
-            // These find the project's top themselves, and their other words name packages.
-            "cargo" | "dotnet" if self.world.context.in_checkout(&self.scope.cwd).is_some() => {
-                vec![self.world.context.top.to_string()]
-            }
-            "cargo" | "dotnet" => vec![".".to_owned()],
-            // Without a path these read their input.
-            "gofmt" | "gofumpt" | "goimports" | "prettier" | "rustfmt" | "black" | "dos2unix"
-                if call.words().next().is_none() =>
-            {
-                Vec::new()
-            }
-            _ if named.is_empty() => vec![".".to_owned()],
-            _ => named,
+        "cargo" | "dotnet" => vec![".".to_owned()],
+        // Without a path these read their input.
+        "gofmt" | "gofumpt" | "goimports" | "prettier" | "rustfmt" | "black" | "dos2unix"
+            if call.words().next().is_none() =>
+        {
+            Vec::new()
         }
+        _ if named.is_empty() => vec![".".to_owned()],
+        _ => named,
     }
+}
 
-    /// Whether the record can hold the words of only one run of this formatter.
-    fn ran_once(&self, command: &str) -> bool {
-        let text = &self.record.text;
-        text.matches(command).count() == 1 && !pattern!(r"\bdone\b").is_match(text) && !self.unsure
-    }
+/// Whether the record can hold the words of only one run of this formatter.
+fn ran_once(context: &impl FileContext, command: &str) -> bool {
+    let text = &context.record().text;
+    text.matches(command).count() == 1
+        && !pattern!(r"\bdone\b").is_match(text)
+        && !context.is_unsure()
+}
 
-    /// The files that prettier said it left as they were.
-    fn reported_unchanged(&self, command: &str) -> Vec<(AbsPath, Entry)> {
-        let lines = pattern!(r"(?m)^(.+) \d+ms \(unchanged\)$").captures_iter(&self.record.output);
-        let paths = lines
-            .filter(|_| self.ran_once(command))
-            .map(|found| self.file(&found[1]));
-        paths
-            .filter_map(|path| Some((path.clone(), self.world.work.changes.get(&path)?.clone())))
-            .collect()
-    }
+/// The files that prettier said it left as they were.
+fn reported_unchanged(context: &impl FileContext, command: &str) -> Vec<(AbsPath, Entry)> {
+    let lines = pattern!(r"(?m)^(.+) \d+ms \(unchanged\)$").captures_iter(&context.record().output);
+    let paths = lines
+        .filter(|_| ran_once(context, command))
+        .map(|found| context.file(&found[1]));
+    paths
+        .filter_map(|path| {
+            Some((
+                path.clone(),
+                context.world().work.changes.get(&path)?.clone(),
+            ))
+        })
+        .collect()
 }

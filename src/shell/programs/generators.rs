@@ -6,13 +6,14 @@ use regex::Regex;
 
 use super::Call;
 use super::formatters::WEB;
+use super::marks::{doubt_existing, known_files, made_by_program, written_by_program};
 use super::read_only::{UPDATES_SNAPSHOTS, only_builds};
 use crate::base::paths::AbsPath;
 use crate::base::text::{among, pattern};
 use crate::facts::reason::CommandProblem;
 use crate::model::entry::Doubt;
 use crate::model::tree::{HOLE, PathScope};
-use crate::shell::state::Shell;
+use crate::shell::context::FileContext;
 
 /// Commands that fill a new folder, named by their next word.
 const SCAFFOLDERS: &[&str] = &[
@@ -76,159 +77,163 @@ fn has_part(name: &str, parts: &str) -> bool {
         .any(|part| among(part, parts))
 }
 
-impl Shell<'_> {
-    /// False if the program is no scaffolder or generator that we know.
-    pub(super) fn generate(&mut self, call: Call<'_>) -> bool {
-        let is_starter =
-            among(call.name, "npm pnpm yarn bun") && among(call.word(0), "create init");
-        let named = SCAFFOLDERS
-            .iter()
-            .find(|command| call.is(command))
-            .map(|_| 1);
-        if let Some(own_words) = named
-            .or(is_starter.then_some(2))
-            .or(call.name.starts_with("create-").then_some(0))
+/// False if the program is no scaffolder or generator that we know.
+pub(super) fn generate(context: &mut impl FileContext, call: Call<'_>) -> bool {
+    let is_starter = among(call.name, "npm pnpm yarn bun") && among(call.word(0), "create init");
+    let named = SCAFFOLDERS
+        .iter()
+        .find(|command| call.is(command))
+        .map(|_| 1);
+    if let Some(own_words) = named
+        .or(is_starter.then_some(2))
+        .or(call.name.starts_with("create-").then_some(0))
+    {
+        let folder = context.file(
+            Some(call.word(own_words))
+                .filter(|word| !word.is_empty())
+                .unwrap_or("."),
+        );
+        let doubt = context.new_doubt(CommandProblem::MayHaveWritten);
+        context
+            .world_mut()
+            .doubt_scope(&PathScope::all_of(folder), &doubt);
+        mark_reported_files(context);
+        return true;
+    }
+    let Some((_, changed)) = GENERATORS.iter().find(|(command, _)| call.is(command)) else {
+        return false;
+    };
+    let doubt = context.new_doubt(CommandProblem::MayHaveChanged);
+    changed
+        .split_whitespace()
+        .for_each(|word| doubt_existing(context, word, None, &doubt));
+    doubt_generated(context);
+    true
+}
+
+/// A generator overwrites what a generator made, as a file's name or first lines show.
+fn doubt_generated(context: &mut impl FileContext) {
+    let doubt = context.new_doubt(CommandProblem::MayHaveRegenerated);
+    let names = pattern!(
+        r"(?i)generated|/gen/|[._](?:gen|g|pb|pb2|templ|string|freezed)\.|mock|swagger|openapi"
+    );
+    doubt_marked(
+        context,
+        names,
+        pattern!(
+            r"(?i)\A(?s:.){0,600}(?:@generated|auto-?generated|(?:code|file|was|is) generated|(?m:^\W*)generated (?:by|from|with)|do not edit)"
+        ),
+        &doubt,
+    );
+    for name in ["generated", "_gen.", ".gen.", ".pb."] {
+        doubt_existing(context, &format!("./{HOLE}{name}{HOLE}"), None, &doubt);
+    }
+    mark_reported_files(context);
+}
+
+/// Doubts the known files of the project whose path or text matches.
+fn doubt_marked(context: &mut impl FileContext, names: &Regex, marks: &Regex, doubt: &Arc<Doubt>) {
+    let top = context.world().context.top.clone();
+    let folder = if context.cwd().is_within(&top) {
+        top
+    } else {
+        context.cwd().clone()
+    };
+    for (path, entry) in known_files(context, &folder) {
+        let is_named = names.is_match(&path[PathScope::all_of(folder.clone()).folder().len()..]);
+        if is_named
+            || entry
+                .bytes()
+                .is_some_and(|bytes| marks.is_match(&String::from_utf8_lossy(bytes)))
         {
-            let folder = self.file(
-                Some(call.word(own_words))
-                    .filter(|word| !word.is_empty())
-                    .unwrap_or("."),
-            );
-            let doubt = self.new_doubt(CommandProblem::MayHaveWritten);
-            self.world.doubt_scope(&PathScope::all_of(folder), &doubt);
-            self.mark_reported_files();
-            return true;
-        }
-        let Some((_, changed)) = GENERATORS.iter().find(|(command, _)| call.is(command)) else {
-            return false;
-        };
-        let doubt = self.new_doubt(CommandProblem::MayHaveChanged);
-        changed
-            .split_whitespace()
-            .for_each(|word| self.doubt_existing(word, None, &doubt));
-        self.doubt_generated();
-        true
-    }
-
-    /// A generator overwrites what a generator made, as a file's name or first lines show.
-    fn doubt_generated(&mut self) {
-        let doubt = self.new_doubt(CommandProblem::MayHaveRegenerated);
-        let names = pattern!(
-            r"(?i)generated|/gen/|[._](?:gen|g|pb|pb2|templ|string|freezed)\.|mock|swagger|openapi"
-        );
-        self.doubt_marked(names, pattern!(r"(?i)\A(?s:.){0,600}(?:@generated|auto-?generated|(?:code|file|was|is) generated|(?m:^\W*)generated (?:by|from|with)|do not edit)"), &doubt);
-        for name in ["generated", "_gen.", ".gen.", ".pb."] {
-            self.doubt_existing(&format!("./{HOLE}{name}{HOLE}"), None, &doubt);
-        }
-        self.mark_reported_files();
-    }
-
-    /// Doubts the known files of the project whose path or text matches.
-    fn doubt_marked(&mut self, names: &Regex, marks: &Regex, doubt: &Arc<Doubt>) {
-        let top = self.world.context.top.clone();
-        let folder = if self.scope.cwd.is_within(&top) {
-            top
-        } else {
-            self.scope.cwd.clone()
-        };
-        for (path, entry) in self.known_files(&folder) {
-            let is_named =
-                names.is_match(&path[PathScope::all_of(folder.clone()).folder().len()..]);
-            if is_named
-                || entry
-                    .bytes()
-                    .is_some_and(|bytes| marks.is_match(&String::from_utf8_lossy(bytes)))
-            {
-                self.world.doubt(&path, doubt);
-            }
+            context.world_mut().doubt(&path, doubt);
         }
     }
+}
 
-    /// Marks the files that the output says were written.
-    fn mark_reported_files(&mut self) {
-        let reports = pattern!(
-            r"(?mi)^\W*(?:creat(?:e|ed|ing)|wrote|writing|generat(?:ed|ing)|updat(?:e|ed|ing))(?: file| to)?:? +([\w@./\[\]-]+\.[a-z]\w*)\s*$"
-        );
-        let record = self.record;
-        let paths: Vec<AbsPath> = reports
-            .captures_iter(&record.output)
-            .map(|found| self.file(&found[1]))
+/// Marks the files that the output says were written.
+fn mark_reported_files(context: &mut impl FileContext) {
+    let reports = pattern!(
+        r"(?mi)^\W*(?:creat(?:e|ed|ing)|wrote|writing|generat(?:ed|ing)|updat(?:e|ed|ing))(?: file| to)?:? +([\w@./\[\]-]+\.[a-z]\w*)\s*$"
+    );
+    let record = context.record();
+    let paths: Vec<AbsPath> = reports
+        .captures_iter(&record.output)
+        .map(|found| context.file(&found[1]))
+        .collect();
+    let lists = pattern!(r"(?m)(?:Created|Updated) \d+ files?:\n((?: +- .+\n?)+)")
+        .captures_iter(&record.output);
+    let listed: Vec<AbsPath> = lists
+        .flat_map(|found| {
+            found[1]
+                .lines()
+                .map(|line| context.file(line.trim_start_matches([' ', '-'])))
+                .collect::<Vec<_>>()
+        })
+        .collect();
+    for path in paths
+        .into_iter()
+        .chain(listed)
+        .filter(|path| path.contains('/') && !path.contains(HOLE))
+    {
+        written_by_program(context, &path);
+    }
+}
+
+pub(super) fn update_snapshots(context: &mut impl FileContext, call: Call<'_>) {
+    let is_asked_by_variable = context
+        .variable_names()
+        .any(|name| pattern!(r"^(?:UPDATE_\w+|\w+_UPDATE|BLESS)$").is_match(name));
+    let runs_tests = has_part(call.name, "jest vitest pytest playwright ava")
+        || call.words().take(2).any(|word| has_part(word, "test"));
+    if !(call.is("cargo insta")
+        || (runs_tests && (call.has(UPDATES_SNAPSHOTS) || is_asked_by_variable)))
+    {
+        return;
+    }
+    let doubt = context.new_doubt(CommandProblem::MayHaveUpdatedSnapshot);
+    doubt_marked(
+        context,
+        pattern!(r"snapshot|\.snap|golden|testdata/|\.ambr$"),
+        pattern!(r#"InlineSnapshot|snapshot!\(|expect!\["#),
+        &doubt,
+    );
+    for name in ["snap", "golden"] {
+        doubt_existing(context, &format!("./{HOLE}{name}{HOLE}"), None, &doubt);
+    }
+}
+
+/// Doubts what a task or script of this name would usually change. False if the name tells of no change.
+pub(super) fn judge_by_name(
+    context: &mut impl FileContext,
+    name: &str,
+    is_for_web: bool,
+    arguments: &[String],
+) -> bool {
+    let call = Call { name, arguments };
+    let fixes = call.has("--fix --write") || has_part(name, "fix autofix");
+    if fixes || (has_part(name, FORMATS) && !has_part(name, ONLY_LOOKS) && !call.has("--check")) {
+        let doubt = context.new_doubt(CommandProblem::MayHaveRewritten);
+        let named: Vec<&str> = call
+            .words()
+            .filter(|word| word.contains(['.', '/', HOLE]))
             .collect();
-        let lists = pattern!(r"(?m)(?:Created|Updated) \d+ files?:\n((?: +- .+\n?)+)")
-            .captures_iter(&record.output);
-        let listed: Vec<AbsPath> = lists
-            .flat_map(|found| {
-                found[1]
-                    .lines()
-                    .map(|line| self.file(line.trim_start_matches([' ', '-'])))
-                    .collect::<Vec<_>>()
-            })
-            .collect();
-        for path in paths
-            .into_iter()
-            .chain(listed)
-            .filter(|path| path.contains('/') && !path.contains(HOLE))
-        {
-            self.written_by_program(&path);
+        // A task may well add its arguments to paths of its own.
+        for word in named.into_iter().chain(["."]) {
+            doubt_existing(context, word, is_for_web.then_some(WEB), &doubt);
         }
+        return true;
     }
-
-    pub(super) fn update_snapshots(&mut self, call: Call<'_>) {
-        let is_asked_by_variable = self
-            .scope
-            .variables
-            .keys()
-            .any(|name| pattern!(r"^(?:UPDATE_\w+|\w+_UPDATE|BLESS)$").is_match(name));
-        let runs_tests = has_part(call.name, "jest vitest pytest playwright ava")
-            || call.words().take(2).any(|word| has_part(word, "test"));
-        if !(call.is("cargo insta")
-            || (runs_tests && (call.has(UPDATES_SNAPSHOTS) || is_asked_by_variable)))
-        {
-            return;
-        }
-        let doubt = self.new_doubt(CommandProblem::MayHaveUpdatedSnapshot);
-        self.doubt_marked(
-            pattern!(r"snapshot|\.snap|golden|testdata/|\.ambr$"),
-            pattern!(r#"InlineSnapshot|snapshot!\(|expect!\["#),
-            &doubt,
-        );
-        for name in ["snap", "golden"] {
-            self.doubt_existing(&format!("./{HOLE}{name}{HOLE}"), None, &doubt);
-        }
+    let generates = has_part(name, GENERATES) && !has_part(name, ONLY_LOOKS);
+    if generates {
+        doubt_generated(context);
     }
+    generates
+}
 
-    /// Doubts what a task or script of this name would usually change. False if the name tells of no change.
-    pub(super) fn judge_by_name(
-        &mut self,
-        name: &str,
-        is_for_web: bool,
-        arguments: &[String],
-    ) -> bool {
-        let call = Call { name, arguments };
-        let fixes = call.has("--fix --write") || has_part(name, "fix autofix");
-        if fixes || (has_part(name, FORMATS) && !has_part(name, ONLY_LOOKS) && !call.has("--check"))
-        {
-            let doubt = self.new_doubt(CommandProblem::MayHaveRewritten);
-            let named: Vec<&str> = call
-                .words()
-                .filter(|word| word.contains(['.', '/', HOLE]))
-                .collect();
-            // A task may well add its arguments to paths of its own.
-            for word in named.into_iter().chain(["."]) {
-                self.doubt_existing(word, is_for_web.then_some(WEB), &doubt);
-            }
-            return true;
-        }
-        let generates = has_part(name, GENERATES) && !has_part(name, ONLY_LOOKS);
-        if generates {
-            self.doubt_generated();
-        }
-        generates
-    }
-
-    /// Marks the files that flags such as `-o` name, and gives their words.
-    pub(super) fn mark_outputs<'w>(&mut self, call: Call<'w>) -> Vec<&'w str> {
-        let outputs = call.arguments.iter().enumerate().filter_map(|(at, word)| {
+/// Marks the files that flags such as `-o` name, and gives their words.
+pub(super) fn mark_outputs<'w>(context: &mut impl FileContext, call: Call<'w>) -> Vec<&'w str> {
+    let outputs = call.arguments.iter().enumerate().filter_map(|(at, word)| {
             let (flag, value) = word.split_once('=').or_else(|| Some((word, call.arguments.get(at + 1)?)))?;
             let names_output =
                 pattern!(r"^(?:-o|-coverprofile|--junitxml|--?out(?:put)?(?:-?[fF]ile|-?[dD]ir|-json|-md|-path)?)$")
@@ -237,38 +242,37 @@ impl Shell<'_> {
                 names_output && value.contains(['.', '/', HOLE]) && !value.contains('=') && !value.starts_with('-')
             })
         });
-        let outputs: Vec<&str> = outputs.collect();
-        for word in &outputs {
-            self.made_by_program(word);
-        }
-        outputs
+    let outputs: Vec<&str> = outputs.collect();
+    for word in &outputs {
+        made_by_program(context, word);
     }
+    outputs
+}
 
-    /// For a program that we know nothing of but its words.
-    pub(super) fn judge_by_words(&mut self, call: Call<'_>, is_script: bool) {
-        let outputs = self.mark_outputs(call);
-        let named: Vec<&str> = call
-            .words()
-            .filter(|word| !outputs.contains(word) && self.entry(&self.file(word)).exists())
-            .collect();
-        let rewrites = call.has("--in-place --inplace --write --fix")
-            || (call.has("-i -w") && !only_builds(call));
-        let stem = call
-            .name
-            .rsplit_once('.')
-            .map_or(call.name, |(stem, _)| stem);
-        let may_edit =
-            is_script && !has_part(stem, ONLY_LOOKS) && !has_part(stem, RUNS) && outputs.is_empty();
-        let verb = Some(call.word(0))
-            .filter(|word| pattern!(r"^[\w:-]+$").is_match(word))
-            .unwrap_or_default();
-        if !named.is_empty() && (rewrites || may_edit || has_part(verb, FORMATS)) {
-            let doubt = self.new_doubt(CommandProblem::PassedAsArgument);
-            named
-                .into_iter()
-                .for_each(|word| self.doubt_existing(word, None, &doubt));
-        } else {
-            self.judge_by_name(&format!("{stem} {verb}"), false, call.arguments);
-        }
+/// For a program that we know nothing of but its words.
+pub(super) fn judge_by_words(context: &mut impl FileContext, call: Call<'_>, is_script: bool) {
+    let outputs = mark_outputs(context, call);
+    let named: Vec<&str> = call
+        .words()
+        .filter(|word| !outputs.contains(word) && context.entry(&context.file(word)).exists())
+        .collect();
+    let rewrites =
+        call.has("--in-place --inplace --write --fix") || (call.has("-i -w") && !only_builds(call));
+    let stem = call
+        .name
+        .rsplit_once('.')
+        .map_or(call.name, |(stem, _)| stem);
+    let may_edit =
+        is_script && !has_part(stem, ONLY_LOOKS) && !has_part(stem, RUNS) && outputs.is_empty();
+    let verb = Some(call.word(0))
+        .filter(|word| pattern!(r"^[\w:-]+$").is_match(word))
+        .unwrap_or_default();
+    if !named.is_empty() && (rewrites || may_edit || has_part(verb, FORMATS)) {
+        let doubt = context.new_doubt(CommandProblem::PassedAsArgument);
+        named
+            .into_iter()
+            .for_each(|word| doubt_existing(context, word, None, &doubt));
+    } else {
+        judge_by_name(context, &format!("{stem} {verb}"), false, call.arguments);
     }
 }

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::base::paths::AbsPath;
-use crate::facts::reason::CommandProblem;
-
 use crate::base::text::{among, pattern};
+use crate::facts::reason::CommandProblem;
 use crate::model::entry::{Body, Doubt, Entry};
 use crate::model::tree::{HOLE, PathScope};
-use crate::shell::state::{GUESS, Shell, UNLISTED_FILES};
+use crate::shell::context::FileContext;
+use crate::shell::state::{GUESS, UNLISTED_FILES};
 
 /// A word with a hole for each wildcard. Braces give several words.
 pub fn holed(word: &str) -> Vec<String> {
@@ -38,140 +38,141 @@ pub fn holed(word: &str) -> Vec<String> {
     words.into_iter().map(hole).collect()
 }
 
-impl Shell<'_> {
-    /// The running program wrote this file anew.
-    pub fn made_by_program(&mut self, word: &str) {
-        self.mark_written(word, true);
-    }
+/// The running program wrote this file anew.
+pub fn made_by_program(context: &mut impl FileContext, word: &str) {
+    mark_written(context, word, true);
+}
 
-    /// The running program made this file, or changed it if it was there.
-    pub(super) fn written_by_program(&mut self, word: &str) {
-        self.mark_written(word, false);
-    }
+/// The running program made this file, or changed it if it was there.
+pub(super) fn written_by_program(context: &mut impl FileContext, word: &str) {
+    mark_written(context, word, false);
+}
 
-    fn mark_written(&mut self, word: &str, is_replaced: bool) {
-        if word.is_empty()
-            || word == "-"
-            || word.starts_with("/dev/")
-            || word.contains(UNLISTED_FILES)
-        {
-            return;
-        }
-        let path = self.file(word);
-        let old = self.entry(&path);
-        let is_folder = word.ends_with('/') || self.world.is_folder(&path) == Some(true);
-        if path.contains(HOLE) || is_folder || (old.bytes().is_some() && !is_replaced) {
-            let doubt = self.new_doubt_with_command(CommandProblem::MayHaveWritten);
-            return self.doubt_word(word, &doubt);
-        }
-        let doubt = Some(self.new_doubt_with_command(CommandProblem::Made));
-        // Build products that git ignores are no loss, so they are not listed as missing.
-        let body = if !old.exists() && self.world.is_ignored(&path) {
-            Body::NoInformation
-        } else {
-            Body::ExistsUnread
-        };
-        self.world.change(
-            &path,
-            Entry {
+fn mark_written(context: &mut impl FileContext, word: &str, is_replaced: bool) {
+    if word.is_empty() || word == "-" || word.starts_with("/dev/") || word.contains(UNLISTED_FILES)
+    {
+        return;
+    }
+    let path = context.file(word);
+    let old = context.entry(&path);
+    let is_folder = word.ends_with('/') || context.world().is_folder(&path) == Some(true);
+    if path.contains(HOLE) || is_folder || (old.bytes().is_some() && !is_replaced) {
+        let doubt = context.new_doubt_with_command(CommandProblem::MayHaveWritten);
+        return context.doubt_word(word, &doubt);
+    }
+    let doubt = Some(context.new_doubt_with_command(CommandProblem::Made));
+    // Build products that git ignores are no loss, so they are not listed as missing.
+    let body = if !old.exists() && context.world().is_ignored(&path) {
+        Body::NoInformation
+    } else {
+        Body::ExistsUnread
+    };
+    context.world_mut().change(
+        &path,
+        Entry {
+            doubt,
+            mode: old.mode,
+            ..Entry::of(body)
+        },
+    );
+}
+
+/// Doubts the files that are there already. `word` may be a file, a folder or a pattern.
+pub(super) fn doubt_existing(
+    context: &mut impl FileContext,
+    word: &str,
+    extensions: Option<&'static str>,
+    doubt: &Arc<Doubt>,
+) {
+    for word in holed(word)
+        .iter()
+        .filter(|word| !word.contains(UNLISTED_FILES))
+    {
+        let path = context.file(word);
+        let entry = context.entry(&path);
+        if entry.exists() {
+            context.world_mut().doubt(&path, doubt);
+        } else if entry.body != Body::Absent || context.world().is_folder(&path) != Some(false) {
+            context.world_mut().doubt_scope(
+                &PathScope {
+                    path,
+                    extensions,
+                    creates: false,
+                },
                 doubt,
-                mode: old.mode,
-                ..Entry::of(body)
-            },
-        );
+            );
+        }
     }
+}
 
-    /// Doubts the files that are there already. `word` may be a file, a folder or a pattern.
-    pub(super) fn doubt_existing(
-        &mut self,
-        word: &str,
-        extensions: Option<&'static str>,
-        doubt: &Arc<Doubt>,
-    ) {
-        for word in holed(word)
-            .iter()
-            .filter(|word| !word.contains(UNLISTED_FILES))
+/// The files that calls have shown or changed below `folder`.
+pub(super) fn known_files(context: &impl FileContext, folder: &AbsPath) -> Vec<(AbsPath, Entry)> {
+    let folder = PathScope::all_of(folder.clone()).folder();
+    context
+        .world()
+        .work
+        .changes_in(&folder)
+        .filter(|(_, entry)| entry.exists())
+        .map(|(path, entry)| (path.clone(), entry.clone()))
+        .collect()
+}
+
+/// Doubts the files that a text names. It may have been in another folder, so a path's end is enough.
+pub fn doubt_mentions(context: &mut impl FileContext, text: &str, doubt: &Arc<Doubt>) {
+    let text = text.replace([GUESS, HOLE, UNLISTED_FILES], " ");
+    let bare = pattern!(r"[\w@+~./\[\]-]+")
+        .find_iter(&text)
+        .map(|found| found.as_str().trim_end_matches('.'));
+    let quoted = pattern!(r#""([^"\n]{1,200})"|'([^'\n]{1,200})'"#)
+        .captures_iter(&text)
+        .filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str()));
+    let words: BTreeSet<&str> = bare
+        .chain(quoted)
+        .filter(|word| !word.is_empty() && !word.starts_with("/dev/"))
+        .collect();
+    let reaches_into_folders = pattern!(r"(?i)\b(?:rm|mv|cp|rsync|find|tar|unzip|git)\b|fmt|format|--write|--fix|glob|walk|listdir|iterdir|readdir|scandir|shutil|[*$]\S*/|/\S*[*${]").is_match(&text);
+    let mut paths = BTreeSet::new();
+    for word in &words {
+        let path = context.file(word);
+        let is_inner_folder = reaches_into_folders
+            && word.contains('/')
+            && !context.cwd().is_within(&path)
+            && !context.world().context.top.is_within(&path)
+            && !among(&path, "/tmp");
+        if context.entry(&path).exists() {
+            paths.insert(path);
+        } else if is_inner_folder
+            && !path.contains(HOLE)
+            && context.world().is_folder(&path) == Some(true)
         {
-            let path = self.file(word);
-            let entry = self.entry(&path);
-            if entry.exists() {
-                self.world.doubt(&path, doubt);
-            } else if entry.body != Body::Absent || self.world.is_folder(&path) != Some(false) {
-                self.world.doubt_scope(
-                    &PathScope {
-                        path,
-                        extensions,
-                        creates: false,
-                    },
-                    doubt,
-                );
-            }
+            context
+                .world_mut()
+                .doubt_scope(&PathScope::all_of(path), doubt);
         }
     }
-
-    /// The files that calls have shown or changed below `folder`.
-    pub(super) fn known_files(&self, folder: &AbsPath) -> Vec<(AbsPath, Entry)> {
-        let folder = PathScope::all_of(folder.clone()).folder();
-        self.world
+    let ends: BTreeSet<&str> = words
+        .iter()
+        .map(|word| word.trim_start_matches("./").trim_start_matches('/'))
+        .filter(|word| word.contains('.'))
+        .collect();
+    let is_named = |path: &&AbsPath| {
+        path.match_indices('/')
+            .any(|(at, _)| ends.contains(&path[at + 1..]))
+    };
+    paths.extend(
+        context
+            .world()
             .work
-            .changes_in(&folder)
-            .filter(|(_, entry)| entry.exists())
-            .map(|(path, entry)| (path.clone(), entry.clone()))
-            .collect()
-    }
-
-    /// Doubts the files that a text names. It may have been in another folder, so a path's end is enough.
-    pub fn doubt_mentions(&mut self, text: &str, doubt: &Arc<Doubt>) {
-        let text = text.replace([GUESS, HOLE, UNLISTED_FILES], " ");
-        let bare = pattern!(r"[\w@+~./\[\]-]+")
-            .find_iter(&text)
-            .map(|found| found.as_str().trim_end_matches('.'));
-        let quoted = pattern!(r#""([^"\n]{1,200})"|'([^'\n]{1,200})'"#)
-            .captures_iter(&text)
-            .filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str()));
-        let words: BTreeSet<&str> = bare
-            .chain(quoted)
-            .filter(|word| !word.is_empty() && !word.starts_with("/dev/"))
-            .collect();
-        let reaches_into_folders = pattern!(r"(?i)\b(?:rm|mv|cp|rsync|find|tar|unzip|git)\b|fmt|format|--write|--fix|glob|walk|listdir|iterdir|readdir|scandir|shutil|[*$]\S*/|/\S*[*${]").is_match(&text);
-        let mut paths = BTreeSet::new();
-        for word in &words {
-            let path = self.file(word);
-            let is_inner_folder = reaches_into_folders
-                && word.contains('/')
-                && !self.scope.cwd.is_within(&path)
-                && !self.world.context.top.is_within(&path)
-                && !among(&path, "/tmp");
-            if self.entry(&path).exists() {
-                paths.insert(path);
-            } else if is_inner_folder
-                && !path.contains(HOLE)
-                && self.world.is_folder(&path) == Some(true)
-            {
-                self.world.doubt_scope(&PathScope::all_of(path), doubt);
-            }
-        }
-        let ends: BTreeSet<&str> = words
+            .changes
             .iter()
-            .map(|word| word.trim_start_matches("./").trim_start_matches('/'))
-            .filter(|word| word.contains('.'))
-            .collect();
-        let is_named = |path: &&AbsPath| {
-            path.match_indices('/')
-                .any(|(at, _)| ends.contains(&path[at + 1..]))
-        };
-        paths.extend(
-            self.world
-                .work
-                .changes
-                .iter()
-                .filter(|(_, entry)| entry.exists())
-                .map(|(path, _)| path)
-                .filter(is_named)
-                .cloned(),
-        );
-        paths.iter().for_each(|path| self.world.doubt(path, doubt));
-    }
+            .filter(|(_, entry)| entry.exists())
+            .map(|(path, _)| path)
+            .filter(is_named)
+            .cloned(),
+    );
+    paths
+        .iter()
+        .for_each(|path| context.world_mut().doubt(path, doubt));
 }
 
 #[cfg(test)]

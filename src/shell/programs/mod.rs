@@ -15,11 +15,13 @@ mod tasks;
 mod writers;
 
 pub use formatters::may_format;
+pub use marks::{doubt_mentions, made_by_program};
 
 use super::dispatch::program_name;
-use super::state::{Flow, GUESS, Shell, Status};
+use super::state::{Flow, GUESS, Status};
 use super::streams::Io;
 use crate::base::text::among;
+use crate::shell::context::{LauncherContext, ToolContext};
 
 /// A program's name and arguments.
 #[derive(Clone, Copy)]
@@ -99,37 +101,39 @@ pub fn only_reads(name: &str, arguments: &[String]) -> bool {
         || read_only::only_builds(call)
 }
 
-impl Shell<'_> {
-    pub fn unmodelled(&mut self, words: &[String], io: &Io) -> Flow {
-        let words: Vec<String> = words.iter().map(|word| word.replace(GUESS, "")).collect();
-        let Some((program, arguments)) = words.split_first() else {
-            return Ok(Status::Unknown);
-        };
-        let call = Call::new(program_name(program), arguments);
-        if !call.asks_for_help() && !read_only::only_prints(call) {
-            let was_handled = self.format_files(call)
-                || self.write_files(call, io)?
-                || self.manage_packages(call)
-                || self.generate(call)
-                || self.run_task(call, io)?
-                || self.run_other_language(call, io);
-            if !was_handled && read_only::only_builds(call) {
-                self.mark_outputs(call);
-            } else if !was_handled {
-                self.judge_by_words(call, program.contains('/') && call.name.contains('.'));
-            }
-            self.update_snapshots(call);
-            self.world.program_ran();
+pub fn judge(context: &mut impl LauncherContext, words: &[String], io: &Io) -> Flow {
+    let words: Vec<String> = words.iter().map(|word| word.replace(GUESS, "")).collect();
+    let Some((program, arguments)) = words.split_first() else {
+        return Ok(Status::Unknown);
+    };
+    let call = Call::new(program_name(program), arguments);
+    if !call.asks_for_help() && !read_only::only_prints(call) {
+        let was_handled = formatters::format_files(context, call)
+            || writers::write_files(context, call, io)?
+            || packages::manage_packages(context, call)
+            || generators::generate(context, call)
+            || tasks::run_task(context, call, io)?
+            || scripts::run_other_language(context, call, io);
+        if !was_handled && read_only::only_builds(call) {
+            generators::mark_outputs(context, call);
+        } else if !was_handled {
+            generators::judge_by_words(
+                context,
+                call,
+                program.contains('/') && call.name.contains('.'),
+            );
         }
-        self.unknown_output(io).map(|()| Status::Unknown)
+        generators::update_snapshots(context, call);
+        context.world_mut().program_ran();
     }
+    context.unknown_output(io).map(|()| Status::Unknown)
+}
 
-    /// A script whose text no call shows. `words` start with its path.
-    pub fn unheld_script(&mut self, words: &[String], io: &Io) -> Flow {
-        if let Some((script, arguments)) = words.split_first() {
-            self.judge_by_words(Call::new(program_name(script), arguments), true);
-        }
-        self.world.program_ran();
-        self.unknown_output(io).map(|()| Status::Unknown)
+/// A script whose text no call shows. `words` start with its path.
+pub fn judge_unseen_script(context: &mut impl ToolContext, words: &[String], io: &Io) -> Flow {
+    if let Some((script, arguments)) = words.split_first() {
+        generators::judge_by_words(context, Call::new(program_name(script), arguments), true);
     }
+    context.world_mut().program_ran();
+    context.unknown_output(io).map(|()| Status::Unknown)
 }

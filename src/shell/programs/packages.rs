@@ -1,11 +1,12 @@
 //! Package managers. They doubt their manifests and lock files.
 
 use super::Call;
+use super::marks::{doubt_existing, written_by_program};
 use crate::base::paths::AbsPath;
 use crate::base::text::among;
 use crate::facts::reason::CommandProblem;
 use crate::model::tree::HOLE;
-use crate::shell::state::Shell;
+use crate::shell::context::FileContext;
 
 struct Manager {
     name: &'static str,
@@ -153,108 +154,109 @@ pub fn plain_words<'w>(call: Call<'w>) -> Vec<&'w str> {
         .collect()
 }
 
-impl Shell<'_> {
-    /// False if the command does not manage packages.
-    pub(super) fn manage_packages(&mut self, call: Call<'_>) -> bool {
-        let Some(manager) = MANAGERS.iter().find(|manager| manager.name == call.name) else {
-            return false;
-        };
-        let words = plain_words(call);
-        let verb = words
-            .first()
-            .copied()
-            .unwrap_or(if among(call.name, "yarn bundle") {
-                "install"
-            } else {
-                ""
-            });
-        let folder = self.file(call.value(NAMES_FOLDER).unwrap_or("."));
-        let manifest = self
-            .nearest(&folder, manager.manifest)
-            .unwrap_or_else(|| folder.join(manager.manifest));
-        let lock = manager
-            .locks
-            .split(' ')
-            .filter(|name| !name.is_empty())
-            .find_map(|name| self.nearest(&folder, name));
-        // Cargo brings its lock file up to date before it builds, and the others before they install.
-        let is_stale = lock
-            .as_ref()
-            .is_none_or(|lock| self.entry(lock).version < self.entry(&manifest).version);
-        if call.name == "cargo"
-            && among(
-                verb,
-                "build check test run clippy doc bench nextest tree metadata",
-            )
-        {
-            if let Some(lock) = lock.filter(|_| is_stale && !call.has("--locked --frozen")) {
-                self.written_by_program(&lock);
-            }
-            return verb != "run";
+/// False if the command does not manage packages.
+pub(super) fn manage_packages(context: &mut impl FileContext, call: Call<'_>) -> bool {
+    let Some(manager) = MANAGERS.iter().find(|manager| manager.name == call.name) else {
+        return false;
+    };
+    let words = plain_words(call);
+    let verb = words
+        .first()
+        .copied()
+        .unwrap_or(if among(call.name, "yarn bundle") {
+            "install"
+        } else {
+            ""
+        });
+    let folder = context.file(call.value(NAMES_FOLDER).unwrap_or("."));
+    let manifest = nearest(context, &folder, manager.manifest)
+        .unwrap_or_else(|| folder.join(manager.manifest));
+    let lock = manager
+        .locks
+        .split(' ')
+        .filter(|name| !name.is_empty())
+        .find_map(|name| nearest(context, &folder, name));
+    // Cargo brings its lock file up to date before it builds, and the others before they install.
+    let is_stale = lock
+        .as_ref()
+        .is_none_or(|lock| context.entry(lock).version < context.entry(&manifest).version);
+    if call.name == "cargo"
+        && among(
+            verb,
+            "build check test run clippy doc bench nextest tree metadata",
+        )
+    {
+        if let Some(lock) = lock.filter(|_| is_stale && !call.has("--locked --frozen")) {
+            written_by_program(context, &lock);
         }
-        let only_reads = call.is("go mod")
-            && (among(call.word(1), "download verify graph why") || call.has("-diff"))
-            || call.is("npm pkg get")
-            || (verb == "version" && words.len() == 1);
-        let adds = among(verb, "install i")
-            && words.len() > 1
-            && manager.manifest == "package.json"
-            && !call.has("--no-save");
-        let edits = among(verb, manager.edits) || adds || call.is("npm audit fix");
-        if (verb == "init" && words.len() > 1) || !(edits || among(verb, manager.installs)) {
-            return among(
-                verb,
-                "ci ls list view info why outdated audit publish pack cache tool pip install uninstall",
-            );
-        }
-        if only_reads || call.has("-g --global --frozen-lockfile --frozen --locked --immutable") {
-            return true;
-        }
-        if edits && call.has(NAMES_MEMBER) && verb != "init" {
-            let doubt = self.new_doubt(CommandProblem::MayHaveChanged);
-            self.doubt_existing(
-                &format!("{folder}/{HOLE}{}", manager.manifest),
-                None,
-                &doubt,
-            );
-        } else if edits {
-            self.written_by_program(&if verb == "init" {
+        return verb != "run";
+    }
+    let only_reads = call.is("go mod")
+        && (among(call.word(1), "download verify graph why") || call.has("-diff"))
+        || call.is("npm pkg get")
+        || (verb == "version" && words.len() == 1);
+    let adds = among(verb, "install i")
+        && words.len() > 1
+        && manager.manifest == "package.json"
+        && !call.has("--no-save");
+    let edits = among(verb, manager.edits) || adds || call.is("npm audit fix");
+    if (verb == "init" && words.len() > 1) || !(edits || among(verb, manager.installs)) {
+        return among(
+            verb,
+            "ci ls list view info why outdated audit publish pack cache tool pip install uninstall",
+        );
+    }
+    if only_reads || call.has("-g --global --frozen-lockfile --frozen --locked --immutable") {
+        return true;
+    }
+    if edits && call.has(NAMES_MEMBER) && verb != "init" {
+        let doubt = context.new_doubt(CommandProblem::MayHaveChanged);
+        doubt_existing(
+            context,
+            &format!("{folder}/{HOLE}{}", manager.manifest),
+            None,
+            &doubt,
+        );
+    } else if edits {
+        written_by_program(
+            context,
+            &if verb == "init" {
                 folder.join(manager.manifest)
             } else {
                 manifest.clone()
-            });
-        }
-        let locks = !among(verb, "init pkg")
-            && !call.has("--no-package-lock --no-save")
-            && !call.is("go mod init");
-        let usual = || {
-            Some(
-                manifest.parent()?.join(
-                    manager
-                        .locks
-                        .split(' ')
-                        .next()
-                        .filter(|name| !name.is_empty())?,
-                ),
-            )
-        };
-        if let Some(lock) = lock
-            .or_else(usual)
-            .filter(|_| locks && (edits || is_stale || !among(verb, "install i sync deps.get")))
-        {
-            self.written_by_program(&lock);
-        }
-        true
+            },
+        );
     }
+    let locks = !among(verb, "init pkg")
+        && !call.has("--no-package-lock --no-save")
+        && !call.is("go mod init");
+    let usual = || {
+        Some(
+            manifest.parent()?.join(
+                manager
+                    .locks
+                    .split(' ')
+                    .next()
+                    .filter(|name| !name.is_empty())?,
+            ),
+        )
+    };
+    if let Some(lock) = lock
+        .or_else(usual)
+        .filter(|_| locks && (edits || is_stale || !among(verb, "install i sync deps.get")))
+    {
+        written_by_program(context, &lock);
+    }
+    true
+}
 
-    /// The file of this name in `folder` or the nearest folder above it, within the checkout.
-    pub(super) fn nearest(&self, folder: &AbsPath, name: &str) -> Option<AbsPath> {
-        let above = folder
-            .ancestors()
-            .take_while(|above| above.is_within(&self.world.context.top));
-        std::iter::once(folder.clone())
-            .chain(above)
-            .map(|place| place.join(name))
-            .find(|path| self.entry(path).exists())
-    }
+/// The file of this name in `folder` or the nearest folder above it, within the checkout.
+pub(super) fn nearest(context: &impl FileContext, folder: &AbsPath, name: &str) -> Option<AbsPath> {
+    let above = folder
+        .ancestors()
+        .take_while(|above| above.is_within(&context.world().context.top));
+    std::iter::once(folder.clone())
+        .chain(above)
+        .map(|place| place.join(name))
+        .find(|path| context.entry(path).exists())
 }

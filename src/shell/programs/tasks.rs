@@ -1,13 +1,16 @@
 //! npm scripts, Makefile targets and their kin. One whose text we hold is followed; the rest are judged by name.
 
 use super::Call;
-use super::packages::{NAMES_FOLDER, NAMES_MEMBER, plain_words};
+use super::generators::judge_by_name;
+use super::marks::doubt_mentions;
+use super::packages::{NAMES_FOLDER, NAMES_MEMBER, nearest, plain_words};
 use super::recipes::{self, Rules};
 use crate::base::paths::AbsPath;
 use crate::base::text::{among, pattern, shell_word};
 use crate::facts::reason::CommandProblem;
 use crate::model::tree::HOLE;
-use crate::shell::state::{Dialect, Flow, OK, Shell, Value};
+use crate::shell::context::{FileContext, LauncherContext};
+use crate::shell::state::Flow;
 use crate::shell::streams::{Io, Sink};
 
 /// Runners whose files we do not read.
@@ -20,244 +23,244 @@ struct Recipe {
     commands: Vec<String>,
 }
 
-impl Shell<'_> {
-    /// False if the program runs no tasks.
-    pub(super) fn run_task(&mut self, call: Call<'_>, io: &Io) -> Flow<bool> {
-        let words = plain_words(call);
-        let names = words
-            .strip_prefix(&["run"])
-            .or(words.strip_prefix(&["run-script"]))
-            .or(words.strip_prefix(&["task"]))
-            .unwrap_or(&words);
-        let folder = self.file(call.value(NAMES_FOLDER).unwrap_or("."));
-        let name = names.first().copied().unwrap_or_default();
-        let at = call
-            .arguments
-            .iter()
-            .position(|word| word == name)
-            .map_or(call.arguments.len(), |at| at + 1);
-        let arguments: Vec<String> = call.arguments[at..]
-            .iter()
-            .filter(|word| *word != "--")
-            .cloned()
-            .collect();
-        let quoted = arguments
-            .iter()
-            .map(|word| shell_word(word))
-            .collect::<Vec<_>>()
-            .join(" ");
-        match call.name {
-            "bun" | "deno"
-                if name.contains(['.', '/'])
-                    || call.has("-e --eval")
-                    || among(name, "test eval") && words.len() == names.len() =>
-            {
-                return Ok(false);
-            }
-            "npm" | "pnpm" | "yarn" | "bun" | "deno" | "composer" => {
-                let manifest = if among(call.name, "deno composer") {
-                    format!("{}.json", call.name)
+/// False if the program runs no tasks.
+pub(super) fn run_task(context: &mut impl LauncherContext, call: Call<'_>, io: &Io) -> Flow<bool> {
+    let words = plain_words(call);
+    let names = words
+        .strip_prefix(&["run"])
+        .or(words.strip_prefix(&["run-script"]))
+        .or(words.strip_prefix(&["task"]))
+        .unwrap_or(&words);
+    let folder = context.file(call.value(NAMES_FOLDER).unwrap_or("."));
+    let name = names.first().copied().unwrap_or_default();
+    let at = call
+        .arguments
+        .iter()
+        .position(|word| word == name)
+        .map_or(call.arguments.len(), |at| at + 1);
+    let arguments: Vec<String> = call.arguments[at..]
+        .iter()
+        .filter(|word| *word != "--")
+        .cloned()
+        .collect();
+    let quoted = arguments
+        .iter()
+        .map(|word| shell_word(word))
+        .collect::<Vec<_>>()
+        .join(" ");
+    match call.name {
+        "bun" | "deno"
+            if name.contains(['.', '/'])
+                || call.has("-e --eval")
+                || among(name, "test eval") && words.len() == names.len() =>
+        {
+            return Ok(false);
+        }
+        "npm" | "pnpm" | "yarn" | "bun" | "deno" | "composer" => {
+            let manifest = if among(call.name, "deno composer") {
+                format!("{}.json", call.name)
+            } else {
+                "package.json".to_owned()
+            };
+            let picks_members = call.arguments[..at]
+                .iter()
+                .any(|word| among(word.split('=').next().unwrap_or(word), NAMES_MEMBER));
+            let held = held(context, &folder, &manifest).filter(|_| !picks_members);
+            let recipe = held.as_ref().and_then(|(folder, text)| {
+                Some(Recipe {
+                    folder: folder.clone(),
+                    commands: recipes::from_json(text, name, &quoted)?,
+                })
+            });
+            // These also run a package's own program by its name.
+            let is_program = recipe.is_none()
+                && among(call.name, "pnpm yarn bun")
+                && words.len() == names.len()
+                && (held.is_some() || !arguments.is_empty());
+            if is_program && !name.is_empty() && !picks_members {
+                context.run(&call.arguments[at - 1..], &silent(io))?;
+            } else {
+                let name = if among(name, "workspace workspaces") {
+                    names.join(" ")
                 } else {
-                    "package.json".to_owned()
+                    name.to_owned()
                 };
-                let picks_members = call.arguments[..at]
-                    .iter()
-                    .any(|word| among(word.split('=').next().unwrap_or(word), NAMES_MEMBER));
-                let held = self.held(&folder, &manifest).filter(|_| !picks_members);
-                let recipe = held.as_ref().and_then(|(folder, text)| {
-                    Some(Recipe {
-                        folder: folder.clone(),
-                        commands: recipes::from_json(text, name, &quoted)?,
-                    })
-                });
-                // These also run a package's own program by its name.
-                let is_program = recipe.is_none()
-                    && among(call.name, "pnpm yarn bun")
-                    && words.len() == names.len()
-                    && (held.is_some() || !arguments.is_empty());
-                if is_program && !name.is_empty() && !picks_members {
-                    self.run(&call.arguments[at - 1..], &silent(io))?;
-                } else {
-                    let name = if among(name, "workspace workspaces") {
-                        names.join(" ")
-                    } else {
-                        name.to_owned()
-                    };
-                    self.follow(recipe, &name, call.name != "composer", &arguments, io)?;
-                }
-            }
-            "make" | "gmake" | "just" if call.has("-n -l --list --just-print") => {}
-            "make" | "gmake" | "just" => self.make(call, &folder, io)?,
-            "mise"
-                if among(
-                    name,
-                    "tasks ls install upgrade trust which where env doctor",
-                ) && words.len() == names.len() => {}
-            "mise" => self.follow(
-                self.mise_task(&folder, name, &quoted),
-                name,
-                false,
-                &arguments,
-                io,
-            )?,
-            "run-s" | "run-p" | "npm-run-all" => {
-                for name in names {
-                    self.run(&["npm", "run", name].map(str::to_owned), &silent(io))?;
-                }
-            }
-            "cross-env" | "dotenv" => {
-                self.run(
-                    call.arguments
-                        .rsplit(|word| word == "--")
-                        .next()
-                        .unwrap_or_default(),
-                    &silent(io),
+                follow(
+                    context,
+                    recipe,
+                    &name,
+                    call.name != "composer",
+                    &arguments,
+                    io,
                 )?;
             }
-            runner if among(runner, OTHER_RUNNERS) => {
-                for name in names {
-                    self.judge_by_name(name, false, &arguments);
-                }
-            }
-            _ => return Ok(false),
         }
-        Ok(true)
+        "make" | "gmake" | "just" if call.has("-n -l --list --just-print") => {}
+        "make" | "gmake" | "just" => make(context, call, &folder, io)?,
+        "mise"
+            if among(
+                name,
+                "tasks ls install upgrade trust which where env doctor",
+            ) && words.len() == names.len() => {}
+        "mise" => follow(
+            context,
+            mise_task(context, &folder, name, &quoted),
+            name,
+            false,
+            &arguments,
+            io,
+        )?,
+        "run-s" | "run-p" | "npm-run-all" => {
+            for name in names {
+                context.run(&["npm", "run", name].map(str::to_owned), &silent(io))?;
+            }
+        }
+        "cross-env" | "dotenv" => {
+            context.run(
+                call.arguments
+                    .rsplit(|word| word == "--")
+                    .next()
+                    .unwrap_or_default(),
+                &silent(io),
+            )?;
+        }
+        runner if among(runner, OTHER_RUNNERS) => {
+            for name in names {
+                judge_by_name(context, name, false, &arguments);
+            }
+        }
+        _ => return Ok(false),
     }
+    Ok(true)
+}
 
-    /// The text of the nearest file of this name, and its folder.
-    fn held(&self, folder: &AbsPath, name: &str) -> Option<(AbsPath, String)> {
-        let path = self.nearest(folder, name)?;
-        let home = AbsPath::new(path.strip_suffix(name)?);
-        Some((
-            home,
-            String::from_utf8_lossy(self.entry(&path).bytes()?).into_owned(),
-        ))
+/// The text of the nearest file of this name, and its folder.
+fn held(context: &impl FileContext, folder: &AbsPath, name: &str) -> Option<(AbsPath, String)> {
+    let path = nearest(context, folder, name)?;
+    let home = AbsPath::new(path.strip_suffix(name)?);
+    Some((
+        home,
+        String::from_utf8_lossy(context.entry(&path).bytes()?).into_owned(),
+    ))
+}
+
+fn make(context: &mut impl LauncherContext, call: Call<'_>, folder: &AbsPath, io: &Io) -> Flow<()> {
+    let is_just = call.name == "just";
+    let given = call.value("-f --file --justfile");
+    let names = given.unwrap_or(if is_just {
+        "justfile Justfile .justfile"
+    } else {
+        "GNUmakefile makefile Makefile"
+    });
+    let held = names
+        .split(' ')
+        .find_map(|name| held(context, folder, name))
+        .filter(|(home, _)| is_just || home == folder);
+    let mut rules = held
+        .as_ref()
+        .map(|(_, text)| Rules::parse(text, is_just))
+        .unwrap_or_default();
+    let mut targets = Vec::new();
+    for word in plain_words(call)
+        .into_iter()
+        .filter(|word| Some(*word) != given && word.parse::<u32>().is_err())
+    {
+        match word.split_once('=') {
+            Some((name, value)) => rules.set(name, value),
+            None => targets.push(word.to_owned()),
+        }
     }
-
-    fn make(&mut self, call: Call<'_>, folder: &AbsPath, io: &Io) -> Flow<()> {
-        let is_just = call.name == "just";
-        let given = call.value("-f --file --justfile");
-        let names = given.unwrap_or(if is_just {
-            "justfile Justfile .justfile"
-        } else {
-            "GNUmakefile makefile Makefile"
-        });
-        let held = names
-            .split(' ')
-            .find_map(|name| self.held(folder, name))
-            .filter(|(home, _)| is_just || home == folder);
-        let mut rules = held
+    if targets.is_empty() {
+        targets.extend(rules.first.clone());
+    }
+    for target in targets.iter().take(if is_just { 1 } else { usize::MAX }) {
+        let recipe = held
             .as_ref()
-            .map(|(_, text)| Rules::parse(text, is_just))
-            .unwrap_or_default();
-        let mut targets = Vec::new();
-        for word in plain_words(call)
-            .into_iter()
-            .filter(|word| Some(*word) != given && word.parse::<u32>().is_err())
-        {
-            match word.split_once('=') {
-                Some((name, value)) => rules.set(name, value),
-                None => targets.push(word.to_owned()),
-            }
-        }
-        if targets.is_empty() {
-            targets.extend(rules.first.clone());
-        }
-        for target in targets.iter().take(if is_just { 1 } else { usize::MAX }) {
-            let recipe =
-                held.as_ref()
-                    .zip(rules.commands(target))
-                    .map(|((folder, _), commands)| Recipe {
-                        folder: folder.clone(),
-                        commands,
-                    });
-            self.follow(recipe, target, false, &[], io)?;
-        }
-        Ok(())
+            .zip(rules.commands(target))
+            .map(|((folder, _), commands)| Recipe {
+                folder: folder.clone(),
+                commands,
+            });
+        follow(context, recipe, target, false, &[], io)?;
     }
+    Ok(())
+}
 
-    fn mise_task(&self, folder: &AbsPath, name: &str, arguments: &str) -> Option<Recipe> {
-        let listed = ["mise.toml", ".mise.toml"]
-            .into_iter()
-            .filter_map(|file| self.held(folder, file));
-        let listed = listed.into_iter().find_map(|(folder, text)| {
-            Some(Recipe {
-                folder,
-                commands: recipes::from_mise(&text, name, arguments)?,
-            })
-        });
-        let files = ["mise-tasks", ".mise-tasks", ".mise/tasks", "mise/tasks"].into_iter();
-        let mut files = files.flat_map(|tasks| {
-            ["", "/_default", ".sh"].map(|end| format!("{tasks}/{}{end}", name.replace(':', "/")))
-        });
-        listed.or_else(|| {
-            let (file, (folder, text)) =
-                files.find_map(|file| Some((file.clone(), self.held(folder, &file)?)))?;
-            let needed = pattern!(r"(?m)^# ?\[?MISE\]? depends *= *\[(.*)\]")
-                .captures(&text)
-                .map(|found| found[1].replace(['"', '\'', ','], " "))
-                .unwrap_or_default();
-            let own = format!("./{} {arguments}", shell_word(&file));
-            Some(Recipe {
-                folder,
-                commands: needed
-                    .split_whitespace()
-                    .map(|task| format!("mise run {task}"))
-                    .chain([own])
-                    .collect(),
-            })
+fn mise_task(
+    context: &impl FileContext,
+    folder: &AbsPath,
+    name: &str,
+    arguments: &str,
+) -> Option<Recipe> {
+    let listed = ["mise.toml", ".mise.toml"]
+        .into_iter()
+        .filter_map(|file| held(context, folder, file));
+    let listed = listed.into_iter().find_map(|(folder, text)| {
+        Some(Recipe {
+            folder,
+            commands: recipes::from_mise(&text, name, arguments)?,
         })
-    }
+    });
+    let files = ["mise-tasks", ".mise-tasks", ".mise/tasks", "mise/tasks"].into_iter();
+    let mut files = files.flat_map(|tasks| {
+        ["", "/_default", ".sh"].map(|end| format!("{tasks}/{}{end}", name.replace(':', "/")))
+    });
+    listed.or_else(|| {
+        let (file, (folder, text)) =
+            files.find_map(|file| Some((file.clone(), held(context, folder, &file)?)))?;
+        let needed = pattern!(r"(?m)^# ?\[?MISE\]? depends *= *\[(.*)\]")
+            .captures(&text)
+            .map(|found| found[1].replace(['"', '\'', ','], " "))
+            .unwrap_or_default();
+        let own = format!("./{} {arguments}", shell_word(&file));
+        Some(Recipe {
+            folder,
+            commands: needed
+                .split_whitespace()
+                .map(|task| format!("mise run {task}"))
+                .chain([own])
+                .collect(),
+        })
+    })
+}
 
-    /// Which of a recipe's commands ran, and in which environment, is never known, so all that it changes is doubted.
-    fn follow(
-        &mut self,
-        recipe: Option<Recipe>,
-        name: &str,
-        is_for_web: bool,
-        arguments: &[String],
-        io: &Io,
-    ) -> Flow<()> {
-        let Some(Recipe { folder, commands }) = recipe else {
-            self.judge_by_name(name, is_for_web, arguments);
-            return Ok(());
-        };
-        let (before, current, doubt) = (
-            self.world.clone(),
-            self.current.clone(),
-            self.new_doubt(CommandProblem::MayHaveChanged),
-        );
-        let followed = self.uncertainly(&doubt, |shell| {
-            commands.iter().try_fold(OK, |_, command| {
-                shell.child_shell(
-                    &Value::sure(command),
-                    Dialect::Sh,
-                    &[HOLE.to_string()],
-                    &silent(io),
-                    |shell| shell.scope.cwd = folder.clone(),
-                )
-            })
-        });
-        self.current = current;
-        // A program that a variable names is as unknown as the recipe's purpose.
-        let names_no_program = commands
-            .iter()
-            .any(|command| command.trim_start().starts_with(HOLE));
-        if followed.is_err() {
-            self.world = before;
-            self.step()?;
-            for command in commands.iter().filter(|command| {
-                pattern!(r"--write|--fix|\s-[wi]\b|[^2&]> *[^/&\s]|\b(?:cp|mv|rm|tee)\b")
-                    .is_match(command)
-            }) {
-                self.doubt_mentions(command, &doubt);
-            }
+/// Which of a recipe's commands ran, and in which environment, is never known, so all that it changes is doubted.
+fn follow(
+    context: &mut impl LauncherContext,
+    recipe: Option<Recipe>,
+    name: &str,
+    is_for_web: bool,
+    arguments: &[String],
+    io: &Io,
+) -> Flow<()> {
+    let Some(Recipe { folder, commands }) = recipe else {
+        judge_by_name(context, name, is_for_web, arguments);
+        return Ok(());
+    };
+    let before = context.world().clone();
+    let doubt = context.new_doubt(CommandProblem::MayHaveChanged);
+    let followed = context.uncertainly(&doubt, |context| {
+        context.run_recipe(&commands, &folder, &silent(io))
+    });
+
+    // A program that a variable names is as unknown as the recipe's purpose.
+    let names_no_program = commands
+        .iter()
+        .any(|command| command.trim_start().starts_with(HOLE));
+    if followed.is_err() {
+        *context.world_mut() = before;
+        context.step()?;
+        for command in commands.iter().filter(|command| {
+            pattern!(r"--write|--fix|\s-[wi]\b|[^2&]> *[^/&\s]|\b(?:cp|mv|rm|tee)\b")
+                .is_match(command)
+        }) {
+            doubt_mentions(context, command, &doubt);
         }
-        if followed.is_err() || names_no_program {
-            self.judge_by_name(name, is_for_web, arguments);
-        }
-        Ok(())
     }
+    if followed.is_err() || names_no_program {
+        judge_by_name(context, name, is_for_web, arguments);
+    }
+    Ok(())
 }
 
 /// What a task prints is written once, as unknown, for the whole of it.

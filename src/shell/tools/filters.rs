@@ -1,15 +1,16 @@
 //! Text tools that bashkit runs for us, on inputs that we hand it.
 
-use std::sync::Arc;
-
-use super::sandbox::{self, Job, Ran};
+use super::inputs::{deliver, gather, lacks_input};
+use super::operands::skip;
+use super::sandbox::{self};
+use super::views::view;
 use crate::base::paths::Platform;
 use crate::base::text::{among, is_unfinished, pattern};
 use crate::facts::reason::CommandProblem;
-use crate::model::entry::Doubt;
 use crate::shell::assumptions::is_sorted_everywhere;
+use crate::shell::context::{FileContext, ToolContext};
 use crate::shell::flags::Flags;
-use crate::shell::state::{Flow, Shell, Status, UNLISTED_FILES, is_marked};
+use crate::shell::state::{Flow, Status};
 use crate::shell::streams::{Io, Stream};
 
 /// Each tool, its flags that take a value, and the flags with which bashkit's matches the real one.
@@ -61,247 +62,171 @@ pub fn only_reads(name: &str, arguments: &[String]) -> Option<bool> {
     parse(name, arguments).map(|flags| written(name, &flags).is_none())
 }
 
-/// A tool's job, and what is doubted about its inputs.
-pub struct Gathered {
-    pub job: Job,
-    pub doubt: Option<Arc<Doubt>>,
-    /// Input lines that stand for unseen files, which were set aside.
-    pub strangers: Vec<u8>,
-}
-
-impl Shell<'_> {
-    pub(super) fn filter(&mut self, name: &str, arguments: &[String], io: &Io) -> Option<Flow> {
-        let mut flags = parse(name, arguments)?;
-        let Some(target) = written(name, &flags).map(str::to_owned) else {
-            return Some(self.run_filter(name, &flags, io));
-        };
-        flags.flags.retain(|(flag, _)| !among(flag, "-o --output"));
-        flags
-            .operands
-            .truncate(if name == "uniq" { 1 } else { usize::MAX });
-        let (captured, buffer) = io.captured();
-        Some(self.run_filter(name, &flags, &captured).and_then(|status| {
+pub(super) fn filter(
+    context: &mut impl ToolContext,
+    name: &str,
+    arguments: &[String],
+    io: &Io,
+) -> Option<Flow> {
+    let mut flags = parse(name, arguments)?;
+    let Some(target) = written(name, &flags).map(str::to_owned) else {
+        return Some(run_filter(context, name, &flags, io));
+    };
+    flags.flags.retain(|(flag, _)| !among(flag, "-o --output"));
+    flags
+        .operands
+        .truncate(if name == "uniq" { 1 } else { usize::MAX });
+    let (captured, buffer) = io.captured();
+    Some(
+        run_filter(context, name, &flags, &captured).and_then(|status| {
             // They look for their input before they make their output.
             match (status != Status::Failed)
-                .then(|| self.open(&target, false, io))
+                .then(|| context.open(&target, false, io))
                 .flatten()
             {
-                Some(sink) => self.write(&sink, buffer.take()).map(|()| status),
+                Some(sink) => context.write(&sink, buffer.take()).map(|()| status),
                 None => Ok(Status::Failed),
             }
-        }))
-    }
+        }),
+    )
+}
 
-    fn run_filter(&mut self, name: &str, flags: &Flags, io: &Io) -> Flow {
-        let files = if among(name, "tr seq") {
-            &[][..]
-        } else {
-            &flags.operands
-        };
-        let reads_input =
-            name != "seq" && (files.is_empty() || files.iter().any(|file| file == "-"));
-        if let ("head", [file], true, Ok(most)) = (
-            name,
-            files,
-            flags.only("-n"),
-            flags.value("-n").unwrap_or("10").parse(),
-        ) && let Some(status) = self.view(file, 1, Some(most), io)
-        {
-            return Ok(status);
-        }
-        if self.lacks_input(files, io)? {
-            return Ok(Status::Failed);
-        }
-        let allowed = FILTERS
-            .iter()
-            .any(|(tool, _, allowed)| *tool == name && flags.only(*allowed));
-        if !allowed || !self.result_matters(io) || !self.is_portable(name, flags) {
-            return self.skip(io, reads_input);
-        }
-        let valued = FILTERS
-            .iter()
-            .find(|(tool, ..)| *tool == name)
-            .map_or("", |(_, valued, _)| valued);
-        let keeps_lines = among(name, "sort uniq") && flags.only("-r -u");
-        let Some(mut gathered) =
-            self.gather(flags.words(valued), files, reads_input, keeps_lines, io)
-        else {
-            return self.skip(io, reads_input);
-        };
-        if name == "base64" && flags.has("-d --decode") && !gathered.job.inputs().all(is_base64) {
-            return self.skip(io, reads_input);
-        }
-        let counts_bytes = among(name, "wc base64") && !flags.has("-w")
-            || among(name, "head tail") && flags.has("-c");
-        let ran = if counts_bytes {
-            sandbox::run(name, &gathered.job, self.deadline).map(|ran| (ran, true))
-        } else {
-            sandbox::run_in_both_locales(name, &gathered.job, self.deadline)
-        };
-        let Some((mut ran, mut is_sure)) = ran.filter(|(ran, _)| ran.code == 0) else {
-            return self.skip(io, reads_input);
-        };
-        if name == "sort" {
-            is_sure &= self.collate_output(flags, &mut ran.output);
-        }
-        // BSD's tools differ from GNU's on whether they finish an unfinished last line.
-        let is_ragged = gathered.job.inputs().any(is_unfinished);
-        is_sure &= !is_ragged
-            || among(name, "head tail tr wc base64 sort")
-            || (self.world.now.platform != Platform::MacOs && !among(name, "rev tac"));
-        if !is_sure {
-            gathered
-                .doubt
-                .get_or_insert_with(|| self.new_doubt(CommandProblem::UnportableFilter));
-        }
-        if name == "head" && reads_input {
-            io.input.replace(Stream::hole());
-        }
-        self.deliver(ran, gathered, io)
+fn run_filter(context: &mut impl ToolContext, name: &str, flags: &Flags, io: &Io) -> Flow {
+    let files = if among(name, "tr seq") {
+        &[][..]
+    } else {
+        &flags.operands
+    };
+    let reads_input = name != "seq" && (files.is_empty() || files.iter().any(|file| file == "-"));
+    if let ("head", [file], true, Ok(most)) = (
+        name,
+        files,
+        flags.only("-n"),
+        flags.value("-n").unwrap_or("10").parse(),
+    ) && let Some(status) = view(context, file, 1, Some(most), io)
+    {
+        return Ok(status);
     }
-
-    fn is_portable(&self, name: &str, flags: &Flags) -> bool {
-        let is_bsd = self.world.now.platform == Platform::MacOs;
-        let is_number = |text: &str| pattern!(r"^\d{1,9}$").is_match(text);
-        match name {
-            "head" | "tail" => {
-                let sign = if name == "tail" {
-                    "+"
-                } else if is_bsd {
-                    ""
-                } else {
-                    "-"
-                };
-                flags
-                    .values("-n -c")
-                    .iter()
-                    .all(|count| is_number(count.strip_prefix(sign).unwrap_or(count)))
-            }
-            // BSD pads its counts differently.
-            "wc" => !is_bsd && flags.flags.len() == 1 && flags.operands.len() <= 1,
-            "uniq" => !is_bsd || !flags.has("-c"),
-            "seq" => {
-                flags.operands.iter().all(|word| is_number(word))
-                    && !(is_bsd
-                        && (flags.has("-s") || flags.operands.iter().any(|word| word == "0")))
-            }
-            "base64" => !is_bsd || flags.has("-d --decode"),
-            "tr" => flags
-                .operands
-                .iter()
-                .all(|set| set.is_ascii() && !pattern!(r"\\[0-9]|\[.\*|\[=").is_match(set)),
-            _ => true,
-        }
+    if lacks_input(context, files, io)? {
+        return Ok(Status::Failed);
     }
+    let allowed = FILTERS
+        .iter()
+        .any(|(tool, _, allowed)| *tool == name && flags.only(*allowed));
+    if !allowed || !context.result_matters(io) || !is_portable(context, name, flags) {
+        return skip(context, io, reads_input);
+    }
+    let valued = FILTERS
+        .iter()
+        .find(|(tool, ..)| *tool == name)
+        .map_or("", |(_, valued, _)| valued);
+    let keeps_lines = among(name, "sort uniq") && flags.only("-r -u");
+    let Some(mut gathered) = gather(
+        context,
+        flags.words(valued),
+        files,
+        reads_input,
+        keeps_lines,
+        io,
+    ) else {
+        return skip(context, io, reads_input);
+    };
+    if name == "base64" && flags.has("-d --decode") && !gathered.job.inputs().all(is_base64) {
+        return skip(context, io, reads_input);
+    }
+    let counts_bytes =
+        among(name, "wc base64") && !flags.has("-w") || among(name, "head tail") && flags.has("-c");
+    let ran = if counts_bytes {
+        sandbox::run(name, &gathered.job, context.deadline()).map(|ran| (ran, true))
+    } else {
+        sandbox::run_in_both_locales(name, &gathered.job, context.deadline())
+    };
+    let Some((mut ran, mut is_sure)) = ran.filter(|(ran, _)| ran.code == 0) else {
+        return skip(context, io, reads_input);
+    };
+    if name == "sort" {
+        is_sure &= collate_output(context, flags, &mut ran.output);
+    }
+    // BSD's tools differ from GNU's on whether they finish an unfinished last line.
+    let is_ragged = gathered.job.inputs().any(is_unfinished);
+    is_sure &= !is_ragged
+        || among(name, "head tail tr wc base64 sort")
+        || (context.world().now.platform != Platform::MacOs && !among(name, "rev tac"));
+    if !is_sure {
+        gathered
+            .doubt
+            .get_or_insert_with(|| context.new_doubt(CommandProblem::UnportableFilter));
+    }
+    if name == "head" && reads_input {
+        io.input.replace(Stream::hole());
+    }
+    deliver(context, ran, gathered, io)
+}
 
-    /// Puts lines that bashkit sorted by bytes into this course's order. False if that order is not known.
-    fn collate_output(&mut self, flags: &Flags, output: &mut Vec<u8>) -> bool {
-        let text = String::from_utf8_lossy(output).into_owned();
-        let mut lines: Vec<String> = text.split_terminator('\n').map(str::to_owned).collect();
-        if flags.only("-r -u") {
-            self.collate(&mut lines);
-            if flags.has("-r") {
-                lines.reverse();
-            }
-            *output = lines
-                .into_iter()
-                .flat_map(|line| (line + "\n").into_bytes())
-                .collect();
-            return true;
-        }
-        // Lines with the same number are ordered as text.
-        let number = |line: &str| {
-            pattern!(r"^\s*(\d{0,15})(?:$|[^\d,.-])")
-                .captures(line)
-                .map(|found| found[1].parse().unwrap_or(0u64))
-        };
-        let is_clear = |pair: &[String]| {
-            let ascending = if flags.has("-r") {
-                [pair[1].clone(), pair[0].clone()]
+fn is_portable(context: &impl FileContext, name: &str, flags: &Flags) -> bool {
+    let is_bsd = context.world().now.platform == Platform::MacOs;
+    let is_number = |text: &str| pattern!(r"^\d{1,9}$").is_match(text);
+    match name {
+        "head" | "tail" => {
+            let sign = if name == "tail" {
+                "+"
+            } else if is_bsd {
+                ""
             } else {
-                [pair[0].clone(), pair[1].clone()]
+                "-"
             };
-            number(&pair[0])
-                .zip(number(&pair[1]))
-                .is_some_and(|(a, b)| a != b || is_sorted_everywhere(&ascending))
-        };
-        let has_no_ties = || lines.windows(2).all(is_clear);
-        self.sorts_by_bytes() || (flags.only("-n -r") && has_no_ties())
-    }
-
-    /// Whether a tool's only input is a file that is not there, so that it prints nothing but an error.
-    pub(super) fn lacks_input(&mut self, files: &[String], io: &Io) -> Flow<bool> {
-        let lacks = matches!(files, [file] if file != "-" && self.result_matters(io) && self.found(file, io).succeeded() == Some(false));
-        if lacks {
-            self.write(&io.errors, Stream::hole())?;
+            flags
+                .values("-n -c")
+                .iter()
+                .all(|count| is_number(count.strip_prefix(sign).unwrap_or(count)))
         }
-        Ok(lacks)
-    }
-
-    /// Collects what a tool reads. `None` if some of it is not known.
-    pub(super) fn gather(
-        &mut self,
-        arguments: Vec<String>,
-        files: &[String],
-        reads_input: bool,
-        keeps_lines: bool,
-        io: &Io,
-    ) -> Option<Gathered> {
-        if arguments
+        // BSD pads its counts differently.
+        "wc" => !is_bsd && flags.flags.len() == 1 && flags.operands.len() <= 1,
+        "uniq" => !is_bsd || !flags.has("-c"),
+        "seq" => {
+            flags.operands.iter().all(|word| is_number(word))
+                && !(is_bsd && (flags.has("-s") || flags.operands.iter().any(|word| word == "0")))
+        }
+        "base64" => !is_bsd || flags.has("-d --decode"),
+        "tr" => flags
+            .operands
             .iter()
-            .any(|word| !files.contains(word) && is_marked(word))
-        {
-            return None;
-        }
-        let mut gathered = Gathered {
-            job: Job {
-                arguments,
-                ..Job::default()
-            },
-            doubt: None,
-            strangers: Vec::new(),
-        };
-        for word in files.iter().filter(|word| *word != "-") {
-            let content = self
-                .read_file(word)
-                .filter(|content| !content.is_marked())?;
-            gathered.doubt = gathered.doubt.or(content.doubt);
-            gathered.job.files.push((word.clone(), content.bytes));
-        }
-        if reads_input {
-            let mut input = io.input.borrow().clone();
-            if keeps_lines && input.has(UNLISTED_FILES) {
-                let lines = input.bytes.split_inclusive(|&byte| byte == b'\n');
-                let (strangers, known): (Vec<&[u8]>, Vec<&[u8]>) =
-                    lines.partition(|line| Stream::sure(*line).has(UNLISTED_FILES));
-                (gathered.strangers, input.bytes) = (strangers.concat(), known.concat());
-            }
-            if input.is_marked() {
-                return None;
-            }
-            io.input.take();
-            gathered.doubt = gathered.doubt.or(input.doubt);
-            gathered.job.input = input.bytes;
-        }
-        Some(gathered)
+            .all(|set| set.is_ascii() && !pattern!(r"\\[0-9]|\[.\*|\[=").is_match(set)),
+        _ => true,
     }
+}
 
-    pub(super) fn deliver(&mut self, ran: Ran, gathered: Gathered, io: &Io) -> Flow {
-        let is_sure = gathered.doubt.is_none() && gathered.strangers.is_empty();
-        self.write(
-            &io.output,
-            Stream {
-                bytes: [gathered.strangers, ran.output].concat(),
-                doubt: gathered.doubt,
-            },
-        )?;
-        if !ran.errors.is_empty() {
-            self.write(&io.errors, Stream::hole())?;
+/// Puts lines that bashkit sorted by bytes into this course's order. False if that order is not known.
+fn collate_output(context: &mut impl ToolContext, flags: &Flags, output: &mut Vec<u8>) -> bool {
+    let text = String::from_utf8_lossy(output).into_owned();
+    let mut lines: Vec<String> = text.split_terminator('\n').map(str::to_owned).collect();
+    if flags.only("-r -u") {
+        context.collate(&mut lines);
+        if flags.has("-r") {
+            lines.reverse();
         }
-        Ok(if is_sure {
-            Status::Code(ran.code)
-        } else {
-            Status::Unknown
-        })
+        *output = lines
+            .into_iter()
+            .flat_map(|line| (line + "\n").into_bytes())
+            .collect();
+        return true;
     }
+    // Lines with the same number are ordered as text.
+    let number = |line: &str| {
+        pattern!(r"^\s*(\d{0,15})(?:$|[^\d,.-])")
+            .captures(line)
+            .map(|found| found[1].parse().unwrap_or(0u64))
+    };
+    let is_clear = |pair: &[String]| {
+        let ascending = if flags.has("-r") {
+            [pair[1].clone(), pair[0].clone()]
+        } else {
+            [pair[0].clone(), pair[1].clone()]
+        };
+        number(&pair[0])
+            .zip(number(&pair[1]))
+            .is_some_and(|(a, b)| a != b || is_sorted_everywhere(&ascending))
+    };
+    let has_no_ties = || lines.windows(2).all(is_clear);
+    context.sorts_by_bytes() || (flags.only("-n -r") && has_no_ties())
 }

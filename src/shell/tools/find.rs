@@ -5,16 +5,18 @@ use std::slice::Iter;
 
 use regex::Regex;
 
-use super::files::last_name;
+use super::files::{rm, rmdir};
+use super::operands::{doubt_operands, for_operands, last_name, skip};
 use crate::base::limits::SCRIPT_DEPTH;
 use crate::base::text::among;
 use crate::facts::reason::{CommandProblem, GiveUpReason};
 use crate::model::entry::Mode;
 use crate::model::tree::HOLE;
 use crate::model::world::FinalLink;
+use crate::shell::context::{LauncherContext, ToolContext};
 use crate::shell::dispatch;
 use crate::shell::globs::glob;
-use crate::shell::state::{Flow, OK, Shell, Status, Stop, UNLISTED_FILES, is_marked};
+use crate::shell::state::{Flow, OK, Status, Stop, UNLISTED_FILES, is_marked};
 use crate::shell::streams::{Io, Stream};
 
 enum Test {
@@ -150,246 +152,246 @@ struct Found<'f> {
     io: &'f Io,
 }
 
-impl Shell<'_> {
-    /// What a folder holds, in this course's order, and whether each is a folder. One name may stand for unseen files.
-    pub(super) fn children(&mut self, word: &str) -> Flow<Vec<(String, bool)>> {
-        self.check_time()?;
-        let path = self.file(word);
-        self.note_read(&path, None);
-        let listing = self.world.list(&path);
-        let named = |name: &str| format!("{}/{name}", word.strip_suffix('/').unwrap_or(word));
-        let mut children: Vec<(String, bool)> = listing
-            .names
+/// What a folder holds, in this course's order, and whether each is a folder. One name may stand for unseen files.
+pub(super) fn children(context: &mut impl ToolContext, word: &str) -> Flow<Vec<(String, bool)>> {
+    context.check_time()?;
+    let path = context.file(word);
+    context.note_listed(&path);
+    let listing = context.world().list(&path);
+    let named = |name: &str| format!("{}/{name}", word.strip_suffix('/').unwrap_or(word));
+    let mut children: Vec<(String, bool)> = listing
+        .names
+        .iter()
+        .map(|(name, is_folder)| (named(name), *is_folder))
+        .collect();
+    // The top of a checkout also holds `.git` and whatever git ignores.
+    if (!listing.complete || context.world().context.top.is_within(&path))
+        && context.has_strangers()
+    {
+        children.push((named(&UNLISTED_FILES.to_string()), false));
+    }
+    if children.len() > 1 && context.lists_backwards() {
+        children.reverse();
+    }
+    Ok(children)
+}
+
+pub(super) fn find(context: &mut impl LauncherContext, arguments: &[String], io: &Io) -> Flow {
+    let only_reads = only_reads(arguments);
+    if only_reads && !context.result_matters(io) {
+        return skip(context, io, false);
+    }
+    let (starts, expression) = arguments.split_at(
+        arguments
             .iter()
-            .map(|(name, is_folder)| (named(name), *is_folder))
-            .collect();
-        // The top of a checkout also holds `.git` and whatever git ignores.
-        if (!listing.complete || self.world.context.top.is_within(&path)) && self.has_strangers() {
-            children.push((named(&UNLISTED_FILES.to_string()), false));
-        }
-        if children.len() > 1 && self.lists_backwards() {
-            children.reverse();
-        }
-        Ok(children)
+            .take_while(|word| !word.starts_with(['-', '(', '!']))
+            .count(),
+    );
+    let starts = if starts.is_empty() {
+        &[".".to_owned()][..]
+    } else {
+        starts
+    };
+    let (mut search, mut words) = (Search::default(), expression.iter().peekable());
+    let Some(mut test) = search.any(&mut words, 0).filter(|_| words.peek().is_none()) else {
+        return if only_reads {
+            skip(context, io, false)
+        } else {
+            doubt_operands(context, starts, io)
+        };
+    };
+    if !search.has_action {
+        test = Test::Joined(true, vec![test, Test::Print('\n')]);
     }
-
-    pub(super) fn find(&mut self, arguments: &[String], io: &Io) -> Flow {
-        let only_reads = only_reads(arguments);
-        if only_reads && !self.result_matters(io) {
-            return self.skip(io, false);
-        }
-        let (starts, expression) = arguments.split_at(
-            arguments
-                .iter()
-                .take_while(|word| !word.starts_with(['-', '(', '!']))
-                .count(),
+    let status = for_operands(context, starts, io, |context, start| {
+        let path = context.world().real_path(
+            &context.path(start),
+            FinalLink::follow_if(start.ends_with(['/', '.'])),
         );
-        let starts = if starts.is_empty() {
-            &[".".to_owned()][..]
-        } else {
-            starts
+        let (name, status) = match context.world().is_folder(&path) {
+            _ if path.contains(HOLE) => (format!("{start}/{HOLE}"), Status::Unknown),
+            None if context.has_strangers() => {
+                (format!("{start}/{UNLISTED_FILES}"), Status::Unknown)
+            }
+            None => return Ok(Status::Unknown),
+            Some(false) if !context.world().get(&path).exists() => return Ok(Status::Code(1)),
+            Some(_) => (start.to_owned(), OK),
         };
-        let (mut search, mut words) = (Search::default(), expression.iter().peekable());
-        let Some(mut test) = search.any(&mut words, 0).filter(|_| words.peek().is_none()) else {
-            return if only_reads {
-                self.skip(io, false)
+        let found = Found {
+            name: &name,
+            is_folder: status == OK && !context.world().get(&path).exists(),
+            io,
+        };
+        visit(
+            context,
+            &found,
+            if status == OK {
+                0
             } else {
-                self.doubt_operands(starts, io)
-            };
-        };
-        if !search.has_action {
-            test = Test::Joined(true, vec![test, Test::Print('\n')]);
-        }
-        let status = self.for_operands(starts, io, |shell, start| {
-            let path = shell.world.real_path(
-                &shell.path(start),
-                FinalLink::follow_if(start.ends_with(['/', '.'])),
-            );
-            let (name, status) = match shell.world.is_folder(&path) {
-                _ if path.contains(HOLE) => (format!("{start}/{HOLE}"), Status::Unknown),
-                None if shell.has_strangers() => {
-                    (format!("{start}/{UNLISTED_FILES}"), Status::Unknown)
-                }
-                None => return Ok(Status::Unknown),
-                Some(false) if !shell.world.get(&path).exists() => return Ok(Status::Code(1)),
-                Some(_) => (start.to_owned(), OK),
-            };
-            let found = Found {
-                name: &name,
-                is_folder: status == OK && !shell.world.get(&path).exists(),
-                io,
-            };
-            shell
-                .visit(
-                    &found,
-                    if status == OK {
-                        0
-                    } else {
-                        search.depths.0.max(1)
-                    },
-                    &test,
-                    &mut search,
-                )
-                .map(|()| status)
-        })?;
-        let mut status = status.and(search.status.unwrap_or(OK));
-        for batch in search
-            .batches
-            .chunks(2)
-            .filter(|batch| !batch[1].is_empty())
-        {
-            status = status.and(self.run_inner(&batch.concat(), io)?);
-        }
-        Ok(if status.succeeded() == Some(false) {
-            Status::Failed
-        } else {
-            status
-        })
+                search.depths.0.max(1)
+            },
+            &test,
+            &mut search,
+        )
+        .map(|()| status)
+    })?;
+    let mut status = status.and(search.status.unwrap_or(OK));
+    for batch in search
+        .batches
+        .chunks(2)
+        .filter(|batch| !batch[1].is_empty())
+    {
+        status = status.and(context.run_inner(&batch.concat(), io)?);
     }
+    Ok(if status.succeeded() == Some(false) {
+        Status::Failed
+    } else {
+        status
+    })
+}
 
-    fn visit(
-        &mut self,
-        found: &Found<'_>,
-        depth: usize,
-        test: &Test,
-        search: &mut Search,
-    ) -> Flow<()> {
-        if depth > 4 * SCRIPT_DEPTH {
-            return Err(Stop::GaveUp(GiveUpReason::TooDeep));
+fn visit(
+    context: &mut impl LauncherContext,
+    found: &Found<'_>,
+    depth: usize,
+    test: &Test,
+    search: &mut Search,
+) -> Flow<()> {
+    if depth > 4 * SCRIPT_DEPTH {
+        return Err(Stop::GaveUp(GiveUpReason::TooDeep));
+    }
+    let is_tested = depth >= search.depths.0 || found.name.contains(UNLISTED_FILES);
+    search.pruned = false;
+    if is_tested && !search.contents_first {
+        holds_for(context, found, test, true, search)?;
+    }
+    if found.is_folder && !search.pruned && search.depths.1.is_none_or(|deepest| depth < deepest) {
+        // An action may have removed the folder, which find then fails to enter.
+        let is_gone = context.world().is_folder(&context.file(found.name)) != Some(true);
+        search.status = search.status.or(is_gone.then_some(Status::Unknown));
+        for (name, is_folder) in if is_gone {
+            Vec::new()
+        } else {
+            children(context, found.name)?
+        } {
+            visit(
+                context,
+                &Found {
+                    name: &name,
+                    is_folder,
+                    io: found.io,
+                },
+                depth + 1,
+                test,
+                search,
+            )?;
         }
-        let is_tested = depth >= search.depths.0 || found.name.contains(UNLISTED_FILES);
-        search.pruned = false;
-        if is_tested && !search.contents_first {
-            self.holds_for(found, test, true, search)?;
+    }
+    if is_tested && search.contents_first {
+        holds_for(context, found, test, true, search)?;
+    }
+    Ok(())
+}
+
+/// `None` if it is not known. `certain` says that find did get as far as this test.
+fn holds_for(
+    context: &mut impl LauncherContext,
+    found: &Found<'_>,
+    test: &Test,
+    mut certain: bool,
+    search: &mut Search,
+) -> Flow<Option<bool>> {
+    let is_unknown = found.name.contains([HOLE, UNLISTED_FILES]);
+    // An action that may not have happened gets a name that may stand for this file.
+    let name = if certain || is_unknown {
+        found.name.to_owned()
+    } else {
+        format!("{}{HOLE}", found.name)
+    };
+    match test {
+        Test::Joined(all, tests) => {
+            let mut result = Some(*all);
+            for test in tests {
+                match holds_for(context, found, test, certain, search)? {
+                    Some(holds) if holds != *all => return Ok(Some(holds)),
+                    Some(_) => {}
+                    None => (result, certain) = (None, false),
+                }
+            }
+            return Ok(result);
         }
-        if found.is_folder
-            && !search.pruned
-            && search.depths.1.is_none_or(|deepest| depth < deepest)
-        {
-            // An action may have removed the folder, which find then fails to enter.
-            let is_gone = self.world.is_folder(&self.file(found.name)) != Some(true);
-            search.status = search.status.or(is_gone.then_some(Status::Unknown));
-            for (name, is_folder) in if is_gone {
-                Vec::new()
+        Test::Not(test) => {
+            return Ok(holds_for(context, found, test, certain, search)?.map(|holds| !holds));
+        }
+        Test::Unknown => return Ok(None),
+        Test::Name { .. } | Test::Kind(_) if is_unknown => return Ok(None),
+        Test::Name {
+            glob,
+            whole_path,
+            any_case,
+        } => {
+            let text = if *whole_path {
+                found.name
             } else {
-                self.children(found.name)?
-            } {
-                self.visit(
-                    &Found {
-                        name: &name,
-                        is_folder,
-                        io: found.io,
-                    },
-                    depth + 1,
-                    test,
-                    search,
-                )?;
-            }
+                last_name(found.name)
+            };
+            return Ok(Some(if *any_case {
+                glob.is_match(&text.to_lowercase())
+            } else {
+                glob.is_match(text)
+            }));
         }
-        if is_tested && search.contents_first {
-            self.holds_for(found, test, true, search)?;
+        Test::Kind(kind) => {
+            let is_link = !found.is_folder
+                && context
+                    .entry(
+                        &context
+                            .world()
+                            .follow_parent_links(&context.path(found.name)),
+                    )
+                    .mode
+                    == Mode::Link;
+            return Ok(Some(
+                kind == if found.is_folder {
+                    "d"
+                } else if is_link {
+                    "l"
+                } else {
+                    "f"
+                },
+            ));
         }
-        Ok(())
+        Test::True => {}
+        Test::Prune => search.pruned |= certain,
+        Test::Print(end) => {
+            context.write(&found.io.output, Stream::sure(format!("{name}{end}")))?
+        }
+        Test::Collect(index) => search.batches[*index].push(name),
+        Test::Delete if found.is_folder && !certain => {}
+        Test::Delete => {
+            let status = if found.is_folder {
+                rmdir(context, &[name], found.io)?
+            } else {
+                rm(context, &["-f".to_owned(), "--".to_owned(), name], found.io)?
+            };
+            search.status = search.status.or((status != OK).then_some(Status::Unknown));
+        }
+        Test::Run(command) => {
+            let words: Vec<String> = command
+                .iter()
+                .map(|word| word.replace("{}", &name))
+                .collect();
+            let status = if (certain && !is_unknown) || name.contains(UNLISTED_FILES) {
+                context.as_condition(|context| context.run_inner(&words, found.io))?
+            } else {
+                let doubt = context.new_doubt(CommandProblem::MayHaveChanged);
+                context.write(&found.io.output, Stream::hole())?;
+                context.as_condition(|context| {
+                    context.uncertainly(&doubt, |context| context.run_inner(&words, found.io))
+                })?
+            };
+            return Ok(status.succeeded());
+        }
     }
-
-    /// `None` if it is not known. `certain` says that find did get as far as this test.
-    fn holds_for(
-        &mut self,
-        found: &Found<'_>,
-        test: &Test,
-        mut certain: bool,
-        search: &mut Search,
-    ) -> Flow<Option<bool>> {
-        let is_unknown = found.name.contains([HOLE, UNLISTED_FILES]);
-        // An action that may not have happened gets a name that may stand for this file.
-        let name = if certain || is_unknown {
-            found.name.to_owned()
-        } else {
-            format!("{}{HOLE}", found.name)
-        };
-        match test {
-            Test::Joined(all, tests) => {
-                let mut result = Some(*all);
-                for test in tests {
-                    match self.holds_for(found, test, certain, search)? {
-                        Some(holds) if holds != *all => return Ok(Some(holds)),
-                        Some(_) => {}
-                        None => (result, certain) = (None, false),
-                    }
-                }
-                return Ok(result);
-            }
-            Test::Not(test) => {
-                return Ok(self
-                    .holds_for(found, test, certain, search)?
-                    .map(|holds| !holds));
-            }
-            Test::Unknown => return Ok(None),
-            Test::Name { .. } | Test::Kind(_) if is_unknown => return Ok(None),
-            Test::Name {
-                glob,
-                whole_path,
-                any_case,
-            } => {
-                let text = if *whole_path {
-                    found.name
-                } else {
-                    last_name(found.name)
-                };
-                return Ok(Some(if *any_case {
-                    glob.is_match(&text.to_lowercase())
-                } else {
-                    glob.is_match(text)
-                }));
-            }
-            Test::Kind(kind) => {
-                let is_link = !found.is_folder
-                    && self
-                        .entry(&self.world.follow_parent_links(&self.path(found.name)))
-                        .mode
-                        == Mode::Link;
-                return Ok(Some(
-                    kind == if found.is_folder {
-                        "d"
-                    } else if is_link {
-                        "l"
-                    } else {
-                        "f"
-                    },
-                ));
-            }
-            Test::True => {}
-            Test::Prune => search.pruned |= certain,
-            Test::Print(end) => {
-                self.write(&found.io.output, Stream::sure(format!("{name}{end}")))?
-            }
-            Test::Collect(index) => search.batches[*index].push(name),
-            Test::Delete if found.is_folder && !certain => {}
-            Test::Delete => {
-                let status = if found.is_folder {
-                    self.rmdir(&[name], found.io)?
-                } else {
-                    self.rm(&["-f".to_owned(), "--".to_owned(), name], found.io)?
-                };
-                search.status = search.status.or((status != OK).then_some(Status::Unknown));
-            }
-            Test::Run(command) => {
-                let words: Vec<String> = command
-                    .iter()
-                    .map(|word| word.replace("{}", &name))
-                    .collect();
-                let tested = std::mem::replace(&mut self.tested, true);
-                let status = if (certain && !is_unknown) || name.contains(UNLISTED_FILES) {
-                    self.run_inner(&words, found.io)
-                } else {
-                    let doubt = self.new_doubt(CommandProblem::MayHaveChanged);
-                    self.write(&found.io.output, Stream::hole())?;
-                    self.uncertainly(&doubt, |shell| shell.run_inner(&words, found.io))
-                };
-                self.tested = tested;
-                return Ok(status?.succeeded());
-            }
-        }
-        Ok(Some(true))
-    }
+    Ok(Some(true))
 }

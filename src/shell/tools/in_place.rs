@@ -2,88 +2,89 @@
 
 use std::sync::Arc;
 
+use super::operands::{for_operands, found, operand};
 use crate::facts::reason::CommandProblem;
 use crate::model::entry::{Body, Doubt, Entry};
-use crate::shell::state::{Flow, OK, Shell, Status};
+use crate::shell::budget::check_size;
+use crate::shell::context::ToolContext;
+use crate::shell::state::{Flow, OK, Status};
 use crate::shell::streams::Io;
 
 /// A file's new bytes, and any doubt about them.
 pub type Edited = (Vec<u8>, Option<Arc<Doubt>>);
 
-impl Shell<'_> {
-    /// `edit` gives `None` if it cannot tell what became of the bytes.
-    pub(super) fn edit_in_place(
-        &mut self,
-        words: &[String],
-        backup: &str,
-        io: &Io,
-        mut edit: impl FnMut(&mut Self, &[u8]) -> Option<Edited>,
-    ) -> Flow {
-        self.for_operands(words, io, |shell, word| {
-            let Some(path) = shell.operand(word) else {
-                return Ok(Status::Unknown);
-            };
-            let (own, old) = (
-                shell.world.get(&path),
-                shell.world.get(&shell.world.follow_links(&path)),
-            );
-            let status = if shell.world.is_folder(&path) == Some(true) {
-                Status::Failed
+/// `edit` gives `None` if it cannot tell what became of the bytes.
+pub(super) fn edit_in_place<C: ToolContext>(
+    context: &mut C,
+    words: &[String],
+    backup: &str,
+    io: &Io,
+    mut edit: impl FnMut(&mut C, &[u8]) -> Option<Edited>,
+) -> Flow {
+    for_operands(context, words, io, |context, word| {
+        let Some(path) = operand(context, word) else {
+            return Ok(Status::Unknown);
+        };
+        let (own, old) = (
+            context.world().get(&path),
+            context.world().get(&context.world().follow_links(&path)),
+        );
+        let status = if context.world().is_folder(&path) == Some(true) {
+            Status::Failed
+        } else {
+            found(context, word, io)
+        };
+        if status.succeeded() == Some(false) {
+            return Ok(Status::Failed);
+        }
+        if let Some(copy) = Some(backup)
+            .filter(|backup| !backup.is_empty())
+            .and_then(|backup| operand(context, &format!("{word}{backup}")))
+        {
+            let body = if own.exists() {
+                own.body.clone()
             } else {
-                shell.found(word, io)
+                Body::ExistsUnread
             };
-            if status.succeeded() == Some(false) {
-                return Ok(Status::Failed);
-            }
-            if let Some(copy) = Some(backup)
-                .filter(|backup| !backup.is_empty())
-                .and_then(|backup| shell.operand(&format!("{word}{backup}")))
-            {
-                let body = if own.exists() {
-                    own.body.clone()
-                } else {
-                    Body::ExistsUnread
-                };
-                shell.world.change(
-                    &copy,
-                    Entry {
-                        body,
-                        interpreted: true,
-                        ..own.clone()
-                    },
-                );
-            }
-            let Some((bytes, doubt)) = old.bytes().and_then(|bytes| edit(shell, bytes)) else {
-                let doubt = shell.new_doubt(if old.bytes().is_some() {
-                    CommandProblem::EditNotReplayed
-                } else {
-                    CommandProblem::EditedUnseen
-                });
-                shell.world.doubt(&path, &doubt);
-                return Ok(if old.bytes().is_some() {
-                    Status::Unknown
-                } else {
-                    status
-                });
-            };
-            Self::check_size(bytes.len())?;
+            context.world_mut().change(
+                &copy,
+                Entry {
+                    body,
+                    interpreted: true,
+                    ..own.clone()
+                },
+            );
+        }
+        let Some((bytes, doubt)) = old.bytes().and_then(|bytes| edit(context, bytes)) else {
+            let doubt = context.new_doubt(if old.bytes().is_some() {
+                CommandProblem::EditNotReplayed
+            } else {
+                CommandProblem::EditedUnseen
+            });
+            context.world_mut().doubt(&path, &doubt);
+            return Ok(if old.bytes().is_some() {
+                Status::Unknown
+            } else {
+                status
+            });
+        };
+        check_size(bytes.len())?;
 
-            let (length, body) = (bytes.len(), Body::Bytes(bytes.into()));
-            // A pass over a whole tree leaves most files as they were, and those are no work to recover.
-            if body != own.body || doubt.is_some() || own.doubt.is_some() {
-                shell.spend(length)?;
-                shell.world.change(
-                    &path,
-                    Entry {
-                        body,
-                        doubt: old.doubt.clone().or(doubt),
-                        fragments: None,
-                        interpreted: true,
-                        ..old
-                    },
-                );
-            }
-            Ok(OK)
-        })
-    }
+        let (length, body) = (bytes.len(), Body::Bytes(bytes.into()));
+        // A pass over a whole tree leaves most files as they were, and those are no work to recover.
+        if body != own.body || doubt.is_some() || own.doubt.is_some() {
+            context.spend(length)?;
+            context.world_mut().change(
+                &path,
+                Entry {
+                    body,
+                    doubt: old.doubt.clone().or(doubt),
+                    fragments: None,
+                    interpreted: true,
+                    ..old
+                },
+            );
+        }
+        Ok(OK)
+    })
 }

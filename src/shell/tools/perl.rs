@@ -2,11 +2,15 @@
 
 use fancy_regex::{Captures, Regex, RegexBuilder};
 
+use super::in_place::edit_in_place;
+use super::operands::{doubt_operands, skip};
 use super::sandbox::{narrow, wide_char, widen};
 use crate::base::limits::FILE_BYTES;
 use crate::base::text::pattern;
 use crate::facts::reason::CommandProblem;
-use crate::shell::state::{Flow, OK, Shell, Status, is_marked};
+use crate::shell::context::ToolContext;
+use crate::shell::programs::doubt_mentions;
+use crate::shell::state::{Flow, OK, Status, is_marked};
 use crate::shell::streams::{Io, Stream};
 
 #[derive(Default)]
@@ -295,76 +299,74 @@ impl Substitution {
     }
 }
 
-impl Shell<'_> {
-    pub(super) fn perl(&mut self, arguments: &[String], io: &Io) -> Option<Flow> {
-        let call = Some(parse(arguments)).filter(|call| !call.program.is_empty())?;
-        let is_plain = call.prints
-            && !call.has_other_flags
-            && !is_marked(&call.program)
-            && !pattern!(r"at -e line \d").is_match(&self.record.output);
-        let is_needed =
-            call.in_place.is_some() || self.result_matters(io) || reaches_out(&call.program);
-        let Some(substitutions) = (is_plain && is_needed)
-            .then(|| substitutions(&call.program))
-            .flatten()
-        else {
-            if reaches_out(&call.program) {
-                let doubt = self.new_doubt(CommandProblem::UnmodelledUse);
-                self.doubt_mentions(&arguments.join(" "), &doubt);
-            }
-            return Some(if call.in_place.is_some() {
-                self.doubt_operands(&call.files, io)
-            } else {
-                self.skip(io, true)
-            });
-        };
-        let deadline = self.deadline;
-        let edit = |bytes: &[u8]| {
-            let ends_record = |c: char| !call.slurps && c == '\n';
-            let text = Some(widen(bytes)).filter(|text| !text.contains('\0'))?;
-            text.split_inclusive(ends_record)
-                .try_fold(Vec::new(), |mut all, record| {
-                    all.extend(narrow(
-                        &substitutions
-                            .iter()
-                            .try_fold(record.to_owned(), |record, one| {
-                                one.apply(record, deadline)
-                            })?,
-                    ));
-                    (all.len() <= FILE_BYTES).then_some(all)
-                })
-                .filter(|_| !call.slurps || !bytes.is_empty())
-        };
-        Some(match &call.in_place {
-            Some(backup) if backup.contains(['*', '/']) => self.doubt_operands(&call.files, io),
-            // Perl only warns of a file that it cannot open.
-            Some(backup) => self
-                .edit_in_place(&call.files, backup, io, |_, bytes| {
-                    Some((edit(bytes)?, None))
-                })
-                .map(|status| if status == OK { OK } else { Status::Unknown }),
-            None => {
-                let inputs: Option<Vec<Stream>> = if call.files.is_empty() {
-                    Some(vec![io.input.take()])
-                } else {
-                    call.files.iter().map(|file| self.read_file(file)).collect()
-                };
-                let edited = |input: Stream| {
-                    Some(Stream {
-                        bytes: edit(&input.bytes).filter(|_| !input.is_marked())?,
-                        doubt: input.doubt,
-                    })
-                };
-                match inputs
-                    .and_then(|inputs| inputs.into_iter().map(edited).collect::<Option<Vec<_>>>())
-                {
-                    Some(outputs) => outputs
-                        .into_iter()
-                        .try_for_each(|output| self.write(&io.output, output))
-                        .map(|()| OK),
-                    None => self.skip(io, false),
-                }
-            }
+pub(super) fn perl(context: &mut impl ToolContext, arguments: &[String], io: &Io) -> Option<Flow> {
+    let call = Some(parse(arguments)).filter(|call| !call.program.is_empty())?;
+    let is_plain = call.prints
+        && !call.has_other_flags
+        && !is_marked(&call.program)
+        && !pattern!(r"at -e line \d").is_match(&context.record().output);
+    let is_needed =
+        call.in_place.is_some() || context.result_matters(io) || reaches_out(&call.program);
+    let Some(substitutions) = (is_plain && is_needed)
+        .then(|| substitutions(&call.program))
+        .flatten()
+    else {
+        if reaches_out(&call.program) {
+            let doubt = context.new_doubt(CommandProblem::UnmodelledUse);
+            doubt_mentions(context, &arguments.join(" "), &doubt);
+        }
+        return Some(if call.in_place.is_some() {
+            doubt_operands(context, &call.files, io)
+        } else {
+            skip(context, io, true)
+        });
+    };
+    let deadline = context.deadline();
+    let edit = |bytes: &[u8]| {
+        let ends_record = |c: char| !call.slurps && c == '\n';
+        let text = Some(widen(bytes)).filter(|text| !text.contains('\0'))?;
+        text.split_inclusive(ends_record)
+            .try_fold(Vec::new(), |mut all, record| {
+                all.extend(narrow(
+                    &substitutions
+                        .iter()
+                        .try_fold(record.to_owned(), |record, one| one.apply(record, deadline))?,
+                ));
+                (all.len() <= FILE_BYTES).then_some(all)
+            })
+            .filter(|_| !call.slurps || !bytes.is_empty())
+    };
+    Some(match &call.in_place {
+        Some(backup) if backup.contains(['*', '/']) => doubt_operands(context, &call.files, io),
+        // Perl only warns of a file that it cannot open.
+        Some(backup) => edit_in_place(context, &call.files, backup, io, |_, bytes| {
+            Some((edit(bytes)?, None))
         })
-    }
+        .map(|status| if status == OK { OK } else { Status::Unknown }),
+        None => {
+            let inputs: Option<Vec<Stream>> = if call.files.is_empty() {
+                Some(vec![io.input.take()])
+            } else {
+                call.files
+                    .iter()
+                    .map(|file| context.read_file(file))
+                    .collect()
+            };
+            let edited = |input: Stream| {
+                Some(Stream {
+                    bytes: edit(&input.bytes).filter(|_| !input.is_marked())?,
+                    doubt: input.doubt,
+                })
+            };
+            match inputs
+                .and_then(|inputs| inputs.into_iter().map(edited).collect::<Option<Vec<_>>>())
+            {
+                Some(outputs) => outputs
+                    .into_iter()
+                    .try_for_each(|output| context.write(&io.output, output))
+                    .map(|()| OK),
+                None => skip(context, io, false),
+            }
+        }
+    })
 }

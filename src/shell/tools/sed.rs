@@ -1,12 +1,17 @@
 //! sed, in GNU's form and BSD's. bashkit runs the script as GNU's would.
 
+use super::in_place::edit_in_place;
+use super::inputs::{deliver, gather, lacks_input};
+use super::operands::{doubt_operands, skip};
 use super::sandbox::{self, Job, Ran};
 use super::sed_script::Script;
+use super::views::view;
 use crate::base::paths::Platform;
 use crate::base::text::{among, is_unfinished, pattern};
 use crate::facts::reason::CommandProblem;
+use crate::shell::context::{FileContext, ToolContext};
 use crate::shell::flags::Flags;
-use crate::shell::state::{Flow, Shell, Status, is_marked};
+use crate::shell::state::{Flow, Status, is_marked};
 use crate::shell::streams::{Io, Stream};
 
 const VALUED: &str = "-e -f -l --expression --file";
@@ -77,208 +82,212 @@ pub fn only_reads(arguments: &[String]) -> bool {
     call.in_place.is_none() && !reaches_out && !call.flags.has("-f --file")
 }
 
-impl Shell<'_> {
-    pub(super) fn sed(&mut self, name: &str, arguments: &[String], io: &Io) -> Flow {
-        let mut call = parse(arguments);
-        if let Some(file) = call.flags.value("-f --file") {
-            let script = self
-                .read_file(file)
-                .filter(|script| script.is_sure() && call.script.is_empty());
-            call.script = script.unwrap_or_else(Stream::hole).into_value().text;
+pub(super) fn sed<C: ToolContext>(
+    context: &mut C,
+    name: &str,
+    arguments: &[String],
+    io: &Io,
+) -> Flow {
+    let mut call = parse(arguments);
+    if let Some(file) = call.flags.value("-f --file") {
+        let script = context
+            .read_file(file)
+            .filter(|script| script.is_sure() && call.script.is_empty());
+        call.script = script.unwrap_or_else(Stream::hole).into_value().text;
+    }
+    let (flags, files) = (&call.flags, &call.flags.operands);
+    if let Some(status) = sed_view(context, &call, io) {
+        return Ok(status);
+    }
+    if sed_was_misread(context, &call) {
+        return context
+            .write(&io.errors, Stream::hole())
+            .map(|()| Status::Failed);
+    }
+    let script = Script::parse(&call.script).filter(|_| !is_marked(&call.script));
+    let reaches_out = script
+        .as_ref()
+        .is_some_and(|script| doubt_sed_targets(context, script));
+    let known = format!("-n -e -f -s --quiet --expression --file {EXTENDED}");
+    let Some(script) =
+        script.filter(|script| flags.only(known.as_str()) && !reaches_out && !script.has("F"))
+    else {
+        return if call.in_place.is_some() {
+            doubt_operands(context, files, io)
+        } else {
+            skip(context, io, files.is_empty())
+        };
+    };
+    let options = flags
+        .flags
+        .iter()
+        .map(|(flag, _)| flag.clone())
+        .filter(|flag| !among(flag, VALUED));
+    let arguments: Vec<String> = ["-e".to_owned(), call.script.clone()]
+        .into_iter()
+        .chain(options)
+        .collect();
+    let said_bsd = call.after_i.as_deref().is_some_and(is_suffix);
+    let may_be_bsd = name == "sed" && (said_bsd || context.world().now.platform == Platform::MacOs);
+    let extended = flags.has(EXTENDED);
+    let is_unsure = script.is_misread(extended)
+        || (may_be_bsd && !script.is_portable(extended))
+        || sed_form_is_unclear(context, &call, may_be_bsd, io)
+        || context
+            .record()
+            .output
+            .lines()
+            .any(|line| pattern!(r"^g?sed: (-e expression|\d+: |RE error)").is_match(line));
+    let run = |context: &C, job: &Job| {
+        run_sed(context, &script, job, extended, may_be_bsd)
+            .map(|(ran, is_sure)| (ran, is_sure && !is_unsure))
+    };
+    let Some(backup) = &call.in_place else {
+        if lacks_input(context, files, io)? {
+            return Ok(Status::Failed);
         }
-        let (flags, files) = (&call.flags, &call.flags.operands);
-        if let Some(status) = self.sed_view(&call, io) {
-            return Ok(status);
-        }
-        if self.sed_was_misread(&call) {
-            return self
-                .write(&io.errors, Stream::hole())
-                .map(|()| Status::Failed);
-        }
-        let script = Script::parse(&call.script).filter(|_| !is_marked(&call.script));
-        let reaches_out = script
-            .as_ref()
-            .is_some_and(|script| self.doubt_sed_targets(script));
-        let known = format!("-n -e -f -s --quiet --expression --file {EXTENDED}");
-        let Some(script) =
-            script.filter(|script| flags.only(known.as_str()) && !reaches_out && !script.has("F"))
+        let reads_input = files.is_empty() || files.iter().any(|file| file == "-");
+        let (arguments, read) = (
+            [&arguments[..], &["--".to_owned()], files].concat(),
+            [&files[..], &script.read].concat(),
+        );
+        let gathered = context
+            .result_matters(io)
+            .then(|| gather(context, arguments, &read, reads_input, false, io))
+            .flatten();
+        let Some(((ran, is_sure), mut gathered)) =
+            gathered.and_then(|gathered| Some((run(context, &gathered.job)?, gathered)))
         else {
-            return if call.in_place.is_some() {
-                self.doubt_operands(files, io)
-            } else {
-                self.skip(io, files.is_empty())
-            };
+            return skip(context, io, reads_input);
         };
-        let options = flags
-            .flags
-            .iter()
-            .map(|(flag, _)| flag.clone())
-            .filter(|flag| !among(flag, VALUED));
-        let arguments: Vec<String> = ["-e".to_owned(), call.script.clone()]
-            .into_iter()
-            .chain(options)
-            .collect();
-        let said_bsd = call.after_i.as_deref().is_some_and(is_suffix);
-        let may_be_bsd = name == "sed" && (said_bsd || self.world.now.platform == Platform::MacOs);
-        let extended = flags.has(EXTENDED);
-        let is_unsure = script.is_misread(extended)
-            || (may_be_bsd && !script.is_portable(extended))
-            || self.sed_form_is_unclear(&call, may_be_bsd, io)
-            || self
-                .record
-                .output
-                .lines()
-                .any(|line| pattern!(r"^g?sed: (-e expression|\d+: |RE error)").is_match(line));
-        let run = |shell: &mut Self, job: &Job| {
-            shell
-                .run_sed(&script, job, extended, may_be_bsd)
-                .map(|(ran, is_sure)| (ran, is_sure && !is_unsure))
+        gathered.doubt = gathered
+            .doubt
+            .or_else(|| (!is_sure).then(|| context.new_doubt(CommandProblem::UnportableSed)));
+        if reads_input && script.has("qQ") {
+            io.input.replace(Stream::hole());
+        }
+        return deliver(context, ran, gathered, io);
+    };
+    // `q` ends the whole run, and the hold space lasts from one file to the next.
+    if backup.contains(['*', '/']) || (files.len() > 1 && script.has("qQhHgGx")) {
+        return doubt_operands(context, files, io);
+    }
+    let session_index = script.session_index().filter(|_| !flags.has("-n --quiet"));
+    edit_in_place(context, files, backup, io, |context, bytes| {
+        let mut gathered = gather(context, arguments.clone(), &script.read, false, false, io)?;
+        let mut run_on = |input: &[u8]| {
+            gathered.job.input = input.to_vec();
+            run(context, &gathered.job).map(|(ran, is_sure)| (ran.output, is_sure))
         };
-        let Some(backup) = &call.in_place else {
-            if self.lacks_input(files, io)? {
-                return Ok(Status::Failed);
-            }
-            let reads_input = files.is_empty() || files.iter().any(|file| file == "-");
-            let (arguments, read) = (
-                [&arguments[..], &["--".to_owned()], files].concat(),
-                [&files[..], &script.read].concat(),
-            );
-            let gathered = self
-                .result_matters(io)
-                .then(|| self.gather(arguments, &read, reads_input, false, io))
-                .flatten();
-            let Some(((ran, is_sure), mut gathered)) =
-                gathered.and_then(|gathered| Some((run(self, &gathered.job)?, gathered)))
-            else {
-                return self.skip(io, reads_input);
-            };
-            gathered.doubt = gathered
+        let (output, is_sure) = session_index
+            .as_ref()
+            .and_then(|session_index| on_lines_with(session_index, bytes, &mut run_on))
+            .or_else(|| run_on(bytes))?;
+        Some((
+            output,
+            gathered
                 .doubt
-                .or_else(|| (!is_sure).then(|| self.new_doubt(CommandProblem::UnportableSed)));
-            if reads_input && script.has("qQ") {
-                io.input.replace(Stream::hole());
-            }
-            return self.deliver(ran, gathered, io);
-        };
-        // `q` ends the whole run, and the hold space lasts from one file to the next.
-        if backup.contains(['*', '/']) || (files.len() > 1 && script.has("qQhHgGx")) {
-            return self.doubt_operands(files, io);
+                .or_else(|| (!is_sure).then(|| context.new_doubt(CommandProblem::UnportableSed))),
+        ))
+    })
+}
+
+/// The result, and whether every sed that may have run gives it.
+fn run_sed(
+    context: &impl ToolContext,
+    script: &Script<'_>,
+    job: &Job,
+    extended: bool,
+    may_be_bsd: bool,
+) -> Option<(Ran, bool)> {
+    let (ran, mut is_sure) = sandbox::run_in_both_locales("sed", job, context.deadline())
+        .filter(|(ran, _)| ran.code == 0 && ran.errors.is_empty())?;
+    let reordered = script.reordered(extended);
+    if reordered != job.arguments[1] {
+        let mut other = job.clone();
+        other.arguments[1] = reordered;
+        is_sure &=
+            sandbox::run("sed", &other, context.deadline()).is_some_and(|other| other == ran);
+    }
+    // Some versions of BSD's sed finish an unfinished last line.
+    let is_ragged = job.inputs().any(is_unfinished);
+    // bashkit finishes that of a file which `r` reads.
+    is_sure &= !job
+        .files
+        .iter()
+        .any(|(name, bytes)| script.read.contains(name) && is_unfinished(bytes));
+    Some((ran, is_sure && !(may_be_bsd && is_ragged)))
+}
+
+fn sed_view(context: &mut impl ToolContext, call: &Call, io: &Io) -> Option<Status> {
+    let ([file], None, true) = (
+        &call.flags.operands[..],
+        &call.in_place,
+        call.flags.has("-n") && call.flags.only("-n -e"),
+    ) else {
+        return None;
+    };
+    let range = pattern!(r"^(\d+)(?:,(\d+|\$))?p$").captures(&call.script)?;
+    let first: usize = range[1].parse().ok().filter(|first| *first > 0)?;
+    let last = range
+        .get(2)
+        .map_or(Some(first), |last| last.as_str().parse().ok());
+    view(
+        context,
+        file,
+        first,
+        last.map(|last| last.saturating_sub(first) + 1),
+        io,
+    )
+}
+
+/// Whether the record shows that one sed was given the other's `-i`, and so changed nothing.
+fn sed_was_misread(context: &impl FileContext, call: &Call) -> bool {
+    let start = |text: &str| {
+        text.lines()
+            .next()
+            .unwrap_or_default()
+            .chars()
+            .take(12)
+            .collect::<String>()
+    };
+    let complaint = match (call.after_i.as_deref(), call.flags.operands.first()) {
+        (Some(""), _) => format!("sed: can't read {}", start(&call.script)),
+        (Some(next), Some(file)) if next == call.script => format!("sed: 1: \"{}", start(file)),
+        _ => return false,
+    };
+    context.record().output.contains(&complaint)
+}
+
+/// Whether the form of `-i` suits only one sed, and nothing shows that it was that one.
+fn sed_form_is_unclear(context: &impl ToolContext, call: &Call, may_be_bsd: bool, io: &Io) -> bool {
+    match call.after_i.as_deref() {
+        Some(next) if is_suffix(next) => {
+            context.world().now.platform != Platform::MacOs
+                && (!context.errors().shows_errors(io) || context.errors().has_complaint("sed"))
         }
-        let session_index = script.session_index().filter(|_| !flags.has("-n --quiet"));
-        self.edit_in_place(files, backup, io, |shell, bytes| {
-            let mut gathered = shell.gather(arguments.clone(), &script.read, false, false, io)?;
-            let mut run_on = |input: &[u8]| {
-                gathered.job.input = input.to_vec();
-                run(shell, &gathered.job).map(|(ran, is_sure)| (ran.output, is_sure))
-            };
-            let (output, is_sure) = session_index
-                .as_ref()
-                .and_then(|session_index| on_lines_with(session_index, bytes, &mut run_on))
-                .or_else(|| run_on(bytes))?;
-            Some((
-                output,
-                gathered
-                    .doubt
-                    .or_else(|| (!is_sure).then(|| shell.new_doubt(CommandProblem::UnportableSed))),
-            ))
-        })
-    }
-
-    /// The result, and whether every sed that may have run gives it.
-    fn run_sed(
-        &self,
-        script: &Script<'_>,
-        job: &Job,
-        extended: bool,
-        may_be_bsd: bool,
-    ) -> Option<(Ran, bool)> {
-        let (ran, mut is_sure) = sandbox::run_in_both_locales("sed", job, self.deadline)
-            .filter(|(ran, _)| ran.code == 0 && ran.errors.is_empty())?;
-        let reordered = script.reordered(extended);
-        if reordered != job.arguments[1] {
-            let mut other = job.clone();
-            other.arguments[1] = reordered;
-            is_sure &= sandbox::run("sed", &other, self.deadline).is_some_and(|other| other == ran);
+        // BSD's sed takes `-e` for the suffix, and still edits.
+        Some(next) if next.starts_with('-') => {
+            may_be_bsd && (next != "-e" || call.flags.values("-e").len() > 1)
         }
-        // Some versions of BSD's sed finish an unfinished last line.
-        let is_ragged = job.inputs().any(is_unfinished);
-        // bashkit finishes that of a file which `r` reads.
-        is_sure &= !job
-            .files
-            .iter()
-            .any(|(name, bytes)| script.read.contains(name) && is_unfinished(bytes));
-        Some((ran, is_sure && !(may_be_bsd && is_ragged)))
+        Some(_) => may_be_bsd && !context.errors().shows_errors(io),
+        None => false,
     }
+}
 
-    fn sed_view(&mut self, call: &Call, io: &Io) -> Option<Status> {
-        let ([file], None, true) = (
-            &call.flags.operands[..],
-            &call.in_place,
-            call.flags.has("-n") && call.flags.only("-n -e"),
-        ) else {
-            return None;
-        };
-        let range = pattern!(r"^(\d+)(?:,(\d+|\$))?p$").captures(&call.script)?;
-        let first: usize = range[1].parse().ok().filter(|first| *first > 0)?;
-        let last = range
-            .get(2)
-            .map_or(Some(first), |last| last.as_str().parse().ok());
-        self.view(
-            file,
-            first,
-            last.map(|last| last.saturating_sub(first) + 1),
-            io,
-        )
-    }
-
-    /// Whether the record shows that one sed was given the other's `-i`, and so changed nothing.
-    fn sed_was_misread(&self, call: &Call) -> bool {
-        let start = |text: &str| {
-            text.lines()
-                .next()
-                .unwrap_or_default()
-                .chars()
-                .take(12)
-                .collect::<String>()
-        };
-        let complaint = match (call.after_i.as_deref(), call.flags.operands.first()) {
-            (Some(""), _) => format!("sed: can't read {}", start(&call.script)),
-            (Some(next), Some(file)) if next == call.script => format!("sed: 1: \"{}", start(file)),
-            _ => return false,
-        };
-        self.record.output.contains(&complaint)
-    }
-
-    /// Whether the form of `-i` suits only one sed, and nothing shows that it was that one.
-    fn sed_form_is_unclear(&self, call: &Call, may_be_bsd: bool, io: &Io) -> bool {
-        match call.after_i.as_deref() {
-            Some(next) if is_suffix(next) => {
-                self.world.now.platform != Platform::MacOs
-                    && (!self.shows_errors(io) || self.has_complaint("sed"))
-            }
-            // BSD's sed takes `-e` for the suffix, and still edits.
-            Some(next) if next.starts_with('-') => {
-                may_be_bsd && (next != "-e" || call.flags.values("-e").len() > 1)
-            }
-            Some(_) => may_be_bsd && !self.shows_errors(io),
-            None => false,
-        }
-    }
-
-    /// Doubts what `w` and `e` commands could reach. False if there are none.
-    fn doubt_sed_targets(&mut self, script: &Script<'_>) -> bool {
-        let doubt = self.new_doubt(CommandProblem::UnmodelledSideEffects);
-        let targets: Vec<&str> = script
-            .written
-            .iter()
-            .map(String::as_str)
-            .chain(script.has("e").then_some("."))
-            .collect();
-        targets
-            .iter()
-            .for_each(|word| self.doubt_word(word, &doubt));
-        script.has("wWe")
-    }
+/// Doubts what `w` and `e` commands could reach. False if there are none.
+fn doubt_sed_targets(context: &mut impl FileContext, script: &Script<'_>) -> bool {
+    let doubt = context.new_doubt(CommandProblem::UnmodelledSideEffects);
+    let targets: Vec<&str> = script
+        .written
+        .iter()
+        .map(String::as_str)
+        .chain(script.has("e").then_some("."))
+        .collect();
+    targets
+        .iter()
+        .for_each(|word| context.doubt_word(word, &doubt));
+    script.has("wWe")
 }
 
 /// Runs sed on just the lines that it could change, which is much quicker. `None` unless each gave one line.

@@ -1,12 +1,14 @@
 //! `xargs`. Names that are not known reach the command as such, so it doubts what they could be.
 
+use super::operands::skip;
 use crate::base::paths::Platform;
 use crate::base::text::{among, pattern};
 use crate::facts::reason::CommandProblem;
 use crate::model::tree::HOLE;
+use crate::shell::context::LauncherContext;
 use crate::shell::dispatch;
 use crate::shell::flags::Flags;
-use crate::shell::state::{Dialect, Flow, OK, Shell, Status};
+use crate::shell::state::{Flow, OK, Status};
 use crate::shell::streams::{Io, Stream};
 
 const VALUED: &str = "-I -n -L -P -d -s -E -J -a";
@@ -53,81 +55,68 @@ fn items(flags: &Flags, input: &Stream) -> Option<Vec<String>> {
     Some(items.into_iter().map(str::to_owned).collect())
 }
 
-impl Shell<'_> {
-    /// Runs a command for `find` or `xargs`, which give it no input.
-    pub(super) fn run_inner(&mut self, words: &[String], io: &Io) -> Flow {
-        let outer = std::mem::replace(&mut self.current, dispatch::outline(words));
-        let status = self.subshell(|shell| {
-            shell.scope.dialect = Dialect::Bash;
-            shell.run(words, &io.with_input(Stream::default()))
-        });
-        self.current = outer;
+pub(super) fn xargs(context: &mut impl LauncherContext, arguments: &[String], io: &Io) -> Flow {
+    let (flags, command) = parse(arguments);
+    if dispatch::only_reads(&command) && !context.result_matters(io) {
+        return skip(context, io, true);
+    }
+    let input = io.input.take();
+    let mut items = items(&flags, &input).unwrap_or_else(|| vec![HOLE.to_string()]);
+    // A list that is in doubt may lack names, too.
+    items.extend(input.doubt.is_some().then(|| HOLE.to_string()));
+    let size = flags
+        .value("-n")
+        .and_then(|size| size.parse().ok())
+        .filter(|size| *size > 0)
+        .unwrap_or(usize::MAX);
+    let runs_anyway = items.is_empty()
+        && !flags.has("-r --no-run-if-empty")
+        && context.world().now.platform != Platform::MacOs;
+    let commands: Vec<Vec<String>> = match flags.value("-I -J") {
+        Some(place) => items
+            .iter()
+            .map(|item| {
+                command
+                    .iter()
+                    .map(|word| word.replace(place, item))
+                    .collect()
+            })
+            .collect(),
+        None if runs_anyway => vec![command],
+        None => items
+            .chunks(size)
+            .map(|items| [&command[..], items].concat())
+            .collect(),
+    };
+    if flags.has("-P") {
+        context.write(&io.output, Stream::hole())?;
+    }
+    let mut status = OK;
+    for words in &commands {
+        // Names that are not known may have been none, or many.
+        let is_open = |word: &String| word.contains(HOLE);
+        let may_not_run = input.has_hole()
+            && if flags.has("-I -J -n") {
+                words.iter().any(is_open)
+            } else {
+                items.iter().all(is_open)
+            };
+        status =
+            status.and(
+                match input.doubt.clone().or_else(|| {
+                    may_not_run.then(|| context.new_doubt(CommandProblem::UnknownNames))
+                }) {
+                    Some(doubt) => {
+                        context.write(&io.output, Stream::hole())?;
+                        context.uncertainly(&doubt, |context| context.run_inner(words, io))?
+                    }
+                    None => context.run_inner(words, io)?,
+                },
+            );
+    }
+    Ok(if status.succeeded() == Some(false) {
+        Status::Code(123)
+    } else {
         status
-    }
-
-    pub(super) fn xargs(&mut self, arguments: &[String], io: &Io) -> Flow {
-        let (flags, command) = parse(arguments);
-        if dispatch::only_reads(&command) && !self.result_matters(io) {
-            return self.skip(io, true);
-        }
-        let input = io.input.take();
-        let mut items = items(&flags, &input).unwrap_or_else(|| vec![HOLE.to_string()]);
-        // A list that is in doubt may lack names, too.
-        items.extend(input.doubt.is_some().then(|| HOLE.to_string()));
-        let size = flags
-            .value("-n")
-            .and_then(|size| size.parse().ok())
-            .filter(|size| *size > 0)
-            .unwrap_or(usize::MAX);
-        let runs_anyway = items.is_empty()
-            && !flags.has("-r --no-run-if-empty")
-            && self.world.now.platform != Platform::MacOs;
-        let commands: Vec<Vec<String>> = match flags.value("-I -J") {
-            Some(place) => items
-                .iter()
-                .map(|item| {
-                    command
-                        .iter()
-                        .map(|word| word.replace(place, item))
-                        .collect()
-                })
-                .collect(),
-            None if runs_anyway => vec![command],
-            None => items
-                .chunks(size)
-                .map(|items| [&command[..], items].concat())
-                .collect(),
-        };
-        if flags.has("-P") {
-            self.write(&io.output, Stream::hole())?;
-        }
-        let mut status = OK;
-        for words in &commands {
-            // Names that are not known may have been none, or many.
-            let is_open = |word: &String| word.contains(HOLE);
-            let may_not_run = input.has_hole()
-                && if flags.has("-I -J -n") {
-                    words.iter().any(is_open)
-                } else {
-                    items.iter().all(is_open)
-                };
-            status =
-                status.and(
-                    match input.doubt.clone().or_else(|| {
-                        may_not_run.then(|| self.new_doubt(CommandProblem::UnknownNames))
-                    }) {
-                        Some(doubt) => {
-                            self.write(&io.output, Stream::hole())?;
-                            self.uncertainly(&doubt, |shell| shell.run_inner(words, io))?
-                        }
-                        None => self.run_inner(words, io)?,
-                    },
-                );
-        }
-        Ok(if status.succeeded() == Some(false) {
-            Status::Code(123)
-        } else {
-            status
-        })
-    }
+    })
 }

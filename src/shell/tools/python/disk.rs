@@ -11,9 +11,8 @@ use crate::base::limits::{COMMAND_WRITTEN_BYTES, FILE_BYTES};
 use crate::base::paths::AbsPath;
 use crate::facts::reason::PythonProblem;
 use crate::model::entry::{Body, Doubt, Entry, Mode, Source};
-use crate::model::world::FinalLink;
-use crate::model::world::World;
-use crate::shell::tools::files::set_executable;
+use crate::model::world::{FinalLink, World};
+use crate::shell::tools::modes::set_executable;
 
 /// The driver makes a link of this name to tell us something. The link's target is the message.
 const MAILBOX: &str = "/.ccrecover";
@@ -146,23 +145,23 @@ impl State {
         match message.split('\n').collect::<Vec<_>>()[..] {
             ["order"] => self.saw_order = true,
 
-            ["empty", path] => self.write(&self.follow_links(path), b"")?,
+            ["empty", path] => self.write(&self.locate(path, FinalLink::Follow), b"")?,
             ["folder", path] => {
-                let path = self.follow_links(path);
+                let path = self.locate(path, FinalLink::Follow);
                 if self.world.is_folder(&path).is_none() {
                     self.world.make_folder(&path, false);
                 }
             }
             ["chmod", path, bits] => {
-                let path = self.follow_links(path);
+                let path = self.locate(path, FinalLink::Follow);
                 if self.metadata(&path)?.file_type.is_file() {
                     set_executable(&mut self.world, &path, bits != "0");
                 }
             }
             ["copymode", from, to] => {
                 let (mode, to) = (
-                    self.world.get(&self.follow_links(from)).mode,
-                    self.follow_links(to),
+                    self.world.get(&self.locate(from, FinalLink::Follow)).mode,
+                    self.locate(to, FinalLink::Follow),
                 );
                 set_executable(&mut self.world, &to, mode == Mode::Executable);
             }
@@ -264,7 +263,7 @@ impl FileSystem for Disk {
 
     async fn rename(&self, from: &Path, to: &Path) -> Result<()> {
         self.at(from, false, |state, from| {
-            let to = state.follow_parent_links(&to.to_string_lossy());
+            let to = state.locate(&to.to_string_lossy(), FinalLink::Keep);
             let has_folder = to
                 .parent()
                 .is_some_and(|folder| state.world.is_folder(&folder) != Some(false));

@@ -10,9 +10,14 @@ use std::sync::{Arc, Once};
 use crate::base::text::pattern;
 use crate::model::entry::{Body, Doubt, Entry};
 use crate::model::tree::HOLE;
-use crate::shell::programs::targets;
-use crate::shell::state::{Flow, Shell, Value, is_marked};
+use crate::shell::context::{FileContext, ToolContext};
+use crate::shell::programs::{doubt_mentions, targets};
+use crate::shell::state::{Flow, Value, is_marked};
 use crate::shell::streams::Io;
+use crate::shell::tools::operands::skip;
+
+#[cfg(feature = "python")]
+use run::run_python;
 
 pub fn is_python(name: &str) -> bool {
     name.starts_with("py") && pattern!(r"^(python(3(\.\d+)?)?|py)$").is_match(name)
@@ -73,110 +78,115 @@ struct Script {
     arguments: Vec<String>,
 }
 
-impl Shell<'_> {
-    /// `None` for a module, or a script whose text we do not hold.
-    pub(super) fn python(&mut self, arguments: &[String], io: &Io) -> Option<Flow> {
-        let script = match after_options(arguments)? {
-            [flag, source, rest @ ..] if flag == "-c" => Script {
-                source: Value::sure(source),
-                arguments: [std::slice::from_ref(flag), rest].concat(),
-            },
-            words @ [file, ..] if file != "-" => {
-                let source = self.read_file(file)?.into_value();
-                (source.text != HOLE.to_string()
-                    && (may_write(&source.text) || self.result_matters(io)))
-                .then(|| Script {
-                    source,
-                    arguments: words.to_vec(),
-                })?
-            }
-            words => Script {
-                source: io.input.take().into_value(),
-                arguments: if words.is_empty() {
-                    vec![String::new()]
-                } else {
-                    words.to_vec()
-                },
-            },
-        };
-        let output_matters = self.effects_ahead && io.output.is_kept();
-        if !may_write(&script.source.text) && !output_matters {
-            return Some(self.skip(io, true));
+/// `None` for a module, or a script whose text we do not hold.
+pub(super) fn python(
+    context: &mut impl ToolContext,
+    arguments: &[String],
+    io: &Io,
+) -> Option<Flow> {
+    let script = match after_options(arguments)? {
+        [flag, source, rest @ ..] if flag == "-c" => Script {
+            source: Value::sure(source),
+            arguments: [std::slice::from_ref(flag), rest].concat(),
+        },
+        words @ [file, ..] if file != "-" => {
+            let source = context.read_file(file)?.into_value();
+            (source.text != HOLE.to_string()
+                && (may_write(&source.text) || context.result_matters(io)))
+            .then(|| Script {
+                source,
+                arguments: words.to_vec(),
+            })?
         }
-        Some(self.run_python(&script, io))
-    }
-
-    #[cfg(not(feature = "python"))]
-    fn run_python(&mut self, script: &Script, io: &Io) -> Flow {
-        let reason = self.reason(crate::facts::reason::CommandProblem::NoPythonInBuild);
-        let doubt = self
-            .world
-            .new_doubt(reason, crate::model::entry::Cause::NeedsPython);
-        self.doubt_script(script, &doubt);
-        if io.output.is_kept() {
-            self.write(
-                &io.output,
-                crate::shell::streams::Stream {
-                    bytes: Vec::new(),
-                    doubt: Some(doubt),
-                },
-            )?;
-        }
-        self.skip(io, true)
-    }
-
-    /// Doubts the files that a script which was not followed to its end could have written.
-    fn doubt_script(&mut self, script: &Script, doubt: &Arc<Doubt>) {
-        let (text, (name, arguments)) = (
-            &script.source.text,
-            script
-                .arguments
-                .split_first()
-                .unwrap_or((&script.source.text, &[])),
-        );
-        if !may_write(text) {
-            return;
-        }
-        let targets = targets::Script {
-            text,
-            path: if name.starts_with('-') { "" } else { name },
-            arguments,
-        }
-        .targets();
-        let (unknown, named): (Vec<_>, Vec<_>) = targets
-            .iter()
-            .partition(|target| target.path.starts_with(HOLE));
-        for target in &named {
-            let path = self.file(&target.path);
-            if target.creates
-                && !is_marked(&path)
-                && self.world.is_folder(&path) != Some(true)
-                && !self.world.get(&path).exists()
-            {
-                self.world.change(
-                    &path,
-                    Entry {
-                        doubt: Some(doubt.clone()),
-                        ..Entry::of(Body::ExistsUnread)
-                    },
-                );
+        words => Script {
+            source: io.input.take().into_value(),
+            arguments: if words.is_empty() {
+                vec![String::new()]
             } else {
-                self.doubt_word(&target.path, doubt);
-            }
-        }
-        let has_other_ways = pattern!(
-            r"\b(subprocess|system|popen|exec|fileinput|shutil|symlink|chmod|touch|rename|extractall|mode)\b|\.replace\([\w.]+\)|from os import"
-        );
-        if named.is_empty() || !unknown.is_empty() || has_other_ways.is_match(text) {
-            self.doubt_mentions(&format!("{text}\n{}", arguments.join(" ")), doubt);
-        }
-        // Paths that it finds or builds are not among the words that it mentions.
-        let finds_paths = pattern!(
-            r#"\b(r?glob|iglob|walk|listdir|iterdir|scandir|stdin|check_output|with_suffix)\b|path\.join|\) */ *\w|\bf["'][^"'\n]*(/\{|\}\.\w+["'])"#
-        );
-        if (!unknown.is_empty() && finds_paths.is_match(text)) || self.scope.cwd.contains(HOLE) {
-            self.doubt_word(".", doubt);
-        }
-        self.world.program_ran();
+                words.to_vec()
+            },
+        },
+    };
+    let output_matters = context.effects_ahead() && io.output.is_kept();
+    if !may_write(&script.source.text) && !output_matters {
+        return Some(skip(context, io, true));
     }
+    Some(run_python(context, &script, io))
+}
+
+#[cfg(not(feature = "python"))]
+fn run_python(context: &mut impl ToolContext, script: &Script, io: &Io) -> Flow {
+    let reason = crate::facts::reason::CommandReason::Command {
+        shown: context.shown(),
+        problem: crate::facts::reason::CommandProblem::NoPythonInBuild,
+    };
+    let doubt = context
+        .world()
+        .new_doubt(reason, crate::model::entry::Cause::NeedsPython);
+    doubt_script(context, script, &doubt);
+    if io.output.is_kept() {
+        context.write(
+            &io.output,
+            crate::shell::streams::Stream {
+                bytes: Vec::new(),
+                doubt: Some(doubt),
+            },
+        )?;
+    }
+    skip(context, io, true)
+}
+
+/// Doubts the files that a script which was not followed to its end could have written.
+fn doubt_script(context: &mut impl FileContext, script: &Script, doubt: &Arc<Doubt>) {
+    let (text, (name, arguments)) = (
+        &script.source.text,
+        script
+            .arguments
+            .split_first()
+            .unwrap_or((&script.source.text, &[])),
+    );
+    if !may_write(text) {
+        return;
+    }
+    let targets = targets::Script {
+        text,
+        path: if name.starts_with('-') { "" } else { name },
+        arguments,
+    }
+    .targets();
+    let (unknown, named): (Vec<_>, Vec<_>) = targets
+        .iter()
+        .partition(|target| target.path.starts_with(HOLE));
+    for target in &named {
+        let path = context.file(&target.path);
+        if target.creates
+            && !is_marked(&path)
+            && context.world().is_folder(&path) != Some(true)
+            && !context.world().get(&path).exists()
+        {
+            context.world_mut().change(
+                &path,
+                Entry {
+                    doubt: Some(doubt.clone()),
+                    ..Entry::of(Body::ExistsUnread)
+                },
+            );
+        } else {
+            context.doubt_word(&target.path, doubt);
+        }
+    }
+    let has_other_ways = pattern!(
+        r"\b(subprocess|system|popen|exec|fileinput|shutil|symlink|chmod|touch|rename|extractall|mode)\b|\.replace\([\w.]+\)|from os import"
+    );
+    if named.is_empty() || !unknown.is_empty() || has_other_ways.is_match(text) {
+        doubt_mentions(context, &format!("{text}\n{}", arguments.join(" ")), doubt);
+    }
+    // Paths that it finds or builds are not among the words that it mentions.
+    let finds_paths = pattern!(
+        r#"\b(r?glob|iglob|walk|listdir|iterdir|scandir|stdin|check_output|with_suffix)\b|path\.join|\) */ *\w|\bf["'][^"'\n]*(/\{|\}\.\w+["'])"#
+    );
+    if (!unknown.is_empty() && finds_paths.is_match(text)) || context.cwd().contains(HOLE) {
+        context.doubt_word(".", doubt);
+    }
+    context.world_mut().program_ran();
 }

@@ -1,19 +1,65 @@
 //! Control flow: lists, pipelines, branches and loops.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
-use bashkit::parser::{
-    CaseCommand, CaseTerminator, Command, CommandList, CompoundCommand, ForCommand, ListOperator,
-    Pipeline,
+use super::ast::{
+    Case, Command, CommandList, CompoundCommand, ForLoop, GuardedBody, ListOperator, Pipeline,
 };
-
 use super::side_effects::{self, SideEffects};
 use super::state::{Flow, OK, Shell, Status, Stop, Value};
 use super::streams::{Io, Stream};
 use super::syntax::parse;
-use crate::base::limits::SCRIPT_DEPTH;
+use crate::base::paths::AbsPath;
 use crate::facts::reason::{CommandProblem, CommandReason, GiveUpReason};
+use crate::model::entry::Doubt;
 use crate::model::tree::HOLE;
+
+/// What the interpreter knows about the place of the running command in the script's control flow.
+#[derive(Default)]
+pub struct Control {
+    /// This command or a later one may change a file. If not, no value needs to be computed.
+    effects_ahead: bool,
+    /// The status of this command decides a branch.
+    is_tested: bool,
+    /// This command may not have run at all, so every branch is taken and every change is doubted.
+    is_unsure: bool,
+    /// We guessed a branch that changes nothing, so the record need not show what is printed now.
+    is_guessing: bool,
+    /// The record contradicts our replay, so we believe no exit status that we compute.
+    distrusts_statuses: bool,
+}
+
+impl Control {
+    /// For replaying a command again after the record has ruled out every execution path.
+    pub fn distrusting() -> Self {
+        Self {
+            is_unsure: true,
+            distrusts_statuses: true,
+            ..Self::default()
+        }
+    }
+
+    pub fn effects_ahead(&self) -> bool {
+        self.effects_ahead
+    }
+
+    pub fn is_tested(&self) -> bool {
+        self.is_tested
+    }
+
+    pub fn mark_tested(&mut self) {
+        self.is_tested = true;
+    }
+
+    pub fn is_unsure(&self) -> bool {
+        self.is_unsure
+    }
+
+    pub fn is_guessing(&self) -> bool {
+        self.is_guessing
+    }
+}
 
 /// Commands joined by `&&` and `||`. Each has the status that it needs of the one before.
 struct Chain<'a> {
@@ -35,7 +81,7 @@ fn chains(commands: &[Command]) -> Vec<Chain<'_>> {
             }
         }
         // A trailing `&` or `;` is parsed as an empty command after it.
-        if !matches!(links[..], [(_, Command::Simple(last))] if last.name.to_string().is_empty() && last.assignments.is_empty() && last.redirects.is_empty())
+        if !matches!(links[..], [(_, Command::Simple(last))] if last.name.is_empty() && last.assignments.is_empty() && last.redirects.is_empty())
         {
             chains.push(Chain {
                 links,
@@ -57,16 +103,73 @@ fn chains(commands: &[Command]) -> Vec<Chain<'_>> {
 }
 
 impl Shell<'_> {
+    /// True in the first course that asks, and false in a later one.
+    pub fn choose(&mut self) -> bool {
+        self.control.is_unsure || !self.control.effects_ahead || self.choices.choose()
+    }
+
+    /// Runs something that may not have run like this, and doubts all that it changes.
+    pub fn uncertainly(&mut self, doubt: &Arc<Doubt>, run: impl FnOnce(&mut Self) -> Flow) -> Flow {
+        let (before, variables, cwd) = (
+            self.world.clone(),
+            self.scope.variables.clone(),
+            self.scope.cwd.clone(),
+        );
+        let saved = (
+            std::mem::replace(&mut self.control.is_unsure, true),
+            std::mem::replace(&mut self.control.is_guessing, true),
+        );
+        let result = run(self);
+        (self.control.is_unsure, self.control.is_guessing) = saved;
+        self.world.doubt_since(&before, doubt);
+        for (name, values) in &mut self.scope.variables {
+            let same = variables.get(name).is_some_and(|old| {
+                old.iter()
+                    .map(|v| &v.text)
+                    .eq(values.iter().map(|v| &v.text))
+            });
+            values
+                .iter_mut()
+                .filter(|_| !same)
+                .for_each(|value| value.text.push(HOLE));
+        }
+        if self.scope.cwd != cwd {
+            self.scope.cwd = AbsPath::new(&HOLE.to_string());
+        }
+        match result {
+            Err(Stop::GaveUp(why)) => Err(Stop::GaveUp(why)),
+            Err(Stop::Exit(_)) if !self.choose() => Err(Stop::Exit(Status::Unknown)),
+            _ => Ok(Status::Unknown),
+        }
+    }
+
+    /// Runs a command whose status decides a branch.
+    pub fn as_condition(&mut self, run: impl FnOnce(&mut Self) -> Flow) -> Flow {
+        let outer = std::mem::replace(&mut self.control.is_tested, true);
+        let result = run(self);
+        self.control.is_tested = outer;
+        result
+    }
+
+    /// Runs a command whose status decides no branch, even inside a condition.
+    pub fn as_statement(&mut self, run: impl FnOnce(&mut Self) -> Flow) -> Flow {
+        let outer = std::mem::take(&mut self.control.is_tested);
+        let result = run(self);
+        self.control.is_tested = outer;
+        result
+    }
+
     /// Runs a script's text in the current scope.
     pub fn script(&mut self, text: &str, io: &Io) -> Flow {
         self.sequence(&parse(text)?, io)
     }
 
     pub fn sequence(&mut self, commands: &[Command], io: &Io) -> Flow {
-        if self.depth >= SCRIPT_DEPTH {
-            return Err(Stop::GaveUp(GiveUpReason::TooDeep));
-        }
-        self.stage_begins = false;
+        self.nested(|shell| shell.run_chains(commands, io))
+    }
+
+    fn run_chains(&mut self, commands: &[Command], io: &Io) -> Flow {
+        self.pipeline_reads.start_sequence();
         let chains = chains(commands);
         let weights: Vec<Vec<SideEffects>> = chains
             .iter()
@@ -82,12 +185,12 @@ impl Shell<'_> {
         let has_functions = !self.scope.functions.is_empty()
             || commands
                 .iter()
-                .any(|command| matches!(command, Command::Function(_)));
+                .any(|command| matches!(command, Command::Function { .. }));
         let last_effect = weights
             .iter()
             .rposition(|links| has_functions || links.contains(&SideEffects::Files));
-        let outer = self.effects_ahead;
-        self.depth += 1;
+        let outer = self.control.effects_ahead;
+
         let result =
             chains
                 .iter()
@@ -107,13 +210,13 @@ impl Shell<'_> {
                     })
                     .map(|_| OK)
                 });
-        self.depth -= 1;
-        self.effects_ahead = outer;
+
+        self.control.effects_ahead = outer;
         result
     }
 
     fn chain(&mut self, chain: &Chain<'_>, weights: &[SideEffects], ahead: bool, io: &Io) -> Flow {
-        let (tested, guessing) = (self.tested, self.guessing);
+        let (tested, guessing) = (self.control.is_tested, self.control.is_guessing);
         let (mut status, mut guessed, mut ran_last) = (OK, false, false);
         for (index, (needs, command)) in chain.links.iter().enumerate() {
             let rest = weights[index..]
@@ -121,26 +224,27 @@ impl Shell<'_> {
                 .copied()
                 .max()
                 .unwrap_or(SideEffects::None);
-            self.effects_ahead = ahead || rest == SideEffects::Files;
+            self.control.effects_ahead = ahead || rest == SideEffects::Files;
             ran_last = false;
             if let Some(needs) = *needs {
-                let is_idle = !self.effects_ahead
+                let is_idle = !self.control.effects_ahead
                     || (rest == SideEffects::None
                         && !io.output.is_kept()
                         && !tested
                         && !self.scope.exit_on_error);
-                if status == Status::Unknown && (is_idle || self.unsure) {
+                if status == Status::Unknown && (is_idle || self.control.is_unsure) {
                     guessed = true;
-                    self.guessing = true;
+                    self.control.is_guessing = true;
                     self.observed.ambiguous |= !needs;
-                } else if self.decide(&mut status) != needs && !(guessed && self.unsure) {
+                } else if self.decide(&mut status) != needs && !(guessed && self.control.is_unsure)
+                {
                     continue;
                 }
             }
             ran_last = index + 1 == chain.links.len();
-            self.tested = tested || !ran_last;
+            self.control.is_tested = tested || !ran_last;
             let result = self.command(command, io);
-            self.tested = tested;
+            self.control.is_tested = tested;
             status = match result {
                 // Whether it left is as unknown as whether it ran.
                 Err(Stop::Exit(_) | Stop::Return(_) | Stop::Break(_) | Stop::Continue(_))
@@ -154,14 +258,14 @@ impl Shell<'_> {
         }
         if guessed {
             status = Status::Unknown;
-            self.guessing = guessing || !self.effects_ahead;
+            self.control.is_guessing = guessing || !self.control.effects_ahead;
         }
-        self.effects_ahead = ahead;
+        self.control.effects_ahead = ahead;
         let negated = matches!(chain.links.last(), Some((_, Command::Pipeline(pipeline))) if pipeline.negated);
         let exempt = matches!(chain.links.last(), Some((_, Command::Compound(compound, _))) if !matches!(compound, CompoundCommand::Subshell(_) | CompoundCommand::Conditional(_) | CompoundCommand::Arithmetic(_)));
         if self.scope.exit_on_error && ran_last && !tested && !negated && !exempt {
             if status == Status::Unknown && !ahead {
-                self.guessing = true;
+                self.control.is_guessing = true;
             } else if !self.decide(&mut status) {
                 return Err(Stop::Exit(status));
             }
@@ -180,29 +284,31 @@ impl Shell<'_> {
     }
 
     pub fn command(&mut self, command: &Command, io: &Io) -> Flow {
-        self.step()?;
+        self.budget.step()?;
         match command {
             Command::Simple(simple) => {
-                let races = self.races;
+                let races = self.pipeline_reads.race_count();
                 let status = self.simple(simple, io)?;
                 // Some programs refuse to read their own output.
-                Ok(if self.distrusts || self.races > races {
-                    Status::Unknown
-                } else {
-                    status
-                })
+                Ok(
+                    if self.control.distrusts_statuses || self.pipeline_reads.race_count() > races {
+                        Status::Unknown
+                    } else {
+                        status
+                    },
+                )
             }
             Command::Pipeline(pipeline) => self.pipeline(pipeline, io),
             Command::List(_) => self.sequence(std::slice::from_ref(command), io),
-            Command::Function(function) => {
-                self.scope
-                    .functions
-                    .insert(function.name.clone(), Rc::new((*function.body).clone()));
+            Command::Function { name, body } => {
+                self.scope.functions.insert(name.clone(), Rc::clone(body));
                 Ok(OK)
             }
             Command::Compound(compound, redirects) => match self.redirect(redirects, io)? {
                 Some(io) => self.compound(compound, &io),
-                None if self.scope.exit_on_error && !self.tested => Err(Stop::Exit(Status::Failed)),
+                None if self.scope.exit_on_error && !self.control.is_tested => {
+                    Err(Stop::Exit(Status::Failed))
+                }
                 None => Ok(Status::Failed),
             },
         }
@@ -230,27 +336,20 @@ impl Shell<'_> {
     }
 
     fn pipeline(&mut self, pipeline: &Pipeline, io: &Io) -> Flow {
-        let (ahead, tested) = (self.effects_ahead, self.tested);
-        self.tested |= pipeline.negated;
+        let (ahead, tested) = (self.control.effects_ahead, self.control.is_tested);
+        self.control.is_tested |= pipeline.negated;
         if !self.result_matters(io)
             && self.scope.functions.is_empty()
             && side_effects::of_all(&pipeline.commands) == SideEffects::None
         {
-            self.effects_ahead = false;
+            self.control.effects_ahead = false;
         }
         let mut statuses = Vec::new();
-        let upstream = self.upstream.clone();
-        let first_read = upstream
-            .as_ref()
-            .map_or(self.reads.len(), |outer| outer.start);
+        let enclosing = self.pipeline_reads.enter();
         let mut stage_io = io.clone();
         for (index, command) in pipeline.commands.iter().enumerate() {
             if pipeline.commands.len() > 1 {
-                let end = upstream
-                    .as_ref()
-                    .filter(|_| index == 0)
-                    .map_or(self.reads.len(), |outer| outer.end);
-                (self.upstream, self.stage_begins) = (Some(first_read..end), true);
+                self.pipeline_reads.start_stage(&enclosing, index);
             }
             if index + 1 < pipeline.commands.len() {
                 let (captured, buffer) = stage_io.captured();
@@ -264,7 +363,8 @@ impl Shell<'_> {
                 statuses.push(self.subshell(|shell| shell.command(command, &stage_io))?);
             }
         }
-        (self.effects_ahead, self.tested, self.upstream) = (ahead, tested, upstream);
+        (self.control.effects_ahead, self.control.is_tested) = (ahead, tested);
+        self.pipeline_reads.leave(enclosing);
         let last = statuses.last().copied().unwrap_or(OK);
         let status = if self.scope.pipefail {
             statuses
@@ -282,9 +382,9 @@ impl Shell<'_> {
 
     /// Whether anything that changes a file could depend on what is printed or returned here.
     pub fn result_matters(&self, io: &Io) -> bool {
-        self.effects_ahead
+        self.control.effects_ahead
             && (io.output.is_kept()
-                || self.tested
+                || self.control.is_tested
                 || self.scope.exit_on_error
                 || self.record.text.contains("$?"))
     }
@@ -295,21 +395,11 @@ impl Shell<'_> {
             CompoundCommand::Subshell(body) => self.subshell(|shell| shell.sequence(body, io)),
             CompoundCommand::Time(timed) => {
                 let status = timed
-                    .command
                     .as_ref()
                     .map_or(Ok(OK), |command| self.command(command, io))?;
                 self.write(&io.errors, Stream::hole()).map(|()| status)
             }
-            CompoundCommand::If(branch) => {
-                let arms = [(&branch.condition, &branch.then_branch)]
-                    .into_iter()
-                    .chain(branch.elif_branches.iter().map(|(test, body)| (test, body)));
-                self.branch(
-                    &arms.collect::<Vec<_>>(),
-                    branch.else_branch.as_deref().unwrap_or_default(),
-                    io,
-                )
-            }
+            CompoundCommand::If { arms, otherwise } => self.branch(arms, otherwise, io),
             CompoundCommand::For(each) => self.each(each, io),
             CompoundCommand::While(repeat) => {
                 self.repeat(&repeat.body, io, |shell| shell.test(&repeat.condition, io))
@@ -334,39 +424,29 @@ impl Shell<'_> {
             CompoundCommand::Case(case) => self.case(case, io),
             CompoundCommand::Arithmetic(expression) => self.arithmetic_status(expression, io),
             CompoundCommand::Conditional(words) => self.conditional(words, io),
-            CompoundCommand::Select(_) | CompoundCommand::Coproc(_) => {
-                Err(Stop::GaveUp(GiveUpReason::UnmodelledConstruct))
-            }
+            CompoundCommand::Unmodelled => Err(Stop::GaveUp(GiveUpReason::UnmodelledConstruct)),
         }
     }
 
     fn test(&mut self, condition: &[Command], io: &Io) -> Flow {
-        let tested = std::mem::replace(&mut self.tested, true);
-        let status = self.sequence(condition, io);
-        self.tested = tested;
-        status
+        self.as_condition(|shell| shell.sequence(condition, io))
     }
 
-    fn branch(
-        &mut self,
-        arms: &[(&Vec<Command>, &Vec<Command>)],
-        otherwise: &[Command],
-        io: &Io,
-    ) -> Flow {
-        let Some(((condition, body), others)) = arms.split_first() else {
+    fn branch(&mut self, arms: &[GuardedBody], otherwise: &[Command], io: &Io) -> Flow {
+        let Some((GuardedBody { condition, body }, others)) = arms.split_first() else {
             return self.sequence(otherwise, io);
         };
         let mut status = self.test(condition, io)?;
         let guarded = side_effects::of_all(
             others
                 .iter()
-                .flat_map(|(test, body)| test.iter().chain(*body))
-                .chain(*body)
+                .flat_map(GuardedBody::commands)
+                .chain(body)
                 .chain(otherwise),
         );
         if status == Status::Unknown
-            && (self.unsure
-                || !self.effects_ahead
+            && (self.control.is_unsure
+                || !self.control.effects_ahead
                 || (guarded == SideEffects::None && !io.output.is_kept()))
         {
             self.observed.ambiguous = true;
@@ -383,7 +463,7 @@ impl Shell<'_> {
 
     /// One pass of a loop's body. `None` ends the loop.
     fn pass(&mut self, body: &[Command], io: &Io) -> Flow<Option<Status>> {
-        self.step()?;
+        self.budget.step()?;
         match self.sequence(body, io) {
             Ok(status) => Ok(Some(status)),
             Err(Stop::Break(1)) => Ok(None),
@@ -401,13 +481,13 @@ impl Shell<'_> {
         let doubt = self
             .world
             .new_doubt(CommandReason::UnknownLoopCount, Default::default());
-        let passes = if self.unsure { 1 } else { 2 };
+        let passes = if self.control.is_unsure { 1 } else { 2 };
         (0..passes).try_fold(OK, |_, _| {
             self.uncertainly(&doubt, |shell| shell.sequence(body, io))
         })
     }
 
-    fn each(&mut self, each: &ForCommand, io: &Io) -> Flow {
+    fn each(&mut self, each: &ForLoop, io: &Io) -> Flow {
         let values = match &each.words {
             Some(words) => self.expand_all(words, io)?,
             None => self.scope.arguments[1..].to_vec(),
@@ -416,9 +496,9 @@ impl Shell<'_> {
         for value in values {
             let is_known = value.doubt.is_none() && !value.text.contains(HOLE);
             self.assign(&each.variable, value);
-            if !is_known || !self.effects_ahead {
+            if !is_known || !self.control.effects_ahead {
                 status = self.unknown_passes(&each.body, io)?;
-                if self.effects_ahead {
+                if self.control.effects_ahead {
                     continue;
                 }
                 break;
@@ -443,8 +523,8 @@ impl Shell<'_> {
                 Some(false) => return Ok(status),
                 // Without files to change, a loop can only be waiting for something outside.
                 Some(true)
-                    if self.effects_ahead
-                        && !self.unsure
+                    if self.control.effects_ahead
+                        && !self.control.is_unsure
                         && (side_effects::of_all(body) != SideEffects::None
                             || io.output.is_kept()) => {}
                 _ => return self.unknown_passes(body, io),
@@ -456,10 +536,10 @@ impl Shell<'_> {
         }
     }
 
-    fn case(&mut self, case: &CaseCommand, io: &Io) -> Flow {
+    fn case(&mut self, case: &Case, io: &Io) -> Flow {
         let subject: Value = self.expand_text(&case.word, io)?;
-        for arm in &case.cases {
-            if arm.terminator != CaseTerminator::Break {
+        for arm in &case.arms {
+            if arm.falls_through {
                 return Err(Stop::GaveUp(GiveUpReason::UnmodelledConstruct));
             }
             let mut matches = Status::Failed;
@@ -471,7 +551,8 @@ impl Shell<'_> {
                     status
                 };
             }
-            if matches == Status::Unknown && (self.unsure || !self.effects_ahead) {
+            if matches == Status::Unknown && (self.control.is_unsure || !self.control.effects_ahead)
+            {
                 self.unknown_passes(&arm.commands, io)?;
             } else if self.decide(&mut matches) {
                 return self.sequence(&arm.commands, io);

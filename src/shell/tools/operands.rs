@@ -1,0 +1,114 @@
+//! What most tools do with their operands, and what they do when they cannot be replayed.
+
+use crate::base::paths::AbsPath;
+use crate::facts::reason::CommandProblem;
+use crate::model::entry::Body;
+use crate::model::tree::HOLE;
+use crate::model::world::FinalLink;
+use crate::shell::context::ToolContext;
+use crate::shell::flags::Flags;
+use crate::shell::recorded_errors::Reporter;
+use crate::shell::state::{Flow, Status};
+use crate::shell::state::{OK, UNLISTED_FILES};
+use crate::shell::streams::{Io, Stream};
+
+pub fn last_name(word: &str) -> &str {
+    word.trim_end_matches('/')
+        .rsplit('/')
+        .next()
+        .unwrap_or_default()
+}
+
+/// For a tool that is not run, because its result is not needed or cannot be known.
+pub(super) fn skip(context: &mut impl ToolContext, io: &Io, reads_input: bool) -> Flow {
+    let io = if reads_input {
+        io.clone()
+    } else {
+        io.with_input(Stream::default())
+    };
+    context.unknown_output(&io).map(|()| Status::Unknown)
+}
+
+/// For a tool that is used in a way that we do not model: doubts the files that `words` name.
+pub(super) fn doubt_operands(context: &mut impl ToolContext, words: &[String], io: &Io) -> Flow {
+    let doubt = context.new_doubt(CommandProblem::UnmodelledUse);
+    words
+        .iter()
+        .for_each(|word| context.doubt_word(word, &doubt));
+    skip(context, io, false)
+}
+
+/// Runs `each` on every operand, as a tool does that goes on after a failure.
+pub(super) fn for_operands<C: ToolContext>(
+    context: &mut C,
+    words: &[String],
+    io: &Io,
+    mut each: impl FnMut(&mut C, &str) -> Flow,
+) -> Flow {
+    let mut status = Status::of(!words.is_empty());
+    for word in words {
+        context.check_time()?;
+        status = status.and(each(context, word)?);
+    }
+    if status.succeeded() != Some(true) {
+        context.write(&io.errors, Stream::hole())?;
+    }
+    Ok(status)
+}
+
+/// The path that a tool acts on, without following a last link. `None`, with a doubt, if it is not known.
+pub(super) fn operand(context: &mut impl ToolContext, word: &str) -> Option<AbsPath> {
+    let path = context.path(word);
+    if path.contains([HOLE, UNLISTED_FILES]) || context.errors().was_refused(word) {
+        let doubt = context.new_doubt(CommandProblem::MayHaveChanged);
+        context.doubt_word(word, &doubt);
+        return None;
+    }
+    Some(context.world().real_path(
+        &path,
+        FinalLink::follow_if(word.ends_with('/') || word.ends_with("/.")),
+    ))
+}
+
+/// The status of a program that needs `word` to exist.
+pub(super) fn found(context: &impl ToolContext, word: &str, io: &Io) -> Status {
+    let path = context.file(word);
+    let entry = context.entry(&path);
+    match entry.body {
+        _ if path.contains([HOLE, UNLISTED_FILES]) => Status::Unknown,
+        _ if word.is_empty() => Status::Code(1),
+        _ if entry.doubt.is_some() && context.errors().complained_about(word) => Status::Unknown,
+        _ if entry.exists()
+            || word.starts_with("/dev/")
+            || context.world().is_folder(&path) == Some(true) =>
+        {
+            OK
+        }
+        Body::NoInformation | Body::NotInGit
+            if context.errors().complained_about(word)
+                && context
+                    .errors()
+                    .may_be_from_another_run(word, Reporter::Program) =>
+        {
+            Status::Unknown
+        }
+        _ if context.errors().complained_about(word) => Status::Code(1),
+        _ if context.errors().shows_errors(io) && !context.is_guessing() => {
+            if entry.body == Body::Absent {
+                Status::Code(1)
+            } else {
+                OK
+            }
+        }
+        Body::Absent => Status::Code(1),
+        _ => Status::Unknown,
+    }
+}
+
+pub(super) fn chatter(context: &mut impl ToolContext, flags: &Flags, io: &Io) -> Flow<()> {
+    if flags.has("-v --verbose") {
+        context.write(&io.output, Stream::hole())
+    } else {
+        Ok(())
+    }
+}
