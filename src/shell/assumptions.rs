@@ -1,8 +1,15 @@
-//! What no record tells of the machine: its shell, its locale and what its folders hold.
+//! Assumptions about the machine that no record settles: its shell, its locale and its folders.
 //!
-//! Each is asked only where the answer would change something, since each may double the courses.
+//! We make an assumption only where it changes a result, since each may double the execution paths.
 
 use super::state::{Dialect, Shell};
+
+/// What a locale does with punctuation when it sorts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Punctuation {
+    Compared,
+    Skipped,
+}
 
 #[derive(Default)]
 pub struct Assumptions {
@@ -31,7 +38,7 @@ impl Assumptions {
 }
 
 impl Shell<'_> {
-    /// One answer holds for a whole course.
+    /// Makes an assumption on first use, and keeps it for the whole execution path.
     fn assume(&mut self, which: fn(&mut Assumptions) -> &mut Option<bool>) -> Option<bool> {
         if which(&mut self.assumptions).is_none()
             && self.control.effects_ahead()
@@ -49,14 +56,15 @@ impl Shell<'_> {
         }
     }
 
-    /// A folder's order could be any. What comes out the same forwards and backwards is taken not to depend on it.
+    /// A folder may be listed in any order. We try two, forwards and backwards, and trust a result
+    /// that is the same in both.
     pub fn lists_backwards(&mut self) -> bool {
         self.assume(|all| &mut all.folders_ascend);
         self.assumptions.lists_backwards()
     }
 
     /// Whether folders that are known only in part hold more than we know.
-    pub fn has_strangers(&mut self) -> bool {
+    pub fn assumes_unlisted_files(&mut self) -> bool {
         self.assume(|all| &mut all.folders_are_whole) != Some(true)
     }
 
@@ -64,7 +72,7 @@ impl Shell<'_> {
         matches!(self.variable("LC_ALL").text.as_str(), "C" | "POSIX")
     }
 
-    /// Sorts as this course's locale does.
+    /// Sorts as this execution path's locale does.
     pub fn collate(&mut self, lines: &mut [String]) {
         lines.sort();
         if is_sorted_everywhere(lines)
@@ -73,24 +81,25 @@ impl Shell<'_> {
         {
             return;
         }
-        lines.sort_by_cached_key(|line| collation_key(line, false));
-        if !lines.is_sorted_by_key(|line| collation_key(line, true))
+        lines.sort_by_cached_key(|line| collation_key(line, Punctuation::Compared));
+        if !lines.is_sorted_by_key(|line| collation_key(line, Punctuation::Skipped))
             && self.assume(|all| &mut all.skips_punctuation) == Some(true)
         {
-            lines.sort_by_cached_key(|line| collation_key(line, true));
+            lines.sort_by_cached_key(|line| collation_key(line, Punctuation::Skipped));
         }
     }
 }
 
 pub fn is_sorted_everywhere(lines: &[String]) -> bool {
     lines.is_sorted()
-        && [true, false]
+        && [Punctuation::Skipped, Punctuation::Compared]
             .iter()
-            .all(|skips| lines.is_sorted_by_key(|line| collation_key(line, *skips)))
+            .all(|punctuation| lines.is_sorted_by_key(|line| collation_key(line, *punctuation)))
 }
 
-/// Roughly how an English locale orders text: by letters first, then small before capital. Systems differ on punctuation.
-fn collation_key(text: &str, skips_punctuation: bool) -> (Vec<(usize, char)>, Vec<bool>) {
+/// Roughly how an English locale orders text: by letters first, then small before capital. Systems
+/// differ on punctuation.
+fn collation_key(text: &str, punctuation: Punctuation) -> (Vec<(usize, char)>, Vec<bool>) {
     use unicode_normalization::UnicodeNormalization;
     let rank = |c: char| {
         if c.is_alphanumeric() {
@@ -100,8 +109,9 @@ fn collation_key(text: &str, skips_punctuation: bool) -> (Vec<(usize, char)>, Ve
         }
     };
     let kept = || {
-        text.nfd()
-            .filter(|c| c.is_alphanumeric() || (c.is_ascii() && !skips_punctuation))
+        text.nfd().filter(|c| {
+            c.is_alphanumeric() || (c.is_ascii() && punctuation == Punctuation::Compared)
+        })
     };
     (
         kept()

@@ -142,7 +142,8 @@ pub enum RedirectKind {
 }
 
 pub struct Word {
-    /// The word as it was written, which is what gets expanded. A word that the parser made up has none.
+    /// The word as it was written, which is what gets expanded. A word that the parser made up has
+    /// none.
     pub source: Option<String>,
     /// The parser's rough view of the word, which is enough to tell what it may do.
     pub outline: Vec<Segment>,

@@ -1,30 +1,36 @@
-//! The shell's own commands: those that change its state, `echo`, and tests.
+//! The shell's builtins: those that change its state, and those that print.
 
-use super::ast::Word;
 use super::flags::Flags;
-use super::state::{
-    Dialect, Flow, GUESS, OK, Shell, Status, Stop, UNLISTED_FILES, Value, is_marked,
-};
+use super::state::{Dialect, ExitStatus, Flow, OK, Shell, Stop, UNLISTED_FILES, Value, is_marked};
 use super::streams::{Io, Stream};
 use super::tools::sandbox;
 use crate::base::paths::AbsPath;
-use crate::base::text::{among, pattern};
+use crate::base::text::pattern;
 use crate::facts::reason::{CommandProblem, GiveUpReason};
-use crate::model::entry::{Body, Mode};
 use crate::model::tree::HOLE;
-use crate::model::world::FinalLink;
+
+/// What `read` does with a backslash. With `-r` it is literal.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Backslash {
+    Literal,
+    Escapes,
+}
 
 impl Shell<'_> {
-    /// `None` if `name` is not one of them.
+    /// Runs a builtin. Returns `None` if `name` is not one.
     pub fn builtin(&mut self, name: &str, arguments: &[String], io: &Io) -> Option<Flow> {
         let number = arguments.first().map(|word| word.parse::<usize>().ok());
         let status = number.map_or(self.scope.status, |number| {
-            number.map_or(Status::Unknown, |code| Status::Code((code % 256) as i32))
+            number.map_or(ExitStatus::Unknown, |code| {
+                ExitStatus::Code((code % 256) as i32)
+            })
         });
         let levels = number.flatten().unwrap_or(1).max(1);
         Some(match name {
-            _ if among(name, ": true sleep wait hash sync umask ulimit disown") => Ok(OK),
-            "false" => Ok(Status::Code(1)),
+            ":" | "true" | "sleep" | "wait" | "hash" | "sync" | "umask" | "ulimit" | "disown" => {
+                Ok(OK)
+            }
+            "false" => Ok(ExitStatus::Code(1)),
             "exit" => Err(Stop::Exit(status)),
             "return" => Err(Stop::Return(status)),
             "break" => Err(Stop::Break(levels)),
@@ -37,7 +43,7 @@ impl Shell<'_> {
             "shift" => {
                 let can = levels < self.scope.arguments.len();
                 can.then(|| drop(self.scope.arguments.drain(1..=levels)));
-                Ok(Status::of(can))
+                Ok(ExitStatus::of(can))
             }
             "unset" => {
                 arguments
@@ -49,7 +55,7 @@ impl Shell<'_> {
                 if arguments
                     .iter()
                     .skip(1)
-                    .any(|signal| among(signal, "EXIT 0"))
+                    .any(|signal| matches!(signal.as_str(), "EXIT" | "0"))
                 {
                     self.scope.at_exit = arguments.first().filter(|script| *script != "-").cloned();
                 }
@@ -67,9 +73,9 @@ impl Shell<'_> {
                     .filter(|_| name == "[")
                     .unwrap_or(arguments),
             )),
-            _ if among(
+            _ if matches!(
                 name,
-                "shopt setopt unsetopt alias mapfile readarray getopts",
+                "shopt" | "setopt" | "unsetopt" | "alias" | "mapfile" | "readarray" | "getopts"
             ) && self.control.effects_ahead() =>
             {
                 Err(Stop::GaveUp(GiveUpReason::UnmodelledConstruct))
@@ -79,7 +85,7 @@ impl Shell<'_> {
     }
 
     fn change_folder(&mut self, name: &str, arguments: &[String], io: &Io) -> Flow {
-        let word = Flags::parse(arguments, "")
+        let word = Flags::parse(arguments, [])
             .operands
             .into_iter()
             .next()
@@ -101,11 +107,11 @@ impl Shell<'_> {
         let is_silenced = matches!(io.errors, super::streams::Sink::Null);
         if is_folder == Some(false)
             || (is_folder.is_none()
-                && (self.errors().complained_about(&word) || (is_silenced && !self.choose())))
+                && (self.errors().has_error_about(&word) || (is_silenced && !self.choose())))
         {
             return self
                 .write(&io.errors, Stream::hole())
-                .map(|()| Status::Failed);
+                .map(|()| ExitStatus::Failed);
         }
         if is_folder.is_none()
             && !target.contains([HOLE, UNLISTED_FILES])
@@ -147,7 +153,7 @@ impl Shell<'_> {
             } else {
                 ""
             };
-            if word.contains(['C', 'f']) || among(option, "noclobber noglob") {
+            if word.contains(['C', 'f']) || matches!(option, "noclobber" | "noglob") {
                 return Err(Stop::GaveUp(GiveUpReason::UnmodelledOption));
             }
             let on = word.starts_with('-');
@@ -165,8 +171,8 @@ impl Shell<'_> {
         Ok(OK)
     }
 
-    fn read(&mut self, arguments: &[String], io: &Io) -> Status {
-        let flags = Flags::parse(arguments, "-d -a -n -p -t -u");
+    fn read(&mut self, arguments: &[String], io: &Io) -> ExitStatus {
+        let flags = Flags::parse(arguments, ["-d", "-a", "-n", "-p", "-t", "-u"]);
         let names = if flags.operands.is_empty() {
             vec![flags.value("-a").unwrap_or("REPLY").to_owned()]
         } else {
@@ -183,7 +189,7 @@ impl Shell<'_> {
         }
         .into_value();
         let separators = self.variable("IFS").text;
-        let is_plain = flags.only("-r -d")
+        let is_plain = flags.only(["-r", "-d"])
             && !is_marked(&separators)
             && (flags.has("-r") || !line.text.ends_with('\\'));
         if !is_plain || line.doubt.is_some() || line.text.contains(HOLE) {
@@ -191,7 +197,7 @@ impl Shell<'_> {
                 .iter()
                 .for_each(|name| self.assign(name, Value::hole()));
             *input = Stream::hole();
-            return Status::Unknown;
+            return ExitStatus::Unknown;
         }
         let taken = length.map_or(input.bytes.len(), |length| length + 1);
         input.bytes.drain(..taken);
@@ -203,13 +209,17 @@ impl Shell<'_> {
                 &separators
             },
             names.len(),
-            flags.has("-r"),
+            if flags.has("-r") {
+                Backslash::Literal
+            } else {
+                Backslash::Escapes
+            },
         );
         names
             .iter()
             .zip(fields)
             .for_each(|(name, field)| self.assign(name, field));
-        Status::of(length.is_some())
+        ExitStatus::of(length.is_some())
     }
 
     fn echo(&mut self, arguments: &[String], io: &Io) -> Flow {
@@ -270,7 +280,8 @@ impl Shell<'_> {
         } else {
             format.to_owned()
         };
-        // bashkit drops NULs and mistakes bytes for characters; `%(…)T` is the clock; a width needs the real text.
+        // bashkit drops NULs and mistakes bytes for characters; `%(…)T` is the clock; a width needs
+        // the real text.
         let is_unknowable = pattern!(r"\\(?:0|x0|x[89a-fA-F]|[23][0-7][0-7]|[cuUE'?])|%\(|%q")
             .is_match(&escaped.replace(r"\\", "_"))
             || (arguments.iter().any(|word| !word.is_ascii())
@@ -282,126 +293,14 @@ impl Shell<'_> {
             Some(output) => self.print(&io.output, Stream::sure(output)).map(|()| OK),
             None => self
                 .write(&io.output, Stream::hole())
-                .map(|()| Status::Unknown),
-        }
-    }
-
-    /// `[[ … ]]`
-    pub fn conditional(&mut self, words: &[Word], io: &Io) -> Flow {
-        let is = |word: &Word, operators: &str| {
-            !word.quoted && word.literal().is_some_and(|text| among(&text, operators))
-        };
-        if words.iter().any(|word| is(word, "( ) =~")) {
-            self.assign("BASH_REMATCH", Value::hole());
-            return Ok(Status::Unknown);
-        }
-        for (operator, decisive) in [("||", true), ("&&", false)] {
-            if let Some(at) = words.iter().position(|word| is(word, operator)) {
-                let sides = [
-                    self.conditional(&words[..at], io)?,
-                    self.conditional(&words[at + 1..], io)?,
-                ]
-                .map(Status::succeeded);
-                return Ok(if sides.contains(&Some(decisive)) {
-                    Status::of(decisive)
-                } else if sides.contains(&None) {
-                    Status::Unknown
-                } else {
-                    Status::of(!decisive)
-                });
-            }
-        }
-        if let [subject, operator, pattern] = words
-            && is(operator, "== = !=")
-        {
-            let subject = self.expand_text(subject, io)?;
-            let matches = self.matches(&subject, pattern, io)?.succeeded();
-            return Ok(matches.map_or(Status::Unknown, |matches| {
-                Status::of(matches != is(operator, "!="))
-            }));
-        }
-        let values: Vec<Value> = words
-            .iter()
-            .map(|word| self.expand_text(word, io))
-            .collect::<Flow<_>>()?;
-        let is_pattern = words.iter().any(|word| is(word, "== = !="));
-        let texts: Vec<String> = values.iter().map(|value| value.text.clone()).collect();
-        Ok(if values.iter().all(Value::is_sure) && !is_pattern {
-            self.evaluate(&texts)
-        } else {
-            Status::Unknown
-        })
-    }
-
-    fn evaluate(&self, words: &[String]) -> Status {
-        let words: Vec<&str> = words.iter().map(String::as_str).collect();
-        let is_known = words
-            .iter()
-            .all(|word| !word.contains([HOLE, UNLISTED_FILES]));
-        is_known
-            .then(|| self.holds(&words))
-            .flatten()
-            .map_or(Status::Unknown, Status::of)
-    }
-
-    fn holds(&self, words: &[&str]) -> Option<bool> {
-        match *words {
-            [] => Some(false),
-            [word] | ["-n", word] => Some(!word.is_empty()),
-            ["-z", word] => Some(word.is_empty()),
-            [left, operator, right] if among(operator, "= == !=") => (!(left.contains(GUESS)
-                || right.contains(GUESS)))
-            .then(|| (left == right) != (operator == "!=")),
-            ["!", ref rest @ ..] => self.holds(rest).map(|holds| !holds),
-            [operator, word] => self.file_test(operator, word),
-            [left, operator, right] => {
-                let order = left
-                    .trim()
-                    .parse::<i64>()
-                    .ok()?
-                    .cmp(&right.trim().parse().ok()?);
-                let answers = [
-                    ("-eq", order.is_eq()),
-                    ("-ne", order.is_ne()),
-                    ("-lt", order.is_lt()),
-                    ("-le", order.is_le()),
-                    ("-gt", order.is_gt()),
-                    ("-ge", order.is_ge()),
-                ];
-                answers
-                    .into_iter()
-                    .find(|(name, _)| *name == operator)
-                    .map(|(_, answer)| answer)
-            }
-            _ => None,
-        }
-    }
-
-    fn file_test(&self, operator: &str, word: &str) -> Option<bool> {
-        let asks_link = among(operator, "-L -h");
-        let path = self
-            .world
-            .real_path(&self.path(word), FinalLink::follow_if(!asks_link));
-        let (entry, is_folder) = (self.entry(&path), self.world.is_folder(&path)?);
-        match operator {
-            _ if word.is_empty() => Some(false),
-            _ if asks_link => Some(entry.mode == Mode::Link),
-            "-d" => Some(is_folder),
-            "-e" | "-r" => Some(is_folder || entry.exists()),
-            "-f" => Some(entry.exists()),
-            "-s" | "-x" if entry.body == Body::Absent && !is_folder => Some(false),
-            "-s" => entry.sure_bytes().map(|bytes| !bytes.is_empty()),
-            "-x" => {
-                (entry.exists() && !entry.assumed.mode).then_some(entry.mode == Mode::Executable)
-            }
-            _ => None,
+                .map(|()| ExitStatus::Unknown),
         }
     }
 }
 
 /// A line as `read` shares it among `count` variables. The last one takes the rest.
-fn split_line(line: &str, separators: &str, count: usize, is_raw: bool) -> Vec<Value> {
-    let tokens = if is_raw {
+fn split_line(line: &str, separators: &str, count: usize, backslash: Backslash) -> Vec<Value> {
+    let tokens = if backslash == Backslash::Literal {
         pattern!("(?s).")
     } else {
         pattern!(r"(?s)\\?.")

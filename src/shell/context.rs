@@ -8,7 +8,8 @@ use std::time::Instant;
 
 use super::printed::Printed;
 use super::recorded_errors::RecordedErrors;
-use super::state::{Flow, Shell, Status};
+use super::redirects::OpenMode;
+use super::state::{ExitStatus, Flow, Shell};
 use super::streams::{Io, Sink, Stream};
 use crate::base::paths::AbsPath;
 use crate::facts::Command;
@@ -54,7 +55,7 @@ pub trait ToolContext: FileContext {
     /// Counts bytes that the tool produced without `write`.
     fn spend(&mut self, bytes: usize) -> Flow<()>;
     /// Opens a file for writing. `None` if that fails.
-    fn open(&mut self, word: &str, append: bool, io: &Io) -> Option<Sink>;
+    fn open(&mut self, word: &str, mode: OpenMode, io: &Io) -> Option<Sink>;
     fn can_create(&self, path: &AbsPath, word: &str) -> bool;
     fn write(&mut self, sink: &Sink, data: Stream) -> Flow<()>;
     /// Like `write`, for text that the recorded output must show exactly.
@@ -82,11 +83,11 @@ pub trait ToolContext: FileContext {
     /// Forks the execution path: one gets `true` here, and another gets `false`.
     fn choose(&mut self) -> bool;
     /// Whether a status is success. An unknown one forks the execution path.
-    fn decide(&mut self, status: &mut Status) -> bool;
+    fn decide(&mut self, status: &mut ExitStatus) -> bool;
     /// Whether this execution path lists folders in reverse order.
     fn lists_backwards(&mut self) -> bool;
     /// Whether this execution path assumes that partly known folders hold more files.
-    fn has_strangers(&mut self) -> bool;
+    fn assumes_unlisted_files(&mut self) -> bool;
     /// Whether the script itself chose the C locale.
     fn sorts_by_bytes(&self) -> bool;
     /// Sorts lines in this execution path's locale.
@@ -181,8 +182,8 @@ impl ToolContext for Shell<'_> {
         self.budget.spend(bytes)
     }
 
-    fn open(&mut self, word: &str, append: bool, io: &Io) -> Option<Sink> {
-        Shell::open(self, word, append, io)
+    fn open(&mut self, word: &str, mode: OpenMode, io: &Io) -> Option<Sink> {
+        Shell::open(self, word, mode, io)
     }
 
     fn can_create(&self, path: &AbsPath, word: &str) -> bool {
@@ -249,7 +250,7 @@ impl ToolContext for Shell<'_> {
         Shell::choose(self)
     }
 
-    fn decide(&mut self, status: &mut Status) -> bool {
+    fn decide(&mut self, status: &mut ExitStatus) -> bool {
         Shell::decide(self, status)
     }
 
@@ -257,8 +258,8 @@ impl ToolContext for Shell<'_> {
         Shell::lists_backwards(self)
     }
 
-    fn has_strangers(&mut self) -> bool {
-        Shell::has_strangers(self)
+    fn assumes_unlisted_files(&mut self) -> bool {
+        Shell::assumes_unlisted_files(self)
     }
 
     fn sorts_by_bytes(&self) -> bool {

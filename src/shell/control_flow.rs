@@ -7,7 +7,7 @@ use super::ast::{
     Case, Command, CommandList, CompoundCommand, ForLoop, GuardedBody, ListOperator, Pipeline,
 };
 use super::side_effects::{self, SideEffects};
-use super::state::{Flow, OK, Shell, Status, Stop, Value};
+use super::state::{ExitStatus, Flow, OK, Shell, Stop, Value};
 use super::streams::{Io, Stream};
 use super::syntax::parse;
 use crate::base::paths::AbsPath;
@@ -61,7 +61,8 @@ impl Control {
     }
 }
 
-/// Commands joined by `&&` and `||`. Each has the status that it needs of the one before.
+/// Commands joined by `&&` and `||`. Each comes with whether the one before must succeed for it to
+/// run.
 struct Chain<'a> {
     links: Vec<(Option<bool>, &'a Command)>,
     background: bool,
@@ -103,12 +104,14 @@ fn chains(commands: &[Command]) -> Vec<Chain<'_>> {
 }
 
 impl Shell<'_> {
-    /// True in the first course that asks, and false in a later one.
+    /// Forks the execution path: this one gets `true`, and a later one gets `false`. There is no
+    /// fork where the answer cannot change a file, or where all is doubted anyway.
     pub fn choose(&mut self) -> bool {
         self.control.is_unsure || !self.control.effects_ahead || self.choices.choose()
     }
 
-    /// Runs something that may not have run like this, and doubts all that it changes.
+    /// Runs a command that may not really have run, and doubts every file and variable that it
+    /// changes.
     pub fn uncertainly(&mut self, doubt: &Arc<Doubt>, run: impl FnOnce(&mut Self) -> Flow) -> Flow {
         let (before, variables, cwd) = (
             self.world.clone(),
@@ -138,8 +141,8 @@ impl Shell<'_> {
         }
         match result {
             Err(Stop::GaveUp(why)) => Err(Stop::GaveUp(why)),
-            Err(Stop::Exit(_)) if !self.choose() => Err(Stop::Exit(Status::Unknown)),
-            _ => Ok(Status::Unknown),
+            Err(Stop::Exit(_)) if !self.choose() => Err(Stop::Exit(ExitStatus::Unknown)),
+            _ => Ok(ExitStatus::Unknown),
         }
     }
 
@@ -171,7 +174,7 @@ impl Shell<'_> {
     fn run_chains(&mut self, commands: &[Command], io: &Io) -> Flow {
         self.pipeline_reads.start_sequence();
         let chains = chains(commands);
-        let weights: Vec<Vec<SideEffects>> = chains
+        let effects: Vec<Vec<SideEffects>> = chains
             .iter()
             .map(|chain| {
                 chain
@@ -186,7 +189,7 @@ impl Shell<'_> {
             || commands
                 .iter()
                 .any(|command| matches!(command, Command::Function { .. }));
-        let last_effect = weights
+        let last_effect = effects
             .iter()
             .rposition(|links| has_functions || links.contains(&SideEffects::Files));
         let outer = self.control.effects_ahead;
@@ -194,19 +197,19 @@ impl Shell<'_> {
         let result =
             chains
                 .iter()
-                .zip(&weights)
+                .zip(&effects)
                 .enumerate()
-                .try_fold(OK, |_, (index, (chain, weights))| {
+                .try_fold(OK, |_, (index, (chain, effects))| {
                     let ahead =
                         outer || last_effect.is_some_and(|last| last > index || has_functions);
                     if !chain.background {
-                        return self.chain(chain, weights, ahead, io);
+                        return self.chain(chain, effects, ahead, io);
                     }
                     let doubt = self
                         .world
                         .new_doubt(CommandReason::Background, Default::default());
                     self.subshell(|shell| {
-                        shell.uncertainly(&doubt, |shell| shell.chain(chain, weights, ahead, io))
+                        shell.uncertainly(&doubt, |shell| shell.chain(chain, effects, ahead, io))
                     })
                     .map(|_| OK)
                 });
@@ -215,11 +218,11 @@ impl Shell<'_> {
         result
     }
 
-    fn chain(&mut self, chain: &Chain<'_>, weights: &[SideEffects], ahead: bool, io: &Io) -> Flow {
+    fn chain(&mut self, chain: &Chain<'_>, effects: &[SideEffects], ahead: bool, io: &Io) -> Flow {
         let (tested, guessing) = (self.control.is_tested, self.control.is_guessing);
         let (mut status, mut guessed, mut ran_last) = (OK, false, false);
         for (index, (needs, command)) in chain.links.iter().enumerate() {
-            let rest = weights[index..]
+            let rest = effects[index..]
                 .iter()
                 .copied()
                 .max()
@@ -232,7 +235,7 @@ impl Shell<'_> {
                         && !io.output.is_kept()
                         && !tested
                         && !self.scope.exit_on_error);
-                if status == Status::Unknown && (is_idle || self.control.is_unsure) {
+                if status == ExitStatus::Unknown && (is_idle || self.control.is_unsure) {
                     guessed = true;
                     self.control.is_guessing = true;
                     self.observed.ambiguous |= !needs;
@@ -246,25 +249,26 @@ impl Shell<'_> {
             let result = self.command(command, io);
             self.control.is_tested = tested;
             status = match result {
-                // Whether it left is as unknown as whether it ran.
+                // If we cannot tell whether this command ran, we cannot tell whether it exited the
+                // script.
                 Err(Stop::Exit(_) | Stop::Return(_) | Stop::Break(_) | Stop::Continue(_))
                     if guessed =>
                 {
-                    Status::Unknown
+                    ExitStatus::Unknown
                 }
                 result => result?,
             };
             self.scope.status = status;
         }
         if guessed {
-            status = Status::Unknown;
+            status = ExitStatus::Unknown;
             self.control.is_guessing = guessing || !self.control.effects_ahead;
         }
         self.control.effects_ahead = ahead;
         let negated = matches!(chain.links.last(), Some((_, Command::Pipeline(pipeline))) if pipeline.negated);
         let exempt = matches!(chain.links.last(), Some((_, Command::Compound(compound, _))) if !matches!(compound, CompoundCommand::Subshell(_) | CompoundCommand::Conditional(_) | CompoundCommand::Arithmetic(_)));
         if self.scope.exit_on_error && ran_last && !tested && !negated && !exempt {
-            if status == Status::Unknown && !ahead {
+            if status == ExitStatus::Unknown && !ahead {
                 self.control.is_guessing = true;
             } else if !self.decide(&mut status) {
                 return Err(Stop::Exit(status));
@@ -274,10 +278,14 @@ impl Shell<'_> {
         Ok(status)
     }
 
-    /// Whether a command succeeded. If that is not known, this course takes one answer.
-    pub fn decide(&mut self, status: &mut Status) -> bool {
-        if *status == Status::Unknown {
-            *status = if self.choose() { OK } else { Status::Failed };
+    /// Whether a command succeeded. If that is not known, this execution path takes one answer.
+    pub fn decide(&mut self, status: &mut ExitStatus) -> bool {
+        if *status == ExitStatus::Unknown {
+            *status = if self.choose() {
+                OK
+            } else {
+                ExitStatus::Failed
+            };
             self.scope.status = *status;
         }
         *status == OK
@@ -292,7 +300,7 @@ impl Shell<'_> {
                 // Some programs refuse to read their own output.
                 Ok(
                     if self.control.distrusts_statuses || self.pipeline_reads.race_count() > races {
-                        Status::Unknown
+                        ExitStatus::Unknown
                     } else {
                         status
                     },
@@ -307,14 +315,15 @@ impl Shell<'_> {
             Command::Compound(compound, redirects) => match self.redirect(redirects, io)? {
                 Some(io) => self.compound(compound, &io),
                 None if self.scope.exit_on_error && !self.control.is_tested => {
-                    Err(Stop::Exit(Status::Failed))
+                    Err(Stop::Exit(ExitStatus::Failed))
                 }
-                None => Ok(Status::Failed),
+                None => Ok(ExitStatus::Failed),
             },
         }
     }
 
-    /// Runs something whose variables, directory and `exit` stay its own.
+    /// Calls `run` in a subshell, so that its variables, directory and `exit` do not reach the
+    /// caller.
     pub fn subshell(&mut self, run: impl FnOnce(&mut Self) -> Flow) -> Flow {
         let mut outer = self.scope.clone();
         self.scope.at_exit = None;
@@ -330,7 +339,7 @@ impl Shell<'_> {
         result
     }
 
-    /// Runs what `trap … EXIT` left.
+    /// Runs the script that `trap … EXIT` registered.
     fn leave(&mut self, script: &str) -> Flow {
         self.nested(|shell| shell.subshell(|shell| shell.script(script, &Io::terminal())))
     }
@@ -375,7 +384,7 @@ impl Shell<'_> {
             last
         };
         Ok(match status.succeeded() {
-            Some(succeeded) if pipeline.negated => Status::of(!succeeded),
+            Some(succeeded) if pipeline.negated => ExitStatus::of(!succeeded),
             _ => status,
         })
     }
@@ -408,7 +417,7 @@ impl Shell<'_> {
                 Ok(shell
                     .test(&repeat.condition, io)?
                     .succeeded()
-                    .map_or(Status::Unknown, |met| Status::of(!met)))
+                    .map_or(ExitStatus::Unknown, |met| ExitStatus::of(!met)))
             }),
             CompoundCommand::ArithmeticFor(each) => {
                 let mut next = each.init.as_str();
@@ -444,7 +453,7 @@ impl Shell<'_> {
                 .chain(body)
                 .chain(otherwise),
         );
-        if status == Status::Unknown
+        if status == ExitStatus::Unknown
             && (self.control.is_unsure
                 || !self.control.effects_ahead
                 || (guarded == SideEffects::None && !io.output.is_kept()))
@@ -462,7 +471,7 @@ impl Shell<'_> {
     }
 
     /// One pass of a loop's body. `None` ends the loop.
-    fn pass(&mut self, body: &[Command], io: &Io) -> Flow<Option<Status>> {
+    fn pass(&mut self, body: &[Command], io: &Io) -> Flow<Option<ExitStatus>> {
         self.budget.step()?;
         match self.sequence(body, io) {
             Ok(status) => Ok(Some(status)),
@@ -474,7 +483,8 @@ impl Shell<'_> {
         }
     }
 
-    /// A loop that ran an unknown number of times: twice, so that what one pass sets is unknown in the next.
+    /// Models a loop that ran an unknown number of times. Two passes make sure that whatever one
+    /// pass sets is unknown in the next.
     fn unknown_passes(&mut self, body: &[Command], io: &Io) -> Flow {
         self.observed.ambiguous = true;
         self.write(&io.output, Stream::hole())?;
@@ -542,7 +552,7 @@ impl Shell<'_> {
             if arm.falls_through {
                 return Err(Stop::GaveUp(GiveUpReason::UnmodelledConstruct));
             }
-            let mut matches = Status::Failed;
+            let mut matches = ExitStatus::Failed;
             for pattern in &arm.patterns {
                 let status = self.matches(&subject, pattern, io)?;
                 matches = if matches == OK || status.succeeded() == Some(false) {
@@ -551,7 +561,8 @@ impl Shell<'_> {
                     status
                 };
             }
-            if matches == Status::Unknown && (self.control.is_unsure || !self.control.effects_ahead)
+            if matches == ExitStatus::Unknown
+                && (self.control.is_unsure || !self.control.effects_ahead)
             {
                 self.unknown_passes(&arm.commands, io)?;
             } else if self.decide(&mut matches) {

@@ -2,14 +2,12 @@
 
 use super::ast::{Assignment, AssignmentValue, Segment, SimpleCommand, Word};
 use super::budget::check_size;
-use super::flags::Flags;
 use super::pipeline_reads::Enclosing;
-use super::state::{Dialect, Flow, OK, Shell, Status, Stop, Value};
+use super::state::{ExitStatus, Flow, OK, Shell, Stop, Value};
 use super::streams::{Io, Stream};
 use super::{programs, tools};
-use crate::base::paths::AbsPath;
-use crate::base::text::{among, pattern};
-use crate::facts::reason::{CommandProblem, GiveUpReason};
+use crate::base::text::pattern;
+use crate::facts::reason::GiveUpReason;
 use crate::model::tree::HOLE;
 
 /// A program's name without its folder, `.exe` or `@version`.
@@ -24,30 +22,53 @@ pub fn program_name(word: &str) -> &str {
 /// The command that a wrapper such as `sudo` or `npx` runs, if `words` is one.
 fn unwrapped(words: &[String]) -> Option<&[String]> {
     let second = words.get(1).map_or("", String::as_str);
-    let (own_words, valued) = match program_name(&words[0]) {
-        "command" if among(second, "-v -V") => return None,
-        name if among(
+    let (own_words, valued): (usize, &[&str]) = match program_name(&words[0]) {
+        "command" if matches!(second, "-v" | "-V") => return None,
+        "command" | "builtin" | "exec" | "nohup" | "time" | "caffeinate" | "stdbuf" | "rtk"
+        | "bunx" | "uvx" | "pnpx" => (1, &["--from", "--with"]),
+        "sudo" | "nice" => (1, &["-u", "-g", "-n"]),
+        "env" => (1, &["-u"]),
+        "npx" => (1, &["-p", "--package"]),
+        "timeout" | "gtimeout" => (1, &["-s", "-k", "--signal"]),
+        name if matches!(
             name,
-            "command builtin exec nohup time caffeinate stdbuf rtk bunx uvx pnpx",
-        ) =>
+            "uv" | "poetry" | "pipenv" | "pdm" | "pipx" | "hatch" | "conda"
+        ) && second == "run" =>
         {
-            (1, "--from --with")
+            (
+                2,
+                &[
+                    "--with",
+                    "--python",
+                    "-p",
+                    "--project",
+                    "--extra",
+                    "--group",
+                    "-n",
+                    "--name",
+                ],
+            )
         }
-        "sudo" | "nice" => (1, "-u -g -n"),
-        "env" => (1, "-u"),
-        "npx" => (1, "-p --package"),
-        "timeout" | "gtimeout" => (1, "-s -k --signal"),
-        name if among(name, "uv poetry pipenv pdm pipx hatch conda") && second == "run" => {
-            (2, "--with --python -p --project --extra --group -n --name")
+        name if matches!(name, "pnpm" | "yarn" | "npm" | "bundle")
+            && matches!(second, "exec" | "dlx") =>
+        {
+            (2, &[])
         }
-        name if among(name, "pnpm yarn npm bundle") && among(second, "exec dlx") => (2, ""),
-        "bun" if second == "x" => (2, ""),
-        "mise" if among(second, "exec x") => (words.iter().position(|word| word == "--")?, ""),
+        "bun" if second == "x" => (2, &[]),
+        "mise" if matches!(second, "exec" | "x") => {
+            (words.iter().position(|word| word == "--")?, &[])
+        }
         _ => return None,
     };
     let mut rest = &words[own_words..];
     while let Some(flag) = rest.first().filter(|word| word.starts_with('-')) {
-        rest = rest.get(if among(flag, valued) { 2 } else { 1 }..)?;
+        rest = rest.get(
+            if valued.contains(&flag.as_str()) {
+                2
+            } else {
+                1
+            }..,
+        )?;
     }
     rest.get(usize::from(words[0].ends_with("timeout"))..)
         .filter(|rest| !rest.is_empty())
@@ -67,7 +88,7 @@ pub fn only_reads(words: &[String]) -> bool {
             .unwrap_or_else(|| programs::only_reads(name, &innermost[1..]))
 }
 
-/// The start of a command, for reasons.
+/// The start of a command, to be shown in the reason for a doubt.
 pub fn outline(words: &[String]) -> String {
     words
         .iter()
@@ -80,7 +101,10 @@ pub fn outline(words: &[String]) -> String {
 impl Shell<'_> {
     pub fn simple(&mut self, simple: &SimpleCommand, io: &Io) -> Flow {
         let name = simple.name.literal().unwrap_or_default();
-        if among(&name, "export local declare typeset readonly") {
+        if matches!(
+            name.as_str(),
+            "export" | "local" | "declare" | "typeset" | "readonly"
+        ) {
             return self.declare(&name, &simple.arguments, io);
         }
         // `<(…)` runs beside the command, like an earlier stage of a pipeline.
@@ -114,7 +138,7 @@ impl Shell<'_> {
                 .try_for_each(|assignment| self.assignment(assignment, io))?;
         }
         let Some(opened) = self.redirect(&simple.redirects, io)? else {
-            return Ok(Status::Failed);
+            return Ok(ExitStatus::Failed);
         };
         match &words[..] {
             [] => return Ok(self.substituted.unwrap_or(OK)),
@@ -208,7 +232,7 @@ impl Shell<'_> {
     }
 
     fn declare(&mut self, keyword: &str, words: &[Word], io: &Io) -> Flow {
-        let is_local = among(keyword, "local declare typeset");
+        let is_local = matches!(keyword, "local" | "declare" | "typeset");
         let mut exports = keyword == "export";
         for word in words {
             let (name, values) = if let Some(Segment::ArrayAssignment {
@@ -229,7 +253,7 @@ impl Shell<'_> {
                 let Value { text, doubt } = self.expand_text(word, io)?;
                 self.budget.spend(text.len())?;
                 match text.split_once('=') {
-                    _ if among(&text, "-x -r -a -f") => {
+                    _ if matches!(text.as_str(), "-x" | "-r" | "-a" | "-f") => {
                         exports |= text == "-x";
                         continue;
                     }
@@ -269,17 +293,6 @@ impl Shell<'_> {
         self.nested(|shell| shell.run_program(words, io))
     }
 
-    /// Runs a command for `find` or `xargs`, which give it no input.
-    pub fn run_inner(&mut self, words: &[String], io: &Io) -> Flow {
-        let outer = std::mem::replace(&mut self.current, outline(words));
-        let status = self.subshell(|shell| {
-            shell.scope.dialect = Dialect::Bash;
-            shell.run(words, &io.with_input(Stream::default()))
-        });
-        self.current = outer;
-        status
-    }
-
     fn run_program(&mut self, words: &[String], io: &Io) -> Flow {
         let Some((program, arguments)) = words.split_first() else {
             return Ok(OK);
@@ -304,11 +317,11 @@ impl Shell<'_> {
         if self.record.output.contains("not found") && self.was_not_found(program) {
             return self
                 .write(&io.errors, Stream::hole())
-                .map(|()| Status::Code(127));
+                .map(|()| ExitStatus::Code(127));
         }
         let name = program_name(program);
         if program.contains('/') && self.entry(&self.file(program)).bytes().is_some() {
-            return self.held_program(words, io);
+            return self.run_known_script(words, io);
         }
         let is_own_script =
             program.contains('/') && !program.contains("bin/") && !program.ends_with(".exe");
@@ -318,7 +331,7 @@ impl Shell<'_> {
             "sh" | "bash" | "zsh" | "dash" => self.shell(words, io),
             "source" | "." => self.source(arguments, io),
             "eval" if arguments.iter().any(|word| word.contains(HOLE)) => {
-                self.unknown_output(io).map(|()| Status::Unknown)
+                self.unknown_output(io).map(|()| ExitStatus::Unknown)
             }
             "eval" => self.script(&arguments.join(" "), io),
             _ => match self
@@ -335,7 +348,7 @@ impl Shell<'_> {
         let status = self.run(inner, io)?;
         match wrapper {
             "exec" => Err(Stop::Exit(status)),
-            // It condenses output, so what was printed is no sighting.
+            // `rtk` condenses output, so what it printed does not show a file's content.
             "rtk" => {
                 self.observed.ambiguous = true;
                 self.unknown_output(io).map(|()| status)
@@ -379,144 +392,5 @@ impl Shell<'_> {
                 Err(stop)
             }
         })
-    }
-
-    fn shell(&mut self, words: &[String], io: &Io) -> Flow {
-        let own = 1 + words[1..]
-            .iter()
-            .enumerate()
-            .take_while(|(at, word)| {
-                word.starts_with('-') || (words[*at].starts_with('-') && words[*at].ends_with('o'))
-            })
-            .count();
-        let flags = Flags::parse(&words[1..own], "-o");
-        let (script, arguments) = match words[own..].split_first() {
-            _ if flags.has("-n --version") => {
-                return self.unknown_output(io).map(|()| Status::Unknown);
-            }
-            Some((text, [])) if flags.has("-c") => (Value::sure(text), &words[..1]),
-            Some((text, arguments)) if flags.has("-c") => (Value::sure(text), arguments),
-            Some((file, _)) if !flags.has("-s") => match self.read_file(file) {
-                Some(script) => (script.into_value(), &words[own..]),
-                None => return self.unknown_output(io).map(|()| Status::Failed),
-            },
-            _ => (io.input.take().into_value(), &words[own - 1..]),
-        };
-        if script.text == HOLE.to_string() {
-            return programs::judge_unseen_script(self, &words[own.min(words.len() - 1)..], io);
-        }
-        let dialect = match program_name(&words[0]) {
-            "bash" => Dialect::Bash,
-            "zsh" => Dialect::Zsh,
-            _ => Dialect::Sh,
-        };
-        self.child_shell(&script, dialect, arguments, io, |shell| {
-            shell.scope.exit_on_error = flags.has("-e");
-            shell.scope.pipefail = flags.value("-o") == Some("pipefail");
-        })
-    }
-
-    /// Runs a script as a new process would.
-    pub fn child_shell(
-        &mut self,
-        script: &Value,
-        dialect: Dialect,
-        arguments: &[String],
-        io: &Io,
-        prepare: impl FnOnce(&mut Self),
-    ) -> Flow {
-        let is_tested = self.control.is_tested();
-        let run = |shell: &mut Self| {
-            shell.subshell(|shell| {
-                let scope = &mut shell.scope;
-                scope
-                    .variables
-                    .retain(|name, _| scope.exported.contains(name) && name != "IFS");
-                scope
-                    .functions
-                    .retain(|_, _| shell.record.text.contains("export -f"));
-                (
-                    scope.dialect,
-                    scope.exit_on_error,
-                    scope.pipefail,
-                    scope.ignores_errexit,
-                ) = (dialect, false, false, false);
-                scope.arguments = arguments.iter().map(Value::sure).collect();
-                prepare(shell);
-                // The caller may test the script's last status, but that does not turn off its own `set -e`.
-                if is_tested && !script.text.contains("set -") && !shell.scope.exit_on_error {
-                    shell.control.mark_tested();
-                }
-                shell.doubted_script(script, io)
-            })
-        };
-        self.as_statement(run)
-    }
-
-    /// Runs the commands of a Makefile target or a similar task, each in its own `sh`.
-    pub fn run_recipe(&mut self, commands: &[String], folder: &AbsPath, io: &Io) -> Flow {
-        let outer = self.current.clone();
-        let status = commands.iter().try_fold(OK, |_, command| {
-            self.child_shell(
-                &Value::sure(command),
-                Dialect::Sh,
-                &[HOLE.to_string()],
-                io,
-                |shell| shell.scope.cwd = folder.clone(),
-            )
-        });
-        self.current = outer;
-        status
-    }
-
-    fn doubted_script(&mut self, script: &Value, io: &Io) -> Flow {
-        match script.doubt.clone().or_else(|| {
-            script
-                .text
-                .contains(HOLE)
-                .then(|| self.new_doubt(CommandProblem::PartlyKnownScript))
-        }) {
-            Some(doubt) => self.uncertainly(&doubt, |shell| shell.script(&script.text, io)),
-            None => self.script(&script.text, io),
-        }
-    }
-
-    fn source(&mut self, arguments: &[String], io: &Io) -> Flow {
-        match arguments
-            .first()
-            .and_then(|file| self.read_file(file))
-            .map(|script| script.into_value())
-        {
-            None => Ok(Status::Failed),
-            // Unseen files that are sourced set up environments, as `.venv/bin/activate` does.
-            Some(script) if script.text == HOLE.to_string() => Ok(Status::Unknown),
-            Some(script) => self.doubted_script(&script, io).or_else(|stop| {
-                if let Stop::Return(status) = stop {
-                    Ok(status)
-                } else {
-                    Err(stop)
-                }
-            }),
-        }
-    }
-
-    /// A file of the project that is run by its path: its first line names its interpreter.
-    fn held_program(&mut self, words: &[String], io: &Io) -> Flow {
-        let entry = self.entry(&self.file(&words[0]));
-        if self.errors().complained_about(&words[0]) {
-            return self.unknown_output(io).map(|()| Status::Code(126));
-        }
-        let first_line = entry
-            .bytes()
-            .and_then(|bytes| bytes.split(|&byte| byte == b'\n').next())
-            .unwrap_or_default();
-        let named = String::from_utf8_lossy(first_line.strip_prefix(b"#!").unwrap_or(b"bash"));
-        let interpreter = named
-            .split_whitespace()
-            .map(|word| program_name(word).to_owned());
-        self.run(
-            &interpreter.chain(words.iter().cloned()).collect::<Vec<_>>(),
-            io,
-        )
     }
 }

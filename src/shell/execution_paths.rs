@@ -1,11 +1,13 @@
-//! Follows every course that a recorded command may have taken, and keeps what they agree on.
+//! Replays a recorded command once for each execution path, and keeps what the paths agree on. An
+//! execution path is one set of answers to what the record leaves open, such as whether a test
+//! passed.
 
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use super::control_flow::Control;
 use super::printed::{self, Observed};
-use super::state::{Choices, Shell, Status, Stop};
+use super::state::{Choices, ExitStatus, Shell, Stop};
 use super::streams::Io;
 use super::{programs, syntax};
 use crate::base::limits::{COMMAND_EXECUTION_PATHS, COMMAND_SECONDS, PYTHON_COMMAND_SECONDS};
@@ -13,6 +15,13 @@ use crate::base::text::pattern;
 use crate::facts::reason::{CommandProblem, GiveUpReason};
 use crate::facts::{Command, Ending};
 use crate::model::world::World;
+
+/// How far we got with a command before we gave up.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    Parsing,
+    Running,
+}
 
 pub struct Replayed {
     pub world: World,
@@ -42,52 +51,57 @@ pub fn replay(before: &World, record: &Command) -> Replayed {
                 Shell::new(before.clone(), record, &mut choices, deadline),
                 before,
                 &stop,
-                false,
+                Stage::Parsing,
             );
         }
     };
-    let mut courses: Vec<ExecutionPath> = Vec::new();
+    let mut execution_paths: Vec<ExecutionPath> = Vec::new();
     let mut followed_all = false;
-    while !followed_all && courses.len() < COMMAND_EXECUTION_PATHS {
+    while !followed_all && execution_paths.len() < COMMAND_EXECUTION_PATHS {
         let mut shell = Shell::new(before.clone(), record, &mut choices, deadline);
         let status = match shell.subshell(|shell| shell.sequence(&script, &Io::terminal())) {
             Ok(status) => status,
-            Err(stop) => return give_up(shell, before, &stop, true),
+            Err(stop) => return give_up(shell, before, &stop, Stage::Running),
         };
         let explained =
             printed::explained(&shell.printed, record).filter(|_| fits(status, record.ending));
         if matches!(record.ending, Ending::Succeeded | Ending::Ended) {
-            shell.observed.settle(&shell.printed, record, &shell.world);
+            shell
+                .observed
+                .finalize(&shell.printed, record, &shell.world);
         }
-        courses.push(ExecutionPath {
+        execution_paths.push(ExecutionPath {
             world: shell.world,
             observed: shell.observed,
             explained,
         });
         followed_all = !choices.advance();
     }
-    let is_contradicted = courses.iter().all(|course| course.explained.is_none());
-    let mut replayed = agree(courses, followed_all, before, record);
+    let is_contradicted = execution_paths
+        .iter()
+        .all(|execution_path| execution_path.explained.is_none());
+    let mut replayed = agree(execution_paths, followed_all, before, record);
     if is_contradicted {
-        // What we skipped, on a status that we got wrong, may have run.
+        // We may have got a status wrong and skipped something that ran, so doubt what any branch
+        // changes.
         let mut shell = Shell::new(before.clone(), record, &mut choices, deadline);
         shell.control = Control::distrusting();
         shell.current = record.text.clone();
         let doubt = shell.new_doubt(CommandProblem::Contradicted);
         if let Err(stop) = shell.subshell(|shell| shell.sequence(&script, &Io::terminal())) {
-            return give_up(shell, before, &stop, true);
+            return give_up(shell, before, &stop, Stage::Running);
         }
         shell
             .world
             .touched_since(before)
             .iter()
             .for_each(|path| replayed.world.doubt(path, &doubt));
-        add_clouds(&mut replayed.world, &shell.world);
+        add_pending_doubts(&mut replayed.world, &shell.world);
     }
     replayed
 }
 
-fn fits(status: Status, ending: Ending) -> bool {
+fn fits(status: ExitStatus, ending: Ending) -> bool {
     match (ending, status.succeeded()) {
         (Ending::Succeeded, Some(succeeded)) => succeeded,
         (Ending::Failed, Some(succeeded)) => !succeeded,
@@ -96,21 +110,21 @@ fn fits(status: Status, ending: Ending) -> bool {
 }
 
 fn agree(
-    courses: Vec<ExecutionPath>,
+    execution_paths: Vec<ExecutionPath>,
     followed_all: bool,
     before: &World,
     record: &Command,
 ) -> Replayed {
     let explains_less = |own: &BTreeSet<String>| {
-        courses
+        execution_paths
             .iter()
             .filter_map(|other| other.explained.as_ref())
             .any(|other| other.len() > own.len() && other.is_superset(own))
     };
-    let possible: Vec<&ExecutionPath> = courses
+    let possible: Vec<&ExecutionPath> = execution_paths
         .iter()
-        .filter(|course| {
-            course
+        .filter(|execution_path| {
+            execution_path
                 .explained
                 .as_ref()
                 .is_some_and(|own| !explains_less(own))
@@ -123,7 +137,7 @@ fn agree(
         _ => None,
     };
     let kept = if trouble.is_some() {
-        courses.iter().collect()
+        execution_paths.iter().collect()
     } else {
         possible
     };
@@ -155,7 +169,7 @@ fn agree(
             }
         }
         world.doubt_git_differences(&other.world, &doubt);
-        add_clouds(&mut world, &other.world);
+        add_pending_doubts(&mut world, &other.world);
     }
     if trouble.is_some() {
         world.doubt_since(before, &doubt);
@@ -164,7 +178,7 @@ fn agree(
         observed = Observed {
             logs: if kept
                 .iter()
-                .all(|course| course.observed.logs == observed.logs)
+                .all(|execution_path| execution_path.observed.logs == observed.logs)
             {
                 observed.logs
             } else {
@@ -181,7 +195,7 @@ fn agree(
     Replayed { world, observed }
 }
 
-fn add_clouds(world: &mut World, other: &World) {
+fn add_pending_doubts(world: &mut World, other: &World) {
     for pending in other.work.pending_doubts.iter() {
         if !world
             .work
@@ -194,8 +208,9 @@ fn add_clouds(world: &mut World, other: &World) {
     }
 }
 
-/// Doubts what a command that cannot be followed has changed so far, and all that it may yet change.
-fn give_up(mut shell: Shell<'_>, before: &World, stop: &Stop, began: bool) -> Replayed {
+/// Doubts what a command that cannot be followed has changed so far, and all that it may yet
+/// change.
+fn give_up(mut shell: Shell<'_>, before: &World, stop: &Stop, stage: Stage) -> Replayed {
     let text = &shell.record.text;
     shell.current = text.clone();
     let doubt = shell.new_doubt(CommandProblem::GaveUp(match stop {
@@ -209,7 +224,7 @@ fn give_up(mut shell: Shell<'_>, before: &World, stop: &Stop, began: bool) -> Re
     let writes = pattern!(
         r"(?:^|[^0-9&=-])>>? *[^&/\s=]|> */[^d]|\b(?:sed|perl) .*-\w*i|\b(?:rm|mv|cp|tee|patch|python3?|sh|bash|make|npm)\b|\bgit (?:\S+ )*?(?:checkout|switch|restore|reset|clean|stash|apply|merge|rebase|pull)\b|--(?:write|fix)"
     );
-    if began || writes.is_match(text) {
+    if stage == Stage::Running || writes.is_match(text) {
         shell.scope.cwd = before.now.cwd.clone();
         programs::doubt_mentions(&mut shell, text, &doubt);
         if pattern!(r"[$*`]|\bgit |\bcd |\b(?:ba|z)?sh |\./").is_match(text)

@@ -130,9 +130,9 @@ mod tests {
     #[test]
     fn a_cluster_can_end_in_a_flag_with_a_value() {
         let words = ["-qam", "one", "--message=two", "a", "--", "-b"].map(String::from);
-        let flags = Flags::parse(&words, "-m --message");
-        assert_eq!(flags.values("-m --message"), ["one", "two"]);
-        assert!(flags.has("-a") && flags.only("-q -a -m --message"));
+        let flags = Flags::parse(&words, ["-m", "--message"]);
+        assert_eq!(flags.values(["-m", "--message"]), ["one", "two"]);
+        assert!(flags.has("-a") && flags.only(["-q", "-a", "-m", "--message"]));
         assert_eq!(
             (flags.operands, flags.separator),
             (vec!["a".to_owned(), "-b".to_owned()], Some(1))

@@ -1,13 +1,17 @@
-//! Replays recorded shell commands against the model, in memory. The only module that names bashkit.
+//! Replays recorded shell commands against the model, in memory.
 //!
 //! bashkit parses the script and supplies the text tools and Python. Control flow and expansion are
 //! ours, because they must carry what is unknown: it never turns into bytes, and a branch on it is
 //! followed both ways until the recorded exit status and output rule one out.
 
+mod arithmetic;
 mod assumptions;
 mod ast;
+mod braces;
 mod budget;
 mod builtins;
+mod child_shells;
+mod conditions;
 mod context;
 mod control_flow;
 pub mod destructive;
@@ -21,6 +25,7 @@ mod pipeline_reads;
 mod printed;
 mod programs;
 mod recorded_errors;
+mod redirects;
 mod side_effects;
 mod state;
 mod streams;

@@ -93,7 +93,8 @@ impl PipelineReads {
 
     /// Whether an earlier stage could have listed a file that is created now.
     ///
-    /// A stage opens its own redirections at once. A loop inside it has already waited for its input.
+    /// A stage opens its own redirections at once. A loop inside it has already waited for its
+    /// input.
     pub fn may_be_listed_upstream(&self, path: &AbsPath) -> bool {
         let would_list = |read: &Read| {
             path.parent().as_ref() == Some(&read.path)

@@ -1,4 +1,5 @@
-//! Lines up what a course printed with the recorded output, to test the course and to find sightings.
+//! Compares what an execution path printed with the recorded output. That can rule the path out,
+//! and can show which part of the output is a file's content.
 
 use std::collections::BTreeSet;
 
@@ -55,7 +56,8 @@ pub struct Shown {
     pub trimmed_end: bool,
 }
 
-/// The recorded lines that a course accounts for. `None` if it printed a line that the record lacks.
+/// The recorded lines that an execution path accounts for. `None` if it printed a line that the
+/// record lacks.
 pub fn explained(printed: &[Printed], record: &Command) -> Option<BTreeSet<String>> {
     let mut lines = BTreeSet::new();
     for part in printed {
@@ -78,8 +80,8 @@ pub fn explained(printed: &[Printed], record: &Command) -> Option<BTreeSet<Strin
 }
 
 impl Observed {
-    /// Keeps only what still holds for `world`, the state at the command's end.
-    pub(super) fn settle(&mut self, printed: &[Printed], record: &Command, world: &World) {
+    /// Keeps only the observations that still hold for `world`, the state at the command's end.
+    pub(super) fn finalize(&mut self, printed: &[Printed], record: &Command, world: &World) {
         let is_current = |states: &[Option<World>]| {
             let unchanged = |state: &World| state.touched.len() == world.touched.len();
             !states.is_empty()
@@ -107,7 +109,8 @@ impl Observed {
     }
 }
 
-/// A view can be told apart when only known text, found exactly once, or an end of the output borders it.
+/// Finds the lines of files in the recorded output. That works only where they are bordered by an
+/// end of the output, or by known text that occurs exactly once.
 fn views(printed: &[Printed], output: &str, world: &World) -> Option<Vec<Shown>> {
     let is_text = |part: &Printed| matches!(part, Printed::Text { .. });
     let groups: Vec<&[Printed]> = printed.chunk_by(|a, b| is_text(a) == is_text(b)).collect();

@@ -46,7 +46,7 @@ impl RecordedErrors<'_> {
         }
     }
 
-    /// Whether all that is written here would be in the record.
+    /// Whether everything written to `sink` would appear in the recorded output.
     pub fn shows(&self, sink: &Sink) -> bool {
         matches!(sink, Sink::Terminal)
             && self.record.output_whole
@@ -58,19 +58,21 @@ impl RecordedErrors<'_> {
     }
 
     /// Whether any line of the record is an error of `program`.
-    pub fn has_complaint(&self, program: &str) -> bool {
+    pub fn has_error_from(&self, program: &str) -> bool {
         self.record.output.contains(&format!("{program}: "))
     }
 
-    /// Whether the record has a system error about this word, from the running program or the shell.
-    pub fn complained_about(&self, word: &str) -> bool {
+    /// Whether the record has a system error about this word, from the running program or the
+    /// shell.
+    pub fn has_error_about(&self, word: &str) -> bool {
         let errors = pattern!(
             r"(?i)no such file or directory|not a directory|is a directory|file exists|cannot overwrite|not empty"
         );
         self.has_error(word, errors) || self.was_refused(word)
     }
 
-    /// The same, for errors that our model of the disk cannot foresee.
+    /// Whether the record has an error about this word that our model cannot foresee, such as a
+    /// denied permission.
     pub fn was_refused(&self, word: &str) -> bool {
         self.has_error(
             word,
@@ -80,7 +82,7 @@ impl RecordedErrors<'_> {
         )
     }
 
-    /// Whether the shell itself found no folder for this word, or no such file.
+    /// Whether the shell itself reported "no such file or directory" for this word.
     pub fn shell_could_not_open(&self, word: &str) -> bool {
         self.has_error(
             word,

@@ -1,10 +1,9 @@
-//! Tells from a command's text whether it can matter, so that most are never interpreted.
+//! Classifies a command by what its text says it can change, so that most need no interpreting.
 
 use super::ast::{
     AssignmentValue, Command, CompoundCommand, GuardedBody, Redirect, RedirectKind, Segment, Word,
 };
 use super::{dispatch, git};
-use crate::base::text::among;
 use crate::model::tree::HOLE;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -89,7 +88,7 @@ fn of_redirects(redirects: &[Redirect]) -> SideEffects {
         let duplicates = matches!(
             redirect.kind,
             RedirectKind::DupOutput | RedirectKind::DupInput
-        ) && among(&target, "0 1 2 -");
+        ) && matches!(target.as_str(), "0" | "1" | "2" | "-");
         !reads && !duplicates && !target.starts_with("/dev/")
     };
     if redirects.iter().any(writes) {
@@ -116,11 +115,8 @@ fn of_words<'a>(words: impl IntoIterator<Item = &'a Word>) -> SideEffects {
 fn of_program(words: &[String]) -> SideEffects {
     match words[0].as_str() {
         "" => SideEffects::State,
-        name if among(
-            name,
-            "cd pushd popd export local declare typeset readonly unset set shift read exit return break continue let",
-        ) =>
-        {
+        "cd" | "pushd" | "popd" | "export" | "local" | "declare" | "typeset" | "readonly"
+        | "unset" | "set" | "shift" | "read" | "exit" | "return" | "break" | "continue" | "let" => {
             SideEffects::State
         }
         "printf" if words.get(1).is_some_and(|first| first == "-v") => SideEffects::State,

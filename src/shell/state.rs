@@ -1,4 +1,4 @@
-//! One course of one recorded command: its variables, its place, and what it may still spend.
+//! The interpreter's state during one execution path, and the values that it works with.
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -20,9 +20,9 @@ use crate::model::entry::{Body, Cause, Doubt, Entry};
 use crate::model::tree::{HOLE, PathScope};
 use crate::model::world::World;
 
-/// Marks text that is good enough as a path but not as content, such as `$HOME`.
+/// Marks a guessed value, such as `$HOME`. It may be used as a path, but never as a file's content.
 pub const GUESS: char = '\u{fdd1}';
-/// In a name, stands for the files that a partly known folder may also hold.
+/// In a path, this stands for any further files that a partly known folder holds.
 pub const UNLISTED_FILES: char = '\u{fdd2}';
 
 pub fn is_marked(text: &str) -> bool {
@@ -30,16 +30,18 @@ pub fn is_marked(text: &str) -> bool {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
+pub enum ExitStatus {
     Code(i32),
-    /// Not zero.
+    /// It failed, with a code that we do not know.
     Failed,
     Unknown,
 }
 
-pub const OK: Status = Status::Code(0);
+pub use ExitStatus as Status;
 
-impl Status {
+pub const OK: ExitStatus = ExitStatus::Code(0);
+
+impl ExitStatus {
     pub fn of(succeeded: bool) -> Self {
         Self::Code(i32::from(!succeeded))
     }
@@ -61,18 +63,19 @@ impl Status {
 pub enum Stop {
     Break(usize),
     Continue(usize),
-    Return(Status),
-    Exit(Status),
+    Return(ExitStatus),
+    Exit(ExitStatus),
     /// The interpreter cannot follow the command any further.
     GaveUp(GiveUpReason),
 }
 
-pub type Flow<T = Status> = Result<T, Stop>;
+pub type Flow<T = ExitStatus> = Result<T, Stop>;
 
 #[derive(Clone, Debug, Default)]
 pub struct Value {
     pub text: String,
-    /// The text is our best guess. Parts that are not even that are `HOLE`s.
+    /// Set if the text is only our best guess. A part that we cannot even guess is a `HOLE` in the
+    /// text.
     pub doubt: Option<Arc<Doubt>>,
 }
 
@@ -108,12 +111,13 @@ impl Value {
     }
 }
 
-/// What a subshell copies.
+/// The state that a subshell copies, so that its changes are lost when it ends.
 #[derive(Clone)]
 pub struct Scope {
     pub cwd: AbsPath,
     pub previous_folders: Vec<AbsPath>,
-    /// A plain variable has one element. One that is not here comes from an environment that we never see.
+    /// Every variable is an array, and a plain one has one element. A variable that is missing here
+    /// may be in the environment, which is not recorded.
     pub variables: HashMap<String, Vec<Value>>,
     pub exported: Vec<String>,
     /// The values that `local` has hidden in the running function.
@@ -125,7 +129,7 @@ pub struct Scope {
     /// `set -e` does nothing here, because of how the client ran the command.
     pub ignores_errexit: bool,
     pub pipefail: bool,
-    pub status: Status,
+    pub status: ExitStatus,
     pub dialect: Dialect,
     /// Scripts that `trap … EXIT` left to run.
     pub at_exit: Option<String>,
@@ -141,7 +145,8 @@ pub enum Dialect {
     BashOrZsh,
 }
 
-/// Answers to the questions that the evidence leaves open. Each course gives a different set.
+/// Answers to the questions that the evidence leaves open. Each execution path gives a different
+/// set.
 #[derive(Default)]
 pub struct Choices {
     answers: Vec<bool>,
@@ -157,7 +162,7 @@ impl Choices {
         self.answers[self.asked - 1]
     }
 
-    /// Prepares the next course. False when every one has been taken.
+    /// Prepares the next execution path. False when every one has been taken.
     pub fn advance(&mut self) -> bool {
         self.asked = 0;
         while self.answers.last() == Some(&false) {
@@ -175,13 +180,13 @@ pub struct Shell<'a> {
     pub budget: Budget,
     pub control: Control,
     pub pipeline_reads: PipelineReads,
-    /// The simple command that is running, for reasons.
+    /// The simple command that is running. New doubts name it.
     pub current: String,
     /// The status of the last `$(…)`, which is that of a command made of assignments alone.
-    pub substituted: Option<Status>,
+    pub substituted: Option<ExitStatus>,
     pub printed: Vec<Printed>,
     pub observed: Observed,
-    /// What this course has assumed about the machine.
+    /// What this execution path has assumed about the machine.
     pub assumptions: Assumptions,
 }
 
@@ -278,7 +283,8 @@ impl<'a> Shell<'a> {
         self.world.new_doubt(self.reason(problem), Cause::Other)
     }
 
-    /// Like `new_doubt`, but it keeps the whole recorded command, so that the user can run it again.
+    /// Like `new_doubt`, but it keeps the whole recorded command, so that the user can run it
+    /// again.
     pub fn new_doubt_with_command(&self, problem: CommandProblem) -> Arc<Doubt> {
         let command = secrets::mask(&self.record.text).into_owned();
         self.world
@@ -297,7 +303,8 @@ impl<'a> Shell<'a> {
             .new_doubt(format!("`{}` {what}", self.shown()), Cause::Other)
     }
 
-    /// Doubts whatever a word may name: a file, a folder's files, or all that its holes could reach.
+    /// Doubts whatever a word may name: a file, the files in a folder, or every path that fits its
+    /// unknown parts.
     pub fn doubt_word(&mut self, word: &str, doubt: &Arc<Doubt>) {
         if !word.is_empty() && !word.contains(UNLISTED_FILES) && !word.starts_with("/dev/") {
             let scope = PathScope::all_of(self.path(word));

@@ -6,14 +6,11 @@ use std::sync::Arc;
 
 use memchr::memmem;
 
-use super::ast::{Redirect, RedirectKind};
 use super::budget::check_size;
 use super::printed::Printed;
-use super::recorded_errors::Reporter;
-use super::state::{Flow, GUESS, Shell, Stop, UNLISTED_FILES, Value, is_marked};
-use super::word_parts::{Quoting, split};
+use super::state::{Flow, GUESS, Shell, UNLISTED_FILES, Value, is_marked};
 use crate::base::paths::AbsPath;
-use crate::facts::reason::{CommandProblem, GiveUpReason};
+use crate::facts::reason::CommandProblem;
 use crate::model::entry::{Body, Doubt, Entry, Mode, Source};
 use crate::model::tree::HOLE;
 
@@ -125,171 +122,6 @@ impl Io {
 }
 
 impl Shell<'_> {
-    /// Opens redirections in order, as a shell does before the command runs. `None` if one fails.
-    pub fn redirect(&mut self, redirects: &[Redirect], io: &Io) -> Flow<Option<Io>> {
-        use RedirectKind::{
-            Append, DupInput, DupOutput, HereDoc, HereString, Input, Output, OutputBoth, ReadWrite,
-        };
-        let (mut opened, mut input_file) = (io.clone(), None);
-        for redirect in redirects {
-            let word = match redirect.kind {
-                HereDoc | HereString => String::new(),
-                _ => self.expand_target(&redirect.target, io)?,
-            };
-            let sink = match redirect.kind {
-                HereDoc | HereString if redirect.fd.unwrap_or(0) != 0 => {
-                    return Err(Stop::GaveUp(GiveUpReason::UnmodelledDescriptors));
-                }
-                HereDoc => {
-                    let body = redirect.target.source.as_deref().unwrap_or_default();
-                    let text = if redirect.is_literal {
-                        Value::sure(body)
-                    } else {
-                        self.join(&split(body, Quoting::Heredoc)?, io)?
-                    };
-                    opened = opened.with_input(text.into());
-                    continue;
-                }
-                HereString => {
-                    let mut text = self.expand_text(&redirect.target, io)?;
-                    text.text.push('\n');
-                    opened = opened.with_input(text.into());
-                    continue;
-                }
-                Input => match self
-                    .read_file(&word)
-                    .filter(|input| !input.has_hole() || !self.errors().complained_about(&word))
-                {
-                    Some(input) if redirect.fd.unwrap_or(0) == 0 => {
-                        (opened, input_file) = (opened.with_input(input), Some(self.file(&word)));
-                        continue;
-                    }
-                    Some(_) => {
-                        return Err(Stop::GaveUp(GiveUpReason::UnmodelledDescriptors));
-                    }
-                    None => return self.write(&opened.errors, Stream::hole()).map(|()| None),
-                },
-                DupOutput if word == "1" => opened.output.clone(),
-                DupOutput if word == "2" => opened.errors.clone(),
-                DupOutput | DupInput if word == "-" => Sink::Null,
-                DupOutput if word.parse::<u8>().is_ok() => {
-                    return Err(Stop::GaveUp(GiveUpReason::UnmodelledDescriptors));
-                }
-                DupInput | ReadWrite => {
-                    return Err(Stop::GaveUp(GiveUpReason::UnmodelledDescriptors));
-                }
-                Output | Append | OutputBoth | DupOutput => {
-                    let Some(sink) = self.open(&word, redirect.kind == Append, &opened) else {
-                        return self.write(&opened.errors, Stream::hole()).map(|()| None);
-                    };
-                    if matches!(&sink, Sink::File(path) if input_file.as_ref() == Some(path)) {
-                        // The command reads the emptied file, and then perhaps its own output.
-                        self.pipeline_reads.note_race();
-                        let doubt = self.new_doubt(CommandProblem::ReadAndWritten);
-                        self.write(
-                            &sink,
-                            Stream {
-                                bytes: Vec::new(),
-                                doubt: Some(doubt),
-                            },
-                        )?;
-                        opened = opened.with_input(Stream::hole());
-                    }
-                    if matches!(redirect.kind, OutputBoth | DupOutput) {
-                        opened.errors = sink.clone();
-                    }
-                    sink
-                }
-            };
-            match redirect.fd.unwrap_or(1) {
-                1 => opened.output = sink,
-                2 => opened.errors = sink,
-                _ if redirect.kind == DupInput => {}
-                _ => return Err(Stop::GaveUp(GiveUpReason::UnmodelledDescriptors)),
-            }
-        }
-        Ok(Some(opened))
-    }
-
-    /// Opens a file for writing. `None` if that fails.
-    pub fn open(&mut self, word: &str, append: bool, io: &Io) -> Option<Sink> {
-        match word {
-            "/dev/stdout" | "/dev/fd/1" => return Some(io.output.clone()),
-            "/dev/stderr" | "/dev/fd/2" => return Some(io.errors.clone()),
-            _ if word.starts_with("/dev/") || word.contains(UNLISTED_FILES) => {
-                return Some(Sink::Null);
-            }
-            _ => {}
-        }
-        let path = self.file(word);
-        if path.contains(HOLE) {
-            let doubt = self.new_doubt(CommandProblem::UnknownTarget);
-            self.doubt_word(word, &doubt);
-            return Some(Sink::Null);
-        }
-        if word.is_empty() || !self.can_create(&path, word) {
-            return None;
-        }
-        let may_lack_folder = path
-            .parent()
-            .is_some_and(|folder| self.world.is_folder(&folder).is_none());
-        if may_lack_folder && matches!(io.errors, Sink::Null | Sink::File(_)) && !self.choose() {
-            return None;
-        }
-        // The record outranks our idea of the folders, unless its error may be that of another use of the word.
-        if self.errors().shell_could_not_open(word)
-            && (!self.errors().may_be_from_another_run(word, Reporter::Shell) || !self.choose())
-        {
-            return None;
-        }
-        let old = self.world.get(&path);
-        let is_raced = self.pipeline_reads.is_read_upstream(&path);
-        let may_be_listed = !old.exists() && self.pipeline_reads.may_be_listed_upstream(&path);
-        match old.body {
-            _ if is_raced => {
-                self.pipeline_reads.note_race();
-                let doubt = self.new_doubt(CommandProblem::WrittenWhileRead);
-                self.world.doubt(&path, &doubt);
-                io.input.borrow_mut().doubt.get_or_insert(doubt);
-                return Some(Sink::Null);
-            }
-            _ if !append => self.put(&path, Stream::default()),
-            Body::Bytes(_) | Body::ExistsUnread => {}
-            Body::Absent => self.put(&path, Stream::default()),
-            Body::NotInGit => self.put(
-                &path,
-                Stream {
-                    bytes: Vec::new(),
-                    doubt: Some(self.new_doubt(CommandProblem::AppendedToUntracked)),
-                },
-            ),
-            Body::NoInformation => self.world.change(
-                &path,
-                Entry {
-                    doubt: Some(self.new_doubt(CommandProblem::AppendedToUnseen)),
-                    ..Entry::of(Body::ExistsUnread)
-                },
-            ),
-        }
-        if may_be_listed {
-            self.world
-                .doubt(&path, &self.new_doubt(CommandProblem::CreatedWhileListed));
-        }
-        Some(Sink::File(path))
-    }
-
-    pub fn can_create(&self, path: &AbsPath, word: &str) -> bool {
-        match (
-            path.parent()
-                .map_or(Some(false), |folder| self.world.is_folder(&folder)),
-            self.world.is_folder(path),
-        ) {
-            (Some(false), _) | (_, Some(true)) => false,
-            (None, _) => !self.errors().complained_about(word),
-            _ => !self.errors().was_refused(word),
-        }
-    }
-
     /// Gives a file new content, keeping its mode.
     pub fn put(&mut self, path: &AbsPath, content: Stream) {
         let old = self.world.get(path);
@@ -401,7 +233,7 @@ impl Shell<'_> {
         Ok(())
     }
 
-    /// What a program that we do not model does to its streams.
+    /// Marks the output and errors of a program that we do not model as unknown.
     pub fn unknown_output(&mut self, io: &Io) -> Flow<()> {
         // It may have read its input, or left it for the next command.
         if !io.input.borrow().bytes.is_empty() {

@@ -1,14 +1,12 @@
-//! Variables, the `${…}` forms that reshape them, and arithmetic.
+//! Variables, and the `${…}` forms that transform them.
 
 use regex::Regex;
 
 use super::budget::check_size;
 use super::globs::{glob, translate};
-use super::state::{Flow, GUESS, Shell, Status, Stop, UNLISTED_FILES, Value};
+use super::state::{ExitStatus, Flow, GUESS, Shell, Stop, UNLISTED_FILES, Value};
 use super::streams::Io;
-use super::tools::sandbox;
 use super::word_parts::{Quoting, split};
-use crate::base::limits::SCRIPT_DEPTH;
 use crate::base::paths::{AbsPath, Platform};
 use crate::base::text::pattern;
 use crate::model::tree::HOLE;
@@ -31,7 +29,7 @@ impl Shell<'_> {
         match (self.scope.variables.get(name), name, self.scope.status) {
             (Some(values), ..) => values.first().cloned().unwrap_or_default(),
             (None, "#", _) => count(&self.scope.arguments[1..]),
-            (None, "?", Status::Code(code)) => Value::sure(code.to_string()),
+            (None, "?", ExitStatus::Code(code)) => Value::sure(code.to_string()),
             (None, "PWD", _) => self.spelled(&self.scope.cwd),
             (None, "BASH_SOURCE", _) => self.variable("0"),
             (None, "HOME", _) => self
@@ -41,14 +39,15 @@ impl Shell<'_> {
                 .home()
                 .map_or_else(Value::hole, |home| guessed(&home)),
             (None, "TMPDIR" | "TMP" | "TEMP", _) => guessed("/tmp"),
-            // It mostly makes the name of a scratch file unique.
+            // `$$` mostly serves to make the name of a scratch file unique.
             (None, "$", _) => guessed("pid"),
             (None, "IFS", _) => Value::sure(" \t\n"),
             (None, ..) => Value::hole(),
         }
     }
 
-    /// A path as the shell would print it. We spell some paths in a way of our own.
+    /// A path as the shell would print it. It is marked as a guess if we may have normalised its
+    /// spelling.
     pub fn spelled(&self, path: &AbsPath) -> Value {
         let platform = self.world.now.platform;
         let is_private =
@@ -72,7 +71,7 @@ impl Shell<'_> {
     }
 
     /// What is inside `${…}`. It gives several values only for `@`.
-    pub fn parameter(&mut self, text: &str, quoted: bool, io: &Io) -> Flow<Vec<Value>> {
+    pub fn parameter(&mut self, text: &str, quoting: Quoting, io: &Io) -> Flow<Vec<Value>> {
         let form =
             pattern!(r"(?s)^(#?)([A-Za-z_][A-Za-z0-9_]*|[0-9]+|[@*#?$])(?:\[([^\]]*)\])?(.*)$");
         let Some(found) = form.captures(text) else {
@@ -117,7 +116,7 @@ impl Shell<'_> {
             }
             _ if counts => Value::hole(),
             "" => value,
-            _ => self.nested(|shell| shell.reshape(name, value, operation, quoted, io))?,
+            _ => self.nested(|shell| shell.reshape(name, value, operation, quoting, io))?,
         }])
     }
 
@@ -126,7 +125,7 @@ impl Shell<'_> {
         name: &str,
         value: Value,
         operation: &str,
-        quoted: bool,
+        quoting: Quoting,
         io: &Io,
     ) -> Flow<Value> {
         let operator = pattern!(r"^(:?[-=+?]|##?|%%?|/[/#%]?|\^\^?|,,?|:)?")
@@ -144,21 +143,11 @@ impl Shell<'_> {
             if value.text.is_empty() == operator.ends_with('+') {
                 return Ok(value);
             } else if operator.ends_with('?') {
-                return Err(Stop::Exit(Status::Failed));
+                return Err(Stop::Exit(ExitStatus::Failed));
             } else if operand.contains(['"', '\'', '\\', '~']) {
                 return Ok(Value::hole());
             }
-            let other = self.join(
-                &split(
-                    operand,
-                    if quoted {
-                        Quoting::Quotes
-                    } else {
-                        Quoting::Bare
-                    },
-                )?,
-                io,
-            )?;
+            let other = self.join(&split(operand, quoting)?, io)?;
             if operator.ends_with('=') {
                 self.assign(name, other.clone());
             }
@@ -295,64 +284,9 @@ impl Shell<'_> {
                 .into_owned(),
         ))
     }
-
-    /// bashkit works it out, from whole numbers only.
-    pub fn arithmetic(&mut self, source: &str, io: &Io) -> Flow<Value> {
-        let expression = self.nested(|shell| shell.join(&split(source, Quoting::Quotes)?, io))?;
-        if expression.is_sure() && pattern!("^(0|[1-9][0-9]{0,9})$").is_match(&expression.text) {
-            return Ok(expression);
-        }
-        let names = pattern!(r"\b[A-Za-z_]\w*").find_iter(&expression.text);
-        let variables: Vec<(&str, Value)> = names
-            .map(|name| (name.as_str(), self.variable(name.as_str())))
-            .collect();
-        let is_known = |(name, value): &(&str, Value)| {
-            let is_only_set = expression
-                .text
-                .trim_start()
-                .strip_prefix(name)
-                .is_some_and(|rest| pattern!(r"^\s*=[^=]").is_match(rest))
-                && variables.iter().filter(|other| other.0 == *name).count() == 1;
-            is_only_set
-                || (value.is_sure()
-                    && pattern!("^(|-?(0|[1-9][0-9]{0,17}))$").is_match(&value.text))
-        };
-        let is_plain = expression.text.len() <= 1000
-            && pattern!(r"^[\w\s+*/%()<>=!&|^?:,-]*$").is_match(&expression.text)
-            && !pattern!(r"\b0\w").is_match(&expression.text)
-            && expression.text.matches('(').count() < SCRIPT_DEPTH;
-        let can = self.control.effects_ahead()
-            && expression.is_sure()
-            && is_plain
-            && variables.iter().all(is_known);
-        if let Some((text, changed)) = can
-            .then(|| sandbox::calculate(&expression.text, &variables, self.budget.deadline()))
-            .flatten()
-        {
-            changed
-                .into_iter()
-                .for_each(|(name, text)| self.assign(&name, Value::sure(text)));
-            return Ok(Value::sure(text));
-        }
-        if pattern!(r"[^=!<>]=[^=]|<<=|>>=|\+\+|--").is_match(&expression.text) {
-            variables
-                .iter()
-                .for_each(|(name, _)| self.assign(name, Value::hole()));
-        }
-        Ok(Value::hole())
-    }
-
-    pub fn arithmetic_status(&mut self, source: &str, io: &Io) -> Flow {
-        let value = self.arithmetic(source, io)?;
-        Ok(if value.is_sure() {
-            Status::of(value.text != "0")
-        } else {
-            Status::Unknown
-        })
-    }
 }
 
-/// A value that is not known may have been any number of words.
+/// Counts words. The count is unknown if a value is, since that may have split into any number.
 fn count(values: &[Value]) -> Value {
     if values.iter().all(Value::is_sure) {
         Value::sure(values.len().to_string())

@@ -12,6 +12,13 @@ use crate::base::limits::SCRIPT_DEPTH;
 use crate::base::text::pattern;
 use crate::facts::reason::GiveUpReason;
 
+/// Where the text that is being read ends.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Until {
+    ClosingQuote,
+    End,
+}
+
 #[derive(Clone)]
 pub enum Piece {
     Text(String),
@@ -72,12 +79,12 @@ pub fn parts(word: &Word) -> Flow<Vec<Part>> {
     }
 }
 
-pub fn split(source: &str, context: Quoting) -> Flow<Vec<Part>> {
+pub fn split(source: &str, quoting: Quoting) -> Flow<Vec<Part>> {
     let mut reader = Reader {
         rest: source,
         parts: Vec::new(),
     };
-    reader.read(context, false)?;
+    reader.read(quoting, Until::End)?;
     Ok(reader.parts)
 }
 
@@ -100,11 +107,11 @@ impl<'s> Reader<'s> {
             .is_some()
     }
 
-    fn read(&mut self, context: Quoting, until_quote: bool) -> Flow<()> {
-        let is_bare = context == Quoting::Bare;
+    fn read(&mut self, quoting: Quoting, until: Until) -> Flow<()> {
+        let is_bare = quoting == Quoting::Bare;
         while let Some(first) = self.rest.chars().next() {
             let (piece, quoted) = match first {
-                '"' if until_quote => {
+                '"' if until == Until::ClosingQuote => {
                     return if self.skip("\"") {
                         Ok(())
                     } else {
@@ -113,7 +120,7 @@ impl<'s> Reader<'s> {
                 }
                 '"' | '$' if is_bare && (self.skip("\"") || self.skip("$\"")) => {
                     let count = self.parts.len();
-                    self.read(Quoting::Quotes, true)?;
+                    self.read(Quoting::Quotes, Until::ClosingQuote)?;
                     if self.parts.len() > count {
                         continue;
                     }
@@ -138,7 +145,7 @@ impl<'s> Reader<'s> {
                     let is_escape = escape.len() > 1
                         && (is_bare
                             || escape.ends_with(['$', '`', '\\'])
-                            || (context == Quoting::Quotes && escape.ends_with('"')));
+                            || (quoting == Quoting::Quotes && escape.ends_with('"')));
                     (
                         Piece::Text(escape[usize::from(is_escape)..].to_owned()),
                         true,
@@ -149,7 +156,7 @@ impl<'s> Reader<'s> {
                         self.take(pattern!(r"^`(?s:\\.|[^`\\])*`"))
                             .ok_or(UNPARSED)?,
                     );
-                    let escapes = if context == Quoting::Quotes {
+                    let escapes = if quoting == Quoting::Quotes {
                         pattern!(r#"\\([$`\\"])"#)
                     } else {
                         pattern!(r"\\([$`\\])")
@@ -179,7 +186,11 @@ impl<'s> Reader<'s> {
             };
             self.parts.push(Part { piece, quoted });
         }
-        if until_quote { Err(UNPARSED) } else { Ok(()) }
+        if until == Until::ClosingQuote {
+            Err(UNPARSED)
+        } else {
+            Ok(())
+        }
     }
 
     fn expansion(&mut self) -> Flow<Piece> {

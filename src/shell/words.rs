@@ -3,9 +3,9 @@
 use super::ast::{Command, Word};
 use super::budget::check_size;
 use super::globs::{TOO_MANY_WORDS, glob, is_glob};
-use super::state::{Dialect, Flow, GUESS, Shell, Status, Value, is_marked};
+use super::state::{Dialect, ExitStatus, Flow, GUESS, Shell, Value, is_marked};
 use super::streams::{Io, Sink};
-use super::word_parts::{Part, Piece, parts};
+use super::word_parts::{Part, Piece, Quoting, parts};
 use crate::base::limits::COMMAND_WORDS;
 use crate::base::paths::AbsPath;
 use crate::model::tree::HOLE;
@@ -20,8 +20,26 @@ struct Field {
     begun: bool,
 }
 
+/// Whether `*`, `?` and `[` in a piece of a word match file names.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Wildcards {
+    Active,
+    Literal,
+}
+
+impl Wildcards {
+    fn active_if(condition: bool) -> Self {
+        if condition {
+            Self::Active
+        } else {
+            Self::Literal
+        }
+    }
+}
+
 impl Field {
-    fn push(&mut self, value: &Value, active: bool) {
+    fn push(&mut self, value: &Value, wildcards: Wildcards) {
+        let active = wildcards == Wildcards::Active;
         self.value.text += &value.text;
         self.value.doubt = self.value.doubt.take().or(value.doubt.clone());
         self.begun |= !active || !value.text.is_empty() || value.doubt.is_some();
@@ -44,7 +62,12 @@ impl Shell<'_> {
             Piece::Text(text) => Value::sure(text),
             Piece::Variable(_, true) if self.is_zsh() => Value::hole(),
             Piece::Variable(text, _) | Piece::Parameter(text) => {
-                return self.parameter(text, part.quoted, io);
+                let quoting = if part.quoted {
+                    Quoting::Quotes
+                } else {
+                    Quoting::Bare
+                };
+                return self.parameter(text, quoting, io);
             }
             Piece::Arithmetic(source) => self.arithmetic(source, io)?,
             Piece::Commands(commands) => self.substitute(commands, io)?,
@@ -73,7 +96,7 @@ impl Shell<'_> {
                 // `$(< file)`
                 [Command::Simple(only)] if only.name.is_empty() && only.assignments.is_empty() => {
                     let Some(opened) = shell.redirect(&only.redirects, &captured)? else {
-                        return Ok(Status::Failed);
+                        return Ok(ExitStatus::Failed);
                     };
                     shell.run(&["cat".to_owned()], &opened)
                 }
@@ -104,7 +127,8 @@ impl Shell<'_> {
         self.join(&parts, io)
     }
 
-    /// Replaces a leading `~`. After `=` or `:` it is sometimes replaced too, so the word is not known.
+    /// Replaces a leading `~`. After `=` or `:` it is sometimes replaced too, so the word is not
+    /// known.
     fn with_home(&self, mut parts: Vec<Part>) -> Vec<Part> {
         if parts
             .iter()
@@ -142,7 +166,7 @@ impl Shell<'_> {
         parts
     }
 
-    /// A redirection's target. Several words or a doubted one could be any file that they resemble.
+    /// Expands a redirection's target. It is unknown if it gives several words, or a doubted one.
     pub fn expand_target(&mut self, word: &Word, io: &Io) -> Flow<String> {
         Ok(match &self.expand_all([word], io)?[..] {
             [only] if only.doubt.is_none() => only.text.clone(),
@@ -185,7 +209,7 @@ impl Shell<'_> {
         let (mut done, mut field, mut bytes) = (Vec::new(), Field::default(), 0);
         for part in parts {
             if let Piece::Text(text) = &part.piece {
-                field.push(&Value::sure(text), !part.quoted);
+                field.push(&Value::sure(text), Wildcards::active_if(!part.quoted));
                 continue;
             }
             for (number, value) in self.values(part, io)?.into_iter().enumerate() {
@@ -201,9 +225,12 @@ impl Shell<'_> {
                     && (is_marked(&separators)
                         || (!is_whole && !separators.trim_ascii().is_empty()))
                 {
-                    field.push(&Value::hole(), false);
+                    field.push(&Value::hole(), Wildcards::Literal);
                 } else if is_whole {
-                    field.push(&value, !part.quoted && value.text.is_empty());
+                    field.push(
+                        &value,
+                        Wildcards::active_if(!part.quoted && value.text.is_empty()),
+                    );
                 } else {
                     for (number, piece) in value
                         .text
@@ -217,7 +244,7 @@ impl Shell<'_> {
                                 text: piece.to_owned(),
                                 doubt: value.doubt.clone(),
                             },
-                            true,
+                            Wildcards::Active,
                         );
                     }
                 }
@@ -230,14 +257,15 @@ impl Shell<'_> {
         Ok(done)
     }
 
-    /// Parts as a pattern for `subject`. `None` if it is not known, or if the locale could change what it matches.
+    /// Parts as a pattern for `subject`. `None` if it is not known, or if the locale could change
+    /// what it matches.
     pub fn glob_of(&mut self, parts: &[Part], subject: &str, io: &Io) -> Flow<Option<String>> {
         let mut field = Field::default();
         for part in parts {
             let value = Value::joined(self.values(part, io)?);
             let is_literal =
                 part.quoted || (part.as_bare().is_none() && is_glob(&value.text) && self.is_zsh());
-            field.push(&value, !is_literal);
+            field.push(&value, Wildcards::active_if(!is_literal));
         }
         let is_extended = parts
             .iter()
@@ -253,12 +281,12 @@ impl Shell<'_> {
     /// Whether a value matches a pattern of `case` or `[[ == ]]`.
     pub fn matches(&mut self, subject: &Value, pattern: &Word, io: &Io) -> Flow {
         Ok(match self.glob_of(&parts(pattern)?, &subject.text, io)? {
-            Some(text) if text == "*" => Status::of(true),
+            Some(text) if text == "*" => ExitStatus::of(true),
             Some(text) if subject.doubt.is_none() && !is_marked(&subject.text) => glob(&text)
-                .map_or(Status::Unknown, |glob| {
-                    Status::of(glob.is_match(&subject.text))
+                .map_or(ExitStatus::Unknown, |glob| {
+                    ExitStatus::of(glob.is_match(&subject.text))
                 }),
-            _ => Status::Unknown,
+            _ => ExitStatus::Unknown,
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Call;
+use super::ProgramCall;
 use super::marks::doubt_existing;
 use super::read_only::is_cluster_with;
 use crate::base::paths::AbsPath;
@@ -23,101 +23,131 @@ const C: &str = "c h cc cpp cxx hh hpp m mm cu java proto";
 
 /// When a formatter changes files.
 enum Writes {
-    With(&'static str),
-    Unless(&'static str),
+    With(&'static [&'static str]),
+    Unless(&'static [&'static str]),
 }
 
-const CHECKS: &str = "--check --diff -check --check-only --check-formatted --verify-no-changes --lint --stdout --list-different";
+const CHECKS: &[&str] = &[
+    "--check",
+    "--diff",
+    "-check",
+    "--check-only",
+    "--check-formatted",
+    "--verify-no-changes",
+    "--lint",
+    "--stdout",
+    "--list-different",
+];
 
 /// Each command, when it writes, and the extensions that it reads. Empty means any.
 const FORMATTERS: &[(&str, Writes, &str)] = &[
-    ("autoflake", With("-i --in-place"), PYTHON),
-    ("autopep8", With("-i --in-place"), PYTHON),
-    ("biome", With("--write --fix --apply --apply-unsafe"), BIOME),
+    ("autoflake", With(&["-i", "--in-place"]), PYTHON),
+    ("autopep8", With(&["-i", "--in-place"]), PYTHON),
+    (
+        "biome",
+        With(&["--write", "--fix", "--apply", "--apply-unsafe"]),
+        BIOME,
+    ),
     ("black", Unless(CHECKS), PYTHON),
-    ("buf format", With("-w --write"), "proto"),
-    ("cargo clippy", With("--fix"), "rs"),
-    ("cargo fix", Unless(""), "rs"),
+    ("buf format", With(&["-w", "--write"]), "proto"),
+    ("cargo clippy", With(&["--fix"]), "rs"),
+    ("cargo fix", Unless(&[]), "rs"),
     ("cargo fmt", Unless(CHECKS), "rs"),
-    ("clang-format", With("-i"), C),
-    ("clang-tidy", With("--fix -fix --fix-errors"), C),
-    ("codespell", With("-w --write-changes"), ""),
-    ("dart fix", With("--apply"), "dart"),
-    ("dart format", Unless("-o --output"), "dart"),
+    ("clang-format", With(&["-i"]), C),
+    ("clang-tidy", With(&["--fix", "-fix", "--fix-errors"]), C),
+    ("codespell", With(&["-w", "--write-changes"]), ""),
+    ("dart fix", With(&["--apply"]), "dart"),
+    ("dart format", Unless(&["-o", "--output"]), "dart"),
     ("deno fmt", Unless(CHECKS), WEB),
-    ("deno lint", With("--fix"), SCRIPTS),
-    ("dos2unix", Unless("-i --info"), ""),
+    ("deno lint", With(&["--fix"]), SCRIPTS),
+    ("dos2unix", Unless(&["-i", "--info"]), ""),
     ("dotnet format", Unless(CHECKS), "cs vb"),
     ("dprint fmt", Unless(CHECKS), ""),
-    ("eslint", With("--fix"), SCRIPTS),
-    ("gci write", Unless(""), "go"),
-    ("go fix", Unless("-diff"), "go"),
-    ("go fmt", Unless("-n"), "go"),
-    ("gofmt", With("-w"), "go"),
-    ("gofumpt", With("-w"), "go"),
-    ("goimports", With("-w"), "go"),
-    ("golangci-lint fmt", Unless("-d --diff"), "go"),
-    ("golangci-lint run", With("--fix"), "go"),
-    ("golines", With("-w"), "go"),
-    ("isort", Unless("-c --check --check-only --diff"), PYTHON),
-    ("ktlint", With("-F --format"), "kt kts"),
-    ("markdownlint", With("-f --fix"), "md"),
-    ("markdownlint-cli2", With("--fix"), "md"),
+    ("eslint", With(&["--fix"]), SCRIPTS),
+    ("gci write", Unless(&[]), "go"),
+    ("go fix", Unless(&["-diff"]), "go"),
+    ("go fmt", Unless(&["-n"]), "go"),
+    ("gofmt", With(&["-w"]), "go"),
+    ("gofumpt", With(&["-w"]), "go"),
+    ("goimports", With(&["-w"]), "go"),
+    ("golangci-lint fmt", Unless(&["-d", "--diff"]), "go"),
+    ("golangci-lint run", With(&["--fix"]), "go"),
+    ("golines", With(&["-w"]), "go"),
+    (
+        "isort",
+        Unless(&["-c", "--check", "--check-only", "--diff"]),
+        PYTHON,
+    ),
+    ("ktlint", With(&["-F", "--format"]), "kt kts"),
+    ("markdownlint", With(&["-f", "--fix"]), "md"),
+    ("markdownlint-cli2", With(&["--fix"]), "md"),
     ("mdformat", Unless(CHECKS), "md"),
     ("mix format", Unless(CHECKS), "ex exs heex"),
-    ("next lint", With("--fix"), SCRIPTS),
+    ("next lint", With(&["--fix"]), SCRIPTS),
     ("nixfmt", Unless(CHECKS), "nix"),
     ("oxfmt", Unless(CHECKS), WEB),
-    ("oxlint", With("--fix"), SCRIPTS),
+    ("oxlint", With(&["--fix"]), SCRIPTS),
     ("php-cs-fixer fix", Unless(CHECKS), "php"),
-    ("phpcbf", Unless(""), "php"),
-    ("pint", Unless("--test"), "php"),
-    ("prettier", With("-w --write"), WEB),
-    ("pyupgrade", Unless(""), PYTHON),
+    ("phpcbf", Unless(&[]), "php"),
+    ("pint", Unless(&["--test"]), "php"),
+    ("prettier", With(&["-w", "--write"]), WEB),
+    ("pyupgrade", Unless(&[]), PYTHON),
     (
         "rubocop",
-        With("-a -A -x --autocorrect --autocorrect-all --auto-correct"),
+        With(&[
+            "-a",
+            "-A",
+            "-x",
+            "--autocorrect",
+            "--autocorrect-all",
+            "--auto-correct",
+        ]),
         "rb rake gemspec ru",
     ),
-    ("ruff check", With("--fix --fix-only"), PYTHON),
+    ("ruff check", With(&["--fix", "--fix-only"]), PYTHON),
     ("ruff format", Unless(CHECKS), PYTHON),
-    ("ruff", With("--fix"), PYTHON),
+    ("ruff", With(&["--fix"]), PYTHON),
     ("rustfmt", Unless(CHECKS), "rs"),
-    ("scalafmt", Unless("--test --check"), "scala sbt"),
-    ("shfmt", With("-w --write"), "sh bash bats"),
-    ("sqlfluff fix", Unless(""), "sql"),
-    ("standard", With("--fix"), SCRIPTS),
-    ("standardrb", With("--fix"), "rb rake gemspec ru"),
-    ("stylelint", With("--fix"), STYLES),
+    ("scalafmt", Unless(&["--test", "--check"]), "scala sbt"),
+    ("shfmt", With(&["-w", "--write"]), "sh bash bats"),
+    ("sqlfluff fix", Unless(&[]), "sql"),
+    ("standard", With(&["--fix"]), SCRIPTS),
+    ("standardrb", With(&["--fix"]), "rb rake gemspec ru"),
+    ("stylelint", With(&["--fix"]), STYLES),
     ("stylua", Unless(CHECKS), "lua"),
-    ("swift-format", With("-i --in-place"), "swift"),
+    ("swift-format", With(&["-i", "--in-place"]), "swift"),
     ("swiftformat", Unless(CHECKS), "swift"),
-    ("swiftlint", With("--fix --autocorrect"), "swift"),
+    ("swiftlint", With(&["--fix", "--autocorrect"]), "swift"),
     ("taplo fmt", Unless(CHECKS), "toml"),
     ("taplo format", Unless(CHECKS), "toml"),
     ("terraform fmt", Unless(CHECKS), "tf tfvars"),
     ("tofu fmt", Unless(CHECKS), "tf tfvars"),
-    ("typos", With("-w --write-changes"), ""),
-    ("unix2dos", Unless("-i --info"), ""),
-    ("yapf", With("-i --in-place"), PYTHON),
+    ("typos", With(&["-w", "--write-changes"]), ""),
+    ("unix2dos", Unless(&["-i", "--info"]), ""),
+    ("yapf", With(&["-i", "--in-place"]), PYTHON),
     ("zig fmt", Unless(CHECKS), "zig zon"),
 ];
 
 /// Flags whose value is no file to format.
-const VALUED: &str = "--config --ignore-path --ignore-pattern --exclude --extend-exclude --select --ignore --ext --line-length --edition --log-level --max-warnings --timeout --plugin --parser --rule --style -local --profile";
+#[rustfmt::skip]
+const VALUED: &[&str] = &[
+    "--config", "--ignore-path", "--ignore-pattern", "--exclude", "--extend-exclude", "--select",
+    "--ignore", "--ext", "--line-length", "--edition", "--log-level", "--max-warnings", "--timeout",
+    "--plugin", "--parser", "--rule", "--style", "-local", "--profile",
+];
 
-fn formatter(call: Call<'_>) -> Option<(&'static str, bool, Option<&'static str>)> {
+fn formatter(call: ProgramCall<'_>) -> Option<(&'static str, bool, Option<&'static str>)> {
     let (command, writes, extensions) = FORMATTERS.iter().find(|(command, ..)| call.is(command))?;
     let writes = match writes {
         With(flags) => {
-            call.has(flags)
-                || (among("-w", flags)
+            call.has(*flags)
+                || (flags.contains(&"-w")
                     && call
                         .arguments
                         .iter()
                         .any(|word| word.len() < 5 && is_cluster_with(word, ['w'])))
         }
-        Unless(flags) => !call.has(flags) && !call.arguments.iter().any(|word| word == "-"),
+        Unless(flags) => !call.has(*flags) && !call.arguments.iter().any(|word| word == "-"),
     };
     Some((
         command,
@@ -126,11 +156,12 @@ fn formatter(call: Call<'_>) -> Option<(&'static str, bool, Option<&'static str>
     ))
 }
 
-pub fn only_checks(call: Call<'_>) -> bool {
+pub fn only_checks(call: ProgramCall<'_>) -> bool {
     formatter(call).is_some_and(|(command, writes, _)| !writes && !command.starts_with("cargo"))
 }
 
-/// Whether a hook's command may rewrite a file with this extension. Its input is not recorded, so only its words tell.
+/// Whether a hook's command may rewrite a file with this extension. Its input is not recorded, so
+/// only its words tell.
 pub fn may_format(command: &str, output: &str, extension: &str) -> bool {
     const MOST_WORDS: usize = 200;
     let is_break = |c: char| c.is_whitespace() || ";|&()\"'".contains(c);
@@ -141,7 +172,7 @@ pub fn may_format(command: &str, output: &str, extension: &str) -> bool {
         .map(str::to_owned)
         .collect();
     let at = |index: usize| {
-        formatter(Call {
+        formatter(ProgramCall {
             name: program_name(&words[index]),
             arguments: &words[index + 1..],
         })
@@ -171,8 +202,8 @@ fn says_no_change(command: &str, output: &str) -> bool {
     says_so.is_match(output) && !pattern!(r"(?i)reformatted|fixed").is_match(output)
 }
 
-/// False if the program is no formatter.
-pub(super) fn format_files(context: &mut impl FileContext, call: Call<'_>) -> bool {
+/// Doubts what a formatter may have rewritten. Returns false if the program is not a formatter.
+pub(super) fn format_files(context: &mut impl FileContext, call: ProgramCall<'_>) -> bool {
     let Some((command, writes, extensions)) = formatter(call) else {
         return false;
     };
@@ -201,7 +232,7 @@ pub(super) fn format_files(context: &mut impl FileContext, call: Call<'_>) -> bo
     true
 }
 
-fn formatter_doubt(context: &impl FileContext, call: Call<'_>, command: &str) -> Arc<Doubt> {
+fn formatter_doubt(context: &impl FileContext, call: ProgramCall<'_>, command: &str) -> Arc<Doubt> {
     let run = FormatterRun {
         name: command.to_owned(),
         arguments: call.arguments.to_vec(),
@@ -213,8 +244,8 @@ fn formatter_doubt(context: &impl FileContext, call: Call<'_>, command: &str) ->
         .new_doubt(CommandReason::Formatter { shown, run }, Cause::Other)
 }
 
-fn format_targets(context: &impl FileContext, call: Call<'_>, command: &str) -> Vec<String> {
-    let follows_flag = |at: usize| at > 0 && among(&call.arguments[at - 1], VALUED);
+fn format_targets(context: &impl FileContext, call: ProgramCall<'_>, command: &str) -> Vec<String> {
+    let follows_flag = |at: usize| at > 0 && VALUED.contains(&call.arguments[at - 1].as_str());
     let words = call
         .arguments
         .iter()
@@ -249,7 +280,7 @@ fn format_targets(context: &impl FileContext, call: Call<'_>, command: &str) -> 
     }
 }
 
-/// Whether the record can hold the words of only one run of this formatter.
+/// Whether this formatter ran only once, so that its messages in the record are about this run.
 fn ran_once(context: &impl FileContext, command: &str) -> bool {
     let text = &context.record().text;
     text.matches(command).count() == 1

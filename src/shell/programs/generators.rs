@@ -1,19 +1,26 @@
-//! Scaffolders, code generators and snapshot updates, and programs of which only the words are known.
+//! Scaffolders, code generators and snapshot updates, and programs of which only the words are
+//! known.
 
 use std::sync::Arc;
 
 use regex::Regex;
 
-use super::Call;
-use super::formatters::WEB;
+use super::ProgramCall;
 use super::marks::{doubt_existing, known_files, made_by_program, written_by_program};
 use super::read_only::{UPDATES_SNAPSHOTS, only_builds};
 use crate::base::paths::AbsPath;
-use crate::base::text::{among, pattern};
+use crate::base::text::pattern;
 use crate::facts::reason::CommandProblem;
 use crate::model::entry::Doubt;
 use crate::model::tree::{HOLE, PathScope};
 use crate::shell::context::FileContext;
+
+/// A script is often a one-off that edits the files it is given. An installed program seldom is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ProgramKind {
+    Script,
+    Installed,
+}
 
 /// Commands that fill a new folder, named by their next word.
 const SCAFFOLDERS: &[&str] = &[
@@ -33,53 +40,106 @@ const SCAFFOLDERS: &[&str] = &[
 ];
 
 /// Commands that add to a project, and the files that they change besides making new ones.
-const GENERATORS: &[(&str, &str)] = &[
-    ("alembic revision", ""),
-    ("buf generate", ""),
-    ("drizzle-kit generate", "**/_journal.json"),
-    ("go generate", ""),
-    ("husky", "package.json .husky"),
-    ("mix ash.codegen", ""),
-    ("mix ecto.gen.migration", ""),
-    ("mockery", ""),
-    ("prisma db pull", "**/schema.prisma"),
-    ("prisma format", "**/schema.prisma"),
-    ("prisma generate", ""),
-    ("prisma migrate", ""),
-    ("protoc", ""),
-    ("rails db:migrate", "db/schema.rb db/structure.sql"),
-    ("rails g", "config/routes.rb"),
-    ("rails generate", "config/routes.rb"),
+const GENERATORS: &[(&str, &[&str])] = &[
+    ("alembic revision", &[]),
+    ("buf generate", &[]),
+    ("drizzle-kit generate", &["**/_journal.json"]),
+    ("go generate", &[]),
+    ("husky", &["package.json", ".husky"]),
+    ("mix ash.codegen", &[]),
+    ("mix ecto.gen.migration", &[]),
+    ("mockery", &[]),
+    ("prisma db pull", &["**/schema.prisma"]),
+    ("prisma format", &["**/schema.prisma"]),
+    ("prisma generate", &[]),
+    ("prisma migrate", &[]),
+    ("protoc", &[]),
+    ("rails db:migrate", &["db/schema.rb", "db/structure.sql"]),
+    ("rails g", &["config/routes.rb"]),
+    ("rails generate", &["config/routes.rb"]),
     (
         "shadcn add",
-        "package.json package-lock.json pnpm-lock.yaml **/components/ui/*",
+        &[
+            "package.json",
+            "package-lock.json",
+            "pnpm-lock.yaml",
+            "**/components/ui/*",
+        ],
     ),
     (
         "shadcn init",
-        "package.json package-lock.json pnpm-lock.yaml components.json tailwind.config.* **/globals.css **/index.css **/lib/utils.ts **/app/layout.tsx",
+        &[
+            "package.json",
+            "package-lock.json",
+            "pnpm-lock.yaml",
+            "components.json",
+            "tailwind.config.*",
+            "**/globals.css",
+            "**/index.css",
+            "**/lib/utils.ts",
+            "**/app/layout.tsx",
+        ],
     ),
-    ("sqlc generate", ""),
-    ("swag init", ""),
-    ("tailwindcss init", "tailwind.config.* postcss.config.*"),
-    ("templ generate", ""),
+    ("sqlc generate", &[]),
+    ("swag init", &[]),
+    (
+        "tailwindcss init",
+        &["tailwind.config.*", "postcss.config.*"],
+    ),
+    ("templ generate", &[]),
 ];
 
-const FORMATS: &str =
-    "fmt format formatter fix autofix prettier prettify reformat tidy spotlessapply";
-const GENERATES: &str = "gen generate codegen regen regenerate scaffold makemigrations";
-const ONLY_LOOKS: &str = "check test tests lint verify validate ci diff";
+const FORMATS: &[&str] = &[
+    "fmt",
+    "format",
+    "formatter",
+    "fix",
+    "autofix",
+    "prettier",
+    "prettify",
+    "reformat",
+    "tidy",
+    "spotlessapply",
+];
+const GENERATES: &[&str] = &[
+    "gen",
+    "generate",
+    "codegen",
+    "regen",
+    "regenerate",
+    "scaffold",
+    "makemigrations",
+];
+const ONLY_LOOKS: &[&str] = &[
+    "check", "test", "tests", "lint", "verify", "validate", "ci", "diff",
+];
 /// In a script's name, these suggest that it leaves the files it is given alone.
-const RUNS: &str = "bench benchmark build demo dev run serve start show print list report";
+const RUNS: &[&str] = &[
+    "bench",
+    "benchmark",
+    "build",
+    "demo",
+    "dev",
+    "run",
+    "serve",
+    "start",
+    "show",
+    "print",
+    "list",
+    "report",
+];
 
-fn has_part(name: &str, parts: &str) -> bool {
+fn has_part(name: &str, parts: &[&str]) -> bool {
     name.to_lowercase()
         .split(|c: char| !c.is_ascii_alphanumeric())
-        .any(|part| among(part, parts))
+        .any(|part| parts.contains(&part))
 }
 
-/// False if the program is no scaffolder or generator that we know.
-pub(super) fn generate(context: &mut impl FileContext, call: Call<'_>) -> bool {
-    let is_starter = among(call.name, "npm pnpm yarn bun") && among(call.word(0), "create init");
+/// Doubts what a scaffolder or generator writes. Returns false if the program is not one that we
+/// know.
+pub(super) fn generate(context: &mut impl FileContext, call: ProgramCall<'_>) -> bool {
+    let is_starter = matches!(call.name, "npm" | "pnpm" | "yarn" | "bun")
+        && matches!(call.word(0), "create" | "init");
     let named = SCAFFOLDERS
         .iter()
         .find(|command| call.is(command))
@@ -105,7 +165,7 @@ pub(super) fn generate(context: &mut impl FileContext, call: Call<'_>) -> bool {
     };
     let doubt = context.new_doubt(CommandProblem::MayHaveChanged);
     changed
-        .split_whitespace()
+        .iter()
         .for_each(|word| doubt_existing(context, word, None, &doubt));
     doubt_generated(context);
     true
@@ -180,12 +240,14 @@ fn mark_reported_files(context: &mut impl FileContext) {
     }
 }
 
-pub(super) fn update_snapshots(context: &mut impl FileContext, call: Call<'_>) {
+pub(super) fn update_snapshots(context: &mut impl FileContext, call: ProgramCall<'_>) {
     let is_asked_by_variable = context
         .variable_names()
         .any(|name| pattern!(r"^(?:UPDATE_\w+|\w+_UPDATE|BLESS)$").is_match(name));
-    let runs_tests = has_part(call.name, "jest vitest pytest playwright ava")
-        || call.words().take(2).any(|word| has_part(word, "test"));
+    let runs_tests = has_part(
+        call.name,
+        &["jest", "vitest", "pytest", "playwright", "ava"],
+    ) || call.words().take(2).any(|word| has_part(word, &["test"]));
     if !(call.is("cargo insta")
         || (runs_tests && (call.has(UPDATES_SNAPSHOTS) || is_asked_by_variable)))
     {
@@ -203,15 +265,16 @@ pub(super) fn update_snapshots(context: &mut impl FileContext, call: Call<'_>) {
     }
 }
 
-/// Doubts what a task or script of this name would usually change. False if the name tells of no change.
+/// Doubts what a task or script of this name would usually change. False if the name tells of no
+/// change.
 pub(super) fn judge_by_name(
     context: &mut impl FileContext,
     name: &str,
-    is_for_web: bool,
+    extensions: Option<&'static str>,
     arguments: &[String],
 ) -> bool {
-    let call = Call { name, arguments };
-    let fixes = call.has("--fix --write") || has_part(name, "fix autofix");
+    let call = ProgramCall { name, arguments };
+    let fixes = call.has(["--fix", "--write"]) || has_part(name, &["fix", "autofix"]);
     if fixes || (has_part(name, FORMATS) && !has_part(name, ONLY_LOOKS) && !call.has("--check")) {
         let doubt = context.new_doubt(CommandProblem::MayHaveRewritten);
         let named: Vec<&str> = call
@@ -220,7 +283,7 @@ pub(super) fn judge_by_name(
             .collect();
         // A task may well add its arguments to paths of its own.
         for word in named.into_iter().chain(["."]) {
-            doubt_existing(context, word, is_for_web.then_some(WEB), &doubt);
+            doubt_existing(context, word, extensions, &doubt);
         }
         return true;
     }
@@ -232,7 +295,10 @@ pub(super) fn judge_by_name(
 }
 
 /// Marks the files that flags such as `-o` name, and gives their words.
-pub(super) fn mark_outputs<'w>(context: &mut impl FileContext, call: Call<'w>) -> Vec<&'w str> {
+pub(super) fn mark_outputs<'w>(
+    context: &mut impl FileContext,
+    call: ProgramCall<'w>,
+) -> Vec<&'w str> {
     let outputs = call.arguments.iter().enumerate().filter_map(|(at, word)| {
             let (flag, value) = word.split_once('=').or_else(|| Some((word, call.arguments.get(at + 1)?)))?;
             let names_output =
@@ -249,21 +315,27 @@ pub(super) fn mark_outputs<'w>(context: &mut impl FileContext, call: Call<'w>) -
     outputs
 }
 
-/// For a program that we know nothing of but its words.
-pub(super) fn judge_by_words(context: &mut impl FileContext, call: Call<'_>, is_script: bool) {
+/// Guesses from its name and arguments what an unknown program may have changed.
+pub(super) fn judge_by_words(
+    context: &mut impl FileContext,
+    call: ProgramCall<'_>,
+    kind: ProgramKind,
+) {
     let outputs = mark_outputs(context, call);
     let named: Vec<&str> = call
         .words()
         .filter(|word| !outputs.contains(word) && context.entry(&context.file(word)).exists())
         .collect();
-    let rewrites =
-        call.has("--in-place --inplace --write --fix") || (call.has("-i -w") && !only_builds(call));
+    let rewrites = call.has(["--in-place", "--inplace", "--write", "--fix"])
+        || (call.has(["-i", "-w"]) && !only_builds(call));
     let stem = call
         .name
         .rsplit_once('.')
         .map_or(call.name, |(stem, _)| stem);
-    let may_edit =
-        is_script && !has_part(stem, ONLY_LOOKS) && !has_part(stem, RUNS) && outputs.is_empty();
+    let may_edit = kind == ProgramKind::Script
+        && !has_part(stem, ONLY_LOOKS)
+        && !has_part(stem, RUNS)
+        && outputs.is_empty();
     let verb = Some(call.word(0))
         .filter(|word| pattern!(r"^[\w:-]+$").is_match(word))
         .unwrap_or_default();
@@ -273,6 +345,6 @@ pub(super) fn judge_by_words(context: &mut impl FileContext, call: Call<'_>, is_
             .into_iter()
             .for_each(|word| doubt_existing(context, word, None, &doubt));
     } else {
-        judge_by_name(context, &format!("{stem} {verb}"), false, call.arguments);
+        judge_by_name(context, &format!("{stem} {verb}"), None, call.arguments);
     }
 }

@@ -4,15 +4,22 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::base::paths::AbsPath;
-use crate::base::text::{among, pattern};
+use crate::base::text::pattern;
 use crate::facts::reason::CommandProblem;
 use crate::model::entry::{Body, Doubt, Entry};
 use crate::model::tree::{HOLE, PathScope};
 use crate::shell::context::FileContext;
 use crate::shell::state::{GUESS, UNLISTED_FILES};
 
-/// A word with a hole for each wildcard. Braces give several words.
-pub fn holed(word: &str) -> Vec<String> {
+/// What a program does to a file that already exists.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Overwrite {
+    Replaces,
+    MayChange,
+}
+
+/// Replaces each wildcard in a word with a `HOLE`. Braces give several words.
+pub fn wildcards_to_holes(word: &str) -> Vec<String> {
     let word = word
         .strip_suffix("...")
         .map_or(word, |folder| if folder.is_empty() { "." } else { folder });
@@ -27,12 +34,14 @@ pub fn holed(word: &str) -> Vec<String> {
         },
     );
     let hole = |word: String| {
-        let holed = pattern!(r"\*\*/\*?|\*+|\?|\{[^{}]*\}").replace_all(&word, HOLE.to_string());
-        // A word that starts with a hole could be anywhere, but a wildcard stays below the current folder.
+        let wildcards_to_holes =
+            pattern!(r"\*\*/\*?|\*+|\?|\{[^{}]*\}").replace_all(&word, HOLE.to_string());
+        // A word that starts with a hole could be anywhere, but a wildcard stays below the current
+        // folder.
         if word.starts_with(['*', '?', '{']) {
-            format!("./{holed}")
+            format!("./{wildcards_to_holes}")
         } else {
-            holed.into_owned()
+            wildcards_to_holes.into_owned()
         }
     };
     words.into_iter().map(hole).collect()
@@ -40,15 +49,15 @@ pub fn holed(word: &str) -> Vec<String> {
 
 /// The running program wrote this file anew.
 pub fn made_by_program(context: &mut impl FileContext, word: &str) {
-    mark_written(context, word, true);
+    mark_written(context, word, Overwrite::Replaces);
 }
 
 /// The running program made this file, or changed it if it was there.
 pub(super) fn written_by_program(context: &mut impl FileContext, word: &str) {
-    mark_written(context, word, false);
+    mark_written(context, word, Overwrite::MayChange);
 }
 
-fn mark_written(context: &mut impl FileContext, word: &str, is_replaced: bool) {
+fn mark_written(context: &mut impl FileContext, word: &str, overwrite: Overwrite) {
     if word.is_empty() || word == "-" || word.starts_with("/dev/") || word.contains(UNLISTED_FILES)
     {
         return;
@@ -56,7 +65,10 @@ fn mark_written(context: &mut impl FileContext, word: &str, is_replaced: bool) {
     let path = context.file(word);
     let old = context.entry(&path);
     let is_folder = word.ends_with('/') || context.world().is_folder(&path) == Some(true);
-    if path.contains(HOLE) || is_folder || (old.bytes().is_some() && !is_replaced) {
+    if path.contains(HOLE)
+        || is_folder
+        || (old.bytes().is_some() && overwrite == Overwrite::MayChange)
+    {
         let doubt = context.new_doubt_with_command(CommandProblem::MayHaveWritten);
         return context.doubt_word(word, &doubt);
     }
@@ -84,7 +96,7 @@ pub(super) fn doubt_existing(
     extensions: Option<&'static str>,
     doubt: &Arc<Doubt>,
 ) {
-    for word in holed(word)
+    for word in wildcards_to_holes(word)
         .iter()
         .filter(|word| !word.contains(UNLISTED_FILES))
     {
@@ -117,7 +129,8 @@ pub(super) fn known_files(context: &impl FileContext, folder: &AbsPath) -> Vec<(
         .collect()
 }
 
-/// Doubts the files that a text names. It may have been in another folder, so a path's end is enough.
+/// Doubts the files that a text names. It may have been in another folder, so a path's end is
+/// enough.
 pub fn doubt_mentions(context: &mut impl FileContext, text: &str, doubt: &Arc<Doubt>) {
     let text = text.replace([GUESS, HOLE, UNLISTED_FILES], " ");
     let bare = pattern!(r"[\w@+~./\[\]-]+")
@@ -138,7 +151,7 @@ pub fn doubt_mentions(context: &mut impl FileContext, text: &str, doubt: &Arc<Do
             && word.contains('/')
             && !context.cwd().is_within(&path)
             && !context.world().context.top.is_within(&path)
-            && !among(&path, "/tmp");
+            && &*path != "/tmp";
         if context.entry(&path).exists() {
             paths.insert(path);
         } else if is_inner_folder
@@ -182,9 +195,9 @@ mod tests {
     #[test]
     fn wildcards_become_holes_below_the_current_folder() {
         assert_eq!(
-            holed("**/*.{ts,js}"),
+            wildcards_to_holes("**/*.{ts,js}"),
             [format!("./{HOLE}.ts"), format!("./{HOLE}.js")]
         );
-        assert_eq!(holed("./pkg/..."), ["./pkg/"]);
+        assert_eq!(wildcards_to_holes("./pkg/..."), ["./pkg/"]);
     }
 }

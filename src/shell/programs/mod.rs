@@ -1,7 +1,7 @@
 //! Programs that we cannot run, and what they may have touched.
 //!
-//! A program raises doubt only where there is a sign that it writes: we know it as one that does, its
-//! words say so, or a script of it that we hold does.
+//! A program raises doubt only where there is a sign that it writes: it is a known writer, its
+//! arguments say so, or it runs a script whose text we know and which writes.
 
 mod formatters;
 mod generators;
@@ -18,19 +18,20 @@ pub use formatters::may_format;
 pub use marks::{doubt_mentions, made_by_program};
 
 use super::dispatch::program_name;
-use super::state::{Flow, GUESS, Status};
+use super::flags::FlagNames;
+use super::state::{ExitStatus, Flow, GUESS};
 use super::streams::Io;
-use crate::base::text::among;
 use crate::shell::context::{LauncherContext, ToolContext};
+use crate::shell::programs::generators::ProgramKind;
 
 /// A program's name and arguments.
 #[derive(Clone, Copy)]
-struct Call<'w> {
+struct ProgramCall<'w> {
     name: &'w str,
     arguments: &'w [String],
 }
 
-impl<'w> Call<'w> {
+impl<'w> ProgramCall<'w> {
     /// Sees through `python -m NAME` and `go tool NAME`.
     fn new(name: &'w str, arguments: &'w [String]) -> Self {
         match arguments {
@@ -46,7 +47,7 @@ impl<'w> Call<'w> {
         }
     }
 
-    /// The words that are no flags. Values of flags are among them.
+    /// The arguments that are not flags. The values of flags are among them.
     fn words(&self) -> impl Iterator<Item = &'w str> + use<'w> {
         self.arguments
             .iter()
@@ -60,22 +61,22 @@ impl<'w> Call<'w> {
     }
 
     /// Whether it has one of these flags, spelled out in a word of its own.
-    fn has(&self, flags: &str) -> bool {
+    fn has(&self, flags: impl FlagNames) -> bool {
         self.arguments.iter().any(|word| {
-            !word.ends_with("=false") && among(word.split('=').next().unwrap_or(word), flags)
+            !word.ends_with("=false") && flags.includes(word.split('=').next().unwrap_or(word))
         })
     }
 
-    fn value(&self, flags: &str) -> Option<&'w str> {
+    fn value(&self, flags: impl FlagNames) -> Option<&'w str> {
         self.arguments
             .iter()
             .enumerate()
             .find_map(|(at, word)| match word.split_once('=') {
-                Some((flag, value)) if among(flag, flags) => Some(value),
+                Some((flag, value)) if flags.includes(flag) => Some(value),
                 _ => self
                     .arguments
                     .get(at + 1)
-                    .filter(|_| among(word, flags))
+                    .filter(|_| flags.includes(word))
                     .map(String::as_str),
             })
     }
@@ -87,14 +88,14 @@ impl<'w> Call<'w> {
     }
 
     fn asks_for_help(&self) -> bool {
-        self.has("--help --version --dry-run")
-            || matches!(self.arguments, [only] if among(only, "-h -v -V help version"))
+        self.has(["--help", "--version", "--dry-run"])
+            || matches!(self.arguments, [only] if matches!(only.as_str(), "-h" | "-v" | "-V" | "help" | "version"))
     }
 }
 
 /// Whether a program cannot change a file of the work, judged from its words alone.
 pub fn only_reads(name: &str, arguments: &[String]) -> bool {
-    let call = Call::new(name, arguments);
+    let call = ProgramCall::new(name, arguments);
     call.asks_for_help()
         || read_only::only_prints(call)
         || formatters::only_checks(call)
@@ -104,9 +105,9 @@ pub fn only_reads(name: &str, arguments: &[String]) -> bool {
 pub fn judge(context: &mut impl LauncherContext, words: &[String], io: &Io) -> Flow {
     let words: Vec<String> = words.iter().map(|word| word.replace(GUESS, "")).collect();
     let Some((program, arguments)) = words.split_first() else {
-        return Ok(Status::Unknown);
+        return Ok(ExitStatus::Unknown);
     };
-    let call = Call::new(program_name(program), arguments);
+    let call = ProgramCall::new(program_name(program), arguments);
     if !call.asks_for_help() && !read_only::only_prints(call) {
         let was_handled = formatters::format_files(context, call)
             || writers::write_files(context, call, io)?
@@ -120,20 +121,28 @@ pub fn judge(context: &mut impl LauncherContext, words: &[String], io: &Io) -> F
             generators::judge_by_words(
                 context,
                 call,
-                program.contains('/') && call.name.contains('.'),
+                if program.contains('/') && call.name.contains('.') {
+                    ProgramKind::Script
+                } else {
+                    ProgramKind::Installed
+                },
             );
         }
         generators::update_snapshots(context, call);
         context.world_mut().program_ran();
     }
-    context.unknown_output(io).map(|()| Status::Unknown)
+    context.unknown_output(io).map(|()| ExitStatus::Unknown)
 }
 
-/// A script whose text no call shows. `words` start with its path.
+/// Judges a script whose text the transcript never shows. `words` start with its path.
 pub fn judge_unseen_script(context: &mut impl ToolContext, words: &[String], io: &Io) -> Flow {
     if let Some((script, arguments)) = words.split_first() {
-        generators::judge_by_words(context, Call::new(program_name(script), arguments), true);
+        generators::judge_by_words(
+            context,
+            ProgramCall::new(program_name(script), arguments),
+            ProgramKind::Script,
+        );
     }
     context.world_mut().program_ran();
-    context.unknown_output(io).map(|()| Status::Unknown)
+    context.unknown_output(io).map(|()| ExitStatus::Unknown)
 }

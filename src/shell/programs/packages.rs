@@ -1,9 +1,8 @@
 //! Package managers. They doubt their manifests and lock files.
 
-use super::Call;
+use super::ProgramCall;
 use super::marks::{doubt_existing, written_by_program};
 use crate::base::paths::AbsPath;
-use crate::base::text::among;
 use crate::facts::reason::CommandProblem;
 use crate::model::tree::HOLE;
 use crate::shell::context::FileContext;
@@ -12,135 +11,165 @@ struct Manager {
     name: &'static str,
     manifest: &'static str,
     /// The first is the one that it makes when there is none.
-    locks: &'static str,
+    locks: &'static [&'static str],
     /// Subcommands that change the manifest, and those that change it only when given a package.
-    edits: &'static str,
-    installs: &'static str,
+    edits: &'static [&'static str],
+    installs: &'static [&'static str],
 }
 
-const NODE_EDITS: &str =
-    "add remove rm uninstall un update up upgrade init version pkg link unlink";
+const NODE_EDITS: &[&str] = &[
+    "add",
+    "remove",
+    "rm",
+    "uninstall",
+    "un",
+    "update",
+    "up",
+    "upgrade",
+    "init",
+    "version",
+    "pkg",
+    "link",
+    "unlink",
+];
 
 const MANAGERS: &[Manager] = &[
     Manager {
         name: "npm",
         manifest: "package.json",
-        locks: "package-lock.json npm-shrinkwrap.json",
+        locks: &["package-lock.json", "npm-shrinkwrap.json"],
         edits: NODE_EDITS,
-        installs: "install i dedupe prune",
+        installs: &["install", "i", "dedupe", "prune"],
     },
     Manager {
         name: "pnpm",
         manifest: "package.json",
-        locks: "pnpm-lock.yaml",
+        locks: &["pnpm-lock.yaml"],
         edits: NODE_EDITS,
-        installs: "install i dedupe",
+        installs: &["install", "i", "dedupe"],
     },
     Manager {
         name: "yarn",
         manifest: "package.json",
-        locks: "yarn.lock",
+        locks: &["yarn.lock"],
         edits: NODE_EDITS,
-        installs: "install dedupe",
+        installs: &["install", "dedupe"],
     },
     Manager {
         name: "bun",
         manifest: "package.json",
-        locks: "bun.lock bun.lockb",
+        locks: &["bun.lock", "bun.lockb"],
         edits: NODE_EDITS,
-        installs: "install i",
+        installs: &["install", "i"],
     },
     Manager {
         name: "cargo",
         manifest: "Cargo.toml",
-        locks: "Cargo.lock",
-        edits: "add remove rm upgrade set-version",
-        installs: "update generate-lockfile",
+        locks: &["Cargo.lock"],
+        edits: &["add", "remove", "rm", "upgrade", "set-version"],
+        installs: &["update", "generate-lockfile"],
     },
     Manager {
         name: "go",
         manifest: "go.mod",
-        locks: "go.sum",
-        edits: "get mod",
-        installs: "",
+        locks: &["go.sum"],
+        edits: &["get", "mod"],
+        installs: &[],
     },
     Manager {
         name: "uv",
         manifest: "pyproject.toml",
-        locks: "uv.lock",
-        edits: "add remove version",
-        installs: "lock sync",
+        locks: &["uv.lock"],
+        edits: &["add", "remove", "version"],
+        installs: &["lock", "sync"],
     },
     Manager {
         name: "poetry",
         manifest: "pyproject.toml",
-        locks: "poetry.lock",
-        edits: "add remove version init",
-        installs: "install lock update",
+        locks: &["poetry.lock"],
+        edits: &["add", "remove", "version", "init"],
+        installs: &["install", "lock", "update"],
     },
     Manager {
         name: "pdm",
         manifest: "pyproject.toml",
-        locks: "pdm.lock",
-        edits: "add remove init",
-        installs: "install lock update",
+        locks: &["pdm.lock"],
+        edits: &["add", "remove", "init"],
+        installs: &["install", "lock", "update"],
     },
     Manager {
         name: "pipenv",
         manifest: "Pipfile",
-        locks: "Pipfile.lock",
-        edits: "install uninstall",
-        installs: "lock update",
+        locks: &["Pipfile.lock"],
+        edits: &["install", "uninstall"],
+        installs: &["lock", "update"],
     },
     Manager {
         name: "bundle",
         manifest: "Gemfile",
-        locks: "Gemfile.lock",
-        edits: "add remove init",
-        installs: "install update lock",
+        locks: &["Gemfile.lock"],
+        edits: &["add", "remove", "init"],
+        installs: &["install", "update", "lock"],
     },
     Manager {
         name: "composer",
         manifest: "composer.json",
-        locks: "composer.lock",
-        edits: "require remove init",
-        installs: "install update",
+        locks: &["composer.lock"],
+        edits: &["require", "remove", "init"],
+        installs: &["install", "update"],
     },
     Manager {
         name: "mix",
         manifest: "mix.exs",
-        locks: "mix.lock",
-        edits: "",
-        installs: "deps.get deps.update deps.unlock",
+        locks: &["mix.lock"],
+        edits: &[],
+        installs: &["deps.get", "deps.update", "deps.unlock"],
     },
     Manager {
         name: "pod",
         manifest: "Podfile",
-        locks: "Podfile.lock",
-        edits: "init",
-        installs: "install update",
+        locks: &["Podfile.lock"],
+        edits: &["init"],
+        installs: &["install", "update"],
     },
     Manager {
         name: "mise",
         manifest: "mise.toml",
-        locks: "",
-        edits: "use",
-        installs: "",
+        locks: &[],
+        edits: &["use"],
+        installs: &[],
     },
 ];
 
-pub const NAMES_FOLDER: &str = "--prefix -C --dir --cwd --directory --project";
-pub const NAMES_MEMBER: &str =
-    "-w --workspace --workspaces -ws -F --filter -r --recursive -p --package";
+pub const NAMES_FOLDER: &[&str] = &[
+    "--prefix",
+    "-C",
+    "--dir",
+    "--cwd",
+    "--directory",
+    "--project",
+];
+pub const NAMES_MEMBER: &[&str] = &[
+    "-w",
+    "--workspace",
+    "--workspaces",
+    "-ws",
+    "-F",
+    "--filter",
+    "-r",
+    "--recursive",
+    "-p",
+    "--package",
+];
 
 /// The words of a call that are neither flags nor the values of those that choose a package.
-pub fn plain_words<'w>(call: Call<'w>) -> Vec<&'w str> {
+pub fn plain_words<'w>(call: ProgramCall<'w>) -> Vec<&'w str> {
     let is_value = |at: usize| {
         at > 0
-            && (among(&call.arguments[at - 1], NAMES_FOLDER)
-                || among(
-                    &call.arguments[at - 1],
-                    "--workspace -F --filter -p --package",
+            && (NAMES_FOLDER.contains(&call.arguments[at - 1].as_str())
+                || matches!(
+                    call.arguments[at - 1].as_str(),
+                    "--workspace" | "-F" | "--filter" | "-p" | "--package"
                 ))
     };
     let words = call
@@ -154,8 +183,8 @@ pub fn plain_words<'w>(call: Call<'w>) -> Vec<&'w str> {
         .collect()
 }
 
-/// False if the command does not manage packages.
-pub(super) fn manage_packages(context: &mut impl FileContext, call: Call<'_>) -> bool {
+/// Doubts manifests and lock files. Returns false if the command does not manage packages.
+pub(super) fn manage_packages(context: &mut impl FileContext, call: ProgramCall<'_>) -> bool {
     let Some(manager) = MANAGERS.iter().find(|manager| manager.name == call.name) else {
         return false;
     };
@@ -163,7 +192,7 @@ pub(super) fn manage_packages(context: &mut impl FileContext, call: Call<'_>) ->
     let verb = words
         .first()
         .copied()
-        .unwrap_or(if among(call.name, "yarn bundle") {
+        .unwrap_or(if matches!(call.name, "yarn" | "bundle") {
             "install"
         } else {
             ""
@@ -173,40 +202,70 @@ pub(super) fn manage_packages(context: &mut impl FileContext, call: Call<'_>) ->
         .unwrap_or_else(|| folder.join(manager.manifest));
     let lock = manager
         .locks
-        .split(' ')
-        .filter(|name| !name.is_empty())
+        .iter()
         .find_map(|name| nearest(context, &folder, name));
     // Cargo brings its lock file up to date before it builds, and the others before they install.
     let is_stale = lock
         .as_ref()
         .is_none_or(|lock| context.entry(lock).version < context.entry(&manifest).version);
     if call.name == "cargo"
-        && among(
+        && matches!(
             verb,
-            "build check test run clippy doc bench nextest tree metadata",
+            "build"
+                | "check"
+                | "test"
+                | "run"
+                | "clippy"
+                | "doc"
+                | "bench"
+                | "nextest"
+                | "tree"
+                | "metadata"
         )
     {
-        if let Some(lock) = lock.filter(|_| is_stale && !call.has("--locked --frozen")) {
+        if let Some(lock) = lock.filter(|_| is_stale && !call.has(["--locked", "--frozen"])) {
             written_by_program(context, &lock);
         }
         return verb != "run";
     }
     let only_reads = call.is("go mod")
-        && (among(call.word(1), "download verify graph why") || call.has("-diff"))
+        && (matches!(call.word(1), "download" | "verify" | "graph" | "why") || call.has("-diff"))
         || call.is("npm pkg get")
         || (verb == "version" && words.len() == 1);
-    let adds = among(verb, "install i")
+    let adds = matches!(verb, "install" | "i")
         && words.len() > 1
         && manager.manifest == "package.json"
         && !call.has("--no-save");
-    let edits = among(verb, manager.edits) || adds || call.is("npm audit fix");
-    if (verb == "init" && words.len() > 1) || !(edits || among(verb, manager.installs)) {
-        return among(
+    let edits = manager.edits.contains(&verb) || adds || call.is("npm audit fix");
+    if (verb == "init" && words.len() > 1) || !(edits || manager.installs.contains(&verb)) {
+        return matches!(
             verb,
-            "ci ls list view info why outdated audit publish pack cache tool pip install uninstall",
+            "ci" | "ls"
+                | "list"
+                | "view"
+                | "info"
+                | "why"
+                | "outdated"
+                | "audit"
+                | "publish"
+                | "pack"
+                | "cache"
+                | "tool"
+                | "pip"
+                | "install"
+                | "uninstall"
         );
     }
-    if only_reads || call.has("-g --global --frozen-lockfile --frozen --locked --immutable") {
+    if only_reads
+        || call.has([
+            "-g",
+            "--global",
+            "--frozen-lockfile",
+            "--frozen",
+            "--locked",
+            "--immutable",
+        ])
+    {
         return true;
     }
     if edits && call.has(NAMES_MEMBER) && verb != "init" {
@@ -227,24 +286,13 @@ pub(super) fn manage_packages(context: &mut impl FileContext, call: Call<'_>) ->
             },
         );
     }
-    let locks = !among(verb, "init pkg")
-        && !call.has("--no-package-lock --no-save")
+    let locks = !matches!(verb, "init" | "pkg")
+        && !call.has(["--no-package-lock", "--no-save"])
         && !call.is("go mod init");
-    let usual = || {
-        Some(
-            manifest.parent()?.join(
-                manager
-                    .locks
-                    .split(' ')
-                    .next()
-                    .filter(|name| !name.is_empty())?,
-            ),
-        )
-    };
-    if let Some(lock) = lock
-        .or_else(usual)
-        .filter(|_| locks && (edits || is_stale || !among(verb, "install i sync deps.get")))
-    {
+    let usual = || Some(manifest.parent()?.join(manager.locks.first()?));
+    if let Some(lock) = lock.or_else(usual).filter(|_| {
+        locks && (edits || is_stale || !matches!(verb, "install" | "i" | "sync" | "deps.get"))
+    }) {
         written_by_program(context, &lock);
     }
     true

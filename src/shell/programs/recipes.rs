@@ -3,10 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::base::limits::{SCRIPT_BYTES, SCRIPT_DEPTH};
-use crate::base::text::{among, pattern};
+use crate::base::text::pattern;
 use crate::model::tree::HOLE;
 
-/// A script of `package.json`, `composer.json` or `deno.json`, between those that npm runs around it.
+/// The program that reads a file of rules.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Runner {
+    Make,
+    Just,
+}
+
+/// A script of `package.json`, `composer.json` or `deno.json`, between those that npm runs around
+/// it.
 pub fn from_json(text: &str, name: &str, arguments: &str) -> Option<Vec<String>> {
     let manifest: serde_json::Value = serde_json::from_str(text).ok()?;
     let scripts = manifest.get("scripts").or_else(|| manifest.get("tasks"))?;
@@ -74,7 +82,8 @@ pub struct Rules {
 }
 
 impl Rules {
-    pub fn parse(text: &str, is_just: bool) -> Self {
+    pub fn parse(text: &str, runner: Runner) -> Self {
+        let is_just = runner == Runner::Just;
         let mut parsed = Self {
             is_just,
             ..Self::default()
@@ -136,7 +145,8 @@ impl Rules {
         self.variables.insert(name.to_owned(), value.to_owned());
     }
 
-    /// The commands of a target, after those of the targets that it needs. `None` if there is no such target.
+    /// The commands of a target, after those of the targets that it needs. `None` if there is no
+    /// such target.
     pub fn commands(&self, target: &str) -> Option<Vec<String>> {
         let mut commands = Vec::new();
         self.rules
@@ -209,7 +219,7 @@ impl Rules {
                         .collect::<Vec<_>>()
                         .join(" "),
                     "MAKE" => "make".to_owned(),
-                    _ if among(name, "CURDIR PWD") => ".".to_owned(),
+                    "CURDIR" | "PWD" => ".".to_owned(),
                     _ => self
                         .variables
                         .get(name)
@@ -234,7 +244,7 @@ mod tests {
     fn a_target_runs_after_what_it_needs_with_its_variables_expanded() {
         let rules = Rules::parse(
             "GO ?= go\nFMT := $(GO)fmt\n.PHONY: all\nall: fmt\n\t@echo $$HOME $@\nfmt:\n\t$(FMT) -w \\\n $(shell ls)\n",
-            false,
+            Runner::Make,
         );
         assert_eq!(rules.first.as_deref(), Some("all"));
         assert_eq!(
@@ -246,7 +256,7 @@ mod tests {
 
     #[test]
     fn a_variable_that_doubles_itself_stays_within_the_limit() {
-        let rules = Rules::parse("A = $(A)$(A)$(A)$(A)\nx:\n\techo $(A)\n", false);
+        let rules = Rules::parse("A = $(A)$(A)$(A)$(A)\nx:\n\techo $(A)\n", Runner::Make);
         assert!(rules.commands("x").unwrap()[0].len() < 4 * SCRIPT_BYTES);
     }
 }

@@ -1,41 +1,48 @@
-//! Scripts in languages that we cannot run. One that we hold is read for signs of writing.
+//! Scripts in languages that we cannot run. If we know the text, we search it for calls that write.
 
-use super::Call;
-use super::generators::judge_by_words;
+use super::ProgramCall;
+use super::generators::{ProgramKind, judge_by_words};
 use super::marks::{doubt_existing, doubt_mentions, known_files, written_by_program};
 use super::targets::Script;
-use crate::base::text::{among, pattern};
+use crate::base::text::pattern;
 use crate::facts::reason::CommandProblem;
 use crate::model::tree::HOLE;
 use crate::shell::context::FileContext;
 use crate::shell::streams::Io;
 
-const INTERPRETERS: &str =
-    "bun deno elixir lua node nodejs perl php py Rscript ruby swift ts-node tsx vite-node";
+#[rustfmt::skip]
+const INTERPRETERS: &[&str] = &[
+    "bun", "deno", "elixir", "lua", "node", "nodejs", "perl", "php", "py", "Rscript", "ruby",
+    "swift", "ts-node", "tsx", "vite-node",
+];
 
-/// False if the program is no interpreter.
-pub(super) fn run_other_language(context: &mut impl FileContext, call: Call<'_>, io: &Io) -> bool {
-    if !among(call.name, INTERPRETERS)
+/// Doubts what a script may write. Returns false if the program is not an interpreter.
+pub(super) fn run_other_language(
+    context: &mut impl FileContext,
+    call: ProgramCall<'_>,
+    io: &Io,
+) -> bool {
+    if !INTERPRETERS.contains(&call.name)
         && !call.name.starts_with("python")
         && !call.is("go run")
         && !call.is("mix run")
     {
         return false;
     }
-    let inline_flags = match call.name {
-        "php" => "-r",
-        name if name.starts_with("py") => "-c",
-        "perl" | "ruby" => "-e -E -pe -ne -pie -lne -0pe",
-        _ => "-e --eval -p --print eval",
+    let inline_flags: &[&str] = match call.name {
+        "php" => &["-r"],
+        name if name.starts_with("py") => &["-c"],
+        "perl" | "ruby" => &["-e", "-E", "-pe", "-ne", "-pie", "-lne", "-0pe"],
+        _ => &["-e", "--eval", "-p", "--print", "eval"],
     };
     let is_script = |word: &String| !word.starts_with('-') && word.contains(['.', '/', HOLE]);
     let file = call.arguments.iter().position(is_script);
     let inline = call
         .arguments
         .iter()
-        .position(|word| among(word, inline_flags))
+        .position(|word| inline_flags.contains(&word.as_str()))
         .filter(|at| file.is_none_or(|file| *at < file));
-    if among(call.name, "perl ruby")
+    if matches!(call.name, "perl" | "ruby")
         && call
             .arguments
             .iter()
@@ -48,7 +55,7 @@ pub(super) fn run_other_language(context: &mut impl FileContext, call: Call<'_>,
         files.for_each(|word| doubt_existing(context, word, None, &doubt));
     }
     match (inline, file) {
-        _ if call.has("--test --check") && inline.is_none()
+        _ if call.has(["--test", "--check"]) && inline.is_none()
             || call.is("bun test")
             || call.is("deno test") => {}
         (Some(at), _) => {
@@ -84,7 +91,8 @@ pub(super) fn run_other_language(context: &mut impl FileContext, call: Call<'_>,
 
 fn run_script_file(context: &mut impl FileContext, word: &str, arguments: &[String]) {
     let path = context.file(word);
-    // Of a Go package, only what the sessions wrote may be a one-off script. The rest is the product.
+    // Of a Go package, only what the sessions wrote may be a one-off script. The rest is the
+    // product.
     let in_package = known_files(context, &path)
         .into_iter()
         .filter(|(file, entry)| {
@@ -96,7 +104,7 @@ fn run_script_file(context: &mut impl FileContext, word: &str, arguments: &[Stri
         .map(|(_, entry)| entry)
         .next()
         .unwrap_or_else(|| context.entry(&path));
-    let call = Call {
+    let call = ProgramCall {
         name: path.name(),
         arguments,
     };
@@ -109,7 +117,15 @@ fn run_script_file(context: &mut impl FileContext, word: &str, arguments: &[Stri
                 arguments,
             },
         ),
-        None => judge_by_words(context, call, !path.extension().is_empty()),
+        None => judge_by_words(
+            context,
+            call,
+            if path.extension().is_empty() {
+                ProgramKind::Installed
+            } else {
+                ProgramKind::Script
+            },
+        ),
     }
 }
 
@@ -132,11 +148,11 @@ fn scan(context: &mut impl FileContext, script: &Script<'_>) {
             );
             judge_by_words(
                 context,
-                Call {
+                ProgramCall {
                     name: "",
                     arguments: script.arguments,
                 },
-                false,
+                ProgramKind::Installed,
             );
         } else if target.creates {
             written_by_program(context, &target.path);

@@ -2,7 +2,7 @@
 
 use regex::Regex;
 
-use crate::base::text::{among, pattern};
+use crate::base::text::pattern;
 use crate::model::tree::HOLE;
 
 /// How many variables are followed from one path, and how many values one path may have.
@@ -137,11 +137,11 @@ impl Script<'_> {
             {
                 vec![format!("/tmp/{HOLE}")]
             }
-            (_, Some(found)) if among(&found[1], "cwd getcwd") => vec![".".to_owned()],
+            (_, Some(found)) if matches!(&found[1], "cwd" | "getcwd") => vec![".".to_owned()],
             (_, Some(found))
-                if among(
+                if matches!(
                     &found[1],
-                    "join Join resolve Path str abspath fileURLToPath",
+                    "join" | "Join" | "resolve" | "Path" | "str" | "abspath" | "fileURLToPath"
                 ) || found[1].is_empty() =>
             {
                 joined(
@@ -251,7 +251,8 @@ fn joined(parts: impl Iterator<Item = Vec<String>>, joint: &str) -> Vec<String> 
     all.unwrap_or_default()
 }
 
-/// The places in `text` that are outside quotes, each with how deep in brackets it is. It ends at a bracket that it never opened.
+/// The places in `text` that are outside quotes, each with how deep in brackets it is. It ends at a
+/// bracket that it never opened.
 fn outside_quotes(text: &str) -> impl Iterator<Item = (usize, char, isize)> {
     let (mut quote, mut depth, mut escaped) = (None, 0, false);
     text.char_indices().filter_map(move |(at, c)| {
@@ -269,7 +270,8 @@ fn outside_quotes(text: &str) -> impl Iterator<Item = (usize, char, isize)> {
     })
 }
 
-/// The text up to the bracket that closes the one before it. A path is short, so a long rest is cut.
+/// The text up to the bracket that closes the one before it. A path is short, so a long rest is
+/// cut.
 fn enclosed(text: &str) -> &str {
     let text = &text[..text.floor_char_boundary(2_000)];
     &text[..outside_quotes(text)

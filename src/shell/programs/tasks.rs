@@ -1,12 +1,14 @@
-//! npm scripts, Makefile targets and their kin. One whose text we hold is followed; the rest are judged by name.
+//! npm scripts, Makefile targets and similar tasks. We follow a task whose text we know, and judge
+//! any other by its name.
 
-use super::Call;
+use super::ProgramCall;
+use super::formatters::WEB;
 use super::generators::judge_by_name;
 use super::marks::doubt_mentions;
 use super::packages::{NAMES_FOLDER, NAMES_MEMBER, nearest, plain_words};
-use super::recipes::{self, Rules};
+use super::recipes::{self, Rules, Runner};
 use crate::base::paths::AbsPath;
-use crate::base::text::{among, pattern, shell_word};
+use crate::base::text::{pattern, shell_word};
 use crate::facts::reason::CommandProblem;
 use crate::model::tree::HOLE;
 use crate::shell::context::{FileContext, LauncherContext};
@@ -14,8 +16,11 @@ use crate::shell::state::Flow;
 use crate::shell::streams::{Io, Sink};
 
 /// Runners whose files we do not read.
-const OTHER_RUNNERS: &str =
-    "gradle gradlew grunt gulp invoke lerna mage moon mvn mvnw nox nx poe rake sbt task tox turbo";
+#[rustfmt::skip]
+const OTHER_RUNNERS: &[&str] = &[
+    "gradle", "gradlew", "grunt", "gulp", "invoke", "lerna", "mage", "moon", "mvn", "mvnw", "nox",
+    "nx", "poe", "rake", "sbt", "task", "tox", "turbo",
+];
 
 /// A task's commands, and the folder that they run in.
 struct Recipe {
@@ -23,8 +28,12 @@ struct Recipe {
     commands: Vec<String>,
 }
 
-/// False if the program runs no tasks.
-pub(super) fn run_task(context: &mut impl LauncherContext, call: Call<'_>, io: &Io) -> Flow<bool> {
+/// Follows a task. Returns false if the program is not a task runner.
+pub(super) fn run_task(
+    context: &mut impl LauncherContext,
+    call: ProgramCall<'_>,
+    io: &Io,
+) -> Flow<bool> {
     let words = plain_words(call);
     let names = words
         .strip_prefix(&["run"])
@@ -51,22 +60,22 @@ pub(super) fn run_task(context: &mut impl LauncherContext, call: Call<'_>, io: &
     match call.name {
         "bun" | "deno"
             if name.contains(['.', '/'])
-                || call.has("-e --eval")
-                || among(name, "test eval") && words.len() == names.len() =>
+                || call.has(["-e", "--eval"])
+                || matches!(name, "test" | "eval") && words.len() == names.len() =>
         {
             return Ok(false);
         }
         "npm" | "pnpm" | "yarn" | "bun" | "deno" | "composer" => {
-            let manifest = if among(call.name, "deno composer") {
+            let manifest = if matches!(call.name, "deno" | "composer") {
                 format!("{}.json", call.name)
             } else {
                 "package.json".to_owned()
             };
             let picks_members = call.arguments[..at]
                 .iter()
-                .any(|word| among(word.split('=').next().unwrap_or(word), NAMES_MEMBER));
-            let held = held(context, &folder, &manifest).filter(|_| !picks_members);
-            let recipe = held.as_ref().and_then(|(folder, text)| {
+                .any(|word| NAMES_MEMBER.contains(&word.split('=').next().unwrap_or(word)));
+            let nearest_text = nearest_text(context, &folder, &manifest).filter(|_| !picks_members);
+            let recipe = nearest_text.as_ref().and_then(|(folder, text)| {
                 Some(Recipe {
                     folder: folder.clone(),
                     commands: recipes::from_json(text, name, &quoted)?,
@@ -74,13 +83,13 @@ pub(super) fn run_task(context: &mut impl LauncherContext, call: Call<'_>, io: &
             });
             // These also run a package's own program by its name.
             let is_program = recipe.is_none()
-                && among(call.name, "pnpm yarn bun")
+                && matches!(call.name, "pnpm" | "yarn" | "bun")
                 && words.len() == names.len()
-                && (held.is_some() || !arguments.is_empty());
+                && (nearest_text.is_some() || !arguments.is_empty());
             if is_program && !name.is_empty() && !picks_members {
                 context.run(&call.arguments[at - 1..], &silent(io))?;
             } else {
-                let name = if among(name, "workspace workspaces") {
+                let name = if matches!(name, "workspace" | "workspaces") {
                     names.join(" ")
                 } else {
                     name.to_owned()
@@ -89,24 +98,32 @@ pub(super) fn run_task(context: &mut impl LauncherContext, call: Call<'_>, io: &
                     context,
                     recipe,
                     &name,
-                    call.name != "composer",
+                    (call.name != "composer").then_some(WEB),
                     &arguments,
                     io,
                 )?;
             }
         }
-        "make" | "gmake" | "just" if call.has("-n -l --list --just-print") => {}
+        "make" | "gmake" | "just" if call.has(["-n", "-l", "--list", "--just-print"]) => {}
         "make" | "gmake" | "just" => make(context, call, &folder, io)?,
         "mise"
-            if among(
+            if matches!(
                 name,
-                "tasks ls install upgrade trust which where env doctor",
+                "tasks"
+                    | "ls"
+                    | "install"
+                    | "upgrade"
+                    | "trust"
+                    | "which"
+                    | "where"
+                    | "env"
+                    | "doctor"
             ) && words.len() == names.len() => {}
         "mise" => follow(
             context,
             mise_task(context, &folder, name, &quoted),
             name,
-            false,
+            None,
             &arguments,
             io,
         )?,
@@ -124,9 +141,9 @@ pub(super) fn run_task(context: &mut impl LauncherContext, call: Call<'_>, io: &
                 &silent(io),
             )?;
         }
-        runner if among(runner, OTHER_RUNNERS) => {
+        runner if OTHER_RUNNERS.contains(&runner) => {
             for name in names {
-                judge_by_name(context, name, false, &arguments);
+                judge_by_name(context, name, None, &arguments);
             }
         }
         _ => return Ok(false),
@@ -135,7 +152,11 @@ pub(super) fn run_task(context: &mut impl LauncherContext, call: Call<'_>, io: &
 }
 
 /// The text of the nearest file of this name, and its folder.
-fn held(context: &impl FileContext, folder: &AbsPath, name: &str) -> Option<(AbsPath, String)> {
+fn nearest_text(
+    context: &impl FileContext,
+    folder: &AbsPath,
+    name: &str,
+) -> Option<(AbsPath, String)> {
     let path = nearest(context, folder, name)?;
     let home = AbsPath::new(path.strip_suffix(name)?);
     Some((
@@ -144,21 +165,26 @@ fn held(context: &impl FileContext, folder: &AbsPath, name: &str) -> Option<(Abs
     ))
 }
 
-fn make(context: &mut impl LauncherContext, call: Call<'_>, folder: &AbsPath, io: &Io) -> Flow<()> {
+fn make(
+    context: &mut impl LauncherContext,
+    call: ProgramCall<'_>,
+    folder: &AbsPath,
+    io: &Io,
+) -> Flow<()> {
     let is_just = call.name == "just";
-    let given = call.value("-f --file --justfile");
-    let names = given.unwrap_or(if is_just {
-        "justfile Justfile .justfile"
-    } else {
-        "GNUmakefile makefile Makefile"
-    });
-    let held = names
-        .split(' ')
-        .find_map(|name| held(context, folder, name))
+    let given = call.value(["-f", "--file", "--justfile"]);
+    let names: &[&str] = match &given {
+        Some(name) => &name.split(' ').collect::<Vec<_>>(),
+        None if is_just => &["justfile", "Justfile", ".justfile"],
+        None => &["GNUmakefile", "makefile", "Makefile"],
+    };
+    let nearest_text = names
+        .iter()
+        .find_map(|name| nearest_text(context, folder, name))
         .filter(|(home, _)| is_just || home == folder);
-    let mut rules = held
+    let mut rules = nearest_text
         .as_ref()
-        .map(|(_, text)| Rules::parse(text, is_just))
+        .map(|(_, text)| Rules::parse(text, if is_just { Runner::Just } else { Runner::Make }))
         .unwrap_or_default();
     let mut targets = Vec::new();
     for word in plain_words(call)
@@ -174,14 +200,15 @@ fn make(context: &mut impl LauncherContext, call: Call<'_>, folder: &AbsPath, io
         targets.extend(rules.first.clone());
     }
     for target in targets.iter().take(if is_just { 1 } else { usize::MAX }) {
-        let recipe = held
-            .as_ref()
-            .zip(rules.commands(target))
-            .map(|((folder, _), commands)| Recipe {
-                folder: folder.clone(),
-                commands,
-            });
-        follow(context, recipe, target, false, &[], io)?;
+        let recipe =
+            nearest_text
+                .as_ref()
+                .zip(rules.commands(target))
+                .map(|((folder, _), commands)| Recipe {
+                    folder: folder.clone(),
+                    commands,
+                });
+        follow(context, recipe, target, None, &[], io)?;
     }
     Ok(())
 }
@@ -194,7 +221,7 @@ fn mise_task(
 ) -> Option<Recipe> {
     let listed = ["mise.toml", ".mise.toml"]
         .into_iter()
-        .filter_map(|file| held(context, folder, file));
+        .filter_map(|file| nearest_text(context, folder, file));
     let listed = listed.into_iter().find_map(|(folder, text)| {
         Some(Recipe {
             folder,
@@ -207,7 +234,7 @@ fn mise_task(
     });
     listed.or_else(|| {
         let (file, (folder, text)) =
-            files.find_map(|file| Some((file.clone(), held(context, folder, &file)?)))?;
+            files.find_map(|file| Some((file.clone(), nearest_text(context, folder, &file)?)))?;
         let needed = pattern!(r"(?m)^# ?\[?MISE\]? depends *= *\[(.*)\]")
             .captures(&text)
             .map(|found| found[1].replace(['"', '\'', ','], " "))
@@ -224,17 +251,18 @@ fn mise_task(
     })
 }
 
-/// Which of a recipe's commands ran, and in which environment, is never known, so all that it changes is doubted.
+/// Which of a recipe's commands ran, and in which environment, is never known, so all that it
+/// changes is doubted.
 fn follow(
     context: &mut impl LauncherContext,
     recipe: Option<Recipe>,
     name: &str,
-    is_for_web: bool,
+    extensions: Option<&'static str>,
     arguments: &[String],
     io: &Io,
 ) -> Flow<()> {
     let Some(Recipe { folder, commands }) = recipe else {
-        judge_by_name(context, name, is_for_web, arguments);
+        judge_by_name(context, name, extensions, arguments);
         return Ok(());
     };
     let before = context.world().clone();
@@ -243,7 +271,7 @@ fn follow(
         context.run_recipe(&commands, &folder, &silent(io))
     });
 
-    // A program that a variable names is as unknown as the recipe's purpose.
+    // If an unknown variable names the program, only the task's name tells what it does.
     let names_no_program = commands
         .iter()
         .any(|command| command.trim_start().starts_with(HOLE));
@@ -258,7 +286,7 @@ fn follow(
         }
     }
     if followed.is_err() || names_no_program {
-        judge_by_name(context, name, is_for_web, arguments);
+        judge_by_name(context, name, extensions, arguments);
     }
     Ok(())
 }

@@ -1,9 +1,10 @@
-//! Programs whose job is to write the files that their words name: downloads, archives, editors and the like.
+//! Programs whose job is to write the files that their words name: downloads, archives, editors and
+//! the like.
 
-use super::Call;
+use super::ProgramCall;
 use super::marks::{doubt_existing, made_by_program, written_by_program};
 use super::read_only::is_cluster_with;
-use crate::base::text::{among, pattern};
+use crate::base::text::pattern;
 use crate::facts::reason::CommandProblem;
 use crate::model::tree::HOLE;
 use crate::shell::context::{FileContext, LauncherContext};
@@ -11,16 +12,31 @@ use crate::shell::state::Flow;
 use crate::shell::streams::Io;
 
 /// They may change or remove any file that they are given.
-const EDITORS: &str = "ast-grep awk chmod comby cp del del-cli ed emacs ex gawk gsed gzip gunzip bzip2 xz zstd install ln mogrify mv nano nvim optipng \
-    patch rename rimraf rm rmdir sd sed shred sips sponge svgo tee touch trash truncate unlink vi vim yq";
+#[rustfmt::skip]
+const EDITORS: &[&str] = &[
+    "ast-grep", "awk", "chmod", "comby", "cp", "del", "del-cli", "ed", "emacs", "ex", "gawk",
+    "gsed", "gzip", "gunzip", "bzip2", "xz", "zstd", "install", "ln", "mogrify", "mv", "nano",
+    "nvim", "optipng", "patch", "rename", "rimraf", "rm", "rmdir", "sd", "sed", "shred", "sips",
+    "sponge", "svgo", "tee", "touch", "trash", "truncate", "unlink", "vi", "vim", "yq",
+];
 /// They write their last word.
-const CONVERTERS: &str = "convert cpx ditto ffmpeg magick ncp rsync scp uniq xxd";
-const AGENTS: &str = "aider amp codex cursor-agent gemini goose opencode";
+const CONVERTERS: &[&str] = &[
+    "convert", "cpx", "ditto", "ffmpeg", "magick", "ncp", "rsync", "scp", "uniq", "xxd",
+];
+const AGENTS: &[&str] = &[
+    "aider",
+    "amp",
+    "codex",
+    "cursor-agent",
+    "gemini",
+    "goose",
+    "opencode",
+];
 
-/// False if the program is none of them.
+/// Doubts what such a program writes. Returns false if the program is not one of them.
 pub(super) fn write_files(
     context: &mut impl LauncherContext,
-    call: Call<'_>,
+    call: ProgramCall<'_>,
     io: &Io,
 ) -> Flow<bool> {
     let (doubt, last) = (
@@ -30,7 +46,7 @@ pub(super) fn write_files(
     match call.name {
         "curl" | "wget" => download(context, call),
         "tar" | "bsdtar" | "gtar" => tar(context, call),
-        "unzip" if call.has("-l -t -p -v -Z") => {}
+        "unzip" if call.has(["-l", "-t", "-p", "-v", "-Z"]) => {}
         "unzip" => context.doubt_word(call.value("-d").unwrap_or("."), &doubt),
         "zip" => made_by_program(context, call.word(0)),
         "dd" => written_by_program(context, call.value("of").unwrap_or_default()),
@@ -55,11 +71,13 @@ pub(super) fn write_files(
                     || word.starts_with("-i")
                     || is_cluster_with(word, ['i'])
             }) => {}
-        "ast-grep" if !call.has("-U --update-all") => {}
+        "ast-grep" if !call.has(["-U", "--update-all"]) => {}
         "ast-grep" | "comby" | "fd" => doubt_existing(context, ".", None, &doubt),
-        name if among(name, EDITORS) => {
+        name if EDITORS.contains(&name) => {
             let is_path = |word: &&str| {
-                !word.contains(HOLE) || !among(name, "sed gsed awk gawk sd yq") || *word == last
+                !word.contains(HOLE)
+                    || !matches!(name, "sed" | "gsed" | "awk" | "gawk" | "sd" | "yq")
+                    || *word == last
             };
             let paths: Vec<&str> = call
                 .words()
@@ -70,18 +88,22 @@ pub(super) fn write_files(
                 .into_iter()
                 .for_each(|word| context.doubt_word(word, &doubt));
         }
-        name if among(name, CONVERTERS) && last.contains(':') => {}
+        name if CONVERTERS.contains(&name) && last.contains(':') => {}
         "rsync" | "scp" | "ditto" | "cpx" | "ncp" => context.doubt_word(last, &doubt),
-        name if among(name, CONVERTERS) => {
+        name if CONVERTERS.contains(&name) => {
             made_by_program(context, if last.contains('.') { last } else { "" })
         }
-        name if among(name, AGENTS) => {
+        name if AGENTS.contains(&name) => {
             let may_write = name == "aider"
-                || call.has(
-                    "--full-auto --yolo -y --force --dangerously-bypass-approvals-and-sandbox",
-                )
+                || call.has([
+                    "--full-auto",
+                    "--yolo",
+                    "-y",
+                    "--force",
+                    "--dangerously-bypass-approvals-and-sandbox",
+                ])
                 || call
-                    .value("-s --sandbox")
+                    .value(["-s", "--sandbox"])
                     .is_some_and(|mode| mode != "read-only");
             let only_reviews = call
                 .words()
@@ -95,7 +117,7 @@ pub(super) fn write_files(
     Ok(true)
 }
 
-fn download(context: &mut impl FileContext, call: Call<'_>) {
+fn download(context: &mut impl FileContext, call: ProgramCall<'_>) {
     let (names, keeps_name) = if call.name == "curl" {
         (
             'o',
@@ -116,14 +138,19 @@ fn download(context: &mut impl FileContext, call: Call<'_>) {
     let named = flag
         .and_then(|at| call.arguments.get(at + 1))
         .map(String::as_str)
-        .or_else(|| call.value("--output --output-document"));
+        .or_else(|| call.value(["--output", "--output-document"]));
     let from_address = call
         .words()
         .find(|word| word.contains("://"))
         .and_then(|address| address.split(['?', '#']).next()?.rsplit('/').next());
     let from_address = from_address
         .filter(|_| keeps_name && !is_piped)
-        .map(|name| format!("{}/{name}", call.value("-P --output-dir").unwrap_or(".")));
+        .map(|name| {
+            format!(
+                "{}/{name}",
+                call.value(["-P", "--output-dir"]).unwrap_or(".")
+            )
+        });
     if let Some(word) = named
         .map(str::to_owned)
         .or(from_address.filter(|word| !word.ends_with('/')))
@@ -132,25 +159,25 @@ fn download(context: &mut impl FileContext, call: Call<'_>) {
     }
 }
 
-fn tar(context: &mut impl FileContext, call: Call<'_>) {
+fn tar(context: &mut impl FileContext, call: ProgramCall<'_>) {
     let letters = call
         .arguments
         .first()
         .filter(|word| !word.starts_with("--"))
         .map_or("", String::as_str);
-    if letters.contains('O') || call.has("-O --to-stdout") {
+    if letters.contains('O') || call.has(["-O", "--to-stdout"]) {
         return;
     }
     if letters.contains('x')
-        || call.has("-x --extract")
+        || call.has(["-x", "--extract"])
         || call
             .arguments
             .iter()
             .any(|word| is_cluster_with(word, ['x']))
     {
         let doubt = context.new_doubt(CommandProblem::MayHaveUnpacked);
-        context.doubt_word(call.value("-C --directory").unwrap_or("."), &doubt);
-    } else if letters.contains('c') || call.has("-c --create") {
+        context.doubt_word(call.value(["-C", "--directory"]).unwrap_or("."), &doubt);
+    } else if letters.contains('c') || call.has(["-c", "--create"]) {
         let after_letters = call
             .arguments
             .get(1)
@@ -158,7 +185,7 @@ fn tar(context: &mut impl FileContext, call: Call<'_>) {
             .map(String::as_str);
         made_by_program(
             context,
-            call.value("-f --file")
+            call.value(["-f", "--file"])
                 .or(after_letters)
                 .unwrap_or_default(),
         );
@@ -179,7 +206,7 @@ fn run_hooks(context: &mut impl FileContext) {
 }
 
 /// The commands of `gh` that run git.
-fn github(context: &mut impl LauncherContext, call: Call<'_>, io: &Io) -> Flow<bool> {
+fn github(context: &mut impl LauncherContext, call: ProgramCall<'_>, io: &Io) -> Flow<bool> {
     let output = context.record().output.clone();
     let branch = pattern!(r"(?i)switched to (?:a new )?branch '?([^'\s]+)|Already on '(.+)'")
         .captures(&output);
@@ -189,7 +216,7 @@ fn github(context: &mut impl LauncherContext, call: Call<'_>, io: &Io) -> Flow<b
     let commands: Vec<Vec<&str>> = match (call.word(0), call.word(1), branch) {
         ("pr", "checkout", Some(branch)) => vec![vec!["checkout", branch]],
         ("pr", "checkout", None) => vec![vec!["checkout", "--detach", "PULL_REQUEST_HEAD"]],
-        ("pr", "merge", Some(branch)) if call.has("-d --delete-branch") => {
+        ("pr", "merge", Some(branch)) if call.has(["-d", "--delete-branch"]) => {
             vec![vec!["checkout", branch], vec!["pull"]]
         }
         ("repo", "clone", _) => vec![

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use super::files::{make_folders, mkdir, remove_tree};
 use super::modes::{executable_after, set_executable};
-use super::operands::{chatter, doubt_operands, for_operands, found, last_name, operand, skip};
+use super::operands::{
+    Stdin, doubt_operands, for_operands, found, last_name, operand, skip, write_verbose_output,
+};
 use crate::base::paths::{AbsPath, Platform};
 use crate::facts::reason::CommandProblem;
 use crate::model::entry::{Body, Entry, Mode};
@@ -12,13 +14,13 @@ use crate::model::tree::{HOLE, PathScope};
 use crate::model::world::FinalLink;
 use crate::shell::context::ToolContext;
 use crate::shell::flags::Flags;
-use crate::shell::state::{Flow, OK, Status, UNLISTED_FILES};
+use crate::shell::state::{ExitStatus, Flow, OK, UNLISTED_FILES};
 use crate::shell::streams::Io;
 
-const FAILED: Status = Status::Code(1);
+const FAILED: ExitStatus = ExitStatus::Code(1);
 
 #[derive(Clone, Copy)]
-struct Manner {
+struct CopyOptions {
     moves: bool,
     /// It takes folders, and links as they are.
     recursive: bool,
@@ -37,13 +39,13 @@ pub(super) fn copy(
     let mut flags = Flags::parse(
         arguments,
         if name == "install" {
-            "-t -m -o -g"
+            &["-t", "-m", "-o", "-g"][..]
         } else {
-            "-t --target-directory"
+            &["-t", "--target-directory"]
         },
     );
     let folder = flags
-        .value("-t --target-directory")
+        .value(["-t", "--target-directory"])
         .map(|folder| format!("{folder}/"));
     if name == "install" && flags.has("-d") {
         return mkdir(
@@ -57,10 +59,27 @@ pub(super) fn copy(
     };
     let mode =
         (name == "install").then(|| executable_after(flags.value("-m").unwrap_or("755")).flatten());
-    let known = "-r -R -a -p -f -n -v -t -m -D --recursive --archive --force --no-clobber --verbose --target-directory";
+    let known = [
+        "-r",
+        "-R",
+        "-a",
+        "-p",
+        "-f",
+        "-n",
+        "-v",
+        "-t",
+        "-m",
+        "-D",
+        "--recursive",
+        "--archive",
+        "--force",
+        "--no-clobber",
+        "--verbose",
+        "--target-directory",
+    ];
     if !flags.only(known) || mode == Some(None) {
         let is_folder = context.world().is_folder(&context.file(&target)) == Some(true)
-            && !flags.has("-T --parents");
+            && !flags.has(["-T", "--parents"]);
         let inside = |source: &String| {
             if is_folder {
                 format!("{target}/{}", last_name(source))
@@ -80,13 +99,13 @@ pub(super) fn copy(
             io,
         );
     }
-    chatter(context, &flags, io)?;
-    let manner = Manner {
+    write_verbose_output(context, &flags, io)?;
+    let options = CopyOptions {
         moves: name == "mv",
-        recursive: name == "mv" || flags.has("-r -R -a --recursive --archive"),
+        recursive: name == "mv" || flags.has(["-r", "-R", "-a", "--recursive", "--archive"]),
         replaces: name != "cp",
-        keeps_mode: flags.has("-p -a --archive"),
-        keeps_existing: flags.has("-n --no-clobber"),
+        keeps_mode: flags.has(["-p", "-a", "--archive"]),
+        keeps_existing: flags.has(["-n", "--no-clobber"]),
     };
     if let Some(parent) = context
         .path(&format!("{target}x"))
@@ -105,7 +124,7 @@ pub(super) fn copy(
         } else {
             target.clone()
         };
-        let status = transfer(context, source, &word, manner, io)?;
+        let status = transfer(context, source, &word, options, io)?;
         let path = context.file(&word);
         if let Some(Some(executable)) =
             mode.filter(|_| status == OK && context.entry(&path).exists())
@@ -128,7 +147,7 @@ fn is_target_folder(context: &mut impl ToolContext, sources: &[String], target: 
                 || (known.is_none() && context.world().get(&path).body == Body::NoInformation)
         }
         Some(false) => false,
-        // Nothing shows what the name is, so where both readings are likely, both are followed.
+        // We cannot tell whether the target is a folder. Where both are likely, we follow both.
         None if !path.extension().is_empty() || path.contains(HOLE) => false,
         None if from_folder => {
             context.world().get(&path).body == Body::NoInformation
@@ -143,34 +162,34 @@ fn transfer(
     context: &mut impl ToolContext,
     source: &str,
     target: &str,
-    manner: Manner,
+    options: CopyOptions,
     io: &Io,
 ) -> Flow {
     if target.starts_with("/dev/") {
-        return skip(context, io, false);
+        return skip(context, io, Stdin::Unused);
     }
     let from = context.world().real_path(
         &context.path(source),
-        FinalLink::follow_if(!manner.recursive || source.ends_with(['/', '.'])),
+        FinalLink::follow_if(!options.recursive || source.ends_with(['/', '.'])),
     );
     if from.contains([HOLE, UNLISTED_FILES]) || context.errors().was_refused(source) {
-        if manner.moves {
+        if options.moves {
             operand(context, source);
         }
         let doubt = context.new_doubt(CommandProblem::UnknownSource);
         context.doubt_word(target, &doubt);
-        return Ok(Status::Unknown);
+        return Ok(ExitStatus::Unknown);
     }
     let Some(to) = operand(context, target) else {
         let doubt = context.new_doubt(CommandProblem::UnknownDestination);
-        manner.moves.then(|| context.doubt_word(source, &doubt));
-        return Ok(Status::Unknown);
+        options.moves.then(|| context.doubt_word(source, &doubt));
+        return Ok(ExitStatus::Unknown);
     };
     let has_folder = to
         .parent()
         .is_some_and(|folder| context.world().is_folder(&folder) != Some(false));
-    if from == to && manner.keeps_existing {
-        return Ok(Status::Unknown);
+    if from == to && options.keeps_existing {
+        return Ok(ExitStatus::Unknown);
     }
     if source.is_empty() || target.is_empty() || from == to || !has_folder {
         return Ok(FAILED);
@@ -178,13 +197,13 @@ fn transfer(
     if to
         .parent()
         .is_some_and(|folder| context.world().is_folder(&folder).is_none())
-        && complained_about_folder(context, target)
+        && has_error_about_folder(context, target)
     {
         return Ok(FAILED);
     }
     if context.world().is_folder(&from) == Some(true) {
-        return Ok(if manner.recursive {
-            transfer_folder(context, &from, &to, manner)
+        return Ok(if options.recursive {
+            transfer_folder(context, &from, &to, options)
         } else {
             FAILED
         });
@@ -199,12 +218,12 @@ fn transfer(
         if !context.decide(&mut status) {
             return Ok(FAILED);
         }
-        if manner.recursive && from.extension().is_empty() {
+        if options.recursive && from.extension().is_empty() {
             let doubt = context.new_doubt(CommandProblem::UnseenSource);
             context
                 .world_mut()
                 .doubt_scope(&PathScope::all_of(to.clone()), &doubt);
-            manner.moves.then(|| remove_tree(context, &from));
+            options.moves.then(|| remove_tree(context, &from));
             return Ok(OK);
         }
         entry.body = Body::ExistsUnread;
@@ -213,15 +232,15 @@ fn transfer(
     if entry.body == Body::ExistsUnread && entry.doubt.is_none() && entry.fragments.is_none() {
         entry.doubt = Some(context.new_doubt(CommandProblem::UnreadSource));
     }
-    Ok(transfer_file(context, &from, entry, &to, manner))
+    Ok(transfer_file(context, &from, entry, &to, options))
 }
 
 /// The error names the target as it was written, which may be without the file's name.
-fn complained_about_folder(context: &impl ToolContext, target: &str) -> bool {
+fn has_error_about_folder(context: &impl ToolContext, target: &str) -> bool {
     let folder = target.rsplit_once('/').map_or(target, |(folder, _)| folder);
     [target, &target.replace("//", "/"), folder]
         .iter()
-        .any(|word| context.errors().complained_about(word))
+        .any(|word| context.errors().has_error_about(word))
 }
 
 fn transfer_file(
@@ -229,18 +248,18 @@ fn transfer_file(
     from: &AbsPath,
     mut entry: Entry,
     to: &AbsPath,
-    manner: Manner,
-) -> Status {
-    let writes_through = !manner.replaces && entry.mode != Mode::Link;
+    options: CopyOptions,
+) -> ExitStatus {
+    let writes_through = !options.replaces && entry.mode != Mode::Link;
     let to = &context
         .world()
         .real_path(to, FinalLink::follow_if(writes_through));
     let old = context.world().get(to);
     // Versions differ on whether leaving a file alone is a failure.
-    if manner.keeps_existing
+    if options.keeps_existing
         && (old.exists() || (old.body == Body::NoInformation && !context.choose()))
     {
-        return Status::Unknown;
+        return ExitStatus::Unknown;
     }
     if context.world().is_folder(to) == Some(true)
         || from == to
@@ -248,10 +267,10 @@ fn transfer_file(
     {
         return FAILED;
     }
-    if writes_through && !manner.keeps_mode && old.exists() {
+    if writes_through && !options.keeps_mode && old.exists() {
         (entry.mode, entry.assumed.mode) = (old.mode, old.assumed.mode);
     }
-    if manner.moves {
+    if options.moves {
         context.world_mut().remove(from);
     }
     context.world_mut().change(
@@ -268,10 +287,10 @@ fn transfer_folder(
     context: &mut impl ToolContext,
     from: &AbsPath,
     to: &AbsPath,
-    manner: Manner,
-) -> Status {
-    let is_occupied = manner.moves && !context.world().list(to).names.is_empty();
-    if context.world().get(to).exists() || is_occupied || (manner.moves && to.is_within(from)) {
+    options: CopyOptions,
+) -> ExitStatus {
+    let is_occupied = options.moves && !context.world().list(to).names.is_empty();
+    if context.world().get(to).exists() || is_occupied || (options.moves && to.is_within(from)) {
         return FAILED;
     }
     let files: Vec<(AbsPath, Entry)> = context
@@ -292,7 +311,7 @@ fn transfer_folder(
         && folders
             .iter()
             .all(|folder| context.world().list(folder).complete);
-    let is_new = manner.moves || context.world().is_folder(to) == Some(false);
+    let is_new = options.moves || context.world().is_folder(to) == Some(false);
     if !is_whole {
         let doubt = context.new_doubt(CommandProblem::PartlyKnownSource);
         context
@@ -304,14 +323,14 @@ fn transfer_folder(
     folders
         .iter()
         .for_each(|folder| context.world_mut().make_folder(&moved(folder), false));
-    let each = Manner {
+    let each = CopyOptions {
         moves: false,
-        ..manner
+        ..options
     };
     let status = files.into_iter().fold(OK, |status, (path, entry)| {
         status.and(transfer_file(context, &path, entry, &moved(&path), each))
     });
-    if manner.moves {
+    if options.moves {
         remove_tree(context, from);
     }
     status
@@ -321,14 +340,22 @@ fn transfer_folder(
 pub(super) fn rsync(context: &mut impl ToolContext, arguments: &[String], io: &Io) -> Flow {
     let flags = Flags::parse(
         arguments,
-        "-e -f --exclude --include --filter --exclude-from --files-from",
+        [
+            "-e",
+            "-f",
+            "--exclude",
+            "--include",
+            "--filter",
+            "--exclude-from",
+            "--files-from",
+        ],
     );
     let first = if flags.has("--remove-source-files") {
         0
     } else {
         flags.operands.len().saturating_sub(1)
     };
-    let is_local = |word: &&String| !word.contains(':') && !flags.has("-n --dry-run");
+    let is_local = |word: &&String| !word.contains(':') && !flags.has(["-n", "--dry-run"]);
     doubt_operands(
         context,
         &flags.operands[first..]

@@ -1,6 +1,8 @@
-//! Tools that make, remove and mark files without reading them.
+//! Tools that create and remove files and folders without reading them.
 
-use super::operands::{chatter, doubt_operands, for_operands, found, last_name, operand};
+use super::operands::{
+    doubt_operands, for_operands, found, last_name, operand, write_verbose_output,
+};
 use crate::base::paths::AbsPath;
 use crate::base::text::pattern;
 use crate::facts::reason::CommandProblem;
@@ -10,24 +12,36 @@ use crate::model::world::FinalLink;
 use crate::shell::context::{FileContext, ToolContext};
 use crate::shell::flags::Flags;
 use crate::shell::recorded_errors::Reporter;
-use crate::shell::state::{Flow, GUESS, OK, Status, UNLISTED_FILES, is_marked};
+use crate::shell::redirects::OpenMode;
+use crate::shell::state::{ExitStatus, Flow, GUESS, OK, UNLISTED_FILES, is_marked};
 use crate::shell::streams::{Io, Stream};
 
-const FAILED: Status = Status::Code(1);
+const FAILED: ExitStatus = ExitStatus::Code(1);
 
 pub(super) fn rm(context: &mut impl ToolContext, arguments: &[String], io: &Io) -> Flow {
-    let flags = Flags::parse(arguments, "");
-    if !flags.only("-r -R -f -v --recursive --force --verbose") {
+    let flags = Flags::parse(arguments, []);
+    if !flags.only([
+        "-r",
+        "-R",
+        "-f",
+        "-v",
+        "--recursive",
+        "--force",
+        "--verbose",
+    ]) {
         return doubt_operands(context, &flags.operands, io);
     }
-    chatter(context, &flags, io)?;
-    let (recursive, forced) = (flags.has("-r -R --recursive"), flags.has("-f --force"));
+    write_verbose_output(context, &flags, io)?;
+    let (recursive, forced) = (
+        flags.has(["-r", "-R", "--recursive"]),
+        flags.has(["-f", "--force"]),
+    );
     let before = context.world().clone();
     let status = for_operands(context, &flags.operands, io, |context, word| {
         if word.is_empty() || pattern!(r"(^|/)\.\.?/*$").is_match(word) {
-            return Ok(Status::of(forced && word.is_empty()));
+            return Ok(ExitStatus::of(forced && word.is_empty()));
         }
-        let unknown = if forced { OK } else { Status::Unknown };
+        let unknown = if forced { OK } else { ExitStatus::Unknown };
         let Some(path) = operand(context, word) else {
             return Ok(unknown);
         };
@@ -60,7 +74,8 @@ pub(super) fn rm(context: &mut impl ToolContext, arguments: &[String], io: &Io) 
     })
 }
 
-/// Removing the project itself is the loss that we are here to undo.
+/// Removes a folder. If that holds the project, we only note it, since that is the loss to recover
+/// from.
 pub(super) fn remove_tree(context: &mut impl FileContext, path: &AbsPath) {
     if context.world().context.project.root.is_within(path) {
         context.world_mut().removed_by = Some(context.world().now.clone());
@@ -83,13 +98,13 @@ pub(super) fn remove_tree(context: &mut impl FileContext, path: &AbsPath) {
 }
 
 pub(super) fn mkdir(context: &mut impl ToolContext, arguments: &[String], io: &Io) -> Flow {
-    let flags = Flags::parse(arguments, "-m --mode");
-    chatter(context, &flags, io)?;
-    let parents = flags.has("-p --parents");
+    let flags = Flags::parse(arguments, ["-m", "--mode"]);
+    write_verbose_output(context, &flags, io)?;
+    let parents = flags.has(["-p", "--parents"]);
     for_operands(context, &flags.operands, io, |context, word| {
         let path = context.file(word);
         if path.contains([HOLE, UNLISTED_FILES]) || context.errors().was_refused(word) {
-            return Ok(if parents { OK } else { Status::Unknown });
+            return Ok(if parents { OK } else { ExitStatus::Unknown });
         }
         let is_blocked = std::iter::once(path.clone())
             .chain(path.ancestors())
@@ -100,7 +115,7 @@ pub(super) fn mkdir(context: &mut impl ToolContext, arguments: &[String], io: &I
                 .is_some_and(|parent| context.world().is_folder(&parent) != Some(false));
         let status = match context.world().is_folder(&path) {
             _ if is_blocked || word.is_empty() || !has_parent => return Ok(FAILED),
-            Some(true) => return Ok(Status::of(parents)),
+            Some(true) => return Ok(ExitStatus::of(parents)),
             None if !parents => found(context, word, io),
             _ => OK,
         };
@@ -111,7 +126,7 @@ pub(super) fn mkdir(context: &mut impl ToolContext, arguments: &[String], io: &I
     })
 }
 
-/// `new` says that the folder was not there. Those above it may be known to be new too.
+/// Makes a folder and those above it. `new` says that it did not exist before, so it is empty.
 pub(super) fn make_folders(context: &mut impl FileContext, path: &AbsPath, new: bool) {
     let absent = std::iter::once(path.clone())
         .chain(path.ancestors())
@@ -127,12 +142,12 @@ pub(super) fn make_folders(context: &mut impl FileContext, path: &AbsPath, new: 
 pub(super) fn rmdir(context: &mut impl ToolContext, arguments: &[String], io: &Io) -> Flow {
     for_operands(
         context,
-        &Flags::parse(arguments, "").operands,
+        &Flags::parse(arguments, []).operands,
         io,
         |context, word| {
             let path = context.file(word);
             if path.contains([HOLE, UNLISTED_FILES]) {
-                return Ok(Status::Unknown);
+                return Ok(ExitStatus::Unknown);
             }
             let listing = context.world().list(&path);
             let status = match context.world().is_folder(&path) {
@@ -150,35 +165,39 @@ pub(super) fn rmdir(context: &mut impl ToolContext, arguments: &[String], io: &I
 }
 
 pub(super) fn touch(context: &mut impl ToolContext, arguments: &[String], io: &Io) -> Flow {
-    let flags = Flags::parse(arguments, "-d -r -t -A --date --reference");
+    let flags = Flags::parse(arguments, ["-d", "-r", "-t", "-A", "--date", "--reference"]);
     for_operands(context, &flags.operands, io, |context, word| {
         let path = context.file(word);
         // Whatever an unknown name stood for, no content changed.
         let is_there =
             path.contains([HOLE, UNLISTED_FILES]) || context.world().is_folder(&path) == Some(true);
-        Ok(Status::of(
-            is_there || flags.has("-c --no-create") || context.open(word, true, io).is_some(),
+        Ok(ExitStatus::of(
+            is_there
+                || flags.has(["-c", "--no-create"])
+                || context.open(word, OpenMode::Append, io).is_some(),
         ))
     })
 }
 
 pub(super) fn truncate(context: &mut impl ToolContext, arguments: &[String], io: &Io) -> Flow {
-    let flags = Flags::parse(arguments, "-s --size -r");
-    if flags.value("-s --size") != Some("0") || !flags.only("-s --size") {
+    let flags = Flags::parse(arguments, ["-s", "--size", "-r"]);
+    if flags.value(["-s", "--size"]) != Some("0") || !flags.only(["-s", "--size"]) {
         return doubt_operands(context, &flags.operands, io);
     }
     for_operands(context, &flags.operands, io, |context, word| {
-        Ok(Status::of(context.open(word, false, io).is_some()))
+        Ok(ExitStatus::of(
+            context.open(word, OpenMode::Truncate, io).is_some(),
+        ))
     })
 }
 
-/// The name is ours, so it serves as a path and never as content.
+/// We invent the name, so it is marked as a guess: it works as a path, but never as content.
 pub(super) fn mktemp(context: &mut impl ToolContext, arguments: &[String], io: &Io) -> Flow {
     let (flags, path) = (
-        Flags::parse(arguments, "-p --suffix"),
+        Flags::parse(arguments, ["-p", "--suffix"]),
         context.temporary_path(),
     );
-    if flags.has("-d --directory") {
+    if flags.has(["-d", "--directory"]) {
         context.world_mut().make_folder(&path, true);
     } else {
         context.world_mut().change(
@@ -199,30 +218,31 @@ pub(super) fn ln(context: &mut impl ToolContext, arguments: &[String], io: &Io) 
     let (target, name) = match &flags.operands[..] {
         [target] => (target, "."),
         [target, name]
-            if flags.only("-s -f -n -h -v --symbolic --force") && flags.has("-s --symbolic") =>
+            if flags.only(["-s", "-f", "-n", "-h", "-v", "--symbolic", "--force"])
+                && flags.has(["-s", "--symbolic"]) =>
         {
             (target, name.as_str())
         }
         // A hard link shares its later changes with its source.
-        all if !flags.has("-s --symbolic") => return doubt_operands(context, all, io),
+        all if !flags.has(["-s", "--symbolic"]) => return doubt_operands(context, all, io),
         all => return doubt_operands(context, &all[all.len().saturating_sub(1)..], io),
     };
-    chatter(context, &flags, io)?;
+    write_verbose_output(context, &flags, io)?;
     for_operands(context, &[name.to_owned()], io, |context, name| {
         let Some(mut path) = operand(context, name) else {
-            return Ok(Status::Unknown);
+            return Ok(ExitStatus::Unknown);
         };
         let folder = context
             .world()
-            .real_path(&path, FinalLink::follow_if(!flags.has("-n -h")));
+            .real_path(&path, FinalLink::follow_if(!flags.has(["-n", "-h"])));
         if name.ends_with('/') || context.world().is_folder(&folder) == Some(true) {
             let Some(inner) = operand(context, &format!("{name}/{}", last_name(target))) else {
-                return Ok(Status::Unknown);
+                return Ok(ExitStatus::Unknown);
             };
             path = inner;
         }
-        let (old, forced) = (context.world().get(&path), flags.has("-f --force"));
-        let was_refused = old.body != Body::Absent && context.errors().complained_about(name);
+        let (old, forced) = (context.world().get(&path), flags.has(["-f", "--force"]));
+        let was_refused = old.body != Body::Absent && context.errors().has_error_about(name);
         let is_taken = !forced
             && (old.exists()
                 || (was_refused
@@ -234,7 +254,7 @@ pub(super) fn ln(context: &mut impl ToolContext, arguments: &[String], io: &Io) 
             return Ok(FAILED);
         }
         let is_sure = !is_marked(target)
-            && flags.has("-s --symbolic")
+            && flags.has(["-s", "--symbolic"])
             && (forced || old.is_absent() || context.errors().shows_errors(io));
         let doubt = (!is_sure).then(|| context.new_doubt(CommandProblem::PartlyKnownLink));
         let body = if target.contains([HOLE, UNLISTED_FILES]) {

@@ -1,34 +1,39 @@
 //! Text tools that bashkit runs for us, on inputs that we hand it.
 
-use super::inputs::{deliver, gather, lacks_input};
-use super::operands::skip;
+use super::inputs::{LineUse, deliver, fails_on_missing_input, gather};
+use super::operands::{Stdin, skip};
 use super::sandbox::{self};
 use super::views::view;
 use crate::base::paths::Platform;
-use crate::base::text::{among, is_unfinished, pattern};
+use crate::base::text::{is_unfinished, pattern};
 use crate::facts::reason::CommandProblem;
 use crate::shell::assumptions::is_sorted_everywhere;
 use crate::shell::context::{FileContext, ToolContext};
 use crate::shell::flags::Flags;
-use crate::shell::state::{Flow, Status};
+use crate::shell::redirects::OpenMode;
+use crate::shell::state::{ExitStatus, Flow};
 use crate::shell::streams::{Io, Stream};
 
 /// Each tool, its flags that take a value, and the flags with which bashkit's matches the real one.
-const FILTERS: [(&str, &str, &str); 14] = [
-    ("head", "-n -c", "-n -c -q"),
-    ("tail", "-n -c", "-n -c -q"),
-    ("sort", "-k -t -o --output", "-r -u -n -k -t -s"),
-    ("uniq", "-f -s", "-c -d -u"),
-    ("cut", "-d -f -c -b", "-d -f -c -s"),
-    ("tr", "", "-d -s"),
-    ("wc", "", "-l -c -w"),
-    ("seq", "-s -f", "-s"),
-    ("base64", "-w -i -o", "-d --decode"),
-    ("paste", "-d", "-d -s"),
-    ("nl", "-b -w -s", ""),
-    ("tac", "", ""),
-    ("rev", "", ""),
-    ("comm", "", "-1 -2 -3"),
+const FILTERS: &[(&str, &[&str], &[&str])] = &[
+    ("head", &["-n", "-c"], &["-n", "-c", "-q"]),
+    ("tail", &["-n", "-c"], &["-n", "-c", "-q"]),
+    (
+        "sort",
+        &["-k", "-t", "-o", "--output"],
+        &["-r", "-u", "-n", "-k", "-t", "-s"],
+    ),
+    ("uniq", &["-f", "-s"], &["-c", "-d", "-u"]),
+    ("cut", &["-d", "-f", "-c", "-b"], &["-d", "-f", "-c", "-s"]),
+    ("tr", &[], &["-d", "-s"]),
+    ("wc", &[], &["-l", "-c", "-w"]),
+    ("seq", &["-s", "-f"], &["-s"]),
+    ("base64", &["-w", "-i", "-o"], &["-d", "--decode"]),
+    ("paste", &["-d"], &["-d", "-s"]),
+    ("nl", &["-b", "-w", "-s"], &[]),
+    ("tac", &[], &[]),
+    ("rev", &[], &[]),
+    ("comm", &[], &["-1", "-2", "-3"]),
 ];
 
 /// `head -5` is `head -n 5`.
@@ -37,7 +42,7 @@ fn parse(name: &str, arguments: &[String]) -> Option<Flags> {
     let mut arguments = arguments.to_vec();
     if let Some(first) = arguments
         .first_mut()
-        .filter(|first| among(name, "head tail") && pattern!(r"^-\d+$").is_match(first))
+        .filter(|first| matches!(name, "head" | "tail") && pattern!(r"^-\d+$").is_match(first))
     {
         *first = format!("-n{}", &first[1..]);
     }
@@ -46,13 +51,13 @@ fn parse(name: &str, arguments: &[String]) -> Option<Flags> {
 
 fn written<'f>(name: &str, flags: &'f Flags) -> Option<&'f str> {
     match name {
-        "sort" | "base64" => flags.value("-o --output"),
+        "sort" | "base64" => flags.value(["-o", "--output"]),
         "uniq" => flags.operands.get(1).map(String::as_str),
         _ => None,
     }
 }
 
-/// bashkit passes over what the real tool stops at.
+/// Checks the input first, because bashkit's `base64` skips invalid bytes where the real one fails.
 fn is_base64(bytes: &[u8]) -> bool {
     let text = String::from_utf8_lossy(bytes).replace('\n', "");
     text.len().is_multiple_of(4) && pattern!(r"^[A-Za-z0-9+/]*={0,2}$").is_match(&text)
@@ -72,32 +77,35 @@ pub(super) fn filter(
     let Some(target) = written(name, &flags).map(str::to_owned) else {
         return Some(run_filter(context, name, &flags, io));
     };
-    flags.flags.retain(|(flag, _)| !among(flag, "-o --output"));
+    flags
+        .flags
+        .retain(|(flag, _)| !matches!(flag.as_str(), "-o" | "--output"));
     flags
         .operands
         .truncate(if name == "uniq" { 1 } else { usize::MAX });
     let (captured, buffer) = io.captured();
     Some(
         run_filter(context, name, &flags, &captured).and_then(|status| {
-            // They look for their input before they make their output.
-            match (status != Status::Failed)
-                .then(|| context.open(&target, false, io))
+            // These tools open their input first, so they create no output file if that fails.
+            match (status != ExitStatus::Failed)
+                .then(|| context.open(&target, OpenMode::Truncate, io))
                 .flatten()
             {
                 Some(sink) => context.write(&sink, buffer.take()).map(|()| status),
-                None => Ok(Status::Failed),
+                None => Ok(ExitStatus::Failed),
             }
         }),
     )
 }
 
 fn run_filter(context: &mut impl ToolContext, name: &str, flags: &Flags, io: &Io) -> Flow {
-    let files = if among(name, "tr seq") {
+    let files = if matches!(name, "tr" | "seq") {
         &[][..]
     } else {
         &flags.operands
     };
-    let reads_input = name != "seq" && (files.is_empty() || files.iter().any(|file| file == "-"));
+    let stdin =
+        Stdin::read_if(name != "seq" && (files.is_empty() || files.iter().any(|file| file == "-")));
     if let ("head", [file], true, Ok(most)) = (
         name,
         files,
@@ -107,42 +115,40 @@ fn run_filter(context: &mut impl ToolContext, name: &str, flags: &Flags, io: &Io
     {
         return Ok(status);
     }
-    if lacks_input(context, files, io)? {
-        return Ok(Status::Failed);
+    if fails_on_missing_input(context, files, io)? {
+        return Ok(ExitStatus::Failed);
     }
     let allowed = FILTERS
         .iter()
         .any(|(tool, _, allowed)| *tool == name && flags.only(*allowed));
     if !allowed || !context.result_matters(io) || !is_portable(context, name, flags) {
-        return skip(context, io, reads_input);
+        return skip(context, io, stdin);
     }
     let valued = FILTERS
         .iter()
         .find(|(tool, ..)| *tool == name)
-        .map_or("", |(_, valued, _)| valued);
-    let keeps_lines = among(name, "sort uniq") && flags.only("-r -u");
-    let Some(mut gathered) = gather(
-        context,
-        flags.words(valued),
-        files,
-        reads_input,
-        keeps_lines,
-        io,
-    ) else {
-        return skip(context, io, reads_input);
+        .map_or(&[][..], |(_, valued, _)| *valued);
+    let line_use = if matches!(name, "sort" | "uniq") && flags.only(["-r", "-u"]) {
+        LineUse::Selects
+    } else {
+        LineUse::Other
     };
-    if name == "base64" && flags.has("-d --decode") && !gathered.job.inputs().all(is_base64) {
-        return skip(context, io, reads_input);
+    let Some(mut gathered) = gather(context, flags.words(valued), files, stdin, line_use, io)
+    else {
+        return skip(context, io, stdin);
+    };
+    if name == "base64" && flags.has(["-d", "--decode"]) && !gathered.job.inputs().all(is_base64) {
+        return skip(context, io, stdin);
     }
-    let counts_bytes =
-        among(name, "wc base64") && !flags.has("-w") || among(name, "head tail") && flags.has("-c");
+    let counts_bytes = matches!(name, "wc" | "base64") && !flags.has("-w")
+        || matches!(name, "head" | "tail") && flags.has("-c");
     let ran = if counts_bytes {
         sandbox::run(name, &gathered.job, context.deadline()).map(|ran| (ran, true))
     } else {
         sandbox::run_in_both_locales(name, &gathered.job, context.deadline())
     };
     let Some((mut ran, mut is_sure)) = ran.filter(|(ran, _)| ran.code == 0) else {
-        return skip(context, io, reads_input);
+        return skip(context, io, stdin);
     };
     if name == "sort" {
         is_sure &= collate_output(context, flags, &mut ran.output);
@@ -150,14 +156,14 @@ fn run_filter(context: &mut impl ToolContext, name: &str, flags: &Flags, io: &Io
     // BSD's tools differ from GNU's on whether they finish an unfinished last line.
     let is_ragged = gathered.job.inputs().any(is_unfinished);
     is_sure &= !is_ragged
-        || among(name, "head tail tr wc base64 sort")
-        || (context.world().now.platform != Platform::MacOs && !among(name, "rev tac"));
+        || matches!(name, "head" | "tail" | "tr" | "wc" | "base64" | "sort")
+        || (context.world().now.platform != Platform::MacOs && !matches!(name, "rev" | "tac"));
     if !is_sure {
         gathered
             .doubt
             .get_or_insert_with(|| context.new_doubt(CommandProblem::UnportableFilter));
     }
-    if name == "head" && reads_input {
+    if name == "head" && stdin.is_read() {
         io.input.replace(Stream::hole());
     }
     deliver(context, ran, gathered, io)
@@ -176,7 +182,7 @@ fn is_portable(context: &impl FileContext, name: &str, flags: &Flags) -> bool {
                 "-"
             };
             flags
-                .values("-n -c")
+                .values(["-n", "-c"])
                 .iter()
                 .all(|count| is_number(count.strip_prefix(sign).unwrap_or(count)))
         }
@@ -187,7 +193,7 @@ fn is_portable(context: &impl FileContext, name: &str, flags: &Flags) -> bool {
             flags.operands.iter().all(|word| is_number(word))
                 && !(is_bsd && (flags.has("-s") || flags.operands.iter().any(|word| word == "0")))
         }
-        "base64" => !is_bsd || flags.has("-d --decode"),
+        "base64" => !is_bsd || flags.has(["-d", "--decode"]),
         "tr" => flags
             .operands
             .iter()
@@ -196,11 +202,12 @@ fn is_portable(context: &impl FileContext, name: &str, flags: &Flags) -> bool {
     }
 }
 
-/// Puts lines that bashkit sorted by bytes into this course's order. False if that order is not known.
+/// Puts lines that bashkit sorted by bytes into this execution path's order. False if that order is
+/// not known.
 fn collate_output(context: &mut impl ToolContext, flags: &Flags, output: &mut Vec<u8>) -> bool {
     let text = String::from_utf8_lossy(output).into_owned();
     let mut lines: Vec<String> = text.split_terminator('\n').map(str::to_owned).collect();
-    if flags.only("-r -u") {
+    if flags.only(["-r", "-u"]) {
         context.collate(&mut lines);
         if flags.has("-r") {
             lines.reverse();
@@ -228,5 +235,5 @@ fn collate_output(context: &mut impl ToolContext, flags: &Flags, output: &mut Ve
             .is_some_and(|(a, b)| a != b || is_sorted_everywhere(&ascending))
     };
     let has_no_ties = || lines.windows(2).all(is_clear);
-    context.sorts_by_bytes() || (flags.only("-n -r") && has_no_ties())
+    context.sorts_by_bytes() || (flags.only(["-n", "-r"]) && has_no_ties())
 }

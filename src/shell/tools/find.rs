@@ -6,9 +6,8 @@ use std::slice::Iter;
 use regex::Regex;
 
 use super::files::{rm, rmdir};
-use super::operands::{doubt_operands, for_operands, last_name, skip};
+use super::operands::{Stdin, doubt_operands, for_operands, last_name, skip};
 use crate::base::limits::SCRIPT_DEPTH;
-use crate::base::text::among;
 use crate::facts::reason::{CommandProblem, GiveUpReason};
 use crate::model::entry::Mode;
 use crate::model::tree::HOLE;
@@ -16,7 +15,7 @@ use crate::model::world::FinalLink;
 use crate::shell::context::{LauncherContext, ToolContext};
 use crate::shell::dispatch;
 use crate::shell::globs::glob;
-use crate::shell::state::{Flow, OK, Status, Stop, UNLISTED_FILES, is_marked};
+use crate::shell::state::{ExitStatus, Flow, OK, Stop, UNLISTED_FILES, is_marked};
 use crate::shell::streams::{Io, Stream};
 
 enum Test {
@@ -48,7 +47,7 @@ struct Search {
     /// Each `-exec … +`: its command, then the names that it has collected.
     batches: Vec<Vec<String>>,
     pruned: bool,
-    status: Option<Status>,
+    status: Option<ExitStatus>,
 }
 
 type Words<'w> = Peekable<Iter<'w, String>>;
@@ -56,9 +55,16 @@ type Words<'w> = Peekable<Iter<'w, String>>;
 impl Search {
     fn any(&mut self, words: &mut Words<'_>, depth: usize) -> Option<Test> {
         let mut alternatives = Vec::new();
-        while alternatives.is_empty() || words.next_if(|word| among(word, "-o -or")).is_some() {
+        while alternatives.is_empty()
+            || words
+                .next_if(|word| matches!(word.as_str(), "-o" | "-or"))
+                .is_some()
+        {
             let mut all = Vec::new();
-            while words.peek().is_some_and(|word| !among(word, "-o -or )")) {
+            while words
+                .peek()
+                .is_some_and(|word| !matches!(word.as_str(), "-o" | "-or" | ")"))
+            {
                 all.push(self.one(words, depth)?);
             }
             alternatives.push(Test::Joined(true, all));
@@ -68,8 +74,8 @@ impl Search {
 
     fn one(&mut self, words: &mut Words<'_>, depth: usize) -> Option<Test> {
         let word = words.next().filter(|_| depth < SCRIPT_DEPTH)?.as_str();
-        self.has_action |= among(word, "-print -print0 -delete -exec");
-        self.contents_first |= among(word, "-depth -delete");
+        self.has_action |= matches!(word, "-print" | "-print0" | "-delete" | "-exec");
+        self.contents_first |= matches!(word, "-depth" | "-delete");
         Some(match word {
             "(" => self
                 .any(words, depth + 1)
@@ -89,7 +95,12 @@ impl Search {
                     any_case,
                 })
             }
-            "-type" => Test::Kind(words.next().filter(|kind| among(kind, "f d l"))?.clone()),
+            "-type" => Test::Kind(
+                words
+                    .next()
+                    .filter(|kind| matches!(kind.as_str(), "f" | "d" | "l"))?
+                    .clone(),
+            ),
             "-maxdepth" | "-mindepth" => {
                 let number = words.next()?.parse().ok()?;
                 self.depths = if word == "-mindepth" {
@@ -101,9 +112,20 @@ impl Search {
             }
             "-a" | "-and" | "-true" | "-depth" => Test::True,
             "-empty" | "-executable" => Test::Unknown,
-            _ if among(
+            _ if matches!(
                 word,
-                "-mtime -mmin -ctime -cmin -atime -newer -newermt -size -perm -user -regex -iregex",
+                "-mtime"
+                    | "-mmin"
+                    | "-ctime"
+                    | "-cmin"
+                    | "-atime"
+                    | "-newer"
+                    | "-newermt"
+                    | "-size"
+                    | "-perm"
+                    | "-user"
+                    | "-regex"
+                    | "-iregex"
             ) =>
             {
                 words.next().map(|_| Test::Unknown)?
@@ -133,10 +155,10 @@ pub fn only_reads(arguments: &[String]) -> bool {
     let runs_a_writer = |(at, word): (usize, &String)| {
         let command: Vec<String> = arguments[at + 1..]
             .iter()
-            .take_while(|word| !among(word, "; +"))
+            .take_while(|word| !matches!(word.as_str(), ";" | "+"))
             .cloned()
             .collect();
-        among(word, "-exec -execdir -ok -okdir")
+        matches!(word.as_str(), "-exec" | "-execdir" | "-ok" | "-okdir")
             && !command.is_empty()
             && !dispatch::only_reads(&command)
     };
@@ -152,7 +174,8 @@ struct Found<'f> {
     io: &'f Io,
 }
 
-/// What a folder holds, in this course's order, and whether each is a folder. One name may stand for unseen files.
+/// The entries of a folder in this execution path's order, each with whether it is a folder. One of
+/// them may stand for unlisted files.
 pub(super) fn children(context: &mut impl ToolContext, word: &str) -> Flow<Vec<(String, bool)>> {
     context.check_time()?;
     let path = context.file(word);
@@ -166,7 +189,7 @@ pub(super) fn children(context: &mut impl ToolContext, word: &str) -> Flow<Vec<(
         .collect();
     // The top of a checkout also holds `.git` and whatever git ignores.
     if (!listing.complete || context.world().context.top.is_within(&path))
-        && context.has_strangers()
+        && context.assumes_unlisted_files()
     {
         children.push((named(&UNLISTED_FILES.to_string()), false));
     }
@@ -179,7 +202,7 @@ pub(super) fn children(context: &mut impl ToolContext, word: &str) -> Flow<Vec<(
 pub(super) fn find(context: &mut impl LauncherContext, arguments: &[String], io: &Io) -> Flow {
     let only_reads = only_reads(arguments);
     if only_reads && !context.result_matters(io) {
-        return skip(context, io, false);
+        return skip(context, io, Stdin::Unused);
     }
     let (starts, expression) = arguments.split_at(
         arguments
@@ -195,7 +218,7 @@ pub(super) fn find(context: &mut impl LauncherContext, arguments: &[String], io:
     let (mut search, mut words) = (Search::default(), expression.iter().peekable());
     let Some(mut test) = search.any(&mut words, 0).filter(|_| words.peek().is_none()) else {
         return if only_reads {
-            skip(context, io, false)
+            skip(context, io, Stdin::Unused)
         } else {
             doubt_operands(context, starts, io)
         };
@@ -209,12 +232,12 @@ pub(super) fn find(context: &mut impl LauncherContext, arguments: &[String], io:
             FinalLink::follow_if(start.ends_with(['/', '.'])),
         );
         let (name, status) = match context.world().is_folder(&path) {
-            _ if path.contains(HOLE) => (format!("{start}/{HOLE}"), Status::Unknown),
-            None if context.has_strangers() => {
-                (format!("{start}/{UNLISTED_FILES}"), Status::Unknown)
+            _ if path.contains(HOLE) => (format!("{start}/{HOLE}"), ExitStatus::Unknown),
+            None if context.assumes_unlisted_files() => {
+                (format!("{start}/{UNLISTED_FILES}"), ExitStatus::Unknown)
             }
-            None => return Ok(Status::Unknown),
-            Some(false) if !context.world().get(&path).exists() => return Ok(Status::Code(1)),
+            None => return Ok(ExitStatus::Unknown),
+            Some(false) if !context.world().get(&path).exists() => return Ok(ExitStatus::Code(1)),
             Some(_) => (start.to_owned(), OK),
         };
         let found = Found {
@@ -244,7 +267,7 @@ pub(super) fn find(context: &mut impl LauncherContext, arguments: &[String], io:
         status = status.and(context.run_inner(&batch.concat(), io)?);
     }
     Ok(if status.succeeded() == Some(false) {
-        Status::Failed
+        ExitStatus::Failed
     } else {
         status
     })
@@ -268,7 +291,7 @@ fn visit(
     if found.is_folder && !search.pruned && search.depths.1.is_none_or(|deepest| depth < deepest) {
         // An action may have removed the folder, which find then fails to enter.
         let is_gone = context.world().is_folder(&context.file(found.name)) != Some(true);
-        search.status = search.status.or(is_gone.then_some(Status::Unknown));
+        search.status = search.status.or(is_gone.then_some(ExitStatus::Unknown));
         for (name, is_folder) in if is_gone {
             Vec::new()
         } else {
@@ -293,7 +316,8 @@ fn visit(
     Ok(())
 }
 
-/// `None` if it is not known. `certain` says that find did get as far as this test.
+/// Evaluates a test on one file, or returns `None` if the result is unknown. `certain` says that
+/// find surely got as far as this test.
 fn holds_for(
     context: &mut impl LauncherContext,
     found: &Found<'_>,
@@ -302,7 +326,8 @@ fn holds_for(
     search: &mut Search,
 ) -> Flow<Option<bool>> {
     let is_unknown = found.name.contains([HOLE, UNLISTED_FILES]);
-    // An action that may not have happened gets a name that may stand for this file.
+    // If the action may not have run, a hole in the name makes it doubt the file instead of
+    // changing it.
     let name = if certain || is_unknown {
         found.name.to_owned()
     } else {
@@ -374,7 +399,9 @@ fn holds_for(
             } else {
                 rm(context, &["-f".to_owned(), "--".to_owned(), name], found.io)?
             };
-            search.status = search.status.or((status != OK).then_some(Status::Unknown));
+            search.status = search
+                .status
+                .or((status != OK).then_some(ExitStatus::Unknown));
         }
         Test::Run(command) => {
             let words: Vec<String> = command

@@ -1,23 +1,42 @@
 //! grep, which mostly matters as a test and as the source of a list of files to edit.
 
 use super::find::children;
-use super::inputs::{deliver, gather, lacks_input};
-use super::operands::{last_name, skip};
-use super::sandbox::{self, Job};
-use super::sed_script::alternatives_reversed;
+use super::inputs::{LineUse, deliver, fails_on_missing_input, gather};
+use super::operands::{Stdin, last_name, skip};
+use super::sandbox::{self, ToolInput};
+use super::sed_script::{RegexSyntax, alternatives_reversed};
 use crate::base::paths::Platform;
-use crate::base::text::{among, pattern};
+use crate::base::text::pattern;
 use crate::facts::reason::CommandProblem;
 use crate::model::entry::Mode;
 use crate::model::tree::HOLE;
 use crate::shell::context::ToolContext;
 use crate::shell::flags::Flags;
 use crate::shell::globs::glob;
-use crate::shell::state::{Flow, Status, UNLISTED_FILES, is_marked};
+use crate::shell::state::{ExitStatus, Flow, UNLISTED_FILES, is_marked};
 use crate::shell::streams::{Io, Stream};
 
-const VALUED: &str = "-e -f -m -A -B -C --include --exclude --exclude-dir";
-const WALKING: &str = "-r -R -I -Z --null --include --exclude --exclude-dir";
+const VALUED: &[&str] = &[
+    "-e",
+    "-f",
+    "-m",
+    "-A",
+    "-B",
+    "-C",
+    "--include",
+    "--exclude",
+    "--exclude-dir",
+];
+const WALKING: &[&str] = &[
+    "-r",
+    "-R",
+    "-I",
+    "-Z",
+    "--null",
+    "--include",
+    "--exclude",
+    "--exclude-dir",
+];
 
 pub(super) fn grep(
     context: &mut impl ToolContext,
@@ -26,7 +45,7 @@ pub(super) fn grep(
     io: &Io,
 ) -> Flow {
     let mut flags = Flags::parse(arguments, VALUED);
-    if !flags.has("-e -f") && !flags.operands.is_empty() {
+    if !flags.has(["-e", "-f"]) && !flags.operands.is_empty() {
         flags
             .flags
             .push(("-e".to_owned(), flags.operands.remove(0)));
@@ -37,8 +56,10 @@ pub(super) fn grep(
             .filter(|(tool, _)| *tool == name)
             .map(|(_, flag)| ((*flag).to_owned(), String::new())),
     );
-    let reads_input = (flags.operands.is_empty() && !flags.has("-r -R"))
-        || flags.operands.iter().any(|word| word == "-");
+    let stdin = Stdin::read_if(
+        (flags.operands.is_empty() && !flags.has(["-r", "-R"]))
+            || flags.operands.iter().any(|word| word == "-"),
+    );
     // `\d` is a digit on macOS and a letter on Linux.
     let is_portable = flags.has("-F")
         || flags
@@ -46,44 +67,60 @@ pub(super) fn grep(
             .iter()
             .all(|text| !pattern!(r"\\[^\W_sSwWbB1-9]|\(\?|[*+?]\?").is_match(text));
     let lists = flags.has("-l")
-        && flags.only(format!("-l -e -E -F -i -w -x -s {WALKING}").as_str())
-        && !reads_input;
-    let filters = flags.only("-e -E -F -i -w -x -s -v -n -c -q -o -h -H -m -A -B -C");
+        && flags.only(
+            [&["-l", "-e", "-E", "-F", "-i", "-w", "-x", "-s"], WALKING]
+                .concat()
+                .as_slice(),
+        )
+        && !stdin.is_read();
+    let filters = flags.only([
+        "-e", "-E", "-F", "-i", "-w", "-x", "-s", "-v", "-n", "-c", "-q", "-o", "-h", "-H", "-m",
+        "-A", "-B", "-C",
+    ]);
     if !context.result_matters(io) || !is_portable || !(lists || filters) {
-        return skip(context, io, reads_input);
+        return skip(context, io, stdin);
     }
-    if lacks_input(context, &flags.operands, io)? {
-        return Ok(Status::Code(2));
+    if fails_on_missing_input(context, &flags.operands, io)? {
+        return Ok(ExitStatus::Code(2));
     }
     if lists {
         return list_matching(context, &flags, io);
     }
-    let keeps_lines = flags.only("-e -E -F -i -w -x -v");
+    let line_use = if flags.only(["-e", "-E", "-F", "-i", "-w", "-x", "-v"]) {
+        LineUse::Selects
+    } else {
+        LineUse::Other
+    };
     let Some(mut gathered) = gather(
         context,
         flags.words(VALUED),
         &flags.operands,
-        reads_input,
-        keeps_lines,
+        stdin,
+        line_use,
         io,
     ) else {
-        return skip(context, io, reads_input);
+        return skip(context, io, stdin);
     };
     let ran = sandbox::run_in_both_locales("grep", &gathered.job, context.deadline())
         .filter(|(ran, _)| ran.code < 2);
     let Some((ran, agree)) = ran else {
-        return skip(context, io, reads_input);
+        return skip(context, io, stdin);
     };
-    let has_choice = |text: &&str| alternatives_reversed(text, flags.has("-E")) != *text;
+    let syntax = if flags.has("-E") {
+        RegexSyntax::Extended
+    } else {
+        RegexSyntax::Basic
+    };
+    let has_choice = |text: &&str| alternatives_reversed(text, syntax) != *text;
     let picks = flags.has("-o")
         && (flags.values("-e").len() > 1 || flags.values("-e").iter().any(has_choice));
-    let is_bsd = context.world().now.platform == Platform::MacOs && flags.has("-A -B -C");
+    let is_bsd = context.world().now.platform == Platform::MacOs && flags.has(["-A", "-B", "-C"]);
     if !agree || picks || is_bsd {
         gathered
             .doubt
             .get_or_insert_with(|| context.new_doubt(CommandProblem::UnportableFilter));
     }
-    if reads_input && flags.has("-q -m") {
+    if stdin.is_read() && flags.has(["-q", "-m"]) {
         io.input.replace(Stream::hole());
     }
     deliver(context, ran, gathered, io)
@@ -92,7 +129,7 @@ pub(super) fn grep(
 /// `grep -l`. A file whose content is in doubt is listed under a name that is in doubt too.
 fn list_matching(context: &mut impl ToolContext, flags: &Flags, io: &Io) -> Flow {
     if flags.flags.iter().any(|(_, value)| is_marked(value)) {
-        return skip(context, io, false);
+        return skip(context, io, Stdin::Unused);
     }
     let mut names = Vec::new();
     let starts = if flags.operands.is_empty() {
@@ -122,7 +159,7 @@ fn list_matching(context: &mut impl ToolContext, flags: &Flags, io: &Io) -> Flow
                     (name.contains([HOLE, UNLISTED_FILES]) || (is_wanted && !is_passed_link))
                         .then_some(name),
                 );
-            } else if flags.has("-r -R") && !named("--exclude-dir", &name) {
+            } else if flags.has(["-r", "-R"]) && !named("--exclude-dir", &name) {
                 pending.extend(children(context, &name)?.into_iter().rev());
             }
         }
@@ -133,7 +170,7 @@ fn list_matching(context: &mut impl ToolContext, flags: &Flags, io: &Io) -> Flow
         flags: flags
             .flags
             .iter()
-            .filter(|(flag, _)| !among(flag, WALKING))
+            .filter(|(flag, _)| !WALKING.contains(&flag.as_str()))
             .cloned()
             .collect(),
         ..Flags::default()
@@ -157,24 +194,24 @@ fn list_matching(context: &mut impl ToolContext, flags: &Flags, io: &Io) -> Flow
                     .clone(),
             ))
         });
-        let mut job = Job {
+        let mut job = ToolInput {
             arguments: options.words(VALUED),
             files: known.collect(),
-            ..Job::default()
+            ..ToolInput::default()
         };
         job.arguments
             .extend(job.files.iter().map(|(name, _)| name.clone()));
         let ran = sandbox::run_in_both_locales("grep", &job, context.deadline())
             .filter(|(ran, agree)| ran.code < 2 && *agree);
         let Some((ran, _)) = ran else {
-            return skip(context, io, false);
+            return skip(context, io, Stdin::Unused);
         };
         let matching = String::from_utf8_lossy(&ran.output);
         for (index, (name, content)) in batch.iter().zip(&contents).enumerate() {
             let mark = match content {
                 _ if name.contains([HOLE, UNLISTED_FILES]) => None,
                 Some(content) if !is_known(content) && may_match(flags, content) => Some(HOLE),
-                _ if among(&index.to_string(), &matching) => None,
+                _ if matching.lines().any(|line| line == index.to_string()) => None,
                 _ => continue,
             };
             is_sure &= mark.is_none() && !name.contains([HOLE, UNLISTED_FILES]);
@@ -183,7 +220,7 @@ fn list_matching(context: &mut impl ToolContext, flags: &Flags, io: &Io) -> Flow
             } else {
                 name
             };
-            listed.extend(mark.into_iter().chain([if flags.has("-Z --null") {
+            listed.extend(mark.into_iter().chain([if flags.has(["-Z", "--null"]) {
                 '\0'
             } else {
                 '\n'
@@ -192,16 +229,17 @@ fn list_matching(context: &mut impl ToolContext, flags: &Flags, io: &Io) -> Flow
         is_sure &= contents.iter().all(Option::is_some);
     }
     let status = if is_sure {
-        Status::of(!listed.is_empty())
+        ExitStatus::of(!listed.is_empty())
     } else {
-        Status::Unknown
+        ExitStatus::Unknown
     };
     context
         .write(&io.output, Stream::sure(listed))
         .map(|()| status)
 }
 
-/// Whether a file that bashkit was not given could match: it is in doubt, or binary and not ruled out.
+/// Whether a file that bashkit was not given could match: it is in doubt, or binary and not ruled
+/// out.
 fn may_match(flags: &Flags, content: &Stream) -> bool {
     let holds = |text: &&str| {
         let start = pattern!(r"^[\w/ -]*")

@@ -7,7 +7,7 @@ use crate::facts::reason::CommandProblem;
 use crate::model::entry::{Body, Doubt, Entry};
 use crate::shell::budget::check_size;
 use crate::shell::context::ToolContext;
-use crate::shell::state::{Flow, OK, Status};
+use crate::shell::state::{ExitStatus, Flow, OK};
 use crate::shell::streams::Io;
 
 /// A file's new bytes, and any doubt about them.
@@ -23,19 +23,19 @@ pub(super) fn edit_in_place<C: ToolContext>(
 ) -> Flow {
     for_operands(context, words, io, |context, word| {
         let Some(path) = operand(context, word) else {
-            return Ok(Status::Unknown);
+            return Ok(ExitStatus::Unknown);
         };
         let (own, old) = (
             context.world().get(&path),
             context.world().get(&context.world().follow_links(&path)),
         );
         let status = if context.world().is_folder(&path) == Some(true) {
-            Status::Failed
+            ExitStatus::Failed
         } else {
             found(context, word, io)
         };
         if status.succeeded() == Some(false) {
-            return Ok(Status::Failed);
+            return Ok(ExitStatus::Failed);
         }
         if let Some(copy) = Some(backup)
             .filter(|backup| !backup.is_empty())
@@ -63,7 +63,7 @@ pub(super) fn edit_in_place<C: ToolContext>(
             });
             context.world_mut().doubt(&path, &doubt);
             return Ok(if old.bytes().is_some() {
-                Status::Unknown
+                ExitStatus::Unknown
             } else {
                 status
             });
@@ -71,7 +71,8 @@ pub(super) fn edit_in_place<C: ToolContext>(
         check_size(bytes.len())?;
 
         let (length, body) = (bytes.len(), Body::Bytes(bytes.into()));
-        // A pass over a whole tree leaves most files as they were, and those are no work to recover.
+        // A pass over a whole tree leaves most files as they were, and those are no work to
+        // recover.
         if body != own.body || doubt.is_some() || own.doubt.is_some() {
             context.spend(length)?;
             context.world_mut().change(

@@ -2,23 +2,37 @@
 
 use std::sync::Arc;
 
-use super::operands::found;
-use super::sandbox::{Job, Ran};
+use super::operands::{Stdin, found};
+use super::sandbox::{ToolInput, ToolOutput};
 use crate::model::entry::Doubt;
 use crate::shell::context::{FileContext, ToolContext};
-use crate::shell::state::{Flow, Status, UNLISTED_FILES, is_marked};
+use crate::shell::state::{ExitStatus, Flow, UNLISTED_FILES, is_marked};
 use crate::shell::streams::{Io, Stream};
 
+/// What a tool does to the lines of its input.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LineUse {
+    /// It only drops or reorders whole lines, so a line that stands for unknown files can bypass
+    /// it.
+    Selects,
+    Other,
+}
+
 /// A tool's job, and what is doubted about its inputs.
-pub struct Gathered {
-    pub job: Job,
+pub struct GatheredInput {
+    pub job: ToolInput,
     pub doubt: Option<Arc<Doubt>>,
-    /// Input lines that stand for unseen files, which were set aside.
-    pub strangers: Vec<u8>,
+    /// Input lines that stand for unlisted files. They bypass the tool and go straight to its
+    /// output.
+    pub unlisted_lines: Vec<u8>,
 }
 
 /// Whether a tool's only input is a file that is not there, so that it prints nothing but an error.
-pub(super) fn lacks_input(context: &mut impl ToolContext, files: &[String], io: &Io) -> Flow<bool> {
+pub(super) fn fails_on_missing_input(
+    context: &mut impl ToolContext,
+    files: &[String],
+    io: &Io,
+) -> Flow<bool> {
     let lacks = matches!(files, [file] if file != "-" && context.result_matters(io) && found(context, file, io).succeeded() == Some(false));
     if lacks {
         context.write(&io.errors, Stream::hole())?;
@@ -31,23 +45,23 @@ pub(super) fn gather(
     context: &mut impl FileContext,
     arguments: Vec<String>,
     files: &[String],
-    reads_input: bool,
-    keeps_lines: bool,
+    stdin: Stdin,
+    line_use: LineUse,
     io: &Io,
-) -> Option<Gathered> {
+) -> Option<GatheredInput> {
     if arguments
         .iter()
         .any(|word| !files.contains(word) && is_marked(word))
     {
         return None;
     }
-    let mut gathered = Gathered {
-        job: Job {
+    let mut gathered = GatheredInput {
+        job: ToolInput {
             arguments,
-            ..Job::default()
+            ..ToolInput::default()
         },
         doubt: None,
-        strangers: Vec::new(),
+        unlisted_lines: Vec::new(),
     };
     for word in files.iter().filter(|word| *word != "-") {
         let content = context
@@ -56,13 +70,13 @@ pub(super) fn gather(
         gathered.doubt = gathered.doubt.or(content.doubt);
         gathered.job.files.push((word.clone(), content.bytes));
     }
-    if reads_input {
+    if stdin.is_read() {
         let mut input = io.input.borrow().clone();
-        if keeps_lines && input.has(UNLISTED_FILES) {
+        if line_use == LineUse::Selects && input.has(UNLISTED_FILES) {
             let lines = input.bytes.split_inclusive(|&byte| byte == b'\n');
-            let (strangers, known): (Vec<&[u8]>, Vec<&[u8]>) =
+            let (unlisted_lines, known): (Vec<&[u8]>, Vec<&[u8]>) =
                 lines.partition(|line| Stream::sure(*line).has(UNLISTED_FILES));
-            (gathered.strangers, input.bytes) = (strangers.concat(), known.concat());
+            (gathered.unlisted_lines, input.bytes) = (unlisted_lines.concat(), known.concat());
         }
         if input.is_marked() {
             return None;
@@ -76,15 +90,15 @@ pub(super) fn gather(
 
 pub(super) fn deliver(
     context: &mut impl ToolContext,
-    ran: Ran,
-    gathered: Gathered,
+    ran: ToolOutput,
+    gathered: GatheredInput,
     io: &Io,
 ) -> Flow {
-    let is_sure = gathered.doubt.is_none() && gathered.strangers.is_empty();
+    let is_sure = gathered.doubt.is_none() && gathered.unlisted_lines.is_empty();
     context.write(
         &io.output,
         Stream {
-            bytes: [gathered.strangers, ran.output].concat(),
+            bytes: [gathered.unlisted_lines, ran.output].concat(),
             doubt: gathered.doubt,
         },
     )?;
@@ -92,8 +106,8 @@ pub(super) fn deliver(
         context.write(&io.errors, Stream::hole())?;
     }
     Ok(if is_sure {
-        Status::Code(ran.code)
+        ExitStatus::Code(ran.code)
     } else {
-        Status::Unknown
+        ExitStatus::Unknown
     })
 }

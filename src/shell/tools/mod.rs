@@ -1,4 +1,5 @@
-//! The programs that make and edit files: coreutils, sed, perl, patch, find and Python.
+//! The tools that we model: coreutils, sed, perl, patch, find and Python. To add one, write a
+//! function of a `ToolContext`, and list it in both `run` and `only_reads`.
 
 mod awk;
 mod copy;
@@ -12,6 +13,7 @@ mod modes;
 mod operands;
 mod patch;
 mod perl;
+mod perl_script;
 mod python;
 pub mod sandbox;
 mod sed;
@@ -23,9 +25,8 @@ pub use python::prepare_for;
 
 use super::state::Flow;
 use super::streams::Io;
-use crate::base::text::among;
 use crate::shell::context::LauncherContext;
-use crate::shell::tools::operands::skip;
+use crate::shell::tools::operands::{Stdin, skip};
 
 /// Whether a tool cannot change a file with these arguments. `None` if it is not one of ours.
 pub fn only_reads(name: &str, arguments: &[String]) -> Option<bool> {
@@ -40,28 +41,24 @@ pub fn only_reads(name: &str, arguments: &[String]) -> Option<bool> {
         "find" => find::only_reads(arguments),
         "xargs" => xargs::only_reads(arguments),
         _ if python::is_python(name) => return python::only_reads(arguments),
-        _ if among(
-            name,
-            "cp mv install rsync rm unlink mkdir rmdir ln chmod touch mktemp truncate patch",
-        ) =>
-        {
-            false
-        }
+        "cp" | "mv" | "install" | "rsync" | "rm" | "unlink" | "mkdir" | "rmdir" | "ln"
+        | "chmod" | "touch" | "mktemp" | "truncate" | "patch" => false,
         _ => return filters::only_reads(name, arguments),
     })
 }
 
-/// `None` if `name` is not one of ours, or is used in a way that another module judges.
+/// Runs a modelled tool. Returns `None` if `name` is none, or if `programs` must judge this use of
+/// it.
 pub fn run(
     context: &mut impl LauncherContext,
     name: &str,
     arguments: &[String],
     io: &Io,
 ) -> Option<Flow> {
-    if matches!(arguments, [only] if among(only, "--help --version"))
+    if matches!(arguments, [only] if matches!(only.as_str(), "--help" | "--version"))
         && only_reads(name, &[]).is_some()
     {
-        return Some(skip(context, io, false));
+        return Some(skip(context, io, Stdin::Unused));
     }
     Some(match name {
         "cp" | "mv" | "install" => copy::copy(context, name, arguments, io),

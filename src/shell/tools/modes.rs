@@ -6,10 +6,10 @@ use crate::base::text::pattern;
 use crate::model::entry::{Body, Mode};
 use crate::model::world::World;
 use crate::shell::context::ToolContext;
-use crate::shell::state::{Flow, OK, Status};
+use crate::shell::state::{ExitStatus, Flow, OK};
 use crate::shell::streams::Io;
 
-const FAILED: Status = Status::Code(1);
+const FAILED: ExitStatus = ExitStatus::Code(1);
 
 pub fn set_executable(world: &mut World, path: &AbsPath, executable: bool) {
     let mut entry = world.get(path);
@@ -25,7 +25,8 @@ pub fn set_executable(world: &mut World, path: &AbsPath, executable: bool) {
     }
 }
 
-/// What a mode does to the one bit that git keeps: the owner's `x`. `None` if that is not understood.
+/// What a `chmod` mode does to the owner's execute bit: `Some(None)` if it leaves the bit alone,
+/// and `None` if we do not understand the mode.
 pub fn executable_after(mode: &str) -> Option<Option<bool>> {
     if let Ok(bits) = u32::from_str_radix(mode, 8) {
         return Some(Some(bits & 0o100 != 0));
@@ -61,7 +62,7 @@ pub(super) fn chmod(context: &mut impl ToolContext, arguments: &[String], io: &I
             return Ok(found(context, word, io));
         };
         let Some(path) = operand(context, word) else {
-            return Ok(Status::Unknown);
+            return Ok(ExitStatus::Unknown);
         };
         let path = context.world().follow_links(&path);
         if context.world().is_folder(&path) == Some(true) {

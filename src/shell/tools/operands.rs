@@ -8,9 +8,25 @@ use crate::model::world::FinalLink;
 use crate::shell::context::ToolContext;
 use crate::shell::flags::Flags;
 use crate::shell::recorded_errors::Reporter;
-use crate::shell::state::{Flow, Status};
-use crate::shell::state::{OK, UNLISTED_FILES};
+use crate::shell::state::{ExitStatus, Flow, OK, UNLISTED_FILES};
 use crate::shell::streams::{Io, Stream};
+
+/// Whether a tool reads its standard input.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stdin {
+    Read,
+    Unused,
+}
+
+impl Stdin {
+    pub fn read_if(condition: bool) -> Self {
+        if condition { Self::Read } else { Self::Unused }
+    }
+
+    pub fn is_read(self) -> bool {
+        self == Self::Read
+    }
+}
 
 pub fn last_name(word: &str) -> &str {
     word.trim_end_matches('/')
@@ -20,13 +36,13 @@ pub fn last_name(word: &str) -> &str {
 }
 
 /// For a tool that is not run, because its result is not needed or cannot be known.
-pub(super) fn skip(context: &mut impl ToolContext, io: &Io, reads_input: bool) -> Flow {
-    let io = if reads_input {
+pub(super) fn skip(context: &mut impl ToolContext, io: &Io, stdin: Stdin) -> Flow {
+    let io = if stdin.is_read() {
         io.clone()
     } else {
         io.with_input(Stream::default())
     };
-    context.unknown_output(&io).map(|()| Status::Unknown)
+    context.unknown_output(&io).map(|()| ExitStatus::Unknown)
 }
 
 /// For a tool that is used in a way that we do not model: doubts the files that `words` name.
@@ -35,7 +51,7 @@ pub(super) fn doubt_operands(context: &mut impl ToolContext, words: &[String], i
     words
         .iter()
         .for_each(|word| context.doubt_word(word, &doubt));
-    skip(context, io, false)
+    skip(context, io, Stdin::Unused)
 }
 
 /// Runs `each` on every operand, as a tool does that goes on after a failure.
@@ -45,7 +61,7 @@ pub(super) fn for_operands<C: ToolContext>(
     io: &Io,
     mut each: impl FnMut(&mut C, &str) -> Flow,
 ) -> Flow {
-    let mut status = Status::of(!words.is_empty());
+    let mut status = ExitStatus::of(!words.is_empty());
     for word in words {
         context.check_time()?;
         status = status.and(each(context, word)?);
@@ -56,7 +72,8 @@ pub(super) fn for_operands<C: ToolContext>(
     Ok(status)
 }
 
-/// The path that a tool acts on, without following a last link. `None`, with a doubt, if it is not known.
+/// The path that a tool acts on, without following a last link. `None`, with a doubt, if it is not
+/// known.
 pub(super) fn operand(context: &mut impl ToolContext, word: &str) -> Option<AbsPath> {
     let path = context.path(word);
     if path.contains([HOLE, UNLISTED_FILES]) || context.errors().was_refused(word) {
@@ -71,13 +88,13 @@ pub(super) fn operand(context: &mut impl ToolContext, word: &str) -> Option<AbsP
 }
 
 /// The status of a program that needs `word` to exist.
-pub(super) fn found(context: &impl ToolContext, word: &str, io: &Io) -> Status {
+pub(super) fn found(context: &impl ToolContext, word: &str, io: &Io) -> ExitStatus {
     let path = context.file(word);
     let entry = context.entry(&path);
     match entry.body {
-        _ if path.contains([HOLE, UNLISTED_FILES]) => Status::Unknown,
-        _ if word.is_empty() => Status::Code(1),
-        _ if entry.doubt.is_some() && context.errors().complained_about(word) => Status::Unknown,
+        _ if path.contains([HOLE, UNLISTED_FILES]) => ExitStatus::Unknown,
+        _ if word.is_empty() => ExitStatus::Code(1),
+        _ if entry.doubt.is_some() && context.errors().has_error_about(word) => ExitStatus::Unknown,
         _ if entry.exists()
             || word.starts_with("/dev/")
             || context.world().is_folder(&path) == Some(true) =>
@@ -85,28 +102,32 @@ pub(super) fn found(context: &impl ToolContext, word: &str, io: &Io) -> Status {
             OK
         }
         Body::NoInformation | Body::NotInGit
-            if context.errors().complained_about(word)
+            if context.errors().has_error_about(word)
                 && context
                     .errors()
                     .may_be_from_another_run(word, Reporter::Program) =>
         {
-            Status::Unknown
+            ExitStatus::Unknown
         }
-        _ if context.errors().complained_about(word) => Status::Code(1),
+        _ if context.errors().has_error_about(word) => ExitStatus::Code(1),
         _ if context.errors().shows_errors(io) && !context.is_guessing() => {
             if entry.body == Body::Absent {
-                Status::Code(1)
+                ExitStatus::Code(1)
             } else {
                 OK
             }
         }
-        Body::Absent => Status::Code(1),
-        _ => Status::Unknown,
+        Body::Absent => ExitStatus::Code(1),
+        _ => ExitStatus::Unknown,
     }
 }
 
-pub(super) fn chatter(context: &mut impl ToolContext, flags: &Flags, io: &Io) -> Flow<()> {
-    if flags.has("-v --verbose") {
+pub(super) fn write_verbose_output(
+    context: &mut impl ToolContext,
+    flags: &Flags,
+    io: &Io,
+) -> Flow<()> {
+    if flags.has(["-v", "--verbose"]) {
         context.write(&io.output, Stream::hole())
     } else {
         Ok(())

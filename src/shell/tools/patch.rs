@@ -1,26 +1,37 @@
 //! `patch`, for unified diffs whose every hunk has one clear place. Fuzz is never guessed.
 
 use super::modes::set_executable;
-use super::operands::{doubt_operands, last_name, operand, skip};
+use super::operands::{Stdin, doubt_operands, last_name, operand, skip};
 use crate::base::patch::{self, FilePatch, Hunk, Placement};
 use crate::base::text::pattern;
 use crate::facts::reason::CommandProblem;
 use crate::model::entry::{Body, Cause, Entry, Source};
 use crate::shell::context::ToolContext;
 use crate::shell::flags::Flags;
-use crate::shell::state::{Flow, OK, Status};
+use crate::shell::state::{ExitStatus, Flow, OK};
 use crate::shell::streams::{Io, Stream};
 
 pub(super) fn patch(context: &mut impl ToolContext, arguments: &[String], io: &Io) -> Flow {
     let flags = Flags::parse(
         arguments,
-        "-p -i -d -o -F -r -z --strip --input --directory",
+        [
+            "-p",
+            "-i",
+            "-d",
+            "-o",
+            "-F",
+            "-r",
+            "-z",
+            "--strip",
+            "--input",
+            "--directory",
+        ],
     );
-    if flags.has("--dry-run --check -C") {
-        return skip(context, io, true);
+    if flags.has(["--dry-run", "--check", "-C"]) {
+        return skip(context, io, Stdin::Read);
     }
     let folder = flags
-        .value("-d --directory")
+        .value(["-d", "--directory"])
         .map_or(String::new(), |folder| format!("{folder}/"));
     let within = |name: &str| {
         if name.starts_with('/') {
@@ -30,7 +41,7 @@ pub(super) fn patch(context: &mut impl ToolContext, arguments: &[String], io: &I
         }
     };
     let diff = match flags
-        .value("-i --input")
+        .value(["-i", "--input"])
         .or(flags.operands.get(1).map(String::as_str))
     {
         Some(file) => context
@@ -42,7 +53,7 @@ pub(super) fn patch(context: &mut impl ToolContext, arguments: &[String], io: &I
     let diff = diff.into_value();
     let patches = patch::parse(&diff.text);
     let strip = flags
-        .value("-p --strip")
+        .value(["-p", "--strip"])
         .map(|count| count.parse::<usize>().unwrap_or(0));
     let is_doubted = is_marked
         || diff
@@ -56,7 +67,25 @@ pub(super) fn patch(context: &mut impl ToolContext, arguments: &[String], io: &I
             io,
         );
     }
-    let known = "-p -i -d -R -s -f -N -u -t --strip --input --directory --reverse --silent --forward --batch --no-backup-if-mismatch";
+    let known = [
+        "-p",
+        "-i",
+        "-d",
+        "-R",
+        "-s",
+        "-f",
+        "-N",
+        "-u",
+        "-t",
+        "--strip",
+        "--input",
+        "--directory",
+        "--reverse",
+        "--silent",
+        "--forward",
+        "--batch",
+        "--no-backup-if-mismatch",
+    ];
     let went_wrong = pattern!(
             r"FAILED|hunks? (failed|ignored)|[Rr]eversed \(or|with fuzz|can't find file|malformed|patch: \*\*\*"
         )
@@ -89,7 +118,7 @@ pub(super) fn patch(context: &mut impl ToolContext, arguments: &[String], io: &I
         } else if went_wrong {
             let doubt = context.new_doubt(CommandProblem::PatchNotClean);
             context.world_mut().doubt_since(&before, &doubt);
-            status = Status::Unknown;
+            status = ExitStatus::Unknown;
         }
     }
     context.write(&io.output, Stream::hole()).map(|()| status)
@@ -102,7 +131,7 @@ fn apply_patch(
     flags: &Flags,
     io: &Io,
 ) -> bool {
-    let reversed = flags.has("-R --reverse");
+    let reversed = flags.has(["-R", "--reverse"]);
     let Some(path) = operand(context, name).filter(|path| *path == context.file(name)) else {
         return false;
     };
@@ -142,7 +171,7 @@ fn apply_patch(
                 .all(|hunk| has_one_place(hunk) && is_balanced(hunk))
         })
     };
-    let is_watched = context.errors().shows(&io.output) && !flags.has("-s --silent");
+    let is_watched = context.errors().shows(&io.output) && !flags.has(["-s", "--silent"]);
     let needs_no_fuzz = is_watched
         || is_new
         || hunks.iter().all(is_balanced)

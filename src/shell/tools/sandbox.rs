@@ -1,4 +1,5 @@
-//! Runs one of bashkit's tools. Each run gets a fresh interpreter that has that tool and nothing of the host.
+//! Runs one of bashkit's tools. Each run gets a fresh interpreter that has that tool and nothing of
+//! the host.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -13,7 +14,7 @@ use crate::shell::state::Value;
 const FOLDER: &str = "/in/a/b/c/d/e/f/g";
 
 #[derive(PartialEq)]
-pub struct Ran {
+pub struct ToolOutput {
     pub output: Vec<u8>,
     pub errors: String,
     pub code: i32,
@@ -21,14 +22,14 @@ pub struct Ran {
 
 /// What a tool is given.
 #[derive(Clone, Default)]
-pub struct Job {
+pub struct ToolInput {
     pub arguments: Vec<String>,
     pub input: Vec<u8>,
     /// By the names that the arguments give them.
     pub files: Vec<(String, Vec<u8>)>,
 }
 
-impl Job {
+impl ToolInput {
     pub fn inputs(&self) -> impl Iterator<Item = &[u8]> {
         self.files
             .iter()
@@ -55,7 +56,7 @@ pub fn execute(
     script: &str,
     arguments: &[String],
     input: &[u8],
-) -> Option<Ran> {
+) -> Option<ToolOutput> {
     let options = ExecOptions::new()
         .positional(arguments.to_vec())
         .stdin(input.to_vec());
@@ -69,14 +70,14 @@ pub fn execute(
             .ok()
     })??;
     let errors = result.stderr.text_lossy().into_owned();
-    (!result.stdout_truncated).then(|| Ran {
+    (!result.stdout_truncated).then(|| ToolOutput {
         output: result.stdout.into_bytes(),
         errors,
         code: result.exit_code,
     })
 }
 
-pub fn run(tool: &str, job: &Job, deadline: Instant) -> Option<Ran> {
+pub fn run(tool: &str, job: &ToolInput, deadline: Instant) -> Option<ToolOutput> {
     let disk = InMemoryFs::with_limits(FsLimits::unlimited());
     disk.add_dir(FOLDER, 0o755);
     for (name, bytes) in &job.files {
@@ -98,7 +99,7 @@ pub fn filter(
     input: &[u8],
     deadline: Instant,
 ) -> Option<Vec<u8>> {
-    let job = Job {
+    let job = ToolInput {
         arguments: arguments.to_vec(),
         input: input.to_vec(),
         files: Vec::new(),
@@ -147,7 +148,8 @@ pub fn calculate(
     ))
 }
 
-/// Where the bytes above 127 go when each must count as one character that is no letter.
+/// Bytes above 127 are mapped into this private-use range, so that each is one character and no
+/// letter.
 const HIGH_BYTES: u32 = 0xf700;
 
 pub fn wide_char(byte: u8) -> char {
@@ -164,8 +166,13 @@ pub fn narrow(text: &str) -> Vec<u8> {
     text.chars().map(|c| c as u8).collect()
 }
 
-/// Runs a tool as in a UTF-8 locale, and says whether the C locale gives the same. We never know which it was.
-pub fn run_in_both_locales(tool: &str, job: &Job, deadline: Instant) -> Option<(Ran, bool)> {
+/// Runs a tool as in a UTF-8 locale, and says whether the C locale gives the same. We never know
+/// which it was.
+pub fn run_in_both_locales(
+    tool: &str,
+    job: &ToolInput,
+    deadline: Instant,
+) -> Option<(ToolOutput, bool)> {
     if job
         .inputs()
         .any(|bytes| bytes.contains(&0) || str::from_utf8(bytes).is_err())
@@ -179,7 +186,7 @@ pub fn run_in_both_locales(tool: &str, job: &Job, deadline: Instant) -> Option<(
         let is_plain = ran.output.is_ascii();
         return Some((ran, is_plain));
     }
-    let wide = Job {
+    let wide = ToolInput {
         arguments: job
             .arguments
             .iter()
@@ -207,9 +214,9 @@ mod tests {
     #[test]
     fn a_tool_finds_no_file_of_the_host() {
         let file = tempfile::NamedTempFile::new().unwrap();
-        let job = Job {
+        let job = ToolInput {
             arguments: vec![file.path().display().to_string()],
-            ..Job::default()
+            ..ToolInput::default()
         };
         let ran = run("cat", &job, Instant::now() + Duration::from_secs(60)).unwrap();
         assert_eq!(ran.code, 1);

@@ -1,23 +1,23 @@
 //! sed, in GNU's form and BSD's. bashkit runs the script as GNU's would.
 
 use super::in_place::edit_in_place;
-use super::inputs::{deliver, gather, lacks_input};
-use super::operands::{doubt_operands, skip};
-use super::sandbox::{self, Job, Ran};
-use super::sed_script::Script;
+use super::inputs::{LineUse, deliver, fails_on_missing_input, gather};
+use super::operands::{Stdin, doubt_operands, skip};
+use super::sandbox::{self, ToolInput, ToolOutput};
+use super::sed_script::{RegexSyntax, SedScript};
 use super::views::view;
 use crate::base::paths::Platform;
-use crate::base::text::{among, is_unfinished, pattern};
+use crate::base::text::{is_unfinished, pattern};
 use crate::facts::reason::CommandProblem;
 use crate::shell::context::{FileContext, ToolContext};
 use crate::shell::flags::Flags;
-use crate::shell::state::{Flow, Status, is_marked};
+use crate::shell::state::{ExitStatus, Flow, is_marked};
 use crate::shell::streams::{Io, Stream};
 
-const VALUED: &str = "-e -f -l --expression --file";
-const EXTENDED: &str = "-E -r --regexp-extended";
+const VALUED: &[&str] = &["-e", "-f", "-l", "--expression", "--file"];
+const EXTENDED: &[&str] = &["-E", "-r", "--regexp-extended"];
 
-struct Call {
+struct SedCall {
     flags: Flags,
     script: String,
     /// The suffix of the backup, if it edits in place.
@@ -30,7 +30,7 @@ fn is_suffix(word: &str) -> bool {
     pattern!(r"^(\.\w+|~)?$").is_match(word)
 }
 
-fn parse(arguments: &[String]) -> Call {
+fn parse(arguments: &[String]) -> SedCall {
     let (mut rest, mut in_place, mut after_i) = (Vec::new(), None, None);
     let mut words = arguments.iter().peekable();
     while let Some(word) = words.next() {
@@ -61,13 +61,13 @@ fn parse(arguments: &[String]) -> Call {
         }
     }
     let mut flags = Flags::parse(&rest, VALUED);
-    let has_script = flags.has("-e --expression -f --file") || flags.operands.is_empty();
+    let has_script = flags.has(["-e", "--expression", "-f", "--file"]) || flags.operands.is_empty();
     let script = if has_script {
-        flags.values("-e --expression").join("\n")
+        flags.values(["-e", "--expression"]).join("\n")
     } else {
         flags.operands.remove(0)
     };
-    Call {
+    SedCall {
         flags,
         script,
         in_place,
@@ -77,9 +77,9 @@ fn parse(arguments: &[String]) -> Call {
 
 pub fn only_reads(arguments: &[String]) -> bool {
     let call = parse(arguments);
-    let reaches_out = Script::parse(&call.script)
+    let has_side_effects = SedScript::parse(&call.script)
         .is_some_and(|script| script.has("e") || !script.written.is_empty());
-    call.in_place.is_none() && !reaches_out && !call.flags.has("-f --file")
+    call.in_place.is_none() && !has_side_effects && !call.flags.has(["-f", "--file"])
 }
 
 pub(super) fn sed<C: ToolContext>(
@@ -89,7 +89,7 @@ pub(super) fn sed<C: ToolContext>(
     io: &Io,
 ) -> Flow {
     let mut call = parse(arguments);
-    if let Some(file) = call.flags.value("-f --file") {
+    if let Some(file) = call.flags.value(["-f", "--file"]) {
         let script = context
             .read_file(file)
             .filter(|script| script.is_sure() && call.script.is_empty());
@@ -102,68 +102,76 @@ pub(super) fn sed<C: ToolContext>(
     if sed_was_misread(context, &call) {
         return context
             .write(&io.errors, Stream::hole())
-            .map(|()| Status::Failed);
+            .map(|()| ExitStatus::Failed);
     }
-    let script = Script::parse(&call.script).filter(|_| !is_marked(&call.script));
-    let reaches_out = script
+    let script = SedScript::parse(&call.script).filter(|_| !is_marked(&call.script));
+    let has_side_effects = script
         .as_ref()
         .is_some_and(|script| doubt_sed_targets(context, script));
-    let known = format!("-n -e -f -s --quiet --expression --file {EXTENDED}");
-    let Some(script) =
-        script.filter(|script| flags.only(known.as_str()) && !reaches_out && !script.has("F"))
+    let known = [
+        &["-n", "-e", "-f", "-s", "--quiet", "--expression", "--file"],
+        EXTENDED,
+    ]
+    .concat();
+    let Some(script) = script
+        .filter(|script| flags.only(known.as_slice()) && !has_side_effects && !script.has("F"))
     else {
         return if call.in_place.is_some() {
             doubt_operands(context, files, io)
         } else {
-            skip(context, io, files.is_empty())
+            skip(context, io, Stdin::read_if(files.is_empty()))
         };
     };
     let options = flags
         .flags
         .iter()
         .map(|(flag, _)| flag.clone())
-        .filter(|flag| !among(flag, VALUED));
+        .filter(|flag| !VALUED.contains(&flag.as_str()));
     let arguments: Vec<String> = ["-e".to_owned(), call.script.clone()]
         .into_iter()
         .chain(options)
         .collect();
     let said_bsd = call.after_i.as_deref().is_some_and(is_suffix);
     let may_be_bsd = name == "sed" && (said_bsd || context.world().now.platform == Platform::MacOs);
-    let extended = flags.has(EXTENDED);
-    let is_unsure = script.is_misread(extended)
-        || (may_be_bsd && !script.is_portable(extended))
+    let syntax = if flags.has(EXTENDED) {
+        RegexSyntax::Extended
+    } else {
+        RegexSyntax::Basic
+    };
+    let is_unsure = script.is_misread(syntax)
+        || (may_be_bsd && !script.is_portable(syntax))
         || sed_form_is_unclear(context, &call, may_be_bsd, io)
         || context
             .record()
             .output
             .lines()
             .any(|line| pattern!(r"^g?sed: (-e expression|\d+: |RE error)").is_match(line));
-    let run = |context: &C, job: &Job| {
-        run_sed(context, &script, job, extended, may_be_bsd)
+    let run = |context: &C, job: &ToolInput| {
+        run_sed(context, &script, job, syntax, may_be_bsd)
             .map(|(ran, is_sure)| (ran, is_sure && !is_unsure))
     };
     let Some(backup) = &call.in_place else {
-        if lacks_input(context, files, io)? {
-            return Ok(Status::Failed);
+        if fails_on_missing_input(context, files, io)? {
+            return Ok(ExitStatus::Failed);
         }
-        let reads_input = files.is_empty() || files.iter().any(|file| file == "-");
+        let stdin = Stdin::read_if(files.is_empty() || files.iter().any(|file| file == "-"));
         let (arguments, read) = (
             [&arguments[..], &["--".to_owned()], files].concat(),
             [&files[..], &script.read].concat(),
         );
         let gathered = context
             .result_matters(io)
-            .then(|| gather(context, arguments, &read, reads_input, false, io))
+            .then(|| gather(context, arguments, &read, stdin, LineUse::Other, io))
             .flatten();
         let Some(((ran, is_sure), mut gathered)) =
             gathered.and_then(|gathered| Some((run(context, &gathered.job)?, gathered)))
         else {
-            return skip(context, io, reads_input);
+            return skip(context, io, stdin);
         };
         gathered.doubt = gathered
             .doubt
             .or_else(|| (!is_sure).then(|| context.new_doubt(CommandProblem::UnportableSed)));
-        if reads_input && script.has("qQ") {
+        if stdin.is_read() && script.has("qQ") {
             io.input.replace(Stream::hole());
         }
         return deliver(context, ran, gathered, io);
@@ -172,16 +180,25 @@ pub(super) fn sed<C: ToolContext>(
     if backup.contains(['*', '/']) || (files.len() > 1 && script.has("qQhHgGx")) {
         return doubt_operands(context, files, io);
     }
-    let session_index = script.session_index().filter(|_| !flags.has("-n --quiet"));
+    let required_texts = script
+        .required_texts()
+        .filter(|_| !flags.has(["-n", "--quiet"]));
     edit_in_place(context, files, backup, io, |context, bytes| {
-        let mut gathered = gather(context, arguments.clone(), &script.read, false, false, io)?;
+        let mut gathered = gather(
+            context,
+            arguments.clone(),
+            &script.read,
+            Stdin::Unused,
+            LineUse::Other,
+            io,
+        )?;
         let mut run_on = |input: &[u8]| {
             gathered.job.input = input.to_vec();
             run(context, &gathered.job).map(|(ran, is_sure)| (ran.output, is_sure))
         };
-        let (output, is_sure) = session_index
+        let (output, is_sure) = required_texts
             .as_ref()
-            .and_then(|session_index| on_lines_with(session_index, bytes, &mut run_on))
+            .and_then(|required_texts| on_lines_with(required_texts, bytes, &mut run_on))
             .or_else(|| run_on(bytes))?;
         Some((
             output,
@@ -195,14 +212,14 @@ pub(super) fn sed<C: ToolContext>(
 /// The result, and whether every sed that may have run gives it.
 fn run_sed(
     context: &impl ToolContext,
-    script: &Script<'_>,
-    job: &Job,
-    extended: bool,
+    script: &SedScript<'_>,
+    job: &ToolInput,
+    syntax: RegexSyntax,
     may_be_bsd: bool,
-) -> Option<(Ran, bool)> {
+) -> Option<(ToolOutput, bool)> {
     let (ran, mut is_sure) = sandbox::run_in_both_locales("sed", job, context.deadline())
         .filter(|(ran, _)| ran.code == 0 && ran.errors.is_empty())?;
-    let reordered = script.reordered(extended);
+    let reordered = script.reordered(syntax);
     if reordered != job.arguments[1] {
         let mut other = job.clone();
         other.arguments[1] = reordered;
@@ -219,11 +236,11 @@ fn run_sed(
     Some((ran, is_sure && !(may_be_bsd && is_ragged)))
 }
 
-fn sed_view(context: &mut impl ToolContext, call: &Call, io: &Io) -> Option<Status> {
+fn sed_view(context: &mut impl ToolContext, call: &SedCall, io: &Io) -> Option<ExitStatus> {
     let ([file], None, true) = (
         &call.flags.operands[..],
         &call.in_place,
-        call.flags.has("-n") && call.flags.only("-n -e"),
+        call.flags.has("-n") && call.flags.only(["-n", "-e"]),
     ) else {
         return None;
     };
@@ -242,7 +259,7 @@ fn sed_view(context: &mut impl ToolContext, call: &Call, io: &Io) -> Option<Stat
 }
 
 /// Whether the record shows that one sed was given the other's `-i`, and so changed nothing.
-fn sed_was_misread(context: &impl FileContext, call: &Call) -> bool {
+fn sed_was_misread(context: &impl FileContext, call: &SedCall) -> bool {
     let start = |text: &str| {
         text.lines()
             .next()
@@ -260,11 +277,16 @@ fn sed_was_misread(context: &impl FileContext, call: &Call) -> bool {
 }
 
 /// Whether the form of `-i` suits only one sed, and nothing shows that it was that one.
-fn sed_form_is_unclear(context: &impl ToolContext, call: &Call, may_be_bsd: bool, io: &Io) -> bool {
+fn sed_form_is_unclear(
+    context: &impl ToolContext,
+    call: &SedCall,
+    may_be_bsd: bool,
+    io: &Io,
+) -> bool {
     match call.after_i.as_deref() {
         Some(next) if is_suffix(next) => {
             context.world().now.platform != Platform::MacOs
-                && (!context.errors().shows_errors(io) || context.errors().has_complaint("sed"))
+                && (!context.errors().shows_errors(io) || context.errors().has_error_from("sed"))
         }
         // BSD's sed takes `-e` for the suffix, and still edits.
         Some(next) if next.starts_with('-') => {
@@ -276,7 +298,7 @@ fn sed_form_is_unclear(context: &impl ToolContext, call: &Call, may_be_bsd: bool
 }
 
 /// Doubts what `w` and `e` commands could reach. False if there are none.
-fn doubt_sed_targets(context: &mut impl FileContext, script: &Script<'_>) -> bool {
+fn doubt_sed_targets(context: &mut impl FileContext, script: &SedScript<'_>) -> bool {
     let doubt = context.new_doubt(CommandProblem::UnmodelledSideEffects);
     let targets: Vec<&str> = script
         .written
@@ -290,9 +312,10 @@ fn doubt_sed_targets(context: &mut impl FileContext, script: &Script<'_>) -> boo
     script.has("wWe")
 }
 
-/// Runs sed on just the lines that it could change, which is much quicker. `None` unless each gave one line.
+/// Runs sed on just the lines that it could change, which is much quicker. `None` unless each gave
+/// one line.
 fn on_lines_with(
-    session_index: &[&str],
+    required_texts: &[&str],
     bytes: &[u8],
     mut run: impl FnMut(&[u8]) -> Option<(Vec<u8>, bool)>,
 ) -> Option<(Vec<u8>, bool)> {
@@ -300,16 +323,16 @@ fn on_lines_with(
         .ok()
         .filter(|text| text.ends_with('\n') && !text.contains('\0'))?;
     let mut lines: Vec<&[u8]> = bytes.split_inclusive(|&byte| byte == b'\n').collect();
-    let has_clue = |(index, line): (usize, &str)| {
-        session_index
+    let may_change = |(index, line): (usize, &str)| {
+        required_texts
             .iter()
-            .any(|clue| line.contains(clue))
+            .any(|required_text| line.contains(required_text))
             .then_some(index)
     };
     let chosen: Vec<usize> = text
         .split_inclusive('\n')
         .enumerate()
-        .filter_map(has_clue)
+        .filter_map(may_change)
         .collect();
     let (output, is_sure) = run(&chosen
         .iter()

@@ -4,8 +4,15 @@ use std::ops::Range;
 
 use crate::base::text::pattern;
 
+/// The kind of POSIX regular expression. `-E` chooses the extended one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum RegexSyntax {
+    Basic,
+    Extended,
+}
+
 #[derive(Default)]
-pub struct Script<'s> {
+pub struct SedScript<'s> {
     text: &'s str,
     at: usize,
     /// Each command's letter, in order.
@@ -18,7 +25,7 @@ pub struct Script<'s> {
     has_address: bool,
 }
 
-impl<'s> Script<'s> {
+impl<'s> SedScript<'s> {
     /// `None` if it is not well formed.
     pub fn parse(text: &'s str) -> Option<Self> {
         let mut script = Self {
@@ -116,9 +123,10 @@ impl<'s> Script<'s> {
         self.letters.contains(|letter| letters.contains(letter))
     }
 
-    /// For a script of plain substitutions: text that a line must hold for one of them to change it.
-    pub fn session_index(&self) -> Option<Vec<&'s str>> {
-        let clue = |regex: &Range<usize>| {
+    /// For a script of plain substitutions: text that a line must hold for one of them to change
+    /// it.
+    pub fn required_texts(&self) -> Option<Vec<&'s str>> {
+        let required_text = |regex: &Range<usize>| {
             let regex = Some(&self.text[regex.clone()]).filter(|regex| !regex.contains('|'))?;
             // The last character is left out, since what follows may make it optional.
             Some(
@@ -133,20 +141,20 @@ impl<'s> Script<'s> {
             && self.letters.bytes().all(|letter| letter == b's');
         self.regexes
             .iter()
-            .map(clue)
+            .map(required_text)
             .collect::<Option<_>>()
             .filter(|_| is_plain)
     }
 
     /// Whether BSD's sed is sure to do as GNU's does.
-    pub fn is_portable(&self, extended: bool) -> bool {
+    pub fn is_portable(&self, syntax: RegexSyntax) -> bool {
         let is_plain = |regex: &str| {
             let has_escape_in_bracket =
                 pattern!(r"\[\^?\]?[^\]]*\\[a-z][^\]]*\]").is_match(&regex.replace(r"\[", ""));
             let is_special = |escaped: char| {
                 (escaped.is_ascii_alphabetic() && escaped != 'n')
                     || "<>`'".contains(escaped)
-                    || (!extended && "+?|".contains(escaped))
+                    || (syntax == RegexSyntax::Basic && "+?|".contains(escaped))
             };
             !has_escape_in_bracket
                 && !escapes(regex).any(is_special)
@@ -161,13 +169,15 @@ impl<'s> Script<'s> {
                 .all(|regex| is_plain(&self.text[regex.clone()]))
     }
 
-    /// Whether bashkit's regular expressions may match otherwise than POSIX's, whatever the order of alternatives.
-    pub fn is_misread(&self, extended: bool) -> bool {
+    /// Whether bashkit's regular expressions may match otherwise than POSIX's, whatever the order
+    /// of alternatives.
+    pub fn is_misread(&self, syntax: RegexSyntax) -> bool {
         let is_misread = |regex: &str| {
             let has_loose_edge =
                 pattern!(r"\\<(?:$|[^\w\[\\(])|(?:^|[^\w\])*+])\\>").is_match(regex);
             has_loose_edge
-                || (extended && pattern!(r"(?:^|[^\\])(?:[*+?}]\?|\(\?)").is_match(regex))
+                || (syntax == RegexSyntax::Extended
+                    && pattern!(r"(?:^|[^\\])(?:[*+?}]\?|\(\?)").is_match(regex))
         };
         self.regexes
             .iter()
@@ -175,12 +185,12 @@ impl<'s> Script<'s> {
     }
 
     /// The same script with each list of alternatives in the opposite order.
-    pub fn reordered(&self, extended: bool) -> String {
+    pub fn reordered(&self, syntax: RegexSyntax) -> String {
         let mut text = self.text.to_owned();
         for regex in self.regexes.iter().rev() {
             text.replace_range(
                 regex.clone(),
-                &alternatives_reversed(&self.text[regex.clone()], extended),
+                &alternatives_reversed(&self.text[regex.clone()], syntax),
             );
         }
         text
@@ -197,9 +207,10 @@ fn escapes(text: &str) -> impl Iterator<Item = char> {
         .filter_map(|found| found.as_str().chars().last())
 }
 
-/// POSIX takes the longest alternative and bashkit the first. Where both orders agree, that makes no difference.
-pub fn alternatives_reversed(regex: &str, extended: bool) -> String {
-    let [open, or, close] = if extended {
+/// POSIX takes the longest alternative and bashkit the first. Where both orders agree, that makes
+/// no difference.
+pub fn alternatives_reversed(regex: &str, syntax: RegexSyntax) -> String {
+    let [open, or, close] = if syntax == RegexSyntax::Extended {
         ["(", "|", ")"]
     } else {
         [r"\(", r"\|", r"\)"]
@@ -247,18 +258,18 @@ mod tests {
     #[test]
     fn alternatives_are_reversed_at_every_depth() {
         assert_eq!(
-            alternatives_reversed(r"x(a|[|]b)|\|", true),
+            alternatives_reversed(r"x(a|[|]b)|\|", RegexSyntax::Extended),
             r"\||x([|]b|a)"
         );
         assert_eq!(
-            alternatives_reversed(r"(a|b)\(c\|d\)", false),
+            alternatives_reversed(r"(a|b)\(c\|d\)", RegexSyntax::Basic),
             r"(a|b)\(d\|c\)"
         );
     }
 
     #[test]
     fn only_commands_count_as_commands() {
-        let script = Script::parse("/w x/{s|w [|]|e|gw out\n}\n$a\\\nw text").unwrap();
+        let script = SedScript::parse("/w x/{s|w [|]|e|gw out\n}\n$a\\\nw text").unwrap();
         assert_eq!(
             (script.written.as_slice(), script.has("e")),
             (&["out".to_owned()][..], false)

@@ -1,17 +1,17 @@
 //! `xargs`. Names that are not known reach the command as such, so it doubts what they could be.
 
-use super::operands::skip;
+use super::operands::{Stdin, skip};
 use crate::base::paths::Platform;
-use crate::base::text::{among, pattern};
+use crate::base::text::pattern;
 use crate::facts::reason::CommandProblem;
 use crate::model::tree::HOLE;
 use crate::shell::context::LauncherContext;
 use crate::shell::dispatch;
 use crate::shell::flags::Flags;
-use crate::shell::state::{Flow, OK, Status};
+use crate::shell::state::{ExitStatus, Flow, OK};
 use crate::shell::streams::{Io, Stream};
 
-const VALUED: &str = "-I -n -L -P -d -s -E -J -a";
+const VALUED: &[&str] = &["-I", "-n", "-L", "-P", "-d", "-s", "-E", "-J", "-a"];
 
 fn parse(arguments: &[String]) -> (Flags, Vec<String>) {
     let mut own = 0;
@@ -37,9 +37,21 @@ pub fn only_reads(arguments: &[String]) -> bool {
 fn items(flags: &Flags, input: &Stream) -> Option<Vec<String>> {
     let text = str::from_utf8(&input.bytes).ok()?;
     let items: Vec<&str> = match flags.value("-d") {
-        _ if !flags.only("-0 -r -I -n -P -d --null --no-run-if-empty") => return None,
-        _ if flags.has("-0 --null") => text.split_terminator('\0').collect(),
-        Some(end) if among(end, r"\n") || end == "\n" => text.split_terminator('\n').collect(),
+        _ if !flags.only([
+            "-0",
+            "-r",
+            "-I",
+            "-n",
+            "-P",
+            "-d",
+            "--null",
+            "--no-run-if-empty",
+        ]) =>
+        {
+            return None;
+        }
+        _ if flags.has(["-0", "--null"]) => text.split_terminator('\0').collect(),
+        Some(end) if end == r"\n" || end == "\n" => text.split_terminator('\n').collect(),
         None if text.contains(['\'', '"', '\\', '\0']) => return None,
         None if flags.has("-I") => text
             .split('\n')
@@ -58,7 +70,7 @@ fn items(flags: &Flags, input: &Stream) -> Option<Vec<String>> {
 pub(super) fn xargs(context: &mut impl LauncherContext, arguments: &[String], io: &Io) -> Flow {
     let (flags, command) = parse(arguments);
     if dispatch::only_reads(&command) && !context.result_matters(io) {
-        return skip(context, io, true);
+        return skip(context, io, Stdin::Read);
     }
     let input = io.input.take();
     let mut items = items(&flags, &input).unwrap_or_else(|| vec![HOLE.to_string()]);
@@ -70,9 +82,9 @@ pub(super) fn xargs(context: &mut impl LauncherContext, arguments: &[String], io
         .filter(|size| *size > 0)
         .unwrap_or(usize::MAX);
     let runs_anyway = items.is_empty()
-        && !flags.has("-r --no-run-if-empty")
+        && !flags.has(["-r", "--no-run-if-empty"])
         && context.world().now.platform != Platform::MacOs;
-    let commands: Vec<Vec<String>> = match flags.value("-I -J") {
+    let commands: Vec<Vec<String>> = match flags.value(["-I", "-J"]) {
         Some(place) => items
             .iter()
             .map(|item| {
@@ -96,7 +108,7 @@ pub(super) fn xargs(context: &mut impl LauncherContext, arguments: &[String], io
         // Names that are not known may have been none, or many.
         let is_open = |word: &String| word.contains(HOLE);
         let may_not_run = input.has_hole()
-            && if flags.has("-I -J -n") {
+            && if flags.has(["-I", "-J", "-n"]) {
                 words.iter().any(is_open)
             } else {
                 items.iter().all(is_open)
@@ -115,7 +127,7 @@ pub(super) fn xargs(context: &mut impl LauncherContext, arguments: &[String], io
             );
     }
     Ok(if status.succeeded() == Some(false) {
-        Status::Code(123)
+        ExitStatus::Code(123)
     } else {
         status
     })

@@ -1,4 +1,5 @@
-//! The modelled disk as the sandboxed CPython sees it. It notes each time that it cannot answer for sure.
+//! The modelled disk as the sandboxed CPython sees it. It notes each time that it cannot answer for
+//! sure.
 
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -14,10 +15,11 @@ use crate::model::entry::{Body, Doubt, Entry, Mode, Source};
 use crate::model::world::{FinalLink, World};
 use crate::shell::tools::modes::set_executable;
 
-/// The driver makes a link of this name to tell us something. The link's target is the message.
+/// driver.py sends us a message by creating a symbolic link at this path, with the message as its
+/// target.
 const MAILBOX: &str = "/.ccrecover";
 
-pub struct State {
+pub struct DiskState {
     pub world: World,
     /// The first reason not to trust the run.
     pub trouble: Option<PythonProblem>,
@@ -31,7 +33,7 @@ pub struct State {
     written_bytes: usize,
 }
 
-pub struct Disk(Mutex<State>);
+pub struct Disk(Mutex<DiskState>);
 
 fn failure<T>(kind: ErrorKind, message: &str) -> Result<T> {
     Err(io::Error::new(kind, message).into())
@@ -39,7 +41,7 @@ fn failure<T>(kind: ErrorKind, message: &str) -> Result<T> {
 
 impl Disk {
     pub fn new(world: World) -> Self {
-        Self(Mutex::new(State {
+        Self(Mutex::new(DiskState {
             world,
             trouble: None,
             inherited: None,
@@ -50,18 +52,18 @@ impl Disk {
         }))
     }
 
-    pub fn state(&self) -> MutexGuard<'_, State> {
+    pub fn state(&self) -> MutexGuard<'_, DiskState> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn at<T>(
         &self,
         path: &Path,
-        follow: bool,
-        act: impl FnOnce(&mut State, &AbsPath) -> Result<T>,
+        final_link: FinalLink,
+        act: impl FnOnce(&mut DiskState, &AbsPath) -> Result<T>,
     ) -> Result<T> {
         let mut state = self.state();
-        let path = state.locate(&path.to_string_lossy(), follow);
+        let path = state.locate(&path.to_string_lossy(), final_link);
         if state.stopped {
             failure(ErrorKind::PermissionDenied, "stopped")
         } else {
@@ -70,12 +72,10 @@ impl Disk {
     }
 }
 
-impl State {
-    fn locate(&self, path: &str, follow: bool) -> AbsPath {
-        self.world.real_path(
-            &self.world.resolve(path, &self.world.now.cwd),
-            FinalLink::follow_if(follow),
-        )
+impl DiskState {
+    fn locate(&self, path: &str, final_link: FinalLink) -> AbsPath {
+        self.world
+            .real_path(&self.world.resolve(path, &self.world.now.cwd), final_link)
     }
 
     fn distrust(&mut self, why: PythonProblem) {
@@ -177,7 +177,7 @@ impl FileSystemExt for Disk {}
 #[async_trait]
 impl FileSystem for Disk {
     async fn read_file(&self, path: &Path) -> Result<Vec<u8>> {
-        self.at(path, true, |state, path| {
+        self.at(path, FinalLink::Follow, |state, path| {
             let entry = state.world.get(path);
             state.inherited = state.inherited.take().or(entry.doubt.clone());
             state.assumed_line_endings |= entry.assumed.line_endings;
@@ -189,7 +189,9 @@ impl FileSystem for Disk {
     }
 
     async fn write_file(&self, path: &Path, content: &[u8]) -> Result<()> {
-        self.at(path, true, |state, path| state.write(path, content))
+        self.at(path, FinalLink::Follow, |state, path| {
+            state.write(path, content)
+        })
     }
 
     async fn append_file(&self, _: &Path, _: &[u8]) -> Result<()> {
@@ -197,7 +199,7 @@ impl FileSystem for Disk {
     }
 
     async fn mkdir(&self, path: &Path, _: bool) -> Result<()> {
-        self.at(path, false, |state, path| {
+        self.at(path, FinalLink::Keep, |state, path| {
             if path
                 .parent()
                 .is_some_and(|folder| state.world.is_folder(&folder) == Some(false))
@@ -212,7 +214,7 @@ impl FileSystem for Disk {
     }
 
     async fn remove(&self, path: &Path, _: bool) -> Result<()> {
-        self.at(path, false, |state, path| {
+        self.at(path, FinalLink::Keep, |state, path| {
             match state.metadata(path)?.file_type {
                 _ if state.world.context.project.root.is_within(path) => {
                     state.stop(PythonProblem::RemovedProject)?
@@ -225,15 +227,15 @@ impl FileSystem for Disk {
     }
 
     async fn stat(&self, path: &Path) -> Result<Metadata> {
-        self.at(path, true, State::metadata)
+        self.at(path, FinalLink::Follow, DiskState::metadata)
     }
 
     async fn lstat(&self, path: &Path) -> Result<Metadata> {
-        self.at(path, false, State::metadata)
+        self.at(path, FinalLink::Keep, DiskState::metadata)
     }
 
     async fn read_dir(&self, path: &Path) -> Result<Vec<DirEntry>> {
-        self.at(path, true, |state, path| {
+        self.at(path, FinalLink::Follow, |state, path| {
             let listing = state.world.list(path);
             if !listing.complete {
                 state.distrust(PythonProblem::PartlyKnownFolder);
@@ -256,13 +258,13 @@ impl FileSystem for Disk {
     }
 
     async fn exists(&self, path: &Path) -> Result<bool> {
-        self.at(path, true, |state, path| {
+        self.at(path, FinalLink::Follow, |state, path| {
             Ok(state.world.get(path).exists() || state.world.is_folder(path) == Some(true))
         })
     }
 
     async fn rename(&self, from: &Path, to: &Path) -> Result<()> {
-        self.at(from, false, |state, from| {
+        self.at(from, FinalLink::Keep, |state, from| {
             let to = state.locate(&to.to_string_lossy(), FinalLink::Keep);
             let has_folder = to
                 .parent()
@@ -292,7 +294,7 @@ impl FileSystem for Disk {
 
     async fn symlink(&self, target: &Path, link: &Path) -> Result<()> {
         let target = target.to_string_lossy();
-        self.at(link, false, |state, link| {
+        self.at(link, FinalLink::Keep, |state, link| {
             if &**link == MAILBOX {
                 return state.receive(&target);
             } else if state.world.get(link).exists() || state.world.is_folder(link) == Some(true) {
@@ -313,7 +315,7 @@ impl FileSystem for Disk {
     }
 
     async fn read_link(&self, path: &Path) -> Result<PathBuf> {
-        self.at(path, false, |state, path| {
+        self.at(path, FinalLink::Keep, |state, path| {
             let entry = state.world.get(path);
             match entry.sure_bytes().filter(|_| entry.mode == Mode::Link) {
                 Some(target) => Ok(String::from_utf8_lossy(target).into_owned().into()),

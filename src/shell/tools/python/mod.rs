@@ -14,6 +14,7 @@ use crate::shell::context::{FileContext, ToolContext};
 use crate::shell::programs::{doubt_mentions, targets};
 use crate::shell::state::{Flow, Value, is_marked};
 use crate::shell::streams::Io;
+use crate::shell::tools::operands::Stdin;
 use crate::shell::tools::operands::skip;
 
 #[cfg(feature = "python")]
@@ -109,7 +110,7 @@ pub(super) fn python(
     };
     let output_matters = context.effects_ahead() && io.output.is_kept();
     if !may_write(&script.source.text) && !output_matters {
-        return Some(skip(context, io, true));
+        return Some(skip(context, io, Stdin::Read));
     }
     Some(run_python(context, &script, io))
 }
@@ -133,7 +134,7 @@ fn run_python(context: &mut impl ToolContext, script: &Script, io: &Io) -> Flow 
             },
         )?;
     }
-    skip(context, io, true)
+    skip(context, io, Stdin::Read)
 }
 
 /// Doubts the files that a script which was not followed to its end could have written.

@@ -15,10 +15,10 @@ use crate::model::entry::{Body, Entry};
 use crate::model::tree::HOLE;
 use crate::model::world::World;
 use crate::shell::context::{FileContext, ToolContext};
-use crate::shell::state::{Flow, GUESS, Status, UNLISTED_FILES, is_marked};
+use crate::shell::state::{ExitStatus, Flow, GUESS, UNLISTED_FILES, is_marked};
 use crate::shell::streams::{Io, Stream};
-use crate::shell::tools::operands::{last_name, skip};
-use crate::shell::tools::sandbox::{self, Ran};
+use crate::shell::tools::operands::{Stdin, last_name, skip};
+use crate::shell::tools::sandbox::{self, ToolOutput};
 
 pub(super) fn run_python(context: &mut impl ToolContext, script: &Script, io: &Io) -> Flow {
     let is_known = !script.source.text.contains([HOLE, UNLISTED_FILES])
@@ -49,9 +49,8 @@ pub(super) fn run_python(context: &mut impl ToolContext, script: &Script, io: &I
         _ if state.trouble.is_some() => state.trouble.clone(),
         None if !is_known => Some(PythonProblem::PartlyKnownScript),
         None => Some(PythonProblem::PastLimit),
-        Some(ran) => {
-            misfit(context, script, ran, io).or_else(|| leak(context, script, ran, &before))
-        }
+        Some(ran) => contradiction(context, script, ran, io)
+            .or_else(|| sandbox_leak(context, script, ran, &before)),
     };
     let inherited = state
         .inherited
@@ -63,7 +62,7 @@ pub(super) fn run_python(context: &mut impl ToolContext, script: &Script, io: &I
         .or(inherited);
     let Some(doubt) = doubt else {
         restore_unchanged(context, &before);
-        let ran = ran.unwrap_or(Ran {
+        let ran = ran.unwrap_or(ToolOutput {
             output: Vec::new(),
             errors: String::new(),
             code: 1,
@@ -84,7 +83,7 @@ pub(super) fn run_python(context: &mut impl ToolContext, script: &Script, io: &I
         if !input.bytes.is_empty() {
             io.input.replace(Stream::hole());
         }
-        return Ok(Status::Code(ran.code));
+        return Ok(ExitStatus::Code(ran.code));
     };
     for path in context.world().touched_since(&before) {
         // A run that stopped early leaves the files that it had just opened empty.
@@ -101,7 +100,7 @@ pub(super) fn run_python(context: &mut impl ToolContext, script: &Script, io: &I
     }
     context.world_mut().doubt_since(&before, &doubt);
     doubt_script(context, script, &doubt);
-    skip(context, io, true)
+    skip(context, io, Stdin::Read)
 }
 
 fn execute(
@@ -110,7 +109,7 @@ fn execute(
     input: &Stream,
     disk: &Arc<Disk>,
     backwards: bool,
-) -> Option<Ran> {
+) -> Option<ToolOutput> {
     let switches = [
         (backwards, "backwards"),
         (context.world().now.platform == Platform::Windows, "windows"),
@@ -144,13 +143,15 @@ fn execute(
         .follow_symlinks(false)
         .cwd("/")
         .cpython_with_limits(limits);
-    let broke_down =
-        |ran: &Ran| pattern!("(?m)^python3: |^(Memory|Recursion)Error").is_match(&ran.errors);
+    let broke_down = |ran: &ToolOutput| {
+        pattern!("(?m)^python3: |^(Memory|Recursion)Error").is_match(&ran.errors)
+    };
     sandbox::execute(builder, "python3 \"$@\"", &arguments, &input.bytes)
         .filter(|ran| !broke_down(ran))
 }
 
-/// A script that rewrites a whole tree leaves most files as they were, and those are no work to recover.
+/// A script that rewrites a whole tree leaves most files as they were, and those are no work to
+/// recover.
 fn restore_unchanged(context: &mut impl FileContext, before: &World) {
     let (after, touched) = (
         context.world().clone(),
@@ -166,11 +167,12 @@ fn restore_unchanged(context: &mut impl FileContext, before: &World) {
     }
 }
 
-/// Why the run does not fit the record. The real Python may be older than ours, and our files may be wrong.
-fn misfit(
+/// Why the run does not fit the record, if it does not. The real Python may have been older than
+/// ours, or our files may be wrong.
+fn contradiction(
     context: &impl ToolContext,
     script: &Script,
-    ran: &Ran,
+    ran: &ToolOutput,
     io: &Io,
 ) -> Option<PythonProblem> {
     let output = &context.record().output;
@@ -210,11 +212,12 @@ fn misfit(
     (!fits).then_some(PythonProblem::EndedDifferently)
 }
 
-/// Whether something that is only ours, such as an address or a guessed path, got into what it wrote.
-fn leak(
+/// Checks whether a value from our sandbox, such as a memory address or a guessed path, got into
+/// the output.
+fn sandbox_leak(
     context: &impl ToolContext,
     script: &Script,
-    ran: &Ran,
+    ran: &ToolOutput,
     before: &World,
 ) -> Option<PythonProblem> {
     let cwd = context.spelled(context.cwd()).text;
