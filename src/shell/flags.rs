@@ -1,7 +1,5 @@
 //! Splits a command's arguments into flags and operands, as getopt does.
 
-use crate::base::text::among;
-
 /// One flag such as `"-v"`, or a list such as `["-v", "--verbose"]`.
 pub trait FlagNames: Copy {
     fn includes(self, flag: &str) -> bool;
@@ -9,7 +7,7 @@ pub trait FlagNames: Copy {
 
 impl FlagNames for &str {
     fn includes(self, flag: &str) -> bool {
-        among(flag, self)
+        flag == self
     }
 }
 
@@ -41,7 +39,7 @@ pub struct Flags {
 }
 
 impl Flags {
-    /// `valued` lists the flags that take a value, as in `"-m --message"`.
+    /// `valued` lists the flags that take a value, as in `["-m", "--message"]`.
     pub fn parse(arguments: &[String], valued: impl FlagNames) -> Self {
         let mut parsed = Self::default();
         let mut arguments = arguments.iter();

@@ -296,13 +296,6 @@ impl<'a> Shell<'a> {
         super::programs::made_by_program(self, word);
     }
 
-    /// `what` completes a sentence about the running command.
-    #[allow(dead_code)]
-    pub fn doubt(&self, what: &str) -> Arc<Doubt> {
-        self.world
-            .new_doubt(format!("`{}` {what}", self.shown()), Cause::Other)
-    }
-
     /// Doubts whatever a word may name: a file, the files in a folder, or every path that fits its
     /// unknown parts.
     pub fn doubt_word(&mut self, word: &str, doubt: &Arc<Doubt>) {

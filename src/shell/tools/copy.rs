@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::files::{make_folders, mkdir, remove_tree};
-use super::modes::{executable_after, set_executable};
+use super::modes::{executable_after, set_mode};
 use super::operands::{
     Stdin, doubt_operands, for_operands, found, last_name, operand, skip, write_verbose_output,
 };
@@ -129,7 +129,7 @@ pub(super) fn copy(
         if let Some(Some(executable)) =
             mode.filter(|_| status == OK && context.entry(&path).exists())
         {
-            set_executable(context.world_mut(), &path, executable);
+            set_mode(context.world_mut(), &path, Mode::executable_if(executable));
         }
         Ok(status)
     })

@@ -11,9 +11,9 @@ use crate::shell::streams::Io;
 
 const FAILED: ExitStatus = ExitStatus::Code(1);
 
-pub fn set_executable(world: &mut World, path: &AbsPath, executable: bool) {
+pub fn set_mode(world: &mut World, path: &AbsPath, mode: Mode) {
     let mut entry = world.get(path);
-    let mode = Mode::executable_if(executable);
+
     if entry.mode != Mode::Link && (entry.mode != mode || entry.assumed.mode || !entry.exists()) {
         (entry.mode, entry.assumed.mode) = (mode, false);
         entry.body = if entry.exists() {
@@ -74,14 +74,14 @@ pub(super) fn chmod(context: &mut impl ToolContext, arguments: &[String], io: &I
             } else {
                 Default::default()
             };
-            files
-                .iter()
-                .for_each(|file| set_executable(context.world_mut(), file, executable));
+            files.iter().for_each(|file| {
+                set_mode(context.world_mut(), file, Mode::executable_if(executable))
+            });
             return Ok(OK);
         }
         let status = found(context, word, io);
         if status == OK && (context.world().get(&path).exists() || !recursive) {
-            set_executable(context.world_mut(), &path, executable);
+            set_mode(context.world_mut(), &path, Mode::executable_if(executable));
         }
         Ok(status)
     })

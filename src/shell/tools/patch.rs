@@ -1,11 +1,11 @@
 //! `patch`, for unified diffs whose every hunk has one clear place. Fuzz is never guessed.
 
-use super::modes::set_executable;
+use super::modes::set_mode;
 use super::operands::{Stdin, doubt_operands, last_name, operand, skip};
 use crate::base::patch::{self, FilePatch, Hunk, Placement};
 use crate::base::text::pattern;
 use crate::facts::reason::CommandProblem;
-use crate::model::entry::{Body, Cause, Entry, Source};
+use crate::model::entry::{Body, Cause, Entry, Mode, Source};
 use crate::shell::context::ToolContext;
 use crate::shell::flags::Flags;
 use crate::shell::state::{ExitStatus, Flow, OK};
@@ -213,7 +213,11 @@ fn apply_patch(
         },
     );
     if let Some(executable) = patch.executable {
-        set_executable(context.world_mut(), &path, executable != reversed);
+        set_mode(
+            context.world_mut(),
+            &path,
+            Mode::executable_if(executable != reversed),
+        );
     }
     true
 }

@@ -11,6 +11,13 @@ pub enum RegexSyntax {
     Extended,
 }
 
+/// What stands between two delimiters.
+#[derive(PartialEq, Eq)]
+enum Section {
+    Regex,
+    Text,
+}
+
 #[derive(Default)]
 pub struct SedScript<'s> {
     text: &'s str,
@@ -66,14 +73,15 @@ impl<'s> SedScript<'s> {
         let line = self.take(pattern!(r"^(\$|[+~]?\d+(~\d+)?)"));
         self.gnu_only |= line == "0" || line.contains(['~', '+']);
         if let Some(end) = self.take(pattern!(r"^(/|\\.)")).chars().last() {
-            let regex = self.until(end, true)?;
+            let regex = self.until(end, Section::Regex)?;
             self.regexes.push(regex);
             self.gnu_only |= !self.take(pattern!("^[IM]*")).is_empty();
         }
         Some(())
     }
 
-    fn until(&mut self, end: char, is_regex: bool) -> Option<Range<usize>> {
+    fn until(&mut self, end: char, section: Section) -> Option<Range<usize>> {
+        let is_regex = section == Section::Regex;
         let start = self.at;
         loop {
             if is_regex {
@@ -94,8 +102,13 @@ impl<'s> SedScript<'s> {
         match letter {
             's' | 'y' => {
                 let end = self.next()?;
-                let (regex, replacement) =
-                    (self.until(end, letter == 's')?, self.until(end, false)?);
+                let first = if letter == 's' {
+                    Section::Regex
+                } else {
+                    Section::Text
+                };
+                let regex = self.until(end, first)?;
+                let replacement = self.until(end, Section::Text)?;
                 self.regexes.extend((letter == 's').then_some(regex));
                 self.gnu_only |= escapes(&self.text[replacement])
                     .any(|escaped| escaped.is_ascii_alphabetic() || escaped == '0');

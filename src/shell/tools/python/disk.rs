@@ -13,7 +13,7 @@ use crate::base::paths::AbsPath;
 use crate::facts::reason::PythonProblem;
 use crate::model::entry::{Body, Doubt, Entry, Mode, Source};
 use crate::model::world::{FinalLink, World};
-use crate::shell::tools::modes::set_executable;
+use crate::shell::tools::modes::set_mode;
 
 /// driver.py sends us a message by creating a symbolic link at this path, with the message as its
 /// target.
@@ -155,7 +155,7 @@ impl DiskState {
             ["chmod", path, bits] => {
                 let path = self.locate(path, FinalLink::Follow);
                 if self.metadata(&path)?.file_type.is_file() {
-                    set_executable(&mut self.world, &path, bits != "0");
+                    set_mode(&mut self.world, &path, Mode::executable_if(bits != "0"));
                 }
             }
             ["copymode", from, to] => {
@@ -163,7 +163,11 @@ impl DiskState {
                     self.world.get(&self.locate(from, FinalLink::Follow)).mode,
                     self.locate(to, FinalLink::Follow),
                 );
-                set_executable(&mut self.world, &to, mode == Mode::Executable);
+                set_mode(
+                    &mut self.world,
+                    &to,
+                    Mode::executable_if(mode == Mode::Executable),
+                );
             }
             ["stop", name] => self.stop(PythonProblem::Uses(name.to_owned()))?,
             _ => self.stop(PythonProblem::Other)?,
