@@ -1,12 +1,30 @@
-//! Gets back work lost around Claude Code.
+//! Gets back work lost around Claude Code: files, commits, worktrees and sessions.
 //!
-//! The library decides; it never prints or exits. Its modules are public only so that the
-//! `ccrecover` binary can reach them: they are hidden from the docs and may change in any release.
-//! Programs should use the command line and its `--json` output, which stay compatible.
+//! A [`Recovery`] replays a project's transcripts in memory, and lists its files, their versions,
+//! its commits and its losses. A [`Plan`] writes those to a directory, a branch or a worktree.
+//!
+//! ```no_run
+//! use ccrecover::{Recovery, Target};
+//!
+//! let recovery = Recovery::builder("/home/dev/shop").run()?;
+//! for file in recovery.files() {
+//!     println!("{}: {:?}", file.path(), file.status());
+//! }
+//! let delivery = recovery.plan(Target::Directory("shop-recovered".into())).apply()?;
+//! if !delivery.is_whole() {
+//!     println!("Some of the work is in doubt or missing.");
+//! }
+//! # Ok::<(), ccrecover::Error>(())
+//! ```
+//!
+//! Every call blocks until it is done. A [`Progress`] can follow long work and cancel it. The
+//! library never prints or exits, and never runs a command from a transcript.
 
 #![forbid(unsafe_code)]
+#![warn(missing_docs)]
 #![deny(clippy::print_stdout, clippy::print_stderr, clippy::exit)]
 
+mod api;
 #[doc(hidden)]
 pub mod base;
 #[doc(hidden)]
@@ -39,3 +57,19 @@ pub mod sources;
 pub mod terminal;
 #[doc(hidden)]
 pub mod verify;
+
+#[cfg(any(fuzzing, all(test, unix)))]
+#[doc(hidden)]
+#[path = "../tests/fuzz/targets/mod.rs"]
+pub mod fuzz_targets;
+#[cfg(all(test, unix))]
+#[allow(dead_code, reason = "tests/cli uses the rest")]
+#[allow(clippy::print_stdout, reason = "it passes on what a test printed")]
+#[path = "../tests/support/mod.rs"]
+mod test_support;
+
+pub use api::{
+    Commit, Delivery, Error, ErrorKind, File, FileStatus, Loss, Plan, Recovery, RecoveryBuilder,
+    Result, Target, Version,
+};
+pub use base::progress::{Progress, Stage};

@@ -5,6 +5,7 @@ pub mod home;
 pub mod limits;
 pub mod patch;
 pub mod paths;
+pub mod progress;
 pub mod secrets;
 pub mod text;
 pub mod writer;

@@ -13,11 +13,11 @@ use anyhow::Result;
 use serde::Serialize;
 use similar::TextDiff;
 
-use super::replay::selection::absolute;
 use super::replay::{Selection, globs, style_of};
 use super::ui::{BAD, BOLD, COMMAND, DIM, GOOD, PLAIN, Ui};
 use super::wording::{self, WIDTH, cell, short};
 use super::{Common, Outcome, moment};
+use crate::api::project::absolute;
 
 const MATCHES_SHOWN: usize = 12;
 
@@ -126,7 +126,8 @@ fn replay(args: &Args, common: &Common, ui: &mut Ui) -> Result<Replay> {
     }
     let gathered = selection.gather(&[], common, ui)?;
     let matches = matcher(&args.path, &gathered.project)?;
-    selection.replay(&gathered, None, &|path| matches(path).is_some())
+    let recovery = selection.recover(&gathered, None, &|path| matches(path).is_some())?;
+    Ok(recovery.replay)
 }
 
 /// Says how well a path answers to what the user gave: 0 for the very path, 1 for a name or glob that fits.

@@ -17,10 +17,11 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::replay::Selection;
-use super::replay::selection::{Gathered, absolute};
 use super::ui::{BOLD, COMMAND, PLAIN, Ui};
 use super::wording::{self, WIDTH, path_to_paste, place, word, wrapped};
 use super::{Common, Outcome};
+use crate::api::project::{Gathered, ReplayOptions, absolute};
+use crate::base::progress::Silent;
 
 const LABEL_WIDTH: usize = 15;
 
@@ -161,7 +162,15 @@ pub fn run(args: &LocateArgs, common: &Common, ui: &mut Ui) -> Result<Outcome> {
 
 /// Where nothing shows the repository, tries those nearby. A commit that gets its id back on one proves it.
 fn replay(selection: &Selection, gathered: &Gathered, path: &Path) -> Result<Option<Replay>> {
-    let Some(alone) = selection.try_replay(gathered, None, &|_| true)? else {
+    let replay_with = |repositories: &[PathBuf]| {
+        gathered.replay(&ReplayOptions {
+            repositories,
+            until: None,
+            keep_versions: &|_| true,
+            progress: &Silent,
+        })
+    };
+    let Some(alone) = replay_with(&selection.repo)? else {
         return Ok(None);
     };
     let proven = |replay: &Replay| {
@@ -176,17 +185,9 @@ fn replay(selection: &Selection, gathered: &Gathered, path: &Path) -> Result<Opt
     if alone.world.context.repository.is_some() || proven(&alone) == alone.world.git.commits.len() {
         return Ok(Some(alone));
     }
-    let with = |repository| {
-        Selection {
-            repo: vec![repository],
-            ..selection.clone()
-        }
-        .try_replay(gathered, None, &|_| true)
-        .ok()?
-    };
     let better = losses::likely_repositories(path, &alone)
         .into_iter()
-        .filter_map(with)
+        .filter_map(|repository| replay_with(&[repository]).ok()?)
         .find(|replay| proven(replay) > proven(&alone));
     Ok(better.or(Some(alone)))
 }

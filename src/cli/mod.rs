@@ -1,6 +1,5 @@
 //! The command line: one file per command, each with its arguments and one `run` function.
 
-mod commits;
 mod completions;
 #[cfg(test)]
 mod examples;

@@ -3,7 +3,8 @@
 use std::fmt::Display;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 
-use crate::base::error::Hinted;
+use crate::api;
+use crate::base::progress::{Progress, Stage};
 use crate::base::text::escape_control_chars;
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
@@ -21,7 +22,7 @@ pub const DOUBT: Style = AnsiColor::Yellow.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default();
 pub const COMMAND: Style = AnsiColor::Cyan.on_default();
 
-/// All text is made harmless here, so no caller can forget to.
+/// Control characters are escaped here, so no caller can forget to do it.
 ///
 /// Printing never fails: a closed pipe must not stop a recovery halfway, or change its exit code.
 pub struct Ui {
@@ -62,7 +63,7 @@ impl Ui {
         self.styled(&[(PLAIN, "  "), (COMMAND, command)]);
     }
 
-    /// Exact bytes when piped; harmless text on a terminal.
+    /// Exact bytes when piped; on a terminal, text with its control characters escaped.
     pub fn bytes(&mut self, bytes: &[u8]) {
         if io::stdout().is_terminal() {
             String::from_utf8_lossy(bytes)
@@ -102,12 +103,9 @@ impl Ui {
     }
 
     pub fn error(&mut self, error: &anyhow::Error) {
-        let message = format!("{error:#}");
-        let hint = error
-            .chain()
-            .find_map(|cause| cause.downcast_ref::<Hinted>())
-            .map(|hinted| hinted.hint.as_str());
-        label(BAD.bold(), "error", &message);
+        let error = api::Error::of(error);
+        let (message, hint) = (error.message(), error.hint());
+        label(BAD.bold(), "error", message);
         hint.inspect(|hint| label(COMMAND.bold(), "hint", hint));
         if self.json {
             let _ = self.document(&serde_json::json!({ "error": message, "hint": hint }));
@@ -115,12 +113,13 @@ impl Ui {
     }
 
     /// A bar of bytes, drawn only when standard error is a terminal.
-    pub fn progress(&self, what: &'static str) -> ProgressBar {
+    pub fn progress(&self, what: &'static str) -> Bar {
         let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes}");
-        ProgressBar::new(0)
+        let bar = ProgressBar::new(0)
             .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
             .with_message(what)
-            .with_finish(indicatif::ProgressFinish::AndClear)
+            .with_finish(indicatif::ProgressFinish::AndClear);
+        Bar(bar)
     }
 
     /// Fails if output was lost to anything but a closed pipe.
@@ -139,6 +138,19 @@ impl Ui {
         {
             self.failure.get_or_insert(error);
         }
+    }
+}
+
+/// Shows the library's progress, and clears itself when it is dropped.
+pub struct Bar(ProgressBar);
+
+impl Progress for Bar {
+    fn start(&self, _stage: Stage, total: u64) {
+        self.0.set_length(total);
+    }
+
+    fn advance(&self, amount: u64) {
+        self.0.inc(amount);
     }
 }
 

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use crate::base::home::user_home;
-use crate::base::text::{escape_control_chars, one_line, shell_word};
+use crate::api::quoting::below_home;
+pub use crate::api::quoting::{path_to_paste, word};
+use crate::base::text::{escape_control_chars, one_line};
 use crate::sessions::tabs::config_variable;
 use anyhow::Result;
 use chrono::{DateTime, Utc};
@@ -70,15 +71,6 @@ pub fn age(time: DateTime<Utc>) -> String {
     }
 }
 
-fn below_home(path: &Path) -> Option<&Path> {
-    path.strip_prefix(
-        user_home()
-            .ok()
-            .filter(|home| cfg!(unix) && home.parent().is_some())?,
-    )
-    .ok()
-}
-
 /// A path to read, of at most `columns`. Its end says the most, so its start is what gets cut.
 pub fn place(path: impl AsRef<Path>, columns: usize) -> String {
     let path = path.as_ref();
@@ -89,28 +81,6 @@ pub fn place(path: impl AsRef<Path>, columns: usize) -> String {
     }
     let end: String = one_line(&text.chars().rev().collect::<String>(), columns);
     end.chars().rev().collect()
-}
-
-/// One word of a command to paste. A control character is spelled so that bash and zsh read it back.
-pub fn word(text: &str) -> String {
-    if escape_control_chars(text) != text {
-        let escape = |byte: u8| match byte {
-            b' '..=b'~' if !b"'\\".contains(&byte) => char::from(byte).to_string(),
-            _ => format!(r"\x{byte:02x}"),
-        };
-        return format!("$'{}'", text.bytes().map(escape).collect::<String>());
-    }
-    match below_home(Path::new(text))
-        .and_then(Path::to_str)
-        .filter(|rest| !rest.is_empty())
-    {
-        Some(rest) => format!("~/{}", shell_word(rest)),
-        None => shell_word(text).into_owned(),
-    }
-}
-
-pub fn path_to_paste(path: &Path) -> String {
-    word(&path.to_string_lossy())
 }
 
 /// A ccrecover command on the same Claude directory as this one.

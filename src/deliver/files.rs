@@ -6,18 +6,26 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::plan::{Planner, Step};
+pub use super::plan::OnConflict;
+use super::plan::{NameComparison, Planner, Step};
 use super::receipt::{self, AsideRecord, Base, FOLDER, Receipt};
 use crate::base::error::hinted;
 use crate::base::writer::{Existing, Writer, mode, refusal};
 use crate::model::entry::Mode;
 use crate::replay::{Recovered, Replay};
 
+/// Whether a plan is carried out, or only reported.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    DryRun,
+    Write,
+}
+
 pub struct Options<'a> {
     /// `None` when only the receipt's contents are wanted.
     pub out: Option<&'a Path>,
-    pub force: bool,
-    pub dry_run: bool,
+    pub on_conflict: OnConflict,
+    pub effect: Effect,
     pub prompt_secrets: &'a BTreeSet<String>,
 }
 
@@ -30,25 +38,37 @@ pub struct Delivery {
 pub fn deliver(replay: &Replay, files: &[Recovered], options: &Options<'_>) -> Result<Delivery> {
     let aside = replay.aside();
     let has_content = !files.is_empty() || !aside.is_empty();
-    let writes = has_content && !options.dry_run;
+    let writes = has_content && options.effect == Effect::Write;
     let writer = options
         .out
-        .map(|out| open(out, writes))
+        .map(|out| {
+            check_output(out)?;
+            if writes {
+                Writer::create(out).map(Some)
+            } else {
+                out.is_dir().then(|| Writer::open(out)).transpose()
+            }
+        })
         .transpose()?
         .flatten();
     let _lock = writer
         .as_ref()
         .filter(|_| writes)
-        .map(prepare)
+        .map(lock_output)
         .transpose()?;
+    // We have just written `.gitignore`, so finding it in capitals shows that the disk ignores case.
     let folds_case = match &writer {
         Some(writer) if writes => writer.root().join(FOLDER).join(".GITIGNORE").exists(),
         _ => cfg!(any(target_os = "macos", windows)),
     };
     let mut planner = Planner::new(
         writer.as_ref(),
-        options.force,
-        folds_case,
+        options.on_conflict,
+        if folds_case {
+            NameComparison::Folded
+        } else {
+            NameComparison::Exact
+        },
         options.prompt_secrets,
     );
     let files = files.iter().map(|file| planner.place(file)).collect();
@@ -101,8 +121,10 @@ pub fn deliver(replay: &Replay, files: &[Recovered], options: &Options<'_>) -> R
     // Every old file is saved before any is replaced.
     steps
         .iter()
-        .try_for_each(|step| save_old(&writer, &saved, step))?;
-    steps.iter().try_for_each(|step| carry_out(&writer, step))?;
+        .try_for_each(|step| back_up_replaced(&writer, &saved, step))?;
+    steps
+        .iter()
+        .try_for_each(|step| write_step(&writer, step))?;
     receipt.complete = true;
     receipt.write(&writer)?;
     let saved_in = steps
@@ -112,7 +134,7 @@ pub fn deliver(replay: &Replay, files: &[Recovered], options: &Options<'_>) -> R
     Ok(Delivery { receipt, saved_in })
 }
 
-fn open(out: &Path, create: bool) -> Result<Option<Writer>> {
+fn check_output(out: &Path) -> Result<()> {
     let absolute = std::path::absolute(out)?;
     if absolute.iter().any(|name| {
         name != ".." && Path::new(name).is_relative() && refusal(Path::new(name)).is_some()
@@ -128,15 +150,12 @@ fn open(out: &Path, create: bool) -> Result<Option<Writer>> {
             "give --out a folder",
         ));
     }
-    if create {
-        Writer::create(out).map(Some)
-    } else {
-        out.is_dir().then(|| Writer::open(out)).transpose()
-    }
+    Ok(())
 }
 
-/// Makes our folder, and waits for any other copy that is writing here. Windows cannot lock a folder.
-fn prepare(writer: &Writer) -> Result<Option<File>> {
+/// Waits for any other ccrecover that is writing here, then makes the `.ccrecover` folder.
+/// Returns no lock on Windows, which cannot lock a folder.
+fn lock_output(writer: &Writer) -> Result<Option<File>> {
     let lock = File::open(writer.root())
         .ok()
         .filter(|folder| folder.lock().is_ok());
@@ -144,7 +163,7 @@ fn prepare(writer: &Writer) -> Result<Option<File>> {
     Ok(lock)
 }
 
-fn save_old(writer: &Writer, folder: &str, step: &Step) -> Result<()> {
+fn back_up_replaced(writer: &Writer, folder: &str, step: &Step) -> Result<()> {
     let path = format!("{folder}/{}", step.path);
     match &step.replaces {
         // A hard link keeps its permissions and costs no space; a copy serves where there are none.
@@ -162,7 +181,7 @@ fn save_old(writer: &Writer, folder: &str, step: &Step) -> Result<()> {
     }
 }
 
-fn carry_out(writer: &Writer, step: &Step) -> Result<()> {
+fn write_step(writer: &Writer, step: &Step) -> Result<()> {
     let bits = if step.mode == Mode::Executable {
         mode::EXECUTABLE
     } else {

@@ -8,11 +8,28 @@ use unicode_normalization::UnicodeNormalization;
 use super::receipt::{FOLDER, FileRecord, Outcome};
 use crate::base::text::sha256_hex;
 use crate::base::writer::{Existing, Writer, refusal};
-use crate::model::entry::{Blob, Mode};
+use crate::model::entry::{Blob, Entry, Mode};
 use crate::replay::Recovered;
 
 const LONGEST_NAME_BYTES: usize = 255;
+const LONGEST_PATH_BYTES: usize = 3000;
 
+/// What to do when the output already has a different file under a recovered file's name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnConflict {
+    Keep,
+    Replace,
+}
+
+/// How the output's file system compares names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NameComparison {
+    Exact,
+    /// It ignores case and Unicode normalisation, so `a.txt` and `A.txt` are one file.
+    Folded,
+}
+
+/// One file to write.
 pub struct Step {
     pub path: String,
     pub bytes: Blob,
@@ -24,9 +41,8 @@ pub struct Step {
 pub struct Planner<'a> {
     /// `None` while the output does not exist.
     pub existing: Option<&'a Writer>,
-    pub force: bool,
-    /// The disk takes `a.txt` and `A.txt` for one name.
-    pub folds_case: bool,
+    on_conflict: OnConflict,
+    names: NameComparison,
     pub prompt_secrets: &'a BTreeSet<String>,
     pub steps: Vec<Step>,
     files: HashSet<String>,
@@ -36,14 +52,14 @@ pub struct Planner<'a> {
 impl<'a> Planner<'a> {
     pub fn new(
         existing: Option<&'a Writer>,
-        force: bool,
-        folds_case: bool,
+        on_conflict: OnConflict,
+        names: NameComparison,
         prompt_secrets: &'a BTreeSet<String>,
     ) -> Self {
         Self {
             existing,
-            force,
-            folds_case,
+            on_conflict,
+            names,
             prompt_secrets,
             steps: Vec::new(),
             files: HashSet::new(),
@@ -62,7 +78,7 @@ impl<'a> Planner<'a> {
             }
         });
         record.fragments = fragments.map(|fragments| {
-            self.put_ours(
+            self.place_in_own_folder(
                 "fragments",
                 &file.path,
                 fragments.render().into(),
@@ -73,7 +89,7 @@ impl<'a> Planner<'a> {
             return record;
         };
         let mode = file.entry.mode;
-        let is_ours = file
+        let is_in_own_folder = file
             .path
             .split('/')
             .next()
@@ -85,13 +101,15 @@ impl<'a> Planner<'a> {
             _ if mode == Mode::Link && !stays_inside(&file.path, bytes) => {
                 (Outcome::UnsafeLink, None)
             }
-            _ if is_ours || !self.claim(&file.path) => (Outcome::NameTaken, None),
+            _ if is_in_own_folder || !self.claim(&file.path) => (Outcome::NameTaken, None),
             Err(_) | Ok(Some(Existing::Other)) => (Outcome::NameTaken, None),
             Ok(None) => (Outcome::Created, None),
-            Ok(Some(existing)) if holds(&existing, bytes, mode, file.entry.assumed.mode) => {
+            Ok(Some(existing)) if is_same_file(&existing, bytes, &file.entry) => {
                 (Outcome::AlreadyThere, None)
             }
-            Ok(Some(existing)) if self.force => (Outcome::Replaced, Some(existing)),
+            Ok(Some(existing)) if self.on_conflict == OnConflict::Replace => {
+                (Outcome::Replaced, Some(existing))
+            }
             Ok(Some(_)) => (Outcome::Kept, None),
         };
         record.outcome = Some(outcome);
@@ -107,18 +125,17 @@ impl<'a> Planner<'a> {
                 file.path.clone()
             }
             Outcome::Kept | Outcome::NameTaken | Outcome::UnsafeLink => {
-                self.put_ours("displaced", &file.path, bytes.clone(), mode)
+                self.place_in_own_folder("displaced", &file.path, bytes.clone(), mode)
             }
         });
         record
     }
 
-    /// Plans a file of a stash or another branch, below `folder` of our own.
+    /// Plans a file of a stash or another branch, below `.ccrecover/<folder>`.
     pub fn place_aside(&mut self, folder: &str, file: &Recovered) -> FileRecord {
-        let written = file
-            .entry
-            .bytes()
-            .map(|bytes| self.put_ours(folder, &file.path, bytes.clone(), file.entry.mode));
+        let written = file.entry.bytes().map(|bytes| {
+            self.place_in_own_folder(folder, &file.path, bytes.clone(), file.entry.mode)
+        });
         FileRecord {
             written,
             outcome: Some(Outcome::Created),
@@ -126,8 +143,8 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// Plans a file below our own folder: under its path if that is free, else under a name made from it.
-    fn put_ours(&mut self, folder: &str, path: &str, bytes: Blob, mode: Mode) -> String {
+    /// Plans a file below `.ccrecover/<folder>`: under its path if that is free, else under a name made from it.
+    fn place_in_own_folder(&mut self, folder: &str, path: &str, bytes: Blob, mode: Mode) -> String {
         let mut place = format!("{FOLDER}/{folder}/{path}");
         let is_blocked = |place: &str| {
             self.existing.is_some_and(|writer| {
@@ -160,13 +177,13 @@ impl<'a> Planner<'a> {
         place
     }
 
-    /// Takes a name, unless it cannot be used or an earlier file has it, or has it as a folder.
+    /// Reserves `path`. Fails if the name is not allowed, or clashes with a file or folder planned earlier.
     fn claim(&mut self, path: &str) -> bool {
         let is_usable = |name: &str| {
             name.len() <= LONGEST_NAME_BYTES
                 && !(cfg!(windows) && name.contains(['<', '>', ':', '"', '|', '?', '*', '\\']))
         };
-        let key: String = if self.folds_case {
+        let key: String = if self.names == NameComparison::Folded {
             path.to_lowercase().nfc().collect()
         } else {
             path.to_owned()
@@ -181,7 +198,7 @@ impl<'a> Planner<'a> {
         let is_claimed = is_free
             && refusal(Path::new(path)).is_none()
             && path.split('/').all(is_usable)
-            && path.len() < 3000;
+            && path.len() < LONGEST_PATH_BYTES;
         if is_claimed {
             self.files.insert(key);
             self.folders.extend(folders);
@@ -190,7 +207,9 @@ impl<'a> Planner<'a> {
     }
 }
 
-fn holds(existing: &Existing, own: &[u8], mode: Mode, any_mode: bool) -> bool {
+/// Whether `existing` already has the recovered bytes and, unless it was only assumed, the mode.
+fn is_same_file(existing: &Existing, own: &[u8], entry: &Entry) -> bool {
+    let (mode, any_mode) = (entry.mode, entry.assumed.mode);
     match existing {
         Existing::File { bytes, executable } => {
             bytes == own
@@ -232,7 +251,7 @@ mod tests {
     #[test]
     fn names_that_one_disk_cannot_tell_apart_all_get_a_place() {
         let secrets = BTreeSet::new();
-        let mut planner = Planner::new(None, false, true, &secrets);
+        let mut planner = Planner::new(None, OnConflict::Keep, NameComparison::Folded, &secrets);
         let places = ["É.md", "é.md", "e\u{301}.md", "É.MD/x"].map(|path| {
             let entry = Entry::of(Body::Bytes(path.into()));
             planner

@@ -101,6 +101,21 @@ pub struct Call {
     pub time: Time,
 }
 
+/// Why `file` is not exact, in words for a person.
+pub fn reason_of(file: &Recovered) -> Option<String> {
+    let entry = &file.entry;
+    let doubt = entry
+        .doubt
+        .as_ref()
+        .filter(|_| file.status != FileStatus::Deleted);
+    match (file.status, &entry.fragments, doubt) {
+        (FileStatus::Partial, Some(fragments), _) => Some(fragments.describe()),
+        (_, _, Some(doubt)) => Some(doubt.reason.to_string()),
+        (FileStatus::Missing, ..) => Some("only its name was seen".to_owned()),
+        _ => None,
+    }
+}
+
 impl FileRecord {
     pub fn of(file: &Recovered, prompt_secrets: &BTreeSet<String>) -> Self {
         let (entry, bytes) = (&file.entry, file.entry.bytes());
@@ -108,12 +123,6 @@ impl FileRecord {
             .doubt
             .as_ref()
             .filter(|_| file.status != FileStatus::Deleted);
-        let reason = match (file.status, &entry.fragments, doubt) {
-            (FileStatus::Partial, Some(fragments), _) => Some(fragments.describe()),
-            (_, _, Some(doubt)) => Some(doubt.reason.to_string()),
-            (FileStatus::Missing, ..) => Some("only its name was seen".to_owned()),
-            _ => None,
-        };
         let assumed = [
             ("line-endings", entry.assumed.line_endings),
             ("mode", entry.assumed.mode),
@@ -128,7 +137,7 @@ impl FileRecord {
         Self {
             path: file.path.clone(),
             status: file.status,
-            reason,
+            reason: reason_of(file),
             reason_time: doubt
                 .filter(|_| file.status != FileStatus::Partial)
                 .map(|doubt| doubt.time),

@@ -12,6 +12,7 @@ use super::host::Host;
 use super::losses::LossPoint;
 use super::tally::Tally;
 use crate::base::paths::AbsPath;
+use crate::base::progress::{self, Progress, Stage};
 use crate::facts::reason::FileReason;
 use crate::facts::reason::Reason;
 use crate::facts::{Action, Event, Fact, SessionId, TranscriptId};
@@ -69,10 +70,13 @@ impl<'a> Engine<'a> {
         }
     }
 
-    pub fn run(&mut self, events: usize) -> Result<()> {
+    pub fn run(&mut self, events: usize, progress: &dyn Progress) -> Result<()> {
+        progress.start(Stage::Replaying, events as u64);
         for position in 0..events {
+            progress::check(progress)?;
             self.position = position;
             self.apply(&*self.evidence.timeline.get(position)?);
+            progress.advance(1);
         }
         Ok(())
     }

@@ -30,6 +30,7 @@ use anyhow::Result;
 
 use crate::base::error::hinted;
 use crate::base::paths::{AbsPath, Project};
+use crate::base::progress::Progress;
 use crate::commits;
 use crate::facts::{Action, CallContext, CallKind, Event, Fact, SessionId, Time};
 use crate::git::repository::Repository;
@@ -39,7 +40,7 @@ use crate::model::versions::{VersionLog, Versions, Wanted};
 use crate::model::world::{ReplayContext, World};
 use crate::shell;
 use crate::sources::source::EventSource;
-use crate::sources::{self, Evidence, Progress};
+use crate::sources::{self, Evidence};
 use engine::Engine;
 use host::Host;
 use losses::LossPoint;
@@ -54,6 +55,7 @@ pub struct Request<'a> {
     /// The files whose every version is to be kept.
     pub keep_versions: Wanted<'a>,
     pub host: &'a dyn Host,
+    pub progress: &'a dyn Progress,
 }
 
 pub struct Replay {
@@ -128,7 +130,7 @@ pub fn run(request: &Request<'_>, evidence: &Evidence) -> Result<Option<Replay>>
         world,
         VersionLog::new(request.keep_versions),
     );
-    engine.run(events)?;
+    engine.run(events, request.progress)?;
     commits::finish(&mut engine.world);
     engine.record_changes(VersionCause::ProvedByCommit);
     engine.fill_from_git();

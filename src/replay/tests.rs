@@ -7,13 +7,13 @@ use std::sync::Arc;
 use super::host::{Host, HostFile};
 use super::{Replay, Request};
 use crate::base::paths::{AbsPath, Project};
+use crate::base::progress::Silent;
 use crate::facts::reason::FileReason;
 use crate::facts::timeline::{Completeness, Place};
 use crate::facts::{
     Action, CallContext, Change, Edit, Event, Fact, HookRun, Replacement, SourceId, Time, Write,
 };
 use crate::model::entry::{Entry, Mode};
-use crate::sources::Silent;
 use crate::sources::file_tools::{Edited, FileTools, Misfit, Written};
 use crate::sources::source::{EventSink, EventSource, ReadReport, Transcript};
 
@@ -155,6 +155,7 @@ fn replay(sources: &[&dyn EventSource]) -> Replay {
         repositories: &[],
         until: None,
         keep_versions: &|_| true,
+        progress: &Silent,
         host: &TestHost,
     };
     let evidence = super::gather(sources, &Silent).unwrap();

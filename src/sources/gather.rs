@@ -9,18 +9,9 @@ use rayon::prelude::*;
 
 use super::file_tools::FileTools;
 use super::source::{EventFilter, EventSink, EventSource, Transcript};
+use crate::base::progress::{self, Progress, Stage};
 use crate::facts::timeline::{EventStore, Timeline};
 use crate::facts::{CallContext, SourceId, TranscriptId};
-
-/// Is told how many bytes there are to read, and how many more have been read.
-pub trait Progress: Sync {
-    fn start(&self, _total_bytes: u64) {}
-    fn advance(&self, _bytes: u64) {}
-}
-
-pub struct Silent;
-
-impl Progress for Silent {}
 
 /// Everything that the sources recorded about a project.
 pub struct Evidence {
@@ -48,9 +39,15 @@ pub fn gather(
     progress: &dyn Progress,
 ) -> Result<Evidence> {
     let files = distinct_transcripts(sources);
-    progress.start(files.iter().map(|(_, file)| file.bytes).sum());
+    progress.start(
+        Stage::Reading,
+        files.iter().map(|(_, file)| file.bytes).sum(),
+    );
     let store = EventStore::default();
     let read = |(index, (source, file)): (usize, &(SourceId, Transcript))| {
+        if progress.is_cancelled() {
+            return Ok(None);
+        }
         let mut sink = EventSink {
             source: *source,
             transcript: TranscriptId(index),
@@ -68,6 +65,7 @@ pub fn gather(
         .enumerate()
         .map(read)
         .collect();
+    progress::check(progress)?;
 
     let mut events = Vec::new();
     let mut prompt_secrets = BTreeSet::new();

@@ -6,4 +6,4 @@ mod gather;
 pub mod source;
 pub mod text_view;
 
-pub use gather::{Evidence, Progress, Silent, gather};
+pub use gather::{Evidence, gather};

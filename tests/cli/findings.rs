@@ -1,37 +1,10 @@
-//! What the fuzzers in `tests/fuzz` found, and a check that their targets still reach the parsers.
-
-#[path = "../fuzz/targets/mod.rs"]
-mod targets;
+//! What the fuzzers in `tests/fuzz` found.
 
 use serde_json::json;
 
 use crate::harness::Sandbox;
 use crate::limits::{assert_warns, replay_around, replay_capped};
 use crate::replay::story::Story;
-
-#[test]
-fn each_fuzz_target_gets_a_seed_past_its_parser() {
-    // The targets call the library, so they need a process whose home is a sandbox.
-    const INSIDE: &str = "CCRECOVER_TEST_INSIDE_SANDBOX";
-    if std::env::var_os(INSIDE).is_some() {
-        for target in &targets::TARGETS {
-            assert!(
-                (target.seeds)().iter().any(|seed| (target.run)(seed)),
-                "{}",
-                target.name
-            );
-        }
-        return;
-    }
-    let sandbox = Sandbox::new();
-    let mut again = sandbox.program(std::env::current_exe().unwrap().to_str().unwrap());
-    again
-        .arg("each_fuzz_target_gets")
-        .env(INSIDE, "1")
-        .env("TMPDIR", &sandbox.root);
-    let printed = String::from_utf8(again.output().unwrap().stdout).unwrap();
-    assert!(printed.contains("1 passed"), "{printed}");
-}
 
 #[test]
 fn millions_of_damaged_lines_fit_in_memory() {

@@ -1,100 +1,13 @@
 //! The only way that tests start ccrecover: in a temporary home, with nothing inherited but PATH.
 
-use std::fs;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::Command;
 
-use serde_json::Value;
+use sha2::{Digest, Sha256};
 
-pub struct Sandbox {
-    _directory: tempfile::TempDir,
-    /// HOME, and the directory that commands start in.
-    pub root: PathBuf,
-}
-
-#[derive(Debug)]
-pub struct Run {
-    pub code: i32,
-    pub stdout: String,
-    pub stderr: String,
-}
-
-impl From<Output> for Run {
-    fn from(output: Output) -> Self {
-        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        let run = Self {
-            code: output.status.code().unwrap_or(-1),
-            stdout: text(&output.stdout),
-            stderr: text(&output.stderr),
-        };
-        assert!(!run.stderr.contains("panicked at"), "{}", run.stderr);
-        run
-    }
-}
-
-impl Run {
-    pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:#?}"))
-    }
-}
+pub use crate::support::sandbox::{Run, Sandbox, fixture, with_temporary_home};
 
 impl Sandbox {
-    pub fn new() -> Self {
-        let directory = tempfile::tempdir().unwrap();
-        let root = directory.path().canonicalize().unwrap();
-        fs::create_dir_all(root.join("claude/projects")).unwrap();
-        fs::write(
-            root.join(".gitconfig"),
-            "[user]\nname = Dev\nemail = dev@example.com\n[init]\ndefaultBranch = main\n",
-        )
-        .unwrap();
-        Self {
-            _directory: directory,
-            root,
-        }
-    }
-
-    /// A sandbox that holds `fixtures/<archive>`, unpacked.
-    pub fn unpack(archive: &str) -> Self {
-        let sandbox = Self::new();
-        let file = fs::File::open(fixture(archive)).unwrap();
-        tar::Archive::new(flate2::read::GzDecoder::new(file))
-            .unpack(&sandbox.root)
-            .unwrap();
-        sandbox
-    }
-
-    pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
-        self.root.join(path)
-    }
-
-    pub fn write(&self, path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) {
-        let path = self.path(path);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, bytes).unwrap();
-    }
-
-    pub fn read(&self, path: impl AsRef<Path>) -> String {
-        let path = self.path(path);
-        fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
-    }
-
-    /// Any program, confined to this sandbox's home.
-    pub fn program(&self, program: &str) -> Command {
-        let mut command = Command::new(program);
-        command
-            .env_clear()
-            .env("PATH", std::env::var_os("PATH").unwrap());
-        command
-            .env("HOME", &self.root)
-            .env("TZ", "UTC")
-            .env("LANG", "C.UTF-8")
-            .env("GIT_CONFIG_NOSYSTEM", "1");
-        command.current_dir(&self.root).stdin(Stdio::null());
-        command
-    }
-
     pub fn ccrecover(&self, arguments: &[&str]) -> Command {
         let mut command = self.program(env!("CARGO_BIN_EXE_ccrecover"));
         command
@@ -127,23 +40,9 @@ impl Sandbox {
             .unwrap()
             .into()
     }
-
-    /// Runs a bash script that must succeed, and returns what it printed.
-    pub fn sh(&self, script: &str) -> String {
-        let run = Run::from(self.program("bash").args(["-ec", script]).output().unwrap());
-        assert_eq!(run.code, 0, "{script}\n{}", run.stderr);
-        run.stdout.trim_end().to_owned()
-    }
-
-    /// What a user would see, with this sandbox's path as `~`, for snapshots.
-    pub fn screen(&self, run: &Run) -> String {
-        format!("{}{}[exit {}]", run.stderr, run.stdout, run.code)
-            .replace(self.root.to_str().unwrap(), "~")
-    }
 }
 
-pub fn fixture(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("fixtures")
-        .join(path)
+pub fn sha256_hex(bytes: &[u8]) -> String {
+    let digest = Sha256::digest(bytes);
+    digest.iter().map(|byte| format!("{byte:02x}")).collect()
 }

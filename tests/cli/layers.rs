@@ -49,6 +49,10 @@ fn no_module_imports_one_above_it() {
             continue;
         }
         let relative = path.strip_prefix(&source_folder).unwrap();
+        // A test may check its module through the layers above it.
+        if relative.iter().any(|name| name == "tests") {
+            continue;
+        }
         let module = relative.iter().next().unwrap().to_str().unwrap();
         let depth = relative.iter().count() - usize::from(relative.ends_with("mod.rs"));
         for import in upward_imports(module, depth, &fs::read_to_string(&path).unwrap()) {

@@ -1,14 +1,19 @@
 //! The page of limits, and transcripts past each limit with little memory to spare.
 
-use ccrecover::base::limits::{FILE_BYTES, RECORD_BYTES, TIMELINE_MEMORY_BYTES};
-use ccrecover::base::text::grouped;
 use serde_json::json;
 
 use crate::harness::{Run, Sandbox};
 use crate::replay::story::{PROJECT, Replayed, Story};
 
-/// A constant's value as the page gives it.
-fn in_words(name: &str, product: &str) -> String {
+const SOURCE: &str = include_str!("../../src/base/limits.rs");
+
+/// The value of a constant in `src/base/limits.rs`, which the library does not export.
+pub fn limit(name: &str) -> usize {
+    let (_, rest) = SOURCE.split_once(&format!(" const {name}:")).unwrap();
+    value_of(rest.split(['=', ';']).nth(1).unwrap()) as usize
+}
+
+fn value_of(product: &str) -> u64 {
     let factor = |text: &str| {
         if text.contains("MIB") {
             1 << 20
@@ -16,7 +21,19 @@ fn in_words(name: &str, product: &str) -> String {
             text.trim().replace('_', "").parse().unwrap()
         }
     };
-    let value: u64 = product.split('*').map(factor).product();
+    product.split('*').map(factor).product()
+}
+
+fn grouped(number: usize) -> String {
+    if number < 1000 {
+        return number.to_string();
+    }
+    format!("{},{:03}", grouped(number / 1000), number % 1000)
+}
+
+/// A constant's value as the page gives it.
+fn in_words(name: &str, product: &str) -> String {
+    let value = value_of(product);
     let units = [("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)];
     match units
         .into_iter()
@@ -30,10 +47,7 @@ fn in_words(name: &str, product: &str) -> String {
 #[test]
 fn the_page_states_every_limit_with_its_value() {
     let page = include_str!("../../docs/limits.md");
-    let constants: Vec<&str> = include_str!("../../src/base/limits.rs")
-        .split("\npub const ")
-        .skip(1)
-        .collect();
+    let constants: Vec<&str> = SOURCE.split("\npub const ").skip(1).collect();
     for constant in &constants {
         let name = constant.split(':').next().unwrap();
         let cells = format!(
@@ -114,7 +128,7 @@ pub fn assert_warns(replayed: &Replayed, text: &str) {
 fn a_record_past_the_limit_is_skipped_and_not_repaired() {
     let replayed = replay_around(&format!(
         "head -c {} /dev/zero | tr '\\0' x >> $file",
-        RECORD_BYTES + 1
+        limit("RECORD_BYTES") + 1
     ));
     assert_warns(&replayed, ":3: skipped a record over 64 MiB");
     let repair = capped(&replayed.sandbox, &["repair", "1111"]);
@@ -157,7 +171,7 @@ fn json_nested_a_hundred_thousand_deep_costs_only_itself() {
 #[test]
 fn an_edit_that_passes_the_file_limit_is_left_out() {
     let (sandbox, mut story, content) = (Sandbox::new(), Story::new(), "a".repeat(100_000));
-    let new = "b".repeat(100 * FILE_BYTES / content.len());
+    let new = "b".repeat(100 * limit("FILE_BYTES") / content.len());
     let input = json!({"file_path": story.path("a.txt"), "old_string": "a", "new_string": new, "replace_all": true});
     story
         .write("a.txt", &content)
@@ -182,7 +196,7 @@ fn events_past_the_memory_budget_wait_on_the_disk() {
     let (sandbox, mut story, output) = (
         Sandbox::new(),
         Story::new(),
-        "x".repeat(TIMELINE_MEMORY_BYTES / 8),
+        "x".repeat(limit("TIMELINE_MEMORY_BYTES") / 8),
     );
     for _ in 0..9 {
         story

@@ -6,15 +6,17 @@ mod commits;
 mod findings;
 mod harness;
 mod layers;
+mod library;
 mod limits;
 mod locate;
-mod modelled_git;
 mod programs;
 mod reference;
 mod replay;
 mod salvage;
 mod sessions;
 mod shell;
+#[path = "../support/mod.rs"]
+mod support;
 
 #[test]
 fn the_version_is_printed() {

@@ -3,12 +3,11 @@
 #![no_main]
 
 mod mutate;
-mod targets;
 
 use std::sync::LazyLock;
 use std::{env, fs, panic, process};
 
-use targets::{TARGETS, Target};
+use ccrecover::fuzz_targets::{self, TARGETS, Target};
 
 static TARGET: LazyLock<&Target> = LazyLock::new(|| {
     let name = env::var("FUZZ_TARGET").expect("FUZZ_TARGET is set");
@@ -31,9 +30,7 @@ fn prepare() {
             fs::write(std::path::Path::new(&corpus).join(format!("seed-{number}")), seed).unwrap();
         }
     }
-    // These fill the caches that a first command needs, which would otherwise count as coverage.
-    ccrecover::shell::destructive::first_destructive("true");
-    targets::shell::run(b"sort notes.txt");
+    fuzz_targets::warm_up();
     panic::set_hook(Box::new(|panic| {
         // One of bashkit's counts only if nothing catches it, and libfuzzer-sys sees to that.
         if !panic.location().is_some_and(|place| place.file().contains("/bashkit-")) {

@@ -1,22 +1,21 @@
 //! `replay`: rebuilds a project's files from its transcripts.
 
-mod document;
+mod commits;
 mod screen;
-pub mod selection;
+mod selection;
 
 use std::path::PathBuf;
 
+use crate::api::Plan;
 use crate::base::error::hinted;
-use crate::deliver::files::{self, Options};
-use crate::replay::{Choice, Replay};
+use crate::replay::Replay;
 use anyhow::Result;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
-use super::commits::{self, CommitArgs};
 use super::moment::Moment;
 use super::ui::Ui;
 use super::{Common, Outcome};
-use document::{Document, Loss, LossState};
+use commits::CommitArgs;
 pub use screen::{style_of, warn_of_secrets};
 pub use selection::Selection;
 
@@ -73,48 +72,46 @@ pub struct Args {
 pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     let (include, exclude) = (globs(&args.include)?, globs(&args.exclude)?);
     let gathered = args.selection.gather(&args.named, common, ui)?;
-    let mut replay = args
+    let mut recovery = args
         .selection
-        .replay(&gathered, args.until.as_ref(), &|_| false)?;
-    let losses = args.handle_losses(&mut replay)?;
-    let only =
-        |path: &str| (include.is_empty() || include.is_match(path)) && !exclude.is_match(path);
-    let since = args.since.as_ref().map(|since| since.resolve(replay.span));
-    let files = replay.files(Choice {
-        full: args.full,
-        since,
-        only: Some(&only),
-    });
-    let out = args.out(&replay);
-    let options = Options {
-        out: out.as_deref(),
-        force: args.force,
-        dry_run: args.dry_run,
-        prompt_secrets: &gathered.evidence.prompt_secrets,
-    };
-    let delivery = files::deliver(&replay, &files, &options)?;
-    let landed = commits::land(&args.commits, &replay, out.as_deref(), args.dry_run)?;
-    let document = Document::new(
-        args,
-        &replay,
-        &gathered.evidence,
-        delivery,
-        landed,
-        out,
-        losses,
-    );
-    if ui.json {
-        ui.document(&document)?
-    } else {
-        screen::print(&document, args, &replay, common, ui)
+        .recover(&gathered, args.until.as_ref(), &|_| false)?;
+    if let Some(number) = args.before_loss {
+        recovery.stop_before_loss(number)?;
+    } else if let Some(number) = args.undo_loss {
+        recovery.undo_loss(number)?;
     }
-    document
-        .receipt
-        .all_files()
-        .for_each(|file| warn_of_secrets(&file.path, &file.secrets, ui));
+    let replay = &recovery.replay;
+    let mut plan =
+        Plan::new(&recovery, args.out(replay), args.commits.target()).only(move |path| {
+            (include.is_empty() || include.is_match(path)) && !exclude.is_match(path)
+        });
+    if let Some(since) = &args.since {
+        plan = plan.changed_since(since.resolve(replay.span).into());
+    }
+    if args.full {
+        plan = plan.with_unchanged_files();
+    }
+    if args.force {
+        plan = plan.replace_differing_files();
+    }
+    let delivery = if args.dry_run {
+        plan.preview()?
+    } else {
+        plan.apply()?
+    };
+    drop(plan);
+    let report = &delivery.report;
+    if ui.json {
+        ui.document(report)?
+    } else {
+        screen::print(report, args, replay, common, ui)
+    }
+    for file in report.receipt.all_files() {
+        warn_of_secrets(&file.path, &file.secrets, ui);
+    }
     // The process is about to end, and freeing a long history takes longer than printing it.
-    std::mem::forget((replay, gathered));
-    Ok(if document.whole {
+    std::mem::forget((recovery, gathered));
+    Ok(if delivery.is_whole() {
         Outcome::Whole
     } else {
         Outcome::Gaps
@@ -122,24 +119,6 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
 }
 
 impl Args {
-    /// Goes back before a loss point or undoes it, if asked, and says what became of each.
-    fn handle_losses(&self, replay: &mut Replay) -> Result<Vec<Loss>> {
-        let mut losses = document::losses(replay);
-        if let Some(number) = self.before_loss {
-            let index = replay.loss(number)?;
-            replay.stop_before(index);
-            losses[index..]
-                .iter_mut()
-                .for_each(|loss| loss.state = LossState::Later);
-            losses[index].state = LossState::StoppedBefore;
-        } else if let Some(number) = self.undo_loss {
-            let index = replay.loss(number)?;
-            replay.undo(index);
-            losses[index].state = LossState::Undone;
-        }
-        Ok(losses)
-    }
-
     /// `None` when the work goes into git alone.
     fn out(&self, replay: &Replay) -> Option<PathBuf> {
         let context = &replay.world.context;

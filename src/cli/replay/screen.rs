@@ -13,7 +13,7 @@ use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
 use super::Args;
-use super::document::{Document, Loss, LossState};
+use crate::api::report::{LossRecord, LossState, Report};
 use crate::cli::ui::{BAD, BOLD, DIM, DOUBT, GOOD, PLAIN, Ui};
 use crate::cli::wording::{self, WIDTH, path_to_paste, place, wrapped};
 use crate::cli::{Common, moment};
@@ -24,16 +24,16 @@ const SHOWN: usize = 4;
 const LABEL_WIDTH: usize = 18;
 
 struct Screen<'a> {
-    document: &'a Document,
+    report: &'a Report,
     args: &'a Args,
     replay: &'a Replay,
     common: &'a Common,
     ui: &'a mut Ui,
 }
 
-pub fn print(document: &Document, args: &Args, replay: &Replay, common: &Common, ui: &mut Ui) {
+pub fn print(report: &Report, args: &Args, replay: &Replay, common: &Common, ui: &mut Ui) {
     let mut screen = Screen {
-        document,
+        report,
         args,
         replay,
         common,
@@ -47,7 +47,9 @@ pub fn print(document: &Document, args: &Args, replay: &Replay, common: &Common,
     screen.notes();
     screen.displaced();
     screen.elsewhere();
-    document.history.print(screen.ui);
+    if args.commits.wanted() {
+        report.history.print(screen.ui);
+    }
     screen.next_step();
 }
 
@@ -79,7 +81,7 @@ pub fn style_of(status: FileStatus) -> Style {
 
 impl Screen<'_> {
     fn files(&self, test: impl Fn(&FileRecord) -> bool) -> usize {
-        self.document
+        self.report
             .receipt
             .files
             .iter()
@@ -88,8 +90,8 @@ impl Screen<'_> {
     }
 
     fn losses(&mut self) {
-        let mut lost: Vec<&Loss> = self
-            .document
+        let mut lost: Vec<&LossRecord> = self
+            .report
             .losses
             .iter()
             .filter(|loss| loss.state == LossState::Lost)
@@ -116,12 +118,12 @@ impl Screen<'_> {
     }
 
     fn headline(&mut self) {
-        let document = self.document;
+        let report = self.report;
         let (back, all) = (
             self.files(|file| file.sha256.is_some()),
             self.files(|file| file.status != FileStatus::Deleted),
         );
-        let sessions = count(document.receipt.sessions.len(), "session");
+        let sessions = count(report.receipt.sessions.len(), "session");
         let files = if back == all {
             count(all, "file")
         } else {
@@ -130,15 +132,15 @@ impl Screen<'_> {
         let is_filtered = !self.args.include.is_empty()
             || !self.args.exclude.is_empty()
             || self.args.since.is_some();
-        let headline = match &document.out {
-            _ if document.receipt.files.is_empty() && is_filtered => {
+        let headline = match &report.out {
+            _ if report.receipt.files.is_empty() && is_filtered => {
                 format!("None of the files that {sessions} changed match the filters")
             }
-            _ if document.receipt.files.is_empty() => format!("{sessions} left no changed files"),
+            _ if report.receipt.files.is_empty() => format!("{sessions} left no changed files"),
             None => format!("Replayed {files} from {sessions}"),
             Some(out) => format!(
                 "{} {files} from {sessions} into {}/",
-                if document.dry_run {
+                if report.dry_run {
                     "Would recover"
                 } else {
                     "Recovered"
@@ -147,7 +149,7 @@ impl Screen<'_> {
             ),
         };
         self.ui.styled(&[(BOLD, &headline)]);
-        for loss in &document.losses {
+        for loss in &report.losses {
             let (what, time) = (one_line(&loss.what, 36), moment::short(loss.time));
             match loss.state {
                 LossState::StoppedBefore => self.ui.line(format!(
@@ -159,14 +161,14 @@ impl Screen<'_> {
                 LossState::Lost | LossState::Later => {}
             }
         }
-        if !document.receipt.files.is_empty() {
+        if !report.receipt.files.is_empty() {
             self.ui.line("");
         }
     }
 
     fn rows(&mut self, status: FileStatus) {
         let files: Vec<&FileRecord> = self
-            .document
+            .report
             .receipt
             .files
             .iter()
@@ -176,8 +178,7 @@ impl Screen<'_> {
         if files.is_empty() {
             return;
         }
-        if status == FileStatus::Deleted || (status == FileStatus::Exact && !self.document.dry_run)
-        {
+        if status == FileStatus::Deleted || (status == FileStatus::Exact && !self.report.dry_run) {
             let names: Vec<&str> = files
                 .iter()
                 .take(WIDTH)
@@ -189,7 +190,7 @@ impl Screen<'_> {
             ]);
         }
         // A dry run is there to show every file.
-        let shown = if self.document.dry_run {
+        let shown = if self.report.dry_run {
             files.len()
         } else {
             SHOWN
@@ -239,11 +240,11 @@ impl Screen<'_> {
 
     /// What the statuses leave unsaid.
     fn notes(&mut self) {
-        let document = self.document;
+        let report = self.report;
         let mut notes = Vec::new();
         let in_git =
             |state: InGit| self.files(|file| file.git == Some(state) && file.sha256.is_some());
-        match (&document.repository, in_git(InGit::Same)) {
+        match (&report.repository, in_git(InGit::Same)) {
             (None, _) if self.files(|file| matches!(file.status, FileStatus::Partial)) > 0 => {
                 notes.push(
                     "No repository was found. With --repo PATH, git can supply the rest of partial files.".to_owned(),
@@ -257,7 +258,7 @@ impl Screen<'_> {
             _ => {}
         }
         if self.files(|file| file.fragments.is_some()) > 0
-            && let Some(out) = &document.out
+            && let Some(out) = &report.out
         {
             notes.push(format!(
                 "Known pieces and unapplied edits are in {}/",
@@ -265,7 +266,7 @@ impl Screen<'_> {
             ));
         }
         notes.extend(
-            document.unlisted_doubts.first().map(|reason| {
+            report.unlisted_doubts.first().map(|reason| {
                 format!("Files that no session opened may have changed too: {reason}.")
             }),
         );
@@ -284,7 +285,7 @@ impl Screen<'_> {
 
     /// Files that could not take their own place, and those that `--force` replaced.
     fn displaced(&mut self) {
-        let (document, Some(out)) = (self.document, &self.document.out) else {
+        let (report, Some(out)) = (self.report, &self.report.out) else {
             return;
         };
         let kinds = [
@@ -302,7 +303,7 @@ impl Screen<'_> {
             ),
         ];
         for (outcome, heading) in kinds {
-            let files = document
+            let files = report
                 .receipt
                 .files
                 .iter()
@@ -318,7 +319,7 @@ impl Screen<'_> {
             self.files(|file| file.outcome == Some(Outcome::Replaced)),
             "differing file",
         );
-        match &document.saved_in {
+        match &report.saved_in {
             Some(saved) => self.step(
                 &format!("Replaced {replaced}. To put the old back:"),
                 &format!("cp -RPp {}/. {}", path_to_paste(saved), path_to_paste(out)),
@@ -333,9 +334,9 @@ impl Screen<'_> {
 
     /// Work that is not part of the project's final state.
     fn elsewhere(&mut self) {
-        let document = self.document;
-        let out = document.out.as_deref();
-        let aside = document.receipt.aside.iter().map(|aside| {
+        let report = self.report;
+        let out = report.out.as_deref();
+        let aside = report.receipt.aside.iter().map(|aside| {
             let folder = out
                 .map(|out| format!(" in {}/", place(out.join(&aside.folder), 200)))
                 .unwrap_or_default();
@@ -349,7 +350,7 @@ impl Screen<'_> {
             "Other work was left in a stash or on another branch:",
             &aside.collect::<Vec<_>>(),
         );
-        let made_by: BTreeSet<&String> = document
+        let made_by: BTreeSet<&String> = report
             .receipt
             .files
             .iter()
@@ -367,13 +368,13 @@ impl Screen<'_> {
         }
         self.list(
             "Written outside the project, so not recovered (`ccrecover history` shows them):",
-            &document
+            &report
                 .outside
                 .iter()
                 .map(|path| place(path, WIDTH - 2))
                 .collect::<Vec<_>>(),
         );
-        let replays = document
+        let replays = report
             .inner_worktrees
             .iter()
             .map(|path| wording::ccrecover(self.common, &["replay", "--project", path]));
@@ -384,24 +385,24 @@ impl Screen<'_> {
     }
 
     fn next_step(&mut self) {
-        let (document, args) = (self.document, self.args);
-        let largest = document
+        let (report, args) = (self.report, self.args);
+        let largest = report
             .losses
             .iter()
             .filter(|loss| loss.state == LossState::Lost)
             .max_by_key(|loss| loss.lines);
-        let handled_one = document
+        let handled_one = report
             .losses
             .iter()
             .any(|loss| loss.state != LossState::Lost);
-        let wants_commits = document.lost_commits > 0 && !args.commits.wanted();
+        let wants_commits = report.lost_commits > 0 && !args.commits.wanted();
         if wants_commits {
-            let commits = if document.lost_commits == 1 {
+            let commits = if report.lost_commits == 1 {
                 "1 commit was lost too. To rebuild it:".to_owned()
             } else {
                 format!(
                     "{} commits were lost too. To rebuild them:",
-                    document.lost_commits
+                    report.lost_commits
                 )
             };
             let branch = format!(
@@ -416,14 +417,14 @@ impl Screen<'_> {
                     .next()
                     .unwrap_or_default()
             );
-            let out = document
+            let out = report
                 .out
                 .as_deref()
                 .map(Path::to_string_lossy)
                 .unwrap_or_default();
             self.step(
                 &commits,
-                &self.again(&if document.repository.is_some() {
+                &self.again(&if report.repository.is_some() {
                     ["--commits", "--branch", &branch]
                 } else {
                     ["--commits", "--out", &out]
@@ -432,15 +433,15 @@ impl Screen<'_> {
         }
         if let Some(loss) = largest.filter(|_| !handled_one) {
             let number = loss.number.to_string();
-            let flags = &["--undo-loss", &number][..if document.losses.len() == 1 { 1 } else { 2 }];
+            let flags = &["--undo-loss", &number][..if report.losses.len() == 1 { 1 } else { 2 }];
             self.step(
                 "To bring the discarded work back and keep the later work:",
                 &self.again(flags),
             );
-        } else if let Some(out) = document
+        } else if let Some(out) = report
             .out
             .as_ref()
-            .filter(|_| document.receipt.complete && !wants_commits)
+            .filter(|_| report.receipt.complete && !wants_commits)
         {
             self.step(
                 "To check the files:",
@@ -508,7 +509,7 @@ impl Screen<'_> {
     }
 }
 
-fn size_of(loss: &Loss) -> String {
+fn size_of(loss: &LossRecord) -> String {
     format!(
         "{}, {}",
         count(loss.files.len(), "file"),

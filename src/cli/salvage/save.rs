@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::base::error::hinted;
 use crate::base::home::data_dir;
+use crate::base::progress::{Progress, Stage};
 use crate::base::text::count;
 use crate::guard::restore_folder;
 use crate::salvage::{
@@ -188,13 +189,13 @@ fn save(args: &Args, survey: &Survey, out: &Path, ui: &Ui) -> Result<Report> {
         });
     }
     let bar = ui.progress("Saving");
-    bar.set_length(survey.file_bytes());
+    bar.start(Stage::Saving, survey.file_bytes());
     let write = if args.archive {
         capture_archive
     } else {
         capture
     };
-    let receipt = write(survey, out, &|bytes| bar.inc(bytes))?;
+    let receipt = write(survey, out, &|bytes| bar.advance(bytes))?;
     let bytes = if args.archive {
         out.metadata()?.len()
     } else {

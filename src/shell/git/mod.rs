@@ -35,6 +35,9 @@ mod revisions;
 mod staging;
 mod stash;
 mod status;
+#[cfg(all(test, unix))]
+#[allow(clippy::print_stdout, reason = "the random test prints its tally")]
+mod tests;
 mod three_way;
 
 pub use invocation::only_reads;

@@ -1,6 +1,7 @@
 mod bases;
 mod choosing;
 mod evidence;
+mod git;
 mod output;
 mod random;
 mod recordings;

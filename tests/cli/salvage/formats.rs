@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use ccrecover::base::text::sha256_hex;
+use crate::harness::sha256_hex;
 
 use super::scene::{self, SESSION, inside, restore};
 use crate::harness::{Sandbox, fixture};
@@ -62,17 +62,8 @@ fn a_transcript_archive_of_version_1_is_read_and_extended() {
     fs::rename(sandbox.path("archive"), &archive).unwrap();
 
     let transcript = format!("projects/-home-dev-shop/{SESSION}.jsonl");
-    let found = ccrecover::sources::claude::transcript::discover::walk(
-        &archive.join("projects"),
-        &mut Vec::new(),
-    );
-    assert_eq!(
-        found
-            .iter()
-            .map(|file| file.session.as_deref())
-            .collect::<Vec<_>>(),
-        [Some(SESSION)]
-    );
+    let scan = sandbox.run(&["scan", "--all", "--json"]).json();
+    assert_eq!(scan["sessions"][0]["id"], SESSION, "{scan:#}");
     let grown = sandbox.read(archive.join(&transcript)) + "{}\n";
     sandbox.write(format!("claude/{transcript}"), &grown);
     scene::stop(&sandbox, "claude");

@@ -1,6 +1,6 @@
 //! Bundles that are damaged or made to mislead, and places that must not be written to.
 
-use ccrecover::base::text::sha256_hex;
+use crate::harness::sha256_hex;
 use serde_json::{Value, json};
 
 use super::scene::{self, EDITS, VERIFY, clone, footprint, inside, restore};

@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use ccrecover::base::text::sha256_hex;
+use crate::harness::sha256_hex;
 use serde_json::Value;
 
 use crate::harness::{Run, Sandbox};

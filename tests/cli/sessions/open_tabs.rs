@@ -154,7 +154,7 @@ fn a_brief_is_for_the_installed_client_and_stays_within_one_argument() {
     assert!(brief(&result, crash.id("killed-workflow")).contains("continue with their context"));
     let long = brief(&result, "busy");
     assert!(
-        long.len() <= ccrecover::base::limits::BRIEF_BYTES && long.contains("left out for length")
+        long.len() <= crate::limits::limit("BRIEF_BYTES") && long.contains("left out for length")
     );
 }
 

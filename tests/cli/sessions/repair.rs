@@ -122,8 +122,7 @@ fn a_live_session_and_what_is_no_session_are_refused() {
 fn a_transcript_that_only_the_archive_holds_is_restored() {
     let sandbox = Sandbox::new();
     let talk = three_turns(&sandbox, HOUR);
-    let name =
-        ccrecover::base::text::sha256_hex(sandbox.path("claude").as_os_str().as_encoded_bytes());
+    let name = crate::harness::sha256_hex(sandbox.path("claude").as_os_str().as_encoded_bytes());
     sandbox.write(
         format!(
             ".local/share/ccrecover/archive/{}/projects/p/s.jsonl",

@@ -4,8 +4,8 @@ use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use ccrecover::base::text::sha256_hex;
-use ccrecover::salvage::{self, Bundle};
+use crate::base::text::sha256_hex;
+use crate::salvage::{self, Bundle};
 use flate2::Compression;
 use serde_json::Value;
 

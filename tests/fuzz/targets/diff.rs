@@ -1,6 +1,6 @@
 //! A diff and a file to apply it to.
 
-use ccrecover::base::patch::{self, Placement};
+use crate::base::patch::{self, Placement};
 
 use super::{FIELD, fields, fixtures};
 

@@ -1,4 +1,5 @@
-//! What is fuzzed. Nothing here needs libFuzzer, so the ordinary tests compile and run it too.
+//! What is fuzzed. The targets call private code, so they are compiled as a module of the
+//! ccrecover crate: for its unit tests, and under `--cfg fuzzing`.
 
 mod bundle;
 mod diff;
@@ -6,7 +7,7 @@ mod fixtures;
 mod reads;
 mod receipt;
 mod session;
-pub mod shell;
+mod shell;
 mod transcript;
 
 pub struct Target {
@@ -54,6 +55,12 @@ pub static TARGETS: [Target; 7] = [
     },
 ];
 
+/// Runs what is set up on first use, so that it does not count as coverage of the first input.
+#[cfg(fuzzing)]
+pub fn warm_up() {
+    shell::run(b"sort notes.txt");
+}
+
 /// Parts one step of an input from the next, and one field of a step from the next.
 const STEP: &str = "\x1e";
 const FIELD: &str = "\x1f";
@@ -62,4 +69,14 @@ const FIELD: &str = "\x1f";
 fn fields<const N: usize>(step: &str) -> [&str; N] {
     let mut fields = step.split(FIELD);
     std::array::from_fn(|_| fields.next().unwrap_or_default())
+}
+
+#[test]
+fn each_target_gets_a_seed_past_its_parser() {
+    crate::test_support::sandbox::with_temporary_home(|| {
+        for target in &TARGETS {
+            let is_reached = (target.seeds)().iter().any(|seed| (target.run)(seed));
+            assert!(is_reached, "{}", target.name);
+        }
+    });
 }

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use ccrecover::deliver::receipt::{self, Receipt};
-use ccrecover::verify;
-use ccrecover::verify::against::Baseline;
+use crate::deliver::receipt::{self, Receipt};
+use crate::verify;
+use crate::verify::against::Baseline;
 
 use super::fixtures;
 

@@ -1,8 +1,8 @@
 //! Any bytes as a session's transcript, read as `scan` and `repair` read it.
 
-use ccrecover::base::home::ClaudeDir;
-use ccrecover::sessions::repair::{RepairMode, repair};
-use ccrecover::sessions::scan::{ScanOptions, Selection, scan};
+use crate::base::home::ClaudeDir;
+use crate::sessions::repair::{RepairMode, repair};
+use crate::sessions::scan::{ScanOptions, Selection, scan};
 
 use super::fixtures;
 

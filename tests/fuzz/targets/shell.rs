@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use ccrecover::facts::{Command, Ending};
-use ccrecover::model::world::World;
-use ccrecover::shell::{self, destructive};
+use crate::facts::{Command, Ending};
+use crate::model::world::World;
+use crate::shell::{self, destructive};
 
 use super::transcript::{PROJECT, Records, replay};
 use super::{FIELD, STEP, fields, fixtures};

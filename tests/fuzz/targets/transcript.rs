@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use ccrecover::base::paths::Project;
-use ccrecover::deliver::files::{self, Options};
-use ccrecover::replay::host::LocalHost;
-use ccrecover::replay::{self, Choice, Replay, Request};
-use ccrecover::sources::Silent;
-use ccrecover::sources::claude::ClaudeSource;
-use ccrecover::sources::claude::transcript::discover;
+use crate::base::paths::Project;
+use crate::base::progress::Silent;
+use crate::deliver::files::{self, Effect, OnConflict, Options};
+use crate::replay::host::LocalHost;
+use crate::replay::{self, Choice, Replay, Request};
+use crate::sources::claude::ClaudeSource;
+use crate::sources::claude::transcript::discover;
 use serde_json::{Value, json};
 
 use super::fixtures;
@@ -37,6 +37,7 @@ pub fn replay(transcript: &[u8], repositories: &[PathBuf]) -> Option<Replay> {
         repositories,
         until: None,
         keep_versions: &|_| true,
+        progress: &Silent,
     };
     let mut replay = replay::run(&request, &evidence).unwrap()?;
     if let Ok(loss) = replay.loss(None) {
@@ -44,8 +45,8 @@ pub fn replay(transcript: &[u8], repositories: &[PathBuf]) -> Option<Replay> {
     }
     let options = Options {
         out: None,
-        force: false,
-        dry_run: true,
+        on_conflict: OnConflict::Keep,
+        effect: Effect::DryRun,
         prompt_secrets: &evidence.prompt_secrets,
     };
     files::deliver(&replay, &replay.files(Choice::default()), &options).unwrap();

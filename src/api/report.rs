@@ -1,23 +1,22 @@
-//! Everything that a replay reports. The JSON is this, and the screen is drawn from it.
+//! Everything that a replay reports. `replay --json` prints it, and the screen is drawn from it.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use crate::deliver::files::Delivery;
+use crate::deliver::files::{Delivery, Effect};
 use crate::deliver::receipt::{FileRecord, Receipt};
 use crate::facts::Time;
 use crate::model::status::FileStatus;
 use crate::replay::Replay;
 use crate::replay::losses::LossPoint;
 use crate::replay::tally::Tally;
-use crate::sources::Evidence;
 use serde::Serialize;
 
-use super::Args;
-use crate::cli::commits::Landed;
+use super::Recovery;
+use super::landing::Landed;
 
 #[derive(Serialize)]
-pub struct Document {
+pub struct Report {
     /// Nothing is in doubt, missing or still discarded.
     pub whole: bool,
     pub dry_run: bool,
@@ -27,7 +26,7 @@ pub struct Document {
     pub repository: Option<PathBuf>,
     #[serde(flatten)]
     pub receipt: Receipt,
-    pub losses: Vec<Loss>,
+    pub losses: Vec<LossRecord>,
     /// Files written outside the project.
     pub outside: Vec<String>,
     pub inner_worktrees: Vec<String>,
@@ -39,8 +38,9 @@ pub struct Document {
     pub warnings: Vec<String>,
 }
 
-#[derive(Serialize)]
-pub struct Loss {
+/// A call that discarded uncommitted work, and what this recovery did about it.
+#[derive(Clone, Debug, Serialize)]
+pub struct LossRecord {
     /// The N of `--before-loss` and `--undo-loss`.
     pub number: usize,
     pub state: LossState,
@@ -51,7 +51,7 @@ pub struct Loss {
     pub lines: usize,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum LossState {
     Lost,
@@ -61,9 +61,9 @@ pub enum LossState {
     Later,
 }
 
-pub fn losses(replay: &Replay) -> Vec<Loss> {
+pub fn loss_records(replay: &Replay) -> Vec<LossRecord> {
     let project = &replay.world.context.project;
-    let describe = |(index, point): (usize, &LossPoint)| Loss {
+    let describe = |(index, point): (usize, &LossPoint)| LossRecord {
         number: index + 1,
         state: LossState::Lost,
         what: point.what().to_owned(),
@@ -78,53 +78,44 @@ pub fn losses(replay: &Replay) -> Vec<Loss> {
     replay.losses.iter().enumerate().map(describe).collect()
 }
 
-impl Document {
+impl Report {
     pub fn new(
-        args: &Args,
-        replay: &Replay,
-        evidence: &Evidence,
+        recovery: &Recovery,
         delivery: Delivery,
         history: Landed,
         out: Option<PathBuf>,
-        losses: Vec<Loss>,
+        effect: Effect,
     ) -> Self {
+        let replay = &recovery.replay;
         let Delivery { receipt, saved_in } = delivery;
         let is_settled = |file: &FileRecord| {
             file.status == FileStatus::Deleted
                 || (file.status == FileStatus::Exact && file.is_in_place())
         };
         let whole = receipt.files.iter().all(is_settled)
-            && losses.iter().all(|loss| loss.state != LossState::Lost)
+            && recovery.losses().is_empty()
             && history.is_whole()
-            && !evidence.unreadable;
+            && !recovery.has_unreadable_transcript;
+        let repository = replay.world.context.repository.as_ref();
         Self {
             whole,
-            dry_run: args.dry_run,
+            dry_run: effect == Effect::DryRun,
             out,
             saved_in,
-            repository: replay
-                .world
-                .context
-                .repository
-                .as_ref()
-                .map(|repository| repository.place().to_owned()),
+            repository: repository.map(|repository| repository.place().to_owned()),
             receipt,
-            losses,
-            outside: replay
-                .outside()
-                .iter()
-                .map(|path| path.to_string())
-                .collect(),
+            losses: recovery.loss_records.clone(),
+            outside: replay.outside().iter().map(ToString::to_string).collect(),
             inner_worktrees: replay
                 .inner_worktrees()
                 .iter()
-                .map(|path| path.to_string())
+                .map(ToString::to_string)
                 .collect(),
             unlisted_doubts: replay.unlisted_doubts(),
             lost_commits: crate::commits::lost_count(&replay.world),
             history,
             shell: replay.tally.clone(),
-            warnings: evidence.warnings.clone(),
+            warnings: recovery.warnings().to_vec(),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Random git and file operations, against real git. `GIT_SEEDS=0..2000` runs more of them.
 
-use super::twin::{Tally, Twin};
+use super::twin::{Given, Tally, Twin};
+use crate::test_support::sandbox::with_temporary_home;
 
 const FILES: &[&str] = &[
     "a.txt",
@@ -137,30 +138,29 @@ impl Dice {
     }
 }
 
-fn play(seed: u64, has_repository: bool) -> Tally {
-    let (mut dice, mut twin) = (Dice(seed), Twin::new(has_repository));
+fn play(seed: u64, given: Given) -> Tally {
+    let (mut dice, mut twin) = (Dice(seed), Twin::new(given));
     for _ in 0..16 {
         twin.run(&dice.call());
     }
     let tally = twin.tally;
     twin.replay(
-        has_repository.then_some(if seed.is_multiple_of(2) {
+        (given == Given::Repository).then_some(if seed.is_multiple_of(2) {
             "start.git"
         } else {
             "work"
         }),
-        &[],
     );
     tally
 }
 
 /// The share of the files on the disk, after each command, that the model vouched for.
-fn vouched_share(has_repository: bool) -> f64 {
+fn vouched_share(given: Given) -> f64 {
     let seeds = std::env::var("GIT_SEEDS").unwrap_or("0..12".into());
     let (first, end) = seeds.split_once("..").unwrap();
     let (mut total, mut failed) = (Tally::default(), Vec::new());
     for seed in first.parse().unwrap()..end.parse().unwrap() {
-        match std::panic::catch_unwind(|| play(seed, has_repository)) {
+        match std::panic::catch_unwind(|| play(seed, given)) {
             Ok(tally) => {
                 total = Tally {
                     files: total.files + tally.files,
@@ -171,7 +171,7 @@ fn vouched_share(has_repository: bool) -> f64 {
         }
     }
     println!(
-        "repository: {has_repository}; vouched for {} of {} files",
+        "{given:?}: vouched for {} of {} files",
         total.vouched, total.files
     );
     assert!(failed.is_empty(), "these seeds failed: {failed:?}");
@@ -180,29 +180,35 @@ fn vouched_share(has_repository: bool) -> f64 {
 
 #[test]
 fn with_a_repository_the_model_agrees_with_git() {
-    assert!(vouched_share(true) > 0.8);
+    with_temporary_home(|| {
+        assert!(vouched_share(Given::Repository) > 0.8);
+    });
 }
 
 #[test]
 fn seeds_that_once_failed_agree_with_git() {
-    // A missing file in doubt, a stash that broke off, silent failures, and `rm` and `commit` of named files.
-    for seed in [47, 75, 84, 131, 168, 220, 316] {
-        assert!(play(seed, true).vouched > 0);
-    }
-    // Files that a forced move or an unknown commit may have taken away or brought back.
-    for (seed, has_repository) in [
-        (150, true),
-        (458, true),
-        (344, false),
-        (398, false),
-        (408, false),
-        (450, false),
-    ] {
-        assert!(play(seed, has_repository).vouched > 0);
-    }
+    with_temporary_home(|| {
+        // A missing file in doubt, a stash that broke off, silent failures, and `rm` and `commit` of named files.
+        for seed in [47, 75, 84, 131, 168, 220, 316] {
+            assert!(play(seed, Given::Repository).vouched > 0);
+        }
+        // Files that a forced move or an unknown commit may have taken away or brought back.
+        for (seed, given) in [
+            (150, Given::Repository),
+            (458, Given::Repository),
+            (344, Given::FilesOnly),
+            (398, Given::FilesOnly),
+            (408, Given::FilesOnly),
+            (450, Given::FilesOnly),
+        ] {
+            assert!(play(seed, given).vouched > 0);
+        }
+    });
 }
 
 #[test]
 fn without_a_repository_the_model_agrees_with_git() {
-    assert!(vouched_share(false) > 0.4);
+    with_temporary_home(|| {
+        assert!(vouched_share(Given::FilesOnly) > 0.4);
+    });
 }

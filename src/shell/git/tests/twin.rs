@@ -5,16 +5,17 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 
-use ccrecover::base::paths::{AbsPath, Platform, Project};
-use ccrecover::facts::{CallContext, CallKind, Command, Ending, SessionId, SourceId, TranscriptId};
-use ccrecover::git::object::Id;
-use ccrecover::git::repository::Repository;
-use ccrecover::model::checkout::CommitRef;
-use ccrecover::model::entry::{Body, Entry, Mode};
-use ccrecover::model::world::{ReplayContext, World};
+use crate::base::paths::{AbsPath, Platform, Project};
+use crate::facts::{CallContext, CallKind, Command, Ending, SessionId, SourceId, TranscriptId};
+use crate::git::object::Id;
+use crate::git::repository::Repository;
+use crate::model::checkout::CommitRef;
+use crate::model::entry::{Body, Entry, Mode};
+use crate::model::world::{ReplayContext, World};
 
-use crate::harness::{Run, Sandbox};
-use crate::replay::story::{PROJECT, Replayed, Story};
+use crate::test_support::sandbox::{Run, Sandbox};
+use crate::test_support::story::{PROJECT, Story};
+use crate::{FileStatus, Recovery};
 
 type Files = BTreeMap<String, (Vec<u8>, Mode)>;
 
@@ -32,6 +33,15 @@ pub struct Tally {
     pub vouched: usize,
 }
 
+/// What the model starts from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Given {
+    /// The repository as it was before the first command.
+    Repository,
+    /// Only a Read of each file.
+    FilesOnly,
+}
+
 pub struct Twin {
     pub sandbox: Sandbox,
     pub world: World,
@@ -43,8 +53,8 @@ pub struct Twin {
 }
 
 impl Twin {
-    /// With `has_repository`, the model has the repository as it was at the start. Otherwise it has only read the files.
-    pub fn new(has_repository: bool) -> Self {
+    pub fn new(given: Given) -> Self {
+        let has_repository = given == Given::Repository;
         let (sandbox, mut story) = (Sandbox::new(), Story::new());
         sandbox.sh(&format!(
             "export GIT_AUTHOR_DATE=2020-01-01T00:00Z GIT_COMMITTER_DATE=2020-01-01T00:00Z\n{START}"
@@ -119,7 +129,7 @@ impl Twin {
             diff: None,
             stale: Vec::new(),
         };
-        self.world = ccrecover::shell::replay(&self.world, &record).world;
+        self.world = crate::shell::replay(&self.world, &record).world;
         self.compare();
         self
     }
@@ -229,27 +239,25 @@ impl Twin {
         self.world.get(&path(name)).sure_bytes().is_some()
     }
 
-    /// Replays the whole transcript with the real program, and checks each claim of its report.
+    /// Replays the whole transcript, and checks each file that is called exact or deleted.
     #[track_caller]
-    pub fn replay(self, repository: Option<&str>, flags: &[&str]) -> Replayed {
+    pub fn replay(&self, repository: Option<&str>) -> Recovery {
+        self.story.save(&self.sandbox);
+        let mut builder = Recovery::builder(PROJECT).claude_dir(self.sandbox.path("claude"));
+        if let Some(name) = repository {
+            builder = builder.repository(self.sandbox.path(name));
+        }
+        let recovery = builder.run().unwrap();
         let disk = on_disk(&self.sandbox);
-        let flags: Vec<&str> = repository
-            .into_iter()
-            .flat_map(|name| ["--repo", name])
-            .chain(flags.iter().copied())
-            .collect();
-        let replayed = self.story.replay_in(self.sandbox, &flags);
-        for file in replayed.report["files"].as_array().unwrap() {
-            let name = file["path"].as_str().unwrap();
-            let written = fs::read(replayed.sandbox.path("out").join(name)).ok();
-            let is_right = match file["status"].as_str().unwrap() {
-                "exact" => disk.get(name).map(|(bytes, _)| bytes) == written.as_ref(),
-                "deleted" => !disk.contains_key(name),
+        for file in recovery.files() {
+            let real = disk.get(file.path()).map(|(bytes, _)| &bytes[..]);
+            let is_right = match file.status() {
+                FileStatus::Exact | FileStatus::Deleted => real == file.content(),
                 _ => true,
             };
-            assert!(is_right, "{}\nwith {flags:?}: {file:#}", self.log);
+            assert!(is_right, "{}\nwith {repository:?}: {file:?}", self.log);
         }
-        replayed
+        recovery
     }
 }
 

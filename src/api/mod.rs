@@ -1,0 +1,15 @@
+//! The library. The crate's root re-exports what is public; the rest is for the command line.
+
+mod error;
+mod items;
+pub mod landing;
+mod plan;
+pub mod project;
+pub mod quoting;
+mod recovery;
+pub mod report;
+
+pub use error::{Error, ErrorKind, Result};
+pub use items::{Commit, File, FileStatus, Loss, Version};
+pub use plan::{Delivery, Plan, Target};
+pub use recovery::{Recovery, RecoveryBuilder};

@@ -1,0 +1,207 @@
+//! Decides which project is meant, reads its transcripts and replays them.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::quoting::word;
+use crate::base::error::hinted;
+use crate::base::home::ClaudeDir;
+use crate::base::paths::{self, AbsPath, Project};
+use crate::base::progress::Progress;
+use crate::facts::Time;
+use crate::model::versions::Wanted;
+use crate::replay::host::LocalHost;
+use crate::replay::{self, Replay, Request};
+use crate::sessions::complete;
+use crate::sources::Evidence;
+use crate::sources::claude::ClaudeSource;
+use crate::sources::claude::projects;
+use crate::sources::claude::transcript::discover::{self, TranscriptFile};
+
+const NEAREST_SHOWN: usize = 5;
+
+/// The ways in which a caller can name a project. With none of them, it is the current directory.
+#[derive(Clone, Debug, Default)]
+pub struct ProjectQuery {
+    pub path: Option<String>,
+    /// Other paths where the same project lived.
+    pub aliases: Vec<String>,
+    /// Each is a project's path, a session's id or a transcript file.
+    pub named: Vec<String>,
+}
+
+/// A project, and what the transcripts hold about it.
+pub struct Gathered {
+    pub project: Project,
+    pub evidence: Evidence,
+    files: Vec<TranscriptFile>,
+}
+
+pub struct ReplayOptions<'a> {
+    /// With none, one is looked for.
+    pub repositories: &'a [PathBuf],
+    pub until: Option<Time>,
+    pub keep_versions: Wanted<'a>,
+    pub progress: &'a dyn Progress,
+}
+
+impl ProjectQuery {
+    /// Reads every transcript that touched the project.
+    pub fn gather(&self, claude: &ClaudeDir, progress: &dyn Progress) -> Result<Gathered> {
+        let names_a_file = self.named.iter().any(|name| Path::new(name).is_file());
+        let mut listing = match discover::list(claude) {
+            // A transcript that was named can be replayed without the client's directory.
+            Err(_) if names_a_file => Default::default(),
+            listing => listing?,
+        };
+        let mut directories = Vec::from_iter(self.path.as_deref().map(absolute).transpose()?);
+        for name in &self.named {
+            let directory = directory_of(name, &mut listing.files, &mut listing.warnings)?;
+            if self.path.is_none() {
+                directories.push(directory);
+            }
+        }
+        let project = self.project_of(directories)?;
+        let roots = claude.roots();
+        let source = ClaudeSource::new(&project, &listing.files, &roots)?;
+        let mut evidence = replay::gather(&[&source], progress)?;
+        evidence.unreadable |= !listing.warnings.is_empty();
+        evidence.warnings.splice(..0, listing.warnings);
+        Ok(Gathered {
+            project,
+            evidence,
+            files: listing.files,
+        })
+    }
+
+    /// The outermost of `directories`, which must contain all the others.
+    fn project_of(&self, mut directories: Vec<String>) -> Result<Project> {
+        directories.sort_by_key(String::len);
+        let mut project = Project::new(
+            &directories
+                .first()
+                .cloned()
+                .map_or_else(|| absolute("."), Ok)?,
+        );
+        if let Some(other) = directories
+            .iter()
+            .find(|path| !AbsPath::new(path).is_within(&project.root))
+        {
+            return Err(hinted(
+                format!("{} and {other} are different projects", project.spelled),
+                "replay each by itself, or join them with --project ONE --also OTHER",
+            ));
+        }
+        if &*project.root == "/" {
+            return Err(hinted(
+                "the root directory is not a project",
+                "name the project's own folder with --project",
+            ));
+        }
+        // The client records a directory by its real path.
+        let real = Path::new(&project.spelled)
+            .canonicalize()
+            .ok()
+            .map(|path| path.to_string_lossy().into_owned());
+        let others = self
+            .aliases
+            .iter()
+            .map(|path| absolute(path))
+            .collect::<Result<Vec<_>>>()?;
+        project.aliases = others
+            .iter()
+            .chain(&real)
+            .map(|path| AbsPath::new(path))
+            .filter(|path| *path != project.root)
+            .collect();
+        Ok(project)
+    }
+}
+
+impl Gathered {
+    /// `None` if the transcripts show nothing of the project by `options.until`.
+    pub fn replay(&self, options: &ReplayOptions<'_>) -> Result<Option<Replay>> {
+        let request = Request {
+            project: &self.project,
+            host: &LocalHost,
+            repositories: options.repositories,
+            until: options.until,
+            keep_versions: options.keep_versions,
+            progress: options.progress,
+        };
+        replay::run(&request, &self.evidence)
+    }
+
+    /// The error for a project that no transcript shows, with the nearest ones that some do.
+    pub fn nothing_found(&self) -> anyhow::Error {
+        let nearest = projects::nearest(&self.project, &self.files, NEAREST_SHOWN);
+        let hint = match nearest
+            .iter()
+            .map(|path| format!("--project {}", word(path)))
+            .collect::<Vec<_>>()
+        {
+            nearest if nearest.is_empty() => {
+                "no other project is recorded either; is --claude-dir the right directory?"
+                    .to_owned()
+            }
+            nearest => format!("the nearest recorded projects are:\n{}", nearest.join("\n")),
+        };
+        hinted(
+            format!("no transcript shows work in {}", self.project.spelled),
+            hint,
+        )
+    }
+}
+
+/// The directory that one argument stands for. A transcript from elsewhere is added to `files`, with its agents.
+fn directory_of(
+    name: &str,
+    files: &mut Vec<TranscriptFile>,
+    warnings: &mut Vec<String>,
+) -> Result<String> {
+    let path = std::path::absolute(name)?;
+    if let Some(file) = discover::describe(&path).ok().flatten() {
+        files.push(file);
+        files.extend(discover::walk(
+            &path.with_extension("").join("subagents"),
+            warnings,
+        ));
+        return projects::of_transcript(&path);
+    }
+    if name.ends_with(".jsonl") {
+        return Err(hinted(
+            format!("there is no file {name}"),
+            "check the path, or give the session's id",
+        ));
+    }
+    if path.is_dir() || name.contains(['/', '\\', '.', '~']) {
+        return absolute(name);
+    }
+    let id = complete(
+        "session",
+        name,
+        files.iter().filter_map(|file| file.session.as_deref()),
+    )?;
+    let mut own: Vec<&TranscriptFile> = files
+        .iter()
+        .filter(|file| file.session.as_deref() == Some(id))
+        .collect();
+    own.sort_by_key(|file| file.agent.is_some());
+    projects::of_transcript(&own[0].path)
+}
+
+/// A path as given if it is absolute on any system, else from the current directory.
+pub fn absolute(path: &str) -> Result<String> {
+    let path = match path.strip_prefix("~/") {
+        _ if paths::is_absolute(path) => return Ok(path.to_owned()),
+        Some(rest) => crate::base::home::user_home()?.join(rest),
+        None => std::path::absolute(path)?,
+    };
+    let text = path.to_string_lossy();
+    Ok(if cfg!(windows) || text.starts_with("/private/") {
+        text.into_owned()
+    } else {
+        AbsPath::new(&text).to_string()
+    })
+}

@@ -1,0 +1,210 @@
+//! `replay --commits`, `--branch` and `--worktree`: their flags, and their part of the screen.
+
+use std::path::PathBuf;
+
+use crate::api::landing::{CommitTarget, Landed};
+use crate::base::text::{count, one_line};
+use crate::cli::ui::{BOLD, DIM, DOUBT, GOOD, PLAIN, Ui};
+use crate::cli::wording::{WIDTH, place, word, wrapped};
+use crate::commits::plan::Status;
+use crate::deliver::worktree::NOT_FETCHED;
+
+const COMMITS_SHOWN: usize = 8;
+const OTHERS_SHOWN: usize = 3;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Commits")]
+pub struct CommitArgs {
+    /// Rebuild the lost commits on a new branch, under their original ids where that can be proven
+    #[arg(long)]
+    pub commits: bool,
+    /// That new branch [default: recovered/ and the original name]; implies --commits
+    #[arg(long, value_name = "NAME")]
+    pub branch: Option<String>,
+    /// Make a git worktree on the original branch, with the commits and the uncommitted work
+    #[arg(long, value_name = "DIR")]
+    pub worktree: Option<PathBuf>,
+}
+
+impl CommitArgs {
+    pub fn wanted(&self) -> bool {
+        self.commits || self.branch.is_some() || self.worktree.is_some()
+    }
+
+    pub fn target(&self) -> Option<CommitTarget> {
+        self.wanted().then(|| CommitTarget {
+            branch: self.branch.clone(),
+            worktree: self.worktree.clone(),
+        })
+    }
+}
+
+impl Landed {
+    pub(super) fn print(&self, ui: &mut Ui) {
+        ui.line("");
+        wrapped(&self.headline(), WIDTH)
+            .iter()
+            .for_each(|line| ui.styled(&[(BOLD, line)]));
+        if let Some(detour) = &self.detour {
+            wrapped(
+                &format!("The original branch was left alone: {detour}."),
+                WIDTH,
+            )
+            .iter()
+            .for_each(|line| ui.line(line));
+        }
+        self.print_commits(ui);
+        self.print_leftovers(ui);
+        let next = match (&self.worktree, &self.repository, &self.branch) {
+            _ if self.dry_run => return,
+            (Some(worktree), ..) => format!("cd {} && git status", word(worktree)),
+            (_, Some(repository), Some(branch)) => {
+                format!(
+                    "git -C {} log --stat -{} {}",
+                    word(repository),
+                    self.commits.len(),
+                    word(branch)
+                )
+            }
+            _ => return,
+        };
+        ui.line("");
+        ui.line(if self.worktree.is_some() {
+            "To carry on there:"
+        } else {
+            "To look at them:"
+        });
+        ui.command(&next);
+    }
+
+    fn headline(&self) -> String {
+        let Some(branch) = &self.branch else {
+            return "The sessions made no commit, so no branch was made".to_owned();
+        };
+        let commits = count(self.commits.len(), "commit");
+        match (&self.worktree, self.dry_run, self.branch_is_new) {
+            (Some(path), dry_run, _) => {
+                format!(
+                    "{} the worktree {} on {branch}",
+                    if dry_run { "Would make" } else { "Made" },
+                    place(path, WIDTH / 2)
+                )
+            }
+            (None, _, false) => format!("The branch {branch} already has {commits}"),
+            (None, true, true) => format!("Would put {commits} on the new branch {branch}"),
+            (None, false, true) => format!("Put {commits} on the new branch {branch}"),
+        }
+    }
+
+    fn print_commits(&self, ui: &mut Ui) {
+        if self.commits.is_empty() {
+            return;
+        }
+        // The first approximate commit is the cause of all later ones, so it is always shown.
+        let cause = self
+            .commits
+            .iter()
+            .position(|commit| commit.status == Status::Approximate);
+        let is_shown = |at: usize| at + COMMITS_SHOWN >= self.commits.len() || Some(at) == cause;
+        let mut last_reason = None;
+        ui.line("");
+        for (_, commit) in self
+            .commits
+            .iter()
+            .enumerate()
+            .filter(|(at, _)| is_shown(*at))
+        {
+            let (style, label) = match commit.status {
+                Status::Found => (GOOD, "found"),
+                Status::Rebuilt => (GOOD, "original id"),
+                Status::Approximate => (DOUBT, "approximate"),
+            };
+            let row = format!(
+                "{} {}",
+                commit.id.short(),
+                one_line(&commit.subject, WIDTH - 23)
+            );
+            ui.styled(&[(style, &format!("  {label:<12} ")), (PLAIN, &row)]);
+            if let Some(reason) = commit
+                .reason
+                .as_ref()
+                .filter(|_| last_reason != commit.reason.as_ref())
+            {
+                let was = commit
+                    .original
+                    .as_ref()
+                    .map(|id| format!("was {}; ", id.get(..7).unwrap_or(id)))
+                    .unwrap_or_default();
+                wrapped(&format!("{was}{reason}"), WIDTH - 15)
+                    .iter()
+                    .for_each(|line| ui.styled(&[(DIM, &format!("{:15}{line}", ""))]));
+            }
+            last_reason = commit.reason.as_ref();
+        }
+        if (0..self.commits.len()).any(|at| !is_shown(at)) {
+            let [found, rebuilt, approximate] =
+                [Status::Found, Status::Rebuilt, Status::Approximate]
+                    .map(|status| self.count(status));
+            ui.styled(&[(
+                DIM,
+                &format!(
+                    "  In all {found} found, {rebuilt} with original ids, {approximate} approximate; --json lists them"
+                ),
+            )]);
+        }
+    }
+
+    fn print_leftovers(&self, ui: &mut Ui) {
+        if let Some(first) = self.unwritten.first() {
+            ui.line("");
+            ui.styled(&[(
+                DOUBT,
+                &format!(
+                    "{} could not be written, and git status calls them deleted:",
+                    count(self.unwritten.len(), "file")
+                ),
+            )]);
+            self.unwritten
+                .iter()
+                .take(OTHERS_SHOWN)
+                .for_each(|file| ui.line(format!("  {}: {}", file.path, file.reason)));
+            if let Some(worktree) = self
+                .worktree
+                .as_ref()
+                .filter(|_| first.reason == NOT_FETCHED)
+            {
+                ui.line("To fetch each one:");
+                ui.command(&format!(
+                    "git -C {} restore -- {}",
+                    word(worktree),
+                    word(&first.path)
+                ));
+            }
+        }
+        for name in &self.pinned {
+            ui.line("");
+            ui.line("The old worktree's index or HEAD held something else, and is kept:");
+            ui.command(&format!("git show {name}"));
+        }
+        for line in self.other_lines.iter().take(OTHERS_SHOWN) {
+            let branch = line
+                .branch
+                .as_ref()
+                .map(|branch| format!(" on {branch}"))
+                .unwrap_or_default();
+            ui.line("");
+            ui.styled(&[(
+                DOUBT,
+                &format!(
+                    "Also lost: {}{branch}, up to \"{}\".",
+                    count(line.commits, "commit"),
+                    one_line(&line.subject, 30)
+                ),
+            )]);
+            ui.line(format!(
+                "For those, run it again with --commits --until {}",
+                line.until
+            ));
+        }
+    }
+}
