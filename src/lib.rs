@@ -1,7 +1,13 @@
 //! Gets back work lost around Claude Code: files, commits, worktrees and sessions.
 //!
-//! A [`Recovery`] replays a project's transcripts in memory, and lists its files, their versions,
-//! its commits and its losses. A [`Plan`] writes those to a directory, a branch or a worktree.
+//! The library has three roles:
+//!
+//! - **Before a loss**, [`Salvage`] saves a worktree whole into a bundle, and [`Restore`] brings
+//!   it back.
+//! - **After a loss**, a [`Recovery`] replays a project's transcripts in memory, and lists its
+//!   files, their versions, its commits and its losses. A [`Plan`] writes the work to a directory,
+//!   a branch or a worktree. [`Verify`] checks such a directory, or a bundle.
+//! - **After a crash**, [`Scan`] finds the sessions that died with work in flight.
 //!
 //! ```no_run
 //! use ccrecover::{Recovery, Target};
@@ -70,6 +76,7 @@ mod test_support;
 
 pub use api::{
     Commit, Delivery, Error, ErrorKind, File, FileStatus, Loss, Plan, Recovery, RecoveryBuilder,
-    Result, Target, Version,
+    Restore, Restored, Result, Salvage, Salvaged, Scan, ScanReport, Session, SessionState, Target,
+    Verification, Verify, Version,
 };
 pub use base::progress::{Progress, Stage};

@@ -8,8 +8,16 @@ pub mod project;
 pub mod quoting;
 mod recovery;
 pub mod report;
+mod restore;
+pub mod salvage;
+mod scan;
+pub mod verify;
 
 pub use error::{Error, ErrorKind, Result};
 pub use items::{Commit, File, FileStatus, Loss, Version};
 pub use plan::{Delivery, Plan, Target};
 pub use recovery::{Recovery, RecoveryBuilder};
+pub use restore::{Restore, Restored};
+pub use salvage::{Salvage, Salvaged};
+pub use scan::{Scan, ScanReport, Session, SessionState};
+pub use verify::{Verification, Verify};

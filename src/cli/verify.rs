@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use crate::api::verify::{Findings, Verify, problem};
 use crate::base::error::hinted;
 use crate::base::text::{count, grouped};
-use crate::deliver::receipt::Receipt;
 use crate::model::status::FileStatus;
 use crate::salvage::is_bundle;
-use crate::verify::against::{Baseline, Comparison};
+use crate::verify::against::Comparison;
 use crate::verify::syntax::Syntax;
-use crate::verify::{CheckedFile, Integrity, check};
+use crate::verify::{CheckedFile, Integrity};
 use anyhow::{Context, Result};
 use serde::Serialize;
 
@@ -60,37 +60,36 @@ struct Run<'a> {
 }
 
 pub fn run(args: &Args, ui: &mut Ui) -> Result<Outcome> {
-    if is_bundle(&args.path) {
-        if args.against.is_some() || args.run.is_some() {
-            return Err(hinted(
-                "--against and --run need a folder of files, and this is a bundle",
-                "restore it with `ccrecover restore`, and check the result there",
-            ));
-        }
-        return salvage::verify_bundle(&args.path, args.repo.as_deref(), ui);
+    if (args.against.is_some() || args.run.is_some()) && is_bundle(&args.path) {
+        return Err(hinted(
+            "--against and --run need a folder of files, and this is a bundle",
+            "restore it with `ccrecover restore`, and check the result there",
+        ));
     }
-    let receipt = Receipt::read(&args.path)?;
-    let repositories = args.repo.as_deref().map_or_else(
-        || vec![&args.path, Path::new(&receipt.project), Path::new(".")],
-        |repo| vec![repo],
-    );
-    let other = args
-        .against
-        .as_deref()
-        .map(|name| Baseline::find(name, &repositories))
-        .transpose()?;
-    let files = check(&args.path, &receipt, other.as_ref())?;
+    let mut verify = args
+        .repo
+        .iter()
+        .fold(Verify::new(&args.path), Verify::repository);
+    if let Some(baseline) = &args.against {
+        verify = verify.against(baseline);
+    }
+    let verification = verify.run()?;
+    let checks_passed = verification.passed();
+    let (complete, files) = match verification.0 {
+        Findings::Bundle(restored) => {
+            return salvage::report_restore(&args.path, *restored, None, ui);
+        }
+        Findings::Directory { is_finished, files } => (is_finished, files),
+    };
     let run = args
         .run
         .as_deref()
         .map(|command| run_in(&args.path, command))
         .transpose()?;
-    let passed = receipt.complete
-        && files.iter().all(|file| problem(file).is_none())
-        && run.as_ref().is_none_or(|run| run.exit_code == Some(0));
+    let passed = checks_passed && run.as_ref().is_none_or(|run| run.exit_code == Some(0));
     let report = Report {
         passed,
-        complete: receipt.complete,
+        complete,
         against: args.against.as_deref(),
         run,
         files,
@@ -125,20 +124,6 @@ fn run_in<'a>(folder: &Path, command: &'a str) -> Result<Run<'a>> {
             .with_context(|| format!("cannot start {shell}"))?
             .code(),
     })
-}
-
-fn problem(file: &CheckedFile) -> Option<String> {
-    match (file.receipt, &file.syntax, file.against) {
-        (Some(Integrity::Gone), ..) => Some("is gone".to_owned()),
-        (Some(Integrity::Unreadable), ..) => Some("cannot be read".to_owned()),
-        (Some(Integrity::Changed), ..) => Some("has changed since it was recovered".to_owned()),
-        (_, Some(Syntax::Invalid { checker, message }), _) => {
-            Some(format!("does not parse ({checker}): {message}"))
-        }
-        (.., Some(Comparison::Differs)) => Some("differs from the other version".to_owned()),
-        (.., Some(Comparison::NotThere)) => Some("is not in the other version".to_owned()),
-        _ => None,
-    }
 }
 
 impl Report<'_> {

@@ -10,12 +10,13 @@ use flate2::bufread::GzDecoder;
 use flate2::write::GzEncoder;
 use sha2::Sha256;
 
-use super::capture::{Progress, capture, taken};
+use super::capture::{capture, taken};
 use super::disk::{self, Hashing};
 use super::format::{BundleReceipt, RECEIPT, Saved};
 use super::name::RawPath;
 use super::survey::Survey;
 use crate::base::limits::{ARCHIVE_BYTES, ARCHIVE_FILES, ARCHIVE_HEADER_BYTES};
+use crate::base::progress::{self, Progress};
 use crate::base::writer::{Writer, mode, refusal};
 
 /// The one folder that `tar -x` makes of an archive.
@@ -24,7 +25,11 @@ const TOP: &str = "bundle";
 /// Saves `survey` as the new archive `out`, by way of a folder beside it.
 ///
 /// If the archive cannot be made, that folder stays, and the error says so.
-pub fn capture_archive(survey: &Survey, out: &Path, progress: Progress) -> Result<BundleReceipt> {
+pub fn capture_archive(
+    survey: &Survey,
+    out: &Path,
+    progress: &dyn Progress,
+) -> Result<BundleReceipt> {
     let out = crate::base::paths::resolve_on_disk(out)?;
     let mut folder = out.clone().into_os_string();
     folder.push(".partial");
@@ -36,6 +41,8 @@ pub fn capture_archive(survey: &Survey, out: &Path, progress: Progress) -> Resul
     // While this process has the folder, no other one can be making the same archive.
     let packed = if out.symlink_metadata().is_ok() {
         Err(taken(&out))
+    } else if let Err(cancelled) = progress::check(progress) {
+        Err(cancelled.into())
     } else {
         pack(&folder, &receipt, &out)
     };

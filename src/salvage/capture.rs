@@ -21,6 +21,7 @@ use super::survey::Survey;
 use super::tracking::Tracking;
 use super::{disk, index, patches};
 use crate::base::error::hinted;
+use crate::base::progress::{self, Progress, Silent};
 use crate::base::writer::{Writer, mode};
 
 /// Holds room for the last receipt, so that even a full disk can be told of. It also claims the folder.
@@ -32,11 +33,8 @@ const NAMED_PROBLEMS: usize = 20;
 /// After this many packs in a row, a snapshot packs its history afresh.
 const CHAINED_PACKS: usize = 64;
 
-/// Told of each number of bytes that was copied.
-pub type Progress<'a> = &'a (dyn Fn(u64) + Sync);
-
 /// Saves `survey` in the new folder `out`. Fails only if not even a receipt can be written there.
-pub fn capture(survey: &Survey, out: &Path, progress: Progress) -> Result<BundleReceipt> {
+pub fn capture(survey: &Survey, out: &Path, progress: &dyn Progress) -> Result<BundleReceipt> {
     Capture::start(survey, out, None, progress)?.finish(survey, None)
 }
 
@@ -47,13 +45,13 @@ pub(crate) fn capture_snapshot(
     trigger: Trigger,
     earlier: Option<&Path>,
 ) -> Result<BundleReceipt> {
-    Capture::start(survey, out, Some(trigger), &|_| ())?.finish(survey, earlier)
+    Capture::start(survey, out, Some(trigger), &Silent)?.finish(survey, earlier)
 }
 
 struct Capture<'a> {
     sink: Sink,
     receipt: BundleReceipt,
-    progress: Progress<'a>,
+    progress: &'a dyn Progress,
 }
 
 /// The history that a bundle shares with an earlier one.
@@ -68,7 +66,7 @@ impl<'a> Capture<'a> {
         survey: &Survey,
         out: &Path,
         trigger: Option<Trigger>,
-        progress: Progress<'a>,
+        progress: &'a dyn Progress,
     ) -> Result<Self> {
         survey.source.check_outside(out)?;
         let writer = Writer::create_private(&crate::base::paths::resolve_on_disk(out)?)?;
@@ -194,6 +192,9 @@ impl<'a> Capture<'a> {
                 found.stat.mode & 0o100 != 0,
             )
         }));
+        if let Err(cancelled) = progress::check(self.progress) {
+            return vec![cancelled.into()];
+        }
         if let Some(tracking) = tracking {
             let pack = || {
                 Objects::list(tracking, &shared.history.tips)?.save(
@@ -322,10 +323,13 @@ pub(super) fn taken(out: &Path) -> anyhow::Error {
     )
 }
 
-struct Counted<'a, R>(R, Progress<'a>);
+struct Counted<'a, R>(R, &'a dyn Progress);
 
 impl<R: Read> Read for Counted<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).inspect(|&bytes| self.1(bytes as u64))
+        progress::check(self.1).map_err(io::Error::other)?;
+        self.0
+            .read(buffer)
+            .inspect(|&bytes| self.1.advance(bytes as u64))
     }
 }

@@ -17,6 +17,7 @@ use super::rebuild::{Donor, Rebuild};
 use super::source::{Repository, Worktree};
 use super::{disk, shadow};
 use crate::base::error::{Hinted, hinted};
+use crate::base::progress::{self, Progress};
 use crate::base::text::count;
 use crate::base::writer::{Writer, mode};
 
@@ -36,7 +37,12 @@ pub struct RestoreReport {
 }
 
 /// Rebuilds `bundle` in the new or empty folder `out`. `repositories` may supply its pushed history.
-pub fn restore(bundle: &Bundle, out: &Path, repositories: &[PathBuf]) -> Result<RestoreReport> {
+pub fn restore(
+    bundle: &Bundle,
+    out: &Path,
+    repositories: &[PathBuf],
+    progress: &dyn Progress,
+) -> Result<RestoreReport> {
     bundle.check()?;
     for given in repositories {
         let found = given
@@ -65,6 +71,7 @@ pub fn restore(bundle: &Bundle, out: &Path, repositories: &[PathBuf]) -> Result<
         .with_context(|| format!("cannot rebuild {}", bundle.path.display()))?
         .flatten();
 
+    progress::check(progress)?;
     let writer = Writer::create(&crate::base::paths::resolve_on_disk(out)?)?;
     if !writer.claim(UNFINISHED)? {
         let why = if out.join(UNFINISHED).exists() {
@@ -79,6 +86,7 @@ pub fn restore(bundle: &Bundle, out: &Path, repositories: &[PathBuf]) -> Result<
     }
     let mut restoring = Restoring {
         bundle,
+        progress,
         result: RestoreReport::default(),
     };
     restoring.result.problems.extend(
@@ -102,9 +110,18 @@ pub fn restore(bundle: &Bundle, out: &Path, repositories: &[PathBuf]) -> Result<
 }
 
 /// Proves a bundle by restoring it into a temporary folder.
-pub fn verify(bundle: &Bundle, repositories: &[PathBuf]) -> Result<RestoreReport> {
+pub fn verify(
+    bundle: &Bundle,
+    repositories: &[PathBuf],
+    progress: &dyn Progress,
+) -> Result<RestoreReport> {
     let folder = shadow::scratch()?;
-    let restored = restore(bundle, &folder.path().join("worktree"), repositories);
+    let restored = restore(
+        bundle,
+        &folder.path().join("worktree"),
+        repositories,
+        progress,
+    );
     unlock(folder.path());
     restored
 }
@@ -135,6 +152,7 @@ struct Level {
 
 struct Restoring<'a> {
     bundle: &'a Bundle,
+    progress: &'a dyn Progress,
     result: RestoreReport,
 }
 
@@ -173,8 +191,10 @@ impl Restoring<'_> {
             .manifest
             .entries
             .par_iter()
+            .filter(|_| !self.progress.is_cancelled())
             .map(|entry| (entry, self.place(level, entry)))
             .collect();
+        progress::check(self.progress)?;
         for (entry, placed) in placed {
             match placed {
                 Ok(placed) => expected.extend(placed.map(|placed| (entry.path.clone(), placed))),
@@ -186,6 +206,7 @@ impl Restoring<'_> {
             .filter(|e| !matches!(e, Expected::Directory { .. } | Expected::Repository))
             .count();
         self.restore_nested(level, &mut failures);
+        progress::check(self.progress)?;
         failures.extend(set_folder_modes(level, &expected).err());
         if level.path.0.is_empty() && !expected.contains_key(&UNFINISHED.into()) {
             level.writer.remove(UNFINISHED)?;

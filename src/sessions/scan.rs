@@ -15,6 +15,7 @@ use super::reconcile::Checkouts;
 use super::report::{RunState, Scan, Session, SessionState};
 use super::{Time, agents, ending, risks, runs, session};
 use crate::base::home::ClaudeDir;
+use crate::base::progress::{self, Progress};
 use crate::sources::claude::transcript::discover::{self, TranscriptFile};
 
 pub const DEFAULT_MINUTES: u64 = 24 * 60;
@@ -63,7 +64,7 @@ impl Dated {
     }
 }
 
-pub fn scan(claude: &ClaudeDir, request: &ScanOptions) -> Result<Scan> {
+pub fn scan(claude: &ClaudeDir, request: &ScanOptions, progress: &dyn Progress) -> Result<Scan> {
     let (listing, mut liveness) =
         rayon::join(|| discover::list(claude), || Liveness::observe(claude));
     let discover::Listing {
@@ -119,7 +120,12 @@ pub fn scan(claude: &ClaudeDir, request: &ScanOptions) -> Result<Scan> {
         let mut warnings = Vec::new();
         (session::read(files, &context, &mut warnings), warnings)
     };
-    let (sessions, complaints): (Vec<_>, Vec<_>) = chosen.par_iter().map(read).unzip();
+    let (sessions, complaints): (Vec<_>, Vec<_>) = chosen
+        .par_iter()
+        .filter(|_| !progress.is_cancelled())
+        .map(read)
+        .unzip();
+    progress::check(progress)?;
     warnings.extend(complaints.into_iter().flatten());
     if let Selection::Saved(ids) = &request.selection {
         let found: HashSet<&String> = chosen.iter().map(|files| &files.id).collect();

@@ -19,6 +19,7 @@ use super::scan::{self, Selection};
 use super::{brief, ending, processes, repair, risks};
 use crate::base::error::hinted;
 use crate::base::home::ClaudeDir;
+use crate::base::progress::Silent;
 use crate::base::text::{count, one_line, shell_word};
 use crate::base::writer::{Writer, mode};
 use crate::sources::claude::transcript::conversation::Version;

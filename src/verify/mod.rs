@@ -10,6 +10,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use crate::base::progress::{self, Progress};
 use crate::base::secrets::{self, Secret};
 use crate::base::text::sha256_hex;
 use crate::base::writer::{Existing, Writer};
@@ -43,18 +44,23 @@ pub fn check(
     folder: &Path,
     receipt: &Receipt,
     other: Option<&Baseline>,
+    progress: &dyn Progress,
 ) -> Result<Vec<CheckedFile>> {
     let writer = Writer::open(folder)?;
     let own = receipt
         .files
         .par_iter()
+        .filter(|_| !progress.is_cancelled())
         .map(|record| check_file(&writer, record, other));
     let aside = receipt
         .aside
         .par_iter()
         .flat_map(|aside| &aside.files)
+        .filter(|_| !progress.is_cancelled())
         .map(|record| check_file(&writer, record, None));
-    Ok(own.chain(aside).collect())
+    let files = own.chain(aside).collect();
+    progress::check(progress)?;
+    Ok(files)
 }
 
 fn check_file(writer: &Writer, record: &FileRecord, other: Option<&Baseline>) -> CheckedFile {

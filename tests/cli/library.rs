@@ -3,7 +3,10 @@
 use std::sync::Mutex;
 use std::time::{Duration, SystemTime};
 
-use ccrecover::{ErrorKind, FileStatus, Progress, Recovery, RecoveryBuilder, Stage, Target};
+use ccrecover::{
+    ErrorKind, FileStatus, Progress, Recovery, RecoveryBuilder, Restore, Salvage, Scan,
+    SessionState, Stage, Target, Verify,
+};
 
 use crate::harness::{Sandbox, with_temporary_home};
 use crate::replay::story::{PROJECT, Story};
@@ -197,5 +200,122 @@ fn a_cancelled_recovery_stops_early() {
         };
         cancel_during(Stage::Reading);
         assert_eq!(cancel_during(Stage::Replaying), 1);
+    });
+}
+
+#[test]
+fn a_salvaged_worktree_is_verified_and_restored() {
+    with_temporary_home(|| {
+        let sandbox = with_repository();
+        sandbox.sh("cd shop && echo two > a.txt && git add . && echo new > b.txt");
+        let bundle = sandbox.path("shop.tar.gz");
+        let salvage = Salvage::new(sandbox.path("shop"))
+            .self_contained()
+            .archive();
+        assert!(salvage.run(&bundle).unwrap().is_complete());
+        sandbox.sh("rm -rf shop");
+        assert!(Verify::new(&bundle).run().unwrap().passed());
+        assert!(
+            Restore::new(&bundle)
+                .run(sandbox.path("back"))
+                .unwrap()
+                .is_complete()
+        );
+        assert_eq!(
+            sandbox.sh("git -C back status --short"),
+            "M  a.txt\n?? b.txt"
+        );
+
+        let refusal = Restore::new(&bundle).run(sandbox.path("back")).unwrap_err();
+        assert_eq!(refusal.kind(), ErrorKind::Refused);
+    });
+}
+
+#[test]
+fn verify_names_a_recovered_file_that_changed() {
+    with_temporary_home(|| {
+        let sandbox = Sandbox::new();
+        let recovery = builder(&sandbox, &edited_file()).run().unwrap();
+        recovery
+            .plan(Target::Directory(sandbox.path("out")))
+            .apply()
+            .unwrap();
+        let verify = || Verify::new(sandbox.path("out")).run().unwrap();
+        assert!(verify().passed());
+        sandbox.write("out/a.txt", "other\n");
+        assert!(!verify().passed());
+        assert_eq!(
+            verify().problems(),
+            ["a.txt has changed since it was recovered"]
+        );
+    });
+}
+
+#[test]
+fn a_scan_finds_a_session_that_died_in_a_call() {
+    with_temporary_home(|| {
+        let (sandbox, mut story) = (Sandbox::new(), Story::new());
+        story
+            .prompt("Build it")
+            .ask("Bash", serde_json::json!({"command": "make"}));
+        story.save(&sandbox);
+        let scan = || Scan::new().claude_dir(sandbox.path("claude"));
+        assert_eq!(scan().run().unwrap().sessions().count(), 0);
+        let report = scan().all().grace(Duration::ZERO).run().unwrap();
+        let found: Vec<_> = report.sessions().map(|it| (it.id(), it.state())).collect();
+        assert_eq!(found, [(&*story.session, SessionState::Owed)]);
+    });
+}
+
+#[test]
+fn a_cancelled_salvage_stops_within_a_file_and_leaves_a_bundle_that_fails_verification() {
+    with_temporary_home(|| {
+        const SIZE: usize = 8 << 20;
+        let sandbox = with_repository();
+        sandbox.write("shop/large.bin", vec![7; SIZE]);
+        let progress = CancelDuring::new(Stage::Saving);
+        let salvage = Salvage::new(sandbox.path("shop")).progress(&progress);
+        let error = salvage.run(sandbox.path("bundle")).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Cancelled);
+        assert!(progress.advanced() < SIZE as u64);
+        let verification = Verify::new(sandbox.path("bundle")).run();
+        assert!(!verification.is_ok_and(|it| it.passed()));
+    });
+}
+
+#[test]
+fn restore_verify_and_scan_can_be_cancelled() {
+    struct AtOnce;
+    impl Progress for AtOnce {
+        fn is_cancelled(&self) -> bool {
+            true
+        }
+    }
+    with_temporary_home(|| {
+        let sandbox = with_repository();
+        let (bundle, out) = (sandbox.path("bundle"), sandbox.path("out"));
+        assert!(
+            Salvage::new(sandbox.path("shop"))
+                .run(&bundle)
+                .unwrap()
+                .is_complete()
+        );
+        let recovery = builder(&sandbox, &edited_file()).run().unwrap();
+        recovery
+            .plan(Target::Directory(out.clone()))
+            .apply()
+            .unwrap();
+        let scan = Scan::new().claude_dir(sandbox.path("claude")).all();
+        let errors = [
+            Restore::new(&bundle)
+                .progress(&AtOnce)
+                .run(sandbox.path("back"))
+                .unwrap_err(),
+            Verify::new(&bundle).progress(&AtOnce).run().unwrap_err(),
+            Verify::new(&out).progress(&AtOnce).run().unwrap_err(),
+            scan.progress(&AtOnce).run().unwrap_err(),
+        ];
+        assert_eq!(errors.map(|it| it.kind()), [ErrorKind::Cancelled; 4]);
+        assert!(!sandbox.path("back").exists());
     });
 }

@@ -5,12 +5,11 @@ mod restore;
 mod save;
 mod words;
 
-use std::path::Path;
-
 use anyhow::Result;
 
 use super::ui::Ui;
 use super::{Common, Outcome};
+pub(super) use restore::report as report_restore;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -25,11 +24,6 @@ pub(super) fn run(command: Command, common: &Common, ui: &mut Ui) -> Result<Outc
         Command::Restore(args) => restore::run(&args, ui),
         Command::Guard(args) => guard::run(args, common, ui),
     }
-}
-
-/// `verify` for a bundle: checks its hashes, then proves it by a restore into a temporary folder.
-pub(super) fn verify_bundle(path: &Path, repo: Option<&Path>, ui: &mut Ui) -> Result<Outcome> {
-    restore::verify(path, repo, ui)
 }
 
 fn outcome(whole: bool) -> Outcome {

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::api::{Restore, Restored};
 use crate::base::error::hinted;
 use crate::base::text::count;
 use crate::guard::{bundle_with_id, snapshots_of};
-use crate::salvage::{self, Bundle, Contents, Omission, RawPath, RestoreReport, is_bundle};
+use crate::salvage::{Bundle, Contents, Omission, RawPath, RestoreReport, is_bundle};
 use anyhow::Result;
 use serde::Serialize;
 
@@ -58,31 +59,27 @@ pub fn run(args: &Args, ui: &mut Ui) -> Result<Outcome> {
     let Some(path) = path else {
         return point_elsewhere(&args.bundle, ui);
     };
-    let bundle = Bundle::open(&path)?;
     let Some(out) = &args.out else {
-        let command = restore_command(&RawPath::of(&args.bundle), &bundle.receipt.worktree);
+        let worktree = Bundle::open(&path)?.receipt.worktree;
+        let command = restore_command(&RawPath::of(&args.bundle), &worktree);
         return Err(hinted(
             "restore needs a new folder to write to",
             format!("name one with --out:\n{command}"),
         ));
     };
-    let restored = salvage::restore(&bundle, out, &args.repo)?;
-    report(&path, &bundle, Some(out), restored, ui)
+    let restore = args
+        .repo
+        .iter()
+        .fold(Restore::new(&path), Restore::repository);
+    report(&path, restore.run(out)?, Some(out), ui)
 }
 
-pub fn verify(path: &Path, repo: Option<&Path>, ui: &mut Ui) -> Result<Outcome> {
-    let bundle = Bundle::open(path)?;
-    let restored = salvage::verify(&bundle, repo.map(Path::to_owned).as_slice())?;
-    report(path, &bundle, None, restored, ui)
-}
-
-fn report(
-    path: &Path,
-    Bundle { receipt, .. }: &Bundle,
-    out: Option<&Path>,
-    restored: RestoreReport,
-    ui: &mut Ui,
-) -> Result<Outcome> {
+/// Prints the result of a restore. `out` is `None` for the trial restore of `verify`.
+pub fn report(path: &Path, restored: Restored, out: Option<&Path>, ui: &mut Ui) -> Result<Outcome> {
+    let Restored {
+        receipt,
+        report: restored,
+    } = restored;
     let (worktree, contents, omitted) =
         (&receipt.worktree, &receipt.contents, &receipt.omitted[..]);
     let report = Report {

@@ -2,14 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::api::salvage::{Packaging, write_bundle};
 use crate::base::error::hinted;
 use crate::base::home::data_dir;
-use crate::base::progress::{Progress, Stage};
 use crate::base::text::count;
 use crate::guard::restore_folder;
-use crate::salvage::{
-    AtStake, Contents, Omission, RawPath, Survey, SurveyOptions, Worktree, capture, capture_archive,
-};
+use crate::salvage::{AtStake, Contents, Omission, RawPath, Survey, SurveyOptions, Worktree};
 use anyhow::Result;
 use serde::Serialize;
 
@@ -133,12 +131,12 @@ impl Args {
         if self.archive { ".tar.gz" } else { "" }
     }
 
-    /// This command again, to be run for real or with more kept.
-    fn again(&self, worktree: &RawPath, all_ignored: bool) -> String {
+    /// This command again, to be run for real or after a failure.
+    fn again(&self, worktree: &RawPath) -> String {
         let flags = [
             (self.all, " --all"),
             (self.archive, " --archive"),
-            (all_ignored, " --all-ignored"),
+            (self.all_ignored, " --all-ignored"),
             (self.self_contained, " --self-contained"),
         ];
         let paths = [
@@ -188,14 +186,12 @@ fn save(args: &Args, survey: &Survey, out: &Path, ui: &Ui) -> Result<Report> {
             paths,
         });
     }
-    let bar = ui.progress("Saving");
-    bar.start(Stage::Saving, survey.file_bytes());
-    let write = if args.archive {
-        capture_archive
+    let packaging = if args.archive {
+        Packaging::Archive
     } else {
-        capture
+        Packaging::Folder
     };
-    let receipt = write(survey, out, &|bytes| bar.advance(bytes))?;
+    let receipt = write_bundle(survey, out, packaging, &ui.progress("Saving"))?;
     let bytes = if args.archive {
         out.metadata()?.len()
     } else {
@@ -258,11 +254,11 @@ fn show(args: &Args, report: &Report, ui: &mut Ui) {
     mention_all_ignored(&report.omitted, ui);
     let Some(bundle) = &report.bundle else {
         ui.line("To save it:");
-        return ui.command(&args.again(worktree, args.all_ignored));
+        return ui.command(&args.again(worktree));
     };
     if !report.complete {
         ui.line("Once the problem is gone, save it again:");
-        ui.command(&args.again(worktree, args.all_ignored));
+        ui.command(&args.again(worktree));
     }
     ui.line(if report.complete {
         "To bring it back:"
@@ -447,7 +443,7 @@ fn show_all(args: &Args, all: &AllReport, start: &RawPath, ui: &mut Ui) {
             } else {
                 "Once the problems are gone, save them again:"
             });
-            ui.command(&args.again(start, args.all_ignored));
+            ui.command(&args.again(start));
         }
     }
 }

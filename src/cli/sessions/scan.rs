@@ -1,10 +1,12 @@
 //! `ccrecover scan`, and plain `ccrecover`.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
+use crate::api;
 use crate::base::text::{count, grouped, one_line};
 use crate::sessions::report::{Owed, Risk, RiskKind, RunState, Scan, Session, SessionState};
-use crate::sessions::scan::{self, DEFAULT_GRACE, DEFAULT_MINUTES, ScanOptions, Selection};
+use crate::sessions::scan::DEFAULT_MINUTES;
 use anstyle::Style;
 use anyhow::Result;
 use chrono::Local;
@@ -49,29 +51,23 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
-    let selection = if args.all {
-        Selection::All
-    } else {
-        Selection::Recent(args.minutes.unwrap_or(DEFAULT_MINUTES))
-    };
-    // A path from another system, such as `C:\work`, stays as it was recorded.
-    let is_foreign = |path: &PathBuf| path.to_string_lossy().get(1..2) == Some(":");
-    let absolute = |path: &PathBuf| {
-        if is_foreign(path) {
-            Ok(path.clone())
-        } else {
-            std::path::absolute(path)
-        }
-    };
-    let project = args.project.as_ref().map(absolute).transpose()?;
-    let scan = scan::scan(
-        &common.claude_dir()?,
-        &ScanOptions {
-            selection,
-            project,
-            grace: args.grace.unwrap_or(DEFAULT_GRACE),
-        },
-    )?;
+    let mut scan = api::Scan::new();
+    if let Some(directory) = &common.claude_dir {
+        scan = scan.claude_dir(directory);
+    }
+    if let Some(project) = &args.project {
+        scan = scan.project(project);
+    }
+    if let Some(minutes) = args.minutes {
+        scan = scan.within(Duration::from_secs(minutes.saturating_mul(60)));
+    }
+    if args.all {
+        scan = scan.all();
+    }
+    if let Some(seconds) = args.grace {
+        scan = scan.grace(Duration::from_secs(seconds));
+    }
+    let scan = scan.run()?.0;
     wording::warn(&scan.warnings, ui);
     match ui.json {
         true => ui.document(&scan)?,

@@ -4,6 +4,7 @@ use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use crate::base::progress::Silent;
 use crate::base::text::sha256_hex;
 use crate::salvage::{self, Bundle};
 use flate2::Compression;
@@ -42,7 +43,8 @@ pub fn run(input: &[u8]) -> bool {
     bundle.receipt.contents.changes();
     // A restore checks the bundle first. A repository that is not there then stops it before it starts git.
     let absent = fixtures::scratch().join("absent");
-    let refusal = salvage::restore(&bundle, &absent, std::slice::from_ref(&absent)).unwrap_err();
+    let refusal =
+        salvage::restore(&bundle, &absent, std::slice::from_ref(&absent), &Silent).unwrap_err();
     refusal.to_string().contains("is no repository")
 }
 

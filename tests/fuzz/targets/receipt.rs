@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
+use crate::base::progress::Silent;
 use crate::deliver::receipt::{self, Receipt};
 use crate::verify;
 use crate::verify::against::Baseline;
@@ -28,7 +29,7 @@ pub fn run(input: &[u8]) -> bool {
         .iter_mut()
         .for_each(|file| file.path = file.path.replace(".js", ".json"));
     let other = Baseline::find(OUT.to_str().unwrap(), &[]).unwrap();
-    serde_json::to_string(&verify::check(&OUT, &receipt, Some(&other)).unwrap()).is_ok()
+    serde_json::to_string(&verify::check(&OUT, &receipt, Some(&other), &Silent).unwrap()).is_ok()
 }
 
 pub fn seeds() -> Vec<Vec<u8>> {

@@ -1,6 +1,7 @@
 //! Any bytes as a session's transcript, read as `scan` and `repair` read it.
 
 use crate::base::home::ClaudeDir;
+use crate::base::progress::Silent;
 use crate::sessions::repair::{RepairMode, repair};
 use crate::sessions::scan::{ScanOptions, Selection, scan};
 
@@ -29,6 +30,7 @@ pub fn run(input: &[u8]) -> bool {
             project: None,
             grace: 0,
         },
+        &Silent,
     )
     .unwrap();
     repair(&claude, SESSION, RepairMode::DryRun).is_ok()
