@@ -31,38 +31,22 @@
 #![deny(clippy::print_stdout, clippy::print_stderr, clippy::exit)]
 
 mod api;
-#[doc(hidden)]
-pub mod base;
-#[doc(hidden)]
-pub mod cli;
-#[doc(hidden)]
-pub mod commits;
-#[doc(hidden)]
-pub mod deliver;
-#[doc(hidden)]
-pub mod facts;
-#[doc(hidden)]
-pub mod git;
-#[doc(hidden)]
-pub mod guard;
-#[doc(hidden)]
-pub mod losses;
-#[doc(hidden)]
-pub mod model;
-#[doc(hidden)]
-pub mod replay;
-#[doc(hidden)]
-pub mod salvage;
-#[doc(hidden)]
-pub mod sessions;
-#[doc(hidden)]
-pub mod shell;
-#[doc(hidden)]
-pub mod sources;
-#[doc(hidden)]
-pub mod terminal;
-#[doc(hidden)]
-pub mod verify;
+mod base;
+mod cli;
+mod commits;
+mod deliver;
+mod facts;
+mod git;
+mod guard;
+mod losses;
+mod model;
+mod replay;
+mod salvage;
+mod sessions;
+mod shell;
+mod sources;
+mod terminal;
+mod verify;
 
 #[cfg(any(fuzzing, all(test, unix)))]
 #[doc(hidden)]
@@ -80,3 +64,7 @@ pub use api::{
     Verification, Verify, Version,
 };
 pub use base::progress::{Progress, Stage};
+
+/// The entry of the `ccrecover` binary. It is not part of the library.
+#[doc(hidden)]
+pub use cli::main as run_command_line;

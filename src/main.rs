@@ -3,5 +3,5 @@
 #![forbid(unsafe_code)]
 
 fn main() -> std::process::ExitCode {
-    ccrecover::cli::main()
+    ccrecover::run_command_line()
 }

@@ -154,6 +154,7 @@ pub fn open_tabs(claude: &ClaudeDir, request: TabOptions) -> Result<Tabs> {
             project: None,
             grace: request.grace,
         },
+        &Silent,
     )?;
     let (transcripts, ccrecover) = (discover::list(claude)?.files, env::current_exe()?);
     let opener = Opener {
