@@ -95,7 +95,7 @@ pub fn land(
     };
     match (world.context.repository.as_deref(), &target.worktree) {
         (Some(repository), Some(path)) => {
-            landed.as_worktree(target, world, repository, &line, &plan, path)?
+            landed.make_worktree(target, world, repository, &line, &plan, path)?
         }
         (None, Some(path)) => {
             let hint = format!(
@@ -121,7 +121,7 @@ pub fn land(
             (landed.branch, landed.repository) =
                 (Some(branch), Some(repository.place().display().to_string()));
         }
-        (None, None) => landed.as_repository(target, world, &line, &plan, out)?,
+        (None, None) => landed.make_repository(target, world, &line, &plan, out)?,
     }
     Ok(Landed {
         commits: plan.commits,
@@ -145,7 +145,7 @@ impl OtherLine {
 }
 
 impl Landed {
-    fn as_worktree(
+    fn make_worktree(
         &mut self,
         target: &CommitTarget,
         world: &World,
@@ -190,7 +190,7 @@ impl Landed {
         Ok(())
     }
 
-    fn as_repository(
+    fn make_repository(
         &mut self,
         target: &CommitTarget,
         world: &World,

@@ -20,7 +20,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, ui: &mut Ui) -> Result<Outcome> {
-    // Into memory, since the generator panics on a closed pipe.
+    // The script is made in memory first, because the generator panics on a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(
         args.shell,

@@ -111,7 +111,8 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
 fn replay(args: &Args, common: &Common, ui: &mut Ui) -> Result<Replay> {
     let mut selection = args.selection.clone();
     let here = AbsPath::new(&absolute(".")?);
-    // A full path from somewhere else names its own project: the checkout that holds it, else its folder.
+    // For an absolute path outside the current directory, the project is the checkout that holds
+    // the file, or else its folder.
     if selection.project.is_none()
         && paths::is_absolute(&args.path)
         && !AbsPath::new(&args.path).is_within(&here)
@@ -130,7 +131,7 @@ fn replay(args: &Args, common: &Common, ui: &mut Ui) -> Result<Replay> {
     Ok(recovery.replay)
 }
 
-/// Says how well a path answers to what the user gave: 0 for the very path, 1 for a name or glob that fits.
+/// Ranks a path against what the user typed: 0 for an exact match, 1 for a match by name or glob.
 fn matcher(
     given: &str,
     project: &Project,
@@ -140,7 +141,7 @@ fn matcher(
         project.resolve(given, &project.root, platform),
         AbsPath::new(&absolute(given)?),
     ];
-    // A name with brackets is more often a file's than a glob.
+    // A name that is no valid glob, such as one with an open bracket, can still match literally.
     let glob = globs(&[format!("**/{}", given.trim_start_matches('/'))]).or_else(|_| globs(&[]))?;
     let suffix = format!("/{given}");
     Ok(move |path: &AbsPath| {

@@ -1,15 +1,23 @@
 //! The command line: one file per command, each with its arguments and one `run` function.
 
+mod bundle_wording;
 mod completions;
 #[cfg(test)]
 mod examples;
+mod guard;
 mod history;
 mod locate;
 mod man;
 mod moment;
+mod open_tabs;
+mod orphans;
+mod promote;
+mod repair;
 mod replay;
+mod restore;
 mod salvage;
-mod sessions;
+mod scan;
+mod splice;
 mod ui;
 mod verify;
 mod wording;
@@ -59,14 +67,21 @@ impl Common {
 
 #[derive(Subcommand)]
 enum Command {
-    Locate(locate::LocateArgs),
+    Locate(locate::Args),
     Replay(Box<replay::Args>),
     History(history::Args),
     Verify(verify::Args),
-    #[command(flatten)]
-    Sessions(sessions::Command),
-    #[command(flatten)]
-    Salvage(salvage::Command),
+    Scan(scan::Args),
+    OpenTabs(open_tabs::Args),
+    Promote(promote::Args),
+    Splice(splice::Args),
+    Repair(repair::Args),
+    Orphans(orphans::Args),
+    #[command(hide = true)]
+    ClaimTab(open_tabs::ClaimArgs),
+    Salvage(salvage::Args),
+    Restore(restore::Args),
+    Guard(guard::Args),
     Completions(completions::Args),
     Man(man::Args),
 }
@@ -74,8 +89,16 @@ enum Command {
 /// How a command ended, short of failing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Outcome {
+    /// Exit code 0.
     Whole,
+    /// Exit code 1: something is in doubt, missing or left undone.
     Gaps,
+}
+
+impl Outcome {
+    fn whole_if(condition: bool) -> Self {
+        if condition { Self::Whole } else { Self::Gaps }
+    }
 }
 
 /// Keeps the message of a panic off the terminal if the shell model is about to catch it.
@@ -88,10 +111,11 @@ fn silence_caught_panics() {
     }));
 }
 
+/// Runs the command line on this process's arguments.
 pub fn main() -> ExitCode {
     silence_caught_panics();
     let cli = Cli::parse();
-    let mut ui = Ui::new(cli.common.json);
+    let mut ui = Ui::new(&cli.common);
     match run(cli, &mut ui).and_then(|outcome| ui.finish().map(|()| outcome)) {
         Ok(Outcome::Whole) => ExitCode::SUCCESS,
         Ok(Outcome::Gaps) => ExitCode::from(1),
@@ -104,13 +128,21 @@ pub fn main() -> ExitCode {
 
 fn run(Cli { command, common }: Cli, ui: &mut Ui) -> Result<Outcome> {
     match command {
-        None => sessions::front_door(&common, ui),
+        None => scan::run(&scan::Args::default(), &common, ui),
         Some(Command::Replay(args)) => replay::run(&args, &common, ui),
         Some(Command::History(args)) => history::run(&args, &common, ui),
         Some(Command::Verify(args)) => verify::run(&args, ui),
         Some(Command::Locate(args)) => locate::run(&args, &common, ui),
-        Some(Command::Sessions(command)) => sessions::run(command, &common, ui),
-        Some(Command::Salvage(command)) => salvage::run(command, &common, ui),
+        Some(Command::Scan(args)) => scan::run(&args, &common, ui),
+        Some(Command::OpenTabs(args)) => open_tabs::run(&args, &common, ui),
+        Some(Command::Promote(args)) => promote::run(&args, &common, ui),
+        Some(Command::Splice(args)) => splice::run(args, &common, ui),
+        Some(Command::Repair(args)) => repair::run(&args, &common, ui),
+        Some(Command::Orphans(args)) => orphans::run(&args, &common, ui),
+        Some(Command::ClaimTab(args)) => open_tabs::claim(&args, &common),
+        Some(Command::Salvage(args)) => salvage::run(&args, ui),
+        Some(Command::Restore(args)) => restore::run(&args, ui),
+        Some(Command::Guard(args)) => guard::run(args, &common, ui),
         Some(Command::Completions(args)) => completions::run(&args, ui),
         Some(Command::Man(args)) => man::run(&args, ui),
     }

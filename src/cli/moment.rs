@@ -58,7 +58,7 @@ impl Moment {
                 let day = last.with_timezone(&Local).date_naive();
                 let [that_day, day_before] = [0, 1]
                     .map(|back| local(day.checked_sub_days(Days::new(back))?.and_time(clock)));
-                // Work that ran past midnight had its evening on the day before.
+                // If the work ran past midnight, a time such as 23:00 means the day before it ended.
                 let is_evening = that_day.is_some_and(|time| time > last + TimeDelta::hours(12))
                     && day_before >= Some(first);
                 (if is_evening { day_before } else { that_day }).unwrap_or(last)

@@ -32,10 +32,10 @@ pub struct Ui {
 }
 
 impl Ui {
-    pub fn new(json: bool) -> Self {
+    pub(super) fn new(common: &super::Common) -> Self {
         let colour = anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
         Self {
-            json,
+            json: common.json,
             colour,
             failure: None,
         }

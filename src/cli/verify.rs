@@ -16,7 +16,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::ui::{BAD, BOLD, DIM, DOUBT, GOOD, PLAIN, Ui};
-use super::{Outcome, salvage};
+use super::{Outcome, restore};
 
 const SHOWN: usize = 8;
 
@@ -77,7 +77,7 @@ pub fn run(args: &Args, ui: &mut Ui) -> Result<Outcome> {
     let checks_passed = verification.passed();
     let (complete, files) = match verification.0 {
         Findings::Bundle(restored) => {
-            return salvage::report_restore(&args.path, *restored, None, ui);
+            return restore::report(&args.path, *restored, None, ui);
         }
         Findings::Directory { is_finished, files } => (is_finished, files),
     };

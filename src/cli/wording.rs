@@ -16,7 +16,7 @@ use super::ui::Ui;
 pub const WIDTH: usize = 80;
 const WARNINGS_SHOWN: usize = 5;
 
-/// Enough of a session's id for every command here.
+/// The start of a session's id, which every command accepts in place of the whole.
 pub fn short(id: &str) -> &str {
     id.get(..8)
         .filter(|_| uuid::Uuid::try_parse(id).is_ok())
@@ -34,7 +34,7 @@ pub fn wrapped(text: &str, columns: usize) -> Vec<String> {
     wrapped_under(text, columns, columns)
 }
 
-/// A word that is too long stays whole, since it may be a path to copy. A number stays with its unit.
+/// Wraps `text`. A word that is too long stays whole, since it may be a path to copy. A number stays with its unit.
 pub fn wrapped_under(text: &str, first_columns: usize, columns: usize) -> Vec<String> {
     let is_number = |word: &str| {
         word.chars()
@@ -71,7 +71,7 @@ pub fn age(time: DateTime<Utc>) -> String {
     }
 }
 
-/// A path to read, of at most `columns`. Its end says the most, so its start is what gets cut.
+/// A path for display, at most `columns` wide. If it is too long, its start is cut off.
 pub fn place(path: impl AsRef<Path>, columns: usize) -> String {
     let path = path.as_ref();
     let text = below_home(path).map_or_else(|| path.to_owned(), |rest| Path::new("~").join(rest));

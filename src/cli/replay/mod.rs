@@ -119,12 +119,12 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
 }
 
 impl Args {
-    /// `None` when the work goes into git alone.
+    /// The output folder, or `None` when only a branch or a worktree is wanted.
     fn out(&self, replay: &Replay) -> Option<PathBuf> {
         let context = &replay.world.context;
         let goes_into_git = self.commits.worktree.is_some()
             || (self.commits.branch.is_some() && context.repository.is_some());
-        // Each state gets its own folder, so that trying one after another finds no differing files.
+        // Each mode has its own default folder, so that one run's files are not in the next one's way.
         let suffix = match (self.before_loss, self.undo_loss) {
             (Some(_), _) => "before-loss",
             (_, Some(_)) => "loss-undone",

@@ -238,7 +238,7 @@ impl Screen<'_> {
         }
     }
 
-    /// What the statuses leave unsaid.
+    /// Notes under the table: what git has, where the fragments are, and what else is in doubt.
     fn notes(&mut self) {
         let report = self.report;
         let mut notes = Vec::new();

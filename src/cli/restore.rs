@@ -10,9 +10,8 @@ use crate::salvage::{Bundle, Contents, Omission, RawPath, RestoreReport, is_bund
 use anyhow::Result;
 use serde::Serialize;
 
-use super::outcome;
-use super::save::restore_command;
-use super::words::{self, SHOWN, summary};
+use super::bundle_wording::{self, SHOWN, summary};
+use super::salvage::restore_command;
 use crate::cli::Outcome;
 use crate::cli::ui::{BAD, DOUBT, GOOD, PLAIN, Ui};
 use crate::cli::wording::path_to_paste;
@@ -57,7 +56,7 @@ pub fn run(args: &Args, ui: &mut Ui) -> Result<Outcome> {
         false => bundle_with_id(&args.bundle.to_string_lossy())?,
     };
     let Some(path) = path else {
-        return point_elsewhere(&args.bundle, ui);
+        return suggest_sources(&args.bundle, ui);
     };
     let Some(out) = &args.out else {
         let worktree = Bundle::open(&path)?.receipt.worktree;
@@ -97,7 +96,7 @@ pub fn report(path: &Path, restored: Restored, out: Option<&Path>, ui: &mut Ui) 
         warnings,
     } = &report.restored;
     if ui.json {
-        return ui.document(&report).map(|()| outcome(*complete));
+        return ui.document(&report).map(|()| Outcome::whole_if(*complete));
     }
     let files = count(*files, "file");
     let (style, word, rest) = match (&report.out, complete) {
@@ -122,26 +121,26 @@ pub fn report(path: &Path, restored: Restored, out: Option<&Path>, ui: &mut Ui) 
             format!("a trial restore gave {files}, but not all that there was"),
         ),
     };
-    words::headline(ui, style, word, &rest);
+    bundle_wording::headline(ui, style, word, &rest);
     let branch = contents
         .branch
         .as_ref()
         .map(|branch| format!(" on {branch}"))
         .unwrap_or_default();
-    words::list(
+    bundle_wording::list(
         ui,
         PLAIN,
         "saved",
         &[format!(
             "{}, from {worktree}{branch}",
-            words::time(receipt.created)
+            bundle_wording::time(receipt.created)
         )],
         1,
     );
-    words::list(ui, PLAIN, "work", &[summary(contents)], 1);
-    words::omissions(ui, omitted, SHOWN);
-    words::list(ui, BAD, "problem", problems, SHOWN);
-    words::list(ui, DOUBT, "warning", warnings, SHOWN);
+    bundle_wording::list(ui, PLAIN, "work", &[summary(contents)], 1);
+    bundle_wording::omissions(ui, omitted, SHOWN);
+    bundle_wording::list(ui, BAD, "problem", problems, SHOWN);
+    bundle_wording::list(ui, DOUBT, "warning", warnings, SHOWN);
     ui.line("");
     match out {
         Some(_) if receipt.complete && !complete => {
@@ -165,11 +164,12 @@ pub fn report(path: &Path, restored: Restored, out: Option<&Path>, ui: &mut Ui) 
             ui.command(&restore_command(&report.bundle, worktree));
         }
     }
-    Ok(outcome(*complete))
+    Ok(Outcome::whole_if(*complete))
 }
 
-/// Someone who names their project wants it back, so say where it can be had.
-fn point_elsewhere(project: &Path, ui: &mut Ui) -> Result<Outcome> {
+/// Handles an argument that is no bundle. It is probably a project, so this lists guard's snapshots
+/// of it, or suggests a replay.
+fn suggest_sources(project: &Path, ui: &mut Ui) -> Result<Outcome> {
     let inner = project
         .read_dir()
         .into_iter()
@@ -198,7 +198,7 @@ fn point_elsewhere(project: &Path, ui: &mut Ui) -> Result<Outcome> {
         ui.document(&serde_json::json!({ "complete": false, "snapshots": snapshots }))?;
     } else {
         let number = count(snapshots.len(), "snapshot");
-        words::headline(
+        bundle_wording::headline(
             ui,
             PLAIN,
             "Guard has ",
@@ -207,7 +207,7 @@ fn point_elsewhere(project: &Path, ui: &mut Ui) -> Result<Outcome> {
                 project.display()
             ),
         );
-        words::snapshots(ui, &snapshots, 2 * SHOWN);
+        bundle_wording::snapshots(ui, &snapshots, 2 * SHOWN);
     }
     Ok(Outcome::Gaps)
 }

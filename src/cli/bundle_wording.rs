@@ -74,7 +74,7 @@ pub fn summary(contents: &Contents) -> String {
     }
 }
 
-/// The answer, which starts with a coloured `verdict`, and an empty line.
+/// Prints the first line of a screen, which starts with a coloured `verdict`, and an empty line.
 pub fn headline(ui: &mut Ui, style: Style, verdict: &str, rest: &str) {
     paragraph(ui, (style.bold(), verdict), (BOLD, rest), 0);
     ui.line("");
@@ -205,7 +205,8 @@ pub fn snapshots(ui: &mut Ui, snapshots: &[Snapshot], most: usize) {
     ui.command(&likeliest.restore_command);
 }
 
-/// The most precious kind of work in it. `0 changes` would look like an empty snapshot.
+/// Names the most valuable kind of work in a snapshot. If it holds only commits, "0 changes" would
+/// make it look empty.
 fn work(Snapshot { contents, .. }: &Snapshot) -> String {
     match (contents.changes(), contents.commits, contents.ignored) {
         (0, 0, ignored @ 1..) => format!("{} ignored", grouped(ignored)),

@@ -35,7 +35,7 @@ const LABEL_WIDTH: usize = 15;
   ccrecover locate ~/task                  a worktree that is gone
   ccrecover locate ~/task --repo ~/shop    if its repository is not found
   ccrecover locate --pin                   keep what is lost safe from git gc")]
-pub struct LocateArgs {
+pub struct Args {
     /// The folder that the work was in, even if it is gone [default: the current directory]
     path: Option<String>,
     /// Another path where the same project lived
@@ -54,7 +54,7 @@ pub struct LocateArgs {
 
 #[derive(Serialize)]
 struct Document<'a> {
-    /// `next` brings back something that is lost.
+    /// Whether something is lost that the command in `next` brings back.
     lost: bool,
     next: &'a str,
     pinned: &'a [String],
@@ -63,7 +63,7 @@ struct Document<'a> {
     warnings: &'a [String],
 }
 
-pub fn run(args: &LocateArgs, common: &Common, ui: &mut Ui) -> Result<Outcome> {
+pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     let path = absolute(
         args.path
             .as_ref()
@@ -132,8 +132,6 @@ pub fn run(args: &LocateArgs, common: &Common, ui: &mut Ui) -> Result<Outcome> {
         repository: repository.as_deref(),
     }
     .words(&next);
-    let is_known =
-        report.repository.is_some() || report.transcripts.is_some() || !report.snapshots.is_empty();
     if ui.json {
         ui.document(&Document {
             lost: next.recovers(),
@@ -143,7 +141,7 @@ pub fn run(args: &LocateArgs, common: &Common, ui: &mut Ui) -> Result<Outcome> {
             warnings: &warnings,
         })?;
     } else {
-        print(&report, &headline(&report, &next, is_known), ui);
+        print(&report, &headline(&report, &next), ui);
         if args.pin {
             ui.line(format!(
                 "Added {} under refs/ccrecover/.",
@@ -153,14 +151,15 @@ pub fn run(args: &LocateArgs, common: &Common, ui: &mut Ui) -> Result<Outcome> {
         ui.line(heading);
         ui.command(&command);
     }
-    Ok(if is_known {
+    Ok(if has_any_source(&report) {
         Outcome::Whole
     } else {
         Outcome::Gaps
     })
 }
 
-/// Where nothing shows the repository, tries those nearby. A commit that gets its id back on one proves it.
+/// Replays the project. If no repository is found for it, tries those nearby, and takes the first
+/// on which more commits get their original ids back.
 fn replay(selection: &Selection, gathered: &Gathered, path: &Path) -> Result<Option<Replay>> {
     let replay_with = |repositories: &[PathBuf]| {
         gathered.replay(&ReplayOptions {
@@ -213,7 +212,12 @@ fn print(report: &Report, headline: &str, ui: &mut Ui) {
     ui.line("");
 }
 
-fn headline(report: &Report, next: &Next<'_>, is_known: bool) -> String {
+/// Whether there was a repository, a transcript or a snapshot to look in.
+fn has_any_source(report: &Report) -> bool {
+    report.repository.is_some() || report.transcripts.is_some() || !report.snapshots.is_empty()
+}
+
+fn headline(report: &Report, next: &Next<'_>) -> String {
     match next {
         Next::Restore(_) => "Your work is in one of guard's snapshots".to_owned(),
         Next::Worktree { .. } | Next::Files { .. } | Next::Commits { .. } => {
@@ -252,7 +256,9 @@ fn headline(report: &Report, next: &Next<'_>, is_known: bool) -> String {
             format!("Nothing is lost that left a trace: the work is on {branch}")
         }
         Next::Status => "Nothing is lost that left a trace: the work is in the folder".to_owned(),
-        Next::Fetch | Next::Scan if is_known => "No lost work was found here".to_owned(),
+        Next::Fetch | Next::Scan if has_any_source(report) => {
+            "No lost work was found here".to_owned()
+        }
         Next::Fetch | Next::Scan => {
             format!(
                 "No repository, session or snapshot knows {}",
@@ -264,7 +270,7 @@ fn headline(report: &Report, next: &Next<'_>, is_known: bool) -> String {
 
 /// Puts the next step into words.
 struct Step<'a> {
-    args: &'a LocateArgs,
+    args: &'a Args,
     common: &'a Common,
     report: &'a Report,
     selection: &'a Selection,
@@ -426,7 +432,7 @@ impl Step<'_> {
     }
 }
 
-/// Enough digits for the largest repositories.
+/// Abbreviates an id, with enough digits to be unique even in a very large repository.
 fn unambiguous(id: Id) -> String {
     id.to_string()[..12].to_owned()
 }

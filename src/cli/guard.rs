@@ -8,8 +8,7 @@ use crate::base::text::count;
 use crate::guard::{self, Hook, SettingsChange};
 use anyhow::Result;
 
-use super::outcome;
-use super::words::{self, size};
+use super::bundle_wording::{self, size};
 use crate::cli::ui::{BAD, BOLD, DIM, DOUBT, GOOD, PLAIN, Ui};
 use crate::cli::wording::path_to_paste;
 use crate::cli::{Common, Outcome};
@@ -73,7 +72,7 @@ pub fn run(args: Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     }
 }
 
-/// This program by its name on PATH, if it has one: that name outlives an upgrade.
+/// The path by which hooks start ccrecover. One on PATH is preferred, since it survives an upgrade.
 fn own_path() -> Result<PathBuf> {
     let program = std::env::current_exe()?.canonicalize()?;
     let folders = std::env::var_os("PATH").unwrap_or_default();
@@ -90,11 +89,11 @@ fn install(claude: &ClaudeDir, next: &str, ui: &mut Ui) -> Result<Outcome> {
     let failures = guard::archive_all(claude).unwrap_or_else(|error| vec![error]);
     failures
         .iter()
-        .take(words::SHOWN)
+        .take(bundle_wording::SHOWN)
         .for_each(|error| ui.warn(format_args!("{error:#}")));
     let problems = guard::status(claude)?.problems;
     problems.iter().for_each(|problem| ui.warn(problem));
-    let whole = outcome(failures.is_empty() && problems.is_empty());
+    let whole = Outcome::whole_if(failures.is_empty() && problems.is_empty());
     if ui.json {
         return ui.document(&change).map(|()| whole);
     }
@@ -109,7 +108,7 @@ fn install(claude: &ClaudeDir, next: &str, ui: &mut Ui) -> Result<Outcome> {
         ]),
     }
     show_change(&change, ui);
-    words::sentence(
+    bundle_wording::sentence(
         ui,
         &format!("Transcripts are kept in {}", claude.archive()?.display()),
     );
@@ -139,7 +138,7 @@ fn show_change(change: &SettingsChange, ui: &mut Ui) {
     ui.line("");
     for (style, sign, hooks) in [(BAD, "-", &change.removed), (GOOD, "+", &change.added)] {
         let Some(first) = hooks.first() else { continue };
-        words::sentence(ui, &format!("In {}:", change.settings.display()));
+        bundle_wording::sentence(ui, &format!("In {}:", change.settings.display()));
         for Hook { event, matcher, .. } in hooks {
             let tools = matcher
                 .as_ref()
@@ -147,18 +146,18 @@ fn show_change(change: &SettingsChange, ui: &mut Ui) {
                 .unwrap_or_default();
             ui.styled(&[(style, &format!("  {sign} {event} hook{tools}"))]);
         }
-        words::list(ui, DIM, "each runs", &[&first.command], 1);
+        bundle_wording::list(ui, DIM, "each runs", &[&first.command], 1);
         ui.line("");
     }
     if let Some(backup) = &change.backup {
-        words::sentence(ui, &format!("The old settings are in {}", backup.display()));
+        bundle_wording::sentence(ui, &format!("The old settings are in {}", backup.display()));
     }
 }
 
 fn status(claude: &ClaudeDir, install: &str, ui: &mut Ui) -> Result<Outcome> {
     let status = guard::status(claude)?;
     let working = status.installed && status.problems.is_empty();
-    let whole = outcome(working && status.failures.is_empty());
+    let whole = Outcome::whole_if(working && status.failures.is_empty());
     if ui.json {
         return ui.document(&status).map(|()| whole);
     }
@@ -175,7 +174,7 @@ fn status(claude: &ClaudeDir, install: &str, ui: &mut Ui) -> Result<Outcome> {
         )]),
     }
     ui.line("");
-    words::list(
+    bundle_wording::list(
         ui,
         PLAIN,
         "snapshots",
@@ -186,7 +185,7 @@ fn status(claude: &ClaudeDir, install: &str, ui: &mut Ui) -> Result<Outcome> {
         )],
         1,
     );
-    words::list(
+    bundle_wording::list(
         ui,
         PLAIN,
         "archive",
@@ -197,17 +196,23 @@ fn status(claude: &ClaudeDir, install: &str, ui: &mut Ui) -> Result<Outcome> {
         )],
         1,
     );
-    words::list(ui, BAD, "problem", &status.problems, 4);
+    bundle_wording::list(ui, BAD, "problem", &status.problems, 4);
     let failures: Vec<_> = status
         .failures
         .iter()
         .rev()
-        .map(|failure| format!("{}  {}", words::time(failure.time), failure.message))
+        .map(|failure| {
+            format!(
+                "{}  {}",
+                bundle_wording::time(failure.time),
+                failure.message
+            )
+        })
         .collect();
-    words::list(ui, DOUBT, "failed", &failures, 3);
+    bundle_wording::list(ui, DOUBT, "failed", &failures, 3);
     if !status.snapshots.is_empty() {
         ui.line("");
-        words::snapshots(ui, &status.snapshots, words::SHOWN);
+        bundle_wording::snapshots(ui, &status.snapshots, bundle_wording::SHOWN);
     }
     if !working {
         ui.line("");

@@ -16,7 +16,8 @@ use crate::cli::ui::{BAD, BOLD, COMMAND, DIM, DOUBT, GOOD, PLAIN, Ui};
 use crate::cli::wording::{self, WIDTH, age, ccrecover, cell, place, short};
 use crate::cli::{Common, Outcome};
 
-/// Up to this many sessions that owe work get a line for each debt; more get one line each.
+/// Up to this many sessions that owe work get a line for each unfinished item. With more,
+/// each session gets one line.
 const DETAILED: usize = 6;
 /// Sessions that owe nothing are listed only while there are no more than this in all.
 const WITH_IDLE: usize = 12;
@@ -80,6 +81,13 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
         .show(),
     }
     Ok(Outcome::Whole)
+}
+
+/// How much room each session gets.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Layout {
+    OneLine,
+    Detailed,
 }
 
 struct Screen<'a> {
@@ -152,6 +160,7 @@ impl Screen<'_> {
             .count()
     }
 
+    /// How many sessions owe work, but wrote so recently that they may still be running.
     fn undecided(&self) -> usize {
         self.scan
             .sessions
@@ -224,6 +233,11 @@ impl Screen<'_> {
                 .filter(|session| needs_attention(session))
                 .count()
                 <= DETAILED;
+        let layout = if detailed {
+            Layout::Detailed
+        } else {
+            Layout::OneLine
+        };
         let mut groups: Vec<Vec<&Session>> = Vec::new();
         for &session in &shown {
             match groups
@@ -241,7 +255,7 @@ impl Screen<'_> {
             self.directory(group);
             group
                 .iter()
-                .for_each(|session| self.session(session, detailed));
+                .for_each(|session| self.session(session, layout));
         }
         let left_out = match (all.len() - shown.len(), detailed) {
             (0, true) => return,
@@ -290,7 +304,7 @@ impl Screen<'_> {
         ]);
     }
 
-    fn session(&mut self, session: &Session, detailed: bool) {
+    fn session(&mut self, session: &Session, layout: Layout) {
         let (style, state) = match session.state {
             SessionState::Owed => (BAD, "owed"),
             SessionState::Writing => (DOUBT, "writing"),
@@ -302,8 +316,8 @@ impl Screen<'_> {
             cell(short(&session.id), 8),
             age(session.last_active)
         );
-        let details = details(session, self.args.verbose);
-        if !detailed {
+        let details = details(session, self.args);
+        if layout == Layout::OneLine {
             let debt = session
                 .owed
                 .first()
@@ -483,7 +497,9 @@ fn in_brief(owed: &Owed) -> String {
     }
 }
 
-fn details(session: &Session, verbose: bool) -> Vec<(Style, String)> {
+/// The lines under a session: what it owes, its workflows, and what git says of its work.
+fn details(session: &Session, args: &Args) -> Vec<(Style, String)> {
+    let verbose = args.verbose;
     let mut details = Vec::new();
     for owed in session
         .owed

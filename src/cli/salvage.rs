@@ -11,8 +11,7 @@ use crate::salvage::{AtStake, Contents, Omission, RawPath, Survey, SurveyOptions
 use anyhow::Result;
 use serde::Serialize;
 
-use super::outcome;
-use super::words::{self, SHOWN, size, summary};
+use super::bundle_wording::{self, SHOWN, size, summary};
 use crate::cli::Outcome;
 use crate::cli::ui::{BAD, DIM, DOUBT, GOOD, PLAIN, Ui};
 use crate::cli::wording::path_to_paste;
@@ -123,7 +122,7 @@ pub fn run(args: &Args, ui: &mut Ui) -> Result<Outcome> {
     } else {
         show(args, &report, ui);
     }
-    Ok(outcome(report.problems.is_empty()))
+    Ok(Outcome::whole_if(report.problems.is_empty()))
 }
 
 impl Args {
@@ -237,18 +236,18 @@ fn show(args: &Args, report: &Report, ui: &mut Ui) {
             format!("only part of {worktree} is saved. Do not remove it yet."),
         ),
     };
-    words::headline(ui, style, verdict, &rest);
-    words::list(ui, PLAIN, "work", &[summary(&report.contents)], 1);
+    bundle_wording::headline(ui, style, verdict, &rest);
+    bundle_wording::list(ui, PLAIN, "work", &[summary(&report.contents)], 1);
     let rows: Vec<_> = report
         .paths
         .iter()
         .flatten()
         .map(|row| format!("{} {}", row.status, row.path))
         .collect();
-    words::list(ui, PLAIN, "", &rows, 2 * SHOWN);
-    words::list(ui, PLAIN, "bundle", report.bundle.as_slice(), 1);
-    words::omissions(ui, &report.omitted, SHOWN);
-    words::list(ui, BAD, "problem", problems, SHOWN);
+    bundle_wording::list(ui, PLAIN, "", &rows, 2 * SHOWN);
+    bundle_wording::list(ui, PLAIN, "bundle", report.bundle.as_slice(), 1);
+    bundle_wording::omissions(ui, &report.omitted, SHOWN);
+    bundle_wording::list(ui, BAD, "problem", problems, SHOWN);
     mention_if_gone(worktree, ui);
     ui.line("");
     mention_all_ignored(&report.omitted, ui);
@@ -272,7 +271,7 @@ fn mention_if_gone(worktree: &RawPath, ui: &mut Ui) {
     if !worktree.to_path().exists() {
         let text = "Its folder is gone, so this is only what was staged or committed. \
                     `ccrecover locate` looks for the rest.";
-        words::list(ui, DOUBT, "warning", &[text], 1);
+        bundle_wording::list(ui, DOUBT, "warning", &[text], 1);
     }
 }
 
@@ -308,7 +307,8 @@ fn save_all(
         .iter()
         .try_for_each(|source| source.check_outside(out))?;
     let (mut worktrees, mut nothing_to_lose, mut names) = (Vec::new(), Vec::new(), Vec::new());
-    // Under a bare repository no main worktree answers for the shared branches and stash.
+    // A bare repository has no main worktree, so the first worktree is checked for the shared
+    // branches and the stash.
     let mut at_stake = if sources.iter().all(Worktree::is_linked) {
         AtStake::Repository
     } else {
@@ -356,7 +356,7 @@ fn save_all(
     } else {
         show_all(args, &report, &RawPath::of(&source.root), ui);
     }
-    Ok(outcome(whole))
+    Ok(Outcome::whole_if(whole))
 }
 
 fn show_all(args: &Args, all: &AllReport, start: &RawPath, ui: &mut Ui) {
@@ -387,7 +387,7 @@ fn show_all(args: &Args, all: &AllReport, start: &RawPath, ui: &mut Ui) {
             "do not remove the worktrees marked partial yet.".to_owned(),
         ),
     };
-    words::headline(ui, style, verdict, &rest);
+    bundle_wording::headline(ui, style, verdict, &rest);
     let listed = all
         .worktrees
         .iter()
@@ -400,7 +400,7 @@ fn show_all(args: &Args, all: &AllReport, start: &RawPath, ui: &mut Ui) {
         } else {
             (BAD, "partial")
         };
-        words::list(
+        bundle_wording::list(
             ui,
             style,
             label,
@@ -414,12 +414,12 @@ fn show_all(args: &Args, all: &AllReport, start: &RawPath, ui: &mut Ui) {
         let is_unlisted = |omission: &&Omission| {
             !listed.contains(&report.worktree.to_path().join(omission.path.to_path()))
         };
-        words::omissions(ui, report.omitted.iter().filter(is_unlisted), 2);
+        bundle_wording::omissions(ui, report.omitted.iter().filter(is_unlisted), 2);
         mention_if_gone(&report.worktree, ui);
-        words::list(ui, BAD, "problem", &report.problems, 2);
+        bundle_wording::list(ui, BAD, "problem", &report.problems, 2);
     }
     if !all.nothing_to_lose.is_empty() {
-        words::list(
+        bundle_wording::list(
             ui,
             DIM,
             "skipped",

@@ -97,8 +97,8 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     })
 }
 
-/// Held only because it may be running, which the user can overrule.
-fn awaits_word(tab: &Tab) -> bool {
+/// Whether the tab was not opened only because its session may still be running.
+fn needs_confirmation(tab: &Tab) -> bool {
     tab.command
         .as_ref()
         .is_some_and(|command| command[0] == "open-tabs")
@@ -125,7 +125,7 @@ fn show(tabs: &[Tab], terminal: Option<Terminal>, args: &Args, common: &Common, 
     if !tabs.is_empty() {
         ui.line("");
     }
-    let undecided: Vec<&Tab> = tabs.iter().filter(|tab| awaits_word(tab)).collect();
+    let undecided: Vec<&Tab> = tabs.iter().filter(|tab| needs_confirmation(tab)).collect();
     let by_hand = |tab: &Tab| {
         tab.script
             .clone()
@@ -134,14 +134,14 @@ fn show(tabs: &[Tab], terminal: Option<Terminal>, args: &Args, common: &Common, 
     for tab in tabs {
         row(tab, ui);
         let explained_below =
-            tab.status == TabStatus::Running || awaits_word(tab) && undecided.len() > 1;
+            tab.status == TabStatus::Running || needs_confirmation(tab) && undecided.len() > 1;
         if let Some(reason) = tab.reason.as_ref().filter(|_| !explained_below) {
             ui.line(format!("      {}", one_line(reason, 5 * WIDTH)));
         }
         let remedy = tab
             .command
             .as_ref()
-            .filter(|_| !awaits_word(tab))
+            .filter(|_| !needs_confirmation(tab))
             .map(|command| ccrecover(common, command));
         let script = by_hand(tab).map(|script| {
             launcher(&script)
@@ -176,7 +176,7 @@ fn show(tabs: &[Tab], terminal: Option<Terminal>, args: &Args, common: &Common, 
     }
 }
 
-/// This command again, with the user's word that its sessions are over.
+/// This command again with `--grace 0`, for a user who knows that the sessions have ended.
 fn without_grace(args: &Args) -> Vec<String> {
     let valued = [
         ("--grace", Some("0".to_owned())),
