@@ -59,6 +59,7 @@ pub const PYTHON_COMMAND_SECONDS: u64 = 30;
 /// Courses that a command may have taken, when it branches on what is not known.
 pub const COMMAND_EXECUTION_PATHS: usize = 32;
 /// A Python script's memory.
+#[cfg(feature = "python")]
 pub const PYTHON_BYTES: usize = 192 * MIB;
 /// Guesses at a commit for each id of seven digits: a chance match stays below 1 in 10,000.
 pub const GUESSES_PER_SHORT_ID: usize = 26_000;

@@ -228,16 +228,6 @@ impl Writer {
     }
 }
 
-/// Replaces one file atomically and durably, wherever it is.
-pub fn replace_file(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
-    let path = std::path::absolute(path)?;
-    let (folder, name) = path
-        .parent()
-        .zip(path.file_name())
-        .context("the path names no file")?;
-    Writer::create(folder)?.write_durably(name, bytes, mode)
-}
-
 /// Why `path` may not be written below any directory, if so.
 pub fn refusal(path: &Path) -> Option<&'static str> {
     path.components().find_map(|component| match component {

@@ -87,7 +87,6 @@ pub struct Interrupted {
 #[derive(Clone, Debug)]
 pub struct Stash {
     pub files: Vec<Stashed>,
-    pub call_context: Arc<CallContext>,
 }
 
 #[derive(Clone, Debug)]

@@ -16,5 +16,3 @@ pub mod version_cause;
 pub mod version_id;
 pub mod versions;
 pub mod world;
-
-pub use folders::Listing;

@@ -42,11 +42,13 @@ pub struct Version {
     pub call_context: Arc<CallContext>,
     pub cause: Arc<VersionCause>,
     pub status: FileStatus,
+    #[allow(dead_code, reason = "no command walks or diffs versions yet")]
     pub mode: Mode,
     pub size: Option<usize>,
     /// The work changed the file here, or may have. Otherwise it was only seen, or checked out.
     pub is_change: bool,
     /// Its position among the versions of all files.
+    #[allow(dead_code, reason = "no command walks or diffs versions yet")]
     sequence: usize,
     content: Content,
 }
@@ -136,6 +138,7 @@ impl<'a> VersionLog<'a> {
 }
 
 /// The versions of all files in the order of the replay, each as a path and an index into its list.
+#[allow(dead_code, reason = "no command walks or diffs versions yet")]
 pub fn in_replay_order(files: &BTreeMap<AbsPath, Versions>) -> Vec<(&AbsPath, usize)> {
     let mut all = Vec::new();
     for (path, versions) in files {

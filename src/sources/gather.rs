@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::io::ErrorKind;
-use std::path::PathBuf;
 
 use anyhow::Result;
 use rayon::prelude::*;
@@ -16,8 +15,6 @@ use crate::facts::{CallContext, SourceId, TranscriptId};
 /// Everything that the sources recorded about a project.
 pub struct Evidence {
     pub timeline: Timeline,
-    /// Indexed by `TranscriptId`.
-    pub transcripts: Vec<PathBuf>,
     pub prompt_secrets: BTreeSet<String>,
     pub warnings: Vec<String>,
     /// A transcript that may have mattered could not be read at all.
@@ -89,7 +86,6 @@ pub fn gather(
     }
     Ok(Evidence {
         timeline: Timeline::merge(events, store)?,
-        transcripts: files.into_iter().map(|(_, file)| file.path).collect(),
         prompt_secrets,
         warnings,
         unreadable,

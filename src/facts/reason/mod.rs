@@ -9,7 +9,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-pub use command::{CommandProblem, CommandReason, FormatterRun, GiveUpReason, PythonProblem};
+#[cfg(feature = "python")]
+pub use command::PythonProblem;
+pub use command::{CommandProblem, CommandReason, FormatterRun, GiveUpReason};
 pub use commit::{SomeFiles, WhyApproximate};
 pub use file::FileReason;
 pub use git::{GitEffect, GitReason, Obstacle};

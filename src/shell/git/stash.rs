@@ -76,10 +76,7 @@ impl Git<'_, '_> {
             self.shell.observed.stashed_nothing = true;
             return OK;
         }
-        let mut stash = Stash {
-            files,
-            call_context: before.now.clone(),
-        };
+        let mut stash = Stash { files };
         // With paths, git takes the changes away by a patch, which may not apply.
         let broke_off = !words.is_empty() && Message::StashCleanupFailed.is_in(self.output());
         let partial = (broke_off
