@@ -9,6 +9,7 @@ use super::tally::ShellCall;
 use crate::base::patch::{self, Placement};
 use crate::base::secrets;
 use crate::base::text::one_line;
+use crate::commits;
 use crate::facts::reason::FileReason;
 use crate::facts::{Command, Ending, FileDiff, RecordedDiff};
 use crate::git::output::commits_in;
@@ -16,7 +17,7 @@ use crate::model::entry::{Blob, Body, Cause, Entry, Source};
 use crate::model::version_cause::VersionCause;
 use crate::model::version_id::VersionId;
 use crate::model::world::World;
-use crate::{commits, shell};
+use crate::shell;
 
 impl Engine<'_> {
     pub fn command(&mut self, command: &Command) {
