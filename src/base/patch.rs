@@ -1,4 +1,6 @@
 //! Unified diffs: reading them, and applying them without guessing.
+//!
+//! The diffs come from a command's recorded output, which may be cut off in the middle of a hunk. diffy's parser rejects such a diff, while this one keeps the lines that are there and marks the file as incomplete.
 
 use serde::{Deserialize, Deserializer, Serialize};
 

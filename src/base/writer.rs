@@ -28,6 +28,12 @@ pub enum Existing {
     Other,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum MissingFolders {
+    Create,
+    Fail,
+}
+
 /// A directory that no relative path, and no link inside it, can lead out of or into a `.git`.
 pub struct Writer {
     dir: Dir,
@@ -106,7 +112,7 @@ impl Writer {
 
     pub fn create_dir(&self, path: impl AsRef<Path>) -> Result<()> {
         let inside = path.as_ref().join("_");
-        self.parent(&inside, true)
+        self.parent(&inside, MissingFolders::Create)
             .map(drop)
             .map_err(|error| explain(error, &self.root.join(path)))
     }
@@ -140,23 +146,25 @@ impl Writer {
     /// Sets a file's or folder's permission bits exactly, whatever the umask. Refuses a link.
     pub(crate) fn set_mode(&self, path: impl AsRef<Path>, mode: u32) -> Result<()> {
         let path = path.as_ref();
-        let set = self.parent(path, false).and_then(|(dir, name)| {
-            if dir.symlink_metadata(name)?.is_symlink() {
-                return Err(io::Error::new(ErrorKind::InvalidInput, "it is a link"));
-            }
-            #[cfg(unix)]
-            dir.set_permissions(name, cap_std::fs::PermissionsExt::from_mode(mode & 0o777))?;
-            #[cfg(not(unix))]
-            let _ = mode;
-            Ok(())
-        });
+        let set = self
+            .parent(path, MissingFolders::Fail)
+            .and_then(|(dir, name)| {
+                if dir.symlink_metadata(name)?.is_symlink() {
+                    return Err(io::Error::new(ErrorKind::InvalidInput, "it is a link"));
+                }
+                #[cfg(unix)]
+                dir.set_permissions(name, cap_std::fs::PermissionsExt::from_mode(mode & 0o777))?;
+                #[cfg(not(unix))]
+                let _ = mode;
+                Ok(())
+            });
         set.map_err(|error| explain(error, &self.root.join(path)))
     }
 
     pub fn remove(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         match self
-            .parent(path, false)
+            .parent(path, MissingFolders::Fail)
             .and_then(|(dir, name)| dir.remove_file(name))
         {
             Err(error) if error.kind() != ErrorKind::NotFound => {
@@ -168,23 +176,25 @@ impl Writer {
 
     /// Fails where a write would fail too: below a link or a file, or at a refused name.
     pub fn existing(&self, path: impl AsRef<Path>) -> io::Result<Option<Existing>> {
-        let found = self.parent(path.as_ref(), false).and_then(|(dir, name)| {
-            let metadata = dir.symlink_metadata(name)?;
-            if metadata.is_symlink() {
+        let found = self
+            .parent(path.as_ref(), MissingFolders::Fail)
+            .and_then(|(dir, name)| {
+                let metadata = dir.symlink_metadata(name)?;
+                if metadata.is_symlink() {
+                    #[cfg(unix)]
+                    return dir.read_link_contents(name).map(Existing::Link);
+                }
+                if !metadata.is_file() {
+                    return Ok(Existing::Other);
+                }
+                let mut bytes = Vec::new();
+                dir.open(name)?.read_to_end(&mut bytes)?;
                 #[cfg(unix)]
-                return dir.read_link_contents(name).map(Existing::Link);
-            }
-            if !metadata.is_file() {
-                return Ok(Existing::Other);
-            }
-            let mut bytes = Vec::new();
-            dir.open(name)?.read_to_end(&mut bytes)?;
-            #[cfg(unix)]
-            let executable = cap_std::fs::MetadataExt::mode(&metadata) & 0o100 != 0;
-            #[cfg(not(unix))]
-            let executable = false;
-            Ok(Existing::File { bytes, executable })
-        });
+                let executable = cap_std::fs::MetadataExt::mode(&metadata) & 0o100 != 0;
+                #[cfg(not(unix))]
+                let executable = false;
+                Ok(Existing::File { bytes, executable })
+            });
         match found {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             found => found.map(Some),
@@ -192,20 +202,22 @@ impl Writer {
     }
 
     fn place<T>(&self, path: &Path, make: impl FnOnce(&Dir, &str) -> io::Result<T>) -> Result<T> {
-        let placed = self.parent(path, true).and_then(|(dir, name)| {
-            let temporary = format!("{TEMPORARY_PREFIX}{}", uuid::Uuid::new_v4().simple());
-            let made = make(&dir, &temporary)
-                .and_then(|made| dir.rename(&temporary, &dir, name).map(|()| made));
-            if made.is_err() {
-                let _ = dir.remove_file(&temporary);
-            }
-            made
-        });
+        let placed = self
+            .parent(path, MissingFolders::Create)
+            .and_then(|(dir, name)| {
+                let temporary = format!("{TEMPORARY_PREFIX}{}", uuid::Uuid::new_v4().simple());
+                let made = make(&dir, &temporary)
+                    .and_then(|made| dir.rename(&temporary, &dir, name).map(|()| made));
+                if made.is_err() {
+                    let _ = dir.remove_file(&temporary);
+                }
+                made
+            });
         placed.map_err(|error| explain(error, &self.root.join(path)))
     }
 
     /// Opens the folder of `path` one component at a time, through no link.
-    fn parent<'p>(&self, path: &'p Path, create: bool) -> io::Result<(Dir, &'p OsStr)> {
+    fn parent<'p>(&self, path: &'p Path, missing: MissingFolders) -> io::Result<(Dir, &'p OsStr)> {
         let refuse = |why: &str| io::Error::new(ErrorKind::InvalidInput, why);
         if let Some(why) = refusal(path) {
             return Err(refuse(why));
@@ -213,7 +225,7 @@ impl Writer {
         let name = path.file_name().ok_or_else(|| refuse("it has no name"))?;
         let mut dir = self.dir.try_clone()?;
         for folder in path.parent().into_iter().flat_map(Path::components) {
-            if create
+            if missing == MissingFolders::Create
                 && let Err(error) = dir.create_dir(folder)
                 && error.kind() != ErrorKind::AlreadyExists
             {

@@ -276,10 +276,7 @@ fn mention_if_gone(worktree: &RawPath, ui: &mut Ui) {
 }
 
 fn mention_all_ignored<'a>(omitted: impl IntoIterator<Item = &'a Omission>, ui: &mut Ui) {
-    if omitted
-        .into_iter()
-        .any(|omission| omission.reason.starts_with("ignored"))
-    {
+    if omitted.into_iter().any(Omission::is_ignored) {
         ui.styled(&[(
             DIM,
             "--all-ignored keeps the ignored files that were left out.",

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::{LOCK_PATIENCE, lock, open_versioned};
+use super::folder::{LOCK_PATIENCE, lock, open_versioned};
 use crate::base::home::ClaudeDir;
 use crate::base::writer::{Writer, mode};
 use crate::salvage::disk;

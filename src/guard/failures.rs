@@ -1,13 +1,11 @@
 //! The hook may not disturb the agent, so it writes its failures down for `guard status`.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{LOCK_PATIENCE, lock, open_versioned};
-use crate::base::home::data_dir;
+use super::folder::{LOCK_PATIENCE, lock, open_versioned, state_folder};
+
 use crate::base::writer::{Writer, mode};
 use crate::salvage::disk;
 
@@ -21,13 +19,8 @@ pub struct Failure {
     pub message: String,
 }
 
-/// Where guard keeps its own notes.
-pub(super) fn folder() -> Result<PathBuf> {
-    Ok(data_dir()?.join("guard"))
-}
-
 pub(super) fn record(message: &str) -> Result<()> {
-    let writer = open_versioned(&folder()?)?;
+    let writer = open_versioned(&state_folder()?)?;
     let _lock = lock(writer.root(), LOCK_PATIENCE)?;
     let mut failures = recent();
     failures.push(Failure {
@@ -39,7 +32,7 @@ pub(super) fn record(message: &str) -> Result<()> {
 }
 
 pub(super) fn recent() -> Vec<Failure> {
-    let bytes = folder()
+    let bytes = state_folder()
         .ok()
         .and_then(|folder| disk::read(&folder.join(FILE)).ok())
         .unwrap_or_default();
@@ -52,7 +45,7 @@ pub(super) fn recent() -> Vec<Failure> {
 
 /// On a full or read-only disk not even a failure gets recorded, so `status` must find out itself.
 pub(super) fn check_writable() -> Result<()> {
-    let folder = folder()?;
+    let folder = state_folder()?;
     if !folder.exists() {
         return Ok(());
     }

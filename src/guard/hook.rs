@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
 
-use super::store::{BEFORE, Store};
+use super::cause::Cause;
+use super::store::Store;
 use super::{archive, failures, prune};
 use crate::base::home::{ClaudeDir, user_home};
 use crate::base::limits::RECORD_BYTES;
@@ -81,7 +82,7 @@ fn handle(claude: &ClaudeDir, input: impl Read) -> Result<Vec<anyhow::Error>> {
             let Some(command) = first_destructive(script) else {
                 return Ok(Vec::new());
             };
-            let cause = format!("{BEFORE}{}", one_line(&command, 60));
+            let cause = Cause::Before(one_line(&command, 60));
             return Ok(snapshot_all(
                 claude,
                 endangered(&event.cwd, script),
@@ -93,17 +94,17 @@ fn handle(claude: &ClaudeDir, input: impl Read) -> Result<Vec<anyhow::Error>> {
             return Ok(snapshot_all(
                 claude,
                 here(),
-                &format!("{BEFORE}ExitWorktree"),
+                &Cause::Before("ExitWorktree".to_owned()),
                 AtStake::Worktree,
             ));
         }
-        ("Stop", _) => "turn ended",
-        ("SubagentStop", _) => "subagent ended",
+        ("Stop", _) => Cause::TurnEnded,
+        ("SubagentStop", _) => Cause::SubagentEnded,
         // The client gives this one too little time for a snapshot.
         ("SessionEnd", _) => return archive::archive_session(claude, &event.session_id),
         _ => return Ok(Vec::new()),
     };
-    let mut errors = snapshot_all(claude, here(), cause, AtStake::Worktree);
+    let mut errors = snapshot_all(claude, here(), &cause, AtStake::Worktree);
     let archived = if archive::is_pass_due(claude) {
         Store::locate().iter().for_each(prune::prune);
         archive::archive_all(claude)
@@ -117,7 +118,7 @@ fn handle(claude: &ClaudeDir, input: impl Read) -> Result<Vec<anyhow::Error>> {
 fn snapshot_all(
     claude: &ClaudeDir,
     sources: impl IntoIterator<Item = Worktree>,
-    cause: &str,
+    cause: &Cause,
     at_stake: AtStake,
 ) -> Vec<anyhow::Error> {
     let take = |source: Worktree| {

@@ -2,7 +2,8 @@
 
 use chrono::TimeDelta;
 
-use super::store::{BEFORE, Snapshot};
+use super::cause::Cause;
+use super::store::Snapshot;
 use crate::salvage::uncommitted_work;
 
 /// A loss that is this much older than the newest snapshot is no longer what the user came for.
@@ -41,7 +42,7 @@ impl Snapshot {
     }
 
     fn precedes_command(&self) -> bool {
-        self.cause.starts_with(BEFORE)
+        matches!(Cause::from_stored(&self.cause), Some(Cause::Before(_)))
     }
 
     fn holds_more_than(&self, other: &Self) -> bool {

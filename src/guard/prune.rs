@@ -7,9 +7,10 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use chrono::{TimeDelta, Utc};
 
-use super::lock;
+use super::folder::{LOCK_PATIENCE, lock};
 use super::store::{POOL, Shelf, Snapshot, Store};
 use crate::base::limits::{SNAPSHOT_DAYS, SNAPSHOT_STORE_BYTES};
+use crate::salvage::RawPath;
 use crate::salvage::disk::{self, FileStat};
 
 /// The room that the snapshots take, with shared files counted once.
@@ -114,13 +115,13 @@ fn protected(shelf: &Shelf) -> Vec<PathBuf> {
 }
 
 /// The receipt goes first, so that half a snapshot is never listed.
-pub(super) fn drop_bundle(bundle: &Path) -> Result<()> {
+fn drop_bundle(bundle: &Path) -> Result<()> {
     let _ = std::fs::remove_file(bundle.join(crate::salvage::RECEIPT));
     std::fs::remove_dir_all(bundle).with_context(|| format!("cannot remove {}", bundle.display()))
 }
 
 /// Removes what no snapshot links to. A snapshot has names of its own, so this cannot harm one.
-pub(super) fn empty_pool(store: &Store) {
+fn empty_pool(store: &Store) {
     for path in disk::children(&store.root.join(POOL)) {
         #[cfg(unix)]
         if path
@@ -131,4 +132,26 @@ pub(super) fn empty_pool(store: &Store) {
         }
         let _ = std::fs::remove_file(path);
     }
+}
+
+/// Drops every snapshot of exactly this worktree, and says how many there were.
+pub fn forget(worktree: &Path) -> Result<usize> {
+    let (store, worktree) = (
+        Store::locate()?,
+        RawPath::of(&crate::base::paths::resolve_on_disk(worktree)?),
+    );
+    let mut dropped = 0;
+    for shelf in store
+        .shelves()
+        .iter()
+        .filter(|shelf| shelf.label.worktree == worktree)
+    {
+        let _lock = lock(&shelf.folder, LOCK_PATIENCE)?;
+        for (_, bundle) in shelf.bundles() {
+            drop_bundle(&bundle)?;
+            dropped += 1;
+        }
+    }
+    empty_pool(&store);
+    Ok(dropped)
 }

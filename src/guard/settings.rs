@@ -1,41 +1,22 @@
 //! Adds guard's hooks to the client's `settings.json`, and takes them out again.
-//!
-//! Only the text of the `hooks` member is replaced. Every other byte of the file stays.
 
-use std::collections::HashMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
-use serde_json::value::RawValue;
-use serde_json::{Map, Value, json};
 
-use super::{LOCK_PATIENCE, failures, lock, open_versioned};
+use super::folder::{LOCK_PATIENCE, lock, open_versioned, state_folder};
+use super::hooks_json::{
+    EMPTY, EVENTS, Hook, SIGNATURE, hooks_of, members, own_command, with_hooks,
+};
 use crate::base::error::hinted;
 use crate::base::home::ClaudeDir;
 use crate::base::text::shell_word;
 use crate::base::writer::{Writer, mode};
 use crate::salvage::disk::{self, FileStat};
 
-/// Tells guard's hooks from the user's, wherever the program lay when they were installed.
-const SIGNATURE: &str = " guard hook --claude-dir ";
 const BACKUP: &str = "settings.json.before-ccrecover";
-const EMPTY: &str = "{\n}\n";
-const TIMEOUT_SECONDS: u32 = 60;
-const EVENTS: [(&str, Option<&str>); 4] = [
-    ("PreToolUse", Some("Bash|ExitWorktree")),
-    ("Stop", None),
-    ("SubagentStop", None),
-    ("SessionEnd", None),
-];
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Hook {
-    pub event: String,
-    pub matcher: Option<String>,
-    pub command: String,
-}
 
 #[derive(Debug, Serialize)]
 pub struct SettingsChange {
@@ -103,8 +84,7 @@ pub(super) fn inspect(claude: &ClaudeDir) -> Result<(bool, Vec<String>)> {
 
 fn set_hooks(claude: &ClaudeDir, wanted: &[Hook]) -> Result<SettingsChange> {
     // Hooks must come out even when guard's own disk is full or read-only.
-    let locked =
-        open_versioned(&failures::folder()?).and_then(|own| lock(own.root(), LOCK_PATIENCE));
+    let locked = open_versioned(&state_folder()?).and_then(|own| lock(own.root(), LOCK_PATIENCE));
     let _lock = if wanted.is_empty() {
         locked.ok()
     } else {
@@ -234,101 +214,5 @@ fn unusable(path: &Path, error: &anyhow::Error) -> anyhow::Error {
     hinted(
         format!("cannot use {}: {error:#}", path.display()),
         "mend the file, then run it again; it was not changed",
-    )
-}
-
-fn own_command(hook: &Value) -> Option<&str> {
-    hook["command"]
-        .as_str()
-        .filter(|command| command.contains(SIGNATURE))
-}
-
-fn members(text: &str) -> Result<HashMap<String, &RawValue>> {
-    Ok(serde_json::from_str(if text.trim().is_empty() {
-        EMPTY
-    } else {
-        text
-    })?)
-}
-
-fn hooks_of(text: &str) -> Result<Map<String, Value>> {
-    let hooks = members(text)?
-        .get("hooks")
-        .map(|raw| serde_json::from_str::<Option<Map<String, Value>>>(raw.get()));
-    let hooks = hooks
-        .transpose()
-        .context("its \"hooks\" is not an object")?
-        .flatten()
-        .unwrap_or_default();
-    match EVENTS
-        .iter()
-        .find(|(event, _)| hooks.get(*event).is_some_and(|groups| !groups.is_array()))
-    {
-        Some((event, _)) => bail!("its hooks for {event} are not a list"),
-        None => Ok(hooks),
-    }
-}
-
-/// `text` with `wanted` as the only hooks of guard's.
-fn with_hooks(text: &str, wanted: &[Hook]) -> Result<String> {
-    let text = if text.trim().is_empty() { EMPTY } else { text };
-    let mut events = hooks_of(text)?;
-    // A list goes when taking guard's hooks out left it empty.
-    let emptied = |list: Option<&mut Value>, keep: &mut dyn FnMut(&mut Value) -> bool| {
-        list.and_then(Value::as_array_mut)
-            .filter(|list| !list.is_empty())
-            .is_some_and(|list| {
-                list.retain_mut(keep);
-                list.is_empty()
-            })
-    };
-    let mut keep_group = |group: &mut Value| {
-        !emptied(group.get_mut("hooks"), &mut |hook| {
-            own_command(hook).is_none()
-        })
-    };
-    events.retain(|_, groups| !emptied(Some(groups), &mut keep_group));
-    for Hook {
-        event,
-        matcher,
-        command,
-    } in wanted
-    {
-        let hooks = json!([{ "type": "command", "command": command, "timeout": TIMEOUT_SECONDS }]);
-        let group = matcher.as_ref().map_or(
-            json!({ "hooks": hooks }),
-            |matcher| json!({ "matcher": matcher, "hooks": hooks }),
-        );
-        events
-            .entry(event)
-            .or_insert(json!([]))
-            .as_array_mut()
-            .into_iter()
-            .for_each(|groups| groups.push(group.clone()));
-    }
-    let value = serde_json::to_string_pretty(&events)?.replace('\n', "\n  ");
-    let members = members(text)?;
-    let Some(old) = members.get("hooks").map(|raw| raw.get()) else {
-        let (before, after) = text.split_once('{').context("it is not an object")?;
-        return Ok(format!(
-            "{before}{{\n  \"hooks\": {value}{}{after}",
-            if members.is_empty() { "" } else { "," }
-        ));
-    };
-    let start = old.as_ptr().addr() - text.as_ptr().addr();
-    let (before, after) = (&text[..start], &text[start + old.len()..]);
-    let before_key = before
-        .trim_end()
-        .strip_suffix(':')
-        .and_then(|rest| rest.trim_end().strip_suffix("\"hooks\""));
-    Ok(
-        match (
-            before_key.filter(|_| events.is_empty()).map(str::trim_end),
-            after.trim_start().strip_prefix(','),
-        ) {
-            (Some(before), Some(after)) => format!("{before}{after}"),
-            (Some(before), None) => format!("{}{after}", before.trim_end_matches(',')),
-            (None, _) => format!("{before}{value}{after}"),
-        },
     )
 }

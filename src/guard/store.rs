@@ -1,33 +1,23 @@
 //! Guard's snapshots. Each is an ordinary bundle, and equal files are hard links into one pool.
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
 use chrono::{DateTime, NaiveDateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{LOCK_PATIENCE, check_version, lock, open_versioned, prune};
+use super::folder::{check_version, open_versioned};
 use crate::base::home::data_dir;
-use crate::base::limits::SNAPSHOT_BYTES;
 use crate::base::text::{sha256_hex, shell_word};
-use crate::base::writer::{Writer, mode};
+use crate::base::writer::mode;
 use crate::salvage::disk::{self, FileStat};
-use crate::salvage::{
-    AtStake, BundleReceipt, CHANGED_MEANWHILE, Contents, RECEIPT, RawPath, Saved, Survey,
-    SurveyOptions, Trigger, Worktree, capture_snapshot,
-};
+use crate::salvage::{BundleReceipt, Contents, RawPath, Worktree};
 
 pub(super) const POOL: &str = "pool";
 const WORKTREES: &str = "worktrees";
 const LABEL: &str = "worktree.json";
-const NAME_FORMAT: &str = "%Y%m%d-%H%M%S-%3f";
-/// The agent waits for these, so only quick ones are repeated.
-const TRIES: usize = 3;
-const RETRY_WITHIN: Duration = Duration::from_secs(10);
+pub(super) const NAME_FORMAT: &str = "%Y%m%d-%H%M%S-%3f";
 const ID_DIGITS: usize = 8;
-/// Starts the cause of a snapshot that was taken because work was about to be discarded.
-pub(super) const BEFORE: &str = "before ";
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Snapshot {
@@ -88,28 +78,6 @@ fn id_of(bundle: &Path) -> String {
     sha256_hex(&names.concat())[..ID_DIGITS].to_owned()
 }
 
-/// Drops every snapshot of exactly this worktree, and says how many there were.
-pub fn forget(worktree: &Path) -> Result<usize> {
-    let (store, worktree) = (
-        Store::locate()?,
-        RawPath::of(&crate::base::paths::resolve_on_disk(worktree)?),
-    );
-    let mut dropped = 0;
-    for shelf in store
-        .shelves()
-        .iter()
-        .filter(|shelf| shelf.label.worktree == worktree)
-    {
-        let _lock = lock(&shelf.folder, LOCK_PATIENCE)?;
-        for (_, bundle) in shelf.bundles() {
-            prune::drop_bundle(&bundle)?;
-            dropped += 1;
-        }
-    }
-    prune::empty_pool(&store);
-    Ok(dropped)
-}
-
 pub(super) struct Store {
     pub root: PathBuf,
 }
@@ -117,13 +85,13 @@ pub(super) struct Store {
 /// The snapshots of one worktree.
 pub(super) struct Shelf {
     pub folder: PathBuf,
-    label: Label,
+    pub label: Label,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Label {
-    worktree: RawPath,
-    repository: Option<RawPath>,
+    pub worktree: RawPath,
+    pub repository: Option<RawPath>,
     /// Tells the folder from a later one at the same path, since some apps reuse worktree folders.
     identity: Option<String>,
 }
@@ -159,7 +127,9 @@ impl Shelf {
     }
 
     /// Newest first, read as they are asked for.
-    fn receipts(&self) -> impl Iterator<Item = (DateTime<Utc>, PathBuf, BundleReceipt)> + use<> {
+    pub fn receipts(
+        &self,
+    ) -> impl Iterator<Item = (DateTime<Utc>, PathBuf, BundleReceipt)> + use<> {
         self.bundles().into_iter().rev().filter_map(|(time, path)| {
             BundleReceipt::read(&path)
                 .ok()
@@ -243,89 +213,7 @@ impl Store {
         all
     }
 
-    /// Takes a snapshot, unless there is nothing to lose or nothing changed since the last one.
-    pub fn take(&self, source: Worktree, cause: &str, at_stake: AtStake) -> Result<()> {
-        let started = Instant::now();
-        let mut problems = Vec::new();
-        // Another agent may be at work in the same worktree. What it disturbed is kept, in case it was a wipe.
-        for _ in 0..TRIES {
-            problems = self.take_once(source.clone(), cause, at_stake)?;
-            if started.elapsed() > RETRY_WITHIN
-                || !problems.iter().any(|why| why.ends_with(CHANGED_MEANWHILE))
-            {
-                break;
-            }
-        }
-        problems
-            .first()
-            .map_or(Ok(()), |problem| bail!("it is incomplete: {problem}"))
-    }
-
-    /// Returns the problems of the new snapshot, if there is one.
-    fn take_once(&self, source: Worktree, cause: &str, at_stake: AtStake) -> Result<Vec<String>> {
-        let survey = Survey::take(
-            source,
-            SurveyOptions {
-                without_siblings: true,
-                most_bytes: Some(SNAPSHOT_BYTES),
-                ..SurveyOptions::default()
-            },
-        );
-        if !survey.has_something_to_lose(at_stake) {
-            return Ok(Vec::new());
-        }
-        let shelf = self.shelf_for(&survey.source)?;
-        let held = lock(&shelf.folder, LOCK_PATIENCE)?;
-        let fingerprint = survey.fingerprint()?;
-        let last = shelf.receipts().next();
-        let is_same = |receipt: &BundleReceipt| {
-            receipt
-                .trigger
-                .as_ref()
-                .is_some_and(|trigger| trigger.fingerprint == fingerprint)
-        };
-        let trigger = Trigger {
-            cause: cause.to_owned(),
-            fingerprint: fingerprint.clone(),
-        };
-        if let Some((_, bundle, receipt)) = &last
-            && is_same(receipt)
-            && receipt.problems == survey.problems()
-        {
-            // The user will look for the command that lost the work, and so does `likeliest`.
-            if cause.starts_with(BEFORE) && receipt.trigger.as_ref() != Some(&trigger) {
-                let relabelled = serde_json::to_vec_pretty(&BundleReceipt {
-                    trigger: Some(trigger),
-                    ..receipt.clone()
-                })?;
-                Writer::open(bundle)?.write_durably(RECEIPT, &relabelled, mode::PRIVATE)?;
-            }
-            return Ok(Vec::new());
-        }
-        // Names must rise even when the clock does not.
-        let after_last = shelf
-            .bundles()
-            .last()
-            .map(|(time, _)| *time + chrono::TimeDelta::milliseconds(1));
-        let bundle = shelf.folder.join(
-            after_last
-                .unwrap_or_default()
-                .max(Utc::now())
-                .format(NAME_FORMAT)
-                .to_string(),
-        );
-        let earlier = last
-            .map(|(_, path, _)| path)
-            .or_else(|| self.newest_of(shelf.label.repository.as_ref()?));
-        let receipt = capture_snapshot(&survey, &bundle, trigger, earlier.as_deref())?;
-        // Sharing only saves room, so a disk without hard links does without.
-        let _ = self.share(&bundle, &receipt.files);
-        drop(held);
-        prune::prune(self);
-        Ok(receipt.problems)
-    }
-
-    fn shelf_for(&self, source: &Worktree) -> Result<Shelf> {
+    pub fn shelf_for(&self, source: &Worktree) -> Result<Shelf> {
         let worktree = RawPath::of(&source.root);
         let label = Label {
             worktree,
@@ -359,42 +247,5 @@ impl Store {
             folder: self.root.join(folder),
             label,
         })
-    }
-
-    fn newest_of(&self, repository: &RawPath) -> Option<PathBuf> {
-        let shelves = self
-            .shelves()
-            .into_iter()
-            .filter(|shelf| shelf.label.repository.as_ref() == Some(repository));
-        shelves
-            .flat_map(|shelf| shelf.bundles())
-            .max()
-            .map(|(_, path)| path)
-    }
-
-    /// Replaces each file by a link to its equal in the pool, or adds it to the pool.
-    fn share(&self, bundle: &Path, files: &[Saved]) -> Result<()> {
-        let (pool, writer) = (
-            Writer::create_private(&self.root.join(POOL))?,
-            Writer::open(bundle)?,
-        );
-        for Saved { path, sha256, .. } in files {
-            let own = bundle.join(path.to_path());
-            let stat = FileStat::of(&own.symlink_metadata().context("a saved file is gone")?);
-            let name = format!("{sha256}-{:o}", stat.mode);
-            let pooled = pool.root().join(&name);
-            match pooled
-                .symlink_metadata()
-                .map(|pooled| FileStat::of(&pooled).inode)
-            {
-                Ok(inode) if inode == stat.inode => {}
-                // One damaged file in the pool must not spread.
-                Ok(_) if disk::sha256(&pooled).is_ok_and(|hash| hash == *sha256) => {
-                    writer.hard_link(path.to_path(), &pooled)?
-                }
-                _ => pool.hard_link(name, &own)?,
-            }
-        }
-        Ok(())
     }
 }

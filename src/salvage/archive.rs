@@ -10,53 +10,17 @@ use flate2::bufread::GzDecoder;
 use flate2::write::GzEncoder;
 use sha2::Sha256;
 
-use super::capture::{capture, taken};
 use super::disk::{self, Hashing};
 use super::format::{BundleReceipt, RECEIPT, Saved};
 use super::name::RawPath;
-use super::survey::Survey;
 use crate::base::limits::{ARCHIVE_BYTES, ARCHIVE_FILES, ARCHIVE_HEADER_BYTES};
-use crate::base::progress::{self, Progress};
 use crate::base::writer::{Writer, mode, refusal};
 
 /// The one folder that `tar -x` makes of an archive.
 const TOP: &str = "bundle";
 
-/// Saves `survey` as the new archive `out`, by way of a folder beside it.
-///
-/// If the archive cannot be made, that folder stays, and the error says so.
-pub fn capture_archive(
-    survey: &Survey,
-    out: &Path,
-    progress: &dyn Progress,
-) -> Result<BundleReceipt> {
-    let out = crate::base::paths::resolve_on_disk(out)?;
-    let mut folder = out.clone().into_os_string();
-    folder.push(".partial");
-    let folder = PathBuf::from(folder);
-    if out.symlink_metadata().is_ok() {
-        return Err(taken(&out));
-    }
-    let receipt = capture(survey, &folder, progress)?;
-    // While this process has the folder, no other one can be making the same archive.
-    let packed = if out.symlink_metadata().is_ok() {
-        Err(taken(&out))
-    } else if let Err(cancelled) = progress::check(progress) {
-        Err(cancelled.into())
-    } else {
-        pack(&folder, &receipt, &out)
-    };
-    packed.with_context(|| {
-        format!(
-            "no archive was made, but the bundle is in {}",
-            folder.display()
-        )
-    })?;
-    let _ = std::fs::remove_dir_all(&folder);
-    Ok(receipt)
-}
-
-fn pack(folder: &Path, receipt: &BundleReceipt, out: &Path) -> Result<()> {
+/// Packs the bundle in `folder`, and reads the archive back to check it.
+pub(super) fn pack(folder: &Path, receipt: &BundleReceipt, out: &Path) -> Result<()> {
     let (parent, name) = out
         .parent()
         .zip(out.file_name())
@@ -130,10 +94,10 @@ fn read(
     mut receive: impl FnMut(&Path, u64, &mut dyn Read) -> Result<()>,
 ) -> Result<()> {
     let allowed = Cell::new(ARCHIVE_HEADER_BYTES);
-    let mut tar = tar::Archive::new(Rationed(
-        GzDecoder::new(BufReader::new(disk::open(archive)?)),
-        &allowed,
-    ));
+    let mut tar = tar::Archive::new(Rationed {
+        inner: GzDecoder::new(BufReader::new(disk::open(archive)?)),
+        remaining: &allowed,
+    });
     let mut total = 0_u64;
     for (number, entry) in tar.entries()?.enumerate() {
         let mut entry = entry?;
@@ -174,13 +138,16 @@ fn read(
 }
 
 /// Keeps the tar reader from loading a header that claims to be huge.
-struct Rationed<'a, R>(R, &'a Cell<u64>);
+struct Rationed<'a, R> {
+    inner: R,
+    remaining: &'a Cell<u64>,
+}
 
 impl<R: Read> Read for Rationed<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let bytes = self.0.read(buffer)?;
-        let left = self.1.get().checked_sub(bytes as u64);
-        self.1
+        let bytes = self.inner.read(buffer)?;
+        let left = self.remaining.get().checked_sub(bytes as u64);
+        self.remaining
             .set(left.ok_or_else(|| io::Error::other("a header in it is too large"))?);
         Ok(bytes)
     }

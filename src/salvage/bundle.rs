@@ -11,12 +11,13 @@ use serde::Deserialize;
 use tempfile::TempDir;
 
 use super::format::{
-    self, BundleReceipt, FILES, GIT_DIR, GitManifest, INDEX_ENTRIES, INDEX_PACK, Kind, MANIFEST,
-    Manifest, RECEIPT, SET_ASIDE, STATUS, Saved,
+    self, BundleReceipt, EntryKind, FILES, GIT_DIR, GitManifest, INDEX_ENTRIES, INDEX_PACK,
+    MANIFEST, Manifest, RECEIPT, SET_ASIDE, STATUS, Saved,
 };
-use super::name::{RawPath, records};
+use super::name::RawPath;
+use super::plumbing::records;
 use super::state::{self, DAMAGED_INDEX, INDEX_LOCK};
-use super::{archive, disk, index, shadow};
+use super::{archive, disk, index};
 use crate::base::error::hinted;
 use crate::base::limits::NESTED_REPOSITORIES;
 use crate::base::writer::{TEMPORARY_PREFIX, Writer, refusal};
@@ -133,7 +134,7 @@ impl Bundle {
         let mut root = path.canonicalize()?;
         let mut unpacked = None;
         if !root.is_dir() {
-            let folder = unpacked.insert(shadow::scratch()?).path();
+            let folder = unpacked.insert(disk::temporary_folder()?).path();
             archive::unpack(&root, &Writer::open(folder)?)?;
             root = folder.to_owned();
         }
@@ -203,7 +204,8 @@ impl Bundle {
                 "{GIT_DIR}/{name} is refused, because git's settings and hooks are never restored"
             );
         }
-        let is_leaf = |kind: &Kind| !matches!(kind, Kind::Directory { .. } | Kind::Absent);
+        let is_leaf =
+            |kind: &EntryKind| !matches!(kind, EntryKind::Directory { .. } | EntryKind::Absent);
         let leaves: HashSet<&[u8]> = manifest
             .entries
             .iter()
@@ -218,19 +220,19 @@ impl Bundle {
                 "{path} is listed twice or out of order"
             );
             let through =
-                *kind != Kind::Absent && path.folders().any(|folder| leaves.contains(folder));
+                *kind != EntryKind::Absent && path.folders().any(|folder| leaves.contains(folder));
             ensure!(
                 !through,
                 "{path} is refused, because it leads through a link, a file or a repository"
             );
             match kind {
-                Kind::File { .. } => {
+                EntryKind::File { .. } => {
                     ensure!(
                         !self.receipt.complete || self.has(&copy_of(folder, path)),
                         "the copy of {path} is missing"
                     )
                 }
-                Kind::Repository { .. } => {
+                EntryKind::Repository { .. } => {
                     self.check_manifest(&format::nested_folder(folder, nested), depth + 1)?;
                     nested += 1;
                 }
@@ -334,7 +336,10 @@ fn check_git(git: &GitManifest) -> Result<()> {
         .chain(logs().map(|entry| &entry.id))
         .chain(&refs.base);
     for id in ids.chain(&git.history.prerequisites) {
-        ensure!(git.object_format.is_id(id), "{id} is no object id");
+        ensure!(
+            git.object_format.is_id(&id.to_string()),
+            "{id} is no object id"
+        );
     }
     for name in named().map(|found| &found.name).chain(&refs.branch) {
         let plain = name.0.starts_with(b"refs/")

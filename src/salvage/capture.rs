@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
@@ -13,13 +13,13 @@ use super::bundle::{self, Bundle};
 use super::format::{
     self, BundleReceipt, GIT_DIR, History, INDEX_ENTRIES, LFS, MANIFEST, PACKS, RECEIPT, Trigger,
 };
-use super::history::Objects;
 use super::name::RawPath;
+use super::packs::Objects;
 use super::sink::Sink;
 use super::state::{DAMAGED_INDEX, INDEX, SHALLOW};
 use super::survey::Survey;
 use super::tracking::Tracking;
-use super::{disk, index, patches};
+use super::{archive, disk, index, patches};
 use crate::base::error::hinted;
 use crate::base::progress::{self, Progress, Silent};
 use crate::base::writer::{Writer, mode};
@@ -27,15 +27,49 @@ use crate::base::writer::{Writer, mode};
 /// Holds room for the last receipt, so that even a full disk can be told of. It also claims the folder.
 const RESERVE: &str = ".reserve";
 const RESERVE_BYTES: usize = 16 * 1024;
-/// Ends each problem that a second try may not have.
-pub(crate) const CHANGED_MEANWHILE: &str = "changed during the capture";
 const NAMED_PROBLEMS: usize = 20;
 /// After this many packs in a row, a snapshot packs its history afresh.
 const CHAINED_PACKS: usize = 64;
 
 /// Saves `survey` in the new folder `out`. Fails only if not even a receipt can be written there.
 pub fn capture(survey: &Survey, out: &Path, progress: &dyn Progress) -> Result<BundleReceipt> {
-    Capture::start(survey, out, None, progress)?.finish(survey, None)
+    Capture::start(survey, out, None, progress)?
+        .finish(survey, None)
+        .map(|captured| captured.receipt)
+}
+
+/// Saves `survey` as the new archive `out`, by way of a folder beside it.
+///
+/// If the archive cannot be made, that folder stays, and the error says so.
+pub fn capture_archive(
+    survey: &Survey,
+    out: &Path,
+    progress: &dyn Progress,
+) -> Result<BundleReceipt> {
+    let out = crate::base::paths::resolve_on_disk(out)?;
+    let mut folder = out.clone().into_os_string();
+    folder.push(".partial");
+    let folder = PathBuf::from(folder);
+    if out.symlink_metadata().is_ok() {
+        return Err(taken(&out));
+    }
+    let receipt = capture(survey, &folder, progress)?;
+    // While this process has the folder, no other one can be making the same archive.
+    let packed = if out.symlink_metadata().is_ok() {
+        Err(taken(&out))
+    } else if let Err(cancelled) = progress::check(progress) {
+        Err(cancelled.into())
+    } else {
+        archive::pack(&folder, &receipt, &out)
+    };
+    packed.with_context(|| {
+        format!(
+            "no archive was made, but the bundle is in {}",
+            folder.display()
+        )
+    })?;
+    let _ = std::fs::remove_dir_all(&folder);
+    Ok(receipt)
 }
 
 /// Like `capture`, but shares the history of an `earlier` snapshot, and leaves flushing to the system.
@@ -44,8 +78,14 @@ pub(crate) fn capture_snapshot(
     out: &Path,
     trigger: Trigger,
     earlier: Option<&Path>,
-) -> Result<BundleReceipt> {
+) -> Result<Captured> {
     Capture::start(survey, out, Some(trigger), &Silent)?.finish(survey, earlier)
+}
+
+pub(crate) struct Captured {
+    pub receipt: BundleReceipt,
+    /// The receipt names something that changed during the capture, so a second try may do better.
+    pub was_disturbed: bool,
 }
 
 struct Capture<'a> {
@@ -104,7 +144,7 @@ impl<'a> Capture<'a> {
         })
     }
 
-    fn finish(self, survey: &Survey, earlier: Option<&Path>) -> Result<BundleReceipt> {
+    fn finish(self, survey: &Survey, earlier: Option<&Path>) -> Result<Captured> {
         let top = RawPath::default();
         let shared = earlier
             .and_then(|earlier| self.share_history(survey, earlier))
@@ -116,28 +156,35 @@ impl<'a> Capture<'a> {
                 .map(|error| format!("{error:#}")),
         );
         let files = self.sink.files();
-        let durable = self.receipt.trigger.is_none();
+        let durable = self.is_durable();
+        let mut was_disturbed = false;
         std::thread::scope(|scope| {
             let flushing = scope.spawn(|| if durable { self.sink.flush() } else { Ok(()) });
             problems.extend(bundle::damaged(self.sink.writer.root(), &files));
+            let changed = self.changes_since(survey, &top);
+            was_disturbed = !changed.is_empty() && problems.len() < NAMED_PROBLEMS;
             problems.extend(
-                self.changes_since(survey, &top)
+                changed
                     .iter()
-                    .map(|what| format!("{what} {CHANGED_MEANWHILE}")),
+                    .map(|what| format!("{what} changed during the capture")),
             );
             if let Err(error) = flushing.join().unwrap_or(Err(io::ErrorKind::Other.into())) {
                 problems.push(format!("the disk did not take the bundle: {error}"));
             }
         });
-        self.seal(problems, files, durable)
+        Ok(Captured {
+            receipt: self.seal(problems, files)?,
+            was_disturbed,
+        })
     }
 
-    fn seal(
-        self,
-        mut problems: Vec<String>,
-        files: Vec<format::Saved>,
-        durable: bool,
-    ) -> Result<BundleReceipt> {
+    /// A snapshot does not wait for the disk, because the agent is waiting for the snapshot.
+    fn is_durable(&self) -> bool {
+        self.receipt.trigger.is_none()
+    }
+
+    fn seal(self, mut problems: Vec<String>, files: Vec<format::Saved>) -> Result<BundleReceipt> {
+        let durable = self.is_durable();
         if problems.len() > NAMED_PROBLEMS {
             let more = problems.split_off(NAMED_PROBLEMS).len();
             problems.push(format!(
@@ -189,7 +236,11 @@ impl<'a> Capture<'a> {
             self.sink.put(
                 &copy,
                 Counted(file, self.progress),
-                found.stat.mode & 0o100 != 0,
+                if found.stat.mode & 0o100 == 0 {
+                    mode::PRIVATE
+                } else {
+                    0o700
+                },
             )
         }));
         if let Err(cancelled) = progress::check(self.progress) {
@@ -236,10 +287,10 @@ impl<'a> Capture<'a> {
     fn save_manifest(&self, survey: &Survey, folder: &RawPath, shared: &Shared) -> Result<()> {
         let mut manifest = survey.manifest();
         if let Some(git) = &mut manifest.git {
-            git.history.tips.extend(shared.history.tips.iter().cloned());
+            git.history.tips.extend(shared.history.tips.iter());
             git.history
                 .prerequisites
-                .extend(shared.history.prerequisites.iter().cloned());
+                .extend(shared.history.prerequisites.iter());
         }
         self.sink.put_bytes(
             &folder.join(MANIFEST),
@@ -313,7 +364,7 @@ impl<'a> Capture<'a> {
     }
 }
 
-pub(super) fn taken(out: &Path) -> anyhow::Error {
+fn taken(out: &Path) -> anyhow::Error {
     hinted(
         format!(
             "{} already exists, and nothing is ever overwritten",

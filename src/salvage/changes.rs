@@ -9,15 +9,17 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::disk;
-use super::format::{Entry, Kind, Modes};
-use super::index::{self, Item};
+use super::format::{Entry, EntryKind, Modes};
+use super::index::Item;
 use super::name::RawPath;
+use super::plumbing::read_blobs;
 use super::tracking::Tracking;
 use super::walk::{Found, Shape, Tree};
+use crate::git::object::mode as git_mode;
 
 #[derive(Debug)]
 pub(super) struct Changes {
-    pub entries: BTreeMap<RawPath, Kind>,
+    pub entries: BTreeMap<RawPath, EntryKind>,
     /// Tracked paths that were edited. Others are saved too, for their mode or their raw bytes.
     pub edited: BTreeSet<RawPath>,
     pub modes: Modes,
@@ -94,12 +96,12 @@ impl Changes {
         let mode = found.stat.mode;
         let kind = match found.shape {
             _ if verdict == Verdict::AsIndex => return Ok(()),
-            Shape::Link => Kind::Link {
+            Shape::Link => EntryKind::Link {
                 target: RawPath::of(&root.join(found.path.to_path()).read_link()?),
             },
-            Shape::Folder => Kind::Directory { mode },
-            Shape::Repository => Kind::Repository { mode },
-            Shape::File | Shape::Special => Kind::File { mode },
+            Shape::Folder => EntryKind::Directory { mode },
+            Shape::Repository => EntryKind::Repository { mode },
+            Shape::File | Shape::Special => EntryKind::File { mode },
         };
         self.entries.insert(found.path.clone(), kind);
         if verdict == Verdict::Edited {
@@ -126,7 +128,7 @@ impl Changes {
                     || item.path.folders().any(|folder| unread.contains(folder))
             };
             if first_stage && !present[at] && !item.skip_worktree && !unknown() {
-                self.entries.insert(item.path.clone(), Kind::Absent);
+                self.entries.insert(item.path.clone(), EntryKind::Absent);
             }
         }
     }
@@ -177,7 +179,7 @@ impl<'a> Judge<'a> {
         let is_plain = |found: &Found| {
             let plain = found
                 .tracked
-                .is_some_and(|at| tracking.index.0[at].mode == index::PLAIN);
+                .is_some_and(|at| tracking.index.0[at].mode == git_mode::PLAIN);
             plain && found.shape == Shape::File && (!honours_modes || found.stat.mode & 0o100 == 0)
         };
         let plain = commonest(&is_plain).unwrap_or(0o644);
@@ -207,12 +209,12 @@ impl<'a> Judge<'a> {
         let item = &self.tracking.index.0[at];
         let is_link = found.shape == Shape::Link;
         let same_type = match item.mode {
-            index::LINK => is_link,
-            index::GITLINK => false,
+            git_mode::LINK => is_link,
+            git_mode::SUBMODULE => false,
             mode => {
                 !is_link
                     && (!self.honours_modes
-                        || (mode == index::EXECUTABLE) == (found.stat.mode & 0o100 != 0))
+                        || (mode == git_mode::EXECUTABLE) == (found.stat.mode & 0o100 != 0))
             }
         };
         if !same_type || item.stage != 0 || item.intent_to_add {
@@ -224,11 +226,15 @@ impl<'a> Judge<'a> {
             Conversion::Resizing => self.blob_sizes.get(at) == Some(&Some(found.stat.bytes)),
             Conversion::Any => false,
         };
+        let blob_id = if is_link {
+            disk::link_blob_id
+        } else {
+            disk::file_blob_id
+        };
         let same_bytes = (untouched && unconverted)
-            || disk::blob_id(
+            || blob_id(
                 self.tracking.shadow.format,
                 &self.root.join(found.path.to_path()),
-                is_link,
             )? == item.id;
         let usual_mode = is_link || found.stat.mode == self.modes.of(item.mode);
         Ok(match same_bytes {
@@ -238,17 +244,6 @@ impl<'a> Judge<'a> {
             }
             _ => Verdict::Save,
         })
-    }
-}
-
-impl Modes {
-    /// The permission bits of a file with this mode in the index.
-    pub fn of(self, git_mode: u32) -> u32 {
-        if git_mode == index::EXECUTABLE {
-            self.executable
-        } else {
-            self.plain
-        }
     }
 }
 
@@ -289,9 +284,7 @@ fn conversion(root: &Path, tree: &Tree, tracking: &Tracking) -> Conversion {
         );
         Ok(())
     };
-    if !committed.is_empty()
-        && index::read_blobs(tracking.shadow.git(), committed, collect).is_err()
-    {
+    if !committed.is_empty() && read_blobs(tracking.shadow.git(), committed, collect).is_err() {
         return Conversion::Any;
     }
     let words = texts

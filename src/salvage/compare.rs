@@ -7,19 +7,21 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::disk::{self, FileStat};
-use super::format::{ObjectFormat, Refs};
+use super::format::Refs;
 use super::index::{self, Listing};
-use super::name::{RawPath, lines};
+use super::name::RawPath;
+use super::plumbing::lines;
 use super::rebuild::Rebuild;
 use super::source::Repository;
 use super::state::{SHALLOW, State};
+use crate::git::object::{Format, Id, mode as git_mode};
 
 /// What one path of a restored worktree must be.
 pub(super) enum Expected {
     /// A checked-out blob. Without a mode it is a link.
     Blob {
-        format: ObjectFormat,
-        id: String,
+        format: Format,
+        id: Id,
         mode: Option<u32>,
     },
     Copy {
@@ -68,8 +70,13 @@ fn matches(path: &Path, expected: &Expected) -> std::io::Result<bool> {
     let has_mode = |mode: &u32| cfg!(not(unix)) || FileStat::of(&metadata).mode == mode & 0o777;
     Ok(match expected {
         Expected::Blob { format, id, mode } => {
-            mode.as_ref().is_none_or(has_mode)
-                && disk::blob_id(*format, path, cfg!(unix) && mode.is_none())? == *id
+            // Where there are no links, the target was written as a file.
+            let blob_id = if cfg!(unix) && mode.is_none() {
+                disk::link_blob_id
+            } else {
+                disk::file_blob_id
+            };
+            mode.as_ref().is_none_or(has_mode) && blob_id(*format, path)? == *id
         }
         Expected::Copy { sha256, mode } => has_mode(mode) && Some(disk::sha256(path)?) == *sha256,
         Expected::Link { target } => RawPath::of(&path.read_link()?) == *target,
@@ -135,12 +142,9 @@ fn is_connected(rebuild: &Rebuild, index: &Listing) -> Result<bool> {
     let blobs = index
         .0
         .iter()
-        .filter(|item| item.mode != index::GITLINK && !item.intent_to_add)
+        .filter(|item| item.mode != git_mode::SUBMODULE && !item.intent_to_add)
         .map(|item| &item.id);
-    let tips = history
-        .tips
-        .iter()
-        .filter(|id| rebuild.manifest.object_format.is_id(id));
+    let tips = history.tips.iter();
     let revisions =
         lines(tips.chain(blobs)) + &lines(history.prerequisites.iter().map(|id| format!("^{id}")));
     Ok(rebuild

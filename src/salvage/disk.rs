@@ -4,11 +4,14 @@ use std::fs::{File, Metadata, OpenOptions};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
+use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
+use tempfile::TempDir;
 
-use super::format::ObjectFormat;
+use super::name::RawPath;
 use crate::base::limits::METADATA_BYTES;
 use crate::base::text::hex;
+use crate::git::object::{Format, Id, Kind};
 
 /// What changes whenever a file does. Times are seconds and nanoseconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -128,34 +131,36 @@ pub(crate) fn copy(from: impl Read, to: &mut (impl Write + ?Sized)) -> io::Resul
     io::copy(&mut io::BufReader::with_capacity(64 * 1024, from), to)
 }
 
-fn digest<D: Digest>(bytes: impl Read) -> io::Result<String> {
+fn digest<D: Digest>(bytes: impl Read) -> io::Result<Vec<u8>> {
     let mut hashing = Hashing::<D, _>::new(io::sink());
     copy(bytes, &mut hashing)?;
-    Ok(hashing.finish().1)
+    Ok(hashing.digest.finalize().to_vec())
 }
 
 pub(crate) fn sha256(path: &Path) -> io::Result<String> {
-    digest::<Sha256>(open(path)?)
+    Ok(hex(&digest::<Sha256>(open(path)?)?))
 }
 
-pub(crate) fn git_hash(format: ObjectFormat, bytes: impl Read) -> io::Result<String> {
-    match format {
-        ObjectFormat::Sha1 => digest::<sha1::Sha1>(bytes),
-        ObjectFormat::Sha256 => digest::<Sha256>(bytes),
-    }
-}
-
-/// The id that git would give a file's raw bytes, or a link's target.
-pub(crate) fn blob_id(format: ObjectFormat, path: &Path, is_link: bool) -> io::Result<String> {
-    let hash = |size: u64, content: &mut dyn Read| {
-        git_hash(format, format!("blob {size}\0").as_bytes().chain(content))
+/// Hashes a stream as it is, without an object header.
+pub(super) fn git_hash(format: Format, bytes: impl Read) -> io::Result<Id> {
+    let hash = match format {
+        Format::Sha1 => digest::<sha1::Sha1>(bytes)?,
+        Format::Sha256 => digest::<Sha256>(bytes)?,
     };
-    if is_link {
-        let target = super::RawPath::of(&path.read_link()?).0;
-        return hash(target.len() as u64, &mut target.as_slice());
-    }
-    let mut file = open(path)?;
-    hash(file.limit(), &mut file)
+    Ok(Id::from_bytes(&hash))
+}
+
+/// The id that git would give a file's raw bytes. The file is streamed, since it may be huge.
+pub(super) fn file_blob_id(format: Format, path: &Path) -> io::Result<Id> {
+    let file = open(path)?;
+    let header = format!("blob {}\0", file.limit());
+    git_hash(format, header.as_bytes().chain(file))
+}
+
+/// The id that git would give a symbolic link.
+pub(super) fn link_blob_id(format: Format, path: &Path) -> io::Result<Id> {
+    let target = RawPath::of(&path.read_link()?);
+    Ok(Id::of(format, Kind::Blob, &target.0))
 }
 
 /// What a folder holds, sorted. Empty if it cannot be listed.
@@ -187,4 +192,15 @@ pub(crate) fn files_below(path: &Path) -> impl Iterator<Item = io::Result<PathBu
         }
         Err(error) => Some(Err(io::Error::other(error.to_string()))),
     })
+}
+
+/// A private folder that is removed when it is dropped.
+pub(super) fn temporary_folder() -> Result<TempDir> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder
+        .prefix("ccrecover-")
+        .tempdir()
+        .context("cannot make a temporary folder; set TMPDIR to a disk with room")
 }

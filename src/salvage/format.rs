@@ -6,6 +6,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::name::RawPath;
+use crate::git::object::{Format, Id, mode as git_mode};
 
 pub(crate) const FORMAT: &str = "ccrecover-bundle";
 pub(crate) const VERSION: u32 = 1;
@@ -122,12 +123,12 @@ pub(crate) struct Modes {
 pub(crate) struct Entry {
     pub path: RawPath,
     #[serde(flatten)]
-    pub kind: Kind,
+    pub kind: EntryKind,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
-pub(crate) enum Kind {
+pub(crate) enum EntryKind {
     File { mode: u32 },
     Link { target: RawPath },
     Directory { mode: u32 },
@@ -139,44 +140,17 @@ pub(crate) enum Kind {
 pub(crate) struct GitManifest {
     /// The common git directory: the first place to look for the prerequisites.
     pub repository: RawPath,
-    pub object_format: ObjectFormat,
+    pub object_format: Format,
     #[serde(flatten)]
     pub refs: Refs,
     pub config: Vec<(String, String)>,
     pub history: History,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum ObjectFormat {
-    Sha1,
-    Sha256,
-}
-
-impl ObjectFormat {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Sha1 => "sha1",
-            Self::Sha256 => "sha256",
-        }
-    }
-
-    pub fn id_bytes(self) -> usize {
-        match self {
-            Self::Sha1 => 20,
-            Self::Sha256 => 32,
-        }
-    }
-
-    pub fn is_id(self, text: &str) -> bool {
-        text.len() == 2 * self.id_bytes() && text.bytes().all(|byte| byte.is_ascii_hexdigit())
-    }
-}
-
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Refs {
     /// The commit that both patches start from. Absent when HEAD is unborn.
-    pub base: Option<String>,
+    pub base: Option<Id>,
     /// Absent when HEAD is detached.
     pub branch: Option<RawPath>,
     pub local: Vec<Ref>,
@@ -189,12 +163,12 @@ pub(crate) struct Refs {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Ref {
     pub name: RawPath,
-    pub id: String,
+    pub id: Id,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct LogEntry {
-    pub id: String,
+    pub id: Id,
     /// `Name <address> seconds zone`.
     pub signature: String,
     pub message: String,
@@ -203,9 +177,20 @@ pub(crate) struct LogEntry {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct History {
     /// The remote tips whose history is left out.
-    pub pushed: BTreeSet<String>,
+    pub pushed: BTreeSet<Id>,
     /// The packs hold these commits and their history, down to the prerequisites.
-    pub tips: BTreeSet<String>,
+    pub tips: BTreeSet<Id>,
     /// Commits that another repository must supply.
-    pub prerequisites: BTreeSet<String>,
+    pub prerequisites: BTreeSet<Id>,
+}
+
+impl Modes {
+    /// The permission bits of a file with this mode in the index.
+    pub fn of(self, index_mode: u32) -> u32 {
+        if index_mode == git_mode::EXECUTABLE {
+            self.executable
+        } else {
+            self.plain
+        }
+    }
 }

@@ -1,5 +1,6 @@
 //! Tells git-ignored paths from untracked ones, and decides which of them are worth keeping.
 
+use std::fs::FileType;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -7,6 +8,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::disk;
 use super::name::RawPath;
+use super::omission::OmitReason;
 use crate::base::limits::{IGNORED_FILE_BYTES, IGNORED_FILES, IGNORED_TOTAL_BYTES};
 
 /// Left out only where git ignores them too.
@@ -39,23 +41,29 @@ const REBUILDABLE: [&str; 26] = [
     "coverage",
 ];
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Case {
+    Sensitive,
+    Insensitive,
+}
+
 /// The patterns of one folder, above which lie those of its parent. Compiled when first needed.
 pub(super) struct Rules {
     parent: Option<Arc<Rules>>,
     folder: RawPath,
     file: PathBuf,
-    ignore_case: bool,
+    case: Case,
     patterns: OnceLock<Gitignore>,
 }
 
 impl Rules {
     /// `files` apply to the whole tree. Later ones win.
-    pub fn from_files(files: impl IntoIterator<Item = PathBuf>, ignore_case: bool) -> Arc<Self> {
+    pub fn from_files(files: impl IntoIterator<Item = PathBuf>, case: Case) -> Arc<Self> {
         let none = Self {
             parent: None,
             folder: RawPath::default(),
             file: PathBuf::new(),
-            ignore_case,
+            case,
             patterns: OnceLock::new(),
         };
         // Unlike a .gitignore, these may be links.
@@ -73,17 +81,17 @@ impl Rules {
             parent,
             folder,
             file,
-            ignore_case: self.ignore_case,
+            case: self.case,
             patterns: OnceLock::new(),
         })
     }
 
-    pub fn ignores(&self, path: &RawPath, is_folder: bool) -> bool {
+    pub fn ignores(&self, path: &RawPath, file_type: FileType) -> bool {
         let mut verdicts = std::iter::successors(Some(self), |rules| rules.parent.as_deref())
             .filter_map(|rules| {
                 let found = rules
                     .patterns()
-                    .matched(path.below(&rules.folder)?.to_path(), is_folder);
+                    .matched(path.below(&rules.folder)?.to_path(), file_type.is_dir());
                 (!found.is_none()).then(|| found.is_ignore())
             });
         verdicts.next().unwrap_or(false)
@@ -93,7 +101,7 @@ impl Rules {
     fn patterns(&self) -> &Gitignore {
         self.patterns.get_or_init(|| {
             let mut builder = GitignoreBuilder::new(".");
-            let _ = builder.case_insensitive(self.ignore_case);
+            let _ = builder.case_insensitive(self.case == Case::Insensitive);
             let bytes = disk::read(&self.file).unwrap_or_default();
             for line in String::from_utf8_lossy(&bytes)
                 .trim_start_matches('\u{feff}')
@@ -115,16 +123,8 @@ pub(super) struct Allowance {
 }
 
 impl Allowance {
-    const LARGE: &str = "ignored and large";
-    const SPENT: &str = "ignored, past the limit on ignored files";
-
-    /// Whether what was left out for this `reason` may be work, and not just something to build again.
-    pub fn may_be_work(reason: &str) -> bool {
-        [Self::LARGE, Self::SPENT].contains(&reason)
-    }
-
     /// Why an ignored folder is left out, if it is.
-    pub fn refuses_folder(&self, folder: &Path) -> Option<&'static str> {
+    pub fn refuses_folder(&self, folder: &Path) -> Option<OmitReason> {
         let known = folder
             .file_name()
             .is_some_and(|name| REBUILDABLE.iter().any(|known| name == *known));
@@ -133,18 +133,18 @@ impl Allowance {
                 .iter()
                 .any(|sign| folder.join(sign).exists())
         {
-            return Some("ignored build or dependency folder");
+            return Some(OmitReason::IgnoredBuildFolder);
         }
-        (self.files >= IGNORED_FILES).then_some(Self::SPENT)
+        (self.files >= IGNORED_FILES).then_some(OmitReason::IgnoredPastLimit)
     }
 
     /// Why an ignored file is left out, if it is. Otherwise it is counted.
-    pub fn refuses_file(&mut self, bytes: u64) -> Option<&'static str> {
+    pub fn refuses_file(&mut self, bytes: u64) -> Option<OmitReason> {
         if bytes > IGNORED_FILE_BYTES {
-            return Some(Self::LARGE);
+            return Some(OmitReason::IgnoredAndLarge);
         }
         if self.files >= IGNORED_FILES || self.bytes + bytes > IGNORED_TOTAL_BYTES {
-            return Some(Self::SPENT);
+            return Some(OmitReason::IgnoredPastLimit);
         }
         self.files += 1;
         self.bytes += bytes;

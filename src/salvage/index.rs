@@ -1,31 +1,26 @@
 //! The entries of an index and of a commit, as git lists them.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::Write;
 use std::ops::Range;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
 use super::disk::{self, FileStat};
-use super::format::ObjectFormat;
-use super::name::{RawPath, lines, records, split_once};
-use crate::base::text::hex;
+use super::name::RawPath;
+use super::plumbing::{records, split_once};
+use crate::git::object::mode::{EXECUTABLE, FOLDER, LINK, PLAIN, SUBMODULE};
+use crate::git::object::{Format, Id};
 use crate::git::runner::Git;
-
-pub(super) const PLAIN: u32 = 0o100_644;
-pub(super) const EXECUTABLE: u32 = 0o100_755;
-pub(super) const LINK: u32 = 0o120_000;
-pub(super) const GITLINK: u32 = 0o160_000;
-/// A sparse index has one entry, named `folder/`, for a whole tree outside its cone.
-pub(super) const TREE: u32 = 0o040_000;
 
 const INTENT_TO_ADD: u32 = 1 << 29;
 
-#[derive(Clone, Debug, Default)]
+/// One entry of an index or a tree. A sparse index has one entry, named `folder/`, for a whole tree outside its cone.
+#[derive(Clone, Debug)]
 pub(super) struct Item {
     pub path: RawPath,
     pub mode: u32,
-    pub id: String,
+    pub id: Id,
     /// 0, or 1 to 3 in a conflict.
     pub stage: u8,
     pub skip_worktree: bool,
@@ -36,12 +31,16 @@ pub(super) struct Item {
 }
 
 impl Item {
-    pub fn new(path: RawPath, mode: u32, id: String) -> Self {
+    pub fn new(path: RawPath, mode: u32, id: Id) -> Self {
         Self {
             path,
             mode,
             id,
-            ..Self::default()
+            stage: 0,
+            skip_worktree: false,
+            intent_to_add: false,
+            assume_unchanged: false,
+            seen: None,
         }
     }
 
@@ -72,7 +71,7 @@ impl Item {
         self.stage == 0
             && !self.skip_worktree
             && !self.intent_to_add
-            && ![GITLINK, TREE].contains(&self.mode)
+            && ![SUBMODULE, FOLDER].contains(&self.mode)
     }
 
     pub fn same_object(&self, other: &Self) -> bool {
@@ -118,7 +117,8 @@ impl Listing {
     /// Git lists a damaged index as if it were sound.
     pub fn checked(self) -> Result<Self> {
         let sound = |item: &Item| {
-            !item.path.0.is_empty() && [PLAIN, EXECUTABLE, LINK, GITLINK, TREE].contains(&item.mode)
+            !item.path.0.is_empty()
+                && [PLAIN, EXECUTABLE, LINK, SUBMODULE, FOLDER].contains(&item.mode)
         };
         ensure!(
             self.0.iter().all(sound) && self.0.is_sorted_by_key(|item| &item.path),
@@ -136,20 +136,27 @@ impl Listing {
     }
 
     /// A commit's files, and its folders as `folder/`.
-    pub fn of_commit(git: Git, commit: &str) -> Result<Self> {
+    pub fn of_commit(git: Git, commit: &Id) -> Result<Self> {
         let listed = git
-            .args(["ls-tree", "-r", "-t", "-z", "--full-tree", commit])
+            .args([
+                "ls-tree",
+                "-r",
+                "-t",
+                "-z",
+                "--full-tree",
+                &commit.to_string(),
+            ])
             .run()?;
         let item = |record: &[u8]| {
             let (fields, path) = split_once(record, b'\t')?;
             let mut fields = str::from_utf8(fields).ok()?.split(' ');
             let mode = u32::from_str_radix(fields.next()?, 8).ok()?;
-            let path = if mode == TREE {
+            let path = if mode == FOLDER {
                 RawPath::from(path).join("")
             } else {
                 path.into()
             };
-            Some(Item::new(path, mode, fields.nth(1)?.to_owned()))
+            Some(Item::new(path, mode, Id::parse(fields.nth(1)?)?))
         };
         let mut items: Vec<Item> = records(&listed).filter_map(item).collect();
         items.sort_by(|a, b| a.path.cmp(&b.path));
@@ -157,7 +164,7 @@ impl Listing {
     }
 
     /// The entries that are still whole at the start of a damaged index of version 2 or 3.
-    pub fn rescued_from(bytes: &[u8], format: ObjectFormat) -> Self {
+    pub fn rescued_from(bytes: &[u8], format: Format) -> Self {
         let word = |bytes: &[u8], at: usize| {
             Some(u32::from_be_bytes(bytes.get(at..at + 4)?.try_into().ok()?))
         };
@@ -170,11 +177,11 @@ impl Listing {
             let (mode, flags) = (word(rest, 24)?, word(rest, flags_at - 2)? & 0xffff);
             let path_at = flags_at + if flags & 0x4000 == 0 { 2 } else { 4 };
             let (path, _) = split_once(rest.get(path_at..)?, 0)?;
-            let sound = [PLAIN, EXECUTABLE, LINK, GITLINK].contains(&mode)
+            let sound = [PLAIN, EXECUTABLE, LINK, SUBMODULE].contains(&mode)
                 && path.len().min(0xfff) == flags as usize & 0xfff;
             let item = Item {
                 stage: (flags >> 12) as u8 & 3,
-                ..Item::new(path.into(), mode, hex(&rest[40..flags_at]))
+                ..Item::new(path.into(), mode, Id::from_bytes(&rest[40..flags_at]))
             };
             rest = rest
                 .get((path_at + path.len() + 8) & !7..)
@@ -217,7 +224,7 @@ impl Listing {
 }
 
 /// Git skips an index's checksum when it reads one.
-pub(super) fn check_sum(index: Option<&Vec<u8>>, format: ObjectFormat) -> Result<()> {
+pub(super) fn check_sum(index: Option<&Vec<u8>>, format: Format) -> Result<()> {
     let split =
         index.and_then(|bytes| bytes.split_at_checked(bytes.len().checked_sub(format.id_bytes())?));
     // With `index.skipHash` the checksum is all zeros.
@@ -225,7 +232,7 @@ pub(super) fn check_sum(index: Option<&Vec<u8>>, format: ObjectFormat) -> Result
         split.filter(|(_, checksum)| checksum.iter().any(|&byte| byte != 0))
     {
         ensure!(
-            disk::git_hash(format, content)? == hex(checksum),
+            disk::git_hash(format, content)?.as_bytes() == checksum,
             "its checksum is wrong"
         );
     }
@@ -256,7 +263,7 @@ pub(super) fn parse_entry(record: &[u8]) -> Option<Item> {
     let item = Item::new(
         path.into(),
         u32::from_str_radix(fields.next()?, 8).ok()?,
-        fields.next()?.to_owned(),
+        Id::parse(fields.next()?)?,
     );
     Some(Item {
         stage: fields.next()?.parse().ok()?,
@@ -286,33 +293,4 @@ fn read_details(text: &[u8], item: &mut Item) -> Option<()> {
     }
     item.seen = Some(seen);
     Some(())
-}
-
-/// Streams each blob to `receive` with its position in `ids`, or `None` for one that is missing.
-pub(super) fn read_blobs<'a>(
-    git: Git,
-    ids: impl IntoIterator<Item = &'a String>,
-    mut receive: impl FnMut(usize, Option<&mut dyn Read>) -> Result<()>,
-) -> Result<()> {
-    let ids: Vec<_> = ids.into_iter().collect();
-    git.args(["cat-file", "--batch=%(objectsize)", "--buffer"])
-        .input(lines(&ids))
-        .stream(|output| {
-            let mut output = BufReader::with_capacity(64 * 1024, output);
-            for (position, id) in ids.iter().enumerate() {
-                let mut header = String::new();
-                output.read_line(&mut header)?;
-                let Ok(size) = header.trim_end().parse::<u64>() else {
-                    receive(position, None)?;
-                    continue;
-                };
-                let mut content = (&mut output).take(size);
-                receive(position, Some(&mut content))?;
-                std::io::copy(&mut content, &mut std::io::sink())?;
-                if output.read_exact(&mut [0]).is_err() {
-                    bail!("git could not read all of blob {id}");
-                }
-            }
-            Ok(())
-        })
 }

@@ -106,19 +106,3 @@ impl RawPath {
         format!("\"{}\"", escaped.collect::<String>())
     }
 }
-
-/// The records of a NUL-terminated list.
-pub(crate) fn records(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
-    bytes
-        .split(|&byte| byte == 0)
-        .filter(|record| !record.is_empty())
-}
-
-pub(crate) fn split_once(bytes: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {
-    memchr::memchr(separator, bytes).map(|at| (&bytes[..at], &bytes[at + 1..]))
-}
-
-/// One line for each item, as git's `--stdin` options want.
-pub(crate) fn lines(items: impl IntoIterator<Item = impl fmt::Display>) -> String {
-    items.into_iter().map(|item| format!("{item}\n")).collect()
-}

@@ -5,17 +5,19 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use rayon::prelude::*;
 
-use super::format::{FILES, Kind};
+use super::format::{EntryKind, FILES};
 use super::index::{self, Item};
-use super::name::{RawPath, lines};
+use super::name::RawPath;
+use super::plumbing::lines;
 use super::shadow::Shadow;
 use super::sink::Sink;
 use super::survey::Survey;
 use super::tracking::Tracking;
 use crate::base::limits::PATCHED_FILE_BYTES;
+use crate::git::object::{Id, mode as git_mode};
 
 /// One path in the base, the index and the working tree.
 struct Versions([Option<Item>; 3]);
@@ -28,19 +30,19 @@ pub(super) fn save(
 ) -> Result<()> {
     let shadow = &tracking.shadow;
     let mut all = versions(survey, tracking, sink, folder)?;
-    let ids: BTreeSet<&String> = all
+    let ids: BTreeSet<&Id> = all
         .iter()
         .flat_map(Versions::blobs)
         .map(|item| &item.id)
         .collect();
-    let sizes: HashMap<String, u64> = shadow
+    let sizes: HashMap<Id, u64> = shadow
         .describe(ids)?
         .into_iter()
         .flatten()
         .map(|o| (o.id, o.bytes))
         .collect();
     let fits = |item: &Item| {
-        item.mode != index::TREE
+        item.mode != git_mode::FOLDER
             && sizes
                 .get(&item.id)
                 .is_some_and(|size| *size <= PATCHED_FILE_BYTES)
@@ -51,7 +53,7 @@ pub(super) fn save(
             if base
                 .iter()
                 .chain(&*side)
-                .any(|item| item.mode != index::GITLINK && !fits(item))
+                .any(|item| item.mode != git_mode::SUBMODULE && !fits(item))
             {
                 left_out += 1;
                 side.clone_from(base);
@@ -93,7 +95,7 @@ pub(super) fn save(
                     .args(options),
             )
         })?;
-    sink.put_bytes(&folder.join("README.md"), note(tracking, left_out > 0))
+    sink.put_bytes(&folder.join("README.md"), note(tracking, left_out))
 }
 
 impl Versions {
@@ -101,7 +103,7 @@ impl Versions {
         self.0
             .iter()
             .flatten()
-            .filter(|item| item.mode != index::GITLINK)
+            .filter(|item| item.mode != git_mode::SUBMODULE)
     }
 }
 
@@ -115,9 +117,10 @@ fn versions(
     // A bundle holds no links, so untracked ones travel in the patch.
     let links = entries
         .iter()
-        .filter(|(_, kind)| matches!(kind, Kind::Link { .. }))
+        .filter(|(_, kind)| matches!(kind, EntryKind::Link { .. }))
         .map(|(path, _)| path);
     let paths: BTreeSet<&RawPath> = survey.status.tracked.keys().chain(links).collect();
+    let not_yet_hashed = Id::null(tracking.shadow.format);
     let (mut all, mut unhashed) = (Vec::new(), Vec::new());
     for path in paths {
         let base = tracking.base.get(path).cloned();
@@ -128,7 +131,7 @@ fn versions(
         let copy = folder.join(FILES).join(&path.0);
         let on_disk = sink.writer.root().join(copy.to_path());
         let working = match entries.get(path) {
-            Some(Kind::File { mode }) => {
+            Some(EntryKind::File { mode }) => {
                 if on_disk
                     .metadata()
                     .is_ok_and(|copy| copy.len() <= PATCHED_FILE_BYTES)
@@ -136,27 +139,23 @@ fn versions(
                     unhashed.push((all.len(), on_disk));
                 }
                 let mode = if mode & 0o100 == 0 {
-                    index::PLAIN
+                    git_mode::PLAIN
                 } else {
-                    index::EXECUTABLE
+                    git_mode::EXECUTABLE
                 };
-                Some(Item::new(
-                    path.clone(),
-                    mode,
-                    "0".repeat(2 * tracking.shadow.format.id_bytes()),
-                ))
+                Some(Item::new(path.clone(), mode, not_yet_hashed))
             }
-            Some(Kind::Link { target }) => {
+            Some(EntryKind::Link { target }) => {
                 let name = format!("links/{}", all.len());
                 tracking.shadow.write(&name, &target.0)?;
                 unhashed.push((all.len(), tracking.shadow.path(&name)));
-                Some(Item::new(path.clone(), index::LINK, String::new()))
+                Some(Item::new(path.clone(), git_mode::LINK, not_yet_hashed))
             }
             // Applying a patch to the working tree cannot move a submodule.
-            Some(Kind::Repository { .. } | Kind::Directory { .. }) => {
-                base.clone().filter(|item| item.mode == index::GITLINK)
+            Some(EntryKind::Repository { .. } | EntryKind::Directory { .. }) => {
+                base.clone().filter(|item| item.mode == git_mode::SUBMODULE)
             }
-            Some(Kind::Absent) => None,
+            Some(EntryKind::Absent) => None,
             None => staged.clone(),
         };
         all.push(Versions([base, staged, working]));
@@ -166,9 +165,9 @@ fn versions(
         unhashed.iter().map(|(_, file)| RawPath::of(file)),
     )?;
     for ((at, _), id) in unhashed.iter().zip(ids.lines()) {
-        all[*at].0[2]
-            .iter_mut()
-            .for_each(|item| item.id = id.to_owned());
+        if let Some(working) = &mut all[*at].0[2] {
+            working.id = Id::parse(id).context("git printed no object id")?;
+        }
     }
     Ok(all)
 }
@@ -183,7 +182,7 @@ fn store_blobs(shadow: &Shadow, files: impl Iterator<Item = RawPath>) -> Result<
 }
 
 /// Holds ids and no names, so nothing from the worktree can end up in a command.
-fn note(tracking: &Tracking, has_left_out: bool) -> String {
+fn note(tracking: &Tracking, left_out: usize) -> String {
     let start = match tracking.plan.history.prerequisites.is_empty() {
         true => format!(
             "git init --quiet --object-format={} \"$OUT\"",
@@ -195,7 +194,7 @@ fn note(tracking: &Tracking, has_left_out: bool) -> String {
         Some(base) => format!("git checkout --quiet --detach {base}"),
         None => "git read-tree --empty".to_owned(),
     };
-    let left_out = match has_left_out {
+    let left_out = match left_out > 0 {
         true => {
             "\nSome files were too large for the patches, or their old versions were not at hand.\nTheir working copies are in files/, and their staged ones in packs/.\n"
         }

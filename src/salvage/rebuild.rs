@@ -8,13 +8,15 @@ use anyhow::{Context, Result};
 use super::bundle::Bundle;
 use super::disk;
 use super::format::{GIT_DIR, GitManifest, LFS, LogEntry, PACKS, Ref};
-use super::history::lfs_path;
-use super::name::{RawPath, lines};
+use super::name::RawPath;
+use super::packs::lfs_path;
+use super::plumbing::lines;
 use super::shadow::Shadow;
 use super::source::Repository;
 use super::state::{self, SHALLOW};
 use crate::base::error::hinted;
 use crate::base::writer::{Writer, mode};
+use crate::git::object::{Format, Id};
 use crate::git::runner::Git;
 
 /// A surviving repository that has all the commits that a bundle builds on.
@@ -235,7 +237,7 @@ impl Rebuild<'_> {
                     b"create ",
                     found.name.0.as_slice(),
                     b"\0",
-                    found.id.as_bytes(),
+                    found.id.to_string().as_bytes(),
                     b"\0",
                 ]
                 .concat(),
@@ -255,7 +257,11 @@ impl Rebuild<'_> {
             ("logs/refs/stash", &refs.stashes),
         ] {
             if !entries.is_empty() {
-                git_dir.write(name, reflog(entries).as_bytes(), mode::PLAIN)?;
+                git_dir.write(
+                    name,
+                    reflog(self.manifest.object_format, entries).as_bytes(),
+                    mode::PLAIN,
+                )?;
             }
         }
         Ok(())
@@ -277,8 +283,8 @@ impl Rebuild<'_> {
     }
 }
 
-fn reflog(entries: &[LogEntry]) -> String {
-    let none = "0".repeat(entries[0].id.len());
+fn reflog(format: Format, entries: &[LogEntry]) -> String {
+    let none = Id::null(format);
     let before = std::iter::once(&none).chain(entries.iter().map(|entry| &entry.id));
     lines(before.zip(entries).map(
         |(

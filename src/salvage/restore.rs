@@ -10,16 +10,18 @@ use serde::Serialize;
 
 use super::bundle::{Bundle, copy_of};
 use super::compare::{self, Expected};
-use super::format::{self, Entry, GIT_DIR, Kind, Manifest, SET_ASIDE};
-use super::index::{self, Item, Listing};
+use super::disk;
+use super::format::{self, Entry, EntryKind, GIT_DIR, Manifest, SET_ASIDE};
+use super::index::{Item, Listing};
 use super::name::RawPath;
+use super::plumbing::read_blobs;
 use super::rebuild::{Donor, Rebuild};
 use super::source::{Repository, Worktree};
-use super::{disk, shadow};
 use crate::base::error::{Hinted, hinted};
 use crate::base::progress::{self, Progress};
 use crate::base::text::count;
 use crate::base::writer::{Writer, mode};
+use crate::git::object::mode as git_mode;
 
 /// Stands in the folder until the restore ends, and so tells of one that was cut short.
 const UNFINISHED: &str = "RESTORE-UNFINISHED";
@@ -115,7 +117,7 @@ pub fn verify(
     repositories: &[PathBuf],
     progress: &dyn Progress,
 ) -> Result<RestoreReport> {
-    let folder = shadow::scratch()?;
+    let folder = disk::temporary_folder()?;
     let restored = restore(
         bundle,
         &folder.path().join("worktree"),
@@ -231,8 +233,8 @@ impl Restoring<'_> {
     fn place(&self, level: &Level, Entry { path, kind }: &Entry) -> Result<Option<Expected>> {
         let (writer, target_path) = (&level.writer, path.to_path());
         Ok(Some(match kind {
-            Kind::Absent => return Ok(None),
-            Kind::File { mode } => {
+            EntryKind::Absent => return Ok(None),
+            EntryKind::File { mode } => {
                 let copy = copy_of(&level.folder, path);
                 write_exactly(writer, path, &mut self.bundle.file(&copy)?, *mode)?;
                 Expected::Copy {
@@ -240,17 +242,17 @@ impl Restoring<'_> {
                     mode: *mode,
                 }
             }
-            Kind::Link { target } => {
+            EntryKind::Link { target } => {
                 writer
                     .link(target_path, &target.to_path())
                     .map(|()| Expected::Link {
                         target: target.clone(),
                     })?
             }
-            Kind::Directory { mode } => writer
+            EntryKind::Directory { mode } => writer
                 .create_dir(target_path)
                 .map(|()| Expected::Directory { mode: *mode })?,
-            Kind::Repository { .. } => writer
+            EntryKind::Repository { .. } => writer
                 .create_dir(target_path)
                 .map(|()| Expected::Repository)?,
         }))
@@ -261,7 +263,7 @@ impl Restoring<'_> {
             .manifest
             .entries
             .iter()
-            .filter(|entry| matches!(entry.kind, Kind::Repository { .. }));
+            .filter(|entry| matches!(entry.kind, EntryKind::Repository { .. }));
         for (number, Entry { path, .. }) in repositories.enumerate() {
             let restored = self.enter(level, number, path).and_then(|mut inner| {
                 let donor = inner
@@ -372,12 +374,12 @@ fn check_out(
         .filter(|item| item.is_checked_out() && !is_named(item))
         .collect();
     let mut failures = Vec::new();
-    let read = index::read_blobs(
+    let read = read_blobs(
         rebuild.git(),
         items.iter().map(|item| &item.id),
         |at, content| {
             let Item { path, id, mode, .. } = items[at];
-            let mode = (*mode != index::LINK).then(|| level.manifest.modes.of(*mode));
+            let mode = (*mode != git_mode::LINK).then(|| level.manifest.modes.of(*mode));
             let written = content
                 .with_context(|| format!("no repository at hand has the content of {path}"))
                 .and_then(|content| match mode {
@@ -393,7 +395,7 @@ fn check_out(
                     path.clone(),
                     Expected::Blob {
                         format: rebuild.manifest.object_format,
-                        id: id.clone(),
+                        id: *id,
                         mode,
                     },
                 )),
@@ -426,7 +428,7 @@ fn set_folder_modes(level: &Level, expected: &BTreeMap<RawPath, Expected>) -> Re
         .map(|path| (path, level.manifest.modes.executable | 0o700))
         .collect();
     for Entry { path, kind } in &level.manifest.entries {
-        if let Kind::Directory { mode } | Kind::Repository { mode } = kind {
+        if let EntryKind::Directory { mode } | EntryKind::Repository { mode } = kind {
             modes.insert(&path.0, *mode);
         }
     }

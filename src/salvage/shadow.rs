@@ -3,45 +3,37 @@
 //! Even "read-only" git commands run filters and hooks, or rewrite the index. Here there is no
 //! setting that names a program, the index is a copy, and the work tree is an empty folder.
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use tempfile::TempDir;
 
-use super::format::ObjectFormat;
-use super::name::{RawPath, lines};
+use super::disk;
+use super::name::RawPath;
+use super::plumbing::lines;
 use crate::base::writer::{Writer, mode};
+use crate::git::object::{Format, Id, Kind};
 use crate::git::runner::Git;
 
 pub(super) struct Shadow {
     folder: TempDir,
     writer: Writer,
-    pub format: ObjectFormat,
+    pub format: Format,
 }
 
 /// What `cat-file --batch-check` says of an object.
 #[derive(Clone, Debug)]
 pub(super) struct Object {
-    pub id: String,
-    pub kind: String,
+    pub id: Id,
+    pub kind: Kind,
     pub bytes: u64,
     pub stored_bytes: u64,
 }
 
-/// A private folder that is removed when it is dropped.
-pub(super) fn scratch() -> Result<TempDir> {
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    builder
-        .prefix("ccrecover-")
-        .tempdir()
-        .context("cannot make a temporary folder; set TMPDIR to a disk with room")
-}
-
 impl Shadow {
-    pub fn new(common_dir: &Path, format: ObjectFormat) -> Result<Self> {
-        let folder = scratch()?;
+    pub fn new(common_dir: &Path, format: Format) -> Result<Self> {
+        let folder = disk::temporary_folder()?;
         let writer = Writer::open(folder.path())?;
         for name in ["refs", "own", "work"] {
             writer.create_dir(name)?;
@@ -87,11 +79,11 @@ impl Shadow {
     }
 
     /// `git rev-list` of what `wanted` reaches and `unwanted` does not.
-    pub fn rev_list<'a>(
+    pub fn rev_list(
         &self,
         options: &[&str],
-        wanted: impl IntoIterator<Item = &'a String>,
-        unwanted: impl IntoIterator<Item = &'a String>,
+        wanted: impl IntoIterator<Item = impl Display>,
+        unwanted: impl IntoIterator<Item = impl Display>,
     ) -> Result<String> {
         let revisions = lines(wanted) + &lines(unwanted.into_iter().map(|id| format!("^{id}")));
         self.git()
@@ -105,7 +97,7 @@ impl Shadow {
     /// Each named object, or `None` where it is missing.
     pub fn describe(
         &self,
-        names: impl IntoIterator<Item = impl std::fmt::Display>,
+        names: impl IntoIterator<Item = impl Display>,
     ) -> Result<Vec<Option<Object>>> {
         let names = lines(names);
         if names.is_empty() {
@@ -115,8 +107,8 @@ impl Shadow {
         let object = |line: &str| {
             let [id, kind, bytes, stored] = line.split(' ').collect::<Vec<_>>().try_into().ok()?;
             Some(Object {
-                id: id.into(),
-                kind: kind.into(),
+                id: Id::parse(id)?,
+                kind: Kind::named(kind)?,
                 bytes: bytes.parse().ok()?,
                 stored_bytes: stored.parse().ok()?,
             })

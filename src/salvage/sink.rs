@@ -34,8 +34,7 @@ impl Sink {
         self.saved.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn put(&self, path: &RawPath, content: impl Read, executable: bool) -> Result<()> {
-        let mode = if executable { 0o700 } else { mode::PRIVATE };
+    pub fn put(&self, path: &RawPath, content: impl Read, mode: u32) -> Result<()> {
         let (bytes, sha256) = self.writer.write_with(path.to_path(), mode, |file| {
             let mut hashing = Hashing::<Sha256, _>::new(file);
             disk::copy(content, &mut hashing)?;
@@ -53,12 +52,12 @@ impl Sink {
     }
 
     pub fn put_bytes(&self, path: &RawPath, bytes: impl AsRef<[u8]>) -> Result<()> {
-        self.put(path, bytes.as_ref(), false)
+        self.put(path, bytes.as_ref(), mode::PRIVATE)
     }
 
     /// Saves what `git` prints. Half an answer is not kept.
     pub fn put_output(&self, path: &RawPath, git: Git) -> Result<()> {
-        git.stream(|output| self.put(path, output, false))
+        git.stream(|output| self.put(path, output, mode::PRIVATE))
             .inspect_err(|_| {
                 self.saved().remove(path);
                 let _ = self.writer.remove(path.to_path());

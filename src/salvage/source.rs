@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail};
 
 use super::disk;
-use super::format::ObjectFormat;
 use super::name::RawPath;
 use crate::base::error::hinted;
+use crate::git::object::Format;
 use crate::git::runner::Git;
 
 /// A folder to save.
@@ -25,7 +25,7 @@ pub(super) struct Repository {
     pub git_dir: PathBuf,
     /// Holds the objects and refs that all worktrees share.
     pub common_dir: PathBuf,
-    pub format: ObjectFormat,
+    pub format: Format,
 }
 
 impl Repository {
@@ -40,9 +40,9 @@ impl Repository {
             rayon::join(|| ask("--absolute-git-dir"), || ask("--show-object-format"));
         let git_dir = git_dir?.canonicalize()?;
         let format = if format? == Path::new("sha256") {
-            ObjectFormat::Sha256
+            Format::Sha256
         } else {
-            ObjectFormat::Sha1
+            Format::Sha1
         };
         let common_dir = pointer(&git_dir.join("commondir"), "").unwrap_or_else(|| git_dir.clone());
         Ok(Self {

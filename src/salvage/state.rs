@@ -7,8 +7,10 @@ use anyhow::{Context, Result, bail};
 
 use super::disk::{self, FileStat};
 use super::format::{LogEntry, Ref, Refs};
-use super::name::{RawPath, lines, records, split_once};
+use super::name::RawPath;
+use super::plumbing::{lines, records, split_once};
 use super::source::Repository;
+use crate::git::object::Id;
 
 pub(super) const INDEX: &str = "index";
 /// Saved for whoever wants to look, and never restored.
@@ -71,12 +73,20 @@ pub(super) fn is_kept_setting(key: &str) -> bool {
 pub(super) struct State {
     pub refs: Refs,
     /// The tips of the remotes' default branches.
-    pub default_tips: Vec<String>,
-    /// All settings, in the order that git reads them, with those of the repository marked.
-    settings: Vec<(bool, String, String)>,
+    pub default_tips: Vec<Id>,
+    /// All settings, in the order that git reads them.
+    settings: Vec<Setting>,
     pub files: BTreeMap<String, Vec<u8>>,
     /// When the index was written, in seconds.
     pub index_time: i64,
+}
+
+#[derive(Clone, Debug)]
+struct Setting {
+    key: String,
+    value: String,
+    /// Set by the repository or the worktree, not by the user or the system.
+    is_local: bool,
 }
 
 impl State {
@@ -130,11 +140,11 @@ impl State {
         let mut fields = records(&listed).map(String::from_utf8_lossy);
         while let Some((scope, setting)) = fields.next().zip(fields.next()) {
             let (key, value) = setting.split_once('\n').unwrap_or((&setting, "true"));
-            self.settings.push((
-                scope == "local" || scope == "worktree",
-                key.to_owned(),
-                value.to_owned(),
-            ));
+            self.settings.push(Setting {
+                key: key.to_owned(),
+                value: value.to_owned(),
+                is_local: scope == "local" || scope == "worktree",
+            });
         }
         Ok(())
     }
@@ -154,9 +164,12 @@ impl State {
             else {
                 continue;
             };
+            let Some(id) = Id::parse(&String::from_utf8_lossy(id)) else {
+                continue;
+            };
             let found = Ref {
                 name: name.into(),
-                id: String::from_utf8_lossy(id).into_owned(),
+                id,
             };
             match (name.starts_with(b"refs/remotes/"), target.is_empty()) {
                 (true, true) => self.refs.remote.push(found),
@@ -182,9 +195,7 @@ impl State {
             .args(["cat-file", "--batch-check=%(objectname)"])
             .input(names)
             .text()?;
-        let mut ids = resolved
-            .lines()
-            .map(|line| repository.format.is_id(line).then(|| line.to_owned()));
+        let mut ids = resolved.lines().map(Id::parse);
         self.refs.base = ids.next().flatten();
         // Git names a branch that is unborn, but not one whose ref is damaged.
         if self.refs.base.is_none() && self.refs.branch.is_none() {
@@ -209,8 +220,8 @@ impl State {
     pub fn setting(&self, key: &str) -> Option<&str> {
         self.settings
             .iter()
-            .rfind(|(_, found, _)| found == key)
-            .map(|(_, _, value)| value.as_str())
+            .rfind(|setting| setting.key == key)
+            .map(|setting| setting.value.as_str())
     }
 
     pub fn flag(&self, key: &str) -> Option<bool> {
@@ -223,15 +234,17 @@ impl State {
         let kept = self
             .settings
             .iter()
-            .filter(|(own, key, _)| *own && is_kept_setting(key));
-        kept.map(|(_, key, value)| (without_credentials(key), without_credentials(value)))
-            .collect()
+            .filter(|setting| setting.is_local && is_kept_setting(&setting.key));
+        kept.map(|Setting { key, value, .. }| {
+            (without_credentials(key), without_credentials(value))
+        })
+        .collect()
     }
 
     pub fn is_partial_clone(&self) -> bool {
-        self.settings
-            .iter()
-            .any(|(_, key, _)| key.ends_with(".promisor") || key == "extensions.partialclone")
+        self.settings.iter().any(|Setting { key, .. }| {
+            key.ends_with(".promisor") || key == "extensions.partialclone"
+        })
     }
 
     pub fn operation(&self) -> Option<&'static str> {
@@ -258,7 +271,7 @@ impl State {
     }
 
     /// What differs from `later`. Other worktrees move the shared refs, which is no change to a linked one.
-    pub fn difference(&self, later: &Self, linked: bool) -> Option<String> {
+    pub fn difference(&self, later: &Self, repository: &Repository) -> Option<String> {
         let (a, b) = (&self.refs, &later.refs);
         let mut names = self.files.keys().chain(later.files.keys());
         if let Some(name) = names.find(|name| self.files.get(*name) != later.files.get(*name)) {
@@ -270,7 +283,10 @@ impl State {
                 (&a.base, &a.branch, &a.head_log) != (&b.base, &b.branch, &b.head_log),
             ),
             ("the stash", a.stashes != b.stashes),
-            ("a branch or tag", !linked && a.local != b.local),
+            (
+                "a branch or tag",
+                !repository.is_linked() && a.local != b.local,
+            ),
         ]
         .into_iter()
         .find_map(|(what, differs)| differs.then(|| what.to_owned()))
@@ -297,7 +313,7 @@ fn read_log(repository: &Repository, name: &str) -> Result<Vec<LogEntry>> {
             line.splitn(4, '\0').collect::<Vec<_>>().try_into().ok()?;
         let time = selector.rsplit_once('{')?.1.trim_end_matches('}');
         Some(LogEntry {
-            id: id.to_owned(),
+            id: Id::parse(id)?,
             signature: format!("{who} {time}"),
             message: message.to_owned(),
         })

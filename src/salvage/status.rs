@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::changes::Changes;
-use super::format::{Contents, Kind};
-use super::index::{self, Item, Listing};
+use super::format::{Contents, EntryKind};
+use super::index::{Item, Listing};
 use super::name::RawPath;
 use super::tracking::Tracking;
 use super::walk::{Shape, Tree};
+use crate::git::object::mode as git_mode;
 
 const UNTRACKED: [u8; 2] = *b"??";
 const IGNORED: [u8; 2] = *b"!!";
@@ -59,15 +60,19 @@ impl Status {
             .filter_map(|(path, kind)| Some((path, kind, index.get(path)?)))
         {
             self.letters(path)[1] = match kind {
-                Kind::Repository { .. } if moved.contains(path) => b'M',
-                Kind::Repository { .. } | Kind::Directory { .. } if item.mode == index::GITLINK => {
+                EntryKind::Repository { .. } if moved.contains(path) => b'M',
+                EntryKind::Repository { .. } | EntryKind::Directory { .. }
+                    if item.mode == git_mode::SUBMODULE =>
+                {
                     b' '
                 }
-                Kind::Absent | Kind::Directory { .. } | Kind::Repository { .. } => b'D',
+                EntryKind::Absent | EntryKind::Directory { .. } | EntryKind::Repository { .. } => {
+                    b'D'
+                }
                 _ if item.intent_to_add => b'A',
                 _ if !changes.edited.contains(path) => b' ',
-                Kind::Link { .. } => change_letter(item.mode, index::LINK),
-                Kind::File { .. } => change_letter(item.mode, index::PLAIN),
+                EntryKind::Link { .. } => change_letter(item.mode, git_mode::LINK),
+                EntryKind::File { .. } => change_letter(item.mode, git_mode::PLAIN),
             };
         }
         self.tracked.retain(|_, letters| letters != b"  ");
@@ -103,7 +108,7 @@ impl Status {
         for old in &base.0 {
             while rest.next_if(|item| item.path < old.path).is_some() {}
             let kept = rest.peek().is_some_and(|item| item.path == old.path);
-            if old.mode == index::TREE {
+            if old.mode == git_mode::FOLDER {
                 sparse_folder = if kept { Some(&old.path) } else { sparse_folder };
             } else if !kept
                 && !sparse_folder.is_some_and(|folder| old.path.0.starts_with(&folder.0))

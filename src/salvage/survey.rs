@@ -7,27 +7,27 @@ use std::path::Path;
 use anyhow::Result;
 use chrono::{DateTime, Utc};
 use rayon::prelude::*;
-use sha2::Sha256;
 
 use super::changes::Changes;
-use super::disk::{self, Hashing};
-use super::format::{Contents, Kind, Manifest, Omission};
-use super::history::Objects;
-use super::ignored::{Allowance, Rules};
+use super::disk;
+use super::format::{Contents, EntryKind, Manifest, Omission};
+use super::history::HistoryScope;
+use super::ignored::{Case, Rules};
 use super::index::{self, Listing};
 use super::name::RawPath;
+use super::omission::OmitReason;
+use super::packs::Objects;
 use super::source::Worktree;
 use super::state::State;
 use super::status::Status;
-use super::tracking::Tracking;
+use super::tracking::{AtStake, Tracking};
 use super::walk::{Found, Shape, Tree, Walk};
 use crate::base::limits::NESTED_REPOSITORIES;
 use crate::base::writer::refusal;
+use crate::git::object::mode as git_mode;
 
 /// A file changed this shortly before a survey could change again and keep its times.
 const CLOCK_SLACK_SECONDS: i64 = 2;
-/// The fingerprint takes a larger file by its times instead of its bytes.
-const FINGERPRINTED_BYTES: u64 = 1024 * 1024;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct SurveyOptions {
@@ -41,15 +41,6 @@ pub struct SurveyOptions {
     pub most_bytes: Option<u64>,
 }
 
-/// What a cleanup or a destructive command could take away.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum AtStake {
-    /// The worktree and its checked-out branch.
-    Worktree,
-    /// Also the repository's other branches and its stash.
-    Repository,
-}
-
 pub struct Survey {
     pub source: Worktree,
     pub(super) taken: DateTime<Utc>,
@@ -61,7 +52,7 @@ pub struct Survey {
     pub(super) nested: Vec<(RawPath, Survey)>,
     tree: Tree,
     omitted: Vec<Omission>,
-    problems: Vec<String>,
+    pub(super) problems: Vec<String>,
     policy: SurveyOptions,
 }
 
@@ -75,8 +66,12 @@ impl Survey {
         let taken = Utc::now();
         let mut problems = Vec::new();
         let tracking = source.repository.clone().and_then(|repository| {
-            Tracking::read(&repository, policy.self_contained, &mut problems)
-                .map_err(|error| format!("{error:#}"))
+            let scope = if policy.self_contained {
+                HistoryScope::Whole
+            } else {
+                HistoryScope::Unpushed
+            };
+            Tracking::read(&repository, scope, &mut problems).map_err(|error| format!("{error:#}"))
         });
         let unreadable = |why| {
             problems.push(format!(
@@ -134,12 +129,9 @@ impl Survey {
         survey
     }
 
-    fn omit(&mut self, path: &RawPath, reason: &str) {
+    fn omit(&mut self, path: &RawPath, reason: OmitReason) {
         self.changes.entries.remove(path);
-        self.omitted.push(Omission {
-            path: path.clone(),
-            reason: reason.to_owned(),
-        });
+        self.omitted.push(Omission::new(path.clone(), &reason));
     }
 
     fn set_aside_refused_names(&mut self) {
@@ -150,15 +142,14 @@ impl Survey {
             .collect();
         for (path, kind) in refused {
             match kind {
-                Kind::File { .. } => self.set_aside.push(path),
-                Kind::Link { target } => self.omit(
-                    &path,
-                    &format!("a link to {target}, named like or inside a .git"),
-                ),
-                Kind::Repository { .. } => self
+                EntryKind::File { .. } => self.set_aside.push(path),
+                EntryKind::Link { target } => {
+                    self.omit(&path, OmitReason::LinkNamedLikeGit { target })
+                }
+                EntryKind::Repository { .. } => self
                     .problems
                     .push(format!("{path} is a repository named like a .git")),
-                Kind::Directory { .. } | Kind::Absent => {}
+                EntryKind::Directory { .. } | EntryKind::Absent => {}
             }
         }
     }
@@ -168,7 +159,7 @@ impl Survey {
             .changes
             .entries
             .iter()
-            .filter(|(_, kind)| matches!(kind, Kind::Repository { .. }));
+            .filter(|(_, kind)| matches!(kind, EntryKind::Repository { .. }));
         for path in repositories
             .map(|(path, _)| path.clone())
             .collect::<Vec<_>>()
@@ -178,9 +169,9 @@ impl Survey {
                 && source.is_linked()
                 && source.common_dir() == self.source.common_dir()
             {
-                self.omit(&path, "another worktree of this repository");
+                self.omit(&path, OmitReason::SiblingWorktree);
             } else if depth == NESTED_REPOSITORIES {
-                self.omit(&path, "nested too deep");
+                self.omit(&path, OmitReason::NestedTooDeep);
                 self.problems.push(format!(
                     "{path} lies more than {NESTED_REPOSITORIES} repositories deep"
                 ));
@@ -204,7 +195,7 @@ impl Survey {
         for (bytes, path) in sizes {
             if total > limit {
                 total -= bytes;
-                self.omit(&path, "too large for a snapshot");
+                self.omit(&path, OmitReason::TooLargeForSnapshot);
                 self.set_aside.retain(|other| *other != path);
                 self.problems
                     .push(format!("{path} is too large for a snapshot"));
@@ -219,7 +210,7 @@ impl Survey {
                 .as_ref()?
                 .index
                 .get(path)
-                .filter(|item| item.mode == index::GITLINK)?;
+                .filter(|item| item.mode == git_mode::SUBMODULE)?;
             let head = nested.tracking.as_ref()?.state.refs.base.as_ref();
             (head != Some(&item.id) || nested.status.rows().any(|(_, letters)| letters != b"!!"))
                 .then_some(path)
@@ -239,7 +230,7 @@ impl Survey {
     }
 
     /// This survey and every nested one, each with its path from this one's root.
-    fn all(&self) -> Vec<(RawPath, &Self)> {
+    pub(super) fn all(&self) -> Vec<(RawPath, &Self)> {
         let inner = self.nested.iter().flat_map(|(path, nested)| {
             let rebased = |inner: RawPath| {
                 if inner.0.is_empty() {
@@ -327,7 +318,7 @@ impl Survey {
             // A worktree inside another one of its repository has the same branches and stash.
             if counted.insert(&tracking.repository.common_dir) {
                 contents.commits += tracking.count_commits(
-                    true,
+                    AtStake::Repository,
                     tracking.state.refs.remote.iter().map(|found| &found.id),
                 );
                 contents.stashes += tracking.state.refs.stashes.len();
@@ -350,7 +341,12 @@ impl Survey {
             return true;
         };
         let refs = &tracking.state.refs;
-        let shared = at_stake == AtStake::Repository || !self.source.is_linked();
+        let at_stake = if self.source.is_linked() {
+            at_stake
+        } else {
+            AtStake::Repository
+        };
+        let shared = at_stake == AtStake::Repository;
         let other_branches = refs.local.iter().filter(|found| {
             !shared
                 && found.name.0.starts_with(b"refs/heads/")
@@ -358,14 +354,11 @@ impl Survey {
         });
         self.status.rows().next().is_some()
             || !(self.problems.is_empty() && self.set_aside.is_empty())
-            || self
-                .omitted
-                .iter()
-                .any(|omission| Allowance::may_be_work(&omission.reason))
+            || self.omitted.iter().any(Omission::may_be_work)
             || tracking.state.operation().is_some()
             || (shared && !refs.stashes.is_empty())
             || tracking.count_commits(
-                shared,
+                at_stake,
                 refs.remote
                     .iter()
                     .chain(other_branches)
@@ -401,49 +394,6 @@ impl Survey {
         Ok(total)
     }
 
-    /// The same for two surveys of the same work, even if git refreshed its index between them.
-    pub(crate) fn fingerprint(&self) -> Result<String> {
-        use std::io::Write;
-        let mut hashing = Hashing::<Sha256, _>::new(std::io::sink());
-        for (path, survey) in self.all() {
-            write!(
-                hashing,
-                "{path:?}{:?}{:?}{:?}",
-                survey.changes.entries, survey.status, survey.problems
-            )?;
-            for found in survey.saved_files() {
-                match found.stat.bytes > FINGERPRINTED_BYTES {
-                    true => write!(hashing, "{:?}", found.stat)?,
-                    false => write!(
-                        hashing,
-                        "{:?}",
-                        disk::sha256(&survey.source.root.join(found.path.to_path())).ok()
-                    )?,
-                }
-            }
-            if let Some(Tracking {
-                state,
-                index,
-                staged,
-                ..
-            }) = &survey.tracking
-            {
-                let refs = &state.refs;
-                let files: Vec<_> = state
-                    .operation_files()
-                    .filter(|(name, _)| *name != "ORIG_HEAD")
-                    .collect();
-                write!(
-                    hashing,
-                    "{:?}{files:?}",
-                    (&refs.base, &refs.branch, &refs.local, &refs.stashes)
-                )?;
-                hashing.write_all(&index::serialize(staged.iter().map(|&at| &index.0[at])))?;
-            }
-        }
-        Ok(hashing.finish().1)
-    }
-
     /// The second observation: what is no longer as this survey found it. `saved` gives a copy's hash.
     pub(super) fn changes_since(
         &self,
@@ -455,7 +405,7 @@ impl Survey {
                 |Tracking {
                      repository, state, ..
                  }| match State::read(repository) {
-                    Ok(later) => state.difference(&later, repository.is_linked()),
+                    Ok(later) => state.difference(&later, repository),
                     Err(_) => Some("the repository".to_owned()),
                 },
             )
@@ -473,7 +423,7 @@ impl Survey {
             ) {
                 (Some(hash), _) => disk::sha256(&path).ok() != Some(hash),
                 (None, Some((at, tracking))) if !self.is_saved(&found.path) => {
-                    disk::blob_id(tracking.shadow.format, &path, false)
+                    disk::file_blob_id(tracking.shadow.format, &path)
                         .is_ok_and(|id| id != tracking.index.0[at].id)
                 }
                 (None, _) => false,
@@ -501,13 +451,15 @@ impl Survey {
 fn walk(root: &Path, tracking: Option<&Tracking>, policy: SurveyOptions) -> Tree {
     let files = tracking
         .map(|tracking| tracking.pattern_files(root, "core.excludesfile", "ignore", "exclude"));
-    let ignore_case =
-        tracking.is_some_and(|tracking| tracking.state.flag("core.ignorecase") == Some(true));
+    let case = match tracking.and_then(|tracking| tracking.state.flag("core.ignorecase")) {
+        Some(true) => Case::Insensitive,
+        _ => Case::Sensitive,
+    };
     let empty = Listing::default();
     Walk {
         root,
         index: tracking.map_or(&empty, |tracking| &tracking.index),
-        rules: Rules::from_files(files.unwrap_or_default(), ignore_case),
+        rules: Rules::from_files(files.unwrap_or_default(), case),
         all_ignored: policy.all_ignored,
         with_git: tracking.is_none(),
     }

@@ -7,13 +7,23 @@ use anyhow::{Context, Result};
 
 use super::disk;
 use super::format::GitManifest;
-use super::history::Plan;
+use super::history::{HistoryScope, Plan};
 use super::index::{self, Item, Listing};
 use super::name::RawPath;
 use super::shadow::Shadow;
 use super::source::Repository;
 use super::state::{INDEX, INDEX_LOCK, State};
 use crate::base::home::user_home;
+use crate::git::object::{Id, mode as git_mode};
+
+/// What a cleanup or a destructive command could take away.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AtStake {
+    /// The worktree and its checked-out branch.
+    Worktree,
+    /// Also the repository's other branches and its stash.
+    Repository,
+}
 
 pub(super) struct Tracking {
     pub repository: Repository,
@@ -33,7 +43,7 @@ pub(super) struct Tracking {
 impl Tracking {
     pub fn read(
         repository: &Repository,
-        self_contained: bool,
+        scope: HistoryScope,
         problems: &mut Vec<String>,
     ) -> Result<Self> {
         let state = State::read(repository)?;
@@ -64,7 +74,7 @@ impl Tracking {
             || Listing::of_index(shadow.git()).and_then(Listing::checked),
             || {
                 let sum = index::check_sum(state.files.get(INDEX), shadow.format);
-                (list_base(), Plan::new(&shadow, &state, self_contained), sum)
+                (list_base(), Plan::new(&shadow, &state, scope), sum)
             },
         );
         let index = index.and_then(|index| sum.map(|()| index));
@@ -125,7 +135,7 @@ impl Tracking {
         let staged = self.staged.iter().map(|&at| &self.index.0[at]);
         let items: Vec<&Item> = staged
             .chain(&resolved.0)
-            .filter(|item| item.mode != index::GITLINK)
+            .filter(|item| item.mode != git_mode::SUBMODULE)
             .collect();
         for (item, object) in items
             .iter()
@@ -184,23 +194,22 @@ impl Tracking {
         ]
     }
 
-    /// Commits that HEAD, and with `all_branches` any local branch, has and `others` do not.
+    /// Counts the commits at stake that `others` do not reach.
     pub fn count_commits<'a>(
         &'a self,
-        all_branches: bool,
-        others: impl Iterator<Item = &'a String>,
+        at_stake: AtStake,
+        others: impl Iterator<Item = &'a Id>,
     ) -> usize {
         let refs = &self.state.refs;
-        let branches = refs
-            .local
-            .iter()
-            .filter(|found| all_branches && found.name.0.starts_with(b"refs/heads/"));
-        let tips: BTreeSet<&String> = refs
+        let branches = refs.local.iter().filter(|found| {
+            at_stake == AtStake::Repository && found.name.0.starts_with(b"refs/heads/")
+        });
+        let tips: BTreeSet<&Id> = refs
             .base
             .iter()
             .chain(branches.map(|found| &found.id))
             .collect();
-        let others: BTreeSet<&String> = others.collect();
+        let others: BTreeSet<&Id> = others.collect();
         if tips.is_subset(&others) {
             return 0;
         }
@@ -227,7 +236,7 @@ fn substitute(shadow: &Shadow, damaged: &[u8], base: &Listing) -> Result<Vec<u8>
     let items = base
         .0
         .iter()
-        .filter(|item| item.mode != index::TREE)
+        .filter(|item| item.mode != git_mode::FOLDER)
         .chain(rescued.filter(|item| item.stage == 0));
     shadow
         .git()

@@ -12,6 +12,7 @@ use super::format::Omission;
 use super::ignored::{Allowance, Rules};
 use super::index::Listing;
 use super::name::RawPath;
+use super::omission::OmitReason;
 use super::source::has_git;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,10 +90,7 @@ impl Walk<'_> {
                 });
                 for (found, inner) in children {
                     match self.reason_to_omit(&found, &mut allowance) {
-                        Some(reason) => tree.omitted.push(Omission {
-                            path: found.path,
-                            reason: reason.to_owned(),
-                        }),
+                        Some(reason) => tree.omitted.push(Omission::new(found.path, &reason)),
                         None => {
                             next.extend(inner);
                             tree.found.push(found);
@@ -105,9 +103,9 @@ impl Walk<'_> {
         tree
     }
 
-    fn reason_to_omit(&self, found: &Found, allowance: &mut Allowance) -> Option<&'static str> {
+    fn reason_to_omit(&self, found: &Found, allowance: &mut Allowance) -> Option<OmitReason> {
         match found.shape {
-            Shape::Special => Some("a FIFO, socket or device"),
+            Shape::Special => Some(OmitReason::SpecialFile),
             _ if !found.ignored || self.all_ignored => None,
             Shape::Folder => allowance.refuses_folder(&self.root.join(found.path.to_path())),
             Shape::File | Shape::Link => allowance.refuses_file(found.stat.bytes),
@@ -155,7 +153,7 @@ impl Walk<'_> {
             next = tracked.map_or(next, |at| at + 1);
             let excluded = (tracked.is_none() || metadata.is_dir())
                 && !inside_git
-                && (folder.excluded || rules.ignores(&path, metadata.is_dir()));
+                && (folder.excluded || rules.ignores(&path, metadata.file_type()));
             let ignored = excluded && tracked.is_none() && self.index.below(&path).is_empty();
             let inner = (shape == Shape::Folder).then(|| Folder {
                 path: path.clone(),

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::Time;
 use super::digest::{self, Depth, Digest};
 use super::ending::{self, Ending, Stop, Thread};
-use super::files::{last_write, name_of, read_json};
+use super::files::{Owner, last_write, name_of, read_json};
 use crate::base::text::one_line;
 use crate::sources::claude::transcript::conversation::{Event, Record, TitleKind};
 use crate::sources::claude::transcript::discover::TranscriptFile;
@@ -31,8 +31,8 @@ struct Meta {
 
 impl Sidechain {
     pub fn read(file: &TranscriptFile, depth: Depth) -> io::Result<Self> {
-        let ending = ending::read(&file.path, true)?;
-        let digest = digest::read(&file.path, true, depth)?;
+        let ending = ending::read(&file.path, Owner::Agent)?;
+        let digest = digest::read(&file.path, Owner::Agent, depth)?;
         let meta: Meta = read_json(&file.path.with_extension("meta.json")).unwrap_or_default();
         let prompt = digest.title.as_ref().map(|(_, prompt)| prompt.clone());
         Ok(Self {
@@ -150,4 +150,14 @@ pub(super) fn first_record(path: &Path) -> io::Result<Option<(String, Option<Str
         }
     }
     Ok(None)
+}
+
+/// A 2.0 agent names its session only in its records.
+pub(super) fn find_parent(file: &mut TranscriptFile) {
+    if file.session.is_none() {
+        file.session = first_record(&file.path)
+            .ok()
+            .flatten()
+            .and_then(|(_, session)| session);
+    }
 }

@@ -15,6 +15,12 @@ pub(super) struct Checkout {
     pub uncommitted: Vec<String>,
 }
 
+#[derive(Clone, Copy)]
+pub(super) enum Branches {
+    CheckedOut,
+    All,
+}
+
 pub(super) struct Landed {
     pub commit: Commit,
     pub time: Time,
@@ -101,8 +107,8 @@ impl Checkout {
             .any(|entry| entry == path || entry.ends_with('/') && path.starts_with(entry))
     }
 
-    /// The commits since a time, newest first: on the checked-out branch, or on any.
-    pub fn commits_since(&self, time: Time, anywhere: bool) -> Result<Vec<Landed>> {
+    /// The commits since a time, newest first.
+    pub fn commits_since(&self, time: Time, branches: Branches) -> Result<Vec<Landed>> {
         let format = "--format=%x00%x01%H %ct %s";
         let log = Git::at(&self.root)
             .args([
@@ -119,7 +125,13 @@ impl Checkout {
                 &format!("--max-age={}", time.timestamp()),
                 "--ignore-missing",
             ])
-            .args([if anywhere { "--all" } else { "HEAD" }, "--"])
+            .args([
+                match branches {
+                    Branches::CheckedOut => "HEAD",
+                    Branches::All => "--all",
+                },
+                "--",
+            ])
             .run()?;
         let mut commits = Vec::<Landed>::new();
         for field in fields(&log) {

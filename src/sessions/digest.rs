@@ -10,10 +10,11 @@ use regex::Regex;
 
 use super::Time;
 use super::chain::Chain;
-use super::risks::loss_point;
+use super::files::Owner;
+use super::loss_point::loss_point;
 use crate::base::text::one_line;
 use crate::sources::claude::transcript::conversation::{
-    Call, Event, Launch, Link, QueueStep, Record, TitleKind, Work, skim,
+    Call, Event, Launch, Link, QueueStep, Record, TaskStatus, TitleKind, Work, skim,
 };
 use crate::sources::claude::transcript::lines;
 
@@ -42,7 +43,7 @@ pub(super) struct Digest {
     pub queue: VecDeque<Queued>,
     pub launches: Vec<Launched>,
     /// The latest word on each piece of background work: its status, and when.
-    pub ended: HashMap<String, (String, Option<Time>)>,
+    pub ended: HashMap<String, (TaskStatus, Option<Time>)>,
     /// Each file that a tool wrote, and when last.
     pub written: BTreeMap<String, Time>,
     pub last_commit: Option<CommitCall>,
@@ -99,12 +100,12 @@ struct Reader {
     inputs: VecDeque<(String, String)>,
 }
 
-pub(super) fn read(path: &Path, is_agent: bool, depth: Depth) -> io::Result<Digest> {
+pub(super) fn read(path: &Path, owner: Owner, depth: Depth) -> io::Result<Digest> {
     let mut reader = Reader::default();
     let damage = lines::read_file(path, |line, text| {
         if depth == Depth::Skim && !reader.wants(text) {
             let link = skim::plain_link(text, &TELLING_COMMAND);
-            link.inspect(|link| reader.link(line, link, is_agent));
+            link.inspect(|link| reader.link(line, link, owner));
             if link.is_some() || skim::is_bookkeeping(text, &TELLING_COMMAND) {
                 return true;
             }
@@ -112,10 +113,8 @@ pub(super) fn read(path: &Path, is_agent: bool, depth: Depth) -> io::Result<Dige
         let Some(record) = Record::parse(text) else {
             return false;
         };
-        record
-            .link()
-            .inspect(|link| reader.link(line, link, is_agent));
-        reader.record(&record, is_agent);
+        record.link().inspect(|link| reader.link(line, link, owner));
+        reader.record(&record, owner);
         true
     })?;
     let mut digest = reader.digest;
@@ -126,9 +125,9 @@ pub(super) fn read(path: &Path, is_agent: bool, depth: Depth) -> io::Result<Dige
             && !digest.ended.contains_key(&it.launch.task)
     };
     if depth == Depth::Skim && digest.launches.iter().any(lacks_text) {
-        return read(path, is_agent, Depth::Full);
+        return read(path, owner, Depth::Full);
     }
-    digest.lost = if is_agent {
+    digest.lost = if owner == Owner::Agent {
         0
     } else {
         reader.chain.assess(&damage).lost
@@ -158,21 +157,21 @@ impl Reader {
             || self.watched.iter().any(|call| line.contains(&call.id))
     }
 
-    fn link(&mut self, line: u64, link: &Link<'_>, is_agent: bool) {
-        match (is_agent, link.sidechain) {
-            (true, _) => {}
-            (false, true) => self.digest.has_inline_agents = true,
-            (false, false) => self.chain.push(line, link),
+    fn link(&mut self, line: u64, link: &Link<'_>, owner: Owner) {
+        match (owner, link.sidechain) {
+            (Owner::Agent, _) => {}
+            (Owner::Session, true) => self.digest.has_inline_agents = true,
+            (Owner::Session, false) => self.chain.push(line, link),
         }
     }
 
-    fn record(&mut self, record: &Record<'_>, is_agent: bool) {
+    fn record(&mut self, record: &Record<'_>, owner: Owner) {
         let time = record.time();
         self.digest.started = self.digest.started.or(time);
         self.digest.first_cwd = self.digest.first_cwd.take().or_else(|| record.cwd.clone());
         for event in record.events() {
             match event {
-                Event::Title(kind, text) if is_agent || !record.is_sidechain() => {
+                Event::Title(kind, text) if owner == Owner::Agent || !record.is_sidechain() => {
                     self.title(kind, &text)
                 }
                 Event::Title(..) => {}
@@ -180,7 +179,7 @@ impl Reader {
                 Event::Queue(step) => self.queue(step, time),
                 Event::Call(call) => self.call(&call, time, &record.cwd),
                 Event::Ended { task, status } => {
-                    drop(self.digest.ended.insert(task, (status, time)))
+                    self.digest.ended.insert(task, (status, time));
                 }
                 Event::Launched(launch) => {
                     let input = self

@@ -6,7 +6,8 @@ use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use super::Time;
-use super::report::Owed;
+use super::files::Owner;
+use super::owed::Owed;
 use crate::base::text::one_line;
 use crate::sources::claude::transcript::conversation::{Event, Record, Turn, skim};
 use crate::sources::claude::transcript::lines;
@@ -239,7 +240,7 @@ fn last_message<'t>(turns: impl Iterator<Item = &'t Turn>) -> String {
 }
 
 /// The ending of a session's main conversation, or of an agent's own file, from as little of its end as will tell.
-pub(super) fn read(path: &Path, is_agent: bool) -> io::Result<Ending> {
+pub(super) fn read(path: &Path, owner: Owner) -> io::Result<Ending> {
     let mut file = &File::open(path)?;
     let length = file.metadata()?.len();
     let mut wanted = 8 * 1024;
@@ -256,7 +257,7 @@ pub(super) fn read(path: &Path, is_agent: bool) -> io::Result<Ending> {
                 let record = Record::parse(text);
                 record
                     .iter()
-                    .filter(|record| is_agent || !record.is_sidechain())
+                    .filter(|record| owner == Owner::Agent || !record.is_sidechain())
                     .for_each(|it| thread.push(it));
                 record.is_some()
             })?;
@@ -269,7 +270,7 @@ pub(super) fn read(path: &Path, is_agent: bool) -> io::Result<Ending> {
 }
 
 /// About when the last record was written, from as few bytes as will tell. A copied file's mtime cannot.
-pub(super) fn peek_time(path: &Path, is_agent: bool) -> io::Result<Option<Time>> {
+pub(super) fn peek_time(path: &Path, owner: Owner) -> io::Result<Option<Time>> {
     let mut file = &File::open(path)?;
     let length = file.metadata()?.len();
     let (mut end, mut size, mut piece, mut latest) = (length, 4 * 1024, Vec::new(), None);
@@ -285,5 +286,5 @@ pub(super) fn peek_time(path: &Path, is_agent: bool) -> io::Result<Option<Time>>
         (end, size) = (start, (size * 2).min(128 * 1024));
     }
     // Another program has laid the records out in its own way, or there are none.
-    Ok(read(path, is_agent)?.time)
+    Ok(read(path, owner)?.time)
 }

@@ -19,6 +19,25 @@ use crate::sources::claude::transcript::discover::{self, TranscriptFile};
 pub(super) const OWN_FOLDER_HINT: &str =
     "free some space, or set CCRECOVER_HOME to a folder that you can write to";
 
+/// Whose conversation to read from a transcript.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Owner {
+    /// The main conversation, without the records of subagents.
+    Session,
+    /// Every record, as in a subagent's own file.
+    Agent,
+}
+
+impl Owner {
+    pub fn of(file: &TranscriptFile) -> Self {
+        if file.agent.is_some() {
+            Self::Agent
+        } else {
+            Self::Session
+        }
+    }
+}
+
 #[derive(Clone, Default)]
 pub(super) struct SessionFiles {
     pub id: String,

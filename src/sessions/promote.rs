@@ -7,14 +7,13 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::agents::{self, Sidechain};
+use super::agents::{self, Sidechain, find_parent};
 use super::digest::{self, Depth};
 use super::ending::{self, Stop};
-use super::files::{self, folder_name, in_claude_dir, last_write};
+use super::files::{self, Owner, folder_name, in_claude_dir, last_write};
 use super::liveness::{Life, Liveness, Objection};
 use super::mend::{Strand, Survey};
 use super::report::Agent;
-use super::scan::find_parent;
 use crate::base::error::hinted;
 use crate::base::home::ClaudeDir;
 use crate::base::writer::{Writer, mode};
@@ -42,13 +41,13 @@ pub fn promote(claude: &ClaudeDir, given: &str, grace: u64) -> Result<Promotion>
     } else {
         listed?
     };
-    let (mut file, agent, inline) = match named {
+    let (mut file, agent) = match named {
         Some(file) => in_file(file)?,
         None => by_id(&listed, given.strip_prefix("agent-").unwrap_or(given))?,
     };
     let survey = Survey::take(
         &file.path,
-        if inline {
+        if file.agent.is_none() {
             Strand::Inline(&agent.id)
         } else {
             Strand::Whole
@@ -152,13 +151,13 @@ pub(super) fn promoted_session<'t>(
         .max_by_key(|file| file.modified)
 }
 
-/// An agent's file, the agent, and whether it shares that file with its session.
-type Found = (TranscriptFile, Sidechain, bool);
+/// An agent and the file that holds it: its own, or under client 1.0 its session's.
+type Found = (TranscriptFile, Sidechain);
 
 fn own_file(file: TranscriptFile) -> Result<Found> {
     let agent = Sidechain::read(&file, Depth::Skim)
         .with_context(|| format!("cannot read {}", file.path.display()))?;
-    Ok((file, agent, false))
+    Ok((file, agent))
 }
 
 fn in_file(file: TranscriptFile) -> Result<Found> {
@@ -171,7 +170,7 @@ fn in_file(file: TranscriptFile) -> Result<Found> {
         inside.retain(|agent| agent.ending.stop != Stop::Finished);
     }
     match (inside.pop(), inside.is_empty()) {
-        (Some(agent), true) => Ok((file, agent, true)),
+        (Some(agent), true) => Ok((file, agent)),
         (Some(last), false) => {
             let ids: Vec<&str> = inside
                 .iter()
@@ -214,13 +213,14 @@ fn by_id(listed: &[TranscriptFile], given: &str) -> Result<Found> {
     }
     let has_inline = |file: &&TranscriptFile| {
         file.agent.is_none()
-            && digest::read(&file.path, false, Depth::Skim).is_ok_and(|it| it.has_inline_agents)
+            && digest::read(&file.path, Owner::Session, Depth::Skim)
+                .is_ok_and(|it| it.has_inline_agents)
     };
     let inside = |file: &TranscriptFile| {
         let agents = agents::read_inline(file).unwrap_or_default().into_iter();
         agents
             .filter(|agent| agent.id.starts_with(given))
-            .map(|agent| (file.clone(), agent, true))
+            .map(|agent| (file.clone(), agent))
             .collect::<Vec<_>>()
     };
     let found: Vec<Found> = listed
@@ -241,11 +241,11 @@ fn by_id(listed: &[TranscriptFile], given: &str) -> Result<Found> {
     files::complete(
         "agent",
         given,
-        found.iter().map(|(_, agent, _)| agent.id.as_str()),
+        found.iter().map(|(_, agent)| agent.id.as_str()),
     )?;
     found
         .into_iter()
-        .max_by_key(|(_, agent, _)| agent.wrote)
+        .max_by_key(|(_, agent)| agent.wrote)
         .context("the agent has no file")
 }
 
@@ -260,7 +260,7 @@ pub(super) fn objection(
     let main = listed
         .iter()
         .find(|file| file.agent.is_none() && file.session.as_deref() == Some(parent));
-    let recorded = main.and_then(|main| ending::peek_time(&main.path, false).ok()?);
+    let recorded = main.and_then(|main| ending::peek_time(&main.path, Owner::Session).ok()?);
     let wrote = main.map_or(agent.wrote, |main| {
         last_write(main, recorded).max(agent.wrote)
     });

@@ -2,86 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use anyhow::Result;
 use chrono::TimeDelta;
 use rayon::prelude::*;
-use regex::Regex;
 
 use super::Time;
-use super::checkout::{self, Checkout, Landed};
-use super::digest::{CommitCall, Digest};
-use super::ending::Ending;
+use super::checkout::{self, Branches, Checkout, Landed};
+use super::claims::{Claims, Said};
 use super::report::{GitFacts, Session, SessionState};
 
 /// A commit can land a little after the last record that a dying client got to write.
 const LATE_COMMIT: TimeDelta = TimeDelta::seconds(60);
-
-/// What one conversation says that it did.
-pub(super) struct Claims {
-    agent: Option<String>,
-    cwd: Option<String>,
-    written: BTreeMap<String, Time>,
-    last_commit: Option<CommitCall>,
-    said: Option<Said>,
-}
-
-#[derive(Debug, PartialEq, Eq)]
-enum Said {
-    Committed,
-    Commit(String),
-}
-
-impl Claims {
-    pub fn new(
-        agent: Option<String>,
-        cwd: Option<String>,
-        digest: Digest,
-        ending: &Ending,
-    ) -> Self {
-        Self {
-            agent,
-            cwd,
-            written: digest.written,
-            last_commit: digest.last_commit,
-            said: said(&ending.answer),
-        }
-    }
-
-    pub fn directories(&self) -> impl Iterator<Item = &String> {
-        self.cwd
-            .iter()
-            .chain(self.last_commit.iter().flat_map(|commit| &commit.cwd))
-    }
-}
-
-/// What a final answer says of a commit. Only plain statements count: a false alarm costs trust.
-fn said(answer: &str) -> Option<Said> {
-    static STATEMENT: LazyLock<Regex> = LazyLock::new(|| {
-        let statement = r"(?m)(?:^|[.!] )Committed\b|\b(?:I|I've|I have|and) committed\b";
-        Regex::new(&format!(
-            r"(?:{statement})(?:[^.\n]{{0,60}}?\b([0-9a-f]{{7,40}})\b)?"
-        ))
-        .expect("a fixed pattern")
-    });
-    let sentences = answer
-        .split_inclusive(['.', '\n'])
-        .filter(|sentence| sentence.contains("ommitted"));
-    let hedged = |sentence: &&str| {
-        ["not ", "n't ", "if ", "If ", "nothing"]
-            .iter()
-            .any(|word| sentence.contains(word))
-    };
-    let found = sentences
-        .filter(|it| !hedged(it))
-        .find_map(|it| STATEMENT.captures(it.trim_start()))?;
-    Some(
-        found
-            .get(1)
-            .map_or(Said::Committed, |id| Said::Commit(id.as_str().to_owned())),
-    )
-}
 
 struct History {
     checkout: Checkout,
@@ -248,14 +180,14 @@ impl Checkouts {
 impl History {
     fn read(root: &Path, since: Option<&Time>) -> Result<Self> {
         let checkout = Checkout::read(root)?;
-        let commits = |anywhere| {
+        let commits = |branches| {
             since.map_or(Ok(Vec::new()), |&since| {
-                checkout.commits_since(since, anywhere)
+                checkout.commits_since(since, branches)
             })
         };
         Ok(Self {
-            on_branch: commits(false)?,
-            anywhere: commits(true)?,
+            on_branch: commits(Branches::CheckedOut)?,
+            anywhere: commits(Branches::All)?,
             checkout,
         })
     }
@@ -274,29 +206,5 @@ impl History {
             .to_str()?
             .replace('\\', "/");
         Some(relative).filter(|relative| !relative.starts_with(".git/"))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_plain_statement_claims_a_commit() {
-        assert_eq!(
-            said("Done. Committed as `1a2b3c4`."),
-            Some(Said::Commit("1a2b3c4".into()))
-        );
-        assert_eq!(
-            said("I fixed the bug and committed it."),
-            Some(Said::Committed)
-        );
-        for answer in [
-            "Nothing is committed yet.",
-            "I have not staged and committed it.",
-            "It is uncommitted.",
-        ] {
-            assert_eq!(said(answer), None, "{answer}");
-        }
     }
 }

@@ -7,7 +7,9 @@ use anyhow::{Context, Result};
 use chrono::Utc;
 use serde::Serialize;
 
-use super::files::{find_session, in_claude_dir, in_own_folder, last_write, lock, own_folder};
+use super::files::{
+    Owner, find_session, in_claude_dir, in_own_folder, last_write, lock, own_folder,
+};
 use super::liveness::{Life, Liveness, within};
 use super::mend::{Strand, Survey};
 use super::scan::DEFAULT_GRACE;
@@ -67,10 +69,10 @@ pub fn repair(claude: &ClaudeDir, session: &str, repair_mode: RepairMode) -> Res
             "check that it is a session's transcript; a backup may have a better copy",
         ));
     }
-    let ending = ending::read(&file.path, false)?;
+    let ending = ending::read(&file.path, Owner::Session)?;
     let cwd = super::session::directory(
         &file,
-        &digest::read(&file.path, false, digest::Depth::Skim)?,
+        &digest::read(&file.path, Owner::Session, digest::Depth::Skim)?,
         &ending,
     );
     let mut damaged_lines: Vec<u64> = survey.damage.iter().map(|damage| damage.line).collect();
@@ -111,7 +113,7 @@ pub fn repair(claude: &ClaudeDir, session: &str, repair_mode: RepairMode) -> Res
 /// refuses its id for a new one. Adds one message, and keeps every byte that is there.
 pub(super) fn supply_missing_start(transcript: &Path, session: &str, cwd: &str) -> Result<()> {
     const START: &str = "(The start of this conversation was lost in a crash. If the task is unclear, ask the user.)";
-    let ending = ending::read(transcript, false)
+    let ending = ending::read(transcript, Owner::Session)
         .with_context(|| format!("cannot read {}", transcript.display()))?;
     if ending.has_conversation {
         return Ok(());

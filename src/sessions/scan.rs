@@ -8,12 +8,13 @@ use anyhow::Result;
 use chrono::{TimeDelta, Utc};
 use rayon::prelude::*;
 
+use super::agents::find_parent;
 use super::digest::Depth;
-use super::files::{self, SessionFiles};
+use super::files::{self, Owner, SessionFiles};
 use super::liveness::Liveness;
 use super::reconcile::Checkouts;
 use super::report::{RunState, Scan, Session, SessionState};
-use super::{Time, agents, ending, risks, runs, session};
+use super::{Time, ending, risks, runs, session};
 use crate::base::home::ClaudeDir;
 use crate::base::progress::{self, Progress};
 use crate::sources::claude::transcript::discover::{self, TranscriptFile};
@@ -54,9 +55,10 @@ impl Dated {
     fn peek(&mut self) {
         if !self.peeked {
             // A file that cannot be read keeps its mtime, and is reported when it is read in earnest.
-            if let Ok(recorded) = ending::peek_time(&self.file.path, self.file.agent.is_some()) {
+            if let Ok(recorded) = ending::peek_time(&self.file.path, Owner::of(&self.file)) {
                 self.blank = recorded.is_none()
-                    && ending::read(&self.file.path, true).is_ok_and(|it| !it.has_conversation);
+                    && ending::read(&self.file.path, Owner::Agent)
+                        .is_ok_and(|it| !it.has_conversation);
                 self.time = recorded.unwrap_or(self.time).min(self.time);
             }
             self.peeked = true;
@@ -251,16 +253,6 @@ fn choose(
     // The largest first, so that no core is left alone with one at the end.
     chosen.sort_by_key(|session| Reverse(session.all().map(|file| file.bytes).sum::<u64>()));
     Ok(chosen)
-}
-
-/// A 2.0 agent names its session only in its records.
-pub(super) fn find_parent(file: &mut TranscriptFile) {
-    if file.session.is_none() {
-        file.session = agents::first_record(&file.path)
-            .ok()
-            .flatten()
-            .and_then(|(_, session)| session);
-    }
 }
 
 fn works_in(session: &Session, project: &Path) -> bool {

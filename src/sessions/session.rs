@@ -8,41 +8,21 @@ use chrono::TimeDelta;
 
 use super::Time;
 use super::agents::{self, Sidechain};
-use super::digest::{self, Depth, Digest, Launched, Loss};
+use super::claims::Claims;
+use super::details::Inner;
+use super::digest::{self, Depth, Digest, Launched};
 use super::ending::{self, Ending, Stop};
-use super::files::{SessionFiles, entries, folder_name, last_write, name_of};
+use super::files::{Owner, SessionFiles, entries, folder_name, last_write, name_of};
 use super::liveness::{Life, Liveness, within};
-use super::reconcile::Claims;
 use super::report::{Agent, AgentState, Owed, Run, RunState, Session, SessionState};
 use super::runs::{self, RunFiles};
 use crate::base::text::{count, one_line};
-use crate::sources::claude::transcript::conversation::Work;
+use crate::sources::claude::transcript::conversation::{TaskStatus, Work};
 use crate::sources::claude::transcript::discover::TranscriptFile;
 
 /// Background work is abandoned, not cut, when its session went on for this long after its last sign of life.
 /// The measure is the session's clock and not today's, so the answer is the same the next morning.
 const ABANDONED_AFTER: TimeDelta = TimeDelta::hours(6);
-
-/// What the other steps need to know about a session, beyond the report.
-#[derive(Default)]
-pub(super) struct Inner {
-    pub life: Option<Life>,
-    pub wrote: Time,
-    pub started: Option<Time>,
-    pub version: Option<String>,
-    pub archived: bool,
-    pub lost: usize,
-    pub damaged_lines: Vec<u64>,
-    pub losses: Vec<Loss>,
-    /// The session's own first, then each agent's.
-    pub claims: Vec<Claims>,
-}
-
-impl std::fmt::Debug for Inner {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_struct("Inner").finish_non_exhaustive()
-    }
-}
 
 pub(super) struct Context<'a> {
     pub liveness: &'a Liveness,
@@ -185,7 +165,7 @@ fn directory_of_folder(folder: &Path) -> Option<String> {
         .into_iter()
         .filter(is_transcript)
         .find_map(|path| {
-            let cwd = ending::read(&path, false).ok()?.cwd?;
+            let cwd = ending::read(&path, Owner::Session).ok()?.cwd?;
             let mut above = Path::new(&cwd).ancestors().filter_map(Path::to_str);
             above
                 .find(|cwd| folder_name(cwd).as_deref() == Some(name_of(folder)))
@@ -204,8 +184,16 @@ impl Parts {
         let (mut ending, mut digest, mut agents) =
             (Ending::default(), Digest::default(), Vec::new());
         if let Some(main) = &files.main {
-            ending = or_warn(ending::read(&main.path, false), &main.path, warnings)?;
-            digest = or_warn(digest::read(&main.path, false, depth), &main.path, warnings)?;
+            ending = or_warn(
+                ending::read(&main.path, Owner::Session),
+                &main.path,
+                warnings,
+            )?;
+            digest = or_warn(
+                digest::read(&main.path, Owner::Session, depth),
+                &main.path,
+                warnings,
+            )?;
             if digest.has_inline_agents {
                 agents = or_warn(agents::read_inline(main), &main.path, warnings)?;
             }
@@ -238,7 +226,7 @@ impl Parts {
     }
 
     /// The status that the model was given for background work, unless that went on afterwards.
-    fn told(&self, task: &str, last_sign: Option<Time>) -> Option<&str> {
+    fn told(&self, task: &str, last_sign: Option<Time>) -> Option<TaskStatus> {
         let listeners = self.agents.iter().map(|agent| &agent.digest);
         let (status, time) = [&self.digest]
             .into_iter()
@@ -247,7 +235,7 @@ impl Parts {
         let went_on = last_sign
             .zip(*time)
             .is_some_and(|(sign, told)| sign - told > TimeDelta::seconds(2));
-        (!went_on).then_some(status)
+        (!went_on).then_some(*status)
     }
 
     fn own_debts(&self) -> Vec<Owed> {
@@ -381,7 +369,7 @@ impl Parts {
             .max()
             .flatten();
         let told = launched.and_then(|launched| self.told(&launched.launch.task, None));
-        if files.has_ended() || told.is_some_and(is_final) {
+        if files.has_ended() || told.is_some_and(TaskStatus::is_final) {
             RunState::Ended
         } else if self.is_abandoned(last_sign) && (files.copy_of.is_none() || launched.is_some()) {
             RunState::Abandoned
@@ -406,13 +394,13 @@ impl Parts {
             let (id, description) = (agent.id.clone(), agent.description.clone());
             let told = self.told(&id, agent.ending.time);
             let finished = agent.ending.stop == Stop::Finished
-                || told == Some("completed")
+                || told == Some(TaskStatus::Completed)
                 || journalled.contains(&id);
             // A parent waits for a foreground agent, so if it has spoken since, it has had its answer.
             let awaited =
                 in_background.contains(&*id) || agent.ending.time >= self.ending.last_spoke;
             let open = awaited
-                && !told.is_some_and(is_final)
+                && !told.is_some_and(TaskStatus::is_final)
                 && agent.run().is_none()
                 && !self.ending.exited;
             if open
@@ -481,9 +469,4 @@ impl Parts {
             ..Inner::default()
         }
     }
-}
-
-/// `stopped` is what a resume says of work that died with the last client, and that work is still owed.
-fn is_final(status: &str) -> bool {
-    status != "stopped"
 }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::agents::{Sidechain, first_record};
 use super::digest::{self, Depth};
 use super::ending::{self, Stop};
-use super::files::{self, entries, name_of, read_small};
+use super::files::{self, Owner, entries, name_of, read_small};
 use super::runs::{self, JOURNAL, JournalCall, ORIGIN, Origin, RunFiles};
 use super::{brief, promote, session};
 use crate::base::error::hinted;
@@ -281,7 +281,7 @@ fn from_session(
 ) -> Result<Value> {
     let file = files::find_session(claude, session)?;
     let id = file.session.as_deref().unwrap_or(session);
-    let ending = ending::read(&file.path, false)
+    let ending = ending::read(&file.path, Owner::Session)
         .with_context(|| format!("cannot read {}", file.path.display()))?;
     if ending.stop != Stop::Finished {
         let hint = format!("let it give its final answer first: claude --resume {id}");
@@ -348,11 +348,11 @@ impl Parent {
         let Ok(main) = files::find_session(claude, &run.session) else {
             return Self::default();
         };
-        let digest = digest::read(&main.path, false, Depth::Skim).unwrap_or_default();
+        let digest = digest::read(&main.path, Owner::Session, Depth::Skim).unwrap_or_default();
         let cwd = session::directory(
             &main,
             &digest,
-            &ending::read(&main.path, false).unwrap_or_default(),
+            &ending::read(&main.path, Owner::Session).unwrap_or_default(),
         );
         let launch =
             digest

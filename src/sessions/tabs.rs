@@ -1,7 +1,4 @@
 //! Reopens sessions, each in its own tab and none twice.
-//!
-//! A tab's script claims its session just before it starts the client. The claim is at once the last check
-//! that the session is dead, the proof that the tab opened, and what keeps a second tab from opening.
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -12,11 +9,12 @@ use serde::{Deserialize, Serialize};
 
 use super::bootstrap::{BRIEF, Bootstrap, Client, ENDED, SCRIPT};
 pub use super::bootstrap::{config_variable, launcher};
-use super::files::{self, is_plain_id, last_write, name_of, read_json};
-use super::liveness::Liveness;
+use super::files::{self, is_plain_id};
 use super::report::{AgentState, Session, SessionState};
 use super::scan::{self, Selection};
-use super::{brief, ending, processes, repair, risks};
+pub use super::tab_claim::claim;
+use super::tab_claim::{CLAIM, REFUSED, is_claimed};
+use super::{brief, risks};
 use crate::base::error::hinted;
 use crate::base::home::ClaudeDir;
 use crate::base::progress::Silent;
@@ -26,9 +24,6 @@ use crate::sources::claude::transcript::conversation::Version;
 use crate::sources::claude::transcript::discover::{self, TranscriptFile};
 use crate::terminal::{self, Terminal};
 
-const CLAIM: &str = "claim.json";
-/// Holds why a script did not resume its session.
-const REFUSED: &str = "refused";
 const TAB_WAIT: Duration = Duration::from_secs(15);
 /// Long enough for a client that cannot start to say so.
 const SETTLE: Duration = Duration::from_millis(1000);
@@ -384,88 +379,4 @@ impl Opener<'_> {
             }
         }
     }
-}
-
-/// The shell that runs a tab's script.
-#[derive(Deserialize, Serialize)]
-struct Claim {
-    version: u32,
-    pid: u32,
-    started: i64,
-    ticks: Option<u64>,
-}
-
-fn is_claimed(folder: &Path) -> bool {
-    let claim = read_json::<Claim>(&folder.join(CLAIM))
-        .ok()
-        .filter(|_| !folder.join(ENDED).exists());
-    claim.is_some_and(
-        |Claim {
-             pid,
-             started,
-             ticks,
-             ..
-         }| {
-            processes::Process {
-                pid,
-                started,
-                ticks,
-                parent: None,
-                arguments: Vec::new(),
-            }
-            .still_runs()
-        },
-    )
-}
-
-/// Run by the script in `folder`, whose shell is `pid`. Fails if the session must not be resumed now.
-pub fn claim(claude: &ClaudeDir, folder: &Path, pid: u32, grace: u64) -> Result<()> {
-    let (session, writer) = (name_of(folder), Writer::open(folder)?);
-    let _lock = files::lock(folder)?;
-    let refusal = |why: &str| {
-        hinted(
-            format!("session {session} was not resumed: {why}"),
-            "ccrecover scan shows its state",
-        )
-    };
-    if is_claimed(folder) {
-        return Err(refusal("it is open in another tab"));
-    }
-    let mut listed = discover::list(claude)?.files;
-    listed.retain(|file| file.session.as_deref() == Some(session));
-    let wrote = listed.iter().map(|file| {
-        last_write(
-            file,
-            ending::peek_time(&file.path, file.agent.is_some())
-                .ok()
-                .flatten(),
-        )
-    });
-    let wrote = wrote
-        .max()
-        .ok_or_else(|| refusal("its transcript is gone"))?;
-    let cwd = env::current_dir()?;
-    let life = Liveness::observe(claude).of(session, cwd.to_str(), wrote);
-    if let Some(objection) = life.objection(wrote, grace) {
-        writer.write(REFUSED, objection.why.as_bytes(), mode::PRIVATE)?;
-        return Err(refusal(&objection.why));
-    }
-    if let Some(main) = listed
-        .iter()
-        .filter(|file| file.agent.is_none() && !file.set_aside)
-        .max_by_key(|it| it.modified)
-    {
-        repair::supply_missing_start(&main.path, session, &cwd.to_string_lossy())?;
-    }
-    let shell = processes::one(pid).with_context(|| format!("there is no process {pid}"))?;
-    let claim = Claim {
-        version: 1,
-        pid,
-        started: shell.started,
-        ticks: shell.ticks,
-    };
-    [ENDED, REFUSED]
-        .iter()
-        .try_for_each(|name| writer.remove(name))?;
-    writer.write(CLAIM, &serde_json::to_vec(&claim)?, mode::PRIVATE)
 }

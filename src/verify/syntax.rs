@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use serde::Serialize;
 use serde::de::IgnoredAny;
 
-use crate::base::text::{among, one_line, pattern};
+use crate::base::text::{one_line, pattern};
 
 #[derive(Clone, Serialize)]
 #[serde(tag = "result", rename_all = "kebab-case")]
@@ -32,10 +32,10 @@ pub fn check(path: &str, bytes: &[u8]) -> Syntax {
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
     let text = String::from_utf8_lossy(bytes);
     let text = text.trim_start_matches('\u{feff}');
-    let runs_with = |programs: &str| {
+    let runs_with = |programs: &[&str]| {
         text.strip_prefix("#!")
             .and_then(|rest| rest.lines().next())
-            .is_some_and(|line| line.split(['/', ' ']).any(|word| among(word, programs)))
+            .is_some_and(|line| line.split(['/', ' ']).any(|word| programs.contains(&word)))
     };
     // Their tools allow comments in these.
     let is_relaxed_json =
@@ -74,10 +74,12 @@ pub fn check(path: &str, bytes: &[u8]) -> Syntax {
                 result => result,
             }
         }
-        _ if extension == "py" || runs_with("python python3") => {
+        _ if extension == "py" || runs_with(&["python", "python3"]) => {
             run("python3", &["-I", "-S", "-c", COMPILE_PYTHON], bytes)
         }
-        _ if runs_with("bash sh") || (among(extension, "sh bash") && !text.starts_with("#!")) => {
+        _ if runs_with(&["bash", "sh"])
+            || (matches!(extension, "sh" | "bash") && !text.starts_with("#!")) =>
+        {
             run("bash", &["-O", "extglob", "-n"], bytes)
         }
         _ => Syntax::NoChecker,

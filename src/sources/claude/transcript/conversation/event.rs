@@ -17,8 +17,33 @@ pub enum Event<'a> {
     /// The model was told that background work is over, or ended it itself.
     Ended {
         task: String,
-        status: String,
+        status: TaskStatus,
     },
+}
+
+/// How background work ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TaskStatus {
+    Completed,
+    /// A resumed client says this of work that died with the previous client. It is still owed.
+    Stopped,
+    /// It failed, or was killed or cancelled.
+    Other,
+}
+
+impl TaskStatus {
+    fn named(status: &str) -> Self {
+        match status {
+            "completed" => Self::Completed,
+            "stopped" => Self::Stopped,
+            _ => Self::Other,
+        }
+    }
+
+    /// Whether nothing more is to be expected of the work.
+    pub fn is_final(self) -> bool {
+        self != Self::Stopped
+    }
 }
 
 /// In rising order of how well each names a session.
@@ -216,8 +241,12 @@ impl Details {
             (None, Some(polled)) => (polled.task_id?, polled.status?),
             (None, None) => (self.agent_id.or(self.shell_id)?, self.status?),
         };
-        matches!(&*status, "completed" | "failed" | "killed" | "cancelled")
-            .then_some(Event::Ended { task, status })
+        matches!(&*status, "completed" | "failed" | "killed" | "cancelled").then_some(
+            Event::Ended {
+                task,
+                status: TaskStatus::named(&status),
+            },
+        )
     }
 }
 
@@ -334,7 +363,7 @@ fn notices<'a>(text: &str) -> Vec<Event<'a>> {
         let ended = |task: &str| {
             Some(Event::Ended {
                 task: task.to_owned(),
-                status: status?.to_owned(),
+                status: TaskStatus::named(status?),
             })
         };
         tagged(head, "task-id")

@@ -5,6 +5,6 @@ mod record;
 mod rewrite;
 pub(crate) mod skim;
 
-pub(crate) use event::{Call, Event, Launch, QueueStep, TitleKind, Work};
+pub(crate) use event::{Call, Event, Launch, QueueStep, TaskStatus, TitleKind, Work};
 pub(crate) use record::{Link, Record, Turn, Version};
 pub(crate) use rewrite::{Fields, opening_record, title_record};

@@ -1,0 +1,80 @@
+//! A hash of the work in a worktree, which tells guard whether anything changed since a snapshot.
+//!
+//! Receipts store it. If the hashed text changes, every worktree gets one needless snapshot.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use sha2::Sha256;
+
+use super::disk::{self, FileStat, Hashing};
+use super::format::{LogEntry, Ref, Refs};
+use super::index;
+use super::status::Status;
+use super::survey::Survey;
+use super::tracking::Tracking;
+
+/// A larger file is represented by its metadata instead of its bytes.
+const HASHED_FILE_BYTES: u64 = 1024 * 1024;
+
+impl Survey {
+    /// The same for two surveys of the same work, even if git refreshed its index between them.
+    pub(crate) fn fingerprint(&self) -> Result<String> {
+        let mut out = Hashing::<Sha256, _>::new(io::sink());
+        for (path, survey) in self.all() {
+            let Status { tracked, others } = &survey.status;
+            write!(out, "{path:?}{:?}", survey.changes.entries)?;
+            write!(out, "Status {{ tracked: {tracked:?}, others: {others:?} }}")?;
+            write!(out, "{:?}", survey.problems)?;
+            for found in survey.saved_files() {
+                if found.stat.bytes > HASHED_FILE_BYTES {
+                    write_stat(&mut out, &found.stat)?;
+                } else {
+                    let file = survey.source.root.join(found.path.to_path());
+                    write!(out, "{:?}", disk::sha256(&file).ok())?;
+                }
+            }
+            if let Some(tracking) = &survey.tracking {
+                write_repository(&mut out, tracking)?;
+            }
+        }
+        Ok(out.finish().1)
+    }
+}
+
+fn write_stat(out: &mut impl Write, stat: &FileStat) -> io::Result<()> {
+    write!(
+        out,
+        "Stamp {{ modified: {:?}, changed: {:?}, inode: {}, bytes: {}, mode: {} }}",
+        stat.modified, stat.changed, stat.inode, stat.bytes, stat.mode
+    )
+}
+
+fn write_repository(out: &mut impl Write, tracking: &Tracking) -> io::Result<()> {
+    write_refs(out, &tracking.state.refs)?;
+    let files = tracking.state.operation_files();
+    let files: Vec<_> = files.filter(|(name, _)| *name != "ORIG_HEAD").collect();
+    write!(out, "{files:?}")?;
+    let staged = tracking.staged.iter().map(|&at| &tracking.index.0[at]);
+    out.write_all(&index::serialize(staged))
+}
+
+fn write_refs(out: &mut impl Write, refs: &Refs) -> io::Result<()> {
+    let ref_text = |Ref { name, id }: &Ref| format!("Ref {{ name: {name:?}, id: \"{id}\" }}");
+    let stash_text = |stash: &LogEntry| {
+        format!(
+            "LogEntry {{ id: \"{}\", signature: {:?}, message: {:?} }}",
+            stash.id, stash.signature, stash.message
+        )
+    };
+    let local: Vec<_> = refs.local.iter().map(ref_text).collect();
+    let stashes: Vec<_> = refs.stashes.iter().map(stash_text).collect();
+    write!(
+        out,
+        "({:?}, {:?}, [{}], [{}])",
+        refs.base.map(|id| id.to_string()),
+        refs.branch,
+        local.join(", "),
+        stashes.join(", ")
+    )
+}
