@@ -4,10 +4,12 @@ const MIB: usize = 1024 * 1024;
 
 /// One transcript record. The longest seen in real transcripts is 13 MB.
 pub const RECORD_BYTES: usize = 64 * MIB;
-/// Damaged places that are listed one by one for a transcript. Later ones count once between two records.
+/// Damaged places that are listed one by one for a transcript. Later ones count once between two
+/// records.
 pub const DAMAGED_PLACES: usize = 1_000;
 
-/// A shell command that is parsed to see whether it destroys work. A longer one is split into words.
+/// A shell command that is parsed to see whether it destroys work. A longer one is split into
+/// words.
 pub const INSPECTED_COMMAND_BYTES: usize = MIB;
 /// Commands inside commands, as in `sudo bash -c '…'`. Anything deeper counts as destructive.
 pub const INSPECTED_COMMAND_DEPTH: usize = 8;
@@ -34,7 +36,8 @@ pub const SNAPSHOT_BYTES: u64 = 512 * MIB as u64;
 pub const SNAPSHOT_STORE_BYTES: u64 = 2048 * MIB as u64;
 pub const SNAPSHOT_DAYS: i64 = 14;
 
-/// A registry entry, an agent's or a run's summary, a workflow script, or a result given to `splice`.
+/// A registry entry, an agent's or a run's summary, a workflow script, or a result given to
+/// `splice`.
 pub const SIDE_FILE_BYTES: usize = 16 * MIB;
 
 /// The brief of a reopened session. It is one argument, and Windows allows 32 KiB for them all.
@@ -52,11 +55,11 @@ pub const SCRIPT_DEPTH: usize = 48;
 /// Simple commands that one recorded command may run, and words that one of them may have.
 pub const COMMAND_STEPS: usize = 20_000;
 pub const COMMAND_WORDS: usize = 100_000;
-/// The time that one recorded command may take, over all its courses.
+/// The time that one recorded command may take, over all its execution paths.
 pub const COMMAND_SECONDS: u64 = 10;
-/// The same for one that may run Python. One script gets at most half.
+/// The time for a command that may run Python. One script gets at most half.
 pub const PYTHON_COMMAND_SECONDS: u64 = 30;
-/// Courses that a command may have taken, when it branches on what is not known.
+/// Execution paths that are tried for a command that branches on something unknown.
 pub const COMMAND_EXECUTION_PATHS: usize = 32;
 /// A Python script's memory.
 #[cfg(feature = "python")]

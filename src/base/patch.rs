@@ -1,6 +1,8 @@
 //! Unified diffs: reading them, and applying them without guessing.
 //!
-//! The diffs come from a command's recorded output, which may be cut off in the middle of a hunk. diffy's parser rejects such a diff, while this one keeps the lines that are there and marks the file as incomplete.
+//! The diffs come from a command's recorded output, which may be cut off in the middle of a hunk.
+//! diffy's parser rejects such a diff, while this one keeps the lines that are there and marks the
+//! file as incomplete.
 
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -74,7 +76,8 @@ pub enum Placement {
     Stated,
     /// At the nearest place where every line matches, as `patch` does without fuzz.
     Nearest,
-    /// As `Nearest`, but a hunk that starts at the top or has no trailing context stays there, as in `git apply`.
+    /// As `Nearest`, but a hunk that starts at the top or has no trailing context stays there, as
+    /// in `git apply`.
     Anchored,
 }
 

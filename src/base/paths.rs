@@ -178,7 +178,8 @@ impl Project {
         std::iter::once(&self.root).chain(&self.aliases)
     }
 
-    /// What `text` meant in the directory `cwd`, with any alias of the project turned into its root.
+    /// What `text` meant in the directory `cwd`, with any alias of the project turned into its
+    /// root.
     pub fn resolve(&self, text: &str, cwd: &AbsPath, platform: Platform) -> AbsPath {
         let windows = platform == Platform::Windows;
         let slashed = if windows && !is_windows(text) {

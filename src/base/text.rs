@@ -1,4 +1,4 @@
-//! Small text helpers. Those that matter most keep recorded text from becoming anything but text.
+//! Small text helpers, including those that make recorded text safe for a terminal or a shell.
 
 use std::borrow::Cow;
 
@@ -40,7 +40,7 @@ fn is_unsafe(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// One harmless line of at most `columns`, with runs of white space folded.
+/// One line of at most `columns`, with control characters escaped and runs of white space folded.
 pub fn one_line(text: &str, columns: usize) -> String {
     let words: Vec<&str> = text.split_whitespace().take(columns).collect();
     let folded = escape_control_chars(&words.join(" ")).into_owned();

@@ -93,7 +93,8 @@ impl Writer {
         })
     }
 
-    /// Like `write`, and on the disk when it returns: for receipts, and for files that replace a user's.
+    /// Like `write`, and on the disk when it returns: for receipts, and for files that replace a
+    /// user's.
     pub fn write_durably(&self, path: impl AsRef<Path>, bytes: &[u8], mode: u32) -> Result<()> {
         self.write_with(path, mode, |file| {
             file.write_all(bytes).and_then(|()| file.sync_all())
@@ -117,8 +118,8 @@ impl Writer {
             .map_err(|error| explain(error, &self.root.join(path)))
     }
 
-    /// Takes an empty directory for this process by creating `marker`, which only one process can do.
-    /// False when the directory holds anything else.
+    /// Takes an empty directory for this process by creating `marker`, which only one process can
+    /// do. False when the directory holds anything else.
     pub(crate) fn claim(&self, marker: &str) -> Result<bool> {
         match self
             .dir

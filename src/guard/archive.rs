@@ -1,4 +1,4 @@
-//! Copies transcripts and file backups out of reach of the client's 30-day sweep.
+//! Archives transcripts and file backups, which the client deletes after 30 days.
 //!
 //! Only named kinds of file are copied, and no link is followed, so credentials never are.
 
@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::folder::{LOCK_PATIENCE, lock, open_versioned};
+use super::folder::{LOCK_TIMEOUT, lock, open_versioned};
 use crate::base::home::ClaudeDir;
 use crate::base::writer::{Writer, mode};
 use crate::salvage::disk;
@@ -108,7 +108,7 @@ impl<'a> Archive<'a> {
         let writer = open_versioned(&claude.archive()?)?;
         Ok(Self {
             claude,
-            _lock: lock(writer.root(), LOCK_PATIENCE)?,
+            _lock: lock(writer.root(), LOCK_TIMEOUT)?,
             writer,
         })
     }
@@ -125,7 +125,7 @@ impl<'a> Archive<'a> {
             if !is_allowed(inside) {
                 return Ok(());
             }
-            // The client moves and sweeps files while we look.
+            // The client may move or delete files at any moment.
             self.copy(&path, inside)
                 .or_else(|error| if path.exists() { Err(error) } else { Ok(()) })
                 .with_context(|| format!("cannot archive {}", path.display()))
@@ -133,7 +133,8 @@ impl<'a> Archive<'a> {
         files.filter_map(|path| copy(path).err()).collect()
     }
 
-    /// The client moves a session between project folders. Its copy follows, or a stale one would hide it.
+    /// When the client moves a session to another project folder, moves the archived copy too. A
+    /// stale copy in the old folder would hide the new one.
     fn follow_move(&self, start: &Path, projects: &[PathBuf]) -> Option<()> {
         let name = start.file_name()?;
         let inside = start

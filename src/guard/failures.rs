@@ -4,7 +4,7 @@ use anyhow::Result;
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::folder::{LOCK_PATIENCE, lock, open_versioned, state_folder};
+use super::folder::{LOCK_TIMEOUT, lock, open_versioned, state_folder};
 
 use crate::base::writer::{Writer, mode};
 use crate::salvage::disk;
@@ -21,7 +21,7 @@ pub struct Failure {
 
 pub(super) fn record(message: &str) -> Result<()> {
     let writer = open_versioned(&state_folder()?)?;
-    let _lock = lock(writer.root(), LOCK_PATIENCE)?;
+    let _lock = lock(writer.root(), LOCK_TIMEOUT)?;
     let mut failures = recent();
     failures.push(Failure {
         time: Utc::now(),

@@ -15,7 +15,7 @@ use crate::salvage::disk;
 const VERSION: &str = "1\n";
 const VERSION_FILE: &str = "version";
 /// Well below the time that the client gives a hook.
-pub(super) const LOCK_PATIENCE: Duration = Duration::from_secs(30);
+pub(super) const LOCK_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Holds the list of failures, and the lock for edits of the client's settings.
 pub(super) fn state_folder() -> Result<PathBuf> {
@@ -46,7 +46,7 @@ pub(super) fn check_version(folder: &Path) -> Result<()> {
 }
 
 /// Locks `folder` until the file is dropped or the process ends, however it ends.
-pub(super) fn lock(folder: &Path, patience: Duration) -> Result<File> {
+pub(super) fn lock(folder: &Path, timeout: Duration) -> Result<File> {
     let path = folder.join("lock");
     let file = File::options().append(true).create(true).open(&path);
     let file = file.with_context(|| format!("cannot write {}", path.display()))?;
@@ -57,7 +57,7 @@ pub(super) fn lock(folder: &Path, patience: Duration) -> Result<File> {
             Err(std::fs::TryLockError::Error(error)) => {
                 bail!("cannot lock {}: {error}", path.display())
             }
-            Err(_) if started.elapsed() >= patience => {
+            Err(_) if started.elapsed() >= timeout => {
                 bail!("another ccrecover is busy with {}", folder.display())
             }
             Err(_) => std::thread::sleep(Duration::from_millis(20)),

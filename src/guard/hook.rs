@@ -22,7 +22,7 @@ const TRIED_WORDS: usize = 200;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Event {
+struct HookEvent {
     hook_event_name: String,
     session_id: String,
     cwd: PathBuf,
@@ -73,7 +73,7 @@ fn handle(claude: &ClaudeDir, input: impl Read) -> Result<Vec<anyhow::Error>> {
         "the client sent an event of {} MiB or more",
         RECORD_BYTES >> 20
     );
-    let event: Event =
+    let event: HookEvent =
         serde_json::from_slice(&bytes).context("cannot read what the client sent")?;
     let here = || Worktree::enclosing(&event.cwd).filter(|_| event.cwd.is_absolute());
     let cause = match (event.hook_event_name.as_str(), event.tool_name.as_str()) {
@@ -85,7 +85,7 @@ fn handle(claude: &ClaudeDir, input: impl Read) -> Result<Vec<anyhow::Error>> {
             let cause = Cause::Before(one_line(&command, 60));
             return Ok(snapshot_all(
                 claude,
-                endangered(&event.cwd, script),
+                worktrees_at_risk(&event.cwd, script),
                 &cause,
                 AtStake::Repository,
             ));
@@ -100,7 +100,7 @@ fn handle(claude: &ClaudeDir, input: impl Read) -> Result<Vec<anyhow::Error>> {
         }
         ("Stop", _) => Cause::TurnEnded,
         ("SubagentStop", _) => Cause::SubagentEnded,
-        // The client gives this one too little time for a snapshot.
+        // The client gives this hook too little time for a snapshot.
         ("SessionEnd", _) => return archive::archive_session(claude, &event.session_id),
         _ => return Ok(Vec::new()),
     };
@@ -123,7 +123,8 @@ fn snapshot_all(
 ) -> Vec<anyhow::Error> {
     let take = |source: Worktree| {
         let store = Store::locate()?;
-        // As in a home directory kept in git. Its snapshot would copy credentials, or itself.
+        // A worktree can contain these, as when the home directory is kept in git. Its snapshot
+        // would then copy credentials, or the store itself.
         for own in [
             &crate::base::paths::resolve_on_disk(&claude.root)?,
             &store.root,
@@ -141,8 +142,9 @@ fn snapshot_all(
     sources.into_iter().filter_map(failed).collect()
 }
 
-/// The worktrees that `script` may harm: the one it runs in, those it names, and those below what it names.
-fn endangered(cwd: &Path, script: &str) -> Vec<Worktree> {
+/// The worktrees that `script` may harm: the one it runs in, those it names, and those below what
+/// it names.
+fn worktrees_at_risk(cwd: &Path, script: &str) -> Vec<Worktree> {
     let (home, mut folder) = (user_home().unwrap_or_default(), cwd.to_owned());
     let mut named = Vec::new();
     for word in literal_arguments(script)

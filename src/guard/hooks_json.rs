@@ -63,7 +63,7 @@ pub(super) fn hooks_of(text: &str) -> Result<Map<String, Value>> {
 pub(super) fn with_hooks(text: &str, wanted: &[Hook]) -> Result<String> {
     let text = if text.trim().is_empty() { EMPTY } else { text };
     let mut events = hooks_of(text)?;
-    // A list goes when taking guard's hooks out left it empty.
+    // Remove a list only if removing guard's hooks made it empty.
     let emptied = |list: Option<&mut Value>, keep: &mut dyn FnMut(&mut Value) -> bool| {
         list.and_then(Value::as_array_mut)
             .filter(|list| !list.is_empty())

@@ -6,7 +6,8 @@ use super::cause::Cause;
 use super::store::Snapshot;
 use crate::salvage::uncommitted_work;
 
-/// A loss that is this much older than the newest snapshot is no longer what the user came for.
+/// A loss that is this much older than the newest snapshot is probably not the one that the user
+/// wants to undo.
 const RECENT: TimeDelta = TimeDelta::days(1);
 
 impl Snapshot {
@@ -77,12 +78,14 @@ fn before_the_loss<'a>(own: &[&'a Snapshot]) -> &'a Snapshot {
     let lost_more = |earlier: &Snapshot, later: &Snapshot| {
         earlier.precedes_command() && earlier.holds_more_than(later)
     };
-    // What a turn left behind is still on the disk.
+    // The state at the end of the last turn is still on the disk, so offer the one before the
+    // destructive command.
     if matches!(own, [last, earlier, ..] if !last.vanished && !last.precedes_command() && lost_more(earlier, last))
     {
         own = &own[1..];
     }
-    // `reset --hard` and then `clean` each take a part, so go back to before the first of them.
+    // Successive commands, such as `reset --hard` and `clean`, each discard a part of the work. Go
+    // back to before the first of them.
     let earlier = own
         .windows(2)
         .take_while(|pair| pair[1].covers(pair[0]))
@@ -101,7 +104,8 @@ mod tests {
     use super::*;
     use crate::salvage::Contents;
 
-    /// Each row, newest first, is the worktree, its age in hours, the cause, the changes and the commits.
+    /// Each row, newest first, is the worktree, its age in hours, the cause, the changes and the
+    /// commits.
     fn offered(rows: &[(&str, i64, &str, usize, usize)]) -> usize {
         let snapshot = |(at, &(worktree, hours, cause, untracked, commits)): (
             usize,

@@ -1,4 +1,4 @@
-//! Makes salvage automatic through the client's hooks, and keeps transcripts from its sweep.
+//! Runs salvage from the client's hooks, and archives transcripts before the client deletes them.
 
 mod archive;
 mod cause;
@@ -56,7 +56,7 @@ pub fn status(claude: &ClaudeDir) -> Result<GuardStatus> {
         installed,
         problems,
         snapshots: store.snapshots(|_| true),
-        snapshot_bytes: prune::Usage::of(&store).bytes,
+        snapshot_bytes: prune::DiskUsage::of(&store).bytes,
         archive_bytes: sizes.sum(),
         archive,
         failures: failures::recent(),

@@ -7,28 +7,24 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use chrono::{TimeDelta, Utc};
 
-use super::folder::{LOCK_PATIENCE, lock};
-use super::store::{POOL, Shelf, Snapshot, Store};
+use super::folder::{LOCK_TIMEOUT, lock};
+use super::store::{POOL, Snapshot, SnapshotSet, Store};
 use crate::base::limits::{SNAPSHOT_DAYS, SNAPSHOT_STORE_BYTES};
 use crate::salvage::RawPath;
 use crate::salvage::disk::{self, FileStat};
 
 /// The room that the snapshots take, with shared files counted once.
 #[derive(Default)]
-pub(super) struct Usage {
+pub(super) struct DiskUsage {
     pub bytes: u64,
     /// How many names each inode has among the snapshots.
     names: HashMap<u64, usize>,
 }
 
-impl Usage {
+impl DiskUsage {
     pub fn of(store: &Store) -> Self {
         let mut usage = Self::default();
-        for stat in store
-            .shelves()
-            .iter()
-            .flat_map(|shelf| stats(&shelf.folder))
-        {
+        for stat in store.sets().iter().flat_map(|set| stats(&set.folder)) {
             let names = usage.names.entry(stat.inode).or_default();
             usage.bytes += if *names == 0 || stat.inode == 0 {
                 stat.bytes
@@ -61,33 +57,34 @@ fn stats(folder: &Path) -> impl Iterator<Item = FileStat> + use<> {
         .filter_map(|path| Some(FileStat::of(&path.symlink_metadata().ok()?)))
 }
 
-/// Drops the oldest snapshots until the rest are young and small enough. What is in use waits.
+/// Deletes the oldest snapshots until the store is within its limits of age and size. A locked
+/// worktree is skipped.
 pub(super) fn prune(store: &Store) {
     let Ok(_only_one) = lock(&store.root, Duration::ZERO) else {
         return;
     };
-    let (shelves, mut usage) = (store.shelves(), Usage::of(store));
-    let mut bundles: Vec<_> = (0..shelves.len())
-        .flat_map(|shelf| {
-            shelves[shelf]
+    let (sets, mut usage) = (store.sets(), DiskUsage::of(store));
+    let mut bundles: Vec<_> = (0..sets.len())
+        .flat_map(|set| {
+            sets[set]
                 .bundles()
                 .into_iter()
-                .map(move |(time, path)| (time, path, shelf))
+                .map(move |(time, path)| (time, path, set))
         })
         .collect();
     bundles.sort();
     let mut kept = HashMap::new();
     let mut dropped = false;
-    for (time, bundle, shelf) in bundles {
+    for (time, bundle, set) in bundles {
         if Utc::now() - time < TimeDelta::days(SNAPSHOT_DAYS) && usage.bytes <= SNAPSHOT_STORE_BYTES
         {
             break;
         }
         if !kept
-            .entry(shelf)
-            .or_insert_with(|| protected(&shelves[shelf]))
+            .entry(set)
+            .or_insert_with(|| protected(&sets[set]))
             .contains(&bundle)
-            && let Ok(_idle) = lock(&shelves[shelf].folder, Duration::ZERO)
+            && let Ok(_idle) = lock(&sets[set].folder, Duration::ZERO)
         {
             usage.subtract(&bundle);
             dropped |= drop_bundle(&bundle).is_ok();
@@ -98,11 +95,12 @@ pub(super) fn prune(store: &Store) {
     }
 }
 
-/// What only the user may drop. A worktree can vanish at any moment, so its last snapshot always stays.
-fn protected(shelf: &Shelf) -> Vec<PathBuf> {
-    let snapshots = shelf.snapshots();
+/// The snapshots that pruning must keep. A worktree can be deleted at any moment, so its last
+/// snapshot always stays.
+fn protected(set: &SnapshotSet) -> Vec<PathBuf> {
+    let snapshots = set.snapshots();
     let mut kept = vec![snapshots.first()];
-    if shelf.has_vanished() {
+    if set.has_vanished() {
         kept.extend([
             snapshots.iter().find(|snapshot| snapshot.complete),
             Snapshot::likeliest(&snapshots),
@@ -120,7 +118,8 @@ fn drop_bundle(bundle: &Path) -> Result<()> {
     std::fs::remove_dir_all(bundle).with_context(|| format!("cannot remove {}", bundle.display()))
 }
 
-/// Removes what no snapshot links to. A snapshot has names of its own, so this cannot harm one.
+/// Removes pooled files that no snapshot uses. Snapshots hold hard links, so this cannot damage
+/// one.
 fn empty_pool(store: &Store) {
     for path in disk::children(&store.root.join(POOL)) {
         #[cfg(unix)]
@@ -141,13 +140,13 @@ pub fn forget(worktree: &Path) -> Result<usize> {
         RawPath::of(&crate::base::paths::resolve_on_disk(worktree)?),
     );
     let mut dropped = 0;
-    for shelf in store
-        .shelves()
+    for set in store
+        .sets()
         .iter()
-        .filter(|shelf| shelf.label.worktree == worktree)
+        .filter(|set| set.label.worktree == worktree)
     {
-        let _lock = lock(&shelf.folder, LOCK_PATIENCE)?;
-        for (_, bundle) in shelf.bundles() {
+        let _lock = lock(&set.folder, LOCK_TIMEOUT)?;
+        for (_, bundle) in set.bundles() {
             drop_bundle(&bundle)?;
             dropped += 1;
         }

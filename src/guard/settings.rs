@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
 
-use super::folder::{LOCK_PATIENCE, lock, open_versioned, state_folder};
+use super::folder::{LOCK_TIMEOUT, lock, open_versioned, state_folder};
 use super::hooks_json::{
     EMPTY, EVENTS, Hook, SIGNATURE, hooks_of, members, own_command, with_hooks,
 };
@@ -84,7 +84,7 @@ pub(super) fn inspect(claude: &ClaudeDir) -> Result<(bool, Vec<String>)> {
 
 fn set_hooks(claude: &ClaudeDir, wanted: &[Hook]) -> Result<SettingsChange> {
     // Hooks must come out even when guard's own disk is full or read-only.
-    let locked = open_versioned(&state_folder()?).and_then(|own| lock(own.root(), LOCK_PATIENCE));
+    let locked = open_versioned(&state_folder()?).and_then(|own| lock(own.root(), LOCK_TIMEOUT));
     let _lock = if wanted.is_empty() {
         locked.ok()
     } else {
@@ -117,7 +117,7 @@ fn set_hooks(claude: &ClaudeDir, wanted: &[Hook]) -> Result<SettingsChange> {
         }
         return file.replace(Some(&edited)).map(|()| change);
     }
-    // If nothing else was edited meanwhile, the very bytes come back.
+    // If the file has no other edits since the install, restore its original bytes.
     let backup = disk::read(&claude.root.join(BACKUP))
         .ok()
         .and_then(|bytes| String::from_utf8(bytes).ok());

@@ -36,7 +36,8 @@ pub struct Snapshot {
     pub restore_command: String,
 }
 
-/// Guard's snapshots of `project` and of its worktrees, or else of the worktree that it lies in. Newest first.
+/// Guard's snapshots of `project` and of its worktrees, or else of the worktree that it lies in.
+/// Newest first.
 pub fn snapshots_of(project: &Path) -> Result<Vec<Snapshot>> {
     let (store, project) = (
         Store::locate()?,
@@ -59,15 +60,15 @@ pub fn bundle_with_id(id: &str) -> Result<Option<PathBuf>> {
         return Ok(None);
     }
     let bundles = Store::locate()?
-        .shelves()
+        .sets()
         .into_iter()
-        .flat_map(|shelf| shelf.bundles());
+        .flat_map(|set| set.bundles());
     Ok(bundles
         .map(|(_, bundle)| bundle)
         .find(|bundle| id_of(bundle) == id))
 }
 
-/// From the names of the bundle and its shelf, so that it stays when the store is moved.
+/// From the names of the bundle and its parent folder, so that it stays when the store is moved.
 fn id_of(bundle: &Path) -> String {
     let names: Vec<_> = bundle
         .iter()
@@ -83,13 +84,13 @@ pub(super) struct Store {
 }
 
 /// The snapshots of one worktree.
-pub(super) struct Shelf {
+pub(super) struct SnapshotSet {
     pub folder: PathBuf,
-    pub label: Label,
+    pub label: WorktreeLabel,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Label {
+pub(super) struct WorktreeLabel {
     pub worktree: RawPath,
     pub repository: Option<RawPath>,
     /// Tells the folder from a later one at the same path, since some apps reuse worktree folders.
@@ -109,7 +110,7 @@ fn identity(worktree: &Path) -> Option<String> {
     ))
 }
 
-impl Shelf {
+impl SnapshotSet {
     /// Oldest first.
     pub fn bundles(&self) -> Vec<(DateTime<Utc>, PathBuf)> {
         let dated = |path: PathBuf| {
@@ -189,33 +190,33 @@ impl Store {
         Ok(Self { root })
     }
 
-    pub fn shelves(&self) -> Vec<Shelf> {
-        let shelf = |folder: PathBuf| {
-            Some(Shelf {
+    pub fn sets(&self) -> Vec<SnapshotSet> {
+        let set = |folder: PathBuf| {
+            Some(SnapshotSet {
                 label: serde_json::from_slice(&disk::read(&folder.join(LABEL)).ok()?).ok()?,
                 folder,
             })
         };
         disk::children(&self.root.join(WORKTREES))
             .into_iter()
-            .filter_map(shelf)
+            .filter_map(set)
             .collect()
     }
 
-    pub fn snapshots(&self, wanted: impl Fn(&Label) -> bool) -> Vec<Snapshot> {
+    pub fn snapshots(&self, wanted: impl Fn(&WorktreeLabel) -> bool) -> Vec<Snapshot> {
         let mut all: Vec<_> = self
-            .shelves()
+            .sets()
             .iter()
-            .filter(|shelf| wanted(&shelf.label))
-            .flat_map(Shelf::snapshots)
+            .filter(|set| wanted(&set.label))
+            .flat_map(SnapshotSet::snapshots)
             .collect();
         all.sort_by_key(|snapshot| std::cmp::Reverse(snapshot.time));
         all
     }
 
-    pub fn shelf_for(&self, source: &Worktree) -> Result<Shelf> {
+    pub fn set_for(&self, source: &Worktree) -> Result<SnapshotSet> {
         let worktree = RawPath::of(&source.root);
-        let label = Label {
+        let label = WorktreeLabel {
             worktree,
             repository: source.common_dir().map(RawPath::of),
             identity: identity(&source.root),
@@ -243,7 +244,7 @@ impl Store {
                 mode::PRIVATE,
             )?;
         }
-        Ok(Shelf {
+        Ok(SnapshotSet {
             folder: self.root.join(folder),
             label,
         })

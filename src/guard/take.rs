@@ -7,18 +7,18 @@ use anyhow::{Context, Result, bail};
 use chrono::Utc;
 
 use super::cause::Cause;
-use super::folder::{LOCK_PATIENCE, lock};
+use super::folder::{LOCK_TIMEOUT, lock};
 use super::prune;
 use super::store::{NAME_FORMAT, POOL, Store};
 use crate::base::limits::SNAPSHOT_BYTES;
 use crate::base::writer::{Writer, mode};
 use crate::salvage::disk::{self, FileStat};
 use crate::salvage::{
-    AtStake, BundleReceipt, Captured, RECEIPT, RawPath, Saved, Survey, SurveyOptions, Trigger,
+    AtStake, BundleReceipt, Captured, RECEIPT, RawPath, SavedFile, Survey, SurveyOptions, Trigger,
     Worktree, capture_snapshot,
 };
 
-/// The agent waits for these, so only quick ones are repeated.
+/// The agent is blocked during a snapshot, so a disturbed one is retried only if it was quick.
 const TRIES: usize = 3;
 const RETRY_WITHIN: Duration = Duration::from_secs(10);
 
@@ -27,7 +27,8 @@ impl Store {
     pub fn take(&self, source: Worktree, cause: &Cause, at_stake: AtStake) -> Result<()> {
         let started = Instant::now();
         let mut problems = Vec::new();
-        // Another agent may be at work in the same worktree. What it disturbed is kept, in case it was a wipe.
+        // Another agent may change the worktree during the capture. A disturbed snapshot is kept
+        // even after a retry, in case the change deleted work.
         for _ in 0..TRIES {
             let Some(captured) = self.take_once(source.clone(), cause, at_stake)? else {
                 return Ok(());
@@ -60,10 +61,10 @@ impl Store {
         if !survey.has_something_to_lose(at_stake) {
             return Ok(None);
         }
-        let shelf = self.shelf_for(&survey.source)?;
-        let held = lock(&shelf.folder, LOCK_PATIENCE)?;
+        let set = self.set_for(&survey.source)?;
+        let held = lock(&set.folder, LOCK_TIMEOUT)?;
         let fingerprint = survey.fingerprint()?;
-        let last = shelf.receipts().next();
+        let last = set.receipts().next();
         let is_same = |receipt: &BundleReceipt| {
             receipt
                 .trigger
@@ -78,7 +79,8 @@ impl Store {
             && is_same(receipt)
             && receipt.problems == survey.problems()
         {
-            // The user will look for the command that lost the work, and so does `likeliest`.
+            // Nothing changed, so relabel the last snapshot. The user and `likeliest` both look for
+            // the command that discarded the work.
             if matches!(cause, Cause::Before(_)) && receipt.trigger.as_ref() != Some(&trigger) {
                 let relabelled = serde_json::to_vec_pretty(&BundleReceipt {
                     trigger: Some(trigger),
@@ -88,12 +90,12 @@ impl Store {
             }
             return Ok(None);
         }
-        // Names must rise even when the clock does not.
-        let after_last = shelf
+        // A new name must sort after the last one, even if the clock went back.
+        let after_last = set
             .bundles()
             .last()
             .map(|(time, _)| *time + chrono::TimeDelta::milliseconds(1));
-        let bundle = shelf.folder.join(
+        let bundle = set.folder.join(
             after_last
                 .unwrap_or_default()
                 .max(Utc::now())
@@ -102,7 +104,7 @@ impl Store {
         );
         let earlier = last
             .map(|(_, path, _)| path)
-            .or_else(|| self.newest_of(shelf.label.repository.as_ref()?));
+            .or_else(|| self.newest_of(set.label.repository.as_ref()?));
         let captured = capture_snapshot(&survey, &bundle, trigger, earlier.as_deref())?;
         // Sharing only saves room, so a disk without hard links does without.
         let _ = self.share(&bundle, &captured.receipt.files);
@@ -112,23 +114,22 @@ impl Store {
     }
 
     fn newest_of(&self, repository: &RawPath) -> Option<PathBuf> {
-        let shelves = self
-            .shelves()
+        let sets = self
+            .sets()
             .into_iter()
-            .filter(|shelf| shelf.label.repository.as_ref() == Some(repository));
-        shelves
-            .flat_map(|shelf| shelf.bundles())
+            .filter(|set| set.label.repository.as_ref() == Some(repository));
+        sets.flat_map(|set| set.bundles())
             .max()
             .map(|(_, path)| path)
     }
 
     /// Replaces each file by a link to its equal in the pool, or adds it to the pool.
-    fn share(&self, bundle: &Path, files: &[Saved]) -> Result<()> {
+    fn share(&self, bundle: &Path, files: &[SavedFile]) -> Result<()> {
         let (pool, writer) = (
             Writer::create_private(&self.root.join(POOL))?,
             Writer::open(bundle)?,
         );
-        for Saved { path, sha256, .. } in files {
+        for SavedFile { path, sha256, .. } in files {
             let own = bundle.join(path.to_path());
             let stat = FileStat::of(&own.symlink_metadata().context("a saved file is gone")?);
             let name = format!("{sha256}-{:o}", stat.mode);

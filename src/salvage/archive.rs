@@ -11,8 +11,8 @@ use flate2::write::GzEncoder;
 use sha2::Sha256;
 
 use super::disk::{self, Hashing};
-use super::format::{BundleReceipt, RECEIPT, Saved};
-use super::name::RawPath;
+use super::format::{BundleReceipt, RECEIPT, SavedFile};
+use super::raw_path::RawPath;
 use crate::base::limits::{ARCHIVE_BYTES, ARCHIVE_FILES, ARCHIVE_HEADER_BYTES};
 use crate::base::writer::{Writer, mode, refusal};
 
@@ -49,7 +49,7 @@ pub(super) fn pack(folder: &Path, receipt: &BundleReceipt, out: &Path) -> Result
         let mut hashing = Hashing::<Sha256, _>::new(io::sink());
         disk::copy(content, &mut hashing)?;
         let (bytes, sha256) = hashing.finish();
-        found.push(Saved {
+        found.push(SavedFile {
             path: RawPath::of(path),
             bytes,
             sha256,
@@ -94,7 +94,7 @@ fn read(
     mut receive: impl FnMut(&Path, u64, &mut dyn Read) -> Result<()>,
 ) -> Result<()> {
     let allowed = Cell::new(ARCHIVE_HEADER_BYTES);
-    let mut tar = tar::Archive::new(Rationed {
+    let mut tar = tar::Archive::new(LimitedReader {
         inner: GzDecoder::new(BufReader::new(disk::open(archive)?)),
         remaining: &allowed,
     });
@@ -138,12 +138,12 @@ fn read(
 }
 
 /// Keeps the tar reader from loading a header that claims to be huge.
-struct Rationed<'a, R> {
+struct LimitedReader<'a, R> {
     inner: R,
     remaining: &'a Cell<u64>,
 }
 
-impl<R: Read> Read for Rationed<'_, R> {
+impl<R: Read> Read for LimitedReader<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let bytes = self.inner.read(buffer)?;
         let left = self.remaining.get().checked_sub(bytes as u64);

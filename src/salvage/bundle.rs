@@ -12,10 +12,10 @@ use tempfile::TempDir;
 
 use super::format::{
     self, BundleReceipt, EntryKind, FILES, GIT_DIR, GitManifest, INDEX_ENTRIES, INDEX_PACK,
-    MANIFEST, Manifest, RECEIPT, SET_ASIDE, STATUS, Saved,
+    MANIFEST, Manifest, RECEIPT, SET_ASIDE, STATUS, SavedFile,
 };
-use super::name::RawPath;
 use super::plumbing::records;
+use super::raw_path::RawPath;
 use super::state::{self, DAMAGED_INDEX, INDEX_LOCK};
 use super::{archive, disk, index};
 use crate::base::error::hinted;
@@ -29,7 +29,8 @@ pub struct Bundle {
     /// As the user named it.
     pub(super) path: PathBuf,
     root: PathBuf,
-    /// The only files that are ever read, with their hashes unless the capture was cut short.
+    /// The files of the bundle; no other file is ever read. A hash is `None` if the capture was cut
+    /// short.
     files: BTreeMap<RawPath, Option<String>>,
     _unpacked: Option<TempDir>,
 }
@@ -40,7 +41,8 @@ struct Header {
     version: u32,
 }
 
-/// Whether `path` is meant as a bundle, sound or not: a gzip file, or a folder with a bundle's files.
+/// Whether `path` is meant as a bundle, sound or not: a gzip file, or a folder with a bundle's
+/// files.
 pub fn is_bundle(path: &Path) -> bool {
     let start = |path: &Path, bytes: u64| {
         let mut start = Vec::new();
@@ -55,7 +57,8 @@ pub fn is_bundle(path: &Path) -> bool {
         || (path.join(MANIFEST).is_file() && path.join(INDEX_ENTRIES).is_file())
 }
 
-/// Where a bundle keeps its copy of the worktree's `path`.
+/// The path in a bundle of the copy of the worktree's `path`. A path that git could take for part
+/// of a `.git` is stored apart, under a changed name.
 pub(super) fn copy_of(folder: &RawPath, path: &RawPath) -> RawPath {
     if refusal(&path.to_path()).is_none() {
         return folder.join(FILES).join(&path.0);
@@ -70,9 +73,9 @@ pub(super) fn copy_of(folder: &RawPath, path: &RawPath) -> RawPath {
         })
 }
 
-/// Says which of `files` are not below `root` as they were written.
-pub(super) fn damaged(root: &Path, files: &[Saved]) -> Vec<String> {
-    let fault = |file: &Saved| match disk::sha256(&root.join(file.path.to_path())) {
+/// Describes each of `files` below `root` that cannot be read or does not match its hash.
+pub(super) fn damaged(root: &Path, files: &[SavedFile]) -> Vec<String> {
+    let fault = |file: &SavedFile| match disk::sha256(&root.join(file.path.to_path())) {
         Ok(hash) if hash == file.sha256 => None,
         Ok(_) => Some(format!("{} does not match its hash", file.path)),
         Err(error) => Some(format!("cannot read {}: {error}", file.path)),
@@ -80,7 +83,8 @@ pub(super) fn damaged(root: &Path, files: &[Saved]) -> Vec<String> {
     files.par_iter().filter_map(fault).collect()
 }
 
-/// The path and hash of each copy and of the staged objects in the bundle in `folder`, ignored files apart.
+/// The path and hash of each copy and of the staged objects in the bundle in `folder`, ignored
+/// files apart.
 pub(crate) fn uncommitted_work(folder: &Path) -> Result<HashSet<(RawPath, String)>> {
     let status = disk::read(&folder.join(STATUS))?;
     let ignored = records(&status).filter_map(|row| row.strip_prefix(b"!! "));
@@ -167,7 +171,7 @@ impl Bundle {
     }
 
     fn check_files(&self) -> Result<()> {
-        // Found through no link, so a file that passes lies inside the bundle.
+        // The listing follows no link, so every file in it lies inside the bundle.
         let present = on_disk(&self.root)?;
         for path in self.files.keys() {
             check_path(path)?;
@@ -213,7 +217,7 @@ impl Bundle {
             .map(|e| e.path.0.as_slice())
             .collect();
         let mut nested = 0;
-        for (at, format::Entry { path, kind }) in manifest.entries.iter().enumerate() {
+        for (at, format::ManifestEntry { path, kind }) in manifest.entries.iter().enumerate() {
             check_path(path)?;
             ensure!(
                 at == 0 || manifest.entries[at - 1].path < *path,
@@ -289,7 +293,7 @@ impl Bundle {
         serde_json::from_slice(&self.read(&path)?).with_context(|| format!("{path} is damaged"))
     }
 
-    pub(super) fn index_entries(&self, folder: &RawPath) -> Result<Option<Vec<index::Item>>> {
+    pub(super) fn index_entries(&self, folder: &RawPath) -> Result<Option<Vec<index::IndexEntry>>> {
         let path = folder.join(INDEX_ENTRIES);
         if !self.has(&path) {
             return Ok(None);
@@ -326,7 +330,7 @@ fn check_path(path: &RawPath) -> Result<()> {
     }
 }
 
-/// Everything here will be handed to git, so it must be what it claims to be.
+/// Validates the ids, ref names and settings that will be passed to git.
 fn check_git(git: &GitManifest) -> Result<()> {
     let refs = &git.refs;
     let logs = || refs.stashes.iter().chain(&refs.head_log);

@@ -1,6 +1,7 @@
 //! Writes a survey into a bundle, and decides whether the bundle is complete.
 //!
-//! The receipt comes first and says incomplete, so a kill at any moment leaves no false promise.
+//! The receipt is written first, marked incomplete, and is replaced last. A capture that is killed
+//! therefore never looks complete.
 
 use std::collections::BTreeSet;
 use std::io::{self, Read};
@@ -13,18 +14,19 @@ use super::bundle::{self, Bundle};
 use super::format::{
     self, BundleReceipt, GIT_DIR, History, INDEX_ENTRIES, LFS, MANIFEST, PACKS, RECEIPT, Trigger,
 };
-use super::name::RawPath;
-use super::packs::Objects;
-use super::sink::Sink;
+use super::packs::PackContents;
+use super::raw_path::RawPath;
+use super::repo_view::RepoView;
+use super::sink::BundleSink;
 use super::state::{DAMAGED_INDEX, INDEX, SHALLOW};
 use super::survey::Survey;
-use super::tracking::Tracking;
 use super::{archive, disk, index, patches};
 use crate::base::error::hinted;
 use crate::base::progress::{self, Progress, Silent};
 use crate::base::writer::{Writer, mode};
 
-/// Holds room for the last receipt, so that even a full disk can be told of. It also claims the folder.
+/// A file that reserves disk space, so that the final receipt can report even a full disk. Creating
+/// it also claims the folder for this process.
 const RESERVE: &str = ".reserve";
 const RESERVE_BYTES: usize = 16 * 1024;
 const NAMED_PROBLEMS: usize = 20;
@@ -51,12 +53,12 @@ pub fn capture_archive(
     folder.push(".partial");
     let folder = PathBuf::from(folder);
     if out.symlink_metadata().is_ok() {
-        return Err(taken(&out));
+        return Err(already_exists(&out));
     }
     let receipt = capture(survey, &folder, progress)?;
     // While this process has the folder, no other one can be making the same archive.
     let packed = if out.symlink_metadata().is_ok() {
-        Err(taken(&out))
+        Err(already_exists(&out))
     } else if let Err(cancelled) = progress::check(progress) {
         Err(cancelled.into())
     } else {
@@ -72,7 +74,8 @@ pub fn capture_archive(
     Ok(receipt)
 }
 
-/// Like `capture`, but shares the history of an `earlier` snapshot, and leaves flushing to the system.
+/// Like `capture`, but shares the history of an `earlier` snapshot, and leaves flushing to the
+/// system.
 pub(crate) fn capture_snapshot(
     survey: &Survey,
     out: &Path,
@@ -89,14 +92,14 @@ pub(crate) struct Captured {
 }
 
 struct Capture<'a> {
-    sink: Sink,
+    sink: BundleSink,
     receipt: BundleReceipt,
     progress: &'a dyn Progress,
 }
 
 /// The history that a bundle shares with an earlier one.
 #[derive(Default)]
-struct Shared {
+struct SharedHistory {
     history: History,
     packs: usize,
 }
@@ -111,9 +114,10 @@ impl<'a> Capture<'a> {
         survey.source.check_outside(out)?;
         let writer = Writer::create_private(&crate::base::paths::resolve_on_disk(out)?)?;
         if !writer.claim(RESERVE)? {
-            return Err(taken(out));
+            return Err(already_exists(out));
         }
-        // The folder may have been there, empty. A disk without modes is no reason to save nothing.
+        // The folder may already have existed, with looser permissions. Saving goes on even if the
+        // file system cannot change them.
         #[cfg(unix)]
         let _ = std::fs::set_permissions(out, std::os::unix::fs::PermissionsExt::from_mode(0o700));
         let receipt = BundleReceipt {
@@ -138,7 +142,7 @@ impl<'a> Capture<'a> {
         begun.inspect_err(|_| drop(writer.remove(RESERVE)))?;
         let _ = writer.write(RESERVE, &[0; RESERVE_BYTES], mode::PRIVATE);
         Ok(Self {
-            sink: Sink::new(writer),
+            sink: BundleSink::new(writer),
             receipt,
             progress,
         })
@@ -183,7 +187,11 @@ impl<'a> Capture<'a> {
         self.receipt.trigger.is_none()
     }
 
-    fn seal(self, mut problems: Vec<String>, files: Vec<format::Saved>) -> Result<BundleReceipt> {
+    fn seal(
+        self,
+        mut problems: Vec<String>,
+        files: Vec<format::SavedFile>,
+    ) -> Result<BundleReceipt> {
         let durable = self.is_durable();
         if problems.len() > NAMED_PROBLEMS {
             let more = problems.split_off(NAMED_PROBLEMS).len();
@@ -212,7 +220,8 @@ impl<'a> Capture<'a> {
         if let Err(error) = written.or_else(|_| write(&receipt)) {
             receipt.complete = false;
             receipt.problems.push(format!("{error:#}"));
-            // Without its lists it may still fit. If not, the first receipt stands.
+            // A receipt without its lists may still fit on the disk. If not, the first receipt
+            // stays.
             let _ = write(&BundleReceipt {
                 files: Vec::new(),
                 omitted: Vec::new(),
@@ -222,11 +231,16 @@ impl<'a> Capture<'a> {
         Ok(receipt)
     }
 
-    /// Saves the most precious first, and goes on after a failure.
-    fn save(&self, survey: &Survey, folder: &RawPath, shared: &Shared) -> Vec<anyhow::Error> {
+    /// Saves the state files and the working files before the history, and goes on after a failure.
+    fn save(
+        &self,
+        survey: &Survey,
+        folder: &RawPath,
+        shared: &SharedHistory,
+    ) -> Vec<anyhow::Error> {
         let mut results = vec![self.save_manifest(survey, folder, shared)];
-        let tracking = survey.tracking.as_ref();
-        results.extend(tracking.map(|tracking| self.save_state(tracking, folder)));
+        let repo_view = survey.repo_view.as_ref();
+        results.extend(repo_view.map(|repo_view| self.save_state(repo_view, folder)));
         let files: Vec<_> = survey.saved_files().collect();
         results.par_extend(files.par_iter().map(|found| {
             let path = survey.source.root.join(found.path.to_path());
@@ -235,7 +249,7 @@ impl<'a> Capture<'a> {
             let copy = bundle::copy_of(folder, &found.path);
             self.sink.put(
                 &copy,
-                Counted(file, self.progress),
+                ProgressReader(file, self.progress),
                 if found.stat.mode & 0o100 == 0 {
                     mode::PRIVATE
                 } else {
@@ -246,10 +260,10 @@ impl<'a> Capture<'a> {
         if let Err(cancelled) = progress::check(self.progress) {
             return vec![cancelled.into()];
         }
-        if let Some(tracking) = tracking {
+        if let Some(repo_view) = repo_view {
             let pack = || {
-                Objects::list(tracking, &shared.history.tips)?.save(
-                    tracking,
+                PackContents::list(repo_view, &shared.history.tips)?.save(
+                    repo_view,
                     &self.sink,
                     folder,
                     shared.packs + 1,
@@ -258,11 +272,11 @@ impl<'a> Capture<'a> {
             let list = || {
                 self.sink.put_bytes(
                     &folder.join(INDEX_ENTRIES),
-                    index::serialize(&tracking.index.0),
+                    index::serialize(&repo_view.index.0),
                 )
             };
             let (patched, (packed, listed)) = rayon::join(
-                || patches::save(survey, tracking, &self.sink, folder),
+                || patches::save(survey, repo_view, &self.sink, folder),
                 || (pack(), list()),
             );
             results.push(listed);
@@ -278,13 +292,18 @@ impl<'a> Capture<'a> {
             errors.extend(self.save(
                 nested,
                 &format::nested_folder(folder, number),
-                &Shared::default(),
+                &SharedHistory::default(),
             ));
         }
         errors
     }
 
-    fn save_manifest(&self, survey: &Survey, folder: &RawPath, shared: &Shared) -> Result<()> {
+    fn save_manifest(
+        &self,
+        survey: &Survey,
+        folder: &RawPath,
+        shared: &SharedHistory,
+    ) -> Result<()> {
         let mut manifest = survey.manifest();
         if let Some(git) = &mut manifest.git {
             git.history.tips.extend(shared.history.tips.iter());
@@ -298,9 +317,9 @@ impl<'a> Capture<'a> {
         )
     }
 
-    fn save_state(&self, tracking: &Tracking, folder: &RawPath) -> Result<()> {
-        let substitute = tracking.substitute_index.as_ref();
-        let files = tracking
+    fn save_state(&self, repo_view: &RepoView, folder: &RawPath) -> Result<()> {
+        let substitute = repo_view.substitute_index.as_ref();
+        let files = repo_view
             .state
             .files
             .iter()
@@ -316,11 +335,11 @@ impl<'a> Capture<'a> {
     }
 
     /// Links the history packs of an earlier snapshot of the same repository, if they still fit.
-    fn share_history(&self, survey: &Survey, earlier: &Path) -> Option<Shared> {
-        let tracking = survey
-            .tracking
+    fn share_history(&self, survey: &Survey, earlier: &Path) -> Option<SharedHistory> {
+        let repo_view = survey
+            .repo_view
             .as_ref()
-            .filter(|tracking| !tracking.state.files.contains_key(SHALLOW))?;
+            .filter(|repo_view| !repo_view.state.files.contains_key(SHALLOW))?;
         let bundle = Bundle::open(earlier)
             .ok()
             .filter(|bundle| bundle.receipt.complete)?;
@@ -338,17 +357,18 @@ impl<'a> Capture<'a> {
             .chain(starting(format!("{LFS}/")))
             .cloned()
             .collect();
-        let fits =
-            !was_shallow && packs < CHAINED_PACKS && history.pushed == tracking.plan.history.pushed;
+        let fits = !was_shallow
+            && packs < CHAINED_PACKS
+            && history.pushed == repo_view.plan.history.pushed;
         if !fits || !bundle::damaged(earlier, &files).is_empty() {
             return None;
         }
         // If a link fails, the packs that came before it do no harm.
         files
             .iter()
-            .try_for_each(|file| self.sink.adopt(earlier, file))
+            .try_for_each(|file| self.sink.link_from(earlier, file))
             .ok()?;
-        Some(Shared { history, packs })
+        Some(SharedHistory { history, packs })
     }
 
     fn changes_since(&self, survey: &Survey, folder: &RawPath) -> BTreeSet<String> {
@@ -364,7 +384,7 @@ impl<'a> Capture<'a> {
     }
 }
 
-fn taken(out: &Path) -> anyhow::Error {
+fn already_exists(out: &Path) -> anyhow::Error {
     hinted(
         format!(
             "{} already exists, and nothing is ever overwritten",
@@ -374,9 +394,9 @@ fn taken(out: &Path) -> anyhow::Error {
     )
 }
 
-struct Counted<'a, R>(R, &'a dyn Progress);
+struct ProgressReader<'a, R>(R, &'a dyn Progress);
 
-impl<R: Read> Read for Counted<'_, R> {
+impl<R: Read> Read for ProgressReader<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         progress::check(self.1).map_err(io::Error::other)?;
         self.0

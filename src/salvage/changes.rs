@@ -1,6 +1,7 @@
 //! Decides, on raw bytes, how the disk differs from the index.
 //!
-//! Git hides some edits: behind a filter, line-ending conversion, assume-unchanged or skip-worktree.
+//! Git hides some edits: behind a filter, line-ending conversion, assume-unchanged or
+//! skip-worktree.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io;
@@ -9,12 +10,12 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::disk;
-use super::format::{Entry, EntryKind, Modes};
-use super::index::Item;
-use super::name::RawPath;
+use super::format::{EntryKind, ManifestEntry, Modes};
+use super::index::IndexEntry;
 use super::plumbing::read_blobs;
-use super::tracking::Tracking;
-use super::walk::{Found, Shape, Tree};
+use super::raw_path::RawPath;
+use super::repo_view::RepoView;
+use super::walk::{DiskEntry, DiskTree, FileKind};
 use crate::git::object::mode as git_mode;
 
 #[derive(Debug)]
@@ -33,7 +34,7 @@ enum Verdict {
     Edited,
 }
 
-/// How far a checked-out file may differ from its blob, though nobody touched it.
+/// How much git's checkout conversions may make an unedited file differ from its blob.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Conversion {
     None,
@@ -43,14 +44,14 @@ enum Conversion {
 }
 
 impl Changes {
-    pub fn find(root: &Path, tree: &Tree, tracking: Option<&Tracking>) -> Self {
-        let judge = tracking.map(|tracking| Judge::new(root, tree, tracking));
-        let modes = judge.as_ref().map_or(
+    pub fn find(root: &Path, tree: &DiskTree, repo_view: Option<&RepoView>) -> Self {
+        let comparer = repo_view.map(|repo_view| IndexComparer::new(root, tree, repo_view));
+        let modes = comparer.as_ref().map_or(
             Modes {
                 plain: 0o644,
                 executable: 0o755,
             },
-            |judge| judge.modes,
+            |comparer| comparer.modes,
         );
         let mut changes = Self {
             entries: BTreeMap::new(),
@@ -60,9 +61,9 @@ impl Changes {
         };
         let verdicts: Vec<_> = (tree.found.par_iter())
             .map(|found| {
-                judge
+                comparer
                     .as_ref()
-                    .map_or(Ok(Verdict::Save), |judge| judge.verdict(found))
+                    .map_or(Ok(Verdict::Save), |comparer| comparer.verdict(found))
             })
             .collect();
         let mut parents: Vec<&[u8]> = tree
@@ -73,7 +74,7 @@ impl Changes {
         parents.dedup();
         let parents: HashSet<&[u8]> = parents.into_iter().collect();
         for (found, verdict) in tree.found.iter().zip(verdicts) {
-            let implied = found.shape == Shape::Folder
+            let implied = found.shape == FileKind::Folder
                 && found.tracked.is_none()
                 && found.stat.mode == modes.executable | 0o700
                 && parents.contains(found.path.0.as_slice());
@@ -85,23 +86,24 @@ impl Changes {
                     .push((found.path.clone(), error.to_string()));
             }
         }
-        // With the whole folder gone, the index is the best account of what was in it.
-        if let Some(tracking) = tracking.filter(|_| tree.root.is_some()) {
-            changes.add_absent(tree, &tracking.index.0);
+        // If the whole worktree is gone, record no deletions, so that a restore checks out the
+        // index.
+        if let Some(repo_view) = repo_view.filter(|_| tree.root.is_some()) {
+            changes.add_absent(tree, &repo_view.index.0);
         }
         changes
     }
 
-    fn add(&mut self, root: &Path, found: &Found, verdict: Verdict) -> io::Result<()> {
+    fn add(&mut self, root: &Path, found: &DiskEntry, verdict: Verdict) -> io::Result<()> {
         let mode = found.stat.mode;
         let kind = match found.shape {
             _ if verdict == Verdict::AsIndex => return Ok(()),
-            Shape::Link => EntryKind::Link {
+            FileKind::Link => EntryKind::Link {
                 target: RawPath::of(&root.join(found.path.to_path()).read_link()?),
             },
-            Shape::Folder => EntryKind::Directory { mode },
-            Shape::Repository => EntryKind::Repository { mode },
-            Shape::File | Shape::Special => EntryKind::File { mode },
+            FileKind::Folder => EntryKind::Directory { mode },
+            FileKind::Repository => EntryKind::Repository { mode },
+            FileKind::File | FileKind::Special => EntryKind::File { mode },
         };
         self.entries.insert(found.path.clone(), kind);
         if verdict == Verdict::Edited {
@@ -110,7 +112,7 @@ impl Changes {
         Ok(())
     }
 
-    fn add_absent(&mut self, tree: &Tree, items: &[Item]) {
+    fn add_absent(&mut self, tree: &DiskTree, items: &[IndexEntry]) {
         let mut present = vec![false; items.len()];
         tree.found
             .iter()
@@ -133,10 +135,10 @@ impl Changes {
         }
     }
 
-    pub fn list(&self) -> Vec<Entry> {
+    pub fn list(&self) -> Vec<ManifestEntry> {
         self.entries
             .iter()
-            .map(|(path, kind)| Entry {
+            .map(|(path, kind)| ManifestEntry {
                 path: path.clone(),
                 kind: kind.clone(),
             })
@@ -144,9 +146,9 @@ impl Changes {
     }
 }
 
-struct Judge<'a> {
+struct IndexComparer<'a> {
     root: &'a Path,
-    tracking: &'a Tracking,
+    repo_view: &'a RepoView,
     modes: Modes,
     conversion: Conversion,
     /// By position in the index. Known only when conversion may resize files.
@@ -154,18 +156,18 @@ struct Judge<'a> {
     honours_modes: bool,
 }
 
-impl<'a> Judge<'a> {
-    fn new(root: &'a Path, tree: &Tree, tracking: &'a Tracking) -> Self {
-        let conversion = conversion(root, tree, tracking);
-        let ids = tracking
+impl<'a> IndexComparer<'a> {
+    fn new(root: &'a Path, tree: &DiskTree, repo_view: &'a RepoView) -> Self {
+        let conversion = conversion(root, tree, repo_view);
+        let ids = repo_view
             .index
             .0
             .iter()
             .filter(|_| conversion == Conversion::Resizing)
             .map(|item| &item.id);
-        let sizes = tracking.shadow.describe(ids).unwrap_or_default();
-        let honours_modes = tracking.state.flag("core.filemode") != Some(false);
-        let commonest = |wanted: &dyn Fn(&Found) -> bool| {
+        let sizes = repo_view.scratch_repo.describe(ids).unwrap_or_default();
+        let honours_modes = repo_view.state.flag("core.filemode") != Some(false);
+        let commonest = |wanted: &dyn Fn(&DiskEntry) -> bool| {
             let mut counts = BTreeMap::new();
             tree.found
                 .iter()
@@ -176,16 +178,18 @@ impl<'a> Judge<'a> {
                 .max_by_key(|&(mode, count)| (count, mode))
                 .map(|(mode, _)| mode)
         };
-        let is_plain = |found: &Found| {
+        let is_plain = |found: &DiskEntry| {
             let plain = found
                 .tracked
-                .is_some_and(|at| tracking.index.0[at].mode == git_mode::PLAIN);
-            plain && found.shape == Shape::File && (!honours_modes || found.stat.mode & 0o100 == 0)
+                .is_some_and(|at| repo_view.index.0[at].mode == git_mode::PLAIN);
+            plain
+                && found.shape == FileKind::File
+                && (!honours_modes || found.stat.mode & 0o100 == 0)
         };
         let plain = commonest(&is_plain).unwrap_or(0o644);
         Self {
             root,
-            tracking,
+            repo_view,
             modes: Modes {
                 plain,
                 executable: plain | (plain & 0o444) >> 2,
@@ -199,15 +203,15 @@ impl<'a> Judge<'a> {
         }
     }
 
-    fn verdict(&self, found: &Found) -> io::Result<Verdict> {
+    fn verdict(&self, found: &DiskEntry) -> io::Result<Verdict> {
         let Some(at) = found
             .tracked
-            .filter(|_| matches!(found.shape, Shape::File | Shape::Link))
+            .filter(|_| matches!(found.shape, FileKind::File | FileKind::Link))
         else {
             return Ok(Verdict::Save);
         };
-        let item = &self.tracking.index.0[at];
-        let is_link = found.shape == Shape::Link;
+        let item = &self.repo_view.index.0[at];
+        let is_link = found.shape == FileKind::Link;
         let same_type = match item.mode {
             git_mode::LINK => is_link,
             git_mode::SUBMODULE => false,
@@ -220,7 +224,7 @@ impl<'a> Judge<'a> {
         if !same_type || item.stage != 0 || item.intent_to_add {
             return Ok(Verdict::Edited);
         }
-        let untouched = item.is_untouched(&found.stat, self.tracking.state.index_time);
+        let untouched = item.is_untouched(&found.stat, self.repo_view.state.index_time);
         let unconverted = match self.conversion {
             Conversion::None => true,
             Conversion::Resizing => self.blob_sizes.get(at) == Some(&Some(found.stat.bytes)),
@@ -233,13 +237,13 @@ impl<'a> Judge<'a> {
         };
         let same_bytes = (untouched && unconverted)
             || blob_id(
-                self.tracking.shadow.format,
+                self.repo_view.scratch_repo.format,
                 &self.root.join(found.path.to_path()),
             )? == item.id;
         let usual_mode = is_link || found.stat.mode == self.modes.of(item.mode);
         Ok(match same_bytes {
             false if !untouched => Verdict::Edited,
-            true if usual_mode && item.is_checked_out() && !self.tracking.unsound => {
+            true if usual_mode && item.is_checked_out() && !self.repo_view.is_damaged => {
                 Verdict::AsIndex
             }
             _ => Verdict::Save,
@@ -247,8 +251,9 @@ impl<'a> Judge<'a> {
     }
 }
 
-/// The most that any attribute or setting could do to any file. Erring upward only costs time.
-fn conversion(root: &Path, tree: &Tree, tracking: &Tracking) -> Conversion {
+/// The strongest conversion that any attribute or setting could apply to any file. Overestimating
+/// is safe, since it only causes more files to be hashed.
+fn conversion(root: &Path, tree: &DiskTree, repo_view: &RepoView) -> Conversion {
     let is_attributes = |path: &&RawPath| path.0.ends_with(b".gitattributes");
     let on_disk = tree
         .found
@@ -256,7 +261,8 @@ fn conversion(root: &Path, tree: &Tree, tracking: &Tracking) -> Conversion {
         .map(|found| &found.path)
         .filter(is_attributes);
     let mut files: Vec<PathBuf> = on_disk.map(|path| root.join(path.to_path())).collect();
-    let elsewhere = tracking.pattern_files(root, "core.attributesfile", "attributes", "attributes");
+    let elsewhere =
+        repo_view.pattern_files(root, "core.attributesfile", "attributes", "attributes");
     files.extend(
         elsewhere
             .iter()
@@ -268,7 +274,7 @@ fn conversion(root: &Path, tree: &Tree, tracking: &Tracking) -> Conversion {
         .filter_map(|file| disk::read(file).ok())
         .collect();
     // The files were checked out under the index's rules, whatever the disk's copy says now.
-    let committed: Vec<_> = tracking
+    let committed: Vec<_> = repo_view
         .index
         .0
         .iter()
@@ -284,7 +290,9 @@ fn conversion(root: &Path, tree: &Tree, tracking: &Tracking) -> Conversion {
         );
         Ok(())
     };
-    if !committed.is_empty() && read_blobs(tracking.shadow.git(), committed, collect).is_err() {
+    if !committed.is_empty()
+        && read_blobs(repo_view.scratch_repo.git(), committed, collect).is_err()
+    {
         return Conversion::Any;
     }
     let words = texts
@@ -299,6 +307,6 @@ fn conversion(root: &Path, tree: &Tree, tracking: &Tracking) -> Conversion {
             },
         );
     let configured =
-        (tracking.state.flag("core.autocrlf") == Some(true)).then_some(Conversion::Resizing);
+        (repo_view.state.flag("core.autocrlf") == Some(true)).then_some(Conversion::Resizing);
     effects.chain(configured).max().unwrap_or(Conversion::None)
 }

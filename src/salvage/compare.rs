@@ -8,12 +8,12 @@ use rayon::prelude::*;
 
 use super::disk::{self, FileStat};
 use super::format::Refs;
-use super::index::{self, Listing};
-use super::name::RawPath;
+use super::index::{self, EntryList};
 use super::plumbing::lines;
+use super::raw_path::RawPath;
 use super::rebuild::Rebuild;
-use super::source::Repository;
-use super::state::{SHALLOW, State};
+use super::state::{GitDirState, SHALLOW};
+use super::worktree::Repository;
 use crate::git::object::{Format, Id, mode as git_mode};
 
 /// What one path of a restored worktree must be.
@@ -86,10 +86,10 @@ fn matches(path: &Path, expected: &Expected) -> std::io::Result<bool> {
 }
 
 /// How the new repository's HEAD, refs, index and state differ from those that were saved.
-pub(super) fn repository(rebuild: &Rebuild, index: &Listing) -> Result<Vec<String>> {
+pub(super) fn repository(rebuild: &Rebuild, index: &EntryList) -> Result<Vec<String>> {
     let git_dir = rebuild.root.join(".git");
     let format = rebuild.manifest.object_format;
-    let state = State::read(&Repository {
+    let state = GitDirState::read(&Repository {
         git_dir: git_dir.clone(),
         common_dir: git_dir.clone(),
         format,
@@ -120,7 +120,7 @@ pub(super) fn repository(rebuild: &Rebuild, index: &Listing) -> Result<Vec<Strin
         .map(|(what, _)| what.to_string())
         .collect();
     for (saved, path) in rebuild.state_files() {
-        // A shallow donor adds to that list.
+        // A shallow source repository adds its own entries to the `shallow` file.
         if path != Path::new(SHALLOW)
             && disk::sha256(&git_dir.join(&path)).ok() != rebuild.bundle.hash_of(&saved)
         {
@@ -137,7 +137,7 @@ pub(super) fn repository(rebuild: &Rebuild, index: &Listing) -> Result<Vec<Strin
     Ok(wrong)
 }
 
-fn is_connected(rebuild: &Rebuild, index: &Listing) -> Result<bool> {
+fn is_connected(rebuild: &Rebuild, index: &EntryList) -> Result<bool> {
     let history = &rebuild.manifest.history;
     let blobs = index
         .0

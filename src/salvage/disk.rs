@@ -1,4 +1,5 @@
-//! Reading a disk that others may be changing: through no link, and without waiting on a FIFO.
+//! Reads files that other processes may be changing. No link is followed, and no FIFO can block a
+//! read.
 
 use std::fs::{File, Metadata, OpenOptions};
 use std::io::{self, ErrorKind, Read, Write};
@@ -8,12 +9,12 @@ use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
-use super::name::RawPath;
+use super::raw_path::RawPath;
 use crate::base::limits::METADATA_BYTES;
 use crate::base::text::hex;
 use crate::git::object::{Format, Id, Kind};
 
-/// What changes whenever a file does. Times are seconds and nanoseconds.
+/// The metadata that shows whether a file changed. Times are seconds and nanoseconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct FileStat {
     pub modified: (i64, i64),
@@ -76,7 +77,7 @@ pub(crate) fn open(path: &Path) -> io::Result<io::Take<File>> {
     Ok(file.take(metadata.len()))
 }
 
-/// A whole record, such as a receipt or an index.
+/// Reads a metadata file, such as a receipt or an index, into memory. Its size is limited.
 pub(crate) fn read(path: &Path) -> io::Result<Vec<u8>> {
     let mut file = open(path)?;
     if file.limit() > METADATA_BYTES {

@@ -10,9 +10,9 @@ use sha2::Sha256;
 use super::disk::{self, FileStat, Hashing};
 use super::format::{LogEntry, Ref, Refs};
 use super::index;
-use super::status::Status;
+use super::repo_view::RepoView;
+use super::status::WorktreeStatus;
 use super::survey::Survey;
-use super::tracking::Tracking;
 
 /// A larger file is represented by its metadata instead of its bytes.
 const HASHED_FILE_BYTES: u64 = 1024 * 1024;
@@ -22,7 +22,7 @@ impl Survey {
     pub(crate) fn fingerprint(&self) -> Result<String> {
         let mut out = Hashing::<Sha256, _>::new(io::sink());
         for (path, survey) in self.all() {
-            let Status { tracked, others } = &survey.status;
+            let WorktreeStatus { tracked, others } = &survey.status;
             write!(out, "{path:?}{:?}", survey.changes.entries)?;
             write!(out, "Status {{ tracked: {tracked:?}, others: {others:?} }}")?;
             write!(out, "{:?}", survey.problems)?;
@@ -34,8 +34,8 @@ impl Survey {
                     write!(out, "{:?}", disk::sha256(&file).ok())?;
                 }
             }
-            if let Some(tracking) = &survey.tracking {
-                write_repository(&mut out, tracking)?;
+            if let Some(repo_view) = &survey.repo_view {
+                write_repository(&mut out, repo_view)?;
             }
         }
         Ok(out.finish().1)
@@ -50,12 +50,12 @@ fn write_stat(out: &mut impl Write, stat: &FileStat) -> io::Result<()> {
     )
 }
 
-fn write_repository(out: &mut impl Write, tracking: &Tracking) -> io::Result<()> {
-    write_refs(out, &tracking.state.refs)?;
-    let files = tracking.state.operation_files();
+fn write_repository(out: &mut impl Write, repo_view: &RepoView) -> io::Result<()> {
+    write_refs(out, &repo_view.state.refs)?;
+    let files = repo_view.state.operation_files();
     let files: Vec<_> = files.filter(|(name, _)| *name != "ORIG_HEAD").collect();
     write!(out, "{files:?}")?;
-    let staged = tracking.staged.iter().map(|&at| &tracking.index.0[at]);
+    let staged = repo_view.staged.iter().map(|&at| &repo_view.index.0[at]);
     out.write_all(&index::serialize(staged))
 }
 

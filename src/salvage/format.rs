@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::name::RawPath;
+use super::raw_path::RawPath;
 use crate::git::object::{Format, Id, mode as git_mode};
 
 pub(crate) const FORMAT: &str = "ccrecover-bundle";
@@ -42,7 +42,7 @@ pub struct BundleReceipt {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) trigger: Option<Trigger>,
     /// Every other file of the bundle. Empty until the capture ends.
-    pub(crate) files: Vec<Saved>,
+    pub(crate) files: Vec<SavedFile>,
 }
 
 impl BundleReceipt {
@@ -94,19 +94,19 @@ pub(crate) struct Trigger {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Saved {
+pub(crate) struct SavedFile {
     pub path: RawPath,
     pub bytes: u64,
     pub sha256: String,
 }
 
-/// One worktree, told as its differences from its index.
+/// One worktree, described by how it differs from its index.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Manifest {
     /// Absent when git could not read the repository.
     pub git: Option<GitManifest>,
     /// Every index entry that is not named here is on the disk as the index has it.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<ManifestEntry>,
     /// The permission bits of those files.
     pub modes: Modes,
     /// Saved files that restore will not place, since git would take their names for `.git`.
@@ -120,7 +120,7 @@ pub(crate) struct Modes {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Entry {
+pub(crate) struct ManifestEntry {
     pub path: RawPath,
     #[serde(flatten)]
     pub kind: EntryKind,

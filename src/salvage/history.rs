@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::format::History;
-use super::shadow::Shadow;
-use super::state::{SHALLOW, State};
+use super::scratch_repo::ScratchRepo;
+use super::state::{GitDirState, SHALLOW};
 use crate::git::object::{Format, Id, Kind};
 
 /// How much of a repository's history a bundle holds.
@@ -17,14 +17,18 @@ pub(super) enum HistoryScope {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Plan {
+pub(super) struct HistoryPlan {
     pub history: History,
     /// What no commit reaches: staged blobs, trees in state files, annotated tags.
     pub loose: BTreeSet<Id>,
 }
 
-impl Plan {
-    pub fn new(shadow: &Shadow, state: &State, scope: HistoryScope) -> Result<Self> {
+impl HistoryPlan {
+    pub fn new(
+        scratch_repo: &ScratchRepo,
+        state: &GitDirState,
+        scope: HistoryScope,
+    ) -> Result<Self> {
         let refs = &state.refs;
         let logged = refs
             .stashes
@@ -38,9 +42,9 @@ impl Plan {
         let names: BTreeSet<String> = named
             .chain(logged)
             .map(Id::to_string)
-            .chain(mentioned(state, shadow.format).map(str::to_owned))
+            .chain(mentioned(state, scratch_repo.format).map(str::to_owned))
             .collect();
-        let objects = shadow.describe(
+        let objects = scratch_repo.describe(
             names
                 .iter()
                 .flat_map(|name| [name.to_string(), format!("{name}^{{}}")]),
@@ -56,7 +60,10 @@ impl Plan {
             .insert(object.id);
         }
         if scope == HistoryScope::Unpushed {
-            let tips = shadow.describe(pushed_tips(state))?.into_iter().flatten();
+            let tips = scratch_repo
+                .describe(pushed_tips(state))?
+                .into_iter()
+                .flatten();
             plan.history.pushed = tips
                 .filter(|object| object.kind == Kind::Commit)
                 .map(|object| object.id)
@@ -66,7 +73,7 @@ impl Plan {
             plan.history.tips = commits;
             return Ok(plan);
         }
-        for line in shadow
+        for line in scratch_repo
             .rev_list(&["--boundary"], &commits, &plan.history.pushed)?
             .lines()
         {
@@ -83,8 +90,9 @@ impl Plan {
     }
 }
 
-/// A topic branch may be deleted or rewritten on its remote, so only default branches are relied on.
-fn pushed_tips(state: &State) -> BTreeSet<&Id> {
+/// A topic branch may be deleted or rewritten on its remote, so only default branches are relied
+/// on.
+fn pushed_tips(state: &GitDirState) -> BTreeSet<&Id> {
     let remote = &state.refs.remote;
     let usual = remote
         .iter()
@@ -102,8 +110,9 @@ fn pushed_tips(state: &State) -> BTreeSet<&Id> {
     }
 }
 
-/// The object ids in state files. A todo list shortens them, and an autostash is named nowhere else.
-fn mentioned(state: &State, format: Format) -> impl Iterator<Item = &str> {
+/// The object ids in state files. A todo list shortens them, and an autostash is named nowhere
+/// else.
+fn mentioned(state: &GitDirState, format: Format) -> impl Iterator<Item = &str> {
     state
         .operation_files()
         .filter(|(name, _)| *name != SHALLOW)

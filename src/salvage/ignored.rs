@@ -7,8 +7,8 @@ use std::sync::{Arc, OnceLock};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::disk;
-use super::name::RawPath;
 use super::omission::OmitReason;
+use super::raw_path::RawPath;
 use crate::base::limits::{IGNORED_FILE_BYTES, IGNORED_FILES, IGNORED_TOTAL_BYTES};
 
 /// Left out only where git ignores them too.
@@ -47,16 +47,17 @@ pub(super) enum Case {
     Insensitive,
 }
 
-/// The patterns of one folder, above which lie those of its parent. Compiled when first needed.
-pub(super) struct Rules {
-    parent: Option<Arc<Rules>>,
+/// The ignore patterns of one folder, which take precedence over its parent's. They are compiled
+/// when first needed.
+pub(super) struct IgnoreRules {
+    parent: Option<Arc<IgnoreRules>>,
     folder: RawPath,
     file: PathBuf,
     case: Case,
     patterns: OnceLock<Gitignore>,
 }
 
-impl Rules {
+impl IgnoreRules {
     /// `files` apply to the whole tree. Later ones win.
     pub fn from_files(files: impl IntoIterator<Item = PathBuf>, case: Case) -> Arc<Self> {
         let none = Self {
@@ -115,14 +116,15 @@ impl Rules {
     }
 }
 
-/// How much more may be kept. The walk goes level by level, so files near the root come first.
+/// Counts the ignored files that were kept, against their limits. The walk is breadth-first, so
+/// files near the root are kept first.
 #[derive(Default)]
-pub(super) struct Allowance {
+pub(super) struct IgnoredBudget {
     files: usize,
     bytes: u64,
 }
 
-impl Allowance {
+impl IgnoredBudget {
     /// Why an ignored folder is left out, if it is.
     pub fn refuses_folder(&self, folder: &Path) -> Option<OmitReason> {
         let known = folder

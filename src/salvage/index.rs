@@ -7,17 +7,18 @@ use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
 use super::disk::{self, FileStat};
-use super::name::RawPath;
 use super::plumbing::{records, split_once};
+use super::raw_path::RawPath;
 use crate::git::object::mode::{EXECUTABLE, FOLDER, LINK, PLAIN, SUBMODULE};
 use crate::git::object::{Format, Id};
 use crate::git::runner::Git;
 
 const INTENT_TO_ADD: u32 = 1 << 29;
 
-/// One entry of an index or a tree. A sparse index has one entry, named `folder/`, for a whole tree outside its cone.
+/// One entry of an index or a tree. A sparse index has one entry, named `folder/`, for a whole tree
+/// outside its cone.
 #[derive(Clone, Debug)]
-pub(super) struct Item {
+pub(super) struct IndexEntry {
     pub path: RawPath,
     pub mode: u32,
     pub id: Id,
@@ -30,7 +31,7 @@ pub(super) struct Item {
     seen: Option<[u32; 6]>,
 }
 
-impl Item {
+impl IndexEntry {
     pub fn new(path: RawPath, mode: u32, id: Id) -> Self {
         Self {
             path,
@@ -44,8 +45,8 @@ impl Item {
         }
     }
 
-    /// Whether the file is the very one that git hashed. A change in the second in which the index
-    /// was written may have left no trace, so such a file does not count.
+    /// Whether the file's metadata still matches what git cached. A file from the same second as
+    /// the index, or later, never counts as untouched (git's "racily clean" case).
     pub fn is_untouched(&self, stat: &FileStat, index_time: i64) -> bool {
         let FileStat {
             changed,
@@ -81,10 +82,11 @@ impl Item {
 
 /// Sorted by path, then by stage.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Listing(pub Vec<Item>);
+pub(super) struct EntryList(pub Vec<IndexEntry>);
 
-impl Listing {
-    /// The index that `git` would use. `--debug` may change its form; files are then hashed instead.
+impl EntryList {
+    /// The index that `git` would use. `--debug` may change its form; files are then hashed
+    /// instead.
     pub fn of_index(git: Git) -> Result<Self> {
         let listed = git
             .args(["ls-files", "-z", "--stage", "-v", "--sparse", "--debug"])
@@ -114,9 +116,9 @@ impl Listing {
             .context("git listed the index oddly")
     }
 
-    /// Git lists a damaged index as if it were sound.
+    /// Rejects impossible entries, since git lists a damaged index without complaint.
     pub fn checked(self) -> Result<Self> {
-        let sound = |item: &Item| {
+        let sound = |item: &IndexEntry| {
             !item.path.0.is_empty()
                 && [PLAIN, EXECUTABLE, LINK, SUBMODULE, FOLDER].contains(&item.mode)
         };
@@ -156,9 +158,9 @@ impl Listing {
             } else {
                 path.into()
             };
-            Some(Item::new(path, mode, Id::parse(fields.nth(1)?)?))
+            Some(IndexEntry::new(path, mode, Id::parse(fields.nth(1)?)?))
         };
-        let mut items: Vec<Item> = records(&listed).filter_map(item).collect();
+        let mut items: Vec<IndexEntry> = records(&listed).filter_map(item).collect();
         items.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(Self(items))
     }
@@ -179,9 +181,9 @@ impl Listing {
             let (path, _) = split_once(rest.get(path_at..)?, 0)?;
             let sound = [PLAIN, EXECUTABLE, LINK, SUBMODULE].contains(&mode)
                 && path.len().min(0xfff) == flags as usize & 0xfff;
-            let item = Item {
+            let item = IndexEntry {
                 stage: (flags >> 12) as u8 & 3,
-                ..Item::new(path.into(), mode, Id::from_bytes(&rest[40..flags_at]))
+                ..IndexEntry::new(path.into(), mode, Id::from_bytes(&rest[40..flags_at]))
             };
             rest = rest
                 .get((path_at + path.len() + 8) & !7..)
@@ -204,7 +206,8 @@ impl Listing {
         self.0.get(at).filter(|item| item.path == *path).map(|_| at)
     }
 
-    /// The positions of the entries that `base` does not have. Both are sorted, so one pass finds them.
+    /// The positions of the entries that `base` does not have. Both are sorted, so one pass finds
+    /// them.
     pub fn differing_from(&self, base: &Self) -> Vec<usize> {
         let mut rest = base.0.iter().peekable();
         let differs = |&at: &usize| {
@@ -218,13 +221,13 @@ impl Listing {
         (0..self.0.len()).filter(differs).collect()
     }
 
-    pub fn get(&self, path: &RawPath) -> Option<&Item> {
+    pub fn get(&self, path: &RawPath) -> Option<&IndexEntry> {
         self.position(path, 0..self.0.len()).map(|at| &self.0[at])
     }
 }
 
-/// Git skips an index's checksum when it reads one.
-pub(super) fn check_sum(index: Option<&Vec<u8>>, format: Format) -> Result<()> {
+/// Verifies the index's checksum, which git itself skips when it reads an index.
+pub(super) fn verify_checksum(index: Option<&Vec<u8>>, format: Format) -> Result<()> {
     let split =
         index.and_then(|bytes| bytes.split_at_checked(bytes.len().checked_sub(format.id_bytes())?));
     // With `index.skipHash` the checksum is all zeros.
@@ -240,9 +243,9 @@ pub(super) fn check_sum(index: Option<&Vec<u8>>, format: Format) -> Result<()> {
 }
 
 /// As `git ls-files -z --stage` prints entries, and `git update-index -z --index-info` reads them.
-pub(super) fn serialize<'a>(items: impl IntoIterator<Item = &'a Item>) -> Vec<u8> {
+pub(super) fn serialize<'a>(items: impl IntoIterator<Item = &'a IndexEntry>) -> Vec<u8> {
     let mut bytes = Vec::new();
-    for Item {
+    for IndexEntry {
         mode,
         id,
         stage,
@@ -257,21 +260,21 @@ pub(super) fn serialize<'a>(items: impl IntoIterator<Item = &'a Item>) -> Vec<u8
     bytes
 }
 
-pub(super) fn parse_entry(record: &[u8]) -> Option<Item> {
+pub(super) fn parse_entry(record: &[u8]) -> Option<IndexEntry> {
     let (fields, path) = split_once(record, b'\t')?;
     let mut fields = str::from_utf8(fields).ok()?.split(' ');
-    let item = Item::new(
+    let item = IndexEntry::new(
         path.into(),
         u32::from_str_radix(fields.next()?, 8).ok()?,
         Id::parse(fields.next()?)?,
     );
-    Some(Item {
+    Some(IndexEntry {
         stage: fields.next()?.parse().ok()?,
         ..item
     })
 }
 
-fn read_details(text: &[u8], item: &mut Item) -> Option<()> {
+fn read_details(text: &[u8], item: &mut IndexEntry) -> Option<()> {
     let mut words = str::from_utf8(text).ok()?.split_ascii_whitespace();
     let mut value = |label: &str| words.find(|word| *word == label).and_then(|_| words.next());
     let (changed, modified) = (

@@ -1,7 +1,7 @@
 //! Saves a worktree whole into a bundle, and rebuilds it from one.
 //!
-//! Saving runs `source -> survey -> capture`, and restoring `bundle -> restore -> compare`. Git
-//! reads the index and the objects in a `shadow` directory, and never sees the source's files:
+//! Saving runs `worktree -> survey -> capture`, and restoring `bundle -> restore -> compare`. Git
+//! reads the index and the objects in a `scratch_repo`, and never sees the source's files:
 //! whether a file changed is decided here, on raw bytes.
 
 mod archive;
@@ -15,30 +15,30 @@ mod format;
 mod history;
 mod ignored;
 mod index;
-mod name;
 mod omission;
 mod packs;
 mod patches;
 mod plumbing;
+mod raw_path;
 mod rebuild;
+mod repo_view;
 mod restore;
-mod shadow;
+mod scratch_repo;
 mod sink;
-mod source;
 mod state;
 mod status;
 mod survey;
-mod tracking;
 mod walk;
+mod worktree;
 
 pub(crate) use bundle::uncommitted_work;
 pub use bundle::{Bundle, is_bundle};
 pub(crate) use capture::{Captured, capture_snapshot};
 pub use capture::{capture, capture_archive};
 pub use format::{BundleReceipt, Contents, Omission};
-pub(crate) use format::{RECEIPT, Saved, Trigger};
-pub use name::RawPath;
+pub(crate) use format::{RECEIPT, SavedFile, Trigger};
+pub use raw_path::RawPath;
+pub use repo_view::AtStake;
 pub use restore::{RestoreReport, restore, verify};
-pub use source::Worktree;
 pub use survey::{Survey, SurveyOptions};
-pub use tracking::AtStake;
+pub use worktree::Worktree;

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::format::Omission;
-use super::name::RawPath;
+use super::raw_path::RawPath;
 
 /// A receipt stores the wording, so it is part of the bundle format.
 pub(super) enum OmitReason {

@@ -7,12 +7,12 @@ use anyhow::{Context, Result, bail};
 
 use super::disk;
 use super::format::{INDEX_PACK, LFS, PACKS};
-use super::history::Plan;
-use super::name::RawPath;
+use super::history::HistoryPlan;
 use super::plumbing::{lines, read_blobs};
-use super::shadow::Shadow;
-use super::sink::Sink;
-use super::tracking::Tracking;
+use super::raw_path::RawPath;
+use super::repo_view::RepoView;
+use super::scratch_repo::ScratchRepo;
+use super::sink::BundleSink;
 use crate::base::writer::mode;
 use crate::git::object::{Format, Id, Kind};
 
@@ -20,23 +20,25 @@ use crate::git::object::{Format, Id, Kind};
 const POINTER_BYTES: u64 = 1024;
 
 /// The objects of a bundle's two packs.
-pub(super) struct Objects {
+pub(super) struct PackContents {
     history: Vec<String>,
     loose: Vec<String>,
     missing: usize,
 }
 
-impl Objects {
+impl PackContents {
     /// Leaves out the history of the commits in `packed`.
-    pub fn list(tracking: &Tracking, packed: &BTreeSet<Id>) -> Result<Self> {
-        let Plan { history, loose } = &tracking.plan;
+    pub fn list(repo_view: &RepoView, packed: &BTreeSet<Id>) -> Result<Self> {
+        let HistoryPlan { history, loose } = &repo_view.plan;
         let mut missing = 0;
         let mut list = |wanted: Vec<&Id>, unwanted: Vec<String>| -> Result<Vec<String>> {
             if wanted.is_empty() {
                 return Ok(Vec::new());
             }
             let options = ["--objects", "--missing=print", "--ignore-missing"];
-            let listed = tracking.shadow.rev_list(&options, wanted, unwanted)?;
+            let listed = repo_view
+                .scratch_repo
+                .rev_list(&options, wanted, unwanted)?;
             missing += listed.lines().filter(|line| line.starts_with('?')).count();
             // The names after the ids help git to find deltas.
             Ok(listed
@@ -53,7 +55,7 @@ impl Objects {
                 .map(Id::to_string)
                 .collect(),
         )?;
-        let kinds = tracking.shadow.describe(loose)?;
+        let kinds = repo_view.scratch_repo.describe(loose)?;
         let loose = if kinds
             .iter()
             .flatten()
@@ -61,7 +63,7 @@ impl Objects {
         {
             loose.iter().map(Id::to_string).collect()
         } else {
-            let base_tree = tracking
+            let base_tree = repo_view
                 .state
                 .refs
                 .base
@@ -92,8 +94,8 @@ impl Objects {
     }
 
     /// What they take in the repository, which is about what they will take in the packs.
-    pub fn stored_bytes(&self, shadow: &Shadow) -> Result<u64> {
-        Ok(shadow
+    pub fn stored_bytes(&self, scratch_repo: &ScratchRepo) -> Result<u64> {
+        Ok(scratch_repo
             .describe(self.ids())?
             .iter()
             .flatten()
@@ -103,8 +105,8 @@ impl Objects {
 
     pub fn save(
         &self,
-        tracking: &Tracking,
-        sink: &Sink,
+        repo_view: &RepoView,
+        sink: &BundleSink,
         folder: &RawPath,
         history_pack: usize,
     ) -> Result<()> {
@@ -114,12 +116,16 @@ impl Objects {
         ] {
             if !objects.is_empty() {
                 let options = ["pack-objects", "--stdout", "--quiet", "--delta-base-offset"];
-                let git = tracking.shadow.git().args(options).input(lines(objects));
+                let git = repo_view
+                    .scratch_repo
+                    .git()
+                    .args(options)
+                    .input(lines(objects));
                 sink.put_output(&folder.join(PACKS).join(name), git)?;
             }
         }
-        self.save_lfs(tracking, sink, folder)?;
-        if self.missing > 0 && !tracking.state.is_partial_clone() {
+        self.save_lfs(repo_view, sink, folder)?;
+        if self.missing > 0 && !repo_view.state.is_partial_clone() {
             bail!(
                 "the repository has lost {}",
                 crate::base::text::count(self.missing, "object")
@@ -129,20 +135,24 @@ impl Objects {
     }
 
     /// Copies the local LFS objects that the packed blobs point to.
-    fn save_lfs(&self, tracking: &Tracking, sink: &Sink, folder: &RawPath) -> Result<()> {
-        let storage = tracking.state.setting("lfs.storage").unwrap_or("lfs");
-        let store = tracking.repository.common_dir.join(storage).join("objects");
+    fn save_lfs(&self, repo_view: &RepoView, sink: &BundleSink, folder: &RawPath) -> Result<()> {
+        let storage = repo_view.state.setting("lfs.storage").unwrap_or("lfs");
+        let store = repo_view
+            .repository
+            .common_dir
+            .join(storage)
+            .join("objects");
         if !store.is_dir() {
             return Ok(());
         }
-        let objects = tracking.shadow.describe(self.ids())?;
+        let objects = repo_view.scratch_repo.describe(self.ids())?;
         let small = objects
             .iter()
             .flatten()
             .filter(|object| object.kind == Kind::Blob && object.bytes < POINTER_BYTES);
         let mut wanted = BTreeSet::new();
         read_blobs(
-            tracking.shadow.git(),
+            repo_view.scratch_repo.git(),
             small.map(|object| &object.id),
             |_, content| {
                 let text = content

@@ -9,39 +9,39 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use super::format::{EntryKind, FILES};
-use super::index::{self, Item};
-use super::name::RawPath;
+use super::index::{self, IndexEntry};
 use super::plumbing::lines;
-use super::shadow::Shadow;
-use super::sink::Sink;
+use super::raw_path::RawPath;
+use super::repo_view::RepoView;
+use super::scratch_repo::ScratchRepo;
+use super::sink::BundleSink;
 use super::survey::Survey;
-use super::tracking::Tracking;
 use crate::base::limits::PATCHED_FILE_BYTES;
 use crate::git::object::{Id, mode as git_mode};
 
 /// One path in the base, the index and the working tree.
-struct Versions([Option<Item>; 3]);
+struct Versions([Option<IndexEntry>; 3]);
 
 pub(super) fn save(
     survey: &Survey,
-    tracking: &Tracking,
-    sink: &Sink,
+    repo_view: &RepoView,
+    sink: &BundleSink,
     folder: &RawPath,
 ) -> Result<()> {
-    let shadow = &tracking.shadow;
-    let mut all = versions(survey, tracking, sink, folder)?;
+    let scratch_repo = &repo_view.scratch_repo;
+    let mut all = versions(survey, repo_view, sink, folder)?;
     let ids: BTreeSet<&Id> = all
         .iter()
         .flat_map(Versions::blobs)
         .map(|item| &item.id)
         .collect();
-    let sizes: HashMap<Id, u64> = shadow
+    let sizes: HashMap<Id, u64> = scratch_repo
         .describe(ids)?
         .into_iter()
         .flatten()
         .map(|o| (o.id, o.bytes))
         .collect();
-    let fits = |item: &Item| {
+    let fits = |item: &IndexEntry| {
         item.mode != git_mode::FOLDER
             && sizes
                 .get(&item.id)
@@ -61,16 +61,18 @@ pub(super) fn save(
         }
     }
 
-    let with_index = |side: usize| shadow.path(&format!("side-{side}"));
+    let with_index = |side: usize| scratch_repo.path(&format!("side-{side}"));
     (0..3).into_par_iter().try_for_each(|side| {
         let items = index::serialize(all.iter().filter_map(|versions| versions.0[side].as_ref()));
-        let git = shadow.writing_git().env("GIT_INDEX_FILE", with_index(side));
+        let git = scratch_repo
+            .writing_git()
+            .env("GIT_INDEX_FILE", with_index(side));
         git.args(["update-index", "-z", "--index-info"])
             .input(items)
             .run()
             .map(drop)
     })?;
-    let base = shadow
+    let base = scratch_repo
         .writing_git()
         .env("GIT_INDEX_FILE", with_index(0))
         .args(["write-tree", "--missing-ok"])
@@ -89,17 +91,17 @@ pub(super) fn save(
             ];
             sink.put_output(
                 &folder.join(name),
-                shadow
+                scratch_repo
                     .git()
                     .env("GIT_INDEX_FILE", with_index(side))
                     .args(options),
             )
         })?;
-    sink.put_bytes(&folder.join("README.md"), note(tracking, left_out))
+    sink.put_bytes(&folder.join("README.md"), note(repo_view, left_out))
 }
 
 impl Versions {
-    fn blobs(&self) -> impl Iterator<Item = &Item> {
+    fn blobs(&self) -> impl Iterator<Item = &IndexEntry> {
         self.0
             .iter()
             .flatten()
@@ -109,8 +111,8 @@ impl Versions {
 
 fn versions(
     survey: &Survey,
-    tracking: &Tracking,
-    sink: &Sink,
+    repo_view: &RepoView,
+    sink: &BundleSink,
     folder: &RawPath,
 ) -> Result<Vec<Versions>> {
     let entries = &survey.changes.entries;
@@ -120,11 +122,11 @@ fn versions(
         .filter(|(_, kind)| matches!(kind, EntryKind::Link { .. }))
         .map(|(path, _)| path);
     let paths: BTreeSet<&RawPath> = survey.status.tracked.keys().chain(links).collect();
-    let not_yet_hashed = Id::null(tracking.shadow.format);
+    let not_yet_hashed = Id::null(repo_view.scratch_repo.format);
     let (mut all, mut unhashed) = (Vec::new(), Vec::new());
     for path in paths {
-        let base = tracking.base.get(path).cloned();
-        let staged = match tracking.index.get(path) {
+        let base = repo_view.base.get(path).cloned();
+        let staged = match repo_view.index.get(path) {
             Some(item) if item.stage != 0 => base.clone(),
             item => item.filter(|item| !item.intent_to_add).cloned(),
         };
@@ -143,13 +145,17 @@ fn versions(
                 } else {
                     git_mode::EXECUTABLE
                 };
-                Some(Item::new(path.clone(), mode, not_yet_hashed))
+                Some(IndexEntry::new(path.clone(), mode, not_yet_hashed))
             }
             Some(EntryKind::Link { target }) => {
                 let name = format!("links/{}", all.len());
-                tracking.shadow.write(&name, &target.0)?;
-                unhashed.push((all.len(), tracking.shadow.path(&name)));
-                Some(Item::new(path.clone(), git_mode::LINK, not_yet_hashed))
+                repo_view.scratch_repo.write(&name, &target.0)?;
+                unhashed.push((all.len(), repo_view.scratch_repo.path(&name)));
+                Some(IndexEntry::new(
+                    path.clone(),
+                    git_mode::LINK,
+                    not_yet_hashed,
+                ))
             }
             // Applying a patch to the working tree cannot move a submodule.
             Some(EntryKind::Repository { .. } | EntryKind::Directory { .. }) => {
@@ -161,7 +167,7 @@ fn versions(
         all.push(Versions([base, staged, working]));
     }
     let ids = store_blobs(
-        &tracking.shadow,
+        &repo_view.scratch_repo,
         unhashed.iter().map(|(_, file)| RawPath::of(file)),
     )?;
     for ((at, _), id) in unhashed.iter().zip(ids.lines()) {
@@ -172,25 +178,26 @@ fn versions(
     Ok(all)
 }
 
-fn store_blobs(shadow: &Shadow, files: impl Iterator<Item = RawPath>) -> Result<String> {
+fn store_blobs(scratch_repo: &ScratchRepo, files: impl Iterator<Item = RawPath>) -> Result<String> {
     let names = lines(files.map(|file| file.quoted()));
-    shadow
+    scratch_repo
         .writing_git()
         .args(["hash-object", "-w", "--no-filters", "--stdin-paths"])
         .input(names)
         .text()
 }
 
-/// Holds ids and no names, so nothing from the worktree can end up in a command.
-fn note(tracking: &Tracking, left_out: usize) -> String {
-    let start = match tracking.plan.history.prerequisites.is_empty() {
+/// The bundle's README. Its commands contain only object ids, so no file name can inject anything
+/// into them.
+fn note(repo_view: &RepoView, left_out: usize) -> String {
+    let start = match repo_view.plan.history.prerequisites.is_empty() {
         true => format!(
             "git init --quiet --object-format={} \"$OUT\"",
-            tracking.shadow.format.name()
+            repo_view.scratch_repo.format.name()
         ),
         false => "git clone --quiet --no-checkout \"$REPO\" \"$OUT\"".to_owned(),
     };
-    let checkout = match &tracking.state.refs.base {
+    let checkout = match &repo_view.state.refs.base {
         Some(base) => format!("git checkout --quiet --detach {base}"),
         None => "git read-tree --empty".to_owned(),
     };

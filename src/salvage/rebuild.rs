@@ -8,26 +8,26 @@ use anyhow::{Context, Result};
 use super::bundle::Bundle;
 use super::disk;
 use super::format::{GIT_DIR, GitManifest, LFS, LogEntry, PACKS, Ref};
-use super::name::RawPath;
 use super::packs::lfs_path;
 use super::plumbing::lines;
-use super::shadow::Shadow;
-use super::source::Repository;
+use super::raw_path::RawPath;
+use super::scratch_repo::ScratchRepo;
 use super::state::{self, SHALLOW};
+use super::worktree::Repository;
 use crate::base::error::hinted;
 use crate::base::writer::{Writer, mode};
 use crate::git::object::{Format, Id};
 use crate::git::runner::Git;
 
 /// A surviving repository that has all the commits that a bundle builds on.
-pub(super) struct Donor {
-    shadow: Shadow,
+pub(super) struct HistorySource {
+    scratch_repo: ScratchRepo,
     shallow: Vec<u8>,
 }
 
-impl Donor {
-    /// The first of `candidates`, or of the places that the bundle names, that will do.
-    /// `None` when none is needed.
+impl HistorySource {
+    /// Finds a repository with the bundle's prerequisite commits, first among `candidates` and then
+    /// among the paths that the bundle records. `None` if the bundle needs none.
     pub fn find(git: &GitManifest, candidates: &[PathBuf]) -> Result<Option<Self>> {
         let needed = &git.history.prerequisites;
         let Some(example) = git
@@ -53,14 +53,17 @@ impl Donor {
             .chain(local);
         let supplies = |place: PathBuf| {
             let repository = Repository::at(&place.canonicalize().ok()?).ok()?;
-            let shadow = Shadow::new(&repository.common_dir, git.object_format).ok()?;
+            let scratch_repo = ScratchRepo::new(&repository.common_dir, git.object_format).ok()?;
             let shallow = disk::read(&repository.common_dir.join(SHALLOW)).unwrap_or_default();
-            shadow
+            scratch_repo
                 .describe(needed)
                 .ok()?
                 .iter()
                 .all(Option::is_some)
-                .then_some(Self { shadow, shallow })
+                .then_some(Self {
+                    scratch_repo,
+                    shallow,
+                })
         };
         let remote = urls().next().map_or("the repository", |(_, url)| url);
         places.filter_map(supplies).next().map(Some).ok_or_else(|| {
@@ -89,8 +92,9 @@ impl Rebuild<'_> {
         git.args(["-c", "sparse.expectFilesOutsideOfPatterns=true"])
     }
 
-    /// Goes on after a step fails, and returns the failures. Fails if there is no repository at all.
-    pub fn run(&self, donor: Option<&Donor>) -> Result<Vec<anyhow::Error>> {
+    /// Goes on after a step fails, and returns the failures. Fails if there is no repository at
+    /// all.
+    pub fn run(&self, history_source: Option<&HistorySource>) -> Result<Vec<anyhow::Error>> {
         let format = format!("--object-format={}", self.manifest.object_format.name());
         Git::at(self.root)
             .isolated()
@@ -100,15 +104,18 @@ impl Rebuild<'_> {
         let steps = [
             self.place_state(&git_dir)
                 .context("cannot restore git's state files"),
-            donor
-                .map_or(Ok(()), |donor| self.borrow(donor, &git_dir))
+            history_source
+                .map_or(Ok(()), |history_source| {
+                    self.borrow(history_source, &git_dir)
+                })
                 .context("cannot copy the pushed history"),
             self.unpack().context("cannot restore the saved commits"),
             self.set_refs(&git_dir)
                 .context("cannot restore the branches"),
             self.configure().context("cannot restore the settings"),
         ];
-        // The index may name trees that only it knew. This writes them again, unless a conflict stands.
+        // The index's cache-tree may name trees that no commit has. `write-tree` creates them
+        // again, but fails harmlessly during a conflict.
         let scratch = self.root.join(".git/index.scratch");
         if std::fs::copy(self.root.join(".git/index"), &scratch).is_ok() {
             self.git()
@@ -164,19 +171,19 @@ impl Rebuild<'_> {
     }
 
     /// Copies the pushed history, so that the new repository does not depend on the donor.
-    fn borrow(&self, donor: &Donor, git_dir: &Writer) -> Result<()> {
+    fn borrow(&self, history_source: &HistorySource, git_dir: &Writer) -> Result<()> {
         let own = disk::read(&git_dir.root().join(SHALLOW)).unwrap_or_default();
-        let shallow: BTreeSet<&[u8]> = [&own, &donor.shallow]
+        let shallow: BTreeSet<&[u8]> = [&own, &history_source.shallow]
             .iter()
             .flat_map(|ids| ids.split_inclusive(|&byte| byte == b'\n'))
             .collect();
         if !shallow.is_empty() {
             let shallow = Vec::from_iter(shallow).concat();
-            donor.shadow.write(SHALLOW, &shallow)?;
+            history_source.scratch_repo.write(SHALLOW, &shallow)?;
             git_dir.write(SHALLOW, &shallow, mode::PLAIN)?;
         }
-        let remote = donor
-            .shadow
+        let remote = history_source
+            .scratch_repo
             .describe(self.manifest.refs.remote.iter().map(|found| &found.id))?;
         let wanted = remote
             .iter()
@@ -194,8 +201,8 @@ impl Rebuild<'_> {
         let pack = |output: &mut dyn std::io::Read| {
             git_dir.write_with("borrowed", mode::PRIVATE, |file| disk::copy(output, file))
         };
-        donor
-            .shadow
+        history_source
+            .scratch_repo
             .git()
             .args(options)
             .input(lines(wanted))

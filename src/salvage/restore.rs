@@ -11,19 +11,20 @@ use serde::Serialize;
 use super::bundle::{Bundle, copy_of};
 use super::compare::{self, Expected};
 use super::disk;
-use super::format::{self, Entry, EntryKind, GIT_DIR, Manifest, SET_ASIDE};
-use super::index::{Item, Listing};
-use super::name::RawPath;
+use super::format::{self, EntryKind, GIT_DIR, Manifest, ManifestEntry, SET_ASIDE};
+use super::index::{EntryList, IndexEntry};
 use super::plumbing::read_blobs;
-use super::rebuild::{Donor, Rebuild};
-use super::source::{Repository, Worktree};
+use super::raw_path::RawPath;
+use super::rebuild::{HistorySource, Rebuild};
+use super::worktree::{Repository, Worktree};
 use crate::base::error::{Hinted, hinted};
 use crate::base::progress::{self, Progress};
 use crate::base::text::count;
 use crate::base::writer::{Writer, mode};
 use crate::git::object::mode as git_mode;
 
-/// Stands in the folder until the restore ends, and so tells of one that was cut short.
+/// A marker file that exists while a restore runs. If it is still there, the restore was
+/// interrupted.
 const UNFINISHED: &str = "RESTORE-UNFINISHED";
 const LINK_TARGET_BYTES: u64 = 4096;
 
@@ -38,7 +39,8 @@ pub struct RestoreReport {
     pub warnings: Vec<String>,
 }
 
-/// Rebuilds `bundle` in the new or empty folder `out`. `repositories` may supply its pushed history.
+/// Rebuilds `bundle` in the new or empty folder `out`. `repositories` may supply its pushed
+/// history.
 pub fn restore(
     bundle: &Bundle,
     out: &Path,
@@ -64,12 +66,12 @@ pub fn restore(
     let candidates: Vec<PathBuf> = repositories.iter().cloned().chain(here).collect();
     let top = RawPath::default();
     let manifest = bundle.manifest(&top)?;
-    let donor = manifest
+    let history_source = manifest
         .git
         .as_ref()
-        .map(|git| Donor::find(git, &candidates))
+        .map(|git| HistorySource::find(git, &candidates))
         .transpose();
-    let donor = donor
+    let history_source = history_source
         .with_context(|| format!("cannot rebuild {}", bundle.path.display()))?
         .flatten();
 
@@ -86,27 +88,27 @@ pub fn restore(
             "choose a new folder with --out",
         ));
     }
-    let mut restoring = Restoring {
+    let mut restorer = Restorer {
         bundle,
         progress,
         result: RestoreReport::default(),
     };
-    restoring.result.problems.extend(
+    restorer.result.problems.extend(
         bundle
             .receipt
             .problems
             .iter()
             .map(|why| format!("when it was saved: {why}")),
     );
-    let level = Level {
+    let level = RestoreTarget {
         folder: top.clone(),
         path: top,
         manifest,
         writer,
         candidates,
     };
-    restoring.restore(&level, donor.as_ref())?;
-    let mut result = restoring.result;
+    restorer.restore(&level, history_source.as_ref())?;
+    let mut result = restorer.result;
     result.complete = bundle.receipt.complete && result.problems.is_empty();
     Ok(result)
 }
@@ -128,7 +130,7 @@ pub fn verify(
     restored
 }
 
-/// A folder that was restored read-only could not be emptied.
+/// Makes every folder writable, so that the temporary restore can be deleted.
 fn unlock(folder: &Path) {
     for inner in disk::children(folder)
         .iter()
@@ -142,7 +144,7 @@ fn unlock(folder: &Path) {
 }
 
 /// The worktree itself, or one repository nested in it.
-struct Level {
+struct RestoreTarget {
     /// In the bundle.
     folder: RawPath,
     /// In the worktree.
@@ -152,14 +154,14 @@ struct Level {
     candidates: Vec<PathBuf>,
 }
 
-struct Restoring<'a> {
+struct Restorer<'a> {
     bundle: &'a Bundle,
     progress: &'a dyn Progress,
     result: RestoreReport,
 }
 
-impl Restoring<'_> {
-    fn problem(&mut self, level: &Level, text: impl std::fmt::Display) {
+impl Restorer<'_> {
+    fn problem(&mut self, level: &RestoreTarget, text: impl std::fmt::Display) {
         let place = if level.path.0.is_empty() {
             String::new()
         } else {
@@ -168,7 +170,11 @@ impl Restoring<'_> {
         self.result.problems.push(format!("{place}{text:#}"));
     }
 
-    fn restore(&mut self, level: &Level, donor: Option<&Donor>) -> Result<()> {
+    fn restore(
+        &mut self,
+        level: &RestoreTarget,
+        history_source: Option<&HistorySource>,
+    ) -> Result<()> {
         let (bundle, root) = (self.bundle, level.writer.root());
         let rebuild = level.manifest.git.as_ref().map(|manifest| Rebuild {
             bundle,
@@ -178,11 +184,11 @@ impl Restoring<'_> {
         });
         let mut expected = BTreeMap::new();
         let mut failures = Vec::new();
-        let mut index = Listing::default();
+        let mut index = EntryList::default();
         if let Some(rebuild) = &rebuild {
             match rebuild
-                .run(donor)
-                .and_then(|steps| Ok((steps, Listing::of_index(rebuild.git())?)))
+                .run(history_source)
+                .and_then(|steps| Ok((steps, EntryList::of_index(rebuild.git())?)))
             {
                 Ok(rebuilt) => (failures, index) = rebuilt,
                 Err(error) => failures.push(error.context("cannot rebuild the repository")),
@@ -226,11 +232,15 @@ impl Restoring<'_> {
         failures
             .into_iter()
             .for_each(|failure| self.problem(level, failure));
-        self.advise(level);
+        self.add_warnings(level);
         Ok(())
     }
 
-    fn place(&self, level: &Level, Entry { path, kind }: &Entry) -> Result<Option<Expected>> {
+    fn place(
+        &self,
+        level: &RestoreTarget,
+        ManifestEntry { path, kind }: &ManifestEntry,
+    ) -> Result<Option<Expected>> {
         let (writer, target_path) = (&level.writer, path.to_path());
         Ok(Some(match kind {
             EntryKind::Absent => return Ok(None),
@@ -258,22 +268,22 @@ impl Restoring<'_> {
         }))
     }
 
-    fn restore_nested(&mut self, level: &Level, failures: &mut Vec<anyhow::Error>) {
+    fn restore_nested(&mut self, level: &RestoreTarget, failures: &mut Vec<anyhow::Error>) {
         let repositories = level
             .manifest
             .entries
             .iter()
             .filter(|entry| matches!(entry.kind, EntryKind::Repository { .. }));
-        for (number, Entry { path, .. }) in repositories.enumerate() {
+        for (number, ManifestEntry { path, .. }) in repositories.enumerate() {
             let restored = self.enter(level, number, path).and_then(|mut inner| {
-                let donor = inner
+                let history_source = inner
                     .manifest
                     .git
                     .as_ref()
-                    .map(|git| Donor::find(git, &inner.candidates))
+                    .map(|git| HistorySource::find(git, &inner.candidates))
                     .transpose();
                 // Its changed files are still worth having.
-                let donor = donor.unwrap_or_else(|error| {
+                let history_source = history_source.unwrap_or_else(|error| {
                     let hint = error
                         .downcast_ref::<Hinted>()
                         .map_or("", |hinted| &hinted.hint);
@@ -284,7 +294,7 @@ impl Restoring<'_> {
                     inner.manifest.git = None;
                     None
                 });
-                self.restore(&inner, donor.flatten().as_ref())
+                self.restore(&inner, history_source.flatten().as_ref())
             });
             failures.extend(
                 restored
@@ -294,7 +304,7 @@ impl Restoring<'_> {
         }
     }
 
-    fn enter(&self, level: &Level, number: usize, path: &RawPath) -> Result<Level> {
+    fn enter(&self, level: &RestoreTarget, number: usize, path: &RawPath) -> Result<RestoreTarget> {
         let folder = format::nested_folder(&level.folder, number);
         // This fails where a link stands in the way, so the path below stays inside.
         level.writer.create_dir(path.to_path())?;
@@ -316,7 +326,7 @@ impl Restoring<'_> {
             .chain(level.candidates.iter().cloned())
             .filter(|path| path.exists())
             .collect();
-        Ok(Level {
+        Ok(RestoreTarget {
             manifest: self.bundle.manifest(&folder)?,
             folder,
             path: level.path.join(&path.0),
@@ -325,7 +335,7 @@ impl Restoring<'_> {
         })
     }
 
-    fn advise(&mut self, level: &Level) {
+    fn add_warnings(&mut self, level: &RestoreTarget) {
         if let Some(example) = level.manifest.set_aside.first() {
             let (files, place) = (
                 count(level.manifest.set_aside.len(), "file"),
@@ -356,19 +366,19 @@ impl Restoring<'_> {
 
 /// Writes the index's version of each file that the manifest does not name.
 fn check_out(
-    level: &Level,
+    level: &RestoreTarget,
     rebuild: &Rebuild,
-    index: &Listing,
+    index: &EntryList,
     expected: &mut BTreeMap<RawPath, Expected>,
 ) -> Vec<anyhow::Error> {
-    let is_named = |item: &Item| {
+    let is_named = |item: &IndexEntry| {
         level
             .manifest
             .entries
             .binary_search_by(|entry| entry.path.cmp(&item.path))
             .is_ok()
     };
-    let items: Vec<&Item> = index
+    let items: Vec<&IndexEntry> = index
         .0
         .iter()
         .filter(|item| item.is_checked_out() && !is_named(item))
@@ -378,7 +388,7 @@ fn check_out(
         rebuild.git(),
         items.iter().map(|item| &item.id),
         |at, content| {
-            let Item { path, id, mode, .. } = items[at];
+            let IndexEntry { path, id, mode, .. } = items[at];
             let mode = (*mode != git_mode::LINK).then(|| level.manifest.modes.of(*mode));
             let written = content
                 .with_context(|| format!("no repository at hand has the content of {path}"))
@@ -421,13 +431,13 @@ fn write_exactly(writer: &Writer, path: &RawPath, content: &mut dyn Read, mode: 
 }
 
 /// Innermost first, since a folder may become read-only.
-fn set_folder_modes(level: &Level, expected: &BTreeMap<RawPath, Expected>) -> Result<()> {
+fn set_folder_modes(level: &RestoreTarget, expected: &BTreeMap<RawPath, Expected>) -> Result<()> {
     let implied: BTreeSet<&[u8]> = expected.keys().flat_map(RawPath::folders).collect();
     let mut modes: BTreeMap<&[u8], u32> = implied
         .into_iter()
         .map(|path| (path, level.manifest.modes.executable | 0o700))
         .collect();
-    for Entry { path, kind } in &level.manifest.entries {
+    for ManifestEntry { path, kind } in &level.manifest.entries {
         if let EntryKind::Directory { mode } | EntryKind::Repository { mode } = kind {
             modes.insert(&path.0, *mode);
         }

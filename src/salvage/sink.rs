@@ -9,20 +9,20 @@ use anyhow::Result;
 use sha2::Sha256;
 
 use super::disk::{self, Hashing};
-use super::format::Saved;
-use super::name::RawPath;
+use super::format::SavedFile;
+use super::raw_path::RawPath;
 use crate::base::writer::{Writer, mode};
 use crate::git::runner::Git;
 
 /// A disk flushes many files in one go, if they all wait at the same time.
 const FLUSHING_THREADS: usize = 16;
 
-pub(super) struct Sink {
+pub(super) struct BundleSink {
     pub writer: Writer,
-    saved: Mutex<BTreeMap<RawPath, Saved>>,
+    saved: Mutex<BTreeMap<RawPath, SavedFile>>,
 }
 
-impl Sink {
+impl BundleSink {
     pub fn new(writer: Writer) -> Self {
         Self {
             writer,
@@ -30,7 +30,7 @@ impl Sink {
         }
     }
 
-    fn saved(&self) -> MutexGuard<'_, BTreeMap<RawPath, Saved>> {
+    fn saved(&self) -> MutexGuard<'_, BTreeMap<RawPath, SavedFile>> {
         self.saved.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -42,7 +42,7 @@ impl Sink {
         })?;
         self.saved().insert(
             path.clone(),
-            Saved {
+            SavedFile {
                 path: path.clone(),
                 bytes,
                 sha256,
@@ -55,7 +55,7 @@ impl Sink {
         self.put(path, bytes.as_ref(), mode::PRIVATE)
     }
 
-    /// Saves what `git` prints. Half an answer is not kept.
+    /// Saves what `git` prints, and removes the file again if git fails.
     pub fn put_output(&self, path: &RawPath, git: Git) -> Result<()> {
         git.stream(|output| self.put(path, output, mode::PRIVATE))
             .inspect_err(|_| {
@@ -64,8 +64,8 @@ impl Sink {
             })
     }
 
-    /// Shares a file of an earlier bundle.
-    pub fn adopt(&self, bundle: &Path, file: &Saved) -> Result<()> {
+    /// Hard-links a file of an earlier bundle into this one.
+    pub fn link_from(&self, bundle: &Path, file: &SavedFile) -> Result<()> {
         self.writer
             .hard_link(file.path.to_path(), &bundle.join(file.path.to_path()))?;
         self.saved().insert(file.path.clone(), file.clone());
@@ -76,11 +76,12 @@ impl Sink {
         self.saved().get(path).map(|file| file.sha256.clone())
     }
 
-    pub fn files(&self) -> Vec<Saved> {
+    pub fn files(&self) -> Vec<SavedFile> {
         self.saved().values().cloned().collect()
     }
 
-    /// Puts every file and folder on the disk, so that a power cut after the source's removal loses nothing.
+    /// Puts every file and folder on the disk, so that a power cut after the source's removal loses
+    /// nothing.
     pub fn flush(&self) -> io::Result<()> {
         let files = self.files();
         let folders: BTreeSet<&[u8]> = files.iter().flat_map(|file| file.path.folders()).collect();
@@ -110,7 +111,8 @@ impl Sink {
     }
 }
 
-/// Only a failure of the disk counts: some systems cannot open a folder, or flush what is open to read.
+/// Flushes a file or folder to the disk. Errors that only mean that this system cannot flush it are
+/// ignored.
 pub(super) fn flush(path: &Path) -> io::Result<()> {
     use io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
     match std::fs::File::open(path).and_then(|file| file.sync_all()) {

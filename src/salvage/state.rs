@@ -7,9 +7,9 @@ use anyhow::{Context, Result, bail};
 
 use super::disk::{self, FileStat};
 use super::format::{LogEntry, Ref, Refs};
-use super::name::RawPath;
 use super::plumbing::{lines, records, split_once};
-use super::source::Repository;
+use super::raw_path::RawPath;
+use super::worktree::Repository;
 use crate::git::object::Id;
 
 pub(super) const INDEX: &str = "index";
@@ -70,7 +70,7 @@ pub(super) fn is_kept_setting(key: &str) -> bool {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct State {
+pub(super) struct GitDirState {
     pub refs: Refs,
     /// The tips of the remotes' default branches.
     pub default_tips: Vec<Id>,
@@ -89,7 +89,7 @@ struct Setting {
     is_local: bool,
 }
 
-impl State {
+impl GitDirState {
     pub fn read(repository: &Repository) -> Result<Self> {
         let mut state = Self::default();
         state.read_files(repository)?;
@@ -104,7 +104,8 @@ impl State {
             common_dir,
             ..
         } = repository;
-        // Read before the index itself: an earlier time only makes more files suspect.
+        // Read the time before the index itself. A time that is too early only causes more files to
+        // be hashed.
         self.index_time = git_dir
             .join(INDEX)
             .metadata()
@@ -263,14 +264,16 @@ impl State {
             .map(|sign| sign.1)
     }
 
-    /// The state files that tell of an operation, which excludes the index and its parts.
+    /// The state files of a merge, rebase or similar operation: all but the index and its shared
+    /// parts.
     pub fn operation_files(&self) -> impl Iterator<Item = (&String, &Vec<u8>)> {
         self.files
             .iter()
             .filter(|(name, _)| !name.starts_with(INDEX) && !name.starts_with("sharedindex."))
     }
 
-    /// What differs from `later`. Other worktrees move the shared refs, which is no change to a linked one.
+    /// What differs from `later`. Other worktrees move the shared refs, which is no change to a
+    /// linked one.
     pub fn difference(&self, later: &Self, repository: &Repository) -> Option<String> {
         let (a, b) = (&self.refs, &later.refs);
         let mut names = self.files.keys().chain(later.files.keys());

@@ -4,36 +4,36 @@ use std::collections::BTreeMap;
 
 use super::changes::Changes;
 use super::format::{Contents, EntryKind};
-use super::index::{Item, Listing};
-use super::name::RawPath;
-use super::tracking::Tracking;
-use super::walk::{Shape, Tree};
+use super::index::{EntryList, IndexEntry};
+use super::raw_path::RawPath;
+use super::repo_view::RepoView;
+use super::walk::{DiskTree, FileKind};
 use crate::git::object::mode as git_mode;
 
 const UNTRACKED: [u8; 2] = *b"??";
 const IGNORED: [u8; 2] = *b"!!";
 
 #[derive(Debug, Default)]
-pub(super) struct Status {
+pub(super) struct WorktreeStatus {
     pub tracked: BTreeMap<RawPath, [u8; 2]>,
     pub others: BTreeMap<RawPath, [u8; 2]>,
 }
 
-impl Status {
+impl WorktreeStatus {
     /// `moved` lists the submodules that are dirty or at another commit.
     pub fn new(
-        tree: &Tree,
+        tree: &DiskTree,
         changes: &Changes,
-        tracking: Option<&Tracking>,
+        repo_view: Option<&RepoView>,
         moved: &[RawPath],
     ) -> Self {
         let mut status = Self::default();
         for found in tree
             .found
             .iter()
-            .filter(|found| found.tracked.is_none() && found.shape != Shape::Folder)
+            .filter(|found| found.tracked.is_none() && found.shape != FileKind::Folder)
         {
-            let path = if found.shape == Shape::Repository {
+            let path = if found.shape == FileKind::Repository {
                 found.path.join("")
             } else {
                 found.path.clone()
@@ -42,9 +42,9 @@ impl Status {
                 .others
                 .insert(path, if found.ignored { IGNORED } else { UNTRACKED });
         }
-        if let Some(tracking) = tracking {
-            status.add_unstaged(changes, &tracking.index, moved);
-            status.add_staged(tracking);
+        if let Some(repo_view) = repo_view {
+            status.add_unstaged(changes, &repo_view.index, moved);
+            status.add_staged(repo_view);
         }
         status
     }
@@ -53,7 +53,7 @@ impl Status {
         self.tracked.entry(path.clone()).or_insert(*b"  ")
     }
 
-    fn add_unstaged(&mut self, changes: &Changes, index: &Listing, moved: &[RawPath]) {
+    fn add_unstaged(&mut self, changes: &Changes, index: &EntryList, moved: &[RawPath]) {
         for (path, kind, item) in changes
             .entries
             .iter()
@@ -80,14 +80,14 @@ impl Status {
 
     fn add_staged(
         &mut self,
-        Tracking {
+        RepoView {
             index,
             base,
             staged,
             ..
-        }: &Tracking,
+        }: &RepoView,
     ) {
-        let staged: Vec<&Item> = staged.iter().map(|&at| &index.0[at]).collect();
+        let staged: Vec<&IndexEntry> = staged.iter().map(|&at| &index.0[at]).collect();
         for stages in staged.chunk_by(|a, b| a.path == b.path) {
             let (item, old) = (stages[0], base.get(&stages[0].path));
             match stages.iter().fold(0, |mask, item| mask | 1 << item.stage) >> 1 {

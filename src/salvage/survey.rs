@@ -1,4 +1,4 @@
-//! The first observation of a worktree: all that a bundle will hold, decided before anything is written.
+//! Examines a worktree and decides all that its bundle will hold, before anything is written.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -12,21 +12,22 @@ use super::changes::Changes;
 use super::disk;
 use super::format::{Contents, EntryKind, Manifest, Omission};
 use super::history::HistoryScope;
-use super::ignored::{Case, Rules};
-use super::index::{self, Listing};
-use super::name::RawPath;
+use super::ignored::{Case, IgnoreRules};
+use super::index::{self, EntryList};
 use super::omission::OmitReason;
-use super::packs::Objects;
-use super::source::Worktree;
-use super::state::State;
-use super::status::Status;
-use super::tracking::{AtStake, Tracking};
-use super::walk::{Found, Shape, Tree, Walk};
+use super::packs::PackContents;
+use super::raw_path::RawPath;
+use super::repo_view::{AtStake, RepoView};
+use super::state::GitDirState;
+use super::status::WorktreeStatus;
+use super::walk::{DiskEntry, DiskTree, FileKind, Walk};
+use super::worktree::Worktree;
 use crate::base::limits::NESTED_REPOSITORIES;
 use crate::base::writer::refusal;
 use crate::git::object::mode as git_mode;
 
-/// A file changed this shortly before a survey could change again and keep its times.
+/// Timestamps are coarse, so a file that changed this shortly before a survey could change again
+/// without a new timestamp.
 const CLOCK_SLACK_SECONDS: i64 = 2;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -44,43 +45,43 @@ pub struct SurveyOptions {
 pub struct Survey {
     pub source: Worktree,
     pub(super) taken: DateTime<Utc>,
-    pub(super) tracking: Option<Tracking>,
+    pub(super) repo_view: Option<RepoView>,
     pub(super) changes: Changes,
-    pub(super) status: Status,
+    pub(super) status: WorktreeStatus,
     pub(super) set_aside: Vec<RawPath>,
     /// In the order of their entries.
     pub(super) nested: Vec<(RawPath, Survey)>,
-    tree: Tree,
+    tree: DiskTree,
     omitted: Vec<Omission>,
     pub(super) problems: Vec<String>,
-    policy: SurveyOptions,
+    options: SurveyOptions,
 }
 
 impl Survey {
     /// Never fails: what cannot be read becomes one of its problems.
-    pub fn take(source: Worktree, policy: SurveyOptions) -> Self {
-        Self::at_depth(source, policy, 0)
+    pub fn take(source: Worktree, options: SurveyOptions) -> Self {
+        Self::at_depth(source, options, 0)
     }
 
-    fn at_depth(source: Worktree, policy: SurveyOptions, depth: usize) -> Self {
+    fn at_depth(source: Worktree, options: SurveyOptions, depth: usize) -> Self {
         let taken = Utc::now();
         let mut problems = Vec::new();
-        let tracking = source.repository.clone().and_then(|repository| {
-            let scope = if policy.self_contained {
+        let repo_view = source.repository.clone().and_then(|repository| {
+            let scope = if options.self_contained {
                 HistoryScope::Whole
             } else {
                 HistoryScope::Unpushed
             };
-            Tracking::read(&repository, scope, &mut problems).map_err(|error| format!("{error:#}"))
+            RepoView::read(&repository, scope, &mut problems).map_err(|error| format!("{error:#}"))
         });
         let unreadable = |why| {
             problems.push(format!(
                 "only plain copies of the files, since git cannot read it: {why}"
             ))
         };
-        let tracking = tracking.map_err(unreadable).ok();
-        let tree = walk(&source.root, tracking.as_ref(), policy);
-        let changes = Changes::find(&source.root, &tree, tracking.as_ref());
+        let repo_view = repo_view.map_err(unreadable).ok();
+        let tree = walk(&source.root, repo_view.as_ref(), options);
+        let changes = Changes::find(&source.root, &tree, repo_view.as_ref());
         let unread = tree.unreadable.iter().chain(&changes.unreadable);
         problems.extend(unread.map(|(path, why)| {
             format!(
@@ -89,7 +90,7 @@ impl Survey {
             )
         }));
         let (status, omitted, set_aside, nested) = (
-            Status::default(),
+            WorktreeStatus::default(),
             tree.omitted.clone(),
             Vec::new(),
             Vec::new(),
@@ -97,7 +98,7 @@ impl Survey {
         let mut survey = Self {
             source,
             taken,
-            tracking,
+            repo_view,
             changes,
             status,
             set_aside,
@@ -105,16 +106,16 @@ impl Survey {
             tree,
             omitted,
             problems,
-            policy,
+            options,
         };
         survey.set_aside_refused_names();
         survey.survey_nested(depth);
         survey.keep_within_limit();
         let moved: Vec<RawPath> = survey.moved_submodules().cloned().collect();
-        survey.status = Status::new(
+        survey.status = WorktreeStatus::new(
             &survey.tree,
             &survey.changes,
-            survey.tracking.as_ref(),
+            survey.repo_view.as_ref(),
             &moved,
         );
         let left_out: BTreeSet<RawPath> = survey
@@ -165,7 +166,7 @@ impl Survey {
             .collect::<Vec<_>>()
         {
             let source = Worktree::at(self.source.root.join(path.to_path()));
-            if self.policy.without_siblings
+            if self.options.without_siblings
                 && source.is_linked()
                 && source.common_dir() == self.source.common_dir()
             {
@@ -177,13 +178,13 @@ impl Survey {
                 ));
             } else {
                 self.nested
-                    .push((path, Self::at_depth(source, self.policy, depth + 1)));
+                    .push((path, Self::at_depth(source, self.options, depth + 1)));
             }
         }
     }
 
     fn keep_within_limit(&mut self) {
-        let Some(limit) = self.policy.most_bytes else {
+        let Some(limit) = self.options.most_bytes else {
             return;
         };
         let mut sizes: Vec<_> = self
@@ -206,23 +207,23 @@ impl Survey {
     fn moved_submodules(&self) -> impl Iterator<Item = &RawPath> {
         self.nested.iter().filter_map(|(path, nested)| {
             let item = self
-                .tracking
+                .repo_view
                 .as_ref()?
                 .index
                 .get(path)
                 .filter(|item| item.mode == git_mode::SUBMODULE)?;
-            let head = nested.tracking.as_ref()?.state.refs.base.as_ref();
+            let head = nested.repo_view.as_ref()?.state.refs.base.as_ref();
             (head != Some(&item.id) || nested.status.rows().any(|(_, letters)| letters != b"!!"))
                 .then_some(path)
         })
     }
 
     /// The files that the bundle gets a copy of, nested repositories apart.
-    pub(super) fn saved_files(&self) -> impl Iterator<Item = &Found> {
+    pub(super) fn saved_files(&self) -> impl Iterator<Item = &DiskEntry> {
         self.tree
             .found
             .iter()
-            .filter(|found| found.shape == Shape::File && self.is_saved(&found.path))
+            .filter(|found| found.shape == FileKind::File && self.is_saved(&found.path))
     }
 
     fn is_saved(&self, path: &RawPath) -> bool {
@@ -250,7 +251,7 @@ impl Survey {
     }
 
     pub(super) fn manifest(&self) -> Manifest {
-        let git = self.tracking.as_ref().map(Tracking::manifest);
+        let git = self.repo_view.as_ref().map(RepoView::manifest);
         Manifest {
             git,
             entries: self.changes.list(),
@@ -309,25 +310,25 @@ impl Survey {
         let mut counted = BTreeSet::new();
         for (_, survey) in self.all() {
             survey.status.count_into(&mut contents);
-            let Some(tracking) = &survey.tracking else {
+            let Some(repo_view) = &survey.repo_view else {
                 continue;
             };
             contents.operation = contents
                 .operation
-                .or(tracking.state.operation().map(str::to_owned));
+                .or(repo_view.state.operation().map(str::to_owned));
             // A worktree inside another one of its repository has the same branches and stash.
-            if counted.insert(&tracking.repository.common_dir) {
-                contents.commits += tracking.count_commits(
+            if counted.insert(&repo_view.repository.common_dir) {
+                contents.commits += repo_view.count_commits(
                     AtStake::Repository,
-                    tracking.state.refs.remote.iter().map(|found| &found.id),
+                    repo_view.state.refs.remote.iter().map(|found| &found.id),
                 );
-                contents.stashes += tracking.state.refs.stashes.len();
+                contents.stashes += repo_view.state.refs.stashes.len();
             }
         }
         let branch = self
-            .tracking
+            .repo_view
             .as_ref()
-            .and_then(|tracking| tracking.state.refs.branch.as_ref());
+            .and_then(|repo_view| repo_view.state.refs.branch.as_ref());
         Contents {
             branch: branch.map(|name| name.text().trim_start_matches("refs/heads/").to_owned()),
             ..contents
@@ -337,10 +338,10 @@ impl Survey {
     /// Whether removing what is `at_stake` would lose work. Removing a main worktree always puts
     /// the whole repository at stake.
     pub fn has_something_to_lose(&self, at_stake: AtStake) -> bool {
-        let Some(tracking) = &self.tracking else {
+        let Some(repo_view) = &self.repo_view else {
             return true;
         };
-        let refs = &tracking.state.refs;
+        let refs = &repo_view.state.refs;
         let at_stake = if self.source.is_linked() {
             at_stake
         } else {
@@ -355,9 +356,9 @@ impl Survey {
         self.status.rows().next().is_some()
             || !(self.problems.is_empty() && self.set_aside.is_empty())
             || self.omitted.iter().any(Omission::may_be_work)
-            || tracking.state.operation().is_some()
+            || repo_view.state.operation().is_some()
             || (shared && !refs.stashes.is_empty())
-            || tracking.count_commits(
+            || repo_view.count_commits(
                 at_stake,
                 refs.remote
                     .iter()
@@ -382,49 +383,52 @@ impl Survey {
     /// About how large the bundle would be, its patches and LFS objects apart.
     pub fn estimated_bytes(&self) -> Result<u64> {
         let mut total = self.file_bytes();
-        for tracking in self
+        for repo_view in self
             .all()
             .iter()
-            .filter_map(|(_, survey)| survey.tracking.as_ref())
+            .filter_map(|(_, survey)| survey.repo_view.as_ref())
         {
-            total += Objects::list(tracking, &BTreeSet::new())?.stored_bytes(&tracking.shadow)?;
-            total += tracking.state.files.values().map(Vec::len).sum::<usize>() as u64;
-            total += index::serialize(&tracking.index.0).len() as u64;
+            total += PackContents::list(repo_view, &BTreeSet::new())?
+                .stored_bytes(&repo_view.scratch_repo)?;
+            total += repo_view.state.files.values().map(Vec::len).sum::<usize>() as u64;
+            total += index::serialize(&repo_view.index.0).len() as u64;
         }
         Ok(total)
     }
 
-    /// The second observation: what is no longer as this survey found it. `saved` gives a copy's hash.
+    /// Examines the worktree again, and lists what changed since this survey. `saved` returns the
+    /// hash of a file's copy in the bundle.
     pub(super) fn changes_since(
         &self,
         saved: &(dyn Fn(&RawPath) -> Option<String> + Sync),
     ) -> Vec<String> {
         let root = &self.source.root;
         let in_git = || {
-            self.tracking.as_ref().and_then(
-                |Tracking {
+            self.repo_view.as_ref().and_then(
+                |RepoView {
                      repository, state, ..
-                 }| match State::read(repository) {
+                 }| match GitDirState::read(repository) {
                     Ok(later) => state.difference(&later, repository),
                     Err(_) => Some("the repository".to_owned()),
                 },
             )
         };
         let (later, in_git) =
-            rayon::join(|| walk(root, self.tracking.as_ref(), self.policy), in_git);
+            rayon::join(|| walk(root, self.repo_view.as_ref(), self.options), in_git);
         let mut changed: BTreeSet<RawPath> = self.tree.differences(&later).into_iter().collect();
-        let recent =
-            |found: &&Found| found.stat.changed.0 >= self.taken.timestamp() - CLOCK_SLACK_SECONDS;
-        let differs = |found: &&Found| {
+        let recent = |found: &&DiskEntry| {
+            found.stat.changed.0 >= self.taken.timestamp() - CLOCK_SLACK_SECONDS
+        };
+        let differs = |found: &&DiskEntry| {
             let path = root.join(found.path.to_path());
             match (
                 saved(&found.path),
-                found.tracked.zip(self.tracking.as_ref()),
+                found.tracked.zip(self.repo_view.as_ref()),
             ) {
                 (Some(hash), _) => disk::sha256(&path).ok() != Some(hash),
-                (None, Some((at, tracking))) if !self.is_saved(&found.path) => {
-                    disk::file_blob_id(tracking.shadow.format, &path)
-                        .is_ok_and(|id| id != tracking.index.0[at].id)
+                (None, Some((at, repo_view))) if !self.is_saved(&found.path) => {
+                    disk::file_blob_id(repo_view.scratch_repo.format, &path)
+                        .is_ok_and(|id| id != repo_view.index.0[at].id)
                 }
                 (None, _) => false,
             }
@@ -433,7 +437,7 @@ impl Survey {
             .tree
             .found
             .par_iter()
-            .filter(|found| found.shape == Shape::File);
+            .filter(|found| found.shape == FileKind::File);
         changed.par_extend(
             files
                 .filter(recent)
@@ -448,20 +452,20 @@ impl Survey {
     }
 }
 
-fn walk(root: &Path, tracking: Option<&Tracking>, policy: SurveyOptions) -> Tree {
-    let files = tracking
-        .map(|tracking| tracking.pattern_files(root, "core.excludesfile", "ignore", "exclude"));
-    let case = match tracking.and_then(|tracking| tracking.state.flag("core.ignorecase")) {
+fn walk(root: &Path, repo_view: Option<&RepoView>, options: SurveyOptions) -> DiskTree {
+    let files = repo_view
+        .map(|repo_view| repo_view.pattern_files(root, "core.excludesfile", "ignore", "exclude"));
+    let case = match repo_view.and_then(|repo_view| repo_view.state.flag("core.ignorecase")) {
         Some(true) => Case::Insensitive,
         _ => Case::Sensitive,
     };
-    let empty = Listing::default();
+    let empty = EntryList::default();
     Walk {
         root,
-        index: tracking.map_or(&empty, |tracking| &tracking.index),
-        rules: Rules::from_files(files.unwrap_or_default(), case),
-        all_ignored: policy.all_ignored,
-        with_git: tracking.is_none(),
+        index: repo_view.map_or(&empty, |repo_view| &repo_view.index),
+        rules: IgnoreRules::from_files(files.unwrap_or_default(), case),
+        all_ignored: options.all_ignored,
+        with_git: repo_view.is_none(),
     }
     .run()
 }

@@ -9,14 +9,14 @@ use rayon::prelude::*;
 
 use super::disk::FileStat;
 use super::format::Omission;
-use super::ignored::{Allowance, Rules};
-use super::index::Listing;
-use super::name::RawPath;
+use super::ignored::{IgnoreRules, IgnoredBudget};
+use super::index::EntryList;
 use super::omission::OmitReason;
-use super::source::has_git;
+use super::raw_path::RawPath;
+use super::worktree::has_git;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Shape {
+pub(super) enum FileKind {
     File,
     Link,
     Folder,
@@ -26,10 +26,11 @@ pub(super) enum Shape {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Found {
+pub(super) struct DiskEntry {
     pub path: RawPath,
-    pub shape: Shape,
-    /// A folder has one too, or a file that moves between folders could hide from two walks.
+    pub shape: FileKind,
+    /// Recorded for folders too. Otherwise a file that is moved between folders could be missed by
+    /// both walks.
     pub stat: FileStat,
     /// Its position in the index.
     pub tracked: Option<usize>,
@@ -38,19 +39,19 @@ pub(super) struct Found {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Tree {
+pub(super) struct DiskTree {
     /// Absent when the folder is gone.
     pub root: Option<FileStat>,
     /// Level by level, and sorted within each folder.
-    pub found: Vec<Found>,
+    pub found: Vec<DiskEntry>,
     pub omitted: Vec<Omission>,
     pub unreadable: Vec<(RawPath, String)>,
 }
 
 pub(super) struct Walk<'a> {
     pub root: &'a Path,
-    pub index: &'a Listing,
-    pub rules: Arc<Rules>,
+    pub index: &'a EntryList,
+    pub rules: Arc<IgnoreRules>,
     pub all_ignored: bool,
     /// The root's `.git` is copied like any folder when git cannot read it.
     pub with_git: bool,
@@ -58,20 +59,20 @@ pub(super) struct Walk<'a> {
 
 struct Folder {
     path: RawPath,
-    rules: Arc<Rules>,
+    rules: Arc<IgnoreRules>,
     /// A pattern matches it or a folder above it, so all that is untracked in it is ignored.
     excluded: bool,
     inside_git: bool,
 }
 
 impl Walk<'_> {
-    pub fn run(&self) -> Tree {
-        let mut tree = Tree::default();
+    pub fn run(&self) -> DiskTree {
+        let mut tree = DiskTree::default();
         match self.root.symlink_metadata() {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return tree,
             metadata => tree.root = metadata.ok().map(|metadata| FileStat::of(&metadata)),
         }
-        let mut allowance = Allowance::default();
+        let mut budget = IgnoredBudget::default();
         let rules = Arc::clone(&self.rules);
         let mut level = vec![Folder {
             path: RawPath::default(),
@@ -89,7 +90,7 @@ impl Walk<'_> {
                     Vec::new()
                 });
                 for (found, inner) in children {
-                    match self.reason_to_omit(&found, &mut allowance) {
+                    match self.reason_to_omit(&found, &mut budget) {
                         Some(reason) => tree.omitted.push(Omission::new(found.path, &reason)),
                         None => {
                             next.extend(inner);
@@ -103,17 +104,17 @@ impl Walk<'_> {
         tree
     }
 
-    fn reason_to_omit(&self, found: &Found, allowance: &mut Allowance) -> Option<OmitReason> {
+    fn reason_to_omit(&self, found: &DiskEntry, budget: &mut IgnoredBudget) -> Option<OmitReason> {
         match found.shape {
-            Shape::Special => Some(OmitReason::SpecialFile),
+            FileKind::Special => Some(OmitReason::SpecialFile),
             _ if !found.ignored || self.all_ignored => None,
-            Shape::Folder => allowance.refuses_folder(&self.root.join(found.path.to_path())),
-            Shape::File | Shape::Link => allowance.refuses_file(found.stat.bytes),
-            Shape::Repository => None,
+            FileKind::Folder => budget.refuses_folder(&self.root.join(found.path.to_path())),
+            FileKind::File | FileKind::Link => budget.refuses_file(found.stat.bytes),
+            FileKind::Repository => None,
         }
     }
 
-    fn list(&self, folder: &Folder) -> io::Result<Vec<(Found, Option<Folder>)>> {
+    fn list(&self, folder: &Folder) -> io::Result<Vec<(DiskEntry, Option<Folder>)>> {
         let on_disk = self.root.join(folder.path.to_path());
         let mut entries = Vec::new();
         for entry in on_disk.read_dir()? {
@@ -123,7 +124,7 @@ impl Walk<'_> {
                     folder.path.join(entry.file_name().as_encoded_bytes()),
                     metadata,
                 )),
-                // Its going changes the folder's stamp, so the second walk tells of it.
+                // Deleting it changed the folder's metadata, so the second walk will notice.
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
                 Err(error) => return Err(error),
             }
@@ -141,11 +142,13 @@ impl Walk<'_> {
         let describe = |(path, metadata): (RawPath, std::fs::Metadata)| {
             let inside_git = folder.inside_git || path.name() == b".git";
             let shape = match metadata.file_type() {
-                kind if kind.is_file() => Shape::File,
-                kind if kind.is_symlink() => Shape::Link,
-                kind if !kind.is_dir() => Shape::Special,
-                _ if !inside_git && has_git(&self.root.join(path.to_path())) => Shape::Repository,
-                _ => Shape::Folder,
+                kind if kind.is_file() => FileKind::File,
+                kind if kind.is_symlink() => FileKind::Link,
+                kind if !kind.is_dir() => FileKind::Special,
+                _ if !inside_git && has_git(&self.root.join(path.to_path())) => {
+                    FileKind::Repository
+                }
+                _ => FileKind::Folder,
             };
             // The index is sorted too, so it is usually the entry after the last one found.
             let tracked = (self.index.position(&path, next..within.end.min(next + 1)))
@@ -155,14 +158,14 @@ impl Walk<'_> {
                 && !inside_git
                 && (folder.excluded || rules.ignores(&path, metadata.file_type()));
             let ignored = excluded && tracked.is_none() && self.index.below(&path).is_empty();
-            let inner = (shape == Shape::Folder).then(|| Folder {
+            let inner = (shape == FileKind::Folder).then(|| Folder {
                 path: path.clone(),
                 rules: Arc::clone(&rules),
                 excluded,
                 inside_git,
             });
             (
-                Found {
+                DiskEntry {
                     path,
                     shape,
                     stat: FileStat::of(&metadata),
@@ -176,12 +179,12 @@ impl Walk<'_> {
     }
 }
 
-impl Tree {
+impl DiskTree {
     /// The paths that differ in `later`. Folders are named only when nothing in them can be.
     pub fn differences(&self, later: &Self) -> Vec<RawPath> {
         // A nested repository has walks of its own.
-        let same = |a: &Found, b: &Found| {
-            a == b || (a.path == b.path && [a.shape, b.shape] == [Shape::Repository; 2])
+        let same = |a: &DiskEntry, b: &DiskEntry| {
+            a == b || (a.path == b.path && [a.shape, b.shape] == [FileKind::Repository; 2])
         };
         if self.found.len() == later.found.len()
             && self.found.iter().zip(&later.found).all(|(a, b)| same(a, b))
@@ -189,7 +192,7 @@ impl Tree {
             let agree = self.root == later.root && self.unreadable == later.unreadable;
             return if agree { Vec::new() } else { vec![".".into()] };
         }
-        let mut pairs: BTreeMap<&RawPath, Vec<&Found>> = BTreeMap::new();
+        let mut pairs: BTreeMap<&RawPath, Vec<&DiskEntry>> = BTreeMap::new();
         for found in self.found.iter().chain(&later.found) {
             pairs.entry(&found.path).or_default().push(found);
         }
@@ -198,7 +201,7 @@ impl Tree {
             .filter(|pair| !matches!(pair[..], [a, b] if same(a, b)))
             .map(|pair| pair[0]);
         let (folders, files): (Vec<_>, Vec<_>) =
-            changed.partition(|found| found.shape == Shape::Folder);
+            changed.partition(|found| found.shape == FileKind::Folder);
         if files.is_empty() { folders } else { files }
             .into_iter()
             .map(|found| found.path.clone())

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::Time;
-use super::digest::{self, Depth, Digest};
-use super::ending::{self, Ending, Stop, Thread};
+use super::ending::{self, Ending, StopReason, Thread};
 use super::files::{Owner, last_write, name_of, read_json};
+use super::summary::{self, ReadDepth, TranscriptSummary};
 use crate::base::text::one_line;
 use crate::sources::claude::transcript::conversation::{Event, Record, TitleKind};
 use crate::sources::claude::transcript::discover::TranscriptFile;
@@ -20,7 +20,7 @@ pub(super) struct Sidechain {
     pub path: PathBuf,
     pub description: String,
     pub ending: Ending,
-    pub digest: Digest,
+    pub summary: TranscriptSummary,
     pub wrote: Time,
 }
 
@@ -30,25 +30,26 @@ struct Meta {
 }
 
 impl Sidechain {
-    pub fn read(file: &TranscriptFile, depth: Depth) -> io::Result<Self> {
+    pub fn read(file: &TranscriptFile, depth: ReadDepth) -> io::Result<Self> {
         let ending = ending::read(&file.path, Owner::Agent)?;
-        let digest = digest::read(&file.path, Owner::Agent, depth)?;
+        let summary = summary::read(&file.path, Owner::Agent, depth)?;
         let meta: Meta = read_json(&file.path.with_extension("meta.json")).unwrap_or_default();
-        let prompt = digest.title.as_ref().map(|(_, prompt)| prompt.clone());
+        let prompt = summary.title.as_ref().map(|(_, prompt)| prompt.clone());
         Ok(Self {
             id: file.agent.clone().unwrap_or_default(),
             path: file.path.clone(),
             description: one_line(&meta.description.or(prompt).unwrap_or_default(), 120),
             wrote: last_write(file, ending.time),
             ending,
-            digest,
+            summary,
         })
     }
 
-    /// 2.0 starts agents only to fill its cache, and records this prompt for them or none.
+    /// Client 2.0 starts some agents only to warm its cache. Their prompt is "Warmup", or is
+    /// missing.
     pub fn is_warm_up(&self) -> bool {
         self.description == "Warmup"
-            || self.description.is_empty() && self.ending.stop == Stop::Finished
+            || self.description.is_empty() && self.ending.stop == StopReason::Finished
     }
 
     pub fn run(&self) -> Option<&str> {
@@ -57,7 +58,8 @@ impl Sidechain {
     }
 }
 
-/// Tells apart the agents that 1.0 keeps inside a session's file. Each is named by its first record.
+/// Separates the agents that client 1.0 records inside a session's file. An agent's id is that of
+/// its first record.
 #[derive(Default)]
 pub(super) struct InlineAgents {
     owners: HashMap<String, usize>,
@@ -110,9 +112,9 @@ pub(super) fn read_inline(file: &TranscriptFile) -> io::Result<Vec<Sidechain>> {
             description: one_line(&prompt.unwrap_or_default(), 120),
             wrote: ending.time.unwrap_or(file.modified.into()),
             ending,
-            digest: Digest {
+            summary: TranscriptSummary {
                 first_cwd,
-                ..Digest::default()
+                ..TranscriptSummary::default()
             },
         })
     };

@@ -19,7 +19,8 @@ pub(super) const BRIEF: &str = "brief.txt";
 /// Holds the client's exit status once it has exited.
 pub(super) const ENDED: &str = "ended";
 
-/// A client that inherits these takes itself for another's child, and saves no transcript.
+/// A client that inherits these variables assumes that another client started it, and saves no
+/// transcript.
 const INHERITED: [&str; 3] = [
     "CLAUDE_CODE_CHILD_SESSION",
     "CLAUDECODE",
@@ -52,7 +53,8 @@ impl Client {
             .map(|program| Self { program })
     }
 
-    /// Read from where it is installed: merely starting a client sweeps what a crash left behind.
+    /// Reads the version from the installation. Running `claude --version` is unsafe, because
+    /// starting a client cleans up what a crash left behind.
     pub fn version(&self) -> Option<Version> {
         #[derive(Deserialize)]
         struct Package {
@@ -73,7 +75,8 @@ impl Client {
     }
 }
 
-/// The value that `CLAUDE_CONFIG_DIR` needs, if any. Setting it to the default would move the client's login.
+/// The value that `CLAUDE_CONFIG_DIR` needs, if any. Setting it to the default would move the
+/// client's login.
 pub fn config_variable(claude: &ClaudeDir) -> Option<&Path> {
     let is_default = user_home().is_ok_and(|home| home.join(".claude") == claude.root);
     let is_set =
@@ -112,7 +115,8 @@ impl Bootstrap<'_> {
         )
     }
 
-    /// The brief goes before the user's arguments, since a list such as `--allowedTools` would swallow it.
+    /// The brief goes before the user's arguments, since a list such as `--allowedTools` would
+    /// swallow it.
     fn resume(&self, quote: impl Fn(&str) -> String, brief: String) -> String {
         let start = [
             quote(&self.client.to_string_lossy()),

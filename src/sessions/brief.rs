@@ -15,7 +15,8 @@ use crate::base::text::{count, one_line};
 use crate::sources::claude::transcript::conversation::Version;
 use crate::sources::claude::transcript::discover::TranscriptFile;
 
-/// The earliest release measured to continue an unfinished workflow agent, rather than restart it empty.
+/// The earliest release measured to continue an unfinished workflow agent, rather than restart it
+/// empty.
 const CONTINUES_WORKFLOW_AGENTS: Version = Version(2, 1, 358);
 /// The earliest release measured to revive a killed agent on SendMessage.
 const REVIVES_AGENTS: Version = Version(2, 1, 240);
@@ -28,7 +29,7 @@ const CLOSING: &str = "What landed in git and on disk is what happened; your ear
 only say what was attempted. Check before you repeat anything, start nothing afresh that can be continued, tell the \
 user briefly where things stand, and go on with the task.";
 
-pub(super) struct Audience<'a> {
+pub(super) struct BriefContext<'a> {
     pub claude: &'a ClaudeDir,
     pub transcripts: &'a [TranscriptFile],
     /// The client that will read the brief.
@@ -57,7 +58,7 @@ fn plain(id: &str) -> &str {
     if is_plain_id(id) { id } else { "ID" }
 }
 
-pub(super) fn write(session: &Session, audience: &Audience<'_>) -> String {
+pub(super) fn write(session: &Session, context: &BriefContext<'_>) -> String {
     let when = session
         .last_active
         .with_timezone(&Local)
@@ -76,9 +77,9 @@ pub(super) fn write(session: &Session, audience: &Audience<'_>) -> String {
         session
             .owed
             .iter()
-            .map(|owed| format!("- {}", advice(owed, session, audience))),
+            .map(|owed| format!("- {}", advice(owed, session, context))),
     );
-    let tasks = open_tasks(audience.claude, &session.id);
+    let tasks = open_tasks(context.claude, &session.id);
     lines.extend(
         (!tasks.is_empty())
             .then(|| format!("- Tasks marked in progress: {}.", listed(tasks.into_iter()))),
@@ -130,8 +131,8 @@ fn git(facts: Option<&GitFacts>) -> Vec<String> {
     lines
 }
 
-fn advice(owed: &Owed, session: &Session, audience: &Audience<'_>) -> String {
-    let ccrecover = audience.ccrecover;
+fn advice(owed: &Owed, session: &Session, context: &BriefContext<'_>) -> String {
+    let ccrecover = context.ccrecover;
     match owed {
         Owed::UnansweredCall { tool, subject } => format!(
             "Your {} call {} never returned. It may have run in full, in part or not at all, and may still be \
@@ -172,7 +173,7 @@ fn advice(owed: &Owed, session: &Session, audience: &Audience<'_>) -> String {
                      for its effects before you launch it again."
                 );
             };
-            if let Some(promoted) = promoted_session(agent, audience.transcripts) {
+            if let Some(promoted) = promoted_session(agent, context.transcripts) {
                 return format!(
                     "Agent {id} ({description}) died unfinished, and the user has made a session of it, which goes on \
                      in {}. Do not revive it or launch a new one: ask the user for its result.",
@@ -181,7 +182,7 @@ fn advice(owed: &Owed, session: &Session, audience: &Audience<'_>) -> String {
             }
             let promote =
                 format!("`{ccrecover} promote {id}` makes it a session that the user can resume");
-            match audience
+            match context
                 .version
                 .is_none_or(|version| version >= REVIVES_AGENTS)
             {
@@ -204,13 +205,13 @@ fn advice(owed: &Owed, session: &Session, audience: &Audience<'_>) -> String {
         }
         Owed::Run { id, .. } => {
             let run = session.runs.iter().find(|run| run.id == *id);
-            run.map(|run| run_advice(run, audience)).unwrap_or_default()
+            run.map(|run| run_advice(run, context)).unwrap_or_default()
         }
     }
 }
 
-fn run_advice(run: &Run, audience: &Audience<'_>) -> String {
-    let (id, ccrecover) = (plain(&run.id), audience.ccrecover);
+fn run_advice(run: &Run, context: &BriefContext<'_>) -> String {
+    let (id, ccrecover) = (plain(&run.id), context.ccrecover);
     let fate = match run.state {
         RunState::Abandoned => {
             "was abandoned before the latest crash, so ask the user whether it is still wanted"
@@ -229,7 +230,7 @@ fn run_advice(run: &Run, audience: &Audience<'_>) -> String {
         .as_deref()
         .and_then(|journal| journal.ancestors().nth(4));
     let is_split = |script: &&Path| {
-        script.starts_with(audience.claude.projects())
+        script.starts_with(context.claude.projects())
             && own_folder.is_some_and(|folder| !script.starts_with(folder))
     };
     let call = match run.script.as_deref().filter(is_split) {
@@ -247,7 +248,7 @@ fn run_advice(run: &Run, audience: &Audience<'_>) -> String {
         return advice;
     }
     advice
-        + &match audience
+        + &match context
             .version
             .is_some_and(|version| version >= CONTINUES_WORKFLOW_AGENTS)
         {

@@ -6,7 +6,8 @@ use std::hash::{DefaultHasher, Hasher};
 use crate::sources::claude::transcript::conversation::Link;
 use crate::sources::claude::transcript::lines::Damage;
 
-/// Thirteen bytes a record, since a transcript can hold millions.
+/// The parent links of a transcript. It stores only thirteen bytes for each record, since there can
+/// be millions.
 #[derive(Default)]
 pub(super) struct Chain {
     ids: Vec<u64>,
@@ -79,7 +80,8 @@ impl Chain {
             next = match self.parent(at, &parents) {
                 None => None,
                 Some(Some(parent)) if !seen[parent] => Some(parent),
-                // Going on from before everything seen so far can never close a loop.
+                // The parent is missing or forms a loop. Link to the record before all those
+                // visited so far, which cannot form a new loop.
                 Some(_) => {
                     assessment.relinks.insert(at, earliest.checked_sub(1));
                     earliest.checked_sub(1)

@@ -21,7 +21,7 @@ pub(super) enum Branches {
     All,
 }
 
-pub(super) struct Landed {
+pub(super) struct LoggedCommit {
     pub commit: Commit,
     pub time: Time,
     pub files: Vec<String>,
@@ -108,7 +108,7 @@ impl Checkout {
     }
 
     /// The commits since a time, newest first.
-    pub fn commits_since(&self, time: Time, branches: Branches) -> Result<Vec<Landed>> {
+    pub fn commits_since(&self, time: Time, branches: Branches) -> Result<Vec<LoggedCommit>> {
         let format = "--format=%x00%x01%H %ct %s";
         let log = Git::at(&self.root)
             .args([
@@ -133,7 +133,7 @@ impl Checkout {
                 "--",
             ])
             .run()?;
-        let mut commits = Vec::<Landed>::new();
+        let mut commits = Vec::<LoggedCommit>::new();
         for field in fields(&log) {
             match (
                 field.strip_prefix('\x01').and_then(header),
@@ -178,14 +178,14 @@ impl Checkout {
     }
 }
 
-fn header(text: &str) -> Option<Landed> {
+fn header(text: &str) -> Option<LoggedCommit> {
     let (id, rest) = text.split_once(' ')?;
     let (time, subject) = rest.split_once(' ')?;
     let commit = Commit {
         id: id.to_owned(),
         subject: subject.to_owned(),
     };
-    Some(Landed {
+    Some(LoggedCommit {
         commit,
         time: Time::from_timestamp(time.parse().ok()?, 0)?,
         files: Vec::new(),

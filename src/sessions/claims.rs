@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::Time;
-use super::digest::{CommitCall, Digest};
 use super::ending::Ending;
+use super::summary::{CommitCall, TranscriptSummary};
 
 /// What one conversation says that it did.
 pub(super) struct Claims {
@@ -15,11 +15,11 @@ pub(super) struct Claims {
     pub cwd: Option<String>,
     pub written: BTreeMap<String, Time>,
     pub last_commit: Option<CommitCall>,
-    pub said: Option<Said>,
+    pub commit_claim: Option<CommitClaim>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Said {
+pub(super) enum CommitClaim {
     Committed,
     Commit(String),
 }
@@ -28,15 +28,15 @@ impl Claims {
     pub fn new(
         agent: Option<String>,
         cwd: Option<String>,
-        digest: Digest,
+        summary: TranscriptSummary,
         ending: &Ending,
     ) -> Self {
         Self {
             agent,
             cwd,
-            written: digest.written,
-            last_commit: digest.last_commit,
-            said: said(&ending.answer),
+            written: summary.written,
+            last_commit: summary.last_commit,
+            commit_claim: commit_claim(&ending.answer),
         }
     }
 
@@ -48,7 +48,7 @@ impl Claims {
 }
 
 /// What a final answer says of a commit. Only plain statements count: a false alarm costs trust.
-fn said(answer: &str) -> Option<Said> {
+fn commit_claim(answer: &str) -> Option<CommitClaim> {
     static STATEMENT: LazyLock<Regex> = LazyLock::new(|| {
         let statement = r"(?m)(?:^|[.!] )Committed\b|\b(?:I|I've|I have|and) committed\b";
         Regex::new(&format!(
@@ -67,11 +67,9 @@ fn said(answer: &str) -> Option<Said> {
     let found = sentences
         .filter(|it| !hedged(it))
         .find_map(|it| STATEMENT.captures(it.trim_start()))?;
-    Some(
-        found
-            .get(1)
-            .map_or(Said::Committed, |id| Said::Commit(id.as_str().to_owned())),
-    )
+    Some(found.get(1).map_or(CommitClaim::Committed, |id| {
+        CommitClaim::Commit(id.as_str().to_owned())
+    }))
 }
 
 #[cfg(test)]
@@ -81,19 +79,19 @@ mod tests {
     #[test]
     fn only_a_plain_statement_claims_a_commit() {
         assert_eq!(
-            said("Done. Committed as `1a2b3c4`."),
-            Some(Said::Commit("1a2b3c4".into()))
+            commit_claim("Done. Committed as `1a2b3c4`."),
+            Some(CommitClaim::Commit("1a2b3c4".into()))
         );
         assert_eq!(
-            said("I fixed the bug and committed it."),
-            Some(Said::Committed)
+            commit_claim("I fixed the bug and committed it."),
+            Some(CommitClaim::Committed)
         );
         for answer in [
             "Nothing is committed yet.",
             "I have not staged and committed it.",
             "It is uncommitted.",
         ] {
-            assert_eq!(said(answer), None, "{answer}");
+            assert_eq!(commit_claim(answer), None, "{answer}");
         }
     }
 }

@@ -2,13 +2,13 @@
 
 use super::Time;
 use super::claims::Claims;
-use super::digest::Loss;
-use super::liveness::Life;
+use super::liveness::ClientState;
+use super::summary::Loss;
 
 /// What the other steps need to know about a session, beyond the report.
 #[derive(Default)]
-pub(super) struct Inner {
-    pub life: Option<Life>,
+pub(super) struct SessionDetails {
+    pub client_state: Option<ClientState>,
     pub wrote: Time,
     pub started: Option<Time>,
     pub version: Option<String>,
@@ -20,8 +20,10 @@ pub(super) struct Inner {
     pub claims: Vec<Claims>,
 }
 
-impl std::fmt::Debug for Inner {
+impl std::fmt::Debug for SessionDetails {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_struct("Inner").finish_non_exhaustive()
+        formatter
+            .debug_struct("SessionDetails")
+            .finish_non_exhaustive()
     }
 }

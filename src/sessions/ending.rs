@@ -17,7 +17,7 @@ const LONGEST_TAIL: u64 = 4 * crate::base::limits::RECORD_BYTES as u64;
 const LONGEST_PEEK: u64 = crate::base::limits::RECORD_BYTES as u64;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) enum Stop {
+pub(super) enum StopReason {
     /// Nothing was ever asked.
     #[default]
     Empty,
@@ -29,7 +29,7 @@ pub(super) enum Stop {
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Ending {
-    pub stop: Stop,
+    pub stop: StopReason,
     /// Some user or assistant record was saved.
     pub has_conversation: bool,
     /// The user's last act was `/exit`.
@@ -40,7 +40,7 @@ pub(super) struct Ending {
     pub structured: Option<String>,
     pub time: Option<Time>,
     /// When the model last wrote.
-    pub last_spoke: Option<Time>,
+    pub last_answer_time: Option<Time>,
     pub session: Option<String>,
     pub cwd: Option<String>,
     pub branch: Option<String>,
@@ -82,7 +82,7 @@ impl Thread {
         }
         for event in record.events() {
             match event {
-                Event::Call(call) => self.calls.push(OpenCall {
+                Event::ToolCall(call) => self.calls.push(OpenCall {
                     id: call.id.to_owned(),
                     time,
                     position: self.nodes.len(),
@@ -104,7 +104,7 @@ impl Thread {
         let ending = &mut self.ending;
         ending.time = ending.time.max(time);
         if matches!(turn, Turn::Answer { .. }) {
-            ending.last_spoke = time;
+            ending.last_answer_time = time;
         }
         let Some(link) = record.link() else { return };
         ending.has_conversation |= link.is_message;
@@ -178,22 +178,22 @@ impl Thread {
             .rfind(|call| Some(&call.id) == self.last_success.as_ref());
         let structured = given.and_then(|call| call.structured.clone());
         let stop = match turns().find(|&turn| *turn != Turn::Over) {
-            Some(Turn::ApiError(error)) => Stop::Cut(vec![Owed::ApiError {
+            Some(Turn::ApiError(error)) => StopReason::Cut(vec![Owed::ApiError {
                 error: error.clone(),
             }]),
-            Some(Turn::Interrupted) => Stop::Interrupted,
-            Some(Turn::Answer { ends: true, .. }) => Stop::Finished,
-            _ if over || structured.is_some() => Stop::Finished,
-            Some(_) => Stop::Cut(vec![Owed::NoReply]),
-            None => Stop::Empty,
+            Some(Turn::Interrupted) => StopReason::Interrupted,
+            Some(Turn::Answer { ends: true, .. }) => StopReason::Finished,
+            _ if over || structured.is_some() => StopReason::Finished,
+            Some(_) => StopReason::Cut(vec![Owed::NoReply]),
+            None => StopReason::Empty,
         };
         let calls = self.open_calls(&branch);
         self.ending.stop = if calls.is_empty() {
             stop
         } else {
-            Stop::Cut(calls)
+            StopReason::Cut(calls)
         };
-        if self.ending.stop == Stop::Finished {
+        if self.ending.stop == StopReason::Finished {
             self.ending.answer = last_message(turns().skip_while(|&turn| *turn == Turn::Over));
             self.ending.structured = structured;
         }
@@ -214,7 +214,8 @@ impl Thread {
             .map(|&at| (self.nodes[at].time, at));
         let mut listed = HashSet::new();
         let open = self.calls.iter().filter(|call| {
-            // By time first: a `call-started` record is written ahead of rows that are still buffered.
+            // By time first: a `call-started` record is written ahead of rows that are still
+            // buffered.
             bound.is_none_or(|bound| (call.time, call.position) >= bound)
                 && !self.answered.contains(&call.id)
                 && listed.insert(&call.id)
@@ -239,7 +240,8 @@ fn last_message<'t>(turns: impl Iterator<Item = &'t Turn>) -> String {
     texts.join("\n\n")
 }
 
-/// The ending of a session's main conversation, or of an agent's own file, from as little of its end as will tell.
+/// The ending of a session's main conversation, or of an agent's own file, from as little of its
+/// end as will tell.
 pub(super) fn read(path: &Path, owner: Owner) -> io::Result<Ending> {
     let mut file = &File::open(path)?;
     let length = file.metadata()?.len();
@@ -248,7 +250,8 @@ pub(super) fn read(path: &Path, owner: Owner) -> io::Result<Ending> {
         let start = file.seek(SeekFrom::Start(length.saturating_sub(wanted)))?;
         let mut tail = BufReader::new(file.take(length - start));
         if start > 0 {
-            // Searching the rest of a line for whole records is slow, and a wider try will read it anyway.
+            // Searching the rest of a line for whole records is slow, and a wider try will read it
+            // anyway.
             tail.skip_until(b'\n')?;
         }
         let mut thread = Thread::default();
@@ -269,7 +272,8 @@ pub(super) fn read(path: &Path, owner: Owner) -> io::Result<Ending> {
     }
 }
 
-/// About when the last record was written, from as few bytes as will tell. A copied file's mtime cannot.
+/// Estimates the time of the last record, reading as few bytes as possible. The mtime will not do,
+/// since copying a file changes it.
 pub(super) fn peek_time(path: &Path, owner: Owner) -> io::Result<Option<Time>> {
     let mut file = &File::open(path)?;
     let length = file.metadata()?.len();

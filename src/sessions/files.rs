@@ -136,7 +136,8 @@ pub(super) fn find_session(claude: &ClaudeDir, given: &str) -> Result<Transcript
 /// When a client last wrote to `file`, whose last record is from `recorded`.
 pub(super) fn last_write(file: &TranscriptFile, recorded: Option<Time>) -> Time {
     let modified = Time::from(file.modified);
-    // Written in one go, after its records were: a copy or a repair, not a client at work.
+    // A file that was written all at once, later than its records say, is a copy or a repair. Its
+    // mtime says nothing about a client.
     let created = file
         .path
         .metadata()
@@ -152,7 +153,8 @@ pub(super) fn last_write(file: &TranscriptFile, recorded: Option<Time>) -> Time 
     }
 }
 
-/// The client's name for the project folder of `cwd`, unless it is so long that the client hashes it.
+/// The client's name for the project folder of `cwd`, unless it is so long that the client hashes
+/// it.
 pub(super) fn folder_name(cwd: &str) -> Option<String> {
     let letter = |unit: u16| {
         u8::try_from(unit)
@@ -236,7 +238,8 @@ pub(super) fn in_claude_dir(error: anyhow::Error) -> anyhow::Error {
     )
 }
 
-/// Waits for any other copy of ccrecover that holds the lock of `folder`. Dropping the file releases it.
+/// Waits for any other copy of ccrecover that holds the lock of `folder`. Dropping the file
+/// releases it.
 pub(super) fn lock(folder: &Path) -> Result<File> {
     let path = folder.join("lock");
     let locked = File::options()

@@ -1,4 +1,5 @@
-//! Whether a client still runs a session. Quiet is not dead, and what cannot be checked is not dead either.
+//! Decides whether a client still runs a session. A session is never taken for dead just because it
+//! is quiet, or because it cannot be checked.
 
 use std::path::{Path, PathBuf};
 
@@ -6,11 +7,11 @@ use chrono::Utc;
 
 use super::Time;
 use super::processes::{self, Process};
-use super::registry::{self, Entry};
+use super::registry::{self, RegistryEntry};
 use crate::base::home::ClaudeDir;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Life {
+pub(super) enum ClientState {
     Running {
         pid: u32,
         since: Option<Time>,
@@ -24,10 +25,11 @@ pub(super) enum Life {
 
 pub(super) struct Liveness {
     /// Each entry, and the id here of the process that may have written it.
-    entries: Vec<(Entry, Option<u32>)>,
-    /// Clients of this directory that no trustworthy entry accounts for, and where each may hold a session.
+    entries: Vec<(RegistryEntry, Option<u32>)>,
+    /// Clients of this directory that no trustworthy entry accounts for, and where each may hold a
+    /// session.
     unregistered: Vec<(Process, Option<PathBuf>)>,
-    blind: Option<&'static str>,
+    why_unknown: Option<&'static str>,
     pub warnings: Vec<String>,
 }
 
@@ -42,8 +44,9 @@ impl Liveness {
                 .flatten()
                 .any(|process| process.pid == pid && process.is_client())
         };
-        let is_unreadable = |entry: &Entry| entry.session_id.is_empty() && is_client(entry.pid);
-        let blind = match (&table, &registry) {
+        let is_unreadable =
+            |entry: &RegistryEntry| entry.session_id.is_empty() && is_client(entry.pid);
+        let why_unknown = match (&table, &registry) {
             (None, _) => Some("the process table cannot be read"),
             (_, Err(_)) => Some("the client's list of running sessions cannot be read"),
             (_, Ok(entries)) if entries.iter().any(is_unreadable) => {
@@ -51,16 +54,16 @@ impl Liveness {
             }
             _ => None,
         };
-        warnings.extend(blind.map(|why| format!("{why}, so no session is taken for dead")));
+        warnings.extend(why_unknown.map(|why| format!("{why}, so no session is taken for dead")));
         let table = table.unwrap_or_default();
-        let with_process = |entry: Entry| {
+        let with_process = |entry: RegistryEntry| {
             let seen = table
                 .iter()
                 .find(|process| entry.may_be(process))
                 .map(|process| process.pid);
             let unseen = table.iter().all(|process| process.pid != entry.pid)
                 && processes::is_hidden(entry.pid);
-            let pid = seen.or((blind.is_some() || unseen).then_some(entry.pid));
+            let pid = seen.or((why_unknown.is_some() || unseen).then_some(entry.pid));
             (entry, pid)
         };
         let entries: Vec<_> = registry
@@ -73,7 +76,8 @@ impl Liveness {
                 .iter()
                 .any(|(entry, it)| *it == Some(pid) && entry.names_its_session_reliably())
         };
-        // The wrapper that started a registered client, or a helper that it started, holds no session of its own.
+        // The wrapper that started a registered client, or a helper that it started, holds no
+        // session of its own.
         let serves_another = |client: &Process| {
             client.runs_subcommand()
                 || client.parent.is_some_and(registered)
@@ -97,22 +101,22 @@ impl Liveness {
         Self {
             unregistered: unregistered.collect(),
             entries,
-            blind,
+            why_unknown,
             warnings,
         }
     }
 
     /// `cwd` and `wrote` are where the session started and when it last wrote.
-    pub fn of(&self, session: &str, cwd: Option<&str>, wrote: Time) -> Life {
+    pub fn of(&self, session: &str, cwd: Option<&str>, wrote: Time) -> ClientState {
         let running = || {
             self.entries
                 .iter()
                 .filter_map(|(entry, pid)| Some((entry, (*pid)?)))
         };
-        let since = |entry: &Entry| entry.started_at.and_then(Time::from_timestamp_millis);
+        let since = |entry: &RegistryEntry| entry.started_at.and_then(Time::from_timestamp_millis);
         let registered = running().filter(|(entry, _)| entry.session_id == session);
         if let Some((entry, pid)) = registered.min_by_key(|(entry, _)| entry.started_at) {
-            return Life::Running {
+            return ClientState::Running {
                 pid,
                 since: since(entry),
             };
@@ -122,35 +126,38 @@ impl Liveness {
             .iter()
             .find(|(it, _)| it.named_session() == Some(session))
         {
-            return Life::Running {
+            return ClientState::Running {
                 pid: client.pid,
                 since: Time::from_timestamp(client.started, 0),
             };
         }
-        let may_hold_it = |(entry, _): (&Entry, u32)| {
+        let may_hold_it = |(entry, _): (&RegistryEntry, u32)| {
             !entry.names_its_session_reliably()
                 && cwd.is_some()
                 && entry.cwd.as_deref() == cwd
                 && since(entry) < Some(wrote)
         };
-        // Old clients keep no registry, and a container that shares the directory can purge a live entry.
+        // Old clients keep no registry, and a container that shares the directory can purge a live
+        // entry.
         let may_have_written_it = |(client, directory): &(Process, Option<PathBuf>)| {
             cwd.is_some_and(|cwd| directory.as_deref() == Some(Path::new(cwd)))
                 && client.named_session().is_none()
                 && client.started < wrote.timestamp()
         };
-        if let Some(why) = self.blind {
-            Life::Unknown(why)
+        if let Some(why) = self.why_unknown {
+            ClientState::Unknown(why)
         } else if running().any(may_hold_it) || self.unregistered.iter().any(may_have_written_it) {
-            Life::Unknown("a client that does not say which session it holds runs in its directory")
+            ClientState::Unknown(
+                "a client that does not say which session it holds runs in its directory",
+            )
         } else if self
             .entries
             .iter()
             .any(|(entry, _)| entry.session_id == session && entry.is_foreign())
         {
-            Life::Elsewhere
+            ClientState::Elsewhere
         } else {
-            Life::Gone
+            ClientState::Gone
         }
     }
 
@@ -180,21 +187,22 @@ impl Liveness {
     }
 }
 
-impl Life {
-    /// Why the session must be left alone, if it must. A grace of 0 is the user's word that it is over.
-    pub fn objection(&self, wrote: Time, grace: u64) -> Option<Objection> {
+impl ClientState {
+    /// Why the session must not be touched now, if there is a reason. With a grace of 0, the user
+    /// vouches that a quiet session is over.
+    pub fn blocker(&self, wrote: Time, grace: u64) -> Option<Blocker> {
         let waivable = |why: String| {
-            Some(Objection {
+            Some(Blocker {
                 why,
                 waivable: true,
             })
         };
         match self {
-            Self::Running { pid, .. } => Some(Objection {
+            Self::Running { pid, .. } => Some(Blocker {
                 why: format!("it is running, as process {pid}"),
                 waivable: false,
             }),
-            Self::Unknown(why) => Some(Objection {
+            Self::Unknown(why) => Some(Blocker {
                 why: format!("it may be running: {why}"),
                 waivable: false,
             }),
@@ -210,7 +218,7 @@ impl Life {
     }
 }
 
-pub(super) struct Objection {
+pub(super) struct Blocker {
     pub why: String,
     /// `--grace 0` overrides it.
     pub waivable: bool,

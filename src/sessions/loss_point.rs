@@ -8,7 +8,8 @@ use crate::shell::destructive::first_destructive;
 
 /// The part of a Bash command that may have discarded uncommitted work.
 ///
-/// `first_destructive` says yes in doubt and parses the whole script, so it only confirms what a pattern finds.
+/// `first_destructive` says yes in doubt and parses the whole script, so it only confirms what a
+/// pattern finds.
 pub(super) fn loss_point(command: &str) -> Option<String> {
     static SUSPECT: LazyLock<Regex> = LazyLock::new(|| {
         let git = r"reset +(?:-q +)?--hard|checkout +(?:\S+ +)?(?:--|-f|\.)(?:\s|$)|restore |clean +-|stash +(?:drop|clear)";

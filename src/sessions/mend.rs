@@ -14,7 +14,7 @@ use crate::sources::claude::transcript::lines::{self, Damage, DamageKind};
 
 /// Which conversation of a file to follow.
 #[derive(Clone, Copy)]
-pub(super) enum Strand<'a> {
+pub(super) enum Conversation<'a> {
     Main,
     /// An agent's own file.
     Whole,
@@ -22,7 +22,7 @@ pub(super) enum Strand<'a> {
     Inline(&'a str),
 }
 
-impl Strand<'_> {
+impl Conversation<'_> {
     fn link<'r>(self, record: &Record<'r>, agents: &mut InlineAgents) -> Option<Link<'r>> {
         match self {
             Self::Main => record.link().filter(|link| !link.sidechain),
@@ -34,31 +34,31 @@ impl Strand<'_> {
     }
 }
 
-pub(super) struct Survey<'a> {
+pub(super) struct ChainCheck<'a> {
     file: std::fs::File,
     length: u64,
-    strand: Strand<'a>,
+    conversation: Conversation<'a>,
     pub assessment: Assessment,
     pub damage: Vec<Damage>,
 }
 
-impl<'a> Survey<'a> {
-    pub fn take(path: &Path, strand: Strand<'a>) -> Result<Self> {
+impl<'a> ChainCheck<'a> {
+    pub fn take(path: &Path, conversation: Conversation<'a>) -> Result<Self> {
         let unreadable = || format!("cannot read {}", path.display());
         let file = std::fs::File::open(path).with_context(unreadable)?;
         let length = file.metadata()?.len();
-        let mut survey = Self {
+        let mut check = Self {
             file,
             length,
-            strand,
+            conversation,
             assessment: Assessment::default(),
             damage: Vec::new(),
         };
         let mut chain = Chain::default();
-        let pass = survey.pass(|line, _, link| link.iter().for_each(|link| chain.push(line, link)));
-        survey.damage = pass.with_context(unreadable)?;
-        survey.assessment = chain.assess(&survey.damage);
-        if let Some(damage) = survey
+        let pass = check.pass(|line, _, link| link.iter().for_each(|link| chain.push(line, link)));
+        check.damage = pass.with_context(unreadable)?;
+        check.assessment = chain.assess(&check.damage);
+        if let Some(damage) = check
             .damage
             .iter()
             .find(|damage| damage.kind == DamageKind::TooLong)
@@ -73,7 +73,7 @@ impl<'a> Survey<'a> {
                 "remove or shorten that line in a copy of the file, and give that copy instead",
             ));
         }
-        Ok(survey)
+        Ok(check)
     }
 
     /// Every pass reads the same bytes, even if the file grows or is replaced meanwhile.
@@ -81,7 +81,7 @@ impl<'a> Survey<'a> {
         let mut agents = InlineAgents::default();
         lines::read(self.bytes()?, |line, text| {
             Record::parse(text)
-                .map(|record| visit(line, text, self.strand.link(&record, &mut agents)))
+                .map(|record| visit(line, text, self.conversation.link(&record, &mut agents)))
                 .is_some()
         })
     }
@@ -91,7 +91,8 @@ impl<'a> Survey<'a> {
         Ok((&self.file).take(self.length))
     }
 
-    /// Writes every record, or with `new_session` only the strand's, as that session's main conversation.
+    /// Writes every record, or with `new_session` only this conversation's, as that session's main
+    /// conversation.
     pub fn write_mended(&self, out: impl Write, new_session: Option<&str>) -> io::Result<()> {
         let relinks = &self.assessment.relinks;
         let mut ids: HashMap<usize, String> = relinks

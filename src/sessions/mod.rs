@@ -7,7 +7,6 @@ mod chain;
 mod checkout;
 mod claims;
 mod details;
-mod digest;
 mod ending;
 mod files;
 mod liveness;
@@ -26,6 +25,7 @@ mod runs;
 pub mod scan;
 mod session;
 pub mod splice;
+mod summary;
 mod tab_claim;
 pub mod tabs;
 

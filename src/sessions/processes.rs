@@ -59,7 +59,8 @@ fn running(which: ProcessesToUpdate<'_>) -> Vec<Process> {
         .collect()
 }
 
-/// Every running process. `None` if the table cannot be read, which shows in our own absence from it.
+/// Every running process. `None` if the table cannot be read, which shows in our own absence from
+/// it.
 pub(super) fn all() -> Option<Vec<Process>> {
     Some(running(ProcessesToUpdate::All))
         .filter(|all| all.iter().any(|process| process.pid == std::process::id()))
@@ -124,8 +125,9 @@ impl Process {
         first.is_some_and(|word| !word.is_empty() && !word.starts_with('-') && !word.contains(' '))
     }
 
-    /// Whether Linux shows it to be the client's own program, reading and writing a terminal that has been closed.
-    /// One that runs under node is not recognised, which is as well: it overwrites its arguments.
+    /// Whether Linux shows it to be the client's own program, reading and writing a terminal that
+    /// has been closed. One that runs under node is not recognised, which is as well: it overwrites
+    /// its arguments.
     pub fn is_client_on_closed_terminal(&self) -> bool {
         let link =
             |name| std::fs::read_link(format!("/proc/{}/{name}", self.pid)).unwrap_or_default();

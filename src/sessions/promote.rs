@@ -8,12 +8,12 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::agents::{self, Sidechain, find_parent};
-use super::digest::{self, Depth};
-use super::ending::{self, Stop};
+use super::ending::{self, StopReason};
 use super::files::{self, Owner, folder_name, in_claude_dir, last_write};
-use super::liveness::{Life, Liveness, Objection};
-use super::mend::{Strand, Survey};
+use super::liveness::{Blocker, ClientState, Liveness};
+use super::mend::{ChainCheck, Conversation};
 use super::report::Agent;
+use super::summary::{self, ReadDepth};
 use crate::base::error::hinted;
 use crate::base::home::ClaudeDir;
 use crate::base::writer::{Writer, mode};
@@ -45,19 +45,19 @@ pub fn promote(claude: &ClaudeDir, given: &str, grace: u64) -> Result<Promotion>
         Some(file) => in_file(file)?,
         None => by_id(&listed, given.strip_prefix("agent-").unwrap_or(given))?,
     };
-    let survey = Survey::take(
+    let check = ChainCheck::take(
         &file.path,
         if file.agent.is_none() {
-            Strand::Inline(&agent.id)
+            Conversation::Inline(&agent.id)
         } else {
-            Strand::Whole
+            Conversation::Whole
         },
     )?;
     let cwd = agent
-        .digest
+        .summary
         .first_cwd
         .clone()
-        .filter(|_| survey.assessment.messages > 0)
+        .filter(|_| check.assessment.messages > 0)
         .ok_or_else(|| {
             hinted(
                 format!(
@@ -74,15 +74,15 @@ pub fn promote(claude: &ClaudeDir, given: &str, grace: u64) -> Result<Promotion>
         .clone()
         .or(file.session)
         .unwrap_or_default();
-    if let Some(objection) = objection(claude, &listed, &parent, &agent, grace) {
-        let hint = match objection.waivable {
+    if let Some(blocker) = blocker(claude, &listed, &parent, &agent, grace) {
+        let hint = match blocker.waivable {
             true => "if you are sure that it is dead, add --grace 0",
             false => "let it finish, or leave its session with /exit, then run this again",
         };
         return Err(hinted(
             format!(
                 "agent {} belongs to session {parent}, and {}",
-                agent.id, objection.why
+                agent.id, blocker.why
             ),
             hint,
         ));
@@ -106,7 +106,7 @@ pub fn promote(claude: &ClaudeDir, given: &str, grace: u64) -> Result<Promotion>
     let projects = Writer::create(&claude.projects()).map_err(in_claude_dir)?;
     let path = Path::new(&folder).join(format!("{session}.jsonl"));
     let written = projects.write_with(&path, mode::PRIVATE, |out| {
-        survey.write_mended(&mut *out, Some(&session))?;
+        check.write_mended(&mut *out, Some(&session))?;
         writeln!(
             out,
             "{}",
@@ -115,14 +115,14 @@ pub fn promote(claude: &ClaudeDir, given: &str, grace: u64) -> Result<Promotion>
         out.sync_all()
     });
     written.map_err(in_claude_dir)?;
-    let mut damaged_lines: Vec<u64> = survey.damage.iter().map(|damage| damage.line).collect();
+    let mut damaged_lines: Vec<u64> = check.damage.iter().map(|damage| damage.line).collect();
     damaged_lines.dedup();
     Ok(Promotion {
         session,
         cwd,
         transcript: projects.root().join(path),
         run: agent.run().map(str::to_owned),
-        messages: survey.assessment.messages,
+        messages: check.assessment.messages,
         agent: agent.id.clone(),
         damaged_lines,
     })
@@ -155,7 +155,7 @@ pub(super) fn promoted_session<'t>(
 type Found = (TranscriptFile, Sidechain);
 
 fn own_file(file: TranscriptFile) -> Result<Found> {
-    let agent = Sidechain::read(&file, Depth::Skim)
+    let agent = Sidechain::read(&file, ReadDepth::Skim)
         .with_context(|| format!("cannot read {}", file.path.display()))?;
     Ok((file, agent))
 }
@@ -167,7 +167,7 @@ fn in_file(file: TranscriptFile) -> Result<Found> {
     let path = file.path.display();
     let mut inside = agents::read_inline(&file).with_context(|| format!("cannot read {path}"))?;
     if inside.len() > 1 {
-        inside.retain(|agent| agent.ending.stop != Stop::Finished);
+        inside.retain(|agent| agent.ending.stop != StopReason::Finished);
     }
     match (inside.pop(), inside.is_empty()) {
         (Some(agent), true) => Ok((file, agent)),
@@ -213,7 +213,7 @@ fn by_id(listed: &[TranscriptFile], given: &str) -> Result<Found> {
     }
     let has_inline = |file: &&TranscriptFile| {
         file.agent.is_none()
-            && digest::read(&file.path, Owner::Session, Depth::Skim)
+            && summary::read(&file.path, Owner::Session, ReadDepth::Skim)
                 .is_ok_and(|it| it.has_inline_agents)
     };
     let inside = |file: &TranscriptFile| {
@@ -250,13 +250,13 @@ fn by_id(listed: &[TranscriptFile], given: &str) -> Result<Found> {
 }
 
 /// Why `agent`, of the session `parent`, may still be at work.
-pub(super) fn objection(
+pub(super) fn blocker(
     claude: &ClaudeDir,
     listed: &[TranscriptFile],
     parent: &str,
     agent: &Sidechain,
     grace: u64,
-) -> Option<Objection> {
+) -> Option<Blocker> {
     let main = listed
         .iter()
         .find(|file| file.agent.is_none() && file.session.as_deref() == Some(parent));
@@ -264,11 +264,11 @@ pub(super) fn objection(
     let wrote = main.map_or(agent.wrote, |main| {
         last_write(main, recorded).max(agent.wrote)
     });
-    match Liveness::observe(claude).of(parent, agent.digest.first_cwd.as_deref(), wrote) {
-        // The session was resumed after the agent's last word, by a client that has not revived it.
-        Life::Running {
+    match Liveness::observe(claude).of(parent, agent.summary.first_cwd.as_deref(), wrote) {
+        // The running client started after the agent's last record, and has not revived the agent.
+        ClientState::Running {
             since: Some(since), ..
         } if agent.ending.time < Some(since) && recorded > Some(since) => None,
-        life => life.objection(agent.wrote, grace),
+        client_state => client_state.blocker(agent.wrote, grace),
     }
 }

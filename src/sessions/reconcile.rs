@@ -1,4 +1,4 @@
-//! Sets a transcript's account against git. What landed is what happened.
+//! Checks what a transcript claims against what git shows. Where they disagree, git is right.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -8,8 +8,8 @@ use chrono::TimeDelta;
 use rayon::prelude::*;
 
 use super::Time;
-use super::checkout::{self, Branches, Checkout, Landed};
-use super::claims::{Claims, Said};
+use super::checkout::{self, Branches, Checkout, LoggedCommit};
+use super::claims::{Claims, CommitClaim};
 use super::report::{GitFacts, Session, SessionState};
 
 /// A commit can land a little after the last record that a dying client got to write.
@@ -17,8 +17,8 @@ const LATE_COMMIT: TimeDelta = TimeDelta::seconds(60);
 
 struct History {
     checkout: Checkout,
-    on_branch: Vec<Landed>,
-    anywhere: Vec<Landed>,
+    on_branch: Vec<LoggedCommit>,
+    anywhere: Vec<LoggedCommit>,
 }
 
 /// The checkouts that sessions worked in, and their repositories' other worktrees.
@@ -35,8 +35,8 @@ impl Checkouts {
             .iter()
             .filter(|session| session.state != SessionState::Live)
         {
-            let started = session.inner.started.unwrap_or(session.last_active);
-            for directory in session.inner.claims.iter().flat_map(Claims::directories) {
+            let started = session.details.started.unwrap_or(session.last_active);
+            for directory in session.details.claims.iter().flat_map(Claims::directories) {
                 let root = roots
                     .entry(directory.clone())
                     .or_insert_with(|| checkout::root_of(Path::new(directory)));
@@ -88,12 +88,12 @@ impl Checkouts {
         let history = self
             .at(session.cwd.as_ref())
             .filter(|_| session.state != SessionState::Live)?;
-        let started = session.inner.started.unwrap_or(session.last_active);
-        let during = |landed: &&Landed| {
+        let started = session.details.started.unwrap_or(session.last_active);
+        let during = |landed: &&LoggedCommit| {
             (started.timestamp()..=(session.last_active + LATE_COMMIT).timestamp())
                 .contains(&landed.time.timestamp())
         };
-        let unconfirmed = session.inner.claims.iter().flat_map(|claims| {
+        let unconfirmed = session.details.claims.iter().flat_map(|claims| {
             let who = claims
                 .agent
                 .as_ref()
@@ -122,8 +122,8 @@ impl Checkouts {
         let history = self.at(call
             .and_then(|call| call.cwd.as_ref())
             .or(claims.cwd.as_ref()))?;
-        let id = match &claims.said {
-            Some(Said::Commit(id)) => Some(id),
+        let id = match &claims.commit_claim {
+            Some(CommitClaim::Commit(id)) => Some(id),
             _ => call.and_then(|call| call.id.as_ref()),
         };
         if let Some(id) = id {
@@ -137,7 +137,7 @@ impl Checkouts {
             .anywhere
             .iter()
             .any(|landed| landed.time.timestamp() >= started.timestamp());
-        let claimed = call.is_some() || claims.said.is_some();
+        let claimed = call.is_some() || claims.commit_claim.is_some();
         (claimed && !landed)
             .then(|| "reports a commit, but none has landed since it started".to_owned())
     }

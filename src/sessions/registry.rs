@@ -1,4 +1,5 @@
-//! The client's list of running sessions, `sessions/<pid>.json`, and whether an entry is still true.
+//! The client's list of running sessions, `sessions/<pid>.json`, and whether an entry is still
+//! true.
 
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -18,7 +19,7 @@ const STARTUP_SECONDS: i64 = 600;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Entry {
+pub(super) struct RegistryEntry {
     pub pid: u32,
     pub session_id: String,
     pub cwd: Option<String>,
@@ -32,7 +33,10 @@ pub(super) struct Entry {
 }
 
 /// The entries, and a warning for each that cannot be read. Old clients keep no registry.
-pub(super) fn read(claude: &ClaudeDir, warnings: &mut Vec<String>) -> io::Result<Vec<Entry>> {
+pub(super) fn read(
+    claude: &ClaudeDir,
+    warnings: &mut Vec<String>,
+) -> io::Result<Vec<RegistryEntry>> {
     let listing = match fs::read_dir(claude.root.join("sessions")) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
         listing => listing?,
@@ -46,14 +50,14 @@ pub(super) fn read(claude: &ClaudeDir, warnings: &mut Vec<String>) -> io::Result
         else {
             continue;
         };
-        match read_json::<Entry>(&path) {
-            Ok(entry) => entries.push(Entry { pid, ..entry }),
+        match read_json::<RegistryEntry>(&path) {
+            Ok(entry) => entries.push(RegistryEntry { pid, ..entry }),
             Err(error) if error.kind() == ErrorKind::NotFound => {}
             Err(error) => {
                 warnings.push(format!("cannot read {}: {error}", path.display()));
-                entries.push(Entry {
+                entries.push(RegistryEntry {
                     pid,
-                    ..Entry::default()
+                    ..RegistryEntry::default()
                 });
             }
         }
@@ -61,7 +65,7 @@ pub(super) fn read(claude: &ClaudeDir, warnings: &mut Vec<String>) -> io::Result
     Ok(entries)
 }
 
-impl Entry {
+impl RegistryEntry {
     /// Whether the recorded start time is that of `process`. `None` if none can be compared.
     fn same_start(&self, process: &Process) -> Option<bool> {
         let recorded = self.proc_start.as_ref()?;
@@ -99,7 +103,8 @@ impl Entry {
             .map(|registered| registered / 1000 - process.started);
         match same_start {
             Some(false) => false,
-            // Ticks restart at boot. But a clock that was set forward also makes a process look too young.
+            // Ticks restart at boot. But a clock that was set forward also makes a process look too
+            // young.
             Some(true) => delay.is_none_or(|delay| delay >= -SLACK_SECONDS) || process.is_client(),
             None => delay.is_none_or(|delay| {
                 delay >= -SLACK_SECONDS && (delay < STARTUP_SECONDS || process.is_client())
@@ -107,7 +112,8 @@ impl Entry {
         }
     }
 
-    /// Written in another process namespace or on another machine, where its pid means something else.
+    /// Written in another process namespace or on another machine, where its pid means something
+    /// else.
     pub fn is_foreign(&self) -> bool {
         let Some(domain) = self
             .pid_domain
@@ -124,7 +130,8 @@ impl Entry {
             || !fs::read_link("/proc/self/ns/pid").is_ok_and(|ours| ours.as_os_str() == namespace)
     }
 
-    /// 2.1.100 records no start time, and keeps the first session's id after `/clear` or `--resume`.
+    /// 2.1.100 records no start time, and keeps the first session's id after `/clear` or
+    /// `--resume`.
     pub fn names_its_session_reliably(&self) -> bool {
         self.proc_start.is_some()
     }
@@ -146,7 +153,7 @@ mod tests {
 
     fn verdicts(proc_start: Value, registered_after: i64, program: &str) -> (bool, bool) {
         let entry = json!({ "pid": 7, "procStart": proc_start, "startedAt": (STARTED + registered_after) * 1000 });
-        let entry: Entry = serde_json::from_value(entry).unwrap();
+        let entry: RegistryEntry = serde_json::from_value(entry).unwrap();
         let process = Process {
             pid: 7,
             parent: None,

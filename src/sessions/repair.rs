@@ -10,10 +10,10 @@ use serde::Serialize;
 use super::files::{
     Owner, find_session, in_claude_dir, in_own_folder, last_write, lock, own_folder,
 };
-use super::liveness::{Life, Liveness, within};
-use super::mend::{Strand, Survey};
+use super::liveness::{ClientState, Liveness, within};
+use super::mend::{ChainCheck, Conversation};
 use super::scan::DEFAULT_GRACE;
-use super::{digest, ending};
+use super::{ending, summary};
 use crate::base::error::hinted;
 use crate::base::home::ClaudeDir;
 use crate::base::writer::{Writer, mode};
@@ -57,9 +57,9 @@ pub fn repair(claude: &ClaudeDir, session: &str, repair_mode: RepairMode) -> Res
         .map(|backups| lock(backups.root()))
         .transpose()?;
     let file = find_session(claude, session)?;
-    let survey = Survey::take(&file.path, Strand::Main)?;
+    let check = ChainCheck::take(&file.path, Conversation::Main)?;
     let id = file.session.clone().unwrap_or_default();
-    if survey.assessment.messages == 0 {
+    if check.assessment.messages == 0 {
         let message = format!(
             "{} holds no conversation that can be read",
             file.path.display()
@@ -72,18 +72,18 @@ pub fn repair(claude: &ClaudeDir, session: &str, repair_mode: RepairMode) -> Res
     let ending = ending::read(&file.path, Owner::Session)?;
     let cwd = super::session::directory(
         &file,
-        &digest::read(&file.path, Owner::Session, digest::Depth::Skim)?,
+        &summary::read(&file.path, Owner::Session, summary::ReadDepth::Skim)?,
         &ending,
     );
-    let mut damaged_lines: Vec<u64> = survey.damage.iter().map(|damage| damage.line).collect();
+    let mut damaged_lines: Vec<u64> = check.damage.iter().map(|damage| damage.line).collect();
     damaged_lines.dedup();
     let mut repair = Repair {
         session: id,
         cwd,
         transcript: destination(claude, &file)?,
-        messages: survey.assessment.messages,
-        lost: survey.assessment.lost,
-        needed: survey.assessment.lost > 0 || !damaged_lines.is_empty() || file.archived,
+        messages: check.assessment.messages,
+        lost: check.assessment.lost,
+        needed: check.assessment.lost > 0 || !damaged_lines.is_empty() || file.archived,
         damaged_lines,
         original: None,
         from_archive: file.archived,
@@ -96,10 +96,11 @@ pub fn repair(claude: &ClaudeDir, session: &str, repair_mode: RepairMode) -> Res
         let original = if file.archived {
             file.path.clone()
         } else {
-            keep(&backups, &survey, &repair.session)?
+            keep(&backups, &check, &repair.session)?
         };
-        // A copy of what was not replaced would only take the space that the next try needs.
-        replace(&repair.transcript, &survey, &file).inspect_err(|_| {
+        // If the repair fails, remove the backup. It would only take the space that the next try
+        // needs.
+        replace(&repair.transcript, &check, &file).inspect_err(|_| {
             let _ = original
                 .strip_prefix(backups.root())
                 .map(|copy| backups.remove(copy));
@@ -109,8 +110,8 @@ pub fn repair(claude: &ClaudeDir, session: &str, repair_mode: RepairMode) -> Res
     Ok(repair)
 }
 
-/// Lets a session that died before its first message was saved be resumed: the client refuses to, and also
-/// refuses its id for a new one. Adds one message, and keeps every byte that is there.
+/// Lets a session that died before its first message was saved be resumed: the client refuses to,
+/// and also refuses its id for a new one. Adds one message, and keeps every byte that is there.
 pub(super) fn supply_missing_start(transcript: &Path, session: &str, cwd: &str) -> Result<()> {
     const START: &str = "(The start of this conversation was lost in a crash. If the task is unclear, ask the user.)";
     let ending = ending::read(transcript, Owner::Session)
@@ -136,36 +137,37 @@ fn destination(claude: &ClaudeDir, file: &TranscriptFile) -> Result<PathBuf> {
 }
 
 fn refuse_if_running(claude: &ClaudeDir, repair: &Repair, wrote: super::Time) -> Result<()> {
-    let life = Liveness::observe(claude).of(&repair.session, repair.cwd.as_deref(), wrote);
-    // A fresh write alone is no objection here: `replace` notices a client that is still writing.
-    let grace = if life == Life::Elsewhere && within(wrote, DEFAULT_GRACE) {
+    let client_state = Liveness::observe(claude).of(&repair.session, repair.cwd.as_deref(), wrote);
+    // A recent write alone does not block a repair, because `replace` notices a client that is
+    // still writing.
+    let grace = if client_state == ClientState::Elsewhere && within(wrote, DEFAULT_GRACE) {
         DEFAULT_GRACE
     } else {
         0
     };
-    match life.objection(wrote, grace) {
+    match client_state.blocker(wrote, grace) {
         None => Ok(()),
-        Some(objection) => Err(hinted(
+        Some(blocker) => Err(hinted(
             format!(
                 "session {} cannot be repaired now: {}",
-                repair.session, objection.why
+                repair.session, blocker.why
             ),
             "leave that session with /exit, then run this again",
         )),
     }
 }
 
-fn keep(backups: &Writer, survey: &Survey<'_>, session: &str) -> Result<PathBuf> {
+fn keep(backups: &Writer, check: &ChainCheck<'_>, session: &str) -> Result<PathBuf> {
     let name = format!("{session}.{}.jsonl", Utc::now().format("%Y%m%dT%H%M%S%3f"));
     backups
         .write_with(&name, mode::PRIVATE, |copy| {
-            io::copy(&mut survey.bytes()?, copy).and_then(|_| copy.sync_all())
+            io::copy(&mut check.bytes()?, copy).and_then(|_| copy.sync_all())
         })
         .map_err(in_own_folder)?;
     Ok(backups.root().join(name))
 }
 
-fn replace(path: &Path, survey: &Survey<'_>, surveyed: &TranscriptFile) -> Result<()> {
+fn replace(path: &Path, check: &ChainCheck<'_>, checked: &TranscriptFile) -> Result<()> {
     let (folder, name) = path
         .parent()
         .zip(path.file_name())
@@ -175,11 +177,11 @@ fn replace(path: &Path, survey: &Survey<'_>, surveyed: &TranscriptFile) -> Resul
         Writer::create(folder)
             .map_err(in_claude_dir)?
             .write_with(name, mode::PRIVATE, |mended| {
-                survey.write_mended(&mut *mended, None)?;
+                check.write_mended(&mut *mended, None)?;
                 mended.sync_all()?;
-                let now = discover::describe(&surveyed.path)?;
+                let now = discover::describe(&checked.path)?;
                 changed = now.is_none_or(|now| {
-                    (now.bytes, now.modified) != (surveyed.bytes, surveyed.modified)
+                    (now.bytes, now.modified) != (checked.bytes, checked.modified)
                 });
                 if changed {
                     Err(io::ErrorKind::Interrupted.into())

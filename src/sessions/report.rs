@@ -44,7 +44,7 @@ pub struct Session {
     /// `None` outside a repository, and for a live session.
     pub git: Option<GitFacts>,
     #[serde(skip)]
-    pub(super) inner: super::details::Inner,
+    pub(super) details: super::details::SessionDetails,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

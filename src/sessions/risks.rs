@@ -1,4 +1,4 @@
-//! Work that is not lost to the crash, but is lost or about to be for another reason.
+//! Finds work that is lost or at risk for another reason than the crash.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
@@ -7,12 +7,12 @@ use std::time::{Duration, SystemTime};
 use serde::Deserialize;
 
 use super::checkout::root_of;
-use super::digest::Loss;
 use super::files::read_json;
 use super::liveness::Liveness;
 use super::orphans::{self, Orphan};
 use super::reconcile::Checkouts;
 use super::report::{Risk, RiskKind, Session, SessionState};
+use super::summary::Loss;
 use crate::base::home::ClaudeDir;
 use crate::base::text::{count, one_line};
 use crate::sources::claude::transcript::discover::TranscriptFile;
@@ -50,7 +50,10 @@ pub(super) fn of_sessions(sessions: &[Session]) -> Vec<Risk> {
                 &["replay", "--project", cwd],
             ));
         }
-        losses.entry(cwd).or_default().extend(&session.inner.losses);
+        losses
+            .entry(cwd)
+            .or_default()
+            .extend(&session.details.losses);
     }
     for (cwd, losses) in losses {
         let Some(latest) = losses.iter().max_by_key(|loss| loss.time) else {
@@ -87,8 +90,8 @@ fn of_transcript(session: &Session) -> Option<Risk> {
         .transcript
         .as_ref()
         .filter(|_| session.state != SessionState::Live)?;
-    let detail = match session.inner.lost {
-        _ if session.inner.archived => "was deleted by the client; guard kept a copy".to_owned(),
+    let detail = match session.details.lost {
+        _ if session.details.archived => "was deleted by the client; guard kept a copy".to_owned(),
         0 => return None,
         lost => format!(
             "is damaged: a resume would forget {}",
@@ -144,7 +147,7 @@ pub(super) fn of_checkouts(
         .iter()
         .filter(|session| session.state == SessionState::Live);
     let in_use = live
-        .flat_map(|session| &session.inner.claims)
+        .flat_map(|session| &session.details.claims)
         .flat_map(|claims| claims.directories());
     let in_use = in_use.map(String::as_str).chain(liveness.directories());
     let attended: HashSet<PathBuf> = in_use

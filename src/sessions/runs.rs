@@ -96,7 +96,7 @@ impl RunFiles {
         name.unwrap_or("workflow").to_owned()
     }
 
-    /// Whether the client wrote the run off as over, and has not taken it up again since.
+    /// Whether the client recorded the run as ended, and has not resumed it since.
     pub fn has_ended(&self) -> bool {
         #[derive(Deserialize)]
         struct Summary {

@@ -9,11 +9,11 @@ use chrono::{TimeDelta, Utc};
 use rayon::prelude::*;
 
 use super::agents::find_parent;
-use super::digest::Depth;
 use super::files::{self, Owner, SessionFiles};
 use super::liveness::Liveness;
 use super::reconcile::Checkouts;
 use super::report::{RunState, Scan, Session, SessionState};
+use super::summary::ReadDepth;
 use super::{Time, ending, risks, runs, session};
 use crate::base::home::ClaudeDir;
 use crate::base::progress::{self, Progress};
@@ -22,7 +22,8 @@ use crate::sources::claude::transcript::discover::{self, TranscriptFile};
 pub const DEFAULT_MINUTES: u64 = 24 * 60;
 pub const DEFAULT_GRACE: u64 = 120;
 
-/// Sessions further apart than this did not die in the same crash, and an older one is only skimmed.
+/// Sessions further apart than this did not die in the same crash, and an older one is only
+/// skimmed.
 const ONE_CRASH: TimeDelta = TimeDelta::hours(24);
 
 pub enum Selection {
@@ -42,7 +43,7 @@ pub struct ScanOptions {
 }
 
 /// A transcript, and the time of its last record as far as we have looked.
-struct Dated {
+struct DatedTranscript {
     file: TranscriptFile,
     time: Time,
     /// Otherwise `time` is the mtime, which is only an upper bound.
@@ -51,10 +52,11 @@ struct Dated {
     blank: bool,
 }
 
-impl Dated {
+impl DatedTranscript {
     fn peek(&mut self) {
         if !self.peeked {
-            // A file that cannot be read keeps its mtime, and is reported when it is read in earnest.
+            // A file that cannot be read keeps its mtime. The error is reported later, when the
+            // whole file is read.
             if let Ok(recorded) = ending::peek_time(&self.file.path, Owner::of(&self.file)) {
                 self.blank = recorded.is_none()
                     && ending::read(&self.file.path, Owner::Agent)
@@ -79,13 +81,13 @@ pub fn scan(claude: &ClaudeDir, request: &ScanOptions, progress: &dyn Progress) 
         Selection::Recent(minutes) => ago(now, minutes),
         _ => Time::MIN_UTC,
     };
-    let dated = |file: TranscriptFile| Dated {
+    let dated = |file: TranscriptFile| DatedTranscript {
         time: file.modified.into(),
         file,
         peeked: false,
         blank: false,
     };
-    let mut dated: Vec<Dated> = files
+    let mut dated: Vec<DatedTranscript> = files
         .into_iter()
         .filter(|file| !file.set_aside)
         .map(dated)
@@ -98,7 +100,7 @@ pub fn scan(claude: &ClaudeDir, request: &ScanOptions, progress: &dyn Progress) 
     dated
         .par_iter_mut()
         .filter(|dated| dated.time >= peek_after)
-        .for_each(Dated::peek);
+        .for_each(DatedTranscript::peek);
 
     let chosen = choose(&mut dated, &request.selection, cutoff, &liveness)?;
     let recent = dated.iter().filter(|dated| dated.time >= now - ONE_CRASH);
@@ -113,22 +115,26 @@ pub fn scan(claude: &ClaudeDir, request: &ScanOptions, progress: &dyn Progress) 
     let read = |files: &SessionFiles| {
         let closely = recent.contains(&*files.id)
             || matches!(request.selection, Selection::Named(_) | Selection::Saved(_));
-        let context = session::Context {
+        let options = session::ReadOptions {
             liveness: &liveness,
             grace: request.grace,
             folders: folders.get(&files.id).map_or(&[], Vec::as_slice),
-            depth: if closely { Depth::Full } else { Depth::Skim },
+            depth: if closely {
+                ReadDepth::Full
+            } else {
+                ReadDepth::Skim
+            },
         };
         let mut warnings = Vec::new();
-        (session::read(files, &context, &mut warnings), warnings)
+        (session::read(files, &options, &mut warnings), warnings)
     };
-    let (sessions, complaints): (Vec<_>, Vec<_>) = chosen
+    let (sessions, read_warnings): (Vec<_>, Vec<_>) = chosen
         .par_iter()
         .filter(|_| !progress.is_cancelled())
         .map(read)
         .unzip();
     progress::check(progress)?;
-    warnings.extend(complaints.into_iter().flatten());
+    warnings.extend(read_warnings.into_iter().flatten());
     if let Selection::Saved(ids) = &request.selection {
         let found: HashSet<&String> = chosen.iter().map(|files| &files.id).collect();
         warnings.extend(
@@ -192,7 +198,7 @@ fn ago(now: Time, minutes: u64) -> Time {
 }
 
 fn choose(
-    dated: &mut [Dated],
+    dated: &mut [DatedTranscript],
     selection: &Selection,
     cutoff: Time,
     liveness: &Liveness,
@@ -208,7 +214,7 @@ fn choose(
     } else if let Selection::Saved(ids) = selection {
         wanted.extend(ids.iter().cloned());
     } else {
-        let is_active = |dated: &Dated| dated.time >= cutoff && !dated.blank;
+        let is_active = |dated: &DatedTranscript| dated.time >= cutoff && !dated.blank;
         dated
             .par_iter_mut()
             .filter(|dated| is_active(dated))
@@ -231,7 +237,7 @@ fn choose(
         .filter(|dated| is_wanted(&dated.file))
         .filter_map(|dated| dated.file.path.parent());
     let folders: HashSet<PathBuf> = folders.map(Path::to_owned).collect();
-    let beside = |dated: &&mut Dated| {
+    let beside = |dated: &&mut DatedTranscript| {
         dated
             .file
             .path
@@ -264,7 +270,7 @@ fn works_in(session: &Session, project: &Path) -> bool {
             .any(|it| Path::new(cwd).starts_with(it))
     };
     session
-        .inner
+        .details
         .claims
         .iter()
         .flat_map(|claims| claims.directories())
@@ -289,7 +295,7 @@ fn mark_earlier_crashes(sessions: &mut [Session]) {
     }
 }
 
-fn last_activity(dated: &mut [Dated]) -> Option<Time> {
+fn last_activity(dated: &mut [DatedTranscript]) -> Option<Time> {
     dated.sort_by_key(|dated| Reverse(dated.time));
     let mut latest = None;
     for dated in dated {

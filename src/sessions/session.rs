@@ -9,32 +9,33 @@ use chrono::TimeDelta;
 use super::Time;
 use super::agents::{self, Sidechain};
 use super::claims::Claims;
-use super::details::Inner;
-use super::digest::{self, Depth, Digest, Launched};
-use super::ending::{self, Ending, Stop};
+use super::details::SessionDetails;
+use super::ending::{self, Ending, StopReason};
 use super::files::{Owner, SessionFiles, entries, folder_name, last_write, name_of};
-use super::liveness::{Life, Liveness, within};
+use super::liveness::{ClientState, Liveness, within};
 use super::report::{Agent, AgentState, Owed, Run, RunState, Session, SessionState};
 use super::runs::{self, RunFiles};
+use super::summary::{self, Launched, ReadDepth, TranscriptSummary};
 use crate::base::text::{count, one_line};
 use crate::sources::claude::transcript::conversation::{TaskStatus, Work};
 use crate::sources::claude::transcript::discover::TranscriptFile;
 
-/// Background work is abandoned, not cut, when its session went on for this long after its last sign of life.
-/// The measure is the session's clock and not today's, so the answer is the same the next morning.
+/// Background work counts as abandoned, rather than cut off by the crash, if its session went on
+/// for this long after the work's last record. This uses the transcript's times, so the answer does
+/// not depend on when the scan runs.
 const ABANDONED_AFTER: TimeDelta = TimeDelta::hours(6);
 
-pub(super) struct Context<'a> {
+pub(super) struct ReadOptions<'a> {
     pub liveness: &'a Liveness,
     pub grace: u64,
     /// The session's `projects/*/<id>/`.
     pub folders: &'a [PathBuf],
-    pub depth: Depth,
+    pub depth: ReadDepth,
 }
 
-struct Parts {
+struct SessionTranscripts {
     ending: Ending,
-    digest: Digest,
+    summary: TranscriptSummary,
     agents: Vec<Sidechain>,
     last_active: Time,
 }
@@ -42,10 +43,10 @@ struct Parts {
 /// `None` for a session in which nothing was ever asked.
 pub(super) fn read(
     files: &SessionFiles,
-    context: &Context<'_>,
+    options: &ReadOptions<'_>,
     warnings: &mut Vec<String>,
 ) -> Option<Session> {
-    let mut parts = Parts::read(files, context.depth, warnings)?;
+    let mut parts = SessionTranscripts::read(files, options.depth, warnings)?;
     let wrote = files
         .main
         .iter()
@@ -56,37 +57,37 @@ pub(super) fn read(
     let cwd = files
         .main
         .as_ref()
-        .and_then(|main| directory(main, &parts.digest, &parts.ending));
+        .and_then(|main| directory(main, &parts.summary, &parts.ending));
     let cwd = cwd.or_else(|| {
         parts
             .agents
             .iter()
-            .find_map(|agent| agent.digest.first_cwd.clone())
+            .find_map(|agent| agent.summary.first_cwd.clone())
     });
-    let cwd = cwd.or_else(|| context.liveness.registered_cwd(&files.id));
+    let cwd = cwd.or_else(|| options.liveness.registered_cwd(&files.id));
     let cwd = cwd.or_else(|| {
         parts
             .ending
             .time
             .and_then(|_| directory_of_folder(files.main.as_ref()?.path.parent()?))
     });
-    let life = context.liveness.of(&files.id, cwd.as_deref(), wrote);
+    let client_state = options.liveness.of(&files.id, cwd.as_deref(), wrote);
 
-    let mut owed = parts.own_debts();
-    let (mut runs, journalled) = parts.runs(context.folders, warnings);
+    let mut owed = parts.own_unfinished_work();
+    let (mut runs, journalled) = parts.runs(options.folders, warnings);
     let agents = parts.agents(&journalled, &mut owed);
     let cut = runs.iter().filter(|run| run.state == RunState::Cut);
     owed.extend(cut.map(|run| Owed::Run {
         id: run.id.clone(),
         name: run.name.clone(),
     }));
-    let state = match life {
-        Life::Running { .. } => SessionState::Live,
-        _ if owed.is_empty() && agents.is_empty() && parts.ending.stop == Stop::Empty => {
+    let state = match client_state {
+        ClientState::Running { .. } => SessionState::Live,
+        _ if owed.is_empty() && agents.is_empty() && parts.ending.stop == StopReason::Empty => {
             return None;
         }
-        Life::Unknown(_) => SessionState::Writing,
-        _ if within(wrote, context.grace) => SessionState::Writing,
+        ClientState::Unknown(_) => SessionState::Writing,
+        _ if within(wrote, options.grace) => SessionState::Writing,
         _ if owed.is_empty() => SessionState::Clean,
         _ => SessionState::Owed,
     };
@@ -95,7 +96,7 @@ pub(super) fn read(
             .filter(|run| run.state == RunState::Cut)
             .for_each(|run| run.state = RunState::Running);
     }
-    let title = parts.digest.title.take().map(|(_, title)| title);
+    let title = parts.summary.title.take().map(|(_, title)| title);
     Some(Session {
         id: files.id.clone(),
         state,
@@ -109,11 +110,11 @@ pub(super) fn read(
         agents,
         runs,
         git: None,
-        inner: Inner {
-            life: Some(life),
+        details: SessionDetails {
+            client_state: Some(client_state),
             wrote,
             archived: files.main.as_ref().is_some_and(|main| main.archived),
-            ..parts.into_inner(cwd.as_deref())
+            ..parts.into_details(cwd.as_deref())
         },
         cwd,
     })
@@ -121,7 +122,7 @@ pub(super) fn read(
 
 impl Session {
     pub(super) fn damage(&self) -> Option<String> {
-        let lines = &self.inner.damaged_lines;
+        let lines = &self.details.damaged_lines;
         let (id, first) = (&self.id, lines.first()?);
         Some(format!(
             "session {id:.8} has {}, starting at line {first}",
@@ -130,7 +131,9 @@ impl Session {
     }
 
     pub(super) fn unchecked_client(&self) -> Option<String> {
-        (self.state == SessionState::Owed && self.inner.life == Some(Life::Elsewhere)).then(|| {
+        (self.state == SessionState::Owed
+            && self.details.client_state == Some(ClientState::Elsewhere))
+        .then(|| {
             format!(
                 "session {:.8} ran in a container or elsewhere: check that it is over",
                 self.id
@@ -139,10 +142,15 @@ impl Session {
     }
 }
 
-/// Where to resume a session: where it started, or the worktree that it moved to, and not where `cd` took it.
-pub(super) fn directory(main: &TranscriptFile, digest: &Digest, ending: &Ending) -> Option<String> {
+/// Where to resume a session: where it started, or the worktree that it moved to, and not where
+/// `cd` took it.
+pub(super) fn directory(
+    main: &TranscriptFile,
+    summary: &TranscriptSummary,
+    ending: &Ending,
+) -> Option<String> {
     let folder = main.path.parent().map(name_of);
-    let mut started = [&digest.relocated, &digest.first_cwd]
+    let mut started = [&summary.relocated, &summary.first_cwd]
         .into_iter()
         .flatten()
         .map(String::as_str);
@@ -179,22 +187,22 @@ fn or_warn<T>(result: io::Result<T>, path: &Path, warnings: &mut Vec<String>) ->
         .ok()
 }
 
-impl Parts {
-    fn read(files: &SessionFiles, depth: Depth, warnings: &mut Vec<String>) -> Option<Self> {
-        let (mut ending, mut digest, mut agents) =
-            (Ending::default(), Digest::default(), Vec::new());
+impl SessionTranscripts {
+    fn read(files: &SessionFiles, depth: ReadDepth, warnings: &mut Vec<String>) -> Option<Self> {
+        let (mut ending, mut summary, mut agents) =
+            (Ending::default(), TranscriptSummary::default(), Vec::new());
         if let Some(main) = &files.main {
             ending = or_warn(
                 ending::read(&main.path, Owner::Session),
                 &main.path,
                 warnings,
             )?;
-            digest = or_warn(
-                digest::read(&main.path, Owner::Session, depth),
+            summary = or_warn(
+                summary::read(&main.path, Owner::Session, depth),
                 &main.path,
                 warnings,
             )?;
-            if digest.has_inline_agents {
+            if summary.has_inline_agents {
                 agents = or_warn(agents::read_inline(main), &main.path, warnings)?;
             }
         }
@@ -203,8 +211,8 @@ impl Parts {
         for file in files.agents.iter().filter(|file| seen.insert(&file.agent)) {
             agents.extend(or_warn(Sidechain::read(file, depth), &file.path, warnings));
         }
-        agents.retain(|agent| !agent.is_warm_up() && agent.ending.stop != Stop::Empty);
-        agents.sort_by_key(|agent| agent.digest.started.or(agent.ending.time));
+        agents.retain(|agent| !agent.is_warm_up() && agent.ending.stop != StopReason::Empty);
+        agents.sort_by_key(|agent| agent.summary.started.or(agent.ending.time));
         let recorded = agents
             .iter()
             .map(|agent| agent.ending.time)
@@ -215,7 +223,7 @@ impl Parts {
             recorded.or_else(|| files.all().map(|file| file.modified.into()).max())?;
         Some(Self {
             ending,
-            digest,
+            summary,
             agents,
             last_active,
         })
@@ -225,22 +233,23 @@ impl Parts {
         last_sign.is_some_and(|time| self.last_active - time > ABANDONED_AFTER)
     }
 
-    /// The status that the model was given for background work, unless that went on afterwards.
-    fn told(&self, task: &str, last_sign: Option<Time>) -> Option<TaskStatus> {
-        let listeners = self.agents.iter().map(|agent| &agent.digest);
-        let (status, time) = [&self.digest]
+    /// The status that was reported to the model for a background task. `None` if the task was
+    /// active again after that report.
+    fn reported_status(&self, task: &str, last_sign: Option<Time>) -> Option<TaskStatus> {
+        let listeners = self.agents.iter().map(|agent| &agent.summary);
+        let (status, time) = [&self.summary]
             .into_iter()
             .chain(listeners)
-            .find_map(|digest| digest.ended.get(task))?;
+            .find_map(|summary| summary.ended.get(task))?;
         let went_on = last_sign
             .zip(*time)
-            .is_some_and(|(sign, told)| sign - told > TimeDelta::seconds(2));
+            .is_some_and(|(sign, reported_status)| sign - reported_status > TimeDelta::seconds(2));
         (!went_on).then_some(*status)
     }
 
-    fn own_debts(&self) -> Vec<Owed> {
+    fn own_unfinished_work(&self) -> Vec<Owed> {
         let mut owed = match &self.ending.stop {
-            Stop::Cut(owed) => owed.clone(),
+            StopReason::Cut(owed) => owed.clone(),
             _ => Vec::new(),
         };
         if self.ending.exited {
@@ -248,7 +257,7 @@ impl Parts {
         }
         let in_mid_turn = !owed.is_empty();
         let waiting = self
-            .digest
+            .summary
             .queue
             .iter()
             .filter(|queued| in_mid_turn || !queued.overtaken);
@@ -261,9 +270,9 @@ impl Parts {
             launch,
             time,
             input,
-        } in &self.digest.launches
+        } in &self.summary.launches
         {
-            if self.told(&launch.task, None).is_some() || self.is_abandoned(*time) {
+            if self.reported_status(&launch.task, None).is_some() || self.is_abandoned(*time) {
                 continue;
             }
             let id = launch.task.clone();
@@ -290,7 +299,7 @@ impl Parts {
     /// The runs, and the agents that have a result in a journal.
     fn runs(&self, folders: &[PathBuf], warnings: &mut Vec<String>) -> (Vec<Run>, HashSet<String>) {
         let mut found = runs::find(folders);
-        for launched in &self.digest.launches {
+        for launched in &self.summary.launches {
             let Work::Run { id, script } = &launched.launch.work else {
                 continue;
             };
@@ -351,7 +360,7 @@ impl Parts {
     }
 
     fn launch_of(&self, run: &str) -> Option<&Launched> {
-        self.digest
+        self.summary
             .launches
             .iter()
             .rfind(|it| matches!(&it.launch.work, Work::Run { id, .. } if id == run))
@@ -368,8 +377,9 @@ impl Parts {
             .chain(launched.map(|launched| launched.time))
             .max()
             .flatten();
-        let told = launched.and_then(|launched| self.told(&launched.launch.task, None));
-        if files.has_ended() || told.is_some_and(TaskStatus::is_final) {
+        let reported_status =
+            launched.and_then(|launched| self.reported_status(&launched.launch.task, None));
+        if files.has_ended() || reported_status.is_some_and(TaskStatus::is_final) {
             RunState::Ended
         } else if self.is_abandoned(last_sign) && (files.copy_of.is_none() || launched.is_some()) {
             RunState::Abandoned
@@ -382,29 +392,31 @@ impl Parts {
         let launches = self
             .agents
             .iter()
-            .flat_map(|agent| &agent.digest.launches)
-            .chain(&self.digest.launches);
+            .flat_map(|agent| &agent.summary.launches)
+            .chain(&self.summary.launches);
         let mut in_background: HashSet<&str> = launches
             .map(|launched| launched.launch.task.as_str())
             .collect();
         let own_launches = in_background.clone();
-        // Only background work is ever reported as stopped, and SendMessage revives an agent in the background.
-        in_background.extend(self.digest.ended.keys().map(String::as_str));
+        // Only background work is ever reported as stopped, and SendMessage revives an agent in the
+        // background.
+        in_background.extend(self.summary.ended.keys().map(String::as_str));
         let describe = |agent: &Sidechain| {
             let (id, description) = (agent.id.clone(), agent.description.clone());
-            let told = self.told(&id, agent.ending.time);
-            let finished = agent.ending.stop == Stop::Finished
-                || told == Some(TaskStatus::Completed)
+            let reported_status = self.reported_status(&id, agent.ending.time);
+            let finished = agent.ending.stop == StopReason::Finished
+                || reported_status == Some(TaskStatus::Completed)
                 || journalled.contains(&id);
-            // A parent waits for a foreground agent, so if it has spoken since, it has had its answer.
+            // A parent waits for a foreground agent, so if it has spoken since, it has had its
+            // answer.
             let awaited =
-                in_background.contains(&*id) || agent.ending.time >= self.ending.last_spoke;
+                in_background.contains(&*id) || agent.ending.time >= self.ending.last_answer_time;
             let open = awaited
-                && !told.is_some_and(TaskStatus::is_final)
+                && !reported_status.is_some_and(TaskStatus::is_final)
                 && agent.run().is_none()
                 && !self.ending.exited;
             if open
-                && agent.ending.stop != Stop::Interrupted
+                && agent.ending.stop != StopReason::Interrupted
                 && !self.is_abandoned(agent.ending.time)
             {
                 let (id, description) = (id.clone(), description.clone());
@@ -431,42 +443,42 @@ impl Parts {
         self.agents.iter().map(describe).collect()
     }
 
-    fn into_inner(mut self, cwd: Option<&str>) -> Inner {
-        let mut losses = std::mem::take(&mut self.digest.losses);
+    fn into_details(mut self, cwd: Option<&str>) -> SessionDetails {
+        let mut losses = std::mem::take(&mut self.summary.losses);
         losses.extend(
             self.agents
                 .iter_mut()
-                .flat_map(|agent| std::mem::take(&mut agent.digest.losses)),
+                .flat_map(|agent| std::mem::take(&mut agent.summary.losses)),
         );
         let (started, lost, version) = (
-            self.digest.started,
-            self.digest.lost,
+            self.summary.started,
+            self.summary.lost,
             self.ending.version.take(),
         );
-        let damaged_lines = std::mem::take(&mut self.digest.damaged_lines);
+        let damaged_lines = std::mem::take(&mut self.summary.damaged_lines);
         let mut claims = vec![Claims::new(
             None,
             cwd.map(str::to_owned),
-            self.digest,
+            self.summary,
             &self.ending,
         )];
         for mut agent in self.agents {
-            let cwd = agent.digest.first_cwd.take();
+            let cwd = agent.summary.first_cwd.take();
             claims.push(Claims::new(
                 Some(agent.id),
                 cwd,
-                agent.digest,
+                agent.summary,
                 &agent.ending,
             ));
         }
-        Inner {
+        SessionDetails {
             started,
             lost,
             damaged_lines,
             version,
             losses,
             claims,
-            ..Inner::default()
+            ..SessionDetails::default()
         }
     }
 }

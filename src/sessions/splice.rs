@@ -1,4 +1,5 @@
-//! Records an agent's real result in a copy of its workflow run, so that a resume does not run it again.
+//! Records an agent's real result in a copy of its workflow run, so that a resume does not run it
+//! again.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -9,10 +10,10 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::agents::{Sidechain, first_record};
-use super::digest::{self, Depth};
-use super::ending::{self, Stop};
+use super::ending::{self, StopReason};
 use super::files::{self, Owner, entries, name_of, read_small};
 use super::runs::{self, JOURNAL, JournalCall, ORIGIN, Origin, RunFiles};
+use super::summary::{self, ReadDepth};
 use super::{brief, promote, session};
 use crate::base::error::hinted;
 use crate::base::home::ClaudeDir;
@@ -62,7 +63,7 @@ pub struct Splice {
     pub warnings: Vec<String>,
 }
 
-struct Located {
+struct LocatedRun {
     session: String,
     /// The run that the client launched, then each spliced copy up to the one to work on.
     lineage: Vec<String>,
@@ -70,8 +71,9 @@ struct Located {
     folder: PathBuf,
 }
 
-/// Finds a run, or its latest spliced copy: results add up, whichever id the user gives.
-fn locate(claude: &ClaudeDir, given: &str) -> Result<Located> {
+/// Finds a run's latest spliced copy, or the run itself. Successive splices thus build on each
+/// other, whichever id the user gives.
+fn locate(claude: &ClaudeDir, given: &str) -> Result<LocatedRun> {
     let path = Path::new(given);
     let given = name_of(if path.ends_with(JOURNAL) {
         path.parent().unwrap_or(path)
@@ -109,7 +111,7 @@ fn locate(claude: &ClaudeDir, given: &str) -> Result<Located> {
         .and_then(Path::parent)
         .context("the run has no journal")?
         .to_owned();
-    Ok(Located {
+    Ok(LocatedRun {
         session: session.clone(),
         lineage,
         files,
@@ -117,7 +119,7 @@ fn locate(claude: &ClaudeDir, given: &str) -> Result<Located> {
     })
 }
 
-impl Located {
+impl LocatedRun {
     fn calls(&self) -> Result<Vec<JournalCall>> {
         self.files
             .calls()
@@ -159,12 +161,12 @@ pub fn splice(
     if let Some(file) = listed
         .iter()
         .find(|file| file.path == run.transcript_of(&call.agent))
-        && let Ok(sidechain) = Sidechain::read(file, Depth::Skim)
-        && let Some(objection) = promote::objection(claude, &listed, &run.session, &sidechain, 0)
+        && let Ok(sidechain) = Sidechain::read(file, ReadDepth::Skim)
+        && let Some(blocker) = promote::blocker(claude, &listed, &run.session, &sidechain, 0)
     {
         let message = format!(
             "agent {} belongs to session {}, and {}",
-            call.agent, run.session, objection.why
+            call.agent, run.session, blocker.why
         );
         return Err(hinted(
             message,
@@ -214,7 +216,11 @@ pub fn splice(
     })
 }
 
-fn owed_call<'c>(run: &Located, calls: &'c [JournalCall], given: &str) -> Result<&'c JournalCall> {
+fn owed_call<'c>(
+    run: &LocatedRun,
+    calls: &'c [JournalCall],
+    given: &str,
+) -> Result<&'c JournalCall> {
     let hint = format!(
         "ccrecover splice {} --list shows which agents are owed",
         run.files.id
@@ -276,14 +282,14 @@ fn from_session(
     claude: &ClaudeDir,
     session: &str,
     form: Option<ResultFormat>,
-    (run, calls, call): (&Located, &[JournalCall], &JournalCall),
+    (run, calls, call): (&LocatedRun, &[JournalCall], &JournalCall),
     warnings: &mut Vec<String>,
 ) -> Result<Value> {
     let file = files::find_session(claude, session)?;
     let id = file.session.as_deref().unwrap_or(session);
     let ending = ending::read(&file.path, Owner::Session)
         .with_context(|| format!("cannot read {}", file.path.display()))?;
-    if ending.stop != Stop::Finished {
+    if ending.stop != StopReason::Finished {
         let hint = format!("let it give its final answer first: claude --resume {id}");
         return Err(hinted(format!("session {id} has not finished"), hint));
     }
@@ -344,18 +350,19 @@ struct Parent {
 }
 
 impl Parent {
-    fn read(claude: &ClaudeDir, run: &Located) -> Self {
+    fn read(claude: &ClaudeDir, run: &LocatedRun) -> Self {
         let Ok(main) = files::find_session(claude, &run.session) else {
             return Self::default();
         };
-        let digest = digest::read(&main.path, Owner::Session, Depth::Skim).unwrap_or_default();
+        let summary =
+            summary::read(&main.path, Owner::Session, ReadDepth::Skim).unwrap_or_default();
         let cwd = session::directory(
             &main,
-            &digest,
+            &summary,
             &ending::read(&main.path, Owner::Session).unwrap_or_default(),
         );
         let launch =
-            digest
+            summary
                 .launches
                 .into_iter()
                 .rev()
@@ -381,7 +388,7 @@ fn new_run_id() -> String {
 
 /// The journal is written last: a folder without one is no run, to the client or to us.
 fn write_copy(
-    run: &Located,
+    run: &LocatedRun,
     script: Option<&Path>,
     id: &str,
     call: &JournalCall,

@@ -1,6 +1,7 @@
 //! The claim that a tab's script makes on its session, just before it starts the client.
 //!
-//! The claim does three jobs: it is the last check that the session is dead, it proves that the tab opened, and it keeps a second tab from opening.
+//! The claim does three jobs: it is the last check that the session is dead, it proves that the tab
+//! opened, and it keeps a second tab from opening.
 
 use std::env;
 use std::path::Path;
@@ -53,7 +54,8 @@ pub(super) fn is_claimed(folder: &Path) -> bool {
     )
 }
 
-/// Run by the script in `folder`, whose shell is `pid`. Fails if the session must not be resumed now.
+/// Run by the script in `folder`, whose shell is `pid`. Fails if the session must not be resumed
+/// now.
 pub fn claim(claude: &ClaudeDir, folder: &Path, pid: u32, grace: u64) -> Result<()> {
     let (session, writer) = (name_of(folder), Writer::open(folder)?);
     let _lock = files::lock(folder)?;
@@ -80,10 +82,10 @@ pub fn claim(claude: &ClaudeDir, folder: &Path, pid: u32, grace: u64) -> Result<
         .max()
         .ok_or_else(|| refusal("its transcript is gone"))?;
     let cwd = env::current_dir()?;
-    let life = Liveness::observe(claude).of(session, cwd.to_str(), wrote);
-    if let Some(objection) = life.objection(wrote, grace) {
-        writer.write(REFUSED, objection.why.as_bytes(), mode::PRIVATE)?;
-        return Err(refusal(&objection.why));
+    let client_state = Liveness::observe(claude).of(session, cwd.to_str(), wrote);
+    if let Some(blocker) = client_state.blocker(wrote, grace) {
+        writer.write(REFUSED, blocker.why.as_bytes(), mode::PRIVATE)?;
+        return Err(refusal(&blocker.why));
     }
     if let Some(main) = listed
         .iter()

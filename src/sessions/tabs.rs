@@ -26,7 +26,7 @@ use crate::terminal::{self, Terminal};
 
 const TAB_WAIT: Duration = Duration::from_secs(15);
 /// Long enough for a client that cannot start to say so.
-const SETTLE: Duration = Duration::from_millis(1000);
+const STARTUP_WAIT: Duration = Duration::from_millis(1000);
 const POLL: Duration = Duration::from_millis(25);
 
 /// Flags that would make the client open another session than the one named.
@@ -88,7 +88,7 @@ impl Tab {
     }
 }
 
-/// The sessions of a saved `scan --json`. Their states are not taken on trust: they may have changed since.
+/// The session ids in a saved `scan --json`. Their states are ignored, since they may have changed.
 pub fn sessions_of_scan(path: &Path) -> Result<Vec<String>> {
     #[derive(Deserialize)]
     struct Saved {
@@ -209,22 +209,22 @@ impl Opener<'_> {
             script: None,
             brief: None,
         };
-        let objection = session
-            .inner
-            .life
+        let blocker = session
+            .details
+            .client_state
             .as_ref()
-            .and_then(|life| life.objection(session.inner.wrote, self.grace));
+            .and_then(|client_state| client_state.blocker(session.details.wrote, self.grace));
         let cwd = session.cwd.as_deref().unwrap_or_default();
         if !is_plain_id(id) {
             tab.stop(TabStatus::Held, "its file's name is not a session id", &[]);
         } else if session.state == SessionState::Live || is_claimed(&self.folder(id)) {
             tab.stop(TabStatus::Running, "it is running already", &[]);
-        } else if let Some(objection) = objection {
+        } else if let Some(blocker) = blocker {
             let waiver = ["open-tabs", "--grace", "0", id];
             tab.stop(
                 TabStatus::Held,
-                objection.why,
-                if objection.waivable { &waiver } else { &[] },
+                blocker.why,
+                if blocker.waivable { &waiver } else { &[] },
             );
         } else if session.transcript.is_none() {
             let owed = session
@@ -239,7 +239,7 @@ impl Opener<'_> {
                 "only its agents' transcripts are left",
                 &promote,
             );
-        } else if session.inner.archived {
+        } else if session.details.archived {
             tab.stop(
                 TabStatus::Held,
                 "the client deleted its transcript",
@@ -253,10 +253,10 @@ impl Opener<'_> {
                 "its directory is gone",
                 &["replay", "--project", cwd, "--out", cwd, "--full"],
             );
-        } else if session.inner.lost > 0 {
+        } else if session.details.lost > 0 {
             let reason = format!(
                 "a resume would forget {}",
-                count(session.inner.lost, "message")
+                count(session.details.lost, "message")
             );
             tab.stop(TabStatus::Held, reason, &["repair", id]);
         } else if let Err(error) = self.write(session, cwd, &mut tab) {
@@ -271,12 +271,13 @@ impl Opener<'_> {
 
     fn write(&self, session: &Session, cwd: &str, tab: &mut Tab) -> Result<()> {
         let (inside, folder) = (Path::new(&session.id), self.folder(&session.id));
-        // The script goes first: left by a kill without its brief, it would resume the session with an empty one.
+        // Remove the script first. If we were killed with only the brief removed, the script would
+        // resume the session with an empty one.
         [SCRIPT, CLAIM, REFUSED, ENDED, BRIEF]
             .iter()
             .try_for_each(|name| self.home.remove(inside.join(name)))?;
         if !session.owed.is_empty() {
-            let recorded = || session.inner.version.as_deref().and_then(Version::parse);
+            let recorded = || session.details.version.as_deref().and_then(Version::parse);
             let version = self
                 .client
                 .as_ref()
@@ -285,7 +286,7 @@ impl Opener<'_> {
             let [program, root] = [&self.ccrecover, &self.claude.root]
                 .map(|it| shell_word(&it.to_string_lossy()).into_owned());
             let ccrecover = &format!("{program} --claude-dir {root}");
-            let audience = brief::Audience {
+            let context = brief::BriefContext {
                 claude: self.claude,
                 transcripts: &self.transcripts,
                 version,
@@ -293,7 +294,7 @@ impl Opener<'_> {
             };
             self.home.write(
                 inside.join(BRIEF),
-                brief::write(session, &audience).as_bytes(),
+                brief::write(session, &context).as_bytes(),
                 mode::PRIVATE,
             )?;
             tab.brief = Some(folder.join(BRIEF));
@@ -347,7 +348,7 @@ impl Opener<'_> {
         while Instant::now() < deadline && !opened.iter().all(|tab| reported(tab)) {
             thread::sleep(POLL);
         }
-        let deadline = Instant::now() + SETTLE;
+        let deadline = Instant::now() + STARTUP_WAIT;
         while Instant::now() < deadline
             && !opened
                 .iter()

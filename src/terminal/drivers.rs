@@ -161,7 +161,8 @@ fn plain_name(name: &str) -> String {
         .unwrap_or_else(|| "claude".to_owned())
 }
 
-/// zellij before 0.44 takes a new tab's command only from a layout, which must also bring back the usual bars.
+/// zellij before 0.44 takes a new tab's command only from a layout, which must also bring back the
+/// usual bars.
 pub(super) fn layout(tab: &Tab<'_>) -> String {
     // KDL 1 strings have the escapes of JSON, as far as a path needs them.
     let quoted: Vec<String> = tab

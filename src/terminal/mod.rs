@@ -14,9 +14,11 @@ use clap::ValueEnum;
 use crate::base::text::one_line;
 use crate::base::writer::{Writer, mode};
 
-/// Some terminals stay in the foreground as the new window, and macOS may be asking for permission.
+/// How long to wait for the last command. It may never exit: some terminals stay in the foreground,
+/// and macOS may be asking for permission.
 const LAUNCH_WAIT: Duration = Duration::from_secs(3);
-/// A command that has a fallback only asks a running terminal, and on a busy machine is slow to be refused.
+/// How long to wait for a command that has a fallback. It only sends a request to a running
+/// terminal, which may be slow to refuse on a busy machine.
 const REQUEST_WAIT: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -62,8 +64,8 @@ impl Terminal {
         Self::from_variables(variable)
     }
 
-    /// Multiplexers come first, since the outer terminal's variables leak into them. `TERM_PROGRAM` comes
-    /// next: a terminal started from another inherits that one's other variables.
+    /// Multiplexers come first, since the outer terminal's variables leak into them. `TERM_PROGRAM`
+    /// comes next: a terminal started from another inherits that one's other variables.
     fn from_variables(variable: impl Fn(&str) -> Option<String>) -> Option<Self> {
         let first_set = |marks: &[(&str, Self)]| {
             marks

@@ -1,4 +1,5 @@
-//! Checks a replay's output: against its receipt, against another version, and for syntax and secrets.
+//! Checks a replay's output: against its receipt, against another version, and for syntax and
+//! secrets.
 
 pub mod against;
 pub mod syntax;
@@ -91,7 +92,7 @@ fn check_file(writer: &Writer, record: &FileRecord, other: Option<&Baseline>) ->
         (Err(_), _) => Integrity::Unreadable,
     });
     let bytes = content.map(|(bytes, _)| bytes);
-    // Only the receipt knows which secrets a prompt held, and it holds them masked.
+    // Secrets that came from a prompt cannot be detected again, so take them from the receipt.
     let secrets = match (integrity, bytes) {
         (Some(Integrity::Intact), Some(bytes)) => {
             let again = secrets::find(bytes, &BTreeSet::new()).into_iter();

@@ -37,7 +37,7 @@ pub fn check(path: &str, bytes: &[u8]) -> Syntax {
             .and_then(|rest| rest.lines().next())
             .is_some_and(|line| line.split(['/', ' ']).any(|word| programs.contains(&word)))
     };
-    // Their tools allow comments in these.
+    // The tools that read these JSON files allow comments in them.
     let is_relaxed_json =
         pattern!(r"(^|/)([jt]sconfig[^/]*|\.vscode/[^/]+|\.?devcontainer|\.eslintrc)\.json$")
             .is_match(path);

@@ -1,4 +1,4 @@
-//! Pairs a transcript's tool calls with their results, and notices what damage took away.
+//! Pairs a transcript's tool calls with their results, and reports where damage lost records.
 
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -24,7 +24,9 @@ pub struct RecordContext {
     pub cwd: Arc<str>,
     pub session: Arc<str>,
     pub agent: Option<Arc<str>>,
-    /// Records of one lane stand in the order of what happened. An agent's may be written out long after.
+    /// Identifies the main conversation or one agent. Records with the same lane are in the order
+    /// in which they happened, but an agent's records may be written long after the main
+    /// conversation's.
     pub lane: u64,
     pub version: Arc<str>,
     pub branch: Arc<str>,
@@ -48,7 +50,7 @@ pub struct ToolResult {
     reason = "each is handed on at once, and most are calls"
 )]
 pub enum Item<'a> {
-    /// At least one half is there.
+    /// A tool call. At least one of `request` and `answer` is present.
     Call {
         id: &'a str,
         request: Option<ToolUse>,
@@ -134,7 +136,7 @@ pub fn hash(text: &str) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(text)
 }
 
-/// Sums with a time outside these years could overflow.
+/// Date arithmetic could overflow outside these years.
 fn is_plausible(time: &DateTime<Utc>) -> bool {
     (0..=9999).contains(&time.year())
 }
@@ -276,7 +278,8 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
             self.at.order += 1;
             match string(block.kind).as_deref() {
                 Some("tool_use") => self.request(block.id, block.name, block.input),
-                // One detail cannot belong to several results.
+                // A record has one `toolUseResult`, so it is ambiguous when there are several
+                // results.
                 Some("tool_result") => {
                     self.answer(block, record.tool_use_result.filter(|_| answers == 1))
                 }
@@ -403,7 +406,8 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
             let between = &damage[from..damage
                 .partition_point(|damage| damage.line <= broken.at.line)
                 .max(from)];
-            // A comment held no record. One torn line held one. If that was half of a call, the other half gives it away.
+            // A damaged line that is a comment held no record. A single torn line held one; if that
+            // was a call or a result, the unpaired half already shows the loss.
             let accounted_for = match between {
                 _ if between.iter().all(|damage| {
                     damage.remnant.starts_with("//") || damage.remnant.starts_with("# ")

@@ -56,7 +56,8 @@ pub fn list(claude: &ClaudeDir) -> Result<Listing> {
         .filter(|(_, folder)| folder.exists())
     {
         for mut file in walk(folder, &mut listing.warnings) {
-            // The client moves a session between project folders, so the folder is no part of its name.
+            // The client moves a session between project folders, so the folder is no part of its
+            // name.
             let name: PathBuf = file
                 .path
                 .strip_prefix(folder)?
@@ -82,7 +83,7 @@ pub fn walk(folder: &Path, warnings: &mut Vec<String>) -> Vec<TranscriptFile> {
                 files.extend(describe(entry.path()).ok().flatten())
             }
             Ok(_) => {}
-            // The client moves and sweeps files while we look.
+            // The client may move or delete files at any moment.
             Err(error)
                 if error
                     .io_error()

@@ -85,8 +85,8 @@ fn read_utf8(
     let mut records = Records {
         visit,
         damage: Vec::new(),
-        settled: 0,
-        spread: None,
+        followed_by_record: 0,
+        multiline: None,
     };
     let mut line = Vec::new();
     for number in 1.. {
@@ -105,7 +105,7 @@ fn read_utf8(
             Some(Fit::TooLong) => records.report(number, DamageKind::TooLong, &line),
         }
     }
-    records.abandon_spread();
+    records.finish_multiline();
     Ok(records.damage)
 }
 
@@ -153,7 +153,7 @@ fn next_line(source: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<Option
 }
 
 /// A record that a pretty-printer spread over many lines.
-struct Spread {
+struct MultilineRecord {
     line: u64,
     indent: usize,
     text: Vec<u8>,
@@ -163,8 +163,8 @@ struct Records<F> {
     visit: F,
     damage: Vec<Damage>,
     /// How many of `damage` are known to have a record after them.
-    settled: usize,
-    spread: Option<Spread>,
+    followed_by_record: usize,
+    multiline: Option<MultilineRecord>,
 }
 
 impl<F: FnMut(u64, &str) -> bool> Records<F> {
@@ -172,21 +172,21 @@ impl<F: FnMut(u64, &str) -> bool> Records<F> {
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
         let text = line.trim_ascii();
         let indent = line.len() - line.trim_ascii_start().len();
-        if let Some(spread) = &mut self.spread {
-            let starts_another = indent <= spread.indent && text.starts_with(b"{");
-            if !starts_another && spread.text.len() <= RECORD_BYTES {
-                spread.text.extend_from_slice(text);
-                if indent <= spread.indent && text.starts_with(b"}") {
-                    self.abandon_spread();
+        if let Some(multiline) = &mut self.multiline {
+            let starts_another = indent <= multiline.indent && text.starts_with(b"{");
+            if !starts_another && multiline.text.len() <= RECORD_BYTES {
+                multiline.text.extend_from_slice(text);
+                if indent <= multiline.indent && text.starts_with(b"}") {
+                    self.finish_multiline();
                 }
                 return;
             }
-            self.abandon_spread();
+            self.finish_multiline();
         }
         match text {
             b"" | b"[" | b"]" | b"\x1a" => {}
             b"{" => {
-                self.spread = Some(Spread {
+                self.multiline = Some(MultilineRecord {
                     line: number,
                     indent,
                     text: text.to_vec(),
@@ -196,9 +196,9 @@ impl<F: FnMut(u64, &str) -> bool> Records<F> {
         }
     }
 
-    fn abandon_spread(&mut self) {
-        if let Some(spread) = self.spread.take() {
-            self.text(spread.line, &spread.text);
+    fn finish_multiline(&mut self) {
+        if let Some(multiline) = self.multiline.take() {
+            self.text(multiline.line, &multiline.text);
         }
     }
 
@@ -257,18 +257,19 @@ impl<F: FnMut(u64, &str) -> bool> Records<F> {
             && simdutf8::basic::from_utf8(bytes)
                 .is_ok_and(|text| (self.visit)(number, &without_lone_surrogates(text)));
         if taken {
-            self.damage[self.settled..]
+            self.damage[self.followed_by_record..]
                 .iter_mut()
                 .for_each(|damage| damage.at_end = false);
-            self.settled = self.damage.len();
+            self.followed_by_record = self.damage.len();
         }
         taken
     }
 
     fn report(&mut self, line: u64, mut kind: DamageKind, mut bytes: &[u8]) {
-        // A record that is too long is always listed, since it may be sound and no copy may drop it.
+        // A record that is too long is always listed, since it may be sound and no copy may drop
+        // it.
         if self.damage.len() >= DAMAGED_PLACES && kind != DamageKind::TooLong {
-            let is_listed = self.damage.len() > DAMAGED_PLACES.max(self.settled);
+            let is_listed = self.damage.len() > DAMAGED_PLACES.max(self.followed_by_record);
             if is_listed {
                 return;
             }

@@ -75,7 +75,8 @@ impl Mentions {
         Ok(false)
     }
 
-    /// Whether `cwd` is above the project or shares its first two folders, as one user's projects do.
+    /// Whether `cwd` is above the project or shares its first two folders, as one user's projects
+    /// do.
     fn is_near(&self, cwd: &AbsPath) -> bool {
         self.places.iter().any(|place| {
             let shared = place

@@ -1,4 +1,4 @@
-//! What a record sets in motion or settles, apart from its place in the conversation.
+//! The events in a record: titles, queued prompts, tool calls, results and background work.
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -11,8 +11,8 @@ pub enum Event<'a> {
     Title(TitleKind, String),
     Relocated(String),
     Queue(QueueStep),
-    Call(Call<'a>),
-    Result(Reply<'a>),
+    ToolCall(ToolCall<'a>),
+    Result(ToolReply<'a>),
     Launched(Launch),
     /// The model was told that background work is over, or ended it itself.
     Ended {
@@ -78,7 +78,7 @@ pub enum Work {
     Run { id: String, script: Option<String> },
 }
 
-pub struct Call<'a> {
+pub struct ToolCall<'a> {
     pub id: &'a str,
     pub tool: &'a str,
     input: Option<&'a RawValue>,
@@ -95,7 +95,7 @@ struct Input {
     url: Option<String>,
 }
 
-impl Call<'_> {
+impl ToolCall<'_> {
     fn fields(&self) -> Input {
         decode(self.input).unwrap_or_default()
     }
@@ -143,14 +143,14 @@ impl Call<'_> {
     }
 }
 
-pub struct Reply<'a> {
+pub struct ToolReply<'a> {
     pub call: &'a str,
     pub failed: bool,
     content: Option<&'a RawValue>,
     commit: Option<String>,
 }
 
-impl Reply<'_> {
+impl ToolReply<'_> {
     fn text(&self) -> String {
         text_of(self.content).unwrap_or_default()
     }
@@ -267,7 +267,7 @@ impl<'a> Record<'a> {
             "call-started" => {
                 let started = self.tool_use_id.zip(decode(self.name));
                 Vec::from_iter(started.map(|(id, tool)| {
-                    Event::Call(Call {
+                    Event::ToolCall(ToolCall {
                         id,
                         tool,
                         input: self.input,
@@ -296,7 +296,7 @@ impl<'a> Record<'a> {
                 .and_then(|operation| Some(operation.commit?.sha));
             events.extend(details.event(block.tool_use_id));
             let failed = block.is_error == Some(true);
-            events.push(Event::Result(Reply {
+            events.push(Event::Result(ToolReply {
                 call: block.tool_use_id,
                 failed,
                 content: block.content,
@@ -345,7 +345,7 @@ impl<'a> Record<'a> {
 }
 
 fn call<'a>(block: &Block<'a>) -> Event<'a> {
-    Event::Call(Call {
+    Event::ToolCall(ToolCall {
         id: block.id,
         tool: block.name,
         input: block.input,

@@ -22,7 +22,8 @@ impl Version {
     }
 }
 
-/// Earlier clients often leave `stop_reason` null on a finished answer; later ones only in mid-answer.
+/// Earlier clients often leave `stop_reason` null on a finished answer; later ones only in
+/// mid-answer.
 const RECORDS_STOP_REASON: Version = Version(2, 1, 120);
 
 /// A record's place in the chain that a resume follows.
@@ -269,7 +270,8 @@ impl<'a> Record<'a> {
             ("user", _) => self.user_turn(),
             ("assistant", _) => self.assistant_turn(),
             ("system", Some("turn_duration")) => Turn::Over,
-            // The client compacts by itself only on its way to a request.
+            // The client compacts automatically only just before a request, so a reply is still
+            // due.
             ("system", Some("compact_boundary")) => {
                 match self.compact_metadata.as_ref().and_then(|it| it.trigger) {
                     Some("auto") => Turn::Prompt,

@@ -1,4 +1,5 @@
-//! Changes a record's own fields, and leaves their order and every other byte of their values alone.
+//! Changes a record's own fields, and leaves their order and every other byte of their values
+//! alone.
 
 use std::borrow::Cow;
 use std::fmt;

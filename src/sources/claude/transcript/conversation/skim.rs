@@ -1,4 +1,5 @@
-//! Reads the little that most lines matter for from their bytes, many times faster than parsing them.
+//! Extracts links and times from a line's bytes, which is many times faster than parsing it. Any
+//! line that might hold more is left to the parser.
 
 use std::sync::LazyLock;
 
@@ -14,7 +15,8 @@ const BASH: &str = r#"Bash",""#;
 /// Pieces of a file that overlap by this much split no mark that [`latest_time`] looks for.
 pub const OVERLAP: u64 = 64;
 
-// A bare quote cannot occur inside a JSON string, so text that merely discusses these is passed over.
+// A bare quote cannot occur inside a JSON string, so text that merely discusses these is passed
+// over.
 static MARKERS: LazyLock<Regex> = LazyLock::new(|| {
     let markers = [
         ID,
@@ -32,7 +34,8 @@ static MARKERS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&markers.join("|")).expect("a fixed pattern")
 });
 
-/// What follows `start` in a line that looks whole and holds nothing notable, and where its one id starts.
+/// For a line that looks whole and holds nothing notable, returns the text after `start` and the
+/// offset of the record's id in it.
 fn plain_after<'l>(
     start: &str,
     line: &'l str,
@@ -70,8 +73,9 @@ pub fn is_bookkeeping(line: &str, commands: &Regex) -> bool {
         .any(|start| plain_after(start, line, commands).is_some_and(is_alone))
 }
 
-/// The link of a line that looks whole and can hold no [`Event`](super::Event) but a title from a prompt,
-/// a result, or a call. A call to Workflow, or to Bash in a line that `commands` matches, must be parsed too.
+/// The link of a line that looks whole and needs no parsing. Such a line holds at most a prompt, a
+/// tool call or a result. `None` for a call to Workflow, and for a call to Bash in a line that
+/// `commands` matches.
 pub fn plain_link<'l>(line: &'l str, commands: &Regex) -> Option<Link<'l>> {
     static MESSAGE: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(r#","message":{"#));
 
@@ -97,8 +101,8 @@ pub fn plain_link<'l>(line: &'l str, commands: &Regex) -> Option<Link<'l>> {
     })
 }
 
-/// The latest time from the last linked record of `piece` on, and whether that record starts in `piece`.
-/// If it does not, the time may be one that a tool's result holds.
+/// The latest time from the last linked record of `piece` on, and whether that record starts in
+/// `piece`. If it does not, the time may be one that a tool's result holds.
 pub fn latest_time(piece: &[u8]) -> (Option<DateTime<Utc>>, bool) {
     static LAST_LINKED: LazyLock<FinderRev<'static>> = LazyLock::new(|| FinderRev::new(LINKED));
     static TIME: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(r#""timestamp":""#));

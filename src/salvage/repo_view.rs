@@ -7,12 +7,12 @@ use anyhow::{Context, Result};
 
 use super::disk;
 use super::format::GitManifest;
-use super::history::{HistoryScope, Plan};
-use super::index::{self, Item, Listing};
-use super::name::RawPath;
-use super::shadow::Shadow;
-use super::source::Repository;
-use super::state::{INDEX, INDEX_LOCK, State};
+use super::history::{HistoryPlan, HistoryScope};
+use super::index::{self, EntryList, IndexEntry};
+use super::raw_path::RawPath;
+use super::scratch_repo::ScratchRepo;
+use super::state::{GitDirState, INDEX, INDEX_LOCK};
+use super::worktree::Repository;
 use crate::base::home::user_home;
 use crate::git::object::{Id, mode as git_mode};
 
@@ -25,31 +25,31 @@ pub enum AtStake {
     Repository,
 }
 
-pub(super) struct Tracking {
+pub(super) struct RepoView {
     pub repository: Repository,
-    pub state: State,
-    pub shadow: Shadow,
-    pub index: Listing,
-    pub base: Listing,
+    pub state: GitDirState,
+    pub scratch_repo: ScratchRepo,
+    pub index: EntryList,
+    pub base: EntryList,
     /// An index that stands in for a damaged one.
     pub substitute_index: Option<Vec<u8>>,
     /// Positions of the index entries that the base does not have.
     pub staged: Vec<usize>,
-    pub plan: Plan,
+    pub plan: HistoryPlan,
     /// The repository is damaged, so a file that matches the index is saved all the same.
-    pub unsound: bool,
+    pub is_damaged: bool,
 }
 
-impl Tracking {
+impl RepoView {
     pub fn read(
         repository: &Repository,
         scope: HistoryScope,
         problems: &mut Vec<String>,
     ) -> Result<Self> {
-        let state = State::read(repository)?;
-        let shadow = Shadow::new(&repository.common_dir, repository.format)?;
+        let state = GitDirState::read(repository)?;
+        let scratch_repo = ScratchRepo::new(&repository.common_dir, repository.format)?;
         for (name, bytes) in state.files.iter().filter(|(name, _)| *name != INDEX_LOCK) {
-            shadow.write(name, bytes)?;
+            scratch_repo.write(name, bytes)?;
         }
         // Without these, git would expand a sparse index and write its trees.
         for key in [
@@ -58,7 +58,7 @@ impl Tracking {
             "index.sparse",
         ] {
             if state.flag(key) == Some(true) {
-                shadow.git().args(["config", key, "true"]).run()?;
+                scratch_repo.git().args(["config", key, "true"]).run()?;
             }
         }
 
@@ -67,14 +67,18 @@ impl Tracking {
                 .refs
                 .base
                 .as_ref()
-                .map(|base| Listing::of_commit(shadow.git(), base))
+                .map(|base| EntryList::of_commit(scratch_repo.git(), base))
                 .transpose()
         };
         let (index, (base, plan, sum)) = rayon::join(
-            || Listing::of_index(shadow.git()).and_then(Listing::checked),
+            || EntryList::of_index(scratch_repo.git()).and_then(EntryList::checked),
             || {
-                let sum = index::check_sum(state.files.get(INDEX), shadow.format);
-                (list_base(), Plan::new(&shadow, &state, scope), sum)
+                let sum = index::verify_checksum(state.files.get(INDEX), scratch_repo.format);
+                (
+                    list_base(),
+                    HistoryPlan::new(&scratch_repo, &state, scope),
+                    sum,
+                )
             },
         );
         let index = index.and_then(|index| sum.map(|()| index));
@@ -96,28 +100,28 @@ impl Tracking {
                 error,
             );
             substitute_index = Some(substitute(
-                &shadow,
+                &scratch_repo,
                 state.files.get(INDEX).context("git cannot list an index")?,
                 &base,
             )?);
-            Listing::of_index(shadow.git())
+            EntryList::of_index(scratch_repo.git())
         })?;
 
         let staged = index.differing_from(&base);
-        let unsound = problems.len() > known && substitute_index.is_none();
-        let mut tracking = Self {
+        let is_damaged = problems.len() > known && substitute_index.is_none();
+        let mut repo_view = Self {
             repository: repository.clone(),
             state,
-            shadow,
+            scratch_repo,
             index,
             base,
             substitute_index,
             staged,
             plan,
-            unsound,
+            is_damaged,
         };
-        tracking.plan_staged_objects(problems)?;
-        Ok(tracking)
+        repo_view.plan_staged_objects(problems)?;
+        Ok(repo_view)
     }
 
     /// Adds the objects that only the index holds to the plan.
@@ -128,19 +132,19 @@ impl Tracking {
             .get(INDEX)
             .is_some_and(|index| memchr::memmem::find(index, b"REUC").is_some());
         let resolved = if has_resolved {
-            Listing::of_resolved_conflicts(self.shadow.git())?
+            EntryList::of_resolved_conflicts(self.scratch_repo.git())?
         } else {
-            Listing::default()
+            EntryList::default()
         };
         let staged = self.staged.iter().map(|&at| &self.index.0[at]);
-        let items: Vec<&Item> = staged
+        let items: Vec<&IndexEntry> = staged
             .chain(&resolved.0)
             .filter(|item| item.mode != git_mode::SUBMODULE)
             .collect();
-        for (item, object) in items
-            .iter()
-            .zip(self.shadow.describe(items.iter().map(|item| &item.id))?)
-        {
+        for (item, object) in items.iter().zip(
+            self.scratch_repo
+                .describe(items.iter().map(|item| &item.id))?,
+        ) {
             match object {
                 Some(object) => drop(self.plan.loose.insert(object.id)),
                 None if item.intent_to_add
@@ -150,7 +154,7 @@ impl Tracking {
                         "the repository has lost the staged version of {}",
                         item.path
                     ));
-                    self.unsound = true;
+                    self.is_damaged = true;
                 }
             }
         }
@@ -214,7 +218,7 @@ impl Tracking {
             return 0;
         }
         let counted = self
-            .shadow
+            .scratch_repo
             .rev_list(&["--count", "--ignore-missing"], tips, others);
         // Where git cannot count, there may be something to lose.
         counted
@@ -225,10 +229,10 @@ impl Tracking {
 }
 
 /// Replaces the shadow's damaged index by the base's files and whatever entries are still whole.
-fn substitute(shadow: &Shadow, damaged: &[u8], base: &Listing) -> Result<Vec<u8>> {
-    std::fs::remove_file(shadow.path(INDEX))?;
-    let rescued = Listing::rescued_from(damaged, shadow.format).0;
-    let objects = shadow.describe(rescued.iter().map(|item| &item.id))?;
+fn substitute(scratch_repo: &ScratchRepo, damaged: &[u8], base: &EntryList) -> Result<Vec<u8>> {
+    std::fs::remove_file(scratch_repo.path(INDEX))?;
+    let rescued = EntryList::rescued_from(damaged, scratch_repo.format).0;
+    let objects = scratch_repo.describe(rescued.iter().map(|item| &item.id))?;
     let rescued = rescued
         .iter()
         .zip(objects)
@@ -238,10 +242,11 @@ fn substitute(shadow: &Shadow, damaged: &[u8], base: &Listing) -> Result<Vec<u8>
         .iter()
         .filter(|item| item.mode != git_mode::FOLDER)
         .chain(rescued.filter(|item| item.stage == 0));
-    shadow
+    scratch_repo
         .git()
         .args(["update-index", "--force-write-index", "-z", "--index-info"])
         .input(index::serialize(items))
         .run()?;
-    disk::read(&shadow.path(INDEX)).context("cannot build an index in place of the damaged one")
+    disk::read(&scratch_repo.path(INDEX))
+        .context("cannot build an index in place of the damaged one")
 }

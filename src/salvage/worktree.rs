@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail};
 
 use super::disk;
-use super::name::RawPath;
+use super::raw_path::RawPath;
 use crate::base::error::hinted;
 use crate::git::object::Format;
 use crate::git::runner::Git;
@@ -13,9 +13,9 @@ use crate::git::runner::Git;
 /// A folder to save.
 #[derive(Clone, Debug)]
 pub struct Worktree {
-    /// It may be gone, while the repository still has its index.
+    /// The folder may have been deleted, while the repository still has its index.
     pub root: PathBuf,
-    /// Or why git cannot read it.
+    /// The worktree's repository, or the reason why git cannot read it.
     pub(super) repository: Result<Repository, String>,
 }
 
@@ -29,7 +29,8 @@ pub(super) struct Repository {
 }
 
 impl Repository {
-    /// The repository at exactly `path`: a worktree's root, or a git directory. Git checks its owner.
+    /// The repository at exactly `path`: a worktree's root, or a git directory. Git checks its
+    /// owner.
     pub fn at(path: &Path) -> Result<Self> {
         let ask = |option: &str| -> Result<PathBuf> {
             let git = Git::at(path).env("GIT_CEILING_DIRECTORIES", path.parent().unwrap_or(path));
@@ -86,7 +87,8 @@ impl Worktree {
                 "name a worktree; for a deleted one add --repo PATH, or see what is left with `ccrecover locate PATH`",
             ));
         }
-        // A folder that the enclosing worktree knows nothing of may be all that is left of another one.
+        // If the enclosing worktree does not track this folder, it may be a separate worktree that
+        // lost its `.git`.
         let enclosing = Self::enclosing(&root).filter(|enclosing| enclosing.tracks(&root));
         Ok(enclosing.unwrap_or(Self {
             root,
@@ -243,7 +245,8 @@ fn registered(common_dir: &Path) -> Vec<(PathBuf, PathBuf)> {
         .collect()
 }
 
-/// Looks for `root` among the worktrees of the given repositories, those around it and the current one.
+/// Looks for `root` among the worktrees of the given repositories, those around it and the current
+/// one.
 fn find_registration(root: &Path, repositories: &[PathBuf]) -> Option<PathBuf> {
     let here = std::env::current_dir()
         .ok()

@@ -10,13 +10,13 @@ use anyhow::Result;
 use tempfile::TempDir;
 
 use super::disk;
-use super::name::RawPath;
 use super::plumbing::lines;
+use super::raw_path::RawPath;
 use crate::base::writer::{Writer, mode};
 use crate::git::object::{Format, Id, Kind};
 use crate::git::runner::Git;
 
-pub(super) struct Shadow {
+pub(super) struct ScratchRepo {
     folder: TempDir,
     writer: Writer,
     pub format: Format,
@@ -24,14 +24,14 @@ pub(super) struct Shadow {
 
 /// What `cat-file --batch-check` says of an object.
 #[derive(Clone, Debug)]
-pub(super) struct Object {
+pub(super) struct ObjectInfo {
     pub id: Id,
     pub kind: Kind,
     pub bytes: u64,
     pub stored_bytes: u64,
 }
 
-impl Shadow {
+impl ScratchRepo {
     pub fn new(common_dir: &Path, format: Format) -> Result<Self> {
         let folder = disk::temporary_folder()?;
         let writer = Writer::open(folder.path())?;
@@ -46,15 +46,15 @@ impl Shadow {
         );
         let borrowed = [common_dir.join("objects"), folder.path().join("own")]
             .map(|path| RawPath::of(&path).quoted());
-        let shadow = Self {
+        let scratch_repo = Self {
             folder,
             writer,
             format,
         };
-        shadow.write("HEAD", b"ref: refs/heads/none\n")?;
-        shadow.write("config", config.as_bytes())?;
-        shadow.write("objects/info/alternates", lines(borrowed).as_bytes())?;
-        Ok(shadow)
+        scratch_repo.write("HEAD", b"ref: refs/heads/none\n")?;
+        scratch_repo.write("config", config.as_bytes())?;
+        scratch_repo.write("objects/info/alternates", lines(borrowed).as_bytes())?;
+        Ok(scratch_repo)
     }
 
     pub fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
@@ -73,7 +73,8 @@ impl Shadow {
             .env("GIT_WORK_TREE", &work)
     }
 
-    /// For commands that write objects. Git would touch the source's copy of one that it could see.
+    /// Git for commands that write objects. It cannot see the real object store, because git
+    /// updates the mtime of an object that already exists.
     pub fn writing_git(&self) -> Git {
         self.git().env("GIT_OBJECT_DIRECTORY", self.path("own"))
     }
@@ -98,7 +99,7 @@ impl Shadow {
     pub fn describe(
         &self,
         names: impl IntoIterator<Item = impl Display>,
-    ) -> Result<Vec<Option<Object>>> {
+    ) -> Result<Vec<Option<ObjectInfo>>> {
         let names = lines(names);
         if names.is_empty() {
             return Ok(Vec::new());
@@ -106,7 +107,7 @@ impl Shadow {
         let format = "--batch-check=%(objectname) %(objecttype) %(objectsize) %(objectsize:disk)";
         let object = |line: &str| {
             let [id, kind, bytes, stored] = line.split(' ').collect::<Vec<_>>().try_into().ok()?;
-            Some(Object {
+            Some(ObjectInfo {
                 id: Id::parse(id)?,
                 kind: Kind::named(kind)?,
                 bytes: bytes.parse().ok()?,
