@@ -11,7 +11,7 @@ use super::recovery::{Recovery, clamped};
 use super::report::Report;
 use crate::deliver::files::{self, Effect, OnConflict, Options};
 use crate::facts::Time;
-use crate::replay::Choice;
+use crate::replay::FileSelection;
 
 /// Where recovered work is to go.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -107,7 +107,7 @@ impl<'a> Plan<'a> {
     fn deliver(&self, effect: Effect) -> Result<Delivery> {
         let replay = &self.recovery.replay;
         let out = self.directory.as_deref();
-        let files = replay.files(Choice {
+        let files = replay.files(FileSelection {
             full: self.has_unchanged_files,
             since: self.since,
             only: Some(&*self.filter),

@@ -16,7 +16,7 @@ use crate::base::home::ClaudeDir;
 use crate::base::progress::{Progress, Silent};
 use crate::commits;
 use crate::facts::Time;
-use crate::replay::{Choice, Replay};
+use crate::replay::{FileSelection, Replay};
 
 /// A project's work, rebuilt in memory from its transcripts. Nothing is written until a
 /// [`Plan`] is applied.
@@ -111,7 +111,7 @@ impl Recovery {
 
     /// The files that the work made, changed or deleted, sorted by path.
     pub fn files(&self) -> Vec<File> {
-        let files = self.replay.files(Choice::default());
+        let files = self.replay.files(FileSelection::default());
         files.into_iter().map(File).collect()
     }
 

@@ -9,7 +9,7 @@ use crate::facts::Time;
 use crate::model::status::FileStatus;
 use crate::replay::Replay;
 use crate::replay::losses::LossPoint;
-use crate::replay::tally::Tally;
+use crate::replay::shell_stats::ShellStats;
 use serde::Serialize;
 
 use super::Recovery;
@@ -34,7 +34,7 @@ pub struct Report {
     pub unlisted_doubts: BTreeSet<String>,
     pub lost_commits: usize,
     pub history: Landed,
-    pub shell: Tally,
+    pub shell: ShellStats,
     pub warnings: Vec<String>,
 }
 
@@ -114,7 +114,7 @@ impl Report {
             unlisted_doubts: replay.unlisted_doubts(),
             lost_commits: crate::commits::lost_count(&replay.world),
             history,
-            shell: replay.tally.clone(),
+            shell: replay.shell_stats.clone(),
             warnings: recovery.warnings().to_vec(),
         }
     }

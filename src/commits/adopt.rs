@@ -436,18 +436,10 @@ pub fn share_what_was_learned(world: &mut World, unproven: &[CommitIndex]) {
         sure.extend(known.map(|(path, entry)| ((path.clone(), entry.version), entry.clone())));
     }
     for &at in unproven {
-        let tree = &world.git.commits[at].tree;
-        let better = |((path, revision), entry): (&(AbsPath, VersionId), &Entry)| {
-            let own = tree.changes.get(path).filter(|own| {
-                revision.is_changed() && own.version == *revision && own.sure_bytes().is_none()
-            });
-            own.map(|_| (path.clone(), entry.clone()))
-        };
-        let learned: Vec<_> = sure.iter().filter_map(better).collect();
         world.git.update_commit(at, |commit| {
-            learned
-                .into_iter()
-                .for_each(|(path, entry)| commit.tree.changes.insert_mut(path, entry))
+            for ((path, _), learned) in &sure {
+                commit.tree.refine(path, learned);
+            }
         });
     }
 }

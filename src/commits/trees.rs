@@ -7,9 +7,9 @@ use crate::base::paths::AbsPath;
 use crate::base::writer::refusal;
 use crate::git::object::{Format, Id, Kind, TreeEntry, mode, tree_bytes};
 use crate::git::repository::Repository;
+use crate::model::context::ReplayContext;
 use crate::model::entry::{Blob, Body, Entry};
 use crate::model::tree::Tree;
-use crate::model::world::ReplayContext;
 
 /// Objects that exist only in memory so far.
 #[derive(Debug, Default)]

@@ -36,7 +36,7 @@ pub struct Delivery {
 }
 
 pub fn deliver(replay: &Replay, files: &[Recovered], options: &Options<'_>) -> Result<Delivery> {
-    let aside = replay.aside();
+    let aside = replay.shelved_work();
     let has_content = !files.is_empty() || !aside.is_empty();
     let writes = has_content && options.effect == Effect::Write;
     let writer = options
@@ -72,7 +72,7 @@ pub fn deliver(replay: &Replay, files: &[Recovered], options: &Options<'_>) -> R
         options.prompt_secrets,
     );
     let files = files.iter().map(|file| planner.place(file)).collect();
-    let set_aside = |aside: &crate::replay::report::Aside| {
+    let set_aside = |aside: &crate::replay::report::ShelvedWork| {
         let folder = format!(
             "aside/{}",
             aside

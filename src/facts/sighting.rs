@@ -37,6 +37,6 @@ pub struct ExternalChange {
     pub cut: bool,
     /// wyhash of the whole new text.
     pub hash: Option<u64>,
-    /// It comes from a refusal, after which the client still has its old view of the file.
+    /// The client noticed the change when it refused an edit, so it has not read the new content.
     pub refused: bool,
 }

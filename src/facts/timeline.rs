@@ -45,7 +45,8 @@ pub struct Place {
     pub stream: Option<u64>,
 }
 
-/// How much of a call one record of it holds. Of several records of a call, the most complete is kept.
+/// How much of a call one record of it holds. Of several records of a call, the most complete is
+/// kept.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Completeness(pub u8);
 
@@ -133,7 +134,8 @@ impl Spill {
     }
 }
 
-/// Moves times forward where needed, so that sorting by time cannot reorder the records of a stream.
+/// Moves times forward where needed, so that sorting by time cannot reorder the records of a
+/// stream.
 fn keep_streams_in_order(events: &mut [PlacedEvent]) {
     let mut latest_times: HashMap<u64, Time> = HashMap::new();
     for PlacedEvent { place, .. } in events {

@@ -65,7 +65,8 @@ pub struct Checkout {
     pub seen_authors: Vec<String>,
     /// Other repositories and worktrees that commands made. Git commands in them are not ours.
     pub others: Vec<AbsPath>,
-    /// Branches that a command deleted. They stay in `branches`, since their work may be wanted back.
+    /// Branches that a command deleted. They stay in `branches`, since their work may be wanted
+    /// back.
     pub deleted: BTreeSet<String>,
     pub interrupted: Option<Interrupted>,
 }
@@ -78,7 +79,8 @@ pub struct Interrupted {
     /// The second parent and the message of the commit that will conclude it.
     pub merges: Option<CommitRef>,
     pub message: Option<String>,
-    /// It has several steps. We cannot tell which one git is at, so HEAD already stands at the last.
+    /// It has several steps. We cannot tell which one git is at, so HEAD already stands at the
+    /// last.
     pub is_rebase: bool,
     /// The files that are in doubt until it ends.
     pub unsettled: BTreeSet<AbsPath>,
@@ -104,7 +106,8 @@ pub struct SessionCommit {
     pub merges: Option<CommitRef>,
     /// The sessions did not make it: it stands in for a commit that they checked out.
     pub foreign: bool,
-    /// The commit whose author it keeps: the one that `--amend` replaced, or that a rebase or a pick copied.
+    /// The commit whose author it keeps: the one that `--amend` replaced, or that a rebase or a
+    /// pick copied.
     pub amends: Option<CommitRef>,
     pub tree: Tree,
     pub message: String,
@@ -208,7 +211,7 @@ impl Checkout {
         }
     }
 
-    /// The made commits from `revision` back, newest first.
+    /// The session commits along the first parents of `revision`, newest first.
     pub fn made_line(&self, revision: CommitRef) -> impl Iterator<Item = CommitIndex> {
         let made = |revision: CommitRef| {
             if let CommitRef::Session(index) = revision {
@@ -222,7 +225,7 @@ impl Checkout {
         })
     }
 
-    /// Notes where the branch that is being left stands, and takes up another.
+    /// Remembers the tip of the current branch, and makes `branch` the current one.
     pub fn change_branch(&mut self, branch: Option<String>) {
         if let Some(left) = self.branch.take() {
             self.branches.insert(left.clone(), self.head);
@@ -349,36 +352,8 @@ impl World {
         self.git.others.iter().any(|other| path.is_within(other)) || in_submodule() == Some(true)
     }
 
-    /// Tells the index and HEAD what sightings have since shown of the files that they took from the disk.
-    pub fn share_what_was_learned(&mut self) {
-        let share = |tree: &mut Tree| {
-            let unsure = tree
-                .changes
-                .iter()
-                .filter(|(_, own)| own.version.is_changed() && own.sure_bytes().is_none());
-            let better = |(path, own): (&AbsPath, &Entry)| {
-                let work = self
-                    .work
-                    .changes
-                    .get(path)
-                    .filter(|work| work.version == own.version && work.confirmed)?;
-                Some((path.clone(), work.clone()))
-            };
-            let learned: Vec<_> = unsure.filter_map(better).collect();
-            learned
-                .into_iter()
-                .for_each(|(path, entry)| tree.changes.insert_mut(path, entry));
-        };
-        share(&mut self.git.index);
-        if let CommitRef::Session(index) = self.git.head
-            && self.git.id_of(self.git.head).is_none()
-        {
-            self.git
-                .update_commit(index, |commit| share(&mut commit.tree));
-        }
-    }
-
-    /// Doubts what the index, HEAD and the stash would hold otherwise if git stood as it does in `other`.
+    /// Doubts what the index, HEAD and the stash would hold otherwise if git stood as it does in
+    /// `other`.
     pub fn doubt_git_differences(&mut self, other: &Self, doubt: &Arc<Doubt>) {
         let context = self.context.clone();
         let doubt_in = |tree: &mut Tree, others: &Tree| {
@@ -424,7 +399,8 @@ impl World {
         stand_in
     }
 
-    /// A stand-in for a commit that we know little of: like HEAD, with doubt on what it may have changed.
+    /// A stand-in for a commit that we know little of: like HEAD, with doubt on what it may have
+    /// changed.
     pub fn unknown_commit(
         &mut self,
         message: &str,
@@ -457,7 +433,8 @@ impl World {
         };
         for path in changed {
             let (committed, work) = (tree.get(&self.context, &path), self.get(&path));
-            // A later sighting may have taught us more about the same content.
+            // The working file may have been seen since, and then more is known of the same
+            // version.
             let best = if work.same_as(&committed) {
                 work
             } else {

@@ -105,6 +105,7 @@ pub enum Source {
     Disk,
 }
 
+/// Which properties of a file are a guess, because no record shows them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Assumed {
     pub line_endings: bool,
@@ -123,12 +124,13 @@ pub enum Cause {
     OwnDiff,
 }
 
+/// Why the modelled bytes of a file may not be the real ones.
 #[derive(Debug)]
 pub struct Doubt {
     pub reason: Reason,
     pub cause: Cause,
     pub time: Time,
-    /// Orders it among revisions.
+    /// Shows whether the doubt arose before or after a version of a file.
     pub version: VersionId,
 }
 
@@ -145,7 +147,7 @@ pub struct Entry {
     pub interpreted: bool,
     /// A hash or a whole sighting matched after its last change.
     pub confirmed: bool,
-    /// Changes whenever the real file did or may have, and not when we only learn more. 0 until then.
+    /// Changes whenever the real file did or may have, and not when we only learn more about it.
     pub version: VersionId,
 }
 

@@ -12,7 +12,7 @@ use crate::git::object::mode;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Folder {
     exists: bool,
-    /// The revision at which it was known to be empty.
+    /// Marks when the folder was last known to be empty.
     emptied: Option<VersionId>,
 }
 
@@ -158,13 +158,13 @@ impl World {
                 && overlaps
                 && emptied.is_none_or(|emptied| pending.doubt.version > emptied)
         });
-        let has_maybes = self.work.changes_in(folder).any(|(path, entry)| {
+        let has_unknown_entries = self.work.changes_in(folder).any(|(path, entry)| {
             entry.body == Body::NoInformation && path.parent().as_ref() == Some(folder)
         });
         let fresh = emptied.is_some_and(|emptied| emptied > self.last_program);
         Listing {
             names,
-            complete: !has_maybes && (fresh || (tracked && !may_have_new_files)),
+            complete: !has_unknown_entries && (fresh || (tracked && !may_have_new_files)),
         }
     }
 }

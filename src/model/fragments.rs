@@ -93,7 +93,8 @@ impl Fragments {
         lines.chunk_by(|a, b| a.0 + 1 == *b.0).map(run).collect()
     }
 
-    /// Applies one replacement where its text is known. `edit` gives a run's new text, if it matches there.
+    /// Applies one replacement where its text is known. `edit` gives a run's new text, if it
+    /// matches there.
     pub fn replace(
         &mut self,
         replacement: &Replacement,
@@ -139,7 +140,8 @@ impl Fragments {
         hunks.iter().rev().for_each(|hunk| self.follow(hunk));
     }
 
-    /// Moves the known lines as a hunk did. Its own text is of no use, since it shows tabs as spaces.
+    /// Renumbers the known lines as a hunk requires. The text of the hunk is not used, since it
+    /// shows tabs as spaces.
     fn follow(&mut self, hunk: &Hunk) {
         let start = hunk.old_start.max(1);
         let (mut old, mut new) = (start, Vec::new());

@@ -1,21 +1,15 @@
 //! Whether git ignores a path, by the `.gitignore` files as they stand in the model.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, PoisonError};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::entry::Blob;
 use super::world::World;
 use crate::base::paths::AbsPath;
-use crate::git::object::Id;
 
 /// What the client and macOS put into users' global excludes, which we never see.
 const USUALLY_IGNORED: &str = ".DS_Store\n**/.claude/settings.local.json\n";
-
-/// Compiled rules, by the id of their text.
-#[derive(Default)]
-pub(super) struct Ignores(Mutex<HashMap<Option<Id>, Arc<Gitignore>>>);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum PathKind {
@@ -81,8 +75,7 @@ impl World {
         };
         let mut compiled = self
             .context
-            .ignores
-            .0
+            .ignore_rules
             .lock()
             .unwrap_or_else(PoisonError::into_inner);
         compiled

@@ -3,6 +3,7 @@
 //! Every map is persistent, so a whole state is kept, forked or thrown away in constant time.
 
 pub mod checkout;
+pub mod context;
 pub mod entry;
 mod folders;
 pub mod fragments;

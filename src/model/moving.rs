@@ -23,13 +23,13 @@ impl World {
             (Body::NotInGit, _) => Entry::of(Body::Absent),
             (Body::NoInformation, Some(first)) if !first.exists() => first.clone(),
             (Body::NoInformation, Some(first)) => {
-                self.restored_blindly(first, FileReason::RestoredAsFirstSeen)
+                self.restored_from_unknown_commit(first, FileReason::RestoredAsFirstSeen)
             }
             _ => entry,
         }
     }
 
-    fn restored_blindly(&self, best: &Entry, reason: FileReason) -> Entry {
+    fn restored_from_unknown_commit(&self, best: &Entry, reason: FileReason) -> Entry {
         let doubt = self.new_doubt(reason, Cause::Other);
         Entry {
             doubt: Some(doubt),
@@ -39,7 +39,8 @@ impl World {
         }
     }
 
-    /// Like `checked_out`, but with what the disk tells where it has the same file or nothing else is known.
+    /// Like `checked_out`, but uses the working file if that is the same version, or if the tree
+    /// tells nothing.
     pub fn entry_to_restore(&self, tree: &Tree, path: &AbsPath) -> Entry {
         let (wanted, work) = (self.checked_out(tree, path), self.get(path));
         let is_same = wanted.same_as(&work)
@@ -48,7 +49,7 @@ impl World {
         match wanted.body {
             _ if is_same => work,
             Body::NoInformation if work.exists() => {
-                let best = self.restored_blindly(&work, FileReason::RestoredAsBefore);
+                let best = self.restored_from_unknown_commit(&work, FileReason::RestoredAsBefore);
                 Entry {
                     version: if work.version.is_original() {
                         VersionId::ORIGINAL
@@ -62,7 +63,8 @@ impl World {
         }
     }
 
-    /// Puts a file that git had on the disk, keeping its revision so that it still counts as that file.
+    /// Writes a file from git to the modelled disk. It keeps its version id, so that it still
+    /// matches the copy in git.
     pub fn put_back(&mut self, path: &AbsPath, mut entry: Entry) {
         let work = self.get(path);
         let is_alike = entry.body == work.body
@@ -82,7 +84,8 @@ impl World {
         self.set(path, entry);
     }
 
-    /// Moves HEAD as `git checkout` does: files without local changes follow it, and the others stay.
+    /// Moves HEAD as `git checkout` does: files without local changes follow it, and the others
+    /// stay.
     pub fn move_head(&mut self, target: CommitRef) {
         let (context, before) = (self.context.clone(), self.clone());
         let (old, new) = (self.head_tree(), self.tree_of(target));
@@ -93,7 +96,7 @@ impl World {
             .into_iter()
             .collect();
         self.git.index = Tree {
-            pending_doubts: carried(&before.git.index, &old, &new),
+            pending_doubts: carry_pending_doubts(&before.git.index, &old, &new),
             ..new.clone()
         };
         for path in &staged {
@@ -130,7 +133,7 @@ impl World {
                 self.work.changes.insert_mut(path, work);
             }
         }
-        self.work.pending_doubts = carried(&before.work, &old, &new);
+        self.work.pending_doubts = carry_pending_doubts(&before.work, &old, &new);
         self.git.head = target;
         self.change_base(new.base, &before);
     }
@@ -182,7 +185,8 @@ impl World {
         self.change_base(new.base, &before);
     }
 
-    /// The paths that a change of base alone would not bring from `old` to `new`.
+    /// The paths that must be handled one by one in a move from `old` to `new`. All others follow
+    /// when the base commit is swapped.
     fn paths_not_in_base(&self, old: &Tree, new: &Tree) -> BTreeSet<AbsPath> {
         let mut paths = self.work.candidates(old, &self.context);
         paths.extend(
@@ -235,8 +239,8 @@ impl World {
     }
 }
 
-/// The doubts over `tree` once its commit is `new` and no longer `old`.
-fn carried(tree: &Tree, old: &Tree, new: &Tree) -> Arc<Vec<PendingDoubt>> {
+/// The pending doubts of `tree` after its commit changes from `old` to `new`.
+fn carry_pending_doubts(tree: &Tree, old: &Tree, new: &Tree) -> Arc<Vec<PendingDoubt>> {
     let is_in = |other: &Tree, pending: &PendingDoubt| {
         other
             .pending_doubts

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use rpds::RedBlackTreeMapSync;
 
+use super::context::ReplayContext;
 use super::entry::{Assumed, Body, Doubt, Entry, Mode, Source};
-use super::world::ReplayContext;
 use crate::base::paths::{AbsPath, Platform};
 use crate::base::text::among;
 use crate::git::object::{Id, mode};
@@ -81,7 +81,7 @@ fn matches_holes(pattern: &str, text: &str) -> bool {
     })
 }
 
-/// Doubt over files that a tree has not had to look at yet.
+/// A doubt about files that are not loaded yet. It is applied to each one when it is read.
 #[derive(Clone, Debug)]
 pub struct PendingDoubt {
     pub scope: PathScope,

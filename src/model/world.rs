@@ -6,62 +6,15 @@ use std::sync::Arc;
 use rpds::{ListSync, RedBlackTreeMapSync};
 
 use super::checkout::Checkout;
+use super::context::ReplayContext;
 use super::entry::{Body, Cause, Doubt, Entry, Mode};
 use super::folders::Folder;
 use super::idle_snapshots::IdleSnapshots;
-use super::ignores::Ignores;
 use super::tree::{Base, HOLE, PathScope, PendingDoubt, Tree};
 use super::version_id::VersionId;
-use crate::base::paths::{AbsPath, Platform, Project};
+use crate::base::paths::{AbsPath, Platform};
 use crate::facts::CallContext;
 use crate::facts::reason::Reason;
-use crate::git::object::Format;
-use crate::git::repository::Repository;
-
-/// What stays the same throughout a replay.
-pub struct ReplayContext {
-    pub project: Project,
-    /// The top of the checkout: the project, or a folder above it.
-    pub top: AbsPath,
-    pub platform: Platform,
-    pub repository: Option<Arc<Repository>>,
-    /// The text of the repository's `info/exclude`.
-    pub excludes: Vec<u8>,
-    pub(super) ignores: Ignores,
-}
-
-impl ReplayContext {
-    pub fn new(
-        project: Project,
-        top: AbsPath,
-        platform: Platform,
-        repository: Option<Arc<Repository>>,
-    ) -> Self {
-        Self {
-            project,
-            top,
-            platform,
-            repository,
-            excludes: Vec::new(),
-            ignores: Ignores::default(),
-        }
-    }
-
-    /// The path as git names it, if it belongs to the checkout.
-    pub fn in_checkout<'p>(&self, path: &'p AbsPath) -> Option<&'p str> {
-        path.below(&self.top).filter(|relative| {
-            !relative.starts_with(".claude/worktrees/")
-                && relative.split('/').all(|name| name != ".git")
-        })
-    }
-
-    pub fn format(&self) -> Format {
-        self.repository
-            .as_ref()
-            .map(|repository| repository.main.format)
-            .unwrap_or_default()
-    }
-}
 
 /// What to do when the last part of a path is a symbolic link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,9 +55,9 @@ pub struct World {
     pub git: Checkout,
     pub idle_snapshots: IdleSnapshots,
     pub(super) folders: RedBlackTreeMapSync<AbsPath, Folder>,
-    /// The revision at which a program last ran that may have made files unseen.
+    /// Marks when a program last ran that may have created files without a record.
     pub(super) last_program: VersionId,
-    /// The revision at which git last named every untracked file.
+    /// Marks when git last listed every untracked file.
     pub untracked_listed: VersionId,
     /// On a disk that ignores case, each known path by its lower-case form.
     spellings: RedBlackTreeMapSync<String, AbsPath>,
@@ -201,7 +154,7 @@ impl World {
     pub fn doubt_since(&mut self, earlier: &Self, doubt: &Arc<Doubt>) {
         for path in self.touched_since(earlier) {
             let (was, is) = (earlier.get(&path), self.get(&path));
-            // Bytes that may survive are worth more than none.
+            // Prefer the state that has bytes, since they may still be right.
             let best = if is.bytes().is_none() && was.bytes().is_some() || !is.exists() {
                 was
             } else {
@@ -291,14 +244,16 @@ impl World {
         self.set(path, self.get(path).doubted(doubt));
     }
 
-    /// Doubts everything within reach, without reading files that nothing has asked for.
+    /// Doubts every file in `scope`. Files that were never loaded get their doubt when they are
+    /// first read.
     pub fn doubt_scope(&mut self, scope: &PathScope, doubt: &Arc<Doubt>) {
         let scope = &PathScope {
             path: self.follow_links(&scope.path),
             ..scope.clone()
         };
         let is_reached = |(path, entry): &(&AbsPath, &Entry)| {
-            // What is deleted stays deleted unless it is named, and no program rewrites a link in passing.
+            // A deleted file is affected only if it is named directly. Programs do not rewrite
+            // symbolic links that they merely come across.
             scope.covers(path)
                 && entry.mode != Mode::Link
                 && (entry.exists() || **path == scope.path)
@@ -328,7 +283,8 @@ impl World {
         self.last_program = VersionId::next();
     }
 
-    /// Notes what `before` held, and this state no longer does, that no commit or stash has either.
+    /// Records a loss for each of `paths` whose content in `before` is now gone, and is not in
+    /// HEAD.
     pub fn note_loss(
         &mut self,
         what: &str,

@@ -1,4 +1,5 @@
-//! Keeps a file that is in doubt as near to the truth as the evidence allows. Nothing here makes one exact.
+//! Keeps a file that is in doubt as near to the truth as the evidence allows. Nothing here makes
+//! one exact.
 
 use crate::facts::{Edit, Window};
 use crate::sources::text_view;
@@ -14,12 +15,12 @@ pub fn edited(bytes: &[u8], edit: &Edit) -> Option<Vec<u8>> {
         let (offsets, own): (Vec<usize>, Vec<u8>) = text
             .bytes()
             .enumerate()
-            .filter(|(_, byte)| is_ink(*byte))
+            .filter(|(_, byte)| is_significant(*byte))
             .unzip();
         let old: Vec<u8> = replacement
             .old
             .bytes()
-            .filter(|&byte| is_ink(byte))
+            .filter(|&byte| is_significant(byte))
             .collect();
         let [at] = memchr::memmem::find_iter(&own, &old)
             .take(2)
@@ -31,8 +32,9 @@ pub fn edited(bytes: &[u8], edit: &Edit) -> Option<Vec<u8>> {
             *offsets.get(at).filter(|_| !old.is_empty())?,
             offsets[at + old.len() - 1] + 1,
         );
-        // The match is widened by the layout that the Edit's text has at its ends, as far as this line has it.
-        let is_layout = |c: char| c.is_ascii() && !is_ink(c as u8);
+        // If the Edit's text starts or ends with spaces or punctuation, widen the match over those
+        // on the same line.
+        let is_layout = |c: char| c.is_ascii() && !is_significant(c as u8);
         let is_in_line = |c: char| is_layout(c) && c != '\n';
         let bare = replacement.old.trim_matches(is_layout);
         let (lead, tail) = replacement.old.split_once(bare)?;
@@ -54,11 +56,12 @@ pub fn edited(bytes: &[u8], edit: &Edit) -> Option<Vec<u8>> {
 }
 
 /// Whether formatters leave this byte alone.
-fn is_ink(byte: u8) -> bool {
+fn is_significant(byte: u8) -> bool {
     !byte.is_ascii_whitespace() && !b"\"',;".contains(&byte)
 }
 
-/// Puts a window's lines in place of those that they seem to stand for. `None` if it has them, or nothing like them.
+/// Puts a window's lines in place of those that they seem to correspond to. `None` if the file
+/// already has them, or has nothing like them.
 pub fn with_window(bytes: &[u8], window: &Window) -> Option<Vec<u8>> {
     let text = text_view::shown(bytes);
     let mut own: Vec<&str> = text.split('\n').collect();

@@ -1,4 +1,4 @@
-//! Finds the content that an orphan Edit started from, among what git and the disk still hold.
+//! Finds the content that an Edit of an unseen file started from, in git or on the disk.
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
@@ -7,7 +7,6 @@ use std::sync::Arc;
 
 use super::engine::Engine;
 use super::host::HostFile;
-use super::line_endings::Signs;
 use super::{fit, start};
 use crate::base::paths::{AbsPath, Platform};
 use crate::facts::reason::FileReason;
@@ -21,16 +20,16 @@ use crate::sources::text_view;
 
 /// The newest versions of a file that are tried.
 const MOST_CANDIDATES: usize = 60;
-/// How long before the work a checkout is taken to have been made, where nothing shows when.
+/// If nothing shows when the checkout was made, it is taken to be at most this old.
 const STALE_CHECKOUT_SECONDS: i64 = 14 * 86_400;
 
 #[derive(Default)]
 pub(super) struct Bases {
     versions: HashMap<AbsPath, Arc<[Version]>>,
-    /// The revision of each file for which a search has already failed.
+    /// The version of each file for which a base was last searched.
     searched: HashMap<AbsPath, VersionId>,
-    pub signs: HashMap<AbsPath, Signs>,
-    /// The commits at which the work may have begun, once a guessed start has been questioned.
+    /// The commits at which the work may have begun. They are worked out only if the start was
+    /// guessed.
     starts: OnceCell<Option<Vec<Id>>>,
 }
 
@@ -127,7 +126,8 @@ impl Engine<'_> {
             .map(|entry| entry.confirmed())
     }
 
-    /// Takes the content that agrees with the current event and with every later one. False if there is none.
+    /// Gives the file a content that agrees with the current event and with every later one.
+    /// Returns false if there is none.
     pub fn find_base(&mut self, path: &AbsPath) -> bool {
         let old = self.world.get(path);
         let has_gaps = old
@@ -183,15 +183,17 @@ impl Engine<'_> {
         true
     }
 
-    /// Doubts a file that is about to change, if its bytes come from a guessed commit and another fits as well.
-    pub fn question_guessed_base(&mut self, path: &AbsPath) {
-        if let Some(reason) = self.rival_of(path, &self.world.get(path)) {
+    /// Doubts a file that is about to change, if its bytes come from a guessed commit and another
+    /// fits as well.
+    pub fn doubt_if_base_is_ambiguous(&mut self, path: &AbsPath) {
+        if let Some(reason) = self.other_fitting_base(path, &self.world.get(path)) {
             self.doubt(path, reason);
         }
     }
 
-    /// Why `own` may not be what the checkout held.
-    pub fn rival_of(&mut self, path: &AbsPath, own: &Entry) -> Option<FileReason> {
+    /// If the starting commit was guessed and another version fits as well as `own`, the reason to
+    /// doubt `own`.
+    pub fn other_fitting_base(&mut self, path: &AbsPath, own: &Entry) -> Option<FileReason> {
         if !self.world.git.guessed
             || own.version.is_changed()
             || own.source != Source::Git
@@ -207,7 +209,7 @@ impl Engine<'_> {
             .filter(|version| version.seconds <= now)
             .cloned()
             .collect();
-        // The last of these is the one that was current when that span began.
+        // One more is added for the version that was current when that period began.
         let recent = earlier
             .iter()
             .take_while(|version| version.seconds > now - STALE_CHECKOUT_SECONDS)
@@ -228,18 +230,18 @@ impl Engine<'_> {
             .iter()
             .take(recent.min(MOST_CANDIDATES))
             .filter_map(|version| self.load(version));
-        let rival = others.find(|other| {
+        let other = others.find(|other| {
             other.entry.body != own.body
                 && consistent_event_count(&other.entry) >= needed
-                && self.may_have_begun_with(path, other)
+                && self.may_have_started_with(path, other)
         })?;
         Some(FileReason::OtherBaseFits {
-            place: rival.version?.place.to_string(),
+            place: other.version?.place.to_string(),
         })
     }
 
     /// False where what was seen of other files rules out every commit that has this version.
-    fn may_have_begun_with(&self, path: &AbsPath, candidate: &Candidate) -> bool {
+    fn may_have_started_with(&self, path: &AbsPath, candidate: &Candidate) -> bool {
         let (context, now) = (&self.world.context, self.world.now.started.timestamp());
         let is_held = || {
             let Base::Commit(chosen) = self.world.work.base else {
@@ -250,7 +252,7 @@ impl Engine<'_> {
             let starts = self
                 .bases
                 .starts
-                .get_or_init(|| start::as_likely(context, self.evidence, chosen, now));
+                .get_or_init(|| start::equally_likely_commits(context, self.evidence, chosen, now));
             Some(starts.as_ref()?.iter().any(|&id| {
                 repository
                     .entry(id, relative)
@@ -260,7 +262,8 @@ impl Engine<'_> {
         self.head_tracker.since > 0 || is_held().unwrap_or(true)
     }
 
-    /// Fills each file that is known only by name or in part from the first version that git got afterwards.
+    /// Fills each file that is known only by name or in part from the first version that git got
+    /// afterwards.
     pub fn fill_from_git(&mut self) {
         let unknown =
             self.world.work.changes.iter().filter(|(_, entry)| {

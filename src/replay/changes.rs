@@ -1,4 +1,4 @@
-//! Write, Edit and NotebookEdit.
+//! Applies Write, Edit and NotebookEdit calls to the model.
 
 use std::sync::Arc;
 
@@ -32,7 +32,8 @@ impl Engine<'_> {
         self.note_view(path);
     }
 
-    /// Takes a change as made, since that keeps the most work, and doubts it.
+    /// Applies a change that has no recorded result, since that keeps the most work, and doubts the
+    /// file.
     pub fn unanswered(&mut self, path: &AbsPath, change: &Change) {
         let before = self.world.get(path);
         if let (Change::Edit(edit), Some(bytes)) = (change, before.sure_bytes())
@@ -81,7 +82,8 @@ impl Engine<'_> {
             self.world
                 .new_doubt(FileReason::ClientsDiffer, Cause::Other)
         });
-        // Whether the file that the tool would copy line endings from has endings that we do not know.
+        // Whether the file that the tool would copy line endings from has endings that we do not
+        // know.
         let follows_unseen = match write.created {
             true => self.world.now.platform == Platform::Windows,
             false => (old.bytes().is_none() || old.assumed.line_endings) && !write.over_crlf,
@@ -143,7 +145,7 @@ impl Engine<'_> {
         let attempt = |entry: &Entry| entry.bytes().map(|bytes| tools.edit(&call, bytes, edit));
         let mut result = attempt(&self.world.get(path));
         if matches!(&result, Some(Ok(edited)) if edited.fits_hunks) {
-            self.question_guessed_base(path);
+            self.doubt_if_base_is_ambiguous(path);
         } else if self.find_base(path) {
             result = attempt(&self.world.get(path));
         }
@@ -159,18 +161,18 @@ impl Engine<'_> {
                 ambiguous: true,
             }));
         }
-        let trouble = match &result {
+        let problem = match &result {
             None => None,
             Some(Err(misfit)) => Some(misfit.reason()),
             Some(Ok(edited)) if !edited.fits_hunks => Some(FileReason::EditDiffDiffers),
             Some(Ok(edited)) => edited.ambiguous.then_some(FileReason::ClientsDiffer),
         };
-        if let Some(reason) = trouble {
+        if let Some(reason) = problem {
             if reason != FileReason::ClientsDiffer {
                 self.note_contradiction(path, &entry);
             }
             let doubt = self.world.new_doubt(reason, Cause::Other);
-            // That an Edit is missing matters more than whatever made it miss.
+            // If the Edit was left out, say so in place of any earlier doubt.
             entry.doubt = entry
                 .doubt
                 .filter(|_| !matches!(result, Some(Err(_))))
@@ -207,11 +209,11 @@ impl Engine<'_> {
     }
 
     fn edit_cell(&mut self, path: &AbsPath, cell: &CellEdit) {
-        self.question_guessed_base(path);
+        self.doubt_if_base_is_ambiguous(path);
         let mut entry = self.world.get(path);
         let old = entry.bytes().map_or_else(Vec::new, |bytes| bytes.to_vec());
         let rewritten = self.file_tools().edit_cell(&self.world.now, &old, cell);
-        let (text, trouble) = match (&cell.updated, rewritten) {
+        let (text, problem) = match (&cell.updated, rewritten) {
             (Some(updated), _) => {
                 entry.doubt = None;
                 (Some(updated.clone()), None)
@@ -224,7 +226,7 @@ impl Engine<'_> {
         };
         entry.doubt = entry
             .doubt
-            .or_else(|| trouble.map(|reason| self.world.new_doubt(reason, Cause::Other)));
+            .or_else(|| problem.map(|reason| self.world.new_doubt(reason, Cause::Other)));
         entry.fragments = entry.fragments.filter(|_| text.is_none());
         match text {
             Some(text) => entry.body = Body::Bytes(text_view::bytes_behind(&text, &old).into()),

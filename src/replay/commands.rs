@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use super::engine::Engine;
-use super::tally::ShellCall;
+use super::shell_stats::ShellCall;
 use crate::base::patch::{self, Placement};
 use crate::base::secrets;
 use crate::base::text::one_line;
@@ -27,17 +27,18 @@ impl Engine<'_> {
             catch_unwind(AssertUnwindSafe(|| shell::replay(&before, command)))
         else {
             return self.doubt_everything(FileReason::InterpreterFailed {
-                command: brief(command),
+                command: summary(command),
             });
         };
         self.world = world;
         if command.may_differ {
             self.doubt_written(&before, command);
         }
-        self.count(&before, began);
+        self.count_shell_call(&before, began);
         for path in self.world.touched_since(&before) {
             let (was, is) = (before.get(&path), self.world.get(&path));
-            // Even the same bytes put back, as by a stash and a pop, make the client say that the file has changed.
+            // The client reports a file as changed even if the same bytes were put back, as by a
+            // stash and a pop.
             self.viewed
                 .remove(&(self.world.now.transcript, path.clone()));
             let builds_on_it = is.sure_bytes().is_some()
@@ -46,7 +47,7 @@ impl Engine<'_> {
                     .bytes()
                     .zip(was.bytes())
                     .is_some_and(|(new, old)| shares_lines(new, old));
-            if builds_on_it && let Some(reason) = self.rival_of(&path, &was) {
+            if builds_on_it && let Some(reason) = self.other_fitting_base(&path, &was) {
                 self.doubt(&path, reason);
             }
         }
@@ -61,13 +62,13 @@ impl Engine<'_> {
                 self.doubt(
                     &path,
                     FileReason::ChangedDuringCommand {
-                        command: brief(command),
+                        command: summary(command),
                     },
                 );
             }
         }
         if !self.world.touched.is_empty() || !self.world.losses.is_empty() {
-            self.record_changes(VersionCause::Command(brief(command)));
+            self.record_changes(VersionCause::Command(summary(command)));
         }
         self.see_output(&observed, command);
         if command.text.contains("git") {
@@ -79,7 +80,8 @@ impl Engine<'_> {
             );
         }
         if (self.world.git.head, &self.world.git.branch) != (before.git.head, &before.git.branch) {
-            self.head_tracker.caught_up(&self.world.now, self.position);
+            self.head_tracker
+                .note_head_moved(&self.world.now, self.position);
         }
         self.record_changes(VersionCause::SeenInOutput);
     }
@@ -94,15 +96,16 @@ impl Engine<'_> {
                 self.doubt(
                     &path,
                     FileReason::QuotingMayHaveAltered {
-                        command: brief(command),
+                        command: summary(command),
                     },
                 );
             }
         }
     }
 
-    /// Tallies a call that changed the project. `began` is a revision from just before it ran.
-    fn count(&mut self, before: &World, began: VersionId) {
+    /// Adds a call that changed the project to the statistics. `began` is an id from just before it
+    /// ran.
+    fn count_shell_call(&mut self, before: &World, began: VersionId) {
         let project = &self.world.context.project;
         let touched = self
             .world
@@ -124,7 +127,7 @@ impl Engine<'_> {
             .find(|doubt| doubt.version > began)
             .map(|doubt| doubt.reason.to_string());
         if doubt.is_some() || !entries.is_empty() {
-            self.tally.calls.push(ShellCall {
+            self.shell_stats.calls.push(ShellCall {
                 call: self.world.now.call_id.clone(),
                 doubt,
             });
@@ -155,7 +158,7 @@ impl Engine<'_> {
             let (was, is) = (before.get(path), self.world.get(path));
             if was.body == is.body && was.mode == is.mode || is.body == Body::NoInformation {
                 let reason = FileReason::ChangedWithoutDiff {
-                    command: brief(command),
+                    command: summary(command),
                 };
                 let doubt = self.world.new_doubt(
                     reason,
@@ -234,7 +237,8 @@ impl Engine<'_> {
     }
 }
 
-/// The new bytes, and whether their end is known: these diffs have no mark for a missing final newline.
+/// Applies a recorded diff. Also returns whether the end of the file is certain, since these diffs
+/// do not mark a missing final newline.
 fn patched(old: &[u8], file: &FileDiff) -> Option<(Vec<u8>, bool)> {
     let ends_bare = crate::base::text::is_unfinished(old);
     let padded = [old, if ends_bare { b"\n" } else { b"" }].concat();
@@ -244,7 +248,7 @@ fn patched(old: &[u8], file: &FileDiff) -> Option<(Vec<u8>, bool)> {
     Some((bytes, end_known))
 }
 
-fn brief(command: &Command) -> String {
+fn summary(command: &Command) -> String {
     one_line(
         &secrets::mask(&command.text[..command.text.floor_char_boundary(1000)]),
         60,

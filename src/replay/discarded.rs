@@ -1,4 +1,4 @@
-//! Uncommitted work that was thrown away outside the sessions, and the signs that give that away.
+//! Detects uncommitted work that was thrown away outside the sessions.
 
 use std::collections::HashSet;
 
@@ -16,7 +16,7 @@ const EVENTS_AHEAD: usize = 200;
 
 impl Engine<'_> {
     /// The files with bytes that are known, and that HEAD does not have.
-    fn work_at_risk(&self) -> Vec<AbsPath> {
+    fn known_uncommitted_files(&self) -> Vec<AbsPath> {
         let head = self.world.head_tree();
         let differs = |path: &AbsPath| {
             let (own, committed) = (self.world.get(path), head.get(&self.world.context, path));
@@ -40,7 +40,8 @@ impl Engine<'_> {
             .exists()
     }
 
-    /// Puts files back as HEAD has them. That is a loss point, so the discarded work can still be had.
+    /// Puts files back as HEAD has them. That is a loss point, so the discarded work can still be
+    /// had.
     fn discard(&mut self, paths: Vec<AbsPath>) {
         let (before, head) = (self.world.clone(), self.world.head_tree());
         for path in &paths {
@@ -51,8 +52,9 @@ impl Engine<'_> {
             .note_loss("something outside the sessions", &before, paths);
     }
 
-    /// A `git status` names every change, and it ran at the commit that the model has.
-    pub fn see_omissions(&mut self, status: &str) {
+    /// Treats changed files that `status` leaves out as discarded. The status must be complete, and
+    /// taken at the commit that the model has as HEAD.
+    pub fn check_status_omissions(&mut self, status: &str) {
         let context = self.world.context.clone();
         let words: HashSet<&str> = status.split_whitespace().collect();
         let is_omitted = |path: &AbsPath| {
@@ -72,7 +74,7 @@ impl Engine<'_> {
                 && !self.world.is_in_other_repository(path)
         };
         let (tracked, new): (Vec<_>, Vec<_>) = self
-            .work_at_risk()
+            .known_uncommitted_files()
             .into_iter()
             .filter(is_omitted)
             .partition(|path| self.is_committed(path));
@@ -85,8 +87,9 @@ impl Engine<'_> {
         }
     }
 
-    /// The same for a command's output, where the branch's own reflog rules out a commit that we missed.
-    pub fn see_printed_omissions(&mut self, command: &Command) {
+    /// Does the same for a `git status` that a command printed, if the branch's reflog shows that
+    /// we missed no commit.
+    pub fn check_printed_status_omissions(&mut self, command: &Command) {
         let whole = pattern!(
             r"^(?:ls[ \w-]*&& )?git status(?: -s| --short| --porcelain| -sb| -b)*(?: *(?:&&|;) *git (?:diff|log|branch)[^|;&<>\n]*)*$"
         );
@@ -119,17 +122,22 @@ impl Engine<'_> {
             && tip == self.world.git.id_of(self.world.git.head)
             && !command.output.contains('\x1b')
         {
-            self.see_omissions(&command.output);
+            self.check_status_omissions(&command.output);
         }
     }
 
-    /// A session begins on another branch. If no earlier work is found again and some is gone, the checkout is new.
-    pub fn question_carried_work(&mut self) {
-        let at_risk = self.work_at_risk();
-        let Some(gone) = self.found_gone(&at_risk).filter(|gone| !gone.is_empty()) else {
+    /// Call when a session begins on another branch. If some earlier work is seen to be gone and
+    /// none is seen to remain, all of it is taken to have been discarded.
+    pub fn detect_fresh_checkout(&mut self) {
+        let at_risk = self.known_uncommitted_files();
+        let Some(gone) = self
+            .found_discarded(&at_risk)
+            .filter(|gone| !gone.is_empty())
+        else {
             return;
         };
-        // `git clean` takes only new files, and `git checkout .` only changes.
+        // `git clean` removes only new files, and `git checkout .` reverts only tracked ones. So a
+        // file of the kind that was not seen to be gone stays in doubt.
         let kinds: HashSet<bool> = gone.iter().map(|path| self.is_committed(path)).collect();
         let likely: Vec<AbsPath> = at_risk
             .iter()
@@ -154,8 +162,9 @@ impl Engine<'_> {
         self.record_changes(VersionCause::Discarded);
     }
 
-    /// Those of `paths` that the next events show to be as HEAD has them. `None` if one still has its changes.
-    fn found_gone(&self, paths: &[AbsPath]) -> Option<Vec<AbsPath>> {
+    /// Those of `paths` that the next events show to be as HEAD has them. `None` if one still has
+    /// its changes.
+    fn found_discarded(&self, paths: &[AbsPath]) -> Option<Vec<AbsPath>> {
         let may_discard = pattern!(
             r"\b(?:rm|mv|cp|sed|perl|python3?|sh|bash|checkout|switch|restore|reset|clean|stash)\b|[^2]>"
         );

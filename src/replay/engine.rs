@@ -10,7 +10,8 @@ use super::formatter_detector::FormatterDetector;
 use super::head::HeadTracker;
 use super::host::Host;
 use super::losses::LossPoint;
-use super::tally::Tally;
+use super::metadata_hints::MetadataHints;
+use super::shell_stats::ShellStats;
 use crate::base::paths::AbsPath;
 use crate::base::progress::{self, Progress, Stage};
 use crate::facts::reason::FileReason;
@@ -28,20 +29,21 @@ use crate::sources::file_tools::FileTools;
 pub(super) struct Engine<'a> {
     pub evidence: &'a Evidence,
     pub host: &'a dyn Host,
-    /// Of the event that is being applied.
+    /// The position in the timeline of the event that is being applied.
     pub position: usize,
     pub world: World,
-    /// The state that the ledger has last been told of.
+    /// The state when `record_changes` last ran.
     recorded: World,
     pub version_log: VersionLog<'a>,
     pub losses: Vec<LossPoint>,
     pub bases: Bases,
+    pub metadata_hints: HashMap<AbsPath, MetadataHints>,
     pub head_tracker: HeadTracker,
     pub formatter_detector: FormatterDetector,
-    /// The revision of each file that each transcript's client last had in view.
+    /// The version of each file that the client of each transcript last read or wrote.
     pub viewed: HashMap<(TranscriptId, AbsPath), VersionId>,
     pub sessions: BTreeSet<SessionId>,
-    pub tally: Tally,
+    pub shell_stats: ShellStats,
 }
 
 impl<'a> Engine<'a> {
@@ -51,8 +53,6 @@ impl<'a> Engine<'a> {
         world: World,
         version_log: VersionLog<'a>,
     ) -> Self {
-        let (losses, bases, head_tracker, formatter_detector, viewed, sessions, tally) =
-            Default::default();
         Self {
             evidence,
             host,
@@ -60,13 +60,14 @@ impl<'a> Engine<'a> {
             recorded: world.clone(),
             world,
             version_log,
-            losses,
-            bases,
-            head_tracker,
-            formatter_detector,
-            viewed,
-            sessions,
-            tally,
+            losses: Vec::new(),
+            bases: Bases::default(),
+            metadata_hints: HashMap::new(),
+            head_tracker: HeadTracker::default(),
+            formatter_detector: FormatterDetector::default(),
+            viewed: HashMap::new(),
+            sessions: BTreeSet::new(),
+            shell_stats: ShellStats::default(),
         }
     }
 
@@ -155,7 +156,8 @@ impl<'a> Engine<'a> {
         );
     }
 
-    /// The old and the new HEAD, if it moved other than by a commit of the sessions' own. Files that only went with it are no work.
+    /// The old and the new HEAD, if it moved other than by a commit that a session made. A file
+    /// that only followed such a move does not count as work.
     fn heads_if_moved(&self) -> Option<[Tree; 2]> {
         let (old, new) = (&self.recorded.git, &self.world.git);
         let committed = new
@@ -188,7 +190,7 @@ impl<'a> Engine<'a> {
             }
             self.losses
                 .iter_mut()
-                .for_each(|point| point.notice(path, &is));
+                .for_each(|point| point.see_later_version(path, &is));
             self.version_log.record(
                 path,
                 &Transition {

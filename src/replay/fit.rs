@@ -30,7 +30,8 @@ pub fn window(bytes: &[u8], window: &Window) -> bool {
         || (text_view::is_utf16(bytes) && has_lines(&String::from_utf8_lossy(bytes)))
 }
 
-/// Whether every region of a notice is somewhere in the file. Their line numbers are those of an older text.
+/// Whether every region of a notice is somewhere in the file. Their line numbers are those of an
+/// older text.
 pub fn regions(bytes: &[u8], notice: &ExternalChange) -> bool {
     let squeezed = |text: &str| text.replace([' ', '\t', '\r'], "");
     let text = squeezed(&text_view::shown(bytes));
@@ -40,7 +41,8 @@ pub fn regions(bytes: &[u8], notice: &ExternalChange) -> bool {
         .all(|(_, region)| text.contains(&squeezed(region)))
 }
 
-/// How many of a file's later Reads and Edits agree with it, before one does not or a Write makes it moot.
+/// How many of a file's next events agree with `bytes` before one disagrees. Returns `usize::MAX`
+/// if none does. An event that replaces the content, such as a Write, ends the comparison.
 pub fn consistent_event_count<'e>(
     evidence: &Evidence,
     bytes: &[u8],

@@ -1,4 +1,4 @@
-//! Notices a hook or a watcher that formats files after each edit, where the client records nothing of it.
+//! Detects an unrecorded hook or watcher that formats files after each edit.
 
 use std::collections::{HashMap, HashSet};
 
@@ -15,7 +15,7 @@ type Scope = (SessionId, String);
 
 #[derive(Default)]
 pub(super) struct FormatterDetector {
-    /// Each file's revision after its last Write or Edit, and that call's position.
+    /// Each file's version after its last Write or Edit, and that call's position in the timeline.
     edits: HashMap<Scope, HashMap<AbsPath, (VersionId, usize)>>,
     formatted: HashSet<Scope>,
     pub last_command: Option<usize>,
@@ -36,7 +36,7 @@ impl Engine<'_> {
             .insert(path.clone(), edit);
     }
 
-    /// Call when a file that was sure turns out to hold `seen`.
+    /// Call when a file that was not in doubt turns out to hold `seen` instead of `old`.
     pub fn suspect_formatter(&mut self, path: &AbsPath, old: &Entry, seen: &Entry) {
         let scope = self.scope_of(path);
         let edit = self
@@ -52,7 +52,8 @@ impl Engine<'_> {
                 .zip(seen.bytes())
                 .is_some_and(|(old, seen)| differ_in_layout(old, seen))
         };
-        // A client that sent a notice of this change sends one of each such change.
+        // A client that reported this change reports every such change, so the other files need no
+        // doubt.
         if !is_unexplained || self.world.now.kind == CallKind::Attachment || !is_reformatted() {
             return;
         }

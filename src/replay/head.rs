@@ -1,4 +1,5 @@
-//! What happened to the checkout outside the sessions: another branch, a pull, the user's own commit.
+//! What happened to the checkout outside the sessions: another branch, a pull, the user's own
+//! commit.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -20,8 +21,11 @@ use crate::model::version_cause::VersionCause;
 use crate::model::version_id::VersionId;
 use crate::sources::text_view;
 
-/// With more files than this in doubt after a move, the whole checkout is.
-const MOST_NAMED: usize = 200;
+/// If a move puts more files than this in doubt, the whole checkout is doubted at once.
+const MOST_FILES_DOUBTED_SINGLY: usize = 200;
+
+/// How long after a checkout a record may still name the previous branch.
+const BRANCH_LAG_SECONDS: i64 = 60;
 
 #[derive(Default)]
 pub(super) struct HeadTracker {
@@ -33,8 +37,22 @@ pub(super) struct HeadTracker {
     pub since: usize,
 }
 
+/// A commit that HEAD is to move to.
+struct HeadTarget {
+    commit: CommitRef,
+    /// No reflog shows the commit, so it was picked by its time.
+    guessed: bool,
+}
+
+/// Where an event stands in its session.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum SessionPhase {
+    Starting,
+    Running,
+}
+
 impl HeadTracker {
-    pub fn caught_up(&mut self, now: &CallContext, position: usize) {
+    pub fn note_head_moved(&mut self, now: &CallContext, position: usize) {
         (self.seconds, self.since) = (now.time.timestamp(), position);
     }
 }
@@ -50,25 +68,35 @@ impl Engine<'_> {
             .head_tracker
             .named
             .insert(now.transcript, now.branch.clone());
-        // A record's branch can lag, and a subagent's is its parent's, so only a session's own news counts.
-        let is_news = named.as_ref() != Some(&now.branch)
+        // A record's branch can be out of date, and a subagent's is its parent's. So only a change
+        // in the main session's own records counts.
+        let names_new_branch = named.as_ref() != Some(&now.branch)
             && now.agent.is_none()
             && !["", "HEAD"].contains(&&*now.branch);
         let is_lagging = named.is_some()
             && self.world.git.previous.as_deref() == Some(&now.branch)
-            && now.started.timestamp() - self.head_tracker.seconds < 60;
-        if is_news && !is_lagging && self.world.git.branch.as_deref() != Some(&now.branch) {
+            && now.started.timestamp() - self.head_tracker.seconds < BRANCH_LAG_SECONDS;
+        if names_new_branch && !is_lagging && self.world.git.branch.as_deref() != Some(&now.branch)
+        {
             self.switch_to(&now.branch);
             if named.is_none() {
-                self.question_carried_work();
+                self.detect_fresh_checkout();
             }
-        } else if let Some((id, guessed)) = self.moved_to(named.is_none() && now.agent.is_none()) {
-            self.move_to(CommitRef::Real(id), guessed);
+            return;
+        }
+        let phase = if named.is_none() && now.agent.is_none() {
+            SessionPhase::Starting
+        } else {
+            SessionPhase::Running
+        };
+        if let Some(target) = self.new_branch_tip(phase) {
+            self.move_to(target);
         }
     }
 
-    /// Where the branch has moved since HEAD last did. Without a reflog, that is asked only as a session starts.
-    fn moved_to(&mut self, session_starts: bool) -> Option<(Id, bool)> {
+    /// The commit that the branch has moved to since HEAD last moved. Without a reflog, this is
+    /// guessed only when a session starts.
+    fn new_branch_tip(&mut self, phase: SessionPhase) -> Option<HeadTarget> {
         let repository = self.world.context.repository.clone()?;
         let (name, seconds) = (
             format!("refs/heads/{}", self.world.git.branch.as_ref()?),
@@ -82,7 +110,7 @@ impl Engine<'_> {
         let (id, moved, guessed) =
             match log[..log.partition_point(|entry| entry.seconds <= seconds)].last() {
                 Some(entry) => (entry.id, entry.seconds, false),
-                None if session_starts => repository
+                None if phase == SessionPhase::Starting => repository
                     .ref_at(&name, seconds)
                     .map(|id| (id, repository.seconds_of(id), true))?,
                 None => return None,
@@ -90,7 +118,10 @@ impl Engine<'_> {
         let is_new = moved > self.head_tracker.seconds
             && self.world.git.id_of(self.world.git.head) != Some(id)
             && repository.commit(id).is_some();
-        is_new.then_some((id, guessed))
+        is_new.then_some(HeadTarget {
+            commit: CommitRef::Real(id),
+            guessed,
+        })
     }
 
     fn switch_to(&mut self, branch: &str) {
@@ -115,7 +146,10 @@ impl Engine<'_> {
             (Some((id, guessed)), _)
                 if !guessed || !matches!(left_at, Some(CommitRef::Session(_))) =>
             {
-                self.move_to(CommitRef::Real(id), guessed)
+                self.move_to(HeadTarget {
+                    commit: CommitRef::Real(id),
+                    guessed,
+                })
             }
             (None, Some(revision @ CommitRef::Session(_)))
                 if SHARED_BRANCHES.contains(&branch)
@@ -123,9 +157,12 @@ impl Engine<'_> {
             {
                 self.return_to_shared(branch, revision)
             }
-            (_, Some(revision)) => self.move_to(revision, self.world.git.guessed),
+            (_, Some(commit)) => self.move_to(HeadTarget {
+                commit,
+                guessed: self.world.git.guessed,
+            }),
             _ if had_branch => {
-                // It began either here or at the default branch.
+                // The new branch began either at the current commit or at the default branch.
                 let default = context
                     .repository
                     .as_ref()
@@ -134,7 +171,7 @@ impl Engine<'_> {
                     .world
                     .tree_of(default.map_or(CommitRef::Unknown, |(id, _)| CommitRef::Real(id)));
                 let head = self.world.head_tree();
-                self.doubt_clean(
+                self.doubt_unmodified_files(
                     head.candidates(&other, &context).into_iter().collect(),
                     branch,
                 );
@@ -143,7 +180,8 @@ impl Engine<'_> {
         }
     }
 
-    /// Whoever goes back to a shared branch by hand usually pulls too, and here no repository can tell.
+    /// Returns to a shared branch. A user who does that by hand usually pulls too, and no
+    /// repository shows whether this one did.
     fn return_to_shared(&mut self, branch: &str, left_at: CommitRef) {
         self.move_files(left_at);
         let reason = FileReason::SharedBranchMayHaveMoved {
@@ -155,11 +193,14 @@ impl Engine<'_> {
             &doubt,
             None,
         );
-        self.move_to(stand_in, self.world.git.guessed);
+        self.move_to(HeadTarget {
+            commit: stand_in,
+            guessed: self.world.git.guessed,
+        });
     }
 
     /// Doubts those of `paths` that a checkout of `branch` would have replaced.
-    fn doubt_clean(&mut self, paths: Vec<AbsPath>, branch: &str) {
+    fn doubt_unmodified_files(&mut self, paths: Vec<AbsPath>, branch: &str) {
         let doubt = self.world.new_doubt(
             FileReason::UnknownBranchCheckedOut {
                 branch: branch.to_owned(),
@@ -182,7 +223,7 @@ impl Engine<'_> {
                 );
             }
         }
-        for path in if unread.len() > MOST_NAMED {
+        for path in if unread.len() > MOST_FILES_DOUBTED_SINGLY {
             vec![context.top.clone()]
         } else {
             unread
@@ -195,10 +236,11 @@ impl Engine<'_> {
         self.record_changes(VersionCause::BranchChanged);
     }
 
-    fn move_to(&mut self, target: CommitRef, guessed: bool) {
-        self.move_files(target);
-        self.world.git.guessed = guessed;
-        self.head_tracker.caught_up(&self.world.now, self.position);
+    fn move_to(&mut self, target: HeadTarget) {
+        self.move_files(target.commit);
+        self.world.git.guessed = target.guessed;
+        self.head_tracker
+            .note_head_moved(&self.world.now, self.position);
         self.head_tracker.seconds = self.world.now.started.timestamp() - 1;
         self.record_changes(VersionCause::HeadMoved);
     }
@@ -211,7 +253,8 @@ impl Engine<'_> {
         );
         let uncommitted = self.world.uncommitted();
         self.world.move_head(target);
-        // Git moves HEAD over a changed file only by committing it, so the commit has the newer version.
+        // Git moves HEAD past a modified file only when that file is committed, so the commit has
+        // the newer version.
         for path in uncommitted {
             let (own, committed) = (self.world.get(&path), new.get(&context, &path));
             if committed.bytes().is_some()
@@ -231,7 +274,7 @@ impl Engine<'_> {
         }
     }
 
-    /// What git reported as a session began.
+    /// Applies the git status that the client recorded when a session began.
     pub fn opening_status(&mut self, status: &GitStatus) {
         // A subagent may be given what its parent saw long before.
         if self.world.now.agent.is_some() {
@@ -251,7 +294,7 @@ impl Engine<'_> {
             .zip(status.log.first())
             .is_some_and(|(head, top)| head.starts_with(&top.id));
         if status.dirty_whole && is_at_head {
-            self.see_omissions(&status.dirty.join("\n"));
+            self.check_status_omissions(&status.dirty.join("\n"));
         }
         let top = &self.world.context.top;
         if status.dirty_whole

@@ -1,108 +1,40 @@
-//! What the client's text of a file hides, and where else that shows: CRLF, a BOM and the run bit.
+//! Works out CRLF line endings and a BOM, which the client's text of a file hides.
 
 use super::engine::Engine;
 use crate::base::paths::AbsPath;
 use crate::base::text::pattern;
+use crate::facts::Command;
 use crate::facts::reason::FileReason;
-use crate::facts::{Command, Ending};
 use crate::git::attributes::{self, EolAttributes};
 use crate::model::entry::{Body, Cause, Entry, Mode, Source};
 use crate::model::tree::Tree;
 use crate::model::world::World;
 use crate::sources::text_view::{self, BOM};
 
-/// What commands have shown of a file, perhaps before its text was seen.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Signs {
-    crlf: bool,
-    mode: Option<Mode>,
+/// The files that a successful command's output shows to have CRLF, as the command names them.
+pub(super) fn shown_with_crlf(command: &Command) -> Vec<String> {
+    let (text, output) = (command.text.trim(), &command.output);
+    let mut names = Vec::new();
+    if text.starts_with("file ") {
+        let described = pattern!(r"(?m)^([^\s:]+): .*with CRLF line terminators");
+        names.extend(
+            described
+                .captures_iter(output)
+                .map(|found| found[1].to_owned()),
+        );
+    }
+    let prints_one_file = pattern!(r"^(?:grep|rg|head|tail|sed -n|cat) [^|;&<>\n]*?([\w./-]+)$");
+    if let Some(found) = prints_one_file.captures(text)
+        && is_all_crlf(output)
+    {
+        names.push(found[1].to_owned());
+    }
+    names
 }
 
 impl Engine<'_> {
-    /// Reads the signs in a command that succeeded.
-    pub fn see_signs(&mut self, command: &Command) {
-        let moves_or_branches =
-            pattern!(r"\bcd |\bpushd |<<|\|\||\b(?:if|for|while|chmod|ssh|docker) ");
-        if command.ending != Ending::Succeeded || moves_or_branches.is_match(&command.text) {
-            return;
-        }
-        let (text, output) = (command.text.trim(), &command.output);
-        let mut signs: Vec<(String, Signs)> = Vec::new();
-        let (crlf, with_mode) = (
-            Signs {
-                crlf: true,
-                mode: None,
-            },
-            |mode| Signs {
-                crlf: false,
-                mode: Some(mode),
-            },
-        );
-        let mut run = pattern!(r"(?:^|&& )(\.?/[\w./-]+)(?: |$)")
-            .captures_iter(text)
-            .peekable();
-        if run.peek().is_some()
-            && !text.contains("2>/")
-            && !output.to_lowercase().contains("permission denied")
-        {
-            signs.extend(run.map(|found| (found[1].to_owned(), with_mode(Mode::Executable))));
-        }
-        if let Some(operands) = pattern!(r"^ls -[laAhtr]+((?: [\w./*-]+)*)$").captures(text) {
-            let operands: Vec<&str> = operands[1].split_whitespace().collect();
-            for found in pattern!(r"(?m)^-[r-][w-]([x-])\S{6,7} .* (\S+)$").captures_iter(output) {
-                let name = match operands[..] {
-                    [folder] if output.starts_with("total ") => format!("{folder}/{}", &found[2]),
-                    [_, _, ..] if output.contains("\ntotal ") => break,
-                    _ => found[2].to_owned(),
-                };
-                signs.push((name, with_mode(Mode::executable_if(&found[1] == "x"))));
-            }
-        }
-        if text.starts_with("file ") {
-            let named =
-                pattern!(r"(?m)^([^\s:]+): .*with CRLF line terminators").captures_iter(output);
-            signs.extend(named.map(|found| (found[1].to_owned(), crlf)));
-        }
-        let shows_one_file =
-            pattern!(r"^(?:grep|rg|head|tail|sed -n|cat) [^|;&<>\n]*?([\w./-]+)$").captures(text);
-        signs.extend(
-            shows_one_file
-                .filter(|_| is_all_crlf(output))
-                .map(|found| (found[1].to_owned(), crlf)),
-        );
-        for (name, seen) in signs {
-            let path = self
-                .world
-                .follow_links(&self.world.resolve(&name, &self.world.now.cwd));
-            let known = self.bases.signs.entry(path.clone()).or_default();
-            *known = Signs {
-                crlf: known.crlf || seen.crlf,
-                mode: seen.mode.or(known.mode),
-            };
-            let entry = self.world.get(&path);
-            if entry.bytes().is_some() {
-                let signed = self.with_signs(&path, entry.clone());
-                if signed.assumed != entry.assumed {
-                    self.world.set(&path, signed);
-                }
-            }
-        }
-    }
-
-    /// Settles what `entry` only assumes. A sign is used once, since later calls may make it untrue.
-    pub fn with_signs(&mut self, path: &AbsPath, mut entry: Entry) -> Entry {
-        let signs = self.bases.signs.remove(path).unwrap_or_default();
-        if let Some(mode) = signs.mode.filter(|_| entry.assumed.mode) {
-            (entry.mode, entry.assumed.mode) = (mode, false);
-        }
-        if signs.crlf && entry.assumed.line_endings && !entry.interpreted {
-            entry = with_crlf(entry);
-            entry.assumed.line_endings = false;
-        }
-        entry
-    }
-
-    /// Read hides a BOM, and an Edit's copy of the file or of its first line does not.
+    /// Adds a BOM to the file if `text` starts with one. A Read hides it, but an Edit's record does
+    /// not.
     pub fn see_first_line(&mut self, path: &AbsPath, text: &str) {
         let entry = self.world.get(path);
         let lacks_it = |bytes: &[u8]| !text_view::decode(bytes).starts_with(BOM);
@@ -120,7 +52,7 @@ fn is_all_crlf(text: &str) -> bool {
     text.contains("\r\n") && text.matches("\r\n").count() == text.matches('\n').count()
 }
 
-fn with_crlf(entry: Entry) -> Entry {
+pub(super) fn with_crlf(entry: Entry) -> Entry {
     let text = entry
         .bytes()
         .filter(|bytes| !bytes.contains(&0))
@@ -134,7 +66,9 @@ fn with_crlf(entry: Entry) -> Entry {
     }
 }
 
-/// The model keeps a tracked file as git does, so that commits can be proved. This gives it as the disk had it.
+/// Gives a file the line endings that it had on disk.
+///
+/// The model keeps a tracked file as git stores it, so that commit ids can be proved.
 pub(super) fn as_on_disk(world: &World, path: &AbsPath, entry: Entry) -> Entry {
     let has_lf_only = entry
         .bytes()

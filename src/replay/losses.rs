@@ -54,8 +54,8 @@ impl LossPoint {
         self.files().map(lines_in).sum()
     }
 
-    /// Tells it of a later version of a file.
-    pub(super) fn notice(&mut self, path: &AbsPath, entry: &Entry) {
+    /// Counts a file as returned if a later version is the one that was discarded.
+    pub(super) fn see_later_version(&mut self, path: &AbsPath, entry: &Entry) {
         let Ok(index) = self.loss.files.binary_search_by(|file| file.path.cmp(path)) else {
             return;
         };
@@ -65,8 +65,9 @@ impl LossPoint {
         }
     }
 
-    /// Counts as returned each file whose discarded lines the final state has after all, here or under another name.
-    pub(super) fn close(&mut self, world: &World) {
+    /// Counts as returned each file whose discarded lines the final state has after all, here or
+    /// under another name.
+    pub(super) fn compare_with_final_state(&mut self, world: &World) {
         let kept = || {
             world
                 .work

@@ -13,12 +13,14 @@ mod hooks;
 pub mod host;
 mod line_endings;
 pub mod losses;
+mod metadata_hints;
+mod modes;
 mod printed;
 pub mod report;
 mod repository;
+pub mod shell_stats;
 mod sightings;
 mod start;
-pub mod tally;
 #[cfg(test)]
 mod tests;
 
@@ -35,21 +37,22 @@ use crate::commits;
 use crate::facts::{Action, CallContext, CallKind, Event, Fact, SessionId, Time};
 use crate::git::repository::Repository;
 use crate::model::checkout::CommitRef;
+use crate::model::context::ReplayContext;
 use crate::model::version_cause::VersionCause;
 use crate::model::versions::{VersionLog, Versions, Wanted};
-use crate::model::world::{ReplayContext, World};
+use crate::model::world::World;
 use crate::shell;
 use crate::sources::source::EventSource;
 use crate::sources::{self, Evidence};
 use engine::Engine;
 use host::Host;
 use losses::LossPoint;
-pub use report::{Choice, Recovered};
-use tally::Tally;
+pub use report::{FileSelection, Recovered};
+use shell_stats::ShellStats;
 
 pub struct Request<'a> {
     pub project: &'a Project,
-    /// With none, one is looked for.
+    /// If this is empty, replay looks for the repository itself.
     pub repositories: &'a [PathBuf],
     pub until: Option<Time>,
     /// The files whose every version is to be kept.
@@ -67,11 +70,11 @@ pub struct Replay {
     pub sessions: BTreeSet<SessionId>,
     /// The times of the first and the last event that were replayed.
     pub span: (Time, Time),
-    /// Those that discarded work which never came back, oldest first.
+    /// The calls that discarded work which never came back, oldest first.
     pub losses: Vec<LossPoint>,
     pub versions: BTreeMap<AbsPath, Versions>,
-    pub tally: Tally,
-    /// The state is the one from just before this time.
+    pub shell_stats: ShellStats,
+    /// Set by `stop_before`: the state is the one from just before this time.
     cut: Option<Time>,
 }
 
@@ -140,10 +143,12 @@ pub fn run(request: &Request<'_>, evidence: &Evidence) -> Result<Option<Replay>>
         version_log,
         mut losses,
         sessions,
-        tally,
+        shell_stats,
         ..
     } = engine;
-    losses.iter_mut().for_each(|point| point.close(&world));
+    losses
+        .iter_mut()
+        .for_each(|point| point.compare_with_final_state(&world));
     losses.retain(|point| point.files().next().is_some());
     let span = (first.started, world.now.time);
     let is_empty = sessions.is_empty()
@@ -159,7 +164,7 @@ pub fn run(request: &Request<'_>, evidence: &Evidence) -> Result<Option<Replay>>
         span,
         losses,
         versions: version_log.files,
-        tally,
+        shell_stats,
         cut: None,
     }))
 }

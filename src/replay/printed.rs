@@ -1,4 +1,5 @@
-//! Sightings in a command's output: `cat` and its kin, `git diff` and `git status`.
+//! Learns about files from a command's output: `cat` and similar tools, `git diff` and `git
+//! status`.
 
 use super::engine::Engine;
 use crate::base::patch::{self, FilePatch, Placement};
@@ -20,7 +21,7 @@ impl Engine<'_> {
             .files
             .iter()
             .for_each(|shown| self.see_printed(shown));
-        self.see_signs(command);
+        self.see_metadata_hints(command);
         if observed.diff_is_current {
             patch::parse(&command.output)
                 .iter()
@@ -43,7 +44,7 @@ impl Engine<'_> {
                     .chain(long)
                     .collect::<Vec<_>>(),
             );
-            self.see_printed_omissions(command);
+            self.check_printed_status_omissions(command);
         }
     }
 
@@ -56,7 +57,8 @@ impl Engine<'_> {
             return;
         }
         let count = text.lines().count();
-        // Blank lines that the client trimmed may have made up the number asked for.
+        // Fewer lines than were asked for show that the file ended, unless the client trimmed blank
+        // ones.
         let is_whole = shown.first == 1
             && shown
                 .most
@@ -124,7 +126,8 @@ impl Engine<'_> {
         }
     }
 
-    /// The `index` line of a diff names the working file's blob, which proves or refutes every byte.
+    /// The `index` line of a diff names the working file's blob, which proves or refutes every
+    /// byte.
     fn see_diff(&mut self, patch: &FilePatch) {
         let Some(((old_id, new_id), name)) = patch.blobs.as_ref().zip(
             patch

@@ -1,4 +1,5 @@
-//! What a replay recovered: each file with its status, and what lies outside the project's final state.
+//! What a replay recovered: each file with its status, and what lies outside the project's final
+//! state.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -36,7 +37,7 @@ pub struct Recovered {
 
 /// Which files to report.
 #[derive(Clone, Copy, Default)]
-pub struct Choice<'a> {
+pub struct FileSelection<'a> {
     /// Also the files that the work left alone.
     pub full: bool,
     /// Only files that changed at or after this time.
@@ -45,7 +46,7 @@ pub struct Choice<'a> {
 }
 
 /// Work that was left in a stash or on another branch.
-pub struct Aside {
+pub struct ShelvedWork {
     /// As in `stash 0` or `branch fix/login`.
     pub name: String,
     pub files: Vec<Recovered>,
@@ -53,7 +54,7 @@ pub struct Aside {
 
 impl Replay {
     /// The files that the work made, changed or deleted, by path.
-    pub fn files(&self, choice: Choice<'_>) -> Vec<Recovered> {
+    pub fn files(&self, selection: FileSelection<'_>) -> Vec<Recovered> {
         let (context, start) = (&self.world.context, self.world.tree_of(self.start));
         let root = &context.project.root;
         let mut paths: BTreeSet<AbsPath> = self
@@ -62,13 +63,13 @@ impl Replay {
             .changes_in(root)
             .map(|(path, _)| path.clone())
             .collect();
-        if choice.full {
+        if selection.full {
             paths.extend(self.world.work.files_in(context, root));
         }
         let recovered = |path: &AbsPath| {
             let file = self
                 .recovered(path, self.world.get(path))
-                .filter(|file| choice.only.is_none_or(|only| only(&file.path)))?;
+                .filter(|file| selection.only.is_none_or(|only| only(&file.path)))?;
             let first = self
                 .world
                 .first_seen
@@ -78,7 +79,7 @@ impl Replay {
             let is_as_it_began = file.status == FileStatus::Exact
                 && self.world.get(path).body == first.body
                 && file.entry.mode == first.mode;
-            let is_recent = choice
+            let is_recent = selection
                 .since
                 .is_none_or(|since| file.calls.iter().any(|call| call.time >= since));
             let changed_unseen = file.entry.version.is_changed()
@@ -91,11 +92,11 @@ impl Replay {
                 Body::NoInformation => file.status == FileStatus::Partial || first.exists(),
                 Body::Absent | Body::NotInGit => !file.calls.is_empty(),
             };
-            (is_worth_naming && (is_work || (choice.full && file.entry.bytes().is_some())))
+            (is_worth_naming && (is_work || (selection.full && file.entry.bytes().is_some())))
                 .then_some(file)
         };
         let mut files: Vec<Recovered> = paths.iter().filter_map(recovered).collect();
-        self.reconcile(&mut files);
+        self.compare_with_git(&mut files);
         files
     }
 
@@ -127,7 +128,7 @@ impl Replay {
         })
     }
 
-    fn reconcile(&self, files: &mut [Recovered]) {
+    fn compare_with_git(&self, files: &mut [Recovered]) {
         let context = &self.world.context;
         let Some(repository) = &context.repository else {
             return;
@@ -163,7 +164,8 @@ impl Replay {
         }
     }
 
-    /// The files written outside the project, or inside its `.git`. They are named, and never written.
+    /// The files written outside the project, or inside its `.git`. They are named, and never
+    /// written.
     pub fn outside(&self) -> Vec<AbsPath> {
         let project = &self.world.context.project;
         let is_outside = |path: &AbsPath| {
@@ -184,7 +186,8 @@ impl Replay {
             .collect()
     }
 
-    /// The client's own worktrees below the project in which files changed. Each is a project of its own.
+    /// The client's own worktrees below the project in which files changed. Each is a project of
+    /// its own.
     pub fn inner_worktrees(&self) -> BTreeSet<AbsPath> {
         let changed = self
             .versions
@@ -206,8 +209,9 @@ impl Replay {
             .collect()
     }
 
-    /// The stashes and other branches that hold work which neither the final state nor the repository has.
-    pub fn aside(&self) -> Vec<Aside> {
+    /// The stashes and other branches that hold work which neither the final state nor the
+    /// repository has.
+    pub fn shelved_work(&self) -> Vec<ShelvedWork> {
         let git = &self.world.git;
         let stashes = git.stashes.iter().rev().enumerate().map(|(number, stash)| {
             (
@@ -227,7 +231,7 @@ impl Replay {
             .filter(|(_, tip)| is_lost(**tip))
             .map(|(name, tip)| {
                 let tree = self.world.tree_of(*tip);
-                // What the branch only took over from the one that it began on is not its work.
+                // Commits that the branch shares with HEAD are not its own work.
                 let own_commits = git
                     .made_line(*tip)
                     .take_while(|index| !on_head.contains(index));
@@ -239,7 +243,7 @@ impl Replay {
                     .map(|path| (path.clone(), tree.get(&self.world.context, path)));
                 (format!("branch {name}"), files.collect())
             });
-        let aside = |(name, files): (String, BTreeMap<AbsPath, Entry>)| {
+        let shelved = |(name, files): (String, BTreeMap<AbsPath, Entry>)| {
             let differing = files.into_iter().filter(|(path, entry)| {
                 entry.bytes().is_some()
                     && entry.version.is_changed()
@@ -248,9 +252,9 @@ impl Replay {
             let files: Vec<Recovered> = differing
                 .filter_map(|(path, entry)| self.recovered(&path, entry))
                 .collect();
-            (!files.is_empty()).then_some(Aside { name, files })
+            (!files.is_empty()).then_some(ShelvedWork { name, files })
         };
-        stashes.chain(branches).filter_map(aside).collect()
+        stashes.chain(branches).filter_map(shelved).collect()
     }
 
     /// The paths where a commit of the sessions' own differs from its parent.

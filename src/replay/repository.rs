@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::host::Host;
-use super::start::early_looks;
+use super::start::early_sightings;
 use crate::base::paths::{AbsPath, Project};
 use crate::facts::timeline::Timeline;
 use crate::facts::{Action, CallContext};
@@ -12,7 +12,7 @@ use crate::git::backend::Backend;
 use crate::git::output::{commits_in, made_commits_in};
 use crate::git::repository::Repository;
 use crate::git::worktrees::registered_worktrees;
-use crate::model::world::ReplayContext;
+use crate::model::context::ReplayContext;
 use crate::sources::Evidence;
 
 /// Branches that others push to, and whose names do not identify a project.
@@ -77,7 +77,7 @@ pub fn find(
         .chain(near)
         .filter(|folder| host.exists(&folder.join(".git")))
         .collect();
-    // From the surest sign to the weakest.
+    // The evidence that a folder is the right repository, from the strongest to the weakest.
     let rank = |folder: &PathBuf| {
         let backend = Backend::open(folder).ok()?;
         let had_it = registered_worktrees(&backend.git_dir)
@@ -128,9 +128,9 @@ pub fn top(
     else {
         return root.clone();
     };
-    let looks = early_looks(context, evidence);
+    let sightings = early_sightings(context, evidence);
     let known = |top: &AbsPath| {
-        looks
+        sightings
             .iter()
             .filter(|(path, _)| {
                 path.below(top)

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::engine::Engine;
-use super::tally::Contradiction;
+use super::shell_stats::Contradiction;
 use super::{approximate, fit};
 use crate::base::paths::AbsPath;
 use crate::facts::reason::FileReason;
@@ -12,7 +12,7 @@ use crate::model::entry::{Assumed, Blob, Body, Cause, Entry, Mode, Source};
 use crate::model::tree::Base;
 use crate::sources::text_view;
 
-/// Timestamps step back this much without records being out of order.
+/// Clocks can step back this far, so a smaller step does not show that records are out of order.
 const CLOCK_SLACK: chrono::TimeDelta = chrono::TimeDelta::seconds(30);
 
 impl Engine<'_> {
@@ -49,7 +49,7 @@ impl Engine<'_> {
                 }
                 return;
             }
-            // It may be the very loss that is being recovered, so the bytes stay.
+            // This may be the very loss that is being recovered, so the file keeps its bytes.
             Sighting::NotFound
                 if self.world.get(path).version.is_changed() && self.world.get(path).exists() =>
             {
@@ -106,7 +106,7 @@ impl Engine<'_> {
             doubt,
             ..Entry::of(Body::Bytes(bytes.into()))
         };
-        let seen = self.with_signs(path, seen);
+        let seen = self.apply_hints(path, seen);
         self.learn(path, seen);
     }
 
@@ -145,7 +145,7 @@ impl Engine<'_> {
 
     pub fn confirm(&mut self, path: &AbsPath) {
         let entry = self.world.get(path);
-        self.tally.confirmed +=
+        self.shell_stats.confirmed +=
             usize::from(entry.interpreted && !entry.confirmed && entry.doubt.is_none());
         if !entry.confirmed || entry.doubt.is_some() {
             self.world.refine_version(
@@ -158,7 +158,7 @@ impl Engine<'_> {
         }
     }
 
-    /// Puts what a file really held in place of what the model had.
+    /// Replaces what the model had with what the file was seen to hold.
     pub fn learn(&mut self, path: &AbsPath, seen: Entry) {
         let old = self.world.get(path);
         let was_sure = old.sure_bytes().is_some() || old.body == Body::Absent;
@@ -303,7 +303,7 @@ impl Engine<'_> {
 
     pub fn note_contradiction(&mut self, path: &AbsPath, entry: &Entry) {
         if entry.interpreted && !entry.confirmed && entry.sure_bytes().is_some() {
-            self.tally.contradicted.push(Contradiction {
+            self.shell_stats.contradicted.push(Contradiction {
                 path: path.to_string(),
                 call: self.world.now.call_id.clone(),
             });

@@ -10,12 +10,12 @@ use crate::git::object::Id;
 use crate::git::output::{commits_in, made_commits_in};
 use crate::git::repository::Repository;
 use crate::model::checkout::CommitRef;
+use crate::model::context::ReplayContext;
 use crate::model::entry::Body;
 use crate::model::tree::{Base, Tree};
-use crate::model::world::ReplayContext;
 use crate::sources::Evidence;
 
-/// The early events, and the commits, that are compared to choose a start.
+/// Limits on the events and the commits that are compared to choose a start.
 const EARLY_EVENTS: usize = 400;
 const MOST_CANDIDATES: usize = 24;
 const MOST_COMPARED: usize = 100;
@@ -59,8 +59,8 @@ pub fn commit(
         .filter_map(|name| repository.ref_at(name, seconds))
         .filter(|&id| seen.insert(id));
     let mut candidates: Vec<Id> = tips.take(MOST_CANDIDATES).collect();
-    let looks = early_looks(context, evidence);
-    let misfits = |id: &Id| misfits(context, evidence, &looks, *id);
+    let sightings = early_sightings(context, evidence);
+    let misfits = |id: &Id| misfits(context, evidence, &sightings, *id);
     if candidates.first().is_none_or(|first| misfits(first) > 0) {
         let before_start = |tip: &Id| {
             repository
@@ -89,11 +89,11 @@ pub fn commit(
     })
 }
 
-/// How many of the early looks a commit fails to explain.
+/// How many of the early sightings disagree with the files of a commit.
 fn misfits(
     context: &ReplayContext,
     evidence: &Evidence,
-    looks: &[(AbsPath, usize)],
+    sightings: &[(AbsPath, usize)],
     commit: Id,
 ) -> usize {
     let tree = Tree::of(Base::Commit(commit));
@@ -107,11 +107,12 @@ fn misfits(
         }
         _ => true,
     };
-    looks.iter().filter(misfit).count()
+    sightings.iter().filter(misfit).count()
 }
 
-/// The commits from before `seconds` that explain the early looks as well as `chosen`. `None` if there are too many to try.
-pub fn as_likely(
+/// The commits from before `seconds` that fit the early sightings as well as `chosen` does. `None`
+/// if there are too many to try.
+pub fn equally_likely_commits(
     context: &ReplayContext,
     evidence: &Evidence,
     chosen: Id,
@@ -130,13 +131,14 @@ pub fn as_likely(
     if commits.len() > MOST_COMPARED {
         return None;
     }
-    let looks = early_looks(context, evidence);
-    let allowed = misfits(context, evidence, &looks, chosen);
-    commits.retain(|&id| misfits(context, evidence, &looks, id) <= allowed);
+    let sightings = early_sightings(context, evidence);
+    let allowed = misfits(context, evidence, &sightings, chosen);
+    commits.retain(|&id| misfits(context, evidence, &sightings, id) <= allowed);
     Some(commits)
 }
 
-/// HEAD as git printed it before anything could have moved it, or the parent of the first commit made.
+/// HEAD as git printed it before anything could have moved it, or the parent of the first commit
+/// made.
 fn named_by_output(
     context: &ReplayContext,
     repository: &Repository,
@@ -188,14 +190,14 @@ fn named_by_output(
 }
 
 /// The files whose first event, early on, shows what they held; each with that event's position.
-pub fn early_looks(context: &ReplayContext, evidence: &Evidence) -> Vec<(AbsPath, usize)> {
+pub fn early_sightings(context: &ReplayContext, evidence: &Evidence) -> Vec<(AbsPath, usize)> {
     let mut seen = HashSet::new();
     let look = |position: usize| {
         let event = evidence.timeline.get(position).ok()?;
         let Action::File(path, _) = &event.action else {
             return None;
         };
-        // No content can fit a real look at a file, while anything fits a Write.
+        // A lone NUL byte disagrees with any event that shows content, and agrees with a Write.
         let shows_content = seen.insert(path.clone())
             && fit::consistent_event_count(
                 evidence,

@@ -3,17 +3,20 @@
 use crate::facts::reason::FileReason;
 use crate::facts::{CallContext, CellEdit, Edit, ExternalChange, Replacement, Write};
 
-/// The behaviour of one program's file tools. `call` says which release of the program made the call.
+/// The behaviour of one program's file tools. `call` says which release of the program made the
+/// call.
 ///
 /// Replay calls a method only for a kind of fact that the source reports. The methods with a
 /// default are for facts that few programs record.
 pub trait FileTools: Sync {
-    /// The bytes that a write leaves in place of `old`, which is empty if the file is new or unknown.
+    /// The bytes that a write leaves in place of `old`, which is empty if the file is new or
+    /// unknown.
     fn write(&self, call: &CallContext, old: &[u8], write: &Write) -> Written;
 
     fn edit(&self, call: &CallContext, old: &[u8], edit: &Edit) -> Result<Edited, Misfit>;
 
-    /// One replacement in some lines of a file that is known only in part. `None` if it does not match.
+    /// One replacement in some lines of a file that is known only in part. `None` if it does not
+    /// match.
     fn replace(&self, call: &CallContext, text: &str, replacement: &Replacement) -> Option<String>;
 
     /// `None` if `old` is not a notebook, or lacks the cell.

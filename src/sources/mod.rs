@@ -1,4 +1,5 @@
-//! Turns what other programs recorded into facts. Each program has a module, which holds all of its quirks.
+//! Turns what other programs recorded into facts. Each program has a module, which holds all of its
+//! quirks.
 
 pub mod claude;
 pub mod file_tools;

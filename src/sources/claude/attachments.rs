@@ -46,7 +46,7 @@ pub enum Attached {
     File(String, Sighting),
     Status(GitStatus),
     /// A hook changed the file that the call with this id had just written.
-    Hooked(String),
+    ChangedByHook(String),
 }
 
 pub fn read(body: &RawValue) -> Option<Attached> {
@@ -65,13 +65,13 @@ pub fn read(body: &RawValue) -> Option<Attached> {
             ))
         }
         "hook_additional_context" if attachment.hook_event.as_deref() == Some("PostToolUse") => {
-            // A text that has been redacted may have been that one.
+            // A redacted text, such as `[redacted]`, may have been that message.
             let says_so = pattern!(r"^PostToolUse hook modified |^[(\[<][\w ]{1,20}[)\]>]$");
             let texts: Vec<String> = lenient(attachment.content?)?;
             attachment
                 .call
                 .filter(|_| texts.iter().any(|text| says_so.is_match(text)))
-                .map(Attached::Hooked)
+                .map(Attached::ChangedByHook)
         }
         "session_context" => Some(Attached::Status(git_status(
             &attachment.context?.git_status?,
@@ -151,7 +151,8 @@ pub fn backups(record: &str) -> BTreeMap<String, Backup> {
     backups
 }
 
-/// The folders that hold a session's backups. Its id comes from a transcript, so it must be one plain name.
+/// The folders that hold a session's backups. Its id comes from a transcript, so it must be one
+/// plain name.
 pub fn backup_folders(roots: &[PathBuf], session: &str) -> Vec<PathBuf> {
     let folders = roots
         .iter()

@@ -12,8 +12,8 @@ use crate::base::text::pattern;
 use crate::facts::{Command, Ending, FileDiff, RecordedDiff};
 
 /// The client cuts output at 30,000 characters.
-const NEARLY_CUT: usize = 29_000;
-/// `changedFiles` stops here.
+const LONGEST_SURELY_WHOLE_OUTPUT: usize = 29_000;
+/// The client lists at most this many files in `changedFiles`.
 const MOST_NAMED_FILES: usize = 200;
 
 #[derive(Deserialize)]
@@ -52,7 +52,8 @@ struct DiffFile {
     deleted: bool,
 }
 
-/// `None` for a command that never ran. `resolve` reads a path from where the command left the shell.
+/// `None` for a command that never ran. `resolve` reads a path from where the command left the
+/// shell.
 pub fn command(
     request: &ToolUse,
     answer: Option<&ToolResult>,
@@ -67,7 +68,9 @@ pub fn command(
         None => Ending::Unfinished,
         Some(answer) if answer.is_error => failure(answer)?,
         Some(_)
-            if input.run_in_background || request.name == "Monitor" || went_on(text, &detail) =>
+            if input.run_in_background
+                || request.name == "Monitor"
+                || is_still_running(text, &detail) =>
         {
             Ending::Unfinished
         }
@@ -102,7 +105,7 @@ pub fn command(
         (None, _) => hint.replace(text, "").into_owned(),
     };
     let output = remarks.replace_all(&printed, "").into_owned();
-    let cut = output.len() > NEARLY_CUT
+    let cut = output.len() > LONGEST_SURELY_WHOLE_OUTPUT
         || detail.persisted_output_path.is_some()
         || output.contains("truncated]")
         || output.starts_with("<persisted-output>");
@@ -137,7 +140,7 @@ pub fn command(
     })
 }
 
-fn went_on(text: &str, detail: &Detail) -> bool {
+fn is_still_running(text: &str, detail: &Detail) -> bool {
     let said = pattern!(
         r"^Command (?:running in background|did not complete|was manually backgrounded|exceeded)"
     );

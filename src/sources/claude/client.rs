@@ -1,4 +1,5 @@
-//! The generations of the client that treat a file's bytes differently, and what a Write leaves in each.
+//! The generations of the client that treat a file's bytes differently, and what a Write leaves in
+//! each.
 
 use std::borrow::Cow;
 

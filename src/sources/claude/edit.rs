@@ -66,7 +66,8 @@ fn apply_as(
     Ok((text_view::encode(text, bytes), ambiguous))
 }
 
-/// Gives each line of `text` the ending that it had in `raw`. True if some line is new, so that its ending is a guess.
+/// Gives each line of `text` the ending that it had in `raw`. True if some line is new, so that its
+/// ending is a guess.
 fn with_own_endings(raw: &str, text: &str) -> (String, bool) {
     let (old, new): (Vec<&str>, Vec<&str>) = (
         raw.split_inclusive('\n').collect(),
@@ -134,12 +135,12 @@ pub fn replace(text: &str, replacement: &Replacement, client: Client) -> Result<
             .as_deref()
             .filter(|matched| !matched.is_empty() && text.contains(matched));
         matched = named
-            .or_else(|| with_any_quotes(text, old))
+            .or_else(|| find_ignoring_quote_style(text, old))
             .ok_or(Misfit::NotFound)?
             .into();
         found = places(&matched);
         if client > Client::Early {
-            new = curled(&new, &matched).into();
+            new = curl_quotes(&new, &matched).into();
         }
     }
     if found.len() > 1 && !everywhere {
@@ -163,7 +164,7 @@ pub fn replace(text: &str, replacement: &Replacement, client: Client) -> Result<
     Ok(result + &text[done..])
 }
 
-fn straight(c: char) -> char {
+fn straighten_quote(c: char) -> char {
     match c {
         '‘' | '’' => '\'',
         '“' | '”' => '"',
@@ -171,9 +172,9 @@ fn straight(c: char) -> char {
     }
 }
 
-/// The part of `text` that equals `old` when curly quotes count as straight ones.
-fn with_any_quotes<'t>(text: &'t str, old: &str) -> Option<&'t str> {
-    let straightened = |text: &str| text.chars().map(straight).collect::<String>();
+/// The part of `text` that equals `old` when curly quotes count as straighten_quote ones.
+fn find_ignoring_quote_style<'t>(text: &'t str, old: &str) -> Option<&'t str> {
+    let straightened = |text: &str| text.chars().map(straighten_quote).collect::<String>();
     let plain = straightened(text);
     let before = plain[..plain.find(&straightened(old))?].chars().count();
     let mut offsets = text.char_indices().map(|(at, _)| at).chain([text.len()]);
@@ -181,8 +182,8 @@ fn with_any_quotes<'t>(text: &'t str, old: &str) -> Option<&'t str> {
     Some(&text[start..offsets.nth(old.chars().count() - 1)?])
 }
 
-/// `new` with each kind of quote curled that is curly in `matched`.
-fn curled(new: &str, matched: &str) -> String {
+/// `new` with each kind of quote curl_quotes that is curly in `matched`.
+fn curl_quotes(new: &str, matched: &str) -> String {
     let (doubles, singles) = (matched.contains(['“', '”']), matched.contains(['‘', '’']));
     let before = std::iter::once(' ').chain(new.chars());
     let curl = |(c, before): (char, char)| match (c, " \t\n\r([{—–".contains(before)) {
@@ -213,12 +214,14 @@ fn has_lines<'l>(text: &str, first: usize, mut expected: impl Iterator<Item = &'
             .nth(skipped)
             .map_or(text.len(), |at| at + 1),
     };
-    let is_ink = |c: &char| !c.is_whitespace() && *c != text_view::BOM;
+    let is_visible = |c: &char| !c.is_whitespace() && *c != text_view::BOM;
     let mut lines = text[start..].split('\n');
     expected.all(|line| {
-        lines
-            .next()
-            .is_some_and(|own| own.chars().filter(is_ink).eq(line.chars().filter(is_ink)))
+        lines.next().is_some_and(|own| {
+            own.chars()
+                .filter(is_visible)
+                .eq(line.chars().filter(is_visible))
+        })
     })
 }
 

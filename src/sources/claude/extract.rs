@@ -1,4 +1,4 @@
-//! One transcript's events.
+//! Turns the records of one transcript into events.
 
 use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::io;
@@ -20,7 +20,7 @@ use crate::facts::timeline::{Completeness, Place};
 use crate::facts::{Action, CallContext, CallKind, Event, Fact, SessionId};
 use crate::sources::source::EventSink;
 
-/// More calls than one turn makes, so that a note about any of them finds it.
+/// How many changes are remembered for later hook records. It is more than one turn makes.
 const RECENT_CHANGES: usize = 64;
 
 pub struct Extractor<'a, 'store> {
@@ -100,7 +100,7 @@ impl<'a, 'store> Extractor<'a, 'store> {
                     Some(Attached::Status(status)) => {
                         self.push(&call_context, at, 0, Action::Status(status))
                     }
-                    Some(Attached::Hooked(call)) => {
+                    Some(Attached::ChangedByHook(call)) => {
                         if let Some(path) = self.changed_by(&call) {
                             let doubt = Fact::Doubt(FileReason::HookChanged);
                             self.file(&call_context, at, 0, &path, vec![doubt]);
@@ -210,12 +210,13 @@ impl<'a, 'store> Extractor<'a, 'store> {
             Some((path, facts)) if !facts.is_empty() => {
                 self.file(&call_context, ended, completeness, &path, facts)
             }
-            // Nothing happened, and that must outrank a copy of the call that has no result.
+            // The call changed nothing. That must overrule a copy of it that has no result.
             _ => self.push_no_effect(&call_context, ended, completeness),
         }
     }
 
-    /// PowerShell, and tools from MCP servers: a name that sounds like writing doubts the files it is given.
+    /// Handles PowerShell and MCP tools. If the name of an MCP tool suggests that it writes, each
+    /// path that it was given is doubted.
     fn other_tool(
         &mut self,
         call_context: &Arc<CallContext>,

@@ -95,14 +95,14 @@ pub fn facts(
     if detail.staged == Some(true) || detail.error.as_ref().is_some_and(|error| !error.is_empty()) {
         return Some((path, Vec::new()));
     }
-    let altered_unseen =
+    let user_altered_it =
         detail.file_path.is_none() && text.contains("user modified your proposed changes");
     let mut facts = vec![match change(input, detail, text) {
         None => Fact::Doubt(FileReason::ChangeRecordLost),
         Some(change) if answer.is_none() => Fact::Unanswered(change),
         Some(change) => Fact::Change(change),
     }];
-    if altered_unseen {
+    if user_altered_it {
         facts.push(Fact::Doubt(FileReason::UserAlteredEdit));
     }
     Some((path, facts))

@@ -59,7 +59,7 @@ pub fn apply(bytes: &[u8], edit: &CellEdit, client: Client) -> Option<Rewritten>
             }
         }
     }
-    as_javascript_has_it(&mut notebook);
+    normalize_like_javascript(&mut notebook);
     let mut printed = Vec::new();
     notebook
         .serialize(&mut Serializer::with_formatter(
@@ -93,7 +93,7 @@ fn new_cell(edit: &CellEdit, has_ids: bool) -> Value {
 }
 
 /// JavaScript has one kind of number, and puts keys that are array indexes first, in order.
-fn as_javascript_has_it(value: &mut Value) {
+fn normalize_like_javascript(value: &mut Value) {
     match value {
         Value::Number(number) => {
             let whole = number
@@ -103,7 +103,7 @@ fn as_javascript_has_it(value: &mut Value) {
                 *value = json!(whole as i64);
             }
         }
-        Value::Array(items) => items.iter_mut().for_each(as_javascript_has_it),
+        Value::Array(items) => items.iter_mut().for_each(normalize_like_javascript),
         Value::Object(fields) => {
             let index = |key: &str| {
                 key.parse::<u32>()
@@ -114,7 +114,7 @@ fn as_javascript_has_it(value: &mut Value) {
             sorted.sort_by_key(|(key, _)| index(key).unwrap_or(u32::MAX));
             sorted
                 .iter_mut()
-                .for_each(|(_, value)| as_javascript_has_it(value));
+                .for_each(|(_, value)| normalize_like_javascript(value));
             fields.extend(sorted);
         }
         _ => {}

@@ -15,7 +15,8 @@ pub fn has_hash(bytes: &[u8], hash: u64) -> bool {
     wyhash(bytes) == hash || wyhash(text_view::shown(bytes).as_bytes()) == hash
 }
 
-/// `old` with a notice's regions put in. A region does not say what it replaces: its closing context shows that.
+/// `old` with a notice's regions put in. A region does not say how many lines it replaces, so its
+/// end is found by the unchanged lines that close it.
 pub fn with_regions(old: &str, notice: &ExternalChange) -> Option<String> {
     let old_lines: Vec<&str> = old.strip_suffix('\n').unwrap_or(old).split('\n').collect();
     let (mut lines, mut done) = (Vec::new(), 0);

@@ -20,13 +20,14 @@ pub fn passed(command: String, version: &str) -> Passed {
             may_differ: false,
         };
     }
-    if is_taken_apart(&command) {
+    if was_split_into_words(&command) {
         return Passed {
-            may_differ: loses_meaning(&command),
+            may_differ: is_altered_by_splitting(&command),
             text: command,
         };
     }
-    // With a single quote in it, a command went between double ones, where `\!` keeps its backslash.
+    // A command that contains a single quote was put in double quotes, where `\!` keeps its
+    // backslash.
     let spans_lines = || {
         pattern!(r#"'(?:[^'\\]|\\.)*\n(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\n(?:[^"\\]|\\.)*""#)
             .is_match(&command)
@@ -47,14 +48,15 @@ pub fn passed(command: String, version: &str) -> Passed {
     }
 }
 
-/// A pipeline was split into words and joined again, to close the input of its first stage.
-fn is_taken_apart(command: &str) -> bool {
+/// Early clients split a pipeline into words and joined it again, to close the input of its first
+/// stage.
+fn was_split_into_words(command: &str) -> bool {
     let bare = pattern!(r#"(?s)'[^']*'|"(?:[^"\\]|\\.)*"|\\."#).replace_all(command, "x");
     bare.replace("||", "").contains('|') && !pattern!(r"(?:^|[\s;&|])<[^<(]").is_match(command)
 }
 
-/// That emptied variables, joined lines, quoted braces and escaped each `!`.
-fn loses_meaning(command: &str) -> bool {
+/// Splitting a pipeline emptied variables, joined lines, quoted braces and escaped each `!`.
+fn is_altered_by_splitting(command: &str) -> bool {
     let parts =
         pattern!(r#"(?s)'[^']*'|"(?:[^"\\]|\\.)*"|\\[^\n]|[$\n{]"#).find_iter(command.trim());
     let is_lost = |part: &str| {

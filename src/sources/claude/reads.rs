@@ -9,8 +9,9 @@ use super::transcript::calls::{ToolResult, ToolUse};
 use crate::base::text::pattern;
 use crate::facts::{Sighting, Window};
 
-/// Clients show at most this many lines unless asked, and older ones this many characters of a line.
-const DEFAULT_CUT: usize = 2000;
+/// Clients show at most this many lines unless asked, and older ones this many characters of a
+/// line.
+const DEFAULT_READ_LIMIT: usize = 2000;
 
 #[derive(Deserialize)]
 struct Detail {
@@ -54,7 +55,7 @@ pub fn sighting(request: Option<&ToolUse>, answer: &ToolResult) -> Option<(Strin
         asked?,
         from_text(
             &answer.text,
-            limit.map_or(DEFAULT_CUT, |limit| limit as usize),
+            limit.map_or(DEFAULT_READ_LIMIT, |limit| limit as usize),
         )?,
     ))
 }
@@ -128,8 +129,9 @@ pub fn numbered(line: &str) -> Option<(usize, &str)> {
 }
 
 fn window(start: usize, lines: &[&str], total: Option<usize>) -> Sighting {
-    let may_be_cut =
-        |line: &str| line.len() >= DEFAULT_CUT && line.encode_utf16().count() == DEFAULT_CUT;
+    let may_be_cut = |line: &str| {
+        line.len() >= DEFAULT_READ_LIMIT && line.encode_utf16().count() == DEFAULT_READ_LIMIT
+    };
     if start == 1 && total == Some(lines.len()) && !lines.iter().any(|line| may_be_cut(line)) {
         return Sighting::Text(lines.join("\n"));
     }

@@ -1,6 +1,7 @@
 //! Compares releases of Claude Code.
 
-/// The numbers that a version string begins with. A version without any is unknown, and sorts first.
+/// The numbers that a version string begins with. A version without any is unknown, and sorts
+/// first.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ClientVersion(Vec<u32>);
 

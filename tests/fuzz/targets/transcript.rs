@@ -6,7 +6,7 @@ use crate::base::paths::Project;
 use crate::base::progress::Silent;
 use crate::deliver::files::{self, Effect, OnConflict, Options};
 use crate::replay::host::LocalHost;
-use crate::replay::{self, Choice, Replay, Request};
+use crate::replay::{self, FileSelection, Replay, Request};
 use crate::sources::claude::ClaudeSource;
 use crate::sources::claude::transcript::discover;
 use serde_json::{Value, json};
@@ -49,7 +49,7 @@ pub fn replay(transcript: &[u8], repositories: &[PathBuf]) -> Option<Replay> {
         effect: Effect::DryRun,
         prompt_secrets: &evidence.prompt_secrets,
     };
-    files::deliver(&replay, &replay.files(Choice::default()), &options).unwrap();
+    files::deliver(&replay, &replay.files(FileSelection::default()), &options).unwrap();
     Some(replay)
 }
 

@@ -10,8 +10,9 @@ use crate::facts::{CallContext, CallKind, Command, Ending, SessionId, SourceId, 
 use crate::git::object::Id;
 use crate::git::repository::Repository;
 use crate::model::checkout::CommitRef;
+use crate::model::context::ReplayContext;
 use crate::model::entry::{Body, Entry, Mode};
-use crate::model::world::{ReplayContext, World};
+use crate::model::world::World;
 
 use crate::test_support::sandbox::{Run, Sandbox};
 use crate::test_support::story::{PROJECT, Story};

@@ -1,9 +1,9 @@
-//! Counts of how well interpretation did, for the receipt and the published figures.
+//! Counts how well shell commands were interpreted, for the report and the published figures.
 
 use serde::Serialize;
 
 #[derive(Clone, Debug, Default, Serialize)]
-pub struct Tally {
+pub struct ShellStats {
     /// The shell calls that changed a file of the project, or may have.
     pub calls: Vec<ShellCall>,
     /// Whole sightings and hashes that matched an interpreted file.

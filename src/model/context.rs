@@ -1,0 +1,56 @@
+//! What stays the same throughout a replay.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use ignore::gitignore::Gitignore;
+
+use crate::base::paths::{AbsPath, Platform, Project};
+use crate::git::object::{Format, Id};
+use crate::git::repository::Repository;
+
+pub struct ReplayContext {
+    pub project: Project,
+    /// The top of the checkout: the project, or a folder above it.
+    pub top: AbsPath,
+    pub platform: Platform,
+    pub repository: Option<Arc<Repository>>,
+    /// The text of the repository's `info/exclude`.
+    pub excludes: Vec<u8>,
+    /// Compiled ignore rules, by the id of their text. `None` is for those from outside the work
+    /// tree.
+    pub(super) ignore_rules: Mutex<HashMap<Option<Id>, Arc<Gitignore>>>,
+}
+
+impl ReplayContext {
+    pub fn new(
+        project: Project,
+        top: AbsPath,
+        platform: Platform,
+        repository: Option<Arc<Repository>>,
+    ) -> Self {
+        Self {
+            project,
+            top,
+            platform,
+            repository,
+            excludes: Vec::new(),
+            ignore_rules: Mutex::default(),
+        }
+    }
+
+    /// The path as git names it, if it belongs to the checkout.
+    pub fn in_checkout<'p>(&self, path: &'p AbsPath) -> Option<&'p str> {
+        path.below(&self.top).filter(|relative| {
+            !relative.starts_with(".claude/worktrees/")
+                && relative.split('/').all(|name| name != ".git")
+        })
+    }
+
+    pub fn format(&self) -> Format {
+        self.repository
+            .as_ref()
+            .map(|repository| repository.main.format)
+            .unwrap_or_default()
+    }
+}
