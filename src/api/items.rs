@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::SystemTime;
 
 use super::report::LossRecord;
-use crate::commits::plan::{Planned, Status};
+use crate::commits::plan::{CommitStatus, Planned};
 use crate::deliver::receipt;
 use crate::model::entry::Mode;
 use crate::model::status;
@@ -145,7 +145,7 @@ impl Commit {
         Self {
             id: planned.id.to_string(),
             subject: planned.subject.clone(),
-            has_original_id: planned.status != Status::Approximate,
+            has_original_id: planned.status != CommitStatus::Approximate,
         }
     }
 

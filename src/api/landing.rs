@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use crate::base::error::hinted;
-use crate::commits::plan::{Plan, Planned, Status};
-use crate::commits::{Line, lines};
+use crate::commits::plan::{CommitStatus, Plan, Planned};
+use crate::commits::{HistoryLine, lines};
 use crate::deliver::branch;
 use crate::deliver::worktree::{self, Place};
 use crate::git::object::Id;
@@ -50,7 +50,7 @@ pub struct Landed {
 #[derive(Serialize)]
 pub struct Unwritten {
     pub path: String,
-    pub reason: String,
+    pub reason: worktree::WhyUnwritten,
 }
 
 /// Lost commits that the branch does not have.
@@ -130,7 +130,7 @@ pub fn land(
 }
 
 impl OtherLine {
-    fn of(line: &Line) -> Option<Self> {
+    fn of(line: &HistoryLine) -> Option<Self> {
         let (subject, time): (String, DateTime<Utc>) =
             line.newest.clone().filter(|_| line.lost > 0)?;
         let until =
@@ -150,7 +150,7 @@ impl Landed {
         target: &CommitTarget,
         world: &World,
         repository: &Repository,
-        line: &Line,
+        line: &HistoryLine,
         plan: &Plan,
         path: &Path,
     ) -> Result<()> {
@@ -173,7 +173,13 @@ impl Landed {
         )?;
         self.branch_is_new = branch::check_free(&repository.main, &place.branch, plan.tip)?;
         if !self.dry_run {
-            let made = worktree::make(world, repository, plan, line.tip == world.git.head, &place)?;
+            let made = worktree::make(
+                world,
+                repository,
+                plan,
+                branch::Uncommitted::for_line(world, line),
+                &place,
+            )?;
             self.unwritten = made
                 .unwritten
                 .into_iter()
@@ -194,7 +200,7 @@ impl Landed {
         &mut self,
         target: &CommitTarget,
         world: &World,
-        line: &Line,
+        line: &HistoryLine,
         plan: &Plan,
         out: Option<&Path>,
     ) -> Result<()> {
@@ -210,8 +216,13 @@ impl Landed {
         match out {
             _ if self.dry_run => self.branch_is_new = true,
             Some(out) => {
-                self.branch_is_new =
-                    branch::new_repository(world, plan, line.tip == world.git.head, out, &branch)?
+                self.branch_is_new = branch::new_repository(
+                    world,
+                    plan,
+                    branch::Uncommitted::for_line(world, line),
+                    out,
+                    &branch,
+                )?
             }
             None => {
                 let hint =
@@ -227,12 +238,12 @@ impl Landed {
     }
 
     pub fn is_whole(&self) -> bool {
-        self.count(Status::Approximate) == 0
+        self.count(CommitStatus::Approximate) == 0
             && self.unwritten.is_empty()
             && self.other_lines.is_empty()
     }
 
-    pub fn count(&self, status: Status) -> usize {
+    pub fn count(&self, status: CommitStatus) -> usize {
         self.commits
             .iter()
             .filter(|commit| commit.status == status)

@@ -10,7 +10,7 @@ use crate::model::checkout::{CommitIndex, CommitRef, Proof};
 use crate::model::world::World;
 
 #[derive(Clone, Debug)]
-pub struct Line {
+pub struct HistoryLine {
     pub tip: CommitRef,
     pub branch: Option<String>,
     /// How many of its commits no branch or tag has, not even as a rebased copy.
@@ -23,7 +23,7 @@ pub struct Line {
 
 /// The lines of history, the best one to recover first. HEAD's is always among them, and others
 /// only if they hold lost work.
-pub fn lines(world: &World) -> Vec<Line> {
+pub fn lines(world: &World) -> Vec<HistoryLine> {
     let (git, surviving) = (&world.git, SurvivingCommits::on_branches(world));
     let mut counted = HashSet::new();
     let mut line = |tip: CommitRef, branch: Option<String>| {
@@ -37,7 +37,7 @@ pub fn lines(world: &World) -> Vec<Line> {
         let squashed = (lost > 0)
             .then(|| surviving.squash_of(world, tip))
             .flatten();
-        Line {
+        HistoryLine {
             tip,
             branch,
             lost: if squashed.is_some() { 0 } else { lost },

@@ -20,7 +20,7 @@ mod search;
 mod surviving;
 pub(crate) mod trees;
 
-pub use lines::{Line, lines};
+pub use lines::{HistoryLine, lines};
 pub use names::note_names;
 
 use crate::base::limits::GUESSES_PER_SHORT_ID;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use super::lines::Line;
+use super::lines::HistoryLine;
 use super::reasons::ParentIds;
 use super::trees::Objects;
 use super::{names, prove, reasons, trees};
@@ -15,7 +15,7 @@ use crate::model::world::World;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Status {
+pub enum CommitStatus {
     /// A repository still has it.
     Found,
     /// Rebuilt with its original id, which proves every byte.
@@ -26,7 +26,7 @@ pub enum Status {
 #[derive(Debug, Serialize)]
 pub struct Planned {
     pub id: Id,
-    pub status: Status,
+    pub status: CommitStatus,
     pub subject: String,
     /// The id, or start of one, that an approximate commit had.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -54,7 +54,7 @@ struct BuiltCommit {
 }
 
 impl Plan {
-    pub fn new(world: &World, line: &Line) -> Self {
+    pub fn new(world: &World, line: &HistoryLine) -> Self {
         let mut plan = Self {
             commits: Vec::new(),
             tip: None,
@@ -112,8 +112,9 @@ impl Plan {
         let lost = repository
             .first_parents(start)
             .take_while(|(id, _)| !repository.reaches(repository.branch_tips(), *id));
-        self.commits
-            .extend(lost.map(|(id, commit)| Planned::original(id, Status::Found, &commit.message)));
+        self.commits.extend(
+            lost.map(|(id, commit)| Planned::original(id, CommitStatus::Found, &commit.message)),
+        );
         self.commits.reverse();
     }
 
@@ -124,7 +125,7 @@ impl Plan {
         let planned = if let Proof::Found(id) = made.proof {
             Planned::original(
                 id,
-                Status::Found,
+                CommitStatus::Found,
                 known
                     .as_ref()
                     .map_or(&made.message, |commit| &commit.message),
@@ -148,7 +149,7 @@ impl Plan {
             // It counts as rebuilt only if the bytes that will be written hash to the original id.
             match world.git.id_of(CommitRef::Session(index)) {
                 Some(original) if original == id => {
-                    Planned::original(id, Status::Rebuilt, &commit.message)
+                    Planned::original(id, CommitStatus::Rebuilt, &commit.message)
                 }
                 proven => Planned {
                     original: proven
@@ -166,14 +167,14 @@ impl Plan {
                         )
                         .to_string(),
                     ),
-                    ..Planned::original(id, Status::Approximate, &commit.message)
+                    ..Planned::original(id, CommitStatus::Approximate, &commit.message)
                 },
             }
         };
         let built = BuiltCommit {
             id: Some(planned.id),
             tree,
-            is_original: planned.status != Status::Approximate,
+            is_original: planned.status != CommitStatus::Approximate,
         };
         self.commits.push(planned);
         built
@@ -181,7 +182,7 @@ impl Plan {
 }
 
 impl Planned {
-    fn original(id: Id, status: Status, message: &str) -> Self {
+    fn original(id: Id, status: CommitStatus, message: &str) -> Self {
         Self {
             id,
             status,

@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use crate::base::error::hinted;
 use crate::base::text::shell_word;
 use crate::base::writer::TEMPORARY_PREFIX;
+use crate::commits::HistoryLine;
 use crate::commits::plan::Plan;
 use crate::commits::trees::{self, Objects};
 use crate::git::backend::Backend;
@@ -18,6 +19,24 @@ use crate::model::entry::Blob;
 use crate::model::world::World;
 
 const REFLOG_MESSAGE: &str = "ccrecover: recovered";
+
+/// Whether the sessions' uncommitted work goes on top of a plan.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Uncommitted {
+    Include,
+    Omit,
+}
+
+impl Uncommitted {
+    /// The work belongs only on the line that was checked out.
+    pub fn for_line(world: &World, line: &HistoryLine) -> Self {
+        if line.tip == world.git.head {
+            Self::Include
+        } else {
+            Self::Omit
+        }
+    }
+}
 
 pub fn branch_ref(branch: &str) -> String {
     format!("refs/heads/{branch}")
@@ -40,9 +59,13 @@ pub(super) fn is_valid(branch: &str) -> bool {
         && git2::Reference::is_valid_name(&branch_ref(branch))
 }
 
-/// The branch that keeps `branch` from being made at `tip`. Git allows no branch inside another's
-/// name.
-pub(super) fn obstacle(backend: &Backend, branch: &str, tip: Option<Id>) -> Option<String> {
+/// The existing branch that prevents creating `branch` at `tip`. Git does not allow both `a` and
+/// `a/b`. name.
+pub(super) fn conflicting_branch(
+    backend: &Backend,
+    branch: &str,
+    tip: Option<Id>,
+) -> Option<String> {
     let wanted = branch_ref(branch);
     let is_inside = |inner: &str, outer: &str| {
         inner
@@ -64,7 +87,7 @@ pub(super) fn obstacle(backend: &Backend, branch: &str, tip: Option<Id>) -> Opti
 /// Fails unless the branch can be at `tip`. True if it has yet to be made.
 pub fn check_free(backend: &Backend, branch: &str, tip: Option<Id>) -> Result<bool> {
     check_name(branch)?;
-    match obstacle(backend, branch, tip) {
+    match conflicting_branch(backend, branch, tip) {
         None => Ok(backend.resolve(&branch_ref(branch)).is_none()),
         Some(other) => Err(hinted(
             format!("the branch {other} already exists, and ccrecover never moves one"),
@@ -92,7 +115,7 @@ pub fn free_name(
         .into_iter()
         .chain(numbered);
     names
-        .find(|name| obstacle(backend, name, tip).is_none() && is_usable(name))
+        .find(|name| conflicting_branch(backend, name, tip).is_none() && is_usable(name))
         .unwrap_or_default()
 }
 
@@ -111,12 +134,12 @@ pub fn branch(repository: &Repository, plan: &Plan, branch: &str) -> Result<bool
         .create_ref(&branch_ref(branch), tip, REFLOG_MESSAGE)
 }
 
-/// Makes `out`, which has the files, a repository with this history. If it is one, only adds the
-/// branch.
+/// Turns the folder `out`, which already has the files, into a repository with this history. If it
+/// is a repository already, this only adds the branch. branch.
 pub fn new_repository(
     world: &World,
     plan: &Plan,
-    is_head: bool,
+    uncommitted: Uncommitted,
     out: &Path,
     name: &str,
 ) -> Result<bool> {
@@ -145,7 +168,7 @@ pub fn new_repository(
     let backend = Backend::open(aside.path())?;
     store(&backend, None, &plan.objects, (tip, Kind::Commit))?;
     backend.create_ref(&branch_ref(name), tip, REFLOG_MESSAGE)?;
-    let staged = store_index(world, plan, is_head, &backend)?;
+    let staged = store_index(world, plan, uncommitted, &backend)?;
     let stage = || {
         let mut index = library.index()?;
         index.read_tree(&library.find_tree(git2::Oid::from_bytes(staged.as_bytes())?)?)?;
@@ -155,21 +178,21 @@ pub fn new_repository(
     drop((library, backend));
     match std::fs::rename(aside.path().join(".git"), &git_dir) {
         Ok(()) => Ok(true),
-        // Another copy of us was faster.
-        Err(_) if git_dir.exists() => new_repository(world, plan, is_head, out, name),
+        // Another ccrecover process made it first.
+        Err(_) if git_dir.exists() => new_repository(world, plan, uncommitted, out, name),
         Err(error) => Err(failed(&error)),
     }
 }
 
-/// Stores what was staged, or for a line that was not checked out its tip's files, and returns that
-/// tree.
+/// Stores the tree for the index and returns its id. It has what was staged, or the tip's files if
+/// the uncommitted work is left out. tree.
 pub(super) fn store_index(
     world: &World,
     plan: &Plan,
-    is_head: bool,
+    uncommitted: Uncommitted,
     backend: &Backend,
 ) -> Result<Id> {
-    let is_known = is_head && world.git.head != CommitRef::Unknown;
+    let is_known = uncommitted == Uncommitted::Include && world.git.head != CommitRef::Unknown;
     let staged = if is_known {
         trees::filled(&world.context, &world.git.index, &plan.tree)
     } else {
@@ -223,7 +246,7 @@ pub(crate) fn store(
                 if own.is_none() && target.size(id).is_some() {
                     continue;
                 }
-                // What a shallow or partial clone lacks stays lacking.
+                // An object that a shallow or partial clone lacks is skipped.
                 let Some(bytes) = own.or_else(|| source?.read(id, kind).map(Blob::from)) else {
                     continue;
                 };

@@ -82,8 +82,8 @@ impl IndexCommit {
     }
 }
 
-/// Pins what only the records of `old` hold, before a worktree with `staged` on `tip` takes their
-/// place.
+/// Pins the staged files or the HEAD that only the removed worktree `old` still holds. A new
+/// worktree, with the index `staged` on `tip`, is about to overwrite its records. place.
 pub fn worktree(
     repository: &Repository,
     old: &Worktree,

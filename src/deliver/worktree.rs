@@ -4,12 +4,13 @@
 //! written here, from raw blobs, so that no filter or hook runs and nothing is fetched.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::branch::{self, branch_ref};
+use super::branch::{self, Uncommitted, branch_ref};
 use super::pins;
 use crate::base::error::hinted;
 use crate::base::writer::{self, TEMPORARY_PREFIX, Writer};
@@ -34,9 +35,34 @@ pub struct Place {
 pub struct Made {
     pub branch_is_new: bool,
     /// Files of the commit that could not be written, each with the reason.
-    pub unwritten: Vec<(String, String)>,
+    pub unwritten: Vec<(String, WhyUnwritten)>,
     /// Refs that now hold what git still kept of an earlier worktree at this path.
     pub pinned: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WhyUnwritten {
+    /// The writer refuses the path, for this reason.
+    UnsafePath(&'static str),
+    ParentIsFile,
+    /// A partial clone lacks the blob.
+    NotFetched,
+}
+
+impl fmt::Display for WhyUnwritten {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::UnsafePath(why) => why,
+            Self::ParentIsFile => "a file stands where its folder should be",
+            Self::NotFetched => "this clone never fetched it",
+        })
+    }
+}
+
+impl serde::Serialize for WhyUnwritten {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
 }
 
 impl Place {
@@ -76,7 +102,7 @@ impl Place {
         }
         let original = original.filter(|name| branch::is_valid(name));
         let taken = |branch: &str| {
-            branch::obstacle(&repository.main, branch, plan.tip)
+            branch::conflicting_branch(&repository.main, branch, plan.tip)
                 .map(|other| format!("{other} exists at another commit"))
         };
         let detour = original.and_then(|branch| in_use(branch).or_else(|| taken(branch)));
@@ -110,13 +136,13 @@ pub fn check_folder(path: &Path) -> Result<PathBuf> {
     }
 }
 
-/// `is_head` says that the plan is of the line that was checked out, so that the uncommitted work
+/// Writes the plan's objects, creates the branch if needed, and checks it out at `place`.
 /// belongs on it.
 pub fn make(
     world: &World,
     repository: &Repository,
     plan: &Plan,
-    is_head: bool,
+    uncommitted: Uncommitted,
     place: &Place,
 ) -> Result<Made> {
     let tip = plan.tip.context("there is no commit for the worktree")?;
@@ -143,13 +169,19 @@ pub fn make(
             &plan.objects,
             (tip, Kind::Commit),
         )?;
-        let staged = branch::store_index(world, plan, is_head, &repository.main)?;
+        let staged = branch::store_index(world, plan, uncommitted, &repository.main)?;
         git()
             .args(["worktree", "add", "--quiet", "--no-checkout", "--detach"])
             .arg(&unfinished)
             .arg(tip.to_string())
             .run()?;
-        made.unwritten = write_files(world, repository, tip, is_head, &Writer::open(&unfinished)?)?;
+        made.unwritten = write_files(
+            world,
+            repository,
+            tip,
+            uncommitted,
+            &Writer::open(&unfinished)?,
+        )?;
         Git::at(&unfinished)
             .args(["read-tree", "--no-sparse-checkout", &staged.to_string()])
             .run()?;
@@ -193,8 +225,8 @@ pub fn make(
     })
 }
 
-/// Held while a worktree is being built, so that a later run can tell a killed one's folder from a
-/// rival's.
+/// Locked while a worktree is being built, so that another run can tell an abandoned folder from
+/// one in use. rival's.
 const LOCK: &str = "ccrecover.lock";
 
 fn try_lock(aside: &Path) -> Option<File> {
@@ -214,13 +246,13 @@ fn clear_leftovers(repository: &Repository, parent: &Path, own: &Path) {
         else {
             continue;
         };
-        // One that is gone may have been moved to its place a moment before the kill, unless it had
-        // no HEAD yet.
+        // If its folder is gone, the killed run may just have moved it into place. Its records then
+        // stay, unless it had no HEAD yet. no HEAD yet.
         if (!worktree.is_gone || (worktree.head.is_none() && worktree.branch.is_none()))
             && is_unfinished(&worktree)
             && let Some(_held) = try_lock(aside)
         {
-            // Not through git, which refuses a worktree that it was killed in the middle of adding.
+            // `git worktree remove` refuses a worktree that was only half added.
             let _ = std::fs::remove_dir_all(&worktree.records);
             let _ = std::fs::remove_dir_all(aside);
         }
@@ -244,14 +276,14 @@ fn write_files(
     world: &World,
     repository: &Repository,
     tip: Id,
-    is_head: bool,
+    uncommitted: Uncommitted,
     writer: &Writer,
-) -> Result<Vec<(String, String)>> {
+) -> Result<Vec<(String, WhyUnwritten)>> {
     let mut files = files_of(repository, tip)?;
     for (path, entry) in world
         .work
         .changes_in(&world.context.top)
-        .filter(|(_, entry)| is_head && is_known(entry))
+        .filter(|(_, entry)| uncommitted == Uncommitted::Include && is_known(entry))
     {
         let Some(relative) = world
             .context
@@ -261,8 +293,8 @@ fn write_files(
             continue;
         };
         match entry.bytes() {
-            // What was only read may be the client's LF copy of a committed file, or no longer
-            // there.
+            // For a committed file that the sessions only read, the blob is better: the client may
+            // have shown it with LF in place of CRLF. there.
             Some(_)
                 if entry.version.is_original()
                     && entry.same_as(&world.head_tree().get(&world.context, path)) => {}
@@ -283,15 +315,16 @@ fn write_files(
             })
         };
         let refused = writer::refusal(path)
-            .or_else(|| blocked().then_some("a file stands where its folder should be"));
+            .map(WhyUnwritten::UnsafePath)
+            .or_else(|| blocked().then_some(WhyUnwritten::ParentIsFile));
         let bytes = match content {
             Content::Replayed(bytes) => Some(bytes.clone()),
             Content::Stored(id) => repository.read(*id, Kind::Blob).map(Blob::from),
         };
         match (refused, Mode::from_git(*bits), bytes) {
-            (Some(why), ..) => unwritten.push((path.display().to_string(), why.to_owned())),
+            (Some(why), ..) => unwritten.push((path.display().to_string(), why)),
             _ if *bits == mode::SUBMODULE => writer.create_dir(path)?,
-            (_, _, None) => unwritten.push((path.display().to_string(), NOT_FETCHED.to_owned())),
+            (_, _, None) => unwritten.push((path.display().to_string(), WhyUnwritten::NotFetched)),
             (_, Mode::Link, Some(target)) => writer.link(path, &path_of(&target))?,
             (_, Mode::Plain, Some(bytes)) => writer.write(path, &bytes, writer::mode::PLAIN)?,
             (_, Mode::Executable, Some(bytes)) => {
@@ -301,8 +334,6 @@ fn write_files(
     }
     Ok(unwritten)
 }
-
-pub const NOT_FETCHED: &str = "this clone never fetched it";
 
 fn files_of(repository: &Repository, commit: Id) -> Result<BTreeMap<PathBuf, (u32, Content)>> {
     let lacking = |what: Id| {

@@ -8,7 +8,7 @@ use super::branch::{Merged, mainlines, remote_branches};
 use super::{Moment, Session, Work, id_on_disk};
 use crate::base::limits::HISTORY_COMMITS;
 use crate::base::paths::AbsPath;
-use crate::commits::{Line, lines};
+use crate::commits::{HistoryLine, lines};
 use crate::deliver::branch::branch_ref;
 use crate::git::object::Id;
 use crate::git::repository::Repository;
@@ -70,7 +70,7 @@ impl Transcripts {
         losses.sort_by_cached_key(|loss| std::cmp::Reverse(loss.lines()));
         let is_gone =
             |index: &CommitIndex| !matches!(world.git.commits[*index].proof, Proof::Found(_));
-        let only_here = |line: &Line| {
+        let only_here = |line: &HistoryLine| {
             world
                 .git
                 .made_line(line.tip)

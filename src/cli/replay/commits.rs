@@ -6,8 +6,8 @@ use crate::api::landing::{CommitTarget, Landed};
 use crate::base::text::{count, one_line};
 use crate::cli::ui::{BOLD, DIM, DOUBT, GOOD, PLAIN, Ui};
 use crate::cli::wording::{WIDTH, place, word, wrapped};
-use crate::commits::plan::Status;
-use crate::deliver::worktree::NOT_FETCHED;
+use crate::commits::plan::CommitStatus;
+use crate::deliver::worktree::WhyUnwritten;
 
 const COMMITS_SHOWN: usize = 8;
 const OTHERS_SHOWN: usize = 3;
@@ -104,7 +104,7 @@ impl Landed {
         let cause = self
             .commits
             .iter()
-            .position(|commit| commit.status == Status::Approximate);
+            .position(|commit| commit.status == CommitStatus::Approximate);
         let is_shown = |at: usize| at + COMMITS_SHOWN >= self.commits.len() || Some(at) == cause;
         let mut last_reason = None;
         ui.line("");
@@ -115,9 +115,9 @@ impl Landed {
             .filter(|(at, _)| is_shown(*at))
         {
             let (style, label) = match commit.status {
-                Status::Found => (GOOD, "found"),
-                Status::Rebuilt => (GOOD, "original id"),
-                Status::Approximate => (DOUBT, "approximate"),
+                CommitStatus::Found => (GOOD, "found"),
+                CommitStatus::Rebuilt => (GOOD, "original id"),
+                CommitStatus::Approximate => (DOUBT, "approximate"),
             };
             let row = format!(
                 "{} {}",
@@ -142,9 +142,12 @@ impl Landed {
             last_reason = commit.reason.as_ref();
         }
         if (0..self.commits.len()).any(|at| !is_shown(at)) {
-            let [found, rebuilt, approximate] =
-                [Status::Found, Status::Rebuilt, Status::Approximate]
-                    .map(|status| self.count(status));
+            let [found, rebuilt, approximate] = [
+                CommitStatus::Found,
+                CommitStatus::Rebuilt,
+                CommitStatus::Approximate,
+            ]
+            .map(|status| self.count(status));
             ui.styled(&[(
                 DIM,
                 &format!(
@@ -171,7 +174,7 @@ impl Landed {
             if let Some(worktree) = self
                 .worktree
                 .as_ref()
-                .filter(|_| first.reason == NOT_FETCHED)
+                .filter(|_| first.reason == WhyUnwritten::NotFetched)
             {
                 ui.line("To fetch each one:");
                 ui.command(&format!(

@@ -2,8 +2,6 @@
 
 use std::fmt;
 
-use serde::{Serialize, Serializer};
-
 use super::Reason;
 use crate::base::text::count;
 
@@ -88,12 +86,5 @@ impl fmt::Display for WhyApproximate {
                 "no name, zone or time gave its id; it may hold a change that left no trace",
             ),
         }
-    }
-}
-
-/// Reports carry the sentence.
-impl Serialize for WhyApproximate {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
     }
 }
