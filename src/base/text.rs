@@ -16,11 +16,6 @@ macro_rules! pattern {
 }
 pub(crate) use pattern;
 
-/// Whether `word` is one of the space-separated `words`.
-pub(crate) fn among(word: &str, words: &str) -> bool {
-    words.split_ascii_whitespace().any(|listed| listed == word)
-}
-
 /// Replaces what could move the cursor, start an escape sequence or reorder a terminal line.
 pub fn escape_control_chars(text: &str) -> Cow<'_, str> {
     if !text.chars().any(is_unsafe) {

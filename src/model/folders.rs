@@ -23,6 +23,24 @@ pub struct Listing {
     pub complete: bool,
 }
 
+/// Whether a folder that a command makes or enters was there before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FolderAge {
+    /// It was not, so it is known to be empty.
+    New,
+    MayHaveExisted,
+}
+
+impl FolderAge {
+    pub fn new_if(condition: bool) -> Self {
+        if condition {
+            Self::New
+        } else {
+            Self::MayHaveExisted
+        }
+    }
+}
+
 impl World {
     /// `None` when nothing shows whether there is a folder at `path`.
     pub fn is_folder(&self, path: &AbsPath) -> Option<bool> {
@@ -50,9 +68,8 @@ impl World {
         .then_some(false)
     }
 
-    /// `new` says that it was not there before, so that it is empty.
-    pub fn make_folder(&mut self, path: &AbsPath, new: bool) {
-        let emptied = if new {
+    pub fn make_folder(&mut self, path: &AbsPath, age: FolderAge) {
+        let emptied = if age == FolderAge::New {
             Some(VersionId::next())
         } else {
             self.folders.get(path).and_then(|folder| folder.emptied)

@@ -5,7 +5,7 @@
 pub mod checkout;
 pub mod context;
 pub mod entry;
-mod folders;
+pub mod folders;
 pub mod fragments;
 pub mod idle_snapshots;
 mod ignores;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::checkout::CommitRef;
 use super::entry::{Body, Cause, Entry};
+use super::folders::FolderAge;
 use super::tree::{Base, PendingDoubt, Tree};
 use super::version_id::VersionId;
 use super::world::World;
@@ -209,7 +210,7 @@ impl World {
                 .parent()
                 .filter(|folder| self.is_folder(folder) == Some(false));
             if let Some(folder) = folder.filter(|_| self.get(&path).exists()) {
-                self.make_folder(&folder, false);
+                self.make_folder(&folder, FolderAge::MayHaveExisted);
             }
         }
     }

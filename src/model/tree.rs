@@ -8,7 +8,6 @@ use rpds::RedBlackTreeMapSync;
 use super::context::ReplayContext;
 use super::entry::{Assumed, Body, Doubt, Entry, Mode, Source};
 use crate::base::paths::{AbsPath, Platform};
-use crate::base::text::among;
 use crate::git::object::{Id, mode};
 
 /// Stands for unknown text in a path or a value. It is a noncharacter, so no real text has it.
@@ -22,13 +21,15 @@ pub enum Base {
     Unknown,
 }
 
+/// The file extensions that a program is limited to. `None` if it may touch any file.
+pub type Extensions = Option<&'static [&'static str]>;
+
 /// The files that something could have touched.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PathScope {
     /// A file or a folder. A `HOLE` in it matches anything.
     pub path: AbsPath,
-    /// Only files with these space-separated extensions.
-    pub extensions: Option<&'static str>,
+    pub extensions: Extensions,
     /// It may also have made new files.
     pub creates: bool,
 }
@@ -44,7 +45,7 @@ impl PathScope {
 
     pub fn covers(&self, path: &AbsPath) -> bool {
         self.extensions
-            .is_none_or(|extensions| among(path.extension(), extensions))
+            .is_none_or(|extensions| extensions.contains(&path.extension()))
             && if self.path.contains(HOLE) {
                 std::iter::once(path.clone())
                     .chain(path.ancestors())

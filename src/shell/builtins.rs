@@ -7,6 +7,7 @@ use super::tools::sandbox;
 use crate::base::paths::AbsPath;
 use crate::base::text::pattern;
 use crate::facts::reason::{CommandProblem, GiveUpReason};
+use crate::model::folders::FolderAge;
 use crate::model::tree::HOLE;
 
 /// What `read` does with a backslash. With `-r` it is literal.
@@ -118,7 +119,7 @@ impl Shell<'_> {
             && !self.control.is_unsure()
             && self.control.effects_ahead()
         {
-            self.world.make_folder(&target, false);
+            self.world.make_folder(&target, FolderAge::MayHaveExisted);
         }
         let left = std::mem::replace(&mut self.scope.cwd, target);
         match name {

@@ -37,8 +37,6 @@ pub enum ExitStatus {
     Unknown,
 }
 
-pub use ExitStatus as Status;
-
 pub const OK: ExitStatus = ExitStatus::Code(0);
 
 impl ExitStatus {

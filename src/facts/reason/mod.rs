@@ -21,8 +21,6 @@ pub enum Reason {
     File(FileReason),
     Command(CommandReason),
     Git(GitReason),
-    /// A reason that has no variant of its own yet.
-    Text(String),
 }
 
 impl Reason {
@@ -45,25 +43,6 @@ impl fmt::Display for Reason {
             Self::File(reason) => reason.fmt(formatter),
             Self::Command(reason) => reason.fmt(formatter),
             Self::Git(reason) => reason.fmt(formatter),
-            Self::Text(text) => formatter.write_str(text),
         }
-    }
-}
-
-impl From<String> for Reason {
-    fn from(text: String) -> Self {
-        Self::Text(text)
-    }
-}
-
-impl From<&String> for Reason {
-    fn from(text: &String) -> Self {
-        Self::Text(text.clone())
-    }
-}
-
-impl From<&str> for Reason {
-    fn from(text: &str) -> Self {
-        Self::Text(text.to_owned())
     }
 }

@@ -12,7 +12,7 @@ use crate::git::output::{Refusal, unquoted};
 use crate::model::entry::{Body, Cause, Doubt, Entry, Mode, Source};
 use crate::model::tree::HOLE;
 use crate::model::version_id::VersionId;
-use crate::shell::state::{OK, Status, Value};
+use crate::shell::state::{ExitStatus, OK, Value};
 
 /// Flags that do not change what a patch that applies does.
 const PLAIN_FLAGS: &[&str] = &[
@@ -45,18 +45,18 @@ enum PatchFormat {
 }
 
 impl Git<'_, '_> {
-    pub(super) fn apply(&mut self) -> Status {
+    pub(super) fn apply(&mut self) -> ExitStatus {
         let is_partial = self.flags.has("--reject") || self.output().contains("with conflicts");
         if !is_partial && self.was_refused(Refusal::Apply) {
-            return Status::Failed;
+            return ExitStatus::Failed;
         }
         let Some(text) = self.patch_text() else {
-            return Status::Failed;
+            return ExitStatus::Failed;
         };
         if text.text.contains(HOLE) && !self.flags.has("--cached") {
             let doubt = self.doubt(GitEffect::PatchUnknown);
             self.doubt_checkout(&doubt);
-            return Status::Unknown;
+            return ExitStatus::Unknown;
         }
         let fixes_space = self
             .flags
@@ -81,7 +81,7 @@ impl Git<'_, '_> {
             && !self.flags.has(["-3", "--3way"])
             && !is_unmodelled
         {
-            return Status::Failed;
+            return ExitStatus::Failed;
         }
         let before = self.world().clone();
         for (path, entry) in results {
@@ -105,7 +105,7 @@ impl Git<'_, '_> {
             }
         }
         self.shell.world.drop_emptied_folders(&before);
-        if is_partial { Status::Unknown } else { OK }
+        if is_partial { ExitStatus::Unknown } else { OK }
     }
 
     /// `None` if a patch file is not there.

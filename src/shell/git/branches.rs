@@ -10,7 +10,7 @@ use crate::git::output::{Message, Refusal};
 use crate::git::repository::Repository;
 use crate::model::checkout::CommitRef;
 use crate::model::tree::{Base, Tree};
-use crate::shell::state::{OK, Status};
+use crate::shell::state::{ExitStatus, OK};
 
 const CREATES: &[&str] = &[
     "-b",
@@ -23,7 +23,7 @@ const CREATES: &[&str] = &[
 ];
 
 impl Git<'_, '_> {
-    pub(super) fn checkout(&mut self) -> Status {
+    pub(super) fn checkout(&mut self) -> ExitStatus {
         let announces = |word: &str| {
             self.output().contains(&format!("branch '{word}'"))
                 || self.output().contains(&format!("Already on '{word}'"))
@@ -50,7 +50,7 @@ impl Git<'_, '_> {
         )
     }
 
-    pub(super) fn switch(&mut self) -> Status {
+    pub(super) fn switch(&mut self) -> ExitStatus {
         let flags = self.flags;
         let word = match self.operand(0) {
             "" => "HEAD".to_owned(),
@@ -63,7 +63,7 @@ impl Git<'_, '_> {
             word => word.to_owned(),
         };
         if self.switch_was_refused(&word) {
-            return Status::Failed;
+            return ExitStatus::Failed;
         }
         let branch = match flags.value(CREATES) {
             Some(name) => Some(name.to_owned()),
@@ -90,7 +90,7 @@ impl Git<'_, '_> {
             && self.would_overwrite(target.commit)
             && !flags.has(["-m", "--merge"])
         {
-            return Status::Failed;
+            return ExitStatus::Failed;
         }
         self.shell.world.git.change_branch(branch);
         self.shell.world.git.guessed |= target.guessed;
@@ -228,7 +228,7 @@ impl Git<'_, '_> {
         }
     }
 
-    pub(super) fn branch(&mut self) -> Status {
+    pub(super) fn branch(&mut self) -> ExitStatus {
         let (flags, first, second) = (self.flags, self.operand(0), self.operand(1));
         if flags.has(["-d", "-D", "--delete"]) {
             let is_kept = |name: &str| {
@@ -243,10 +243,10 @@ impl Git<'_, '_> {
                 .cloned()
                 .collect();
             self.shell.world.git.deleted.extend(deleted);
-            return Status::Unknown;
+            return ExitStatus::Unknown;
         }
         if self.was_refused(Refusal::Branch) {
-            return Status::Failed;
+            return ExitStatus::Failed;
         }
         let names_two = flags.has(["-m", "-M", "--move", "-c", "-C", "--copy"]);
         let (name, start) = match (names_two, second) {
@@ -258,7 +258,7 @@ impl Git<'_, '_> {
             && self.has_branch(name)
             && self.stderr_not_recorded()
         {
-            return Status::Failed;
+            return ExitStatus::Failed;
         }
         let found = self.history().resolve(start).filter(|found| !found.guessed);
         let git = &mut self.shell.world.git;

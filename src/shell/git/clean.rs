@@ -6,15 +6,15 @@ use crate::base::paths::AbsPath;
 use crate::facts::reason::GitEffect;
 use crate::git::output::{Refusal, cleaned_paths};
 use crate::shell::globs::glob;
-use crate::shell::state::{OK, Status};
+use crate::shell::state::{ExitStatus, OK};
 
 impl Git<'_, '_> {
-    pub(super) fn clean(&mut self) -> Status {
+    pub(super) fn clean(&mut self) -> ExitStatus {
         let (flags, before) = (self.flags, self.world().clone());
         if self.was_refused(Refusal::Clean)
             || (!flags.has(["-f", "--force", "-i"]) && self.stderr_not_recorded())
         {
-            return Status::Failed;
+            return ExitStatus::Failed;
         }
         let cwd = self.shell.scope.cwd.clone();
         let spec = if flags.operands.is_empty() {

@@ -8,10 +8,10 @@ use crate::git::object::subject;
 use crate::git::output::{Logged, Message, Refusal, commits_in, made_commits_in};
 use crate::model::checkout::{CommitRef, SessionCommit};
 use crate::model::tree::{HOLE, Tree};
-use crate::shell::state::{OK, Status};
+use crate::shell::state::{ExitStatus, OK};
 
 impl<'a> Git<'_, 'a> {
-    pub(super) fn commit(&mut self) -> Status {
+    pub(super) fn commit(&mut self) -> ExitStatus {
         let flags = self.flags;
         let (head, amends) = (self.world().git.head, flags.has("--amend"));
         let reused = flags
@@ -33,7 +33,7 @@ impl<'a> Git<'_, 'a> {
         let announced = self.announced_commit(&message);
         if announced.is_none() && self.commit_failed(&message, &tree) {
             self.doubt_hook_rewrites(&mut tree.clone());
-            return Status::Failed;
+            return ExitStatus::Failed;
         }
         self.shell.world.git.index = index;
         let parent = if amends {

@@ -5,10 +5,10 @@ use crate::base::text::pattern;
 use crate::facts::reason::GitEffect;
 use crate::git::output::commit_settings;
 use crate::model::tree::HOLE;
-use crate::shell::state::{OK, Status};
+use crate::shell::state::{ExitStatus, OK};
 
 impl Git<'_, '_> {
-    pub(super) fn set_config(&mut self) -> Status {
+    pub(super) fn set_config(&mut self) -> ExitStatus {
         let skip = usize::from(matches!(self.operand(0), "set" | "unset"));
         let (key, value) = (self.operand(skip).to_lowercase(), self.operand(skip + 1));
         if let Some(file) = self.flags.value(["-f", "--file"]) {

@@ -11,7 +11,7 @@ use crate::facts::reason::GitEffect;
 use crate::git::object::Format;
 use crate::model::entry::{Body, Cause, Entry};
 use crate::model::tree::{Base, Tree};
-use crate::shell::state::{OK, Status};
+use crate::shell::state::{ExitStatus, OK};
 use crate::shell::streams::Stream;
 
 struct ChangedFile {
@@ -22,7 +22,7 @@ struct ChangedFile {
 
 impl Git<'_, '_> {
     /// `None` where it cannot be worked out.
-    pub(super) fn diff(&self) -> Option<(Stream, Status)> {
+    pub(super) fn diff(&self) -> Option<(Stream, ExitStatus)> {
         let (flags, world) = (self.flags, self.world());
         let is_modelled = flags.only([
             "--cached",
@@ -85,8 +85,8 @@ impl Git<'_, '_> {
             .find_map(|file| file.old.doubt.clone().or_else(|| file.new.doubt.clone()));
         let status = match () {
             () if !flags.has(["--quiet", "--exit-code"]) => OK,
-            () if changed.is_empty() || doubt.is_some() => Status::Unknown,
-            () => Status::Code(1),
+            () if changed.is_empty() || doubt.is_some() => ExitStatus::Unknown,
+            () => ExitStatus::Code(1),
         };
         let stream = match () {
             () if flags.has("--quiet") => Stream::default(),

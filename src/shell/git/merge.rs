@@ -15,15 +15,15 @@ use crate::facts::reason::{GitEffect, Obstacle};
 use crate::git::output::{Message, Refusal, conflicted_files};
 use crate::model::checkout::{CommitIndex, CommitRef, Interrupted, SessionCommit};
 use crate::model::tree::HOLE;
-use crate::shell::state::{OK, Status};
+use crate::shell::state::{ExitStatus, OK};
 
 impl Git<'_, '_> {
-    pub(super) fn integrate(&mut self) -> Status {
+    pub(super) fn integrate(&mut self) -> ExitStatus {
         if self.was_refused(Refusal::Merge)
             || (self.name == "pull" && self.was_refused(Refusal::Fetch))
             || (matches!(self.name, "cherry-pick" | "revert") && self.was_refused(Refusal::Pick))
         {
-            return Status::Failed;
+            return ExitStatus::Failed;
         }
         if self.flags.has("--abort") {
             return self.abort();
@@ -51,7 +51,7 @@ impl Git<'_, '_> {
         self.merge_or_pick()
     }
 
-    fn merge_or_pick(&mut self) -> Status {
+    fn merge_or_pick(&mut self) -> ExitStatus {
         let (start, stopped) = (self.world().git.head, self.said_conflict());
         let is_uncommitted = self.flags.has(["--squash", "--no-commit"])
             || (self.flags.has("-n") && matches!(self.name, "cherry-pick" | "revert"));
@@ -74,7 +74,7 @@ impl Git<'_, '_> {
             && !self.flags.has("--autostash")
         {
             self.shell.world.git.forget_commits_from(commits);
-            return Status::Failed;
+            return ExitStatus::Failed;
         }
         let stopped = (stopped && (self.is_only_merge() || !plan.conflicts.is_empty()))
             || (!plan.conflicts.is_empty() && !says_done && !self.output_is_shown());
@@ -113,7 +113,7 @@ impl Git<'_, '_> {
                 unsettled,
             });
         }
-        Status::of(!stopped)
+        ExitStatus::of(!stopped)
     }
 
     pub(super) fn is_rebase(&self) -> bool {
@@ -184,11 +184,11 @@ impl Git<'_, '_> {
             .merges
     }
 
-    fn abort(&mut self) -> Status {
+    fn abort(&mut self) -> ExitStatus {
         let Some(interrupted) = self.shell.world.git.interrupted.take() else {
             // An abort whose errors are hidden is usually a precaution, with nothing to abort.
             return if self.stderr_not_recorded() {
-                Status::Unknown
+                ExitStatus::Unknown
             } else {
                 self.unmodelled(Footprint::WorkingFiles)
             };
@@ -213,7 +213,7 @@ impl Git<'_, '_> {
         OK
     }
 
-    fn resume(&mut self) -> Status {
+    fn resume(&mut self) -> ExitStatus {
         let Some(interrupted) = self.shell.world.git.interrupted.take() else {
             return self.unmodelled(Footprint::WorkingFiles);
         };
@@ -255,6 +255,6 @@ impl Git<'_, '_> {
         } else if let Some(tip) = self.result_in_repository() {
             self.check_out_commit(tip);
         }
-        Status::of(!stopped)
+        ExitStatus::of(!stopped)
     }
 }

@@ -50,7 +50,7 @@ use invocation::{Footprint, Invocation, READERS};
 use three_way::Merger;
 
 use super::flags::Flags;
-use super::state::{Flow, OK, Shell, Status, UNLISTED_FILES};
+use super::state::{ExitStatus, Flow, OK, Shell, UNLISTED_FILES};
 use super::streams::Io;
 use crate::base::paths::AbsPath;
 use crate::facts::reason::{GitEffect, GitReason};
@@ -108,7 +108,7 @@ impl Shell<'_> {
             let before = git.world().clone();
             let mut status = git.change(invocation.footprint());
             if status == OK && git.ended_the_call_in_error() {
-                (git.shell.world, status) = (before, Status::Failed);
+                (git.shell.world, status) = (before, ExitStatus::Failed);
             }
             git.print_unknown_output(status)
         };
@@ -198,9 +198,9 @@ impl<'s, 'a> Git<'s, 'a> {
         }
     }
 
-    fn change(&mut self, footprint: Footprint) -> Status {
+    fn change(&mut self, footprint: Footprint) -> ExitStatus {
         if self.was_blocked() {
-            return Status::Failed;
+            return ExitStatus::Failed;
         }
         self.shell.world.share_what_was_learned();
         match self.name {
@@ -229,7 +229,7 @@ impl<'s, 'a> Git<'s, 'a> {
         }
     }
 
-    fn print_unknown_output(&mut self, status: Status) -> Flow {
+    fn print_unknown_output(&mut self, status: ExitStatus) -> Flow {
         let is_silent =
             matches!(self.name, "add" | "stage" | "mv" | "restore" | "config") || self.is_quiet();
         if status != OK || !is_silent {
@@ -240,7 +240,7 @@ impl<'s, 'a> Git<'s, 'a> {
 
     /// For a command in another repository. Its files may be copied back later, so they are
     /// doubted.
-    fn in_other_repository(&mut self, footprint: Footprint) -> Status {
+    fn in_other_repository(&mut self, footprint: Footprint) -> ExitStatus {
         let (world, cwd) = (self.world(), &self.shell.scope.cwd);
         let root = world
             .git
@@ -268,10 +268,10 @@ impl<'s, 'a> Git<'s, 'a> {
             .iter()
             .for_each(|path| self.shell.world.doubt(path, &doubt));
         self.shell.world.program_ran();
-        Status::Unknown
+        ExitStatus::Unknown
     }
 
-    fn unmodelled(&mut self, footprint: Footprint) -> Status {
+    fn unmodelled(&mut self, footprint: Footprint) -> ExitStatus {
         let doubt = self.doubt(GitEffect::NotModelled);
         match self.name {
             "submodule" if matches!(self.operand(0), "add" | "set-url" | "set-branch") => {
@@ -288,7 +288,7 @@ impl<'s, 'a> Git<'s, 'a> {
             _ if footprint == Footprint::WorkingFiles => self.doubt_checkout(&doubt),
             _ => {}
         }
-        Status::Unknown
+        ExitStatus::Unknown
     }
 
     /// Unlike other programs, git may also bring back a file that was deleted.
@@ -305,7 +305,7 @@ impl<'s, 'a> Git<'s, 'a> {
         self.shell.doubt_everything(doubt);
     }
 
-    fn write_named_output(&mut self) -> Status {
+    fn write_named_output(&mut self) -> ExitStatus {
         let word = match self.name {
             "bundle" => self.operand(1),
             "merge-file" => self.operand(0),
@@ -319,7 +319,7 @@ impl<'s, 'a> Git<'s, 'a> {
             self.shell.made_by_program(word);
         }
         self.shell.world.program_ran();
-        Status::Unknown
+        ExitStatus::Unknown
     }
 
     fn world(&self) -> &World {

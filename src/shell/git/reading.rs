@@ -11,7 +11,7 @@ use crate::git::output::{bare_ids, pushed};
 use crate::model::checkout::CommitRef;
 use crate::model::entry::Body;
 use crate::model::tree::{Base, HOLE};
-use crate::shell::state::{Flow, GUESS, OK, Status, UNLISTED_FILES};
+use crate::shell::state::{ExitStatus, Flow, GUESS, OK, UNLISTED_FILES};
 use crate::shell::streams::{Sink, Stream};
 
 /// Whether the model knows every file that a list should have.
@@ -41,7 +41,10 @@ impl Git<'_, '_> {
         };
         match computed {
             Some((stream, status)) => self.shell.write(&self.io.output, stream).map(|()| status),
-            None => self.shell.unknown_output(self.io).map(|()| Status::Unknown),
+            None => self
+                .shell
+                .unknown_output(self.io)
+                .map(|()| ExitStatus::Unknown),
         }
     }
 
@@ -183,7 +186,7 @@ impl Git<'_, '_> {
     }
 
     /// `git show REV:PATH`
-    fn shown_file(&mut self) -> Option<(Stream, Status)> {
+    fn shown_file(&mut self) -> Option<(Stream, ExitStatus)> {
         let word = match &self.flags.operands[..] {
             [word] if self.flags.only("-p") => word,
             [kind, word] if kind == "blob" => word,
@@ -259,7 +262,7 @@ impl Git<'_, '_> {
         }
     }
 
-    fn listed_files(&self) -> Option<(Stream, Status)> {
+    fn listed_files(&self) -> Option<(Stream, ExitStatus)> {
         let (flags, world, cwd) = (self.flags, self.world(), &self.shell.scope.cwd);
         if !flags.only(["-z", "-c", "--cached"]) {
             return None;

@@ -6,10 +6,10 @@ use crate::facts::reason::GitEffect;
 use crate::git::output::{Refusal, removed_files};
 use crate::model::entry::{Body, Entry};
 use crate::model::version_id::VersionId;
-use crate::shell::state::{OK, Status};
+use crate::shell::state::{ExitStatus, OK};
 
 impl Git<'_, '_> {
-    pub(super) fn remove_files(&mut self) -> Status {
+    pub(super) fn remove_files(&mut self) -> ExitStatus {
         let (flags, words) = (self.flags, &self.flags.operands);
         let spec = self.pathspec(words);
         let (world, only_staged) = (self.world(), flags.has("--cached"));
@@ -61,7 +61,7 @@ impl Git<'_, '_> {
         if self.was_refused(Refusal::Remove)
             || (seems_to_fail && !(is_unsure && self.shell.choose()))
         {
-            return Status::Failed;
+            return ExitStatus::Failed;
         }
         let before = self.world().clone();
         paths.extend(listed.iter().filter(|path| spec.matches(path)).cloned());

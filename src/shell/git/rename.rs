@@ -5,14 +5,15 @@ use crate::base::paths::AbsPath;
 use crate::facts::reason::GitEffect;
 use crate::git::output::{Refusal, unmoved_paths};
 use crate::model::entry::{Body, Entry};
+use crate::model::folders::FolderAge;
 use crate::model::tree::HOLE;
 use crate::model::version_id::VersionId;
-use crate::shell::state::{OK, Status, UNLISTED_FILES};
+use crate::shell::state::{ExitStatus, OK, UNLISTED_FILES};
 
 impl Git<'_, '_> {
-    pub(super) fn move_files(&mut self) -> Status {
+    pub(super) fn move_files(&mut self) -> ExitStatus {
         let Some((target, sources)) = self.flags.operands.split_last() else {
-            return Status::Failed;
+            return ExitStatus::Failed;
         };
         let sources: Vec<&String> = sources
             .iter()
@@ -26,7 +27,7 @@ impl Git<'_, '_> {
                 .operands
                 .iter()
                 .for_each(|word| self.shell.doubt_word(word, &doubt));
-            return Status::Unknown;
+            return ExitStatus::Unknown;
         }
         let locate = |word: &str| self.world().follow_parent_links(&self.shell.path(word));
         let (destination, sources): (AbsPath, Vec<AbsPath>) = (
@@ -57,7 +58,7 @@ impl Git<'_, '_> {
             })
             .collect();
         if self.move_was_refused(&moves) {
-            return Status::Failed;
+            return ExitStatus::Failed;
         }
         let before = self.world().clone();
         moves.iter().for_each(|(from, to)| self.move_one(from, to));
@@ -136,7 +137,7 @@ impl Git<'_, '_> {
         }
         if is_folder {
             self.shell.world.remove_folder(from);
-            self.shell.world.make_folder(to, false);
+            self.shell.world.make_folder(to, FolderAge::MayHaveExisted);
         }
     }
 }

@@ -5,11 +5,12 @@ use crate::base::paths::AbsPath;
 use crate::git::output::{Message, Refusal, initial_branch};
 use crate::model::checkout::CommitRef;
 use crate::model::entry::Entry;
+use crate::model::folders::FolderAge;
 use crate::model::tree::{Base, HOLE, Tree};
-use crate::shell::state::{OK, Status};
+use crate::shell::state::{ExitStatus, OK};
 
 impl Git<'_, '_> {
-    pub(super) fn init(&mut self) -> Status {
+    pub(super) fn init(&mut self) -> ExitStatus {
         let (folder, world) = (
             self.shell.file(if self.operand(0).is_empty() {
                 "."
@@ -46,7 +47,7 @@ impl Git<'_, '_> {
         OK
     }
 
-    pub(super) fn clone_repository(&mut self) -> Status {
+    pub(super) fn clone_repository(&mut self) -> ExitStatus {
         let source = self.operand(0).trim_end_matches('/');
         let name = source
             .rsplit(['/', ':'])
@@ -59,7 +60,7 @@ impl Git<'_, '_> {
             self.operand(1)
         });
         if self.was_refused(Refusal::Clone) {
-            return Status::Failed;
+            return ExitStatus::Failed;
         }
         if folder == self.world().context.top {
             let branch = self
@@ -74,13 +75,13 @@ impl Git<'_, '_> {
         } else {
             self.note_other_repository(&folder);
         }
-        Status::Unknown
+        ExitStatus::Unknown
     }
 
-    pub(super) fn worktree(&mut self) -> Status {
+    pub(super) fn worktree(&mut self) -> ExitStatus {
         let folder = self.shell.file(self.operand(1));
         if self.operand(1).is_empty() || self.was_refused(Refusal::Worktree) {
-            return Status::Failed;
+            return ExitStatus::Failed;
         }
         let top = self.world().context.top.clone();
         match self.operand(0) {
@@ -103,7 +104,7 @@ impl Git<'_, '_> {
             }
             _ => {}
         }
-        Status::Unknown
+        ExitStatus::Unknown
     }
 
     fn add_worktree(&mut self, folder: &AbsPath) {
@@ -172,7 +173,7 @@ impl Git<'_, '_> {
         stale
             .iter()
             .for_each(|path| world.set(path, Entry::default()));
-        world.make_folder(folder, false);
+        world.make_folder(folder, FolderAge::MayHaveExisted);
         world.program_ran();
         world.git.others.push(folder.clone());
     }

@@ -6,17 +6,17 @@ use crate::facts::reason::GitEffect;
 use crate::git::object::subject;
 use crate::git::output::{Refusal, new_head_ids};
 use crate::model::checkout::CommitRef;
-use crate::shell::state::{OK, Status};
+use crate::shell::state::{ExitStatus, OK};
 
 impl Git<'_, '_> {
-    pub(super) fn reset(&mut self) -> Status {
+    pub(super) fn reset(&mut self) -> ExitStatus {
         let flags = self.flags;
         let moves_head = flags.has(["--hard", "--soft", "--keep", "--merge"]);
         let (revisions, paths) =
             self.split_operands(|at, word| at == 0 && (moves_head || self.is_revision(word)));
         let word = revisions.first().map_or("HEAD", String::as_str);
         if self.was_refused(Refusal::Reset) {
-            return Status::Failed;
+            return ExitStatus::Failed;
         }
         if !paths.is_empty() || flags.has(["-p", "--patch"]) {
             let everything = [":/".to_owned()];

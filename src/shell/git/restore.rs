@@ -8,7 +8,7 @@ use crate::facts::reason::GitEffect;
 use crate::git::output::Refusal;
 use crate::model::entry::Body;
 use crate::model::tree::{PathScope, PendingDoubt, Tree};
-use crate::shell::state::{OK, Status};
+use crate::shell::state::{ExitStatus, OK};
 
 /// Where the restored files go.
 #[derive(Clone, Copy)]
@@ -20,7 +20,7 @@ pub struct RestoreTargets {
 }
 
 impl Git<'_, '_> {
-    pub(super) fn restore(&mut self) -> Status {
+    pub(super) fn restore(&mut self) -> ExitStatus {
         let index = self.flags.has(["-S", "--staged"]);
         let targets = RestoreTargets {
             index,
@@ -42,9 +42,9 @@ impl Git<'_, '_> {
         source: Option<&str>,
         words: &[String],
         targets: RestoreTargets,
-    ) -> Status {
+    ) -> ExitStatus {
         if self.was_refused(Refusal::Restore) {
-            return Status::Failed;
+            return ExitStatus::Failed;
         }
         let (spec, before) = (self.pathspec(words), self.world().clone());
         let mut tree = source.map_or_else(
@@ -58,7 +58,7 @@ impl Git<'_, '_> {
         };
         if self.name != "reset" && self.stderr_not_recorded() && self.matches_nothing(words, &trees)
         {
-            return Status::Failed;
+            return ExitStatus::Failed;
         }
         if self.flags.has([
             "-p",

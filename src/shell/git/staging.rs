@@ -8,7 +8,7 @@ use crate::git::output::Refusal;
 use crate::model::entry::{Body, Entry, Mode};
 use crate::model::tree::Tree;
 use crate::model::version_id::VersionId;
-use crate::shell::state::{OK, Status};
+use crate::shell::state::{ExitStatus, OK};
 
 /// Which files that the index lacks are added to it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,7 +19,7 @@ pub enum Untracked {
 }
 
 impl Git<'_, '_> {
-    pub(super) fn add(&mut self) -> Status {
+    pub(super) fn add(&mut self) -> ExitStatus {
         let (flags, words) = (self.flags, &self.flags.operands);
         let refused = self.was_refused(Refusal::Add);
         if refused
@@ -27,7 +27,7 @@ impl Git<'_, '_> {
                 && self.matches_nothing(words, &[&self.world().work, &self.world().git.index])
                 && !self.shell.choose())
         {
-            return Status::Failed;
+            return ExitStatus::Failed;
         }
         if words.is_empty()
             && !flags.has([
@@ -68,7 +68,7 @@ impl Git<'_, '_> {
                 && (complained && self.output().lines().any(is_listed)
                     || is_ignored && self.stderr_not_recorded())
             {
-                status = Status::Code(1);
+                status = ExitStatus::Code(1);
             } else {
                 self.add_named(path);
             }
@@ -201,7 +201,7 @@ impl Git<'_, '_> {
         }
     }
 
-    pub(super) fn update_index(&mut self) -> Status {
+    pub(super) fn update_index(&mut self) -> ExitStatus {
         let spec = self.pathspec(&self.flags.operands);
         if self.flags.only(["--chmod", "--add", "--remove"]) {
             let untracked = if self.flags.has("--add") {
@@ -218,6 +218,6 @@ impl Git<'_, '_> {
             spec.named()
                 .for_each(|path| self.set_staged(path, self.staged(path).doubted(&doubt)));
         }
-        Status::Unknown
+        ExitStatus::Unknown
     }
 }

@@ -10,10 +10,10 @@ use crate::model::checkout::{CommitRef, Stash, Stashed};
 use crate::model::entry::{Body, Entry};
 use crate::model::tree::{Base, Tree};
 use crate::model::world::LostFile;
-use crate::shell::state::{OK, Status};
+use crate::shell::state::{ExitStatus, OK};
 
 impl Git<'_, '_> {
-    pub(super) fn stash(&mut self) -> Status {
+    pub(super) fn stash(&mut self) -> ExitStatus {
         let (operands, has_verb) = (&self.flags.operands[..], self.flags.separator != Some(0));
         match self.operand(0) {
             "push" if has_verb => self.push_stash(&operands[1..]),
@@ -28,7 +28,7 @@ impl Git<'_, '_> {
                 if position.is_some() {
                     OK
                 } else {
-                    Status::Unknown
+                    ExitStatus::Unknown
                 }
             }
             "clear" if has_verb => {
@@ -43,7 +43,7 @@ impl Git<'_, '_> {
         }
     }
 
-    fn push_stash(&mut self, words: &[String]) -> Status {
+    fn push_stash(&mut self, words: &[String]) -> ExitStatus {
         let (flags, before) = (self.flags, self.world().clone());
         let takes_untracked = self.stashes_untracked();
         let known: &[&Tree] = if takes_untracked {
@@ -62,7 +62,7 @@ impl Git<'_, '_> {
                 && !takes_untracked
                 && self.matches_nothing(words, known))
         {
-            return Status::Failed;
+            return ExitStatus::Failed;
         }
         let (spec, head) = (self.pathspec_or_all(words), before.head_tree());
         let files = self.files_to_stash(&spec, &head);
@@ -180,9 +180,9 @@ impl Git<'_, '_> {
         Some(tree)
     }
 
-    fn apply_stash(&mut self, word: &str) -> Status {
+    fn apply_stash(&mut self, word: &str) -> ExitStatus {
         if self.was_refused(Refusal::StashApply) {
-            return Status::Failed;
+            return ExitStatus::Failed;
         }
         let position = self.stash_position(word);
         let Some(files) = position
@@ -195,7 +195,7 @@ impl Git<'_, '_> {
             && !self.output().contains("Dropped ")
             && files.iter().any(|file| self.blocks(file))
         {
-            return Status::Failed;
+            return ExitStatus::Failed;
         }
         let (before, mut is_clean) = (self.world().clone(), true);
         for file in &files {
@@ -217,7 +217,7 @@ impl Git<'_, '_> {
         if let Some(position) = position.filter(|_| self.operand(0) == "pop" && succeeded) {
             self.shell.world.git.stashes.remove(position);
         }
-        Status::of(succeeded)
+        ExitStatus::of(succeeded)
     }
 
     /// Whether a local change surely keeps git from applying this part of a stash.
@@ -295,14 +295,14 @@ impl Git<'_, '_> {
         Some(tracked.chain(untracked).map(stashed).collect())
     }
 
-    fn apply_unknown_stash(&mut self) -> Status {
+    fn apply_unknown_stash(&mut self) -> ExitStatus {
         // In `git stash; …; git stash pop` with nothing to stash, we assume that there was no older
         // stash to pop.
         if self.shell.observed.stashed_nothing
             && !self.output().contains("Dropped ")
             && (self.stderr_not_recorded() || !self.is_quiet())
         {
-            return Status::Unknown;
+            return ExitStatus::Unknown;
         }
         let doubt = self.doubt(GitEffect::AppliedUnseenStash);
         if self.output_is_shown() && !self.is_quiet() {
@@ -312,7 +312,7 @@ impl Git<'_, '_> {
         } else {
             self.doubt_checkout(&doubt);
         }
-        Status::Unknown
+        ExitStatus::Unknown
     }
 
     fn drop_stash(&mut self, position: usize) {

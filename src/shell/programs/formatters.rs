@@ -6,20 +6,30 @@ use super::ProgramCall;
 use super::marks::doubt_existing;
 use super::read_only::is_cluster_with;
 use crate::base::paths::AbsPath;
-use crate::base::text::{among, pattern};
+use crate::base::text::pattern;
 use crate::facts::reason::{CommandReason, FormatterRun};
 use crate::model::entry::{Cause, Doubt, Entry};
+use crate::model::tree::Extensions;
 use crate::shell::context::FileContext;
 use crate::shell::dispatch::program_name;
 use Writes::{Unless, With};
 
-const SCRIPTS: &str = "js jsx mjs cjs ts tsx mts cts vue svelte astro";
-const STYLES: &str = "css scss sass less vue svelte";
-pub const WEB: &str = "js jsx mjs cjs ts tsx mts cts vue svelte astro css scss less html json jsonc json5 md mdx yaml yml graphql gql";
-const BIOME: &str =
-    "js jsx mjs cjs ts tsx mts cts vue svelte astro css html json jsonc graphql gql";
-const PYTHON: &str = "py pyi ipynb";
-const C: &str = "c h cc cpp cxx hh hpp m mm cu java proto";
+const SCRIPTS: &[&str] = &[
+    "js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte", "astro",
+];
+const STYLES: &[&str] = &["css", "scss", "sass", "less", "vue", "svelte"];
+pub const WEB: &[&str] = &[
+    "js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte", "astro", "css", "scss",
+    "less", "html", "json", "jsonc", "json5", "md", "mdx", "yaml", "yml", "graphql", "gql",
+];
+const BIOME: &[&str] = &[
+    "js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte", "astro", "css", "html",
+    "json", "jsonc", "graphql", "gql",
+];
+const PYTHON: &[&str] = &["py", "pyi", "ipynb"];
+const C: &[&str] = &[
+    "c", "h", "cc", "cpp", "cxx", "hh", "hpp", "m", "mm", "cu", "java", "proto",
+];
 
 /// When a formatter changes files.
 enum Writes {
@@ -40,7 +50,7 @@ const CHECKS: &[&str] = &[
 ];
 
 /// Each command, when it writes, and the extensions that it reads. Empty means any.
-const FORMATTERS: &[(&str, Writes, &str)] = &[
+const FORMATTERS: &[(&str, Writes, &[&str])] = &[
     ("autoflake", With(&["-i", "--in-place"]), PYTHON),
     ("autopep8", With(&["-i", "--in-place"]), PYTHON),
     (
@@ -49,47 +59,47 @@ const FORMATTERS: &[(&str, Writes, &str)] = &[
         BIOME,
     ),
     ("black", Unless(CHECKS), PYTHON),
-    ("buf format", With(&["-w", "--write"]), "proto"),
-    ("cargo clippy", With(&["--fix"]), "rs"),
-    ("cargo fix", Unless(&[]), "rs"),
-    ("cargo fmt", Unless(CHECKS), "rs"),
+    ("buf format", With(&["-w", "--write"]), &["proto"]),
+    ("cargo clippy", With(&["--fix"]), &["rs"]),
+    ("cargo fix", Unless(&[]), &["rs"]),
+    ("cargo fmt", Unless(CHECKS), &["rs"]),
     ("clang-format", With(&["-i"]), C),
     ("clang-tidy", With(&["--fix", "-fix", "--fix-errors"]), C),
-    ("codespell", With(&["-w", "--write-changes"]), ""),
-    ("dart fix", With(&["--apply"]), "dart"),
-    ("dart format", Unless(&["-o", "--output"]), "dart"),
+    ("codespell", With(&["-w", "--write-changes"]), &[]),
+    ("dart fix", With(&["--apply"]), &["dart"]),
+    ("dart format", Unless(&["-o", "--output"]), &["dart"]),
     ("deno fmt", Unless(CHECKS), WEB),
     ("deno lint", With(&["--fix"]), SCRIPTS),
-    ("dos2unix", Unless(&["-i", "--info"]), ""),
-    ("dotnet format", Unless(CHECKS), "cs vb"),
-    ("dprint fmt", Unless(CHECKS), ""),
+    ("dos2unix", Unless(&["-i", "--info"]), &[]),
+    ("dotnet format", Unless(CHECKS), &["cs", "vb"]),
+    ("dprint fmt", Unless(CHECKS), &[]),
     ("eslint", With(&["--fix"]), SCRIPTS),
-    ("gci write", Unless(&[]), "go"),
-    ("go fix", Unless(&["-diff"]), "go"),
-    ("go fmt", Unless(&["-n"]), "go"),
-    ("gofmt", With(&["-w"]), "go"),
-    ("gofumpt", With(&["-w"]), "go"),
-    ("goimports", With(&["-w"]), "go"),
-    ("golangci-lint fmt", Unless(&["-d", "--diff"]), "go"),
-    ("golangci-lint run", With(&["--fix"]), "go"),
-    ("golines", With(&["-w"]), "go"),
+    ("gci write", Unless(&[]), &["go"]),
+    ("go fix", Unless(&["-diff"]), &["go"]),
+    ("go fmt", Unless(&["-n"]), &["go"]),
+    ("gofmt", With(&["-w"]), &["go"]),
+    ("gofumpt", With(&["-w"]), &["go"]),
+    ("goimports", With(&["-w"]), &["go"]),
+    ("golangci-lint fmt", Unless(&["-d", "--diff"]), &["go"]),
+    ("golangci-lint run", With(&["--fix"]), &["go"]),
+    ("golines", With(&["-w"]), &["go"]),
     (
         "isort",
         Unless(&["-c", "--check", "--check-only", "--diff"]),
         PYTHON,
     ),
-    ("ktlint", With(&["-F", "--format"]), "kt kts"),
-    ("markdownlint", With(&["-f", "--fix"]), "md"),
-    ("markdownlint-cli2", With(&["--fix"]), "md"),
-    ("mdformat", Unless(CHECKS), "md"),
-    ("mix format", Unless(CHECKS), "ex exs heex"),
+    ("ktlint", With(&["-F", "--format"]), &["kt", "kts"]),
+    ("markdownlint", With(&["-f", "--fix"]), &["md"]),
+    ("markdownlint-cli2", With(&["--fix"]), &["md"]),
+    ("mdformat", Unless(CHECKS), &["md"]),
+    ("mix format", Unless(CHECKS), &["ex", "exs", "heex"]),
     ("next lint", With(&["--fix"]), SCRIPTS),
-    ("nixfmt", Unless(CHECKS), "nix"),
+    ("nixfmt", Unless(CHECKS), &["nix"]),
     ("oxfmt", Unless(CHECKS), WEB),
     ("oxlint", With(&["--fix"]), SCRIPTS),
-    ("php-cs-fixer fix", Unless(CHECKS), "php"),
-    ("phpcbf", Unless(&[]), "php"),
-    ("pint", Unless(&["--test"]), "php"),
+    ("php-cs-fixer fix", Unless(CHECKS), &["php"]),
+    ("phpcbf", Unless(&[]), &["php"]),
+    ("pint", Unless(&["--test"]), &["php"]),
     ("prettier", With(&["-w", "--write"]), WEB),
     ("pyupgrade", Unless(&[]), PYTHON),
     (
@@ -102,30 +112,38 @@ const FORMATTERS: &[(&str, Writes, &str)] = &[
             "--autocorrect-all",
             "--auto-correct",
         ]),
-        "rb rake gemspec ru",
+        &["rb", "rake", "gemspec", "ru"],
     ),
     ("ruff check", With(&["--fix", "--fix-only"]), PYTHON),
     ("ruff format", Unless(CHECKS), PYTHON),
     ("ruff", With(&["--fix"]), PYTHON),
-    ("rustfmt", Unless(CHECKS), "rs"),
-    ("scalafmt", Unless(&["--test", "--check"]), "scala sbt"),
-    ("shfmt", With(&["-w", "--write"]), "sh bash bats"),
-    ("sqlfluff fix", Unless(&[]), "sql"),
+    ("rustfmt", Unless(CHECKS), &["rs"]),
+    (
+        "scalafmt",
+        Unless(&["--test", "--check"]),
+        &["scala", "sbt"],
+    ),
+    ("shfmt", With(&["-w", "--write"]), &["sh", "bash", "bats"]),
+    ("sqlfluff fix", Unless(&[]), &["sql"]),
     ("standard", With(&["--fix"]), SCRIPTS),
-    ("standardrb", With(&["--fix"]), "rb rake gemspec ru"),
+    (
+        "standardrb",
+        With(&["--fix"]),
+        &["rb", "rake", "gemspec", "ru"],
+    ),
     ("stylelint", With(&["--fix"]), STYLES),
-    ("stylua", Unless(CHECKS), "lua"),
-    ("swift-format", With(&["-i", "--in-place"]), "swift"),
-    ("swiftformat", Unless(CHECKS), "swift"),
-    ("swiftlint", With(&["--fix", "--autocorrect"]), "swift"),
-    ("taplo fmt", Unless(CHECKS), "toml"),
-    ("taplo format", Unless(CHECKS), "toml"),
-    ("terraform fmt", Unless(CHECKS), "tf tfvars"),
-    ("tofu fmt", Unless(CHECKS), "tf tfvars"),
-    ("typos", With(&["-w", "--write-changes"]), ""),
-    ("unix2dos", Unless(&["-i", "--info"]), ""),
+    ("stylua", Unless(CHECKS), &["lua"]),
+    ("swift-format", With(&["-i", "--in-place"]), &["swift"]),
+    ("swiftformat", Unless(CHECKS), &["swift"]),
+    ("swiftlint", With(&["--fix", "--autocorrect"]), &["swift"]),
+    ("taplo fmt", Unless(CHECKS), &["toml"]),
+    ("taplo format", Unless(CHECKS), &["toml"]),
+    ("terraform fmt", Unless(CHECKS), &["tf", "tfvars"]),
+    ("tofu fmt", Unless(CHECKS), &["tf", "tfvars"]),
+    ("typos", With(&["-w", "--write-changes"]), &[]),
+    ("unix2dos", Unless(&["-i", "--info"]), &[]),
     ("yapf", With(&["-i", "--in-place"]), PYTHON),
-    ("zig fmt", Unless(CHECKS), "zig zon"),
+    ("zig fmt", Unless(CHECKS), &["zig", "zon"]),
 ];
 
 /// Flags whose value is no file to format.
@@ -136,7 +154,7 @@ const VALUED: &[&str] = &[
     "--plugin", "--parser", "--rule", "--style", "-local", "--profile",
 ];
 
-fn formatter(call: ProgramCall<'_>) -> Option<(&'static str, bool, Option<&'static str>)> {
+fn formatter(call: ProgramCall<'_>) -> Option<(&'static str, bool, Extensions)> {
     let (command, writes, extensions) = FORMATTERS.iter().find(|(command, ..)| call.is(command))?;
     let writes = match writes {
         With(flags) => {
@@ -187,7 +205,7 @@ pub fn may_format(command: &str, output: &str, extension: &str) -> bool {
     }
     known.into_iter().any(|(name, writes, extensions)| {
         writes
-            && extensions.is_none_or(|extensions| among(extension, extensions))
+            && extensions.is_none_or(|extensions| extensions.contains(&extension))
             && !says_no_change(name, output)
     })
 }

@@ -12,6 +12,7 @@ use crate::base::paths::AbsPath;
 use crate::base::text::pattern;
 use crate::facts::reason::CommandProblem;
 use crate::model::entry::Doubt;
+use crate::model::tree::Extensions;
 use crate::model::tree::{HOLE, PathScope};
 use crate::shell::context::FileContext;
 
@@ -270,7 +271,7 @@ pub(super) fn update_snapshots(context: &mut impl FileContext, call: ProgramCall
 pub(super) fn judge_by_name(
     context: &mut impl FileContext,
     name: &str,
-    extensions: Option<&'static str>,
+    extensions: Extensions,
     arguments: &[String],
 ) -> bool {
     let call = ProgramCall { name, arguments };

@@ -7,6 +7,7 @@ use crate::base::paths::AbsPath;
 use crate::base::text::pattern;
 use crate::facts::reason::CommandProblem;
 use crate::model::entry::{Body, Doubt, Entry};
+use crate::model::tree::Extensions;
 use crate::model::tree::{HOLE, PathScope};
 use crate::shell::context::FileContext;
 use crate::shell::state::{GUESS, UNLISTED_FILES};
@@ -93,7 +94,7 @@ fn mark_written(context: &mut impl FileContext, word: &str, overwrite: Overwrite
 pub(super) fn doubt_existing(
     context: &mut impl FileContext,
     word: &str,
-    extensions: Option<&'static str>,
+    extensions: Extensions,
     doubt: &Arc<Doubt>,
 ) {
     for word in wildcards_to_holes(word)

@@ -10,6 +10,7 @@ use super::recipes::{self, Rules, Runner};
 use crate::base::paths::AbsPath;
 use crate::base::text::{pattern, shell_word};
 use crate::facts::reason::CommandProblem;
+use crate::model::tree::Extensions;
 use crate::model::tree::HOLE;
 use crate::shell::context::{FileContext, LauncherContext};
 use crate::shell::state::Flow;
@@ -257,7 +258,7 @@ fn follow(
     context: &mut impl LauncherContext,
     recipe: Option<Recipe>,
     name: &str,
-    extensions: Option<&'static str>,
+    extensions: Extensions,
     arguments: &[String],
     io: &Io,
 ) -> Flow<()> {

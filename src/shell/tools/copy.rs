@@ -10,6 +10,7 @@ use super::operands::{
 use crate::base::paths::{AbsPath, Platform};
 use crate::facts::reason::CommandProblem;
 use crate::model::entry::{Body, Entry, Mode};
+use crate::model::folders::FolderAge;
 use crate::model::tree::{HOLE, PathScope};
 use crate::model::world::FinalLink;
 use crate::shell::context::ToolContext;
@@ -112,7 +113,7 @@ pub(super) fn copy(
         .parent()
         .filter(|parent| flags.has("-D") && !parent.contains(HOLE))
     {
-        make_folders(context, &parent, false);
+        make_folders(context, &parent, FolderAge::MayHaveExisted);
     }
     let into = is_target_folder(context, &flags.operands, &target);
     for_operands(context, &flags.operands, io, |context, source| {
@@ -318,11 +319,13 @@ fn transfer_folder(
             .world_mut()
             .doubt_scope(&PathScope::all_of(to.clone()), &doubt);
     }
-    make_folders(context, to, is_new && is_whole);
+    make_folders(context, to, FolderAge::new_if(is_new && is_whole));
     let moved = |path: &AbsPath| to.join(path.below(from).unwrap_or_default());
-    folders
-        .iter()
-        .for_each(|folder| context.world_mut().make_folder(&moved(folder), false));
+    folders.iter().for_each(|folder| {
+        context
+            .world_mut()
+            .make_folder(&moved(folder), FolderAge::MayHaveExisted)
+    });
     let each = CopyOptions {
         moves: false,
         ..options

@@ -7,6 +7,7 @@ use crate::base::paths::AbsPath;
 use crate::base::text::pattern;
 use crate::facts::reason::CommandProblem;
 use crate::model::entry::{Body, Entry, Mode, Source};
+use crate::model::folders::FolderAge;
 use crate::model::tree::HOLE;
 use crate::model::world::FinalLink;
 use crate::shell::context::{FileContext, ToolContext};
@@ -120,23 +121,25 @@ pub(super) fn mkdir(context: &mut impl ToolContext, arguments: &[String], io: &I
             _ => OK,
         };
         if status == OK {
-            make_folders(context, &path, !parents);
+            make_folders(context, &path, FolderAge::new_if(!parents));
         }
         Ok(status)
     })
 }
 
-/// Makes a folder and those above it. `new` says that it did not exist before, so it is empty.
-pub(super) fn make_folders(context: &mut impl FileContext, path: &AbsPath, new: bool) {
+/// Makes a folder and those above it.
+pub(super) fn make_folders(context: &mut impl FileContext, path: &AbsPath, age: FolderAge) {
     let absent = std::iter::once(path.clone())
         .chain(path.ancestors())
         .filter(|place| context.world().is_folder(place) == Some(false))
         .last();
     if let Some(highest) = absent.filter(|_| !context.is_unsure()) {
-        context.world_mut().make_folder(&highest, true);
+        context.world_mut().make_folder(&highest, FolderAge::New);
     }
-    let is_new = new && !context.is_unsure();
-    context.world_mut().make_folder(path, is_new);
+    let is_new = age == FolderAge::New && !context.is_unsure();
+    context
+        .world_mut()
+        .make_folder(path, FolderAge::new_if(is_new));
 }
 
 pub(super) fn rmdir(context: &mut impl ToolContext, arguments: &[String], io: &Io) -> Flow {
@@ -198,7 +201,7 @@ pub(super) fn mktemp(context: &mut impl ToolContext, arguments: &[String], io: &
         context.temporary_path(),
     );
     if flags.has(["-d", "--directory"]) {
-        context.world_mut().make_folder(&path, true);
+        context.world_mut().make_folder(&path, FolderAge::New);
     } else {
         context.world_mut().change(
             &path,

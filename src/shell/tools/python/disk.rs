@@ -12,6 +12,7 @@ use crate::base::limits::{COMMAND_WRITTEN_BYTES, FILE_BYTES};
 use crate::base::paths::AbsPath;
 use crate::facts::reason::PythonProblem;
 use crate::model::entry::{Body, Doubt, Entry, Mode, Source};
+use crate::model::folders::FolderAge;
 use crate::model::world::{FinalLink, World};
 use crate::shell::tools::modes::set_mode;
 
@@ -149,7 +150,7 @@ impl DiskState {
             ["folder", path] => {
                 let path = self.locate(path, FinalLink::Follow);
                 if self.world.is_folder(&path).is_none() {
-                    self.world.make_folder(&path, false);
+                    self.world.make_folder(&path, FolderAge::MayHaveExisted);
                 }
             }
             ["chmod", path, bits] => {
@@ -210,9 +211,10 @@ impl FileSystem for Disk {
             {
                 return failure(ErrorKind::NotFound, "not found");
             }
-            state
-                .world
-                .make_folder(path, state.world.is_folder(path) == Some(false));
+            state.world.make_folder(
+                path,
+                FolderAge::new_if(state.world.is_folder(path) == Some(false)),
+            );
             Ok(())
         })
     }
