@@ -87,6 +87,24 @@ pub fn mask(text: &str) -> Cow<'_, str> {
     }
 }
 
+/// A prompt with every credential masked that it shows to be one, and the whole of a private key.
+pub fn mask_prompt(text: &str) -> String {
+    let key = pattern!(r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*-----|$)");
+    let text = key.replace_all(text, "a private key");
+    mask_tokens(&text, &in_prompt(&text).into_iter().collect())
+}
+
+/// `text` with each of `tokens` masked, and each credential of a known shape.
+pub fn mask_tokens(text: &str, tokens: &BTreeSet<String>) -> String {
+    let mut text = mask(text).into_owned();
+    for token in tokens {
+        if text.contains(token) {
+            text = text.replace(token, &mask_token(token));
+        }
+    }
+    text
+}
+
 fn mask_token(token: &str) -> String {
     if token.starts_with("-----") {
         return "a private key".to_owned();

@@ -5,6 +5,7 @@ mod change;
 mod command;
 mod event;
 mod ids;
+mod prompt;
 pub mod reason;
 mod sighting;
 pub mod timeline;
@@ -14,4 +15,5 @@ pub use change::{CellEdit, CellOperation, Change, Edit, Replacement, Write, loos
 pub use command::{Command, Ending, FileDiff, GitStatus, HookRun, RecordedDiff};
 pub use event::{Action, Event, Fact};
 pub use ids::{SessionId, SourceId, TranscriptId};
+pub use prompt::Prompt;
 pub use sighting::{ExternalChange, Sighting, Window};

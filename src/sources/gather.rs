@@ -10,12 +10,14 @@ use super::file_tools::FileTools;
 use super::source::{EventFilter, EventSink, EventSource, Transcript};
 use crate::base::progress::{self, Progress, Stage};
 use crate::facts::timeline::{EventStore, Timeline};
-use crate::facts::{CallContext, SourceId, TranscriptId};
+use crate::facts::{CallContext, Prompt, SourceId, TranscriptId};
 
 /// Everything that the sources recorded about a project.
 pub struct Evidence {
     pub timeline: Timeline,
     pub prompt_secrets: BTreeSet<String>,
+    /// Oldest first.
+    pub prompts: Vec<Prompt>,
     pub warnings: Vec<String>,
     /// A transcript that may have mattered could not be read at all.
     pub unreadable: bool,
@@ -66,6 +68,7 @@ pub fn gather(
 
     let mut events = Vec::new();
     let mut prompt_secrets = BTreeSet::new();
+    let mut prompts = Vec::new();
     let mut warnings = Vec::new();
     let mut unreadable = false;
     for ((_, file), result) in files.iter().zip(results) {
@@ -73,6 +76,7 @@ pub fn gather(
             Ok(Some((report, own_events))) => {
                 events.push(own_events);
                 prompt_secrets.extend(report.prompt_secrets);
+                prompts.extend(report.prompts);
                 warnings.extend(report.warnings);
             }
             Ok(None) => {}
@@ -84,9 +88,14 @@ pub fn gather(
             }
         }
     }
+    prompts.sort_by_key(|prompt| prompt.time);
+    for prompt in &mut prompts {
+        prompt.mask(&prompt_secrets);
+    }
     Ok(Evidence {
         timeline: Timeline::merge(events, store)?,
         prompt_secrets,
+        prompts,
         warnings,
         unreadable,
         file_tools: sources.iter().map(|source| source.file_tools()).collect(),

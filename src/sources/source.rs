@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::file_tools::FileTools;
 use crate::facts::timeline::{Completeness, EventStore, Place, PlacedEvent};
-use crate::facts::{CallContext, Event, SourceId, TranscriptId};
+use crate::facts::{CallContext, Event, Prompt, SourceId, TranscriptId};
 
 /// The records that one program keeps, such as Claude Code's transcripts.
 pub trait EventSource: Sync {
@@ -33,6 +33,7 @@ pub struct Transcript {
 pub struct ReadReport {
     /// Secrets that the user typed, which must not appear in any output.
     pub prompt_secrets: BTreeSet<String>,
+    pub prompts: Vec<Prompt>,
     pub warnings: Vec<String>,
 }
 

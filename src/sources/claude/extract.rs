@@ -17,7 +17,7 @@ use crate::base::secrets;
 use crate::base::text::pattern;
 use crate::facts::reason::FileReason;
 use crate::facts::timeline::{Completeness, Place};
-use crate::facts::{Action, CallContext, CallKind, Event, Fact, SessionId};
+use crate::facts::{Action, CallContext, CallKind, Event, Fact, Prompt, SessionId};
 use crate::sources::source::EventSink;
 
 /// How many changes are remembered for later hook records. It is more than one turn makes.
@@ -44,6 +44,7 @@ pub struct Extractor<'a, 'store> {
 #[derive(Default)]
 pub struct Extracted {
     pub prompt_secrets: BTreeSet<String>,
+    pub prompts: Vec<Prompt>,
     /// Some call ran in the project, or named it.
     pub relevant: bool,
 }
@@ -83,6 +84,12 @@ impl<'a, 'store> Extractor<'a, 'store> {
                 answer,
             } => self.call(id, request.as_ref(), answer.as_ref()),
             Item::Prompt(text) => self.found.prompt_secrets.extend(secrets::in_prompt(text)),
+            Item::Asked { text, at } => {
+                let (session, (cwd, _)) = (SessionId::new(at.session.clone()), self.cwd_of(at));
+                let prompt = Prompt::new(session, at.time, cwd, text);
+                self.found.prompts.push(prompt);
+                self.found.prompt_secrets.extend(secrets::in_prompt(text));
+            }
             Item::Backups { record, at } => self.backups(record, at),
             Item::Hook { id, record, at } => self.hooks(id, hooks::read(record), at),
             Item::Gap { at } => self.push(

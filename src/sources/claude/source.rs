@@ -53,6 +53,7 @@ impl EventSource for ClaudeSource<'_> {
         let (found, summary) = Extractor::new(self.project, self.roots, sink).read(path)?;
         Ok(found.relevant.then(|| ReadReport {
             prompt_secrets: found.prompt_secrets,
+            prompts: found.prompts,
             warnings: describe_damage(path, &summary.damage),
         }))
     }

@@ -11,6 +11,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::lines::{self, Damage, DamageKind};
+use super::prompt;
 use super::raw::{AnyShape, Content, Raw, RawBlock, RawRecord, decode};
 use crate::base::text::pattern;
 
@@ -72,11 +73,15 @@ pub enum Item<'a> {
         record: &'a str,
         at: &'a RecordContext,
     },
+    /// Any text in the user's name, the client's own notes included.
     Prompt(&'a str),
-    /// Damage took records away, and nothing shows what they were.
-    Gap {
+    /// What the user typed to start or steer a turn.
+    Asked {
+        text: &'a str,
         at: &'a RecordContext,
     },
+    /// Damage took records away, and nothing shows what they were.
+    Gap { at: &'a RecordContext },
 }
 
 pub struct Summary {
@@ -156,6 +161,9 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
         self.advance(line, record);
         if record.uuid.is_some() || record.message.is_some() {
             self.link(record);
+        }
+        if let Some(text) = &prompt::of(record) {
+            (self.emit)(Item::Asked { text, at: &self.at });
         }
         match kind.as_str() {
             "assistant" | "user" => self.message(&kind, record),

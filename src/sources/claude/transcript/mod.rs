@@ -5,4 +5,5 @@ pub mod conversation;
 pub mod discover;
 pub mod lines;
 pub mod mentions;
+mod prompt;
 mod raw;

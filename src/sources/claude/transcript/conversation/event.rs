@@ -308,7 +308,7 @@ impl<'a> Record<'a> {
             events.extend(
                 self.texts()
                     .find_map(typed)
-                    .map(|text| Event::Title(TitleKind::Prompt, text)),
+                    .map(|text| Event::Title(TitleKind::Prompt, text.chars().take(200).collect())),
             );
         } else if let Some(text) = self.texts().find(|text| text.starts_with("<command-name>")) {
             let has_arguments = tagged(text, "command-args").any(|arguments| !arguments.is_empty());
@@ -386,7 +386,7 @@ fn slash_command(text: &str) -> String {
 }
 
 /// What the user typed, if this block is not the client's own wrapping.
-fn typed(text: &str) -> Option<String> {
+pub fn typed(text: &str) -> Option<String> {
     let text = text.trim_start();
     if text.starts_with("<command-message>") {
         return Some(slash_command(text));
@@ -394,5 +394,5 @@ fn typed(text: &str) -> Option<String> {
     let wrapped = [NOTICE, "<ide_", "<system-reminder>"]
         .iter()
         .any(|tag| text.starts_with(tag));
-    (!wrapped && !text.is_empty()).then(|| text.chars().take(200).collect())
+    (!wrapped && !text.is_empty()).then(|| text.to_owned())
 }
