@@ -86,7 +86,7 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
             (include.is_empty() || include.is_match(path)) && !exclude.is_match(path)
         });
     if let Some(since) = &args.since {
-        plan = plan.changed_since(since.resolve(replay.span).into());
+        plan = plan.changed_since(since.start(replay.span).into());
     }
     if args.full {
         plan = plan.with_unchanged_files();

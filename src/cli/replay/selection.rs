@@ -49,7 +49,7 @@ impl Selection {
         let until = until.zip(gathered.evidence.timeline.span());
         let options = ReplayOptions {
             repositories: &self.repo,
-            until: until.map(|(until, span)| until.resolve(span)),
+            until: until.map(|(until, span)| until.end(span)),
             keep_versions,
             progress: &Silent,
         };
