@@ -66,6 +66,8 @@ pub const COMMAND_EXECUTION_PATHS: usize = 32;
 pub const PYTHON_BYTES: usize = 192 * MIB;
 /// Guesses at a commit for each id of seven digits: a chance match stays below 1 in 10,000.
 pub const GUESSES_PER_SHORT_ID: usize = 26_000;
+/// Pairs of a removed and an added file that a patch compares to find a rename with changes.
+pub const RENAME_PAIRS: usize = 2_500;
 /// Commits that are walked for other versions of one file.
 pub const HISTORY_COMMITS: usize = 2_000;
 /// Objects in a repository that a replay searches for unreachable ones. `locate` has no such limit.

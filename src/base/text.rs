@@ -82,6 +82,25 @@ pub(crate) fn is_unfinished(bytes: &[u8]) -> bool {
     bytes.last().is_some_and(|last| *last != b'\n')
 }
 
+/// How many bytes `old` and `new` share at their start, and how many of the rest at their end.
+pub fn common_ends(old: &[u8], new: &[u8]) -> (usize, usize) {
+    fn shared<'a>(pairs: impl Iterator<Item = (&'a [u8], &'a [u8])>) -> usize {
+        let same = pairs.take_while(|(old, new)| old == new);
+        same.map(|(old, _)| old.len()).sum()
+    }
+    // Comparing whole blocks is many times faster than comparing bytes.
+    const STEPS: [usize; 3] = [4096, 64, 1];
+    let (mut start, mut end) = (0, 0);
+    for step in STEPS {
+        start += shared(old[start..].chunks(step).zip(new[start..].chunks(step)));
+    }
+    for step in STEPS {
+        let (old, new) = (&old[start..old.len() - end], &new[start..new.len() - end]);
+        end += shared(old.rchunks(step).zip(new.rchunks(step)));
+    }
+    (start, end)
+}
+
 pub fn hex(bytes: &[u8]) -> String {
     let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
     digits

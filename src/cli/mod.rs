@@ -11,6 +11,7 @@ mod man;
 mod moment;
 mod open_tabs;
 mod orphans;
+mod pager;
 mod promote;
 mod repair;
 mod replay;

@@ -47,6 +47,13 @@ impl Ui {
 
     /// One line made of differently styled parts.
     pub fn styled(&mut self, parts: &[(Style, &str)]) {
+        let line = self.render(parts);
+        let written = writeln!(anstream::AutoStream::always(io::stdout()), "{line}");
+        self.remember(written);
+    }
+
+    /// The line that `styled` would print, without its newline.
+    pub fn render(&self, parts: &[(Style, &str)]) -> String {
         let mut line = String::new();
         for (style, text) in parts {
             let style = if self.colour { *style } else { PLAIN };
@@ -54,8 +61,7 @@ impl Ui {
             let text: Vec<_> = text.split('\t').map(escape_control_chars).collect();
             line += &format!("{style}{}{style:#}", text.join("\t"));
         }
-        let written = writeln!(anstream::AutoStream::always(io::stdout()), "{line}");
-        self.remember(written);
+        line
     }
 
     /// An indented command, ready to paste.

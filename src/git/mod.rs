@@ -8,6 +8,7 @@ pub mod merge;
 pub mod object;
 pub mod output;
 pub mod past;
+pub mod patch;
 pub mod repository;
 pub mod runner;
 mod store;

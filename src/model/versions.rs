@@ -7,10 +7,12 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::entry::{Blob, Entry, Mode};
+use super::entry::{Blob, Doubt, Entry, Mode};
 use super::status::FileStatus;
 use super::version_cause::VersionCause;
+use super::version_id::VersionId;
 use crate::base::paths::AbsPath;
+use crate::base::text::common_ends;
 use crate::facts::CallContext;
 
 /// The most versions between two whole copies. It bounds the work to get any one version back.
@@ -32,18 +34,33 @@ pub struct VersionLog<'a> {
 pub struct Versions {
     /// Oldest first.
     pub list: Vec<Version>,
+    /// What was at the path before the first version.
+    pub origin: Origin,
     /// The content of the last version that had any.
     latest: Option<Blob>,
     /// The indexes in `list` of the whole copies, in ascending order.
     checkpoints: Vec<usize>,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Origin {
+    NoFile,
+    /// A file whose content was never seen whole.
+    UnseenFile,
+    #[default]
+    Unknown,
+}
+
 pub struct Version {
+    /// Versions with the same id, other than the original one, are views of the same real content.
+    pub id: VersionId,
     pub call_context: Arc<CallContext>,
     pub cause: Arc<VersionCause>,
     pub status: FileStatus,
-    #[allow(dead_code, reason = "no command walks or diffs versions yet")]
+    pub doubt: Option<Arc<Doubt>>,
     pub mode: Mode,
+    /// No record shows the mode.
+    pub is_mode_assumed: bool,
     pub size: Option<usize>,
     /// The work changed the file here, or may have. Otherwise it was only seen, or checked out.
     pub is_change: bool,
@@ -91,7 +108,8 @@ impl<'a> VersionLog<'a> {
         let is_first = !self.files.contains_key(path);
         let differs = before.body != after.body
             || before.mode != after.mode
-            || FileStatus::of(before) != FileStatus::of(after);
+            || FileStatus::of(before) != FileStatus::of(after)
+            || known_lines(after) != known_lines(before);
         if !(differs || step.is_change || is_first) || !(before.exists() || after.exists()) {
             return;
         }
@@ -108,19 +126,30 @@ impl<'a> VersionLog<'a> {
             );
         }
         self.push(path, step);
+        if is_first && let Some(versions) = self.files.get_mut(path) {
+            versions.origin = Origin::of(step);
+        }
     }
 
     fn push(&mut self, path: &AbsPath, step: &Transition<'_>) {
         let versions = self.files.entry(path.clone()).or_default();
-        let content = match step.after.bytes() {
-            Some(bytes) if (self.wanted)(path) => versions.store(bytes),
-            _ => Content::None,
+        let status = FileStatus::of(step.after);
+        let content = match (step.after.bytes(), &step.after.fragments) {
+            _ if !(self.wanted)(path) => Content::None,
+            (Some(bytes), _) => versions.store(bytes),
+            (None, Some(fragments)) if status == FileStatus::Partial => {
+                versions.store(&fragments.render().into())
+            }
+            (None, _) => Content::None,
         };
         versions.list.push(Version {
+            id: step.after.version,
             call_context: step.call_context.clone(),
             cause: step.cause.clone(),
-            status: FileStatus::of(step.after),
+            status,
+            doubt: step.after.doubt.clone(),
             mode: step.after.mode,
+            is_mode_assumed: step.after.assumed.mode,
             size: step.after.bytes().map(|bytes| bytes.len()),
             is_change: step.is_change,
             sequence: self.count,
@@ -134,6 +163,26 @@ impl<'a> VersionLog<'a> {
         let versions = &self.files.get(path)?.list;
         let last = versions.iter().rfind(|version| version.is_change)?;
         Some(last.call_context.clone())
+    }
+}
+
+/// How many lines are known of a file whose bytes are not.
+fn known_lines(entry: &Entry) -> usize {
+    let fragments = entry.fragments.as_ref().filter(|_| entry.bytes().is_none());
+    fragments.map_or(0, |fragments| fragments.known_lines())
+}
+
+impl Origin {
+    fn of(first: &Transition<'_>) -> Self {
+        // A file's mode is sure, though nothing had shown the file, only if this step made it.
+        let was_created = first.after.bytes().is_some() && !first.after.assumed.mode;
+        if first.before.exists() {
+            Self::UnseenFile
+        } else if first.before.is_absent() || was_created {
+            Self::NoFile
+        } else {
+            Self::Unknown
+        }
     }
 }
 
@@ -174,6 +223,11 @@ impl Versions {
         self.cursor().seek(index).map(<[u8]>::to_vec)
     }
 
+    /// Whether a version has the same content as the last one before it that had any.
+    pub fn repeats(&self, index: usize) -> bool {
+        matches!(&self.list[index].content, Content::Changed(splice) if splice.range.is_empty() && splice.bytes.is_empty())
+    }
+
     pub fn cursor(&self) -> VersionCursor<'_> {
         VersionCursor {
             versions: self,
@@ -197,6 +251,12 @@ pub struct VersionCursor<'a> {
 impl VersionCursor<'_> {
     /// Moves to a version, and returns its bytes if it has any and they were kept.
     pub fn seek(&mut self, index: usize) -> Option<&[u8]> {
+        self.versions.list.get(index)?.size?;
+        self.seek_known_text(index)
+    }
+
+    /// Like `seek`, but gives a partial version too: its known lines, with the gaps marked.
+    pub fn seek_known_text(&mut self, index: usize) -> Option<&[u8]> {
         let Versions {
             list, checkpoints, ..
         } = self.versions;
@@ -230,10 +290,7 @@ impl VersionCursor<'_> {
 impl Splice {
     /// The one replacement that turns `old` into `new`, leaving out their common start and end.
     fn between(old: &[u8], new: &[u8]) -> Self {
-        let is_same = |(old, new): &(&u8, &u8)| old == new;
-        let start = old.iter().zip(new).take_while(is_same).count();
-        let from_end = old[start..].iter().rev().zip(new[start..].iter().rev());
-        let end = from_end.take_while(is_same).count();
+        let (start, end) = common_ends(old, new);
         Self {
             range: start..old.len() - end,
             bytes: new[start..new.len() - end].to_vec(),
