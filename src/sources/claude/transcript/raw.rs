@@ -8,8 +8,8 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use serde::Deserialize;
-use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
-use serde::de::{Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
 /// A field that is not decoded yet. `None` if it is missing or null.
@@ -99,8 +99,8 @@ pub(super) enum AnyShape<'a, T> {
     Text(Cow<'a, str>),
     Object(T),
     List(Vec<Self>),
-    /// Null, a boolean or a number.
-    Scalar,
+    /// Null, a boolean, a number, or a list inside a list.
+    Other,
 }
 
 impl<T> AnyShape<'_, T> {
@@ -130,11 +130,37 @@ impl<T> AnyShape<'_, T> {
 
 impl<'de: 'a, 'a, T: Deserialize<'de>> Deserialize<'de> for AnyShape<'a, T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(ShapeVisitor(PhantomData))
+        ShapeVisitor::at(Level::Field).deserialize(deserializer)
     }
 }
 
-struct ShapeVisitor<'a, T>(PhantomData<AnyShape<'a, T>>);
+#[derive(PartialEq, Eq)]
+enum Level {
+    Field,
+    ListItem,
+}
+
+struct ShapeVisitor<'a, T> {
+    level: Level,
+    shape: PhantomData<AnyShape<'a, T>>,
+}
+
+impl<T> ShapeVisitor<'_, T> {
+    fn at(level: Level) -> Self {
+        Self {
+            level,
+            shape: PhantomData,
+        }
+    }
+}
+
+impl<'de: 'a, 'a, T: Deserialize<'de>> DeserializeSeed<'de> for ShapeVisitor<'a, T> {
+    type Value = AnyShape<'a, T>;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
 
 impl<'de: 'a, 'a, T: Deserialize<'de>> Visitor<'de> for ShapeVisitor<'a, T> {
     type Value = AnyShape<'a, T>;
@@ -155,28 +181,36 @@ impl<'de: 'a, 'a, T: Deserialize<'de>> Visitor<'de> for ShapeVisitor<'a, T> {
         T::deserialize(MapAccessDeserializer::new(map)).map(AnyShape::Object)
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Self::Value, A::Error> {
-        Vec::deserialize(SeqAccessDeserializer::new(items)).map(AnyShape::List)
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
+        // Skipping does not recurse, so no depth of nesting can cost the record.
+        if self.level == Level::ListItem {
+            return IgnoredAny.visit_seq(items).map(|_| AnyShape::Other);
+        }
+        let mut list = Vec::new();
+        while let Some(item) = items.next_element_seed(Self::at(Level::ListItem))? {
+            list.push(item);
+        }
+        Ok(AnyShape::List(list))
     }
 
     fn visit_unit<E>(self) -> Result<Self::Value, E> {
-        Ok(AnyShape::Scalar)
+        Ok(AnyShape::Other)
     }
 
     fn visit_bool<E>(self, _: bool) -> Result<Self::Value, E> {
-        Ok(AnyShape::Scalar)
+        Ok(AnyShape::Other)
     }
 
     fn visit_i64<E>(self, _: i64) -> Result<Self::Value, E> {
-        Ok(AnyShape::Scalar)
+        Ok(AnyShape::Other)
     }
 
     fn visit_u64<E>(self, _: u64) -> Result<Self::Value, E> {
-        Ok(AnyShape::Scalar)
+        Ok(AnyShape::Other)
     }
 
     fn visit_f64<E>(self, _: f64) -> Result<Self::Value, E> {
-        Ok(AnyShape::Scalar)
+        Ok(AnyShape::Other)
     }
 }
 
