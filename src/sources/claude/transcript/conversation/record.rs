@@ -167,7 +167,7 @@ fn blocks_of(content: Content<'_>) -> Option<Vec<Block<'_>>> {
                 _ => None,
             })
             .collect(),
-        AnyShape::Object(_) | AnyShape::Scalar => None,
+        AnyShape::Object(_) | AnyShape::Other => None,
     }
 }
 
