@@ -55,10 +55,11 @@ pub const SCRIPT_DEPTH: usize = 48;
 /// Simple commands that one recorded command may run, and words that one of them may have.
 pub const COMMAND_STEPS: usize = 20_000;
 pub const COMMAND_WORDS: usize = 100_000;
-/// The time that one recorded command may take, over all its execution paths.
-pub const COMMAND_SECONDS: u64 = 10;
-/// The time for a command that may run Python. One script gets at most half.
-pub const PYTHON_COMMAND_SECONDS: u64 = 30;
+/// The work that one recorded command may cause, over all its execution paths. A unit is about a
+/// microsecond, but it is counted and not timed. One tool or Python script gets half of what is left.
+pub const COMMAND_WORK: usize = 20_000_000;
+/// A last resort against work that is not counted. It is far above what `COMMAND_WORK` takes.
+pub const COMMAND_SECONDS: u64 = 300;
 /// Execution paths that are tried for a command that branches on something unknown.
 pub const COMMAND_EXECUTION_PATHS: usize = 32;
 /// A Python script's memory.

@@ -38,7 +38,7 @@ impl Shell<'_> {
             && is_plain
             && variables.iter().all(is_known);
         if let Some((text, changed)) = can
-            .then(|| sandbox::calculate(&expression.text, &variables, self.budget.deadline()))
+            .then(|| sandbox::calculate(&expression.text, &variables, self.budget.allowance()))
             .flatten()
         {
             changed

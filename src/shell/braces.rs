@@ -11,7 +11,7 @@ impl Shell<'_> {
     pub fn expand_braces(&self, word: Vec<Part>) -> Flow<Vec<Vec<Part>>> {
         let (mut done, mut pending, mut parts) = (Vec::new(), vec![word], 0);
         while let Some(word) = pending.pop() {
-            self.budget.check_time()?;
+            self.budget.tick()?;
             let Some((start, end, alternatives)) =
                 (0..word.len()).find_map(|start| group(&word, start))
             else {

@@ -1,6 +1,7 @@
 //! The shell's builtins: those that change its state, and those that print.
 
 use super::flags::Flags;
+use super::outcome::{Complaint, Prospect};
 use super::state::{Dialect, ExitStatus, Flow, OK, Shell, Stop, UNLISTED_FILES, Value, is_marked};
 use super::streams::{Io, Stream};
 use super::tools::sandbox;
@@ -28,9 +29,14 @@ impl Shell<'_> {
         });
         let levels = number.flatten().unwrap_or(1).max(1);
         Some(match name {
-            ":" | "true" | "sleep" | "wait" | "hash" | "sync" | "umask" | "ulimit" | "disown" => {
+            "sleep" => {
+                self.sleep(arguments);
                 Ok(OK)
             }
+            "which" | "command" | "whence" | "type" if io.output.is_kept() => {
+                self.which(name, arguments, io)
+            }
+            ":" | "true" | "wait" | "hash" | "sync" | "umask" | "ulimit" | "disown" => Ok(OK),
             "false" => Ok(ExitStatus::Code(1)),
             "exit" => Err(Stop::Exit(status)),
             "return" => Err(Stop::Return(status)),
@@ -85,6 +91,22 @@ impl Shell<'_> {
         })
     }
 
+    /// Prints where a program is. Its folder is not known, but `$(which tool)` still runs that tool.
+    fn which(&mut self, name: &str, arguments: &[String], io: &Io) -> Flow {
+        let flags = Flags::parse(arguments, []);
+        let prints_path =
+            flags.only(["-v", "-p", "-P"]) && (name != "type" || !flags.flags.is_empty());
+        let ([program], true) = (&flags.operands[..], prints_path) else {
+            return self.unknown_output(io).map(|()| ExitStatus::Unknown);
+        };
+        let mut status = ExitStatus::Unknown;
+        if self.control.is_tested() && !self.decide(&mut status) {
+            return Ok(status);
+        }
+        let path = Stream::sure(format!("{HOLE}/bin/{program}\n"));
+        self.write(&io.output, path).map(|()| status)
+    }
+
     fn change_folder(&mut self, name: &str, arguments: &[String], io: &Io) -> Flow {
         let word = Flags::parse(arguments, [])
             .operands
@@ -105,10 +127,9 @@ impl Shell<'_> {
         } else {
             self.world.is_folder(&self.world.follow_links(&target))
         };
-        let is_silenced = matches!(io.errors, super::streams::Sink::Null);
+        let complaint = Complaint::own_if(self.errors().has_error_about(&word));
         if is_folder == Some(false)
-            || (is_folder.is_none()
-                && (self.errors().has_error_about(&word) || (is_silenced && !self.choose())))
+            || (is_folder.is_none() && !self.did_run(Prospect::MayFail, complaint, io))
         {
             return self
                 .write(&io.errors, Stream::hole())
@@ -288,7 +309,7 @@ impl Shell<'_> {
             || (arguments.iter().any(|word| !word.is_ascii())
                 && pattern!(r"%[^s%b]").is_match(format));
         let printed = (self.control.effects_ahead() && !is_unknowable)
-            .then(|| sandbox::filter("printf", arguments, &[], self.budget.deadline()))
+            .then(|| sandbox::filter("printf", arguments, &[], self.budget.allowance()))
             .flatten();
         match printed {
             Some(output) => self.print(&io.output, Stream::sure(output)).map(|()| OK),

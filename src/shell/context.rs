@@ -4,8 +4,9 @@
 //! one that it needs, and none of them can reach variables, functions or control flow.
 
 use std::sync::Arc;
-use std::time::Instant;
 
+use super::budget::Allowance;
+use super::outcome::{Complaint, Prospect};
 use super::printed::Printed;
 use super::recorded_errors::RecordedErrors;
 use super::redirects::OpenMode;
@@ -49,9 +50,10 @@ pub trait FileContext {
 
 /// What a modelled tool may also do: use its streams, and ask what the record leaves open.
 pub trait ToolContext: FileContext {
-    fn deadline(&self) -> Instant;
+    /// The work that is left to the command. The sandbox takes it.
+    fn allowance(&self) -> &Allowance;
     /// Call this in every loop that the command can make long.
-    fn check_time(&self) -> Flow<()>;
+    fn tick(&self) -> Flow<()>;
     /// Counts bytes that the tool produced without `write`.
     fn spend(&mut self, bytes: usize) -> Flow<()>;
     /// Opens a file for writing. `None` if that fails.
@@ -74,6 +76,8 @@ pub trait ToolContext: FileContext {
     fn temporary_path(&self) -> AbsPath;
     /// The error messages in the record that may come from this tool.
     fn errors(&self) -> RecordedErrors<'_>;
+    /// Whether a step did its work. It forks the execution path if nothing decides that.
+    fn did_run(&mut self, prospect: Prospect, complaint: Complaint, io: &Io) -> bool;
     /// Whether this command or a later one may change a file.
     fn effects_ahead(&self) -> bool;
     /// Whether we guessed the branch that led here.
@@ -170,12 +174,12 @@ impl FileContext for Shell<'_> {
 }
 
 impl ToolContext for Shell<'_> {
-    fn deadline(&self) -> Instant {
-        self.budget.deadline()
+    fn allowance(&self) -> &Allowance {
+        self.budget.allowance()
     }
 
-    fn check_time(&self) -> Flow<()> {
-        self.budget.check_time()
+    fn tick(&self) -> Flow<()> {
+        self.budget.tick()
     }
 
     fn spend(&mut self, bytes: usize) -> Flow<()> {
@@ -232,6 +236,10 @@ impl ToolContext for Shell<'_> {
 
     fn errors(&self) -> RecordedErrors<'_> {
         Shell::errors(self)
+    }
+
+    fn did_run(&mut self, prospect: Prospect, complaint: Complaint, io: &Io) -> bool {
+        Shell::did_run(self, prospect, complaint, io)
     }
 
     fn effects_ahead(&self) -> bool {

@@ -362,7 +362,10 @@ impl Shell<'_> {
             }
             if index + 1 < pipeline.commands.len() {
                 let (captured, buffer) = stage_io.captured();
-                statuses.push(self.subshell(|shell| shell.command(command, &captured))?);
+                let readers = &pipeline.commands[index + 1..];
+                statuses.push(self.writing_to_pipe(&buffer, readers, io, |shell| {
+                    shell.subshell(|shell| shell.command(command, &captured))
+                })?);
                 stage_io = io.with_input(buffer.take());
             } else if index == 0
                 || (side_effects::of(command) == SideEffects::State && self.is_zsh())

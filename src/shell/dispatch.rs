@@ -29,7 +29,7 @@ fn unwrapped(words: &[String]) -> Option<&[String]> {
         "sudo" | "nice" => (1, &["-u", "-g", "-n"]),
         "env" => (1, &["-u"]),
         "npx" => (1, &["-p", "--package"]),
-        "timeout" | "gtimeout" => (1, &["-s", "-k", "--signal"]),
+        "timeout" | "gtimeout" => (1, &["-s", "-k", "--signal", "--kill-after"]),
         name if matches!(
             name,
             "uv" | "poetry" | "pipenv" | "pdm" | "pipx" | "hatch" | "conda"
@@ -310,14 +310,14 @@ impl Shell<'_> {
                 shell.run(arguments, io)
             });
         }
-        if let Some(inner) = unwrapped(words) {
-            self.current = outline(inner);
-            return self.wrapped(program_name(program), inner, io);
-        }
-        if self.record.output.contains("not found") && self.was_not_found(program) {
+        if !self.is_installed(program, io) {
             return self
                 .write(&io.errors, Stream::hole())
                 .map(|()| ExitStatus::Code(127));
+        }
+        if let Some(inner) = unwrapped(words) {
+            self.current = outline(inner);
+            return self.wrapped(&words[..words.len() - inner.len()], inner, io);
         }
         let name = program_name(program);
         if program.contains('/') && self.entry(&self.file(program)).bytes().is_some() {
@@ -330,10 +330,14 @@ impl Shell<'_> {
             "git" => self.git(arguments, io),
             "sh" | "bash" | "zsh" | "dash" => self.shell(words, io),
             "source" | "." => self.source(arguments, io),
-            "eval" if arguments.iter().any(|word| word.contains(HOLE)) => {
+            "eval"
+                if arguments
+                    .iter()
+                    .all(|word| word.trim_matches(HOLE).is_empty()) =>
+            {
                 self.unknown_output(io).map(|()| ExitStatus::Unknown)
             }
-            "eval" => self.script(&arguments.join(" "), io),
+            "eval" => self.doubted_script(&Value::sure(arguments.join(" ")), io),
             _ => match self
                 .builtin(name, arguments, io)
                 .or_else(|| tools::run(self, name, arguments, io))
@@ -344,8 +348,22 @@ impl Shell<'_> {
         }
     }
 
-    fn wrapped(&mut self, wrapper: &str, inner: &[String], io: &Io) -> Flow {
-        let status = self.run(inner, io)?;
+    /// `own` holds the wrapper's own words, and `inner` the command that it runs.
+    fn wrapped(&mut self, own: &[String], inner: &[String], io: &Io) -> Flow {
+        let wrapper = program_name(&own[0]);
+        let status = match (wrapper, own.last()) {
+            ("timeout" | "gtimeout", Some(limit)) => self.under_timeout(limit, inner, io)?,
+            // Python's launchers take a script or a module in place of a program.
+            ("uv" | "pipx" | "pdm" | "hatch", Some(last))
+                if inner[0].ends_with(".py") || last == "-m" =>
+            {
+                let python = ["python3".to_owned()]
+                    .into_iter()
+                    .chain((last == "-m").then(|| last.clone()));
+                self.run(&python.chain(inner.iter().cloned()).collect::<Vec<_>>(), io)?
+            }
+            _ => self.run(inner, io)?,
+        };
         match wrapper {
             "exec" => Err(Stop::Exit(status)),
             // `rtk` condenses output, so what it printed does not show a file's content.
@@ -355,19 +373,6 @@ impl Shell<'_> {
             }
             _ => Ok(status),
         }
-    }
-
-    fn was_not_found(&self, program: &str) -> bool {
-        let says_so = |line: &str| {
-            [
-                format!(": {program}: command not found"),
-                format!("command not found: {program}"),
-                format!(": {program}: not found"),
-            ]
-            .iter()
-            .any(|end| line.ends_with(end))
-        };
-        self.record.output.lines().any(says_so)
     }
 
     fn call(&mut self, words: &[String], io: &Io) -> Flow {

@@ -3,14 +3,14 @@
 //! passed.
 
 use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
 
+use super::budget::Allowance;
 use super::control_flow::Control;
 use super::printed::{self, Observed};
 use super::state::{Choices, ExitStatus, Shell, Stop};
 use super::streams::Io;
-use super::{programs, syntax};
-use crate::base::limits::{COMMAND_EXECUTION_PATHS, COMMAND_SECONDS, PYTHON_COMMAND_SECONDS};
+use super::{outcome, programs, syntax};
+use crate::base::limits::COMMAND_EXECUTION_PATHS;
 use crate::base::text::pattern;
 use crate::facts::reason::{CommandProblem, GiveUpReason};
 use crate::facts::{Command, Ending};
@@ -36,19 +36,19 @@ struct ExecutionPath {
 }
 
 pub fn replay(before: &World, record: &Command) -> Replayed {
-    let may_run_python = cfg!(feature = "python") && record.text.contains("py");
-    let deadline = Instant::now()
-        + Duration::from_secs(if may_run_python {
-            PYTHON_COMMAND_SECONDS
-        } else {
-            COMMAND_SECONDS
-        });
+    if outcome::was_never_started(record) {
+        return Replayed {
+            world: before.clone(),
+            observed: Observed::default(),
+        };
+    }
+    let allowance = Allowance::for_command();
     let mut choices = Choices::default();
     let script = match syntax::parse(&record.text) {
         Ok(script) => script,
         Err(stop) => {
             return give_up(
-                Shell::new(before.clone(), record, &mut choices, deadline),
+                Shell::new(before.clone(), record, &mut choices, allowance.clone()),
                 before,
                 &stop,
                 Stage::Parsing,
@@ -58,7 +58,7 @@ pub fn replay(before: &World, record: &Command) -> Replayed {
     let mut execution_paths: Vec<ExecutionPath> = Vec::new();
     let mut followed_all = false;
     while !followed_all && execution_paths.len() < COMMAND_EXECUTION_PATHS {
-        let mut shell = Shell::new(before.clone(), record, &mut choices, deadline);
+        let mut shell = Shell::new(before.clone(), record, &mut choices, allowance.clone());
         let status = match shell.subshell(|shell| shell.sequence(&script, &Io::terminal())) {
             Ok(status) => status,
             Err(stop) => return give_up(shell, before, &stop, Stage::Running),
@@ -84,7 +84,7 @@ pub fn replay(before: &World, record: &Command) -> Replayed {
     if is_contradicted {
         // We may have got a status wrong and skipped something that ran, so doubt what any branch
         // changes.
-        let mut shell = Shell::new(before.clone(), record, &mut choices, deadline);
+        let mut shell = Shell::new(before.clone(), record, &mut choices, allowance.clone());
         shell.control = Control::distrusting();
         shell.current = record.text.clone();
         let doubt = shell.new_doubt(CommandProblem::Contradicted);
@@ -143,7 +143,12 @@ fn agree(
     };
     let (mut world, mut observed) = (kept[0].world.clone(), kept[0].observed.clone());
     let mut choices = Choices::default();
-    let mut shell = Shell::new(world.clone(), record, &mut choices, Instant::now());
+    let mut shell = Shell::new(
+        world.clone(),
+        record,
+        &mut choices,
+        Allowance::for_command(),
+    );
     shell.current = record.text.clone();
     let doubt = shell.new_doubt(trouble.clone().unwrap_or(CommandProblem::PathsDisagree));
     for other in &kept[1..] {

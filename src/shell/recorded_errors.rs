@@ -1,5 +1,7 @@
 //! What the errors in the recorded output say about files that we know nothing else of.
 
+use super::outcome::Complaint;
+use super::pipes::Pipe;
 use super::state::{GUESS, Shell};
 use super::streams::{Io, Sink};
 use crate::base::text::pattern;
@@ -9,6 +11,7 @@ use crate::facts::{Command, Ending};
 pub struct RecordedErrors<'a> {
     record: &'a Command,
     program: &'a str,
+    pipes: &'a [Pipe],
 }
 
 /// Who reported an error. That decides where else in the command it could have come from.
@@ -25,6 +28,7 @@ impl Shell<'_> {
         RecordedErrors {
             record: self.record,
             program: self.current.split(' ').next().unwrap_or_default(),
+            pipes: &self.pipes,
         }
     }
 }
@@ -48,9 +52,12 @@ impl RecordedErrors<'_> {
 
     /// Whether everything written to `sink` would appear in the recorded output.
     pub fn shows(&self, sink: &Sink) -> bool {
-        matches!(sink, Sink::Terminal)
-            && self.record.output_whole
-            && self.record.ending != Ending::Unfinished
+        let reaches_terminal = match sink {
+            Sink::Terminal => true,
+            Sink::Buffer(buffer) => self.pipes.iter().any(|pipe| pipe.shows(buffer)),
+            Sink::Null | Sink::File(_) => false,
+        };
+        reaches_terminal && self.record.output_whole && self.record.ending != Ending::Unfinished
     }
 
     pub fn shows_errors(&self, io: &Io) -> bool {
@@ -82,12 +89,61 @@ impl RecordedErrors<'_> {
         )
     }
 
-    /// Whether the shell itself reported "no such file or directory" for this word.
-    pub fn shell_could_not_open(&self, word: &str) -> bool {
-        self.has_error(
-            word,
-            pattern!(r"(?i)^(\S+: line \d+|\(eval\):\d+): .*no such file or directory"),
-        )
+    /// Whether the shell itself said that it could not open this word, or would not overwrite it.
+    pub fn shell_complaint_about(&self, word: &str) -> Complaint {
+        let errors = pattern!(
+            r"(?i)^(\S+: line \d+|\(eval\):\d+): .*(no such file or directory|cannot overwrite existing|file exists)"
+        );
+        if !self.has_error(word, errors) {
+            Complaint::None
+        } else if self.may_be_from_another_run(word, Reporter::Shell) {
+            Complaint::Shared
+        } else {
+            Complaint::Own
+        }
+    }
+
+    /// Whether the running program complained of this word or a path below it, for any reason. A
+    /// question counts, since an alias such as `cp -i` gets no answer.
+    pub fn complaint_about(&self, word: &str, io: &Io) -> Complaint {
+        let (word, text) = (
+            word.replace(GUESS, "").replace("//", "/"),
+            &self.record.text,
+        );
+        let word = word.trim_end_matches('/');
+        if word.is_empty() || !self.record.output.contains(word) {
+            return Complaint::None;
+        }
+        let start = format!("{}: ", self.program);
+        let is_complaint = |line: &&str| {
+            let is_question =
+                pattern!(r"^(?:\S+: )?(?:overwrite|remove|replace|override) .*\?").is_match(line);
+            let is_error = line.starts_with(&start)
+                && !pattern!(r"^\S+ (?:warning|created|removing|preserving|failed to preserve)")
+                    .is_match(line);
+            let is_answered = !io.input.borrow().bytes.is_empty();
+            let asks = matches!(self.program, "cp" | "mv" | "rm") && !is_answered;
+            (if is_question { asks } else { is_error }) && names(line, word, " :'\"’?/")
+        };
+        let Some(line) = self.record.output.lines().find(is_complaint) else {
+            return Complaint::None;
+        };
+        let is_repeated = self.may_be_from_another_run(word, Reporter::Program);
+        if is_repeated && pattern!(r"(?i)no such file|file exists|directory").is_match(line) {
+            // The model foresees these, so it can tell which of the runs failed.
+            Complaint::None
+        } else if is_repeated
+            || pattern!(r"\bdone\b|\bxargs\b|-exec|\(\)|\bsh\b|\bbash\b").is_match(text)
+        {
+            Complaint::Shared
+        } else {
+            Complaint::Own
+        }
+    }
+
+    /// Whether the running program said that this word does not exist.
+    pub fn says_is_missing(&self, word: &str) -> bool {
+        self.has_error(word, pattern!(r"(?i)no such file or directory"))
     }
 
     fn has_error(&self, word: &str, errors: &regex::Regex) -> bool {
@@ -97,18 +153,22 @@ impl RecordedErrors<'_> {
             line.starts_with(&format!("{program}: "))
                 || pattern!(r"^\S*(sh|\(eval\)):|^\S+: line \d+: |^Can't open ").is_match(line)
         };
-        let is_edge = |c: Option<char>| c.is_none_or(|c| " :'\"‘’".contains(c));
-        let names = |line: &str| {
-            line.match_indices(&word).any(|(at, _)| {
-                is_edge(line[..at].chars().last())
-                    && is_edge(line[at + word.len()..].chars().next())
-            })
-        };
         self.record.output.contains(&word)
             && self
                 .record
                 .output
                 .lines()
-                .any(|line| errors.is_match(line) && is_ours(line) && names(line))
+                .any(|line| errors.is_match(line) && is_ours(line) && names(line, &word, " :'\"’"))
     }
+}
+
+/// Whether `word` stands in `line` by itself, before the line's end or one of the characters `ends`.
+fn names(line: &str, word: &str, ends: &str) -> bool {
+    line.match_indices(word).any(|(at, _)| {
+        let (before, after) = (
+            line[..at].chars().last(),
+            line[at + word.len()..].chars().next(),
+        );
+        before.is_none_or(|c| " :'\"‘".contains(c)) && after.is_none_or(|c| ends.contains(c))
+    })
 }

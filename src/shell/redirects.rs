@@ -1,7 +1,7 @@
 //! Redirections, and the opening of files that they and some tools need.
 
 use super::ast::{Redirect, RedirectKind};
-use super::recorded_errors::Reporter;
+use super::outcome::Prospect;
 use super::state::{Flow, Shell, Stop, UNLISTED_FILES, Value};
 use super::streams::{Io, Sink, Stream};
 use super::word_parts::{Quoting, split};
@@ -121,17 +121,12 @@ impl Shell<'_> {
         if word.is_empty() || !self.can_create(&path, word) {
             return None;
         }
-        let may_lack_folder = path
-            .parent()
-            .is_some_and(|folder| self.world.is_folder(&folder).is_none());
-        if may_lack_folder && matches!(io.errors, Sink::Null | Sink::File(_)) && !self.choose() {
-            return None;
-        }
-        // A recorded error outranks our model of the folders, unless it may be about another use of
-        // the word.
-        if self.errors().shell_could_not_open(word)
-            && (!self.errors().may_be_from_another_run(word, Reporter::Shell) || !self.choose())
-        {
+        let prospect = match path.parent().map(|folder| self.world.is_folder(&folder)) {
+            Some(None) => Prospect::MayFail,
+            _ => Prospect::Works,
+        };
+        let complaint = self.errors().shell_complaint_about(word);
+        if !self.did_run(prospect, complaint, io) {
             return None;
         }
         let old = self.world.get(&path);

@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Instant;
 
 use super::assumptions::Assumptions;
 use super::ast::Command as Node;
-use super::budget::Budget;
+use super::budget::{Allowance, Budget};
 use super::control_flow::Control;
 use super::pipeline_reads::PipelineReads;
+use super::pipes::Pipe;
 use super::printed::{Observed, Printed};
 use crate::base::paths::{AbsPath, Platform};
 use crate::base::secrets;
@@ -178,6 +178,10 @@ pub struct Shell<'a> {
     pub budget: Budget,
     pub control: Control,
     pub pipeline_reads: PipelineReads,
+    /// The pipes that running stages write to, outermost first.
+    pub pipes: Vec<Pipe>,
+    /// How long the real command waited. It is infinite once a program ran that we do not model.
+    pub waited_seconds: f64,
     /// The simple command that is running. New doubts name it.
     pub current: String,
     /// The status of the last `$(…)`, which is that of a command made of assignments alone.
@@ -193,7 +197,7 @@ impl<'a> Shell<'a> {
         world: World,
         record: &'a Command,
         choices: &'a mut Choices,
-        deadline: Instant,
+        allowance: Allowance,
     ) -> Self {
         let scope = Scope {
             cwd: world.now.cwd.clone(),
@@ -219,9 +223,11 @@ impl<'a> Shell<'a> {
             record,
             choices,
             scope,
-            budget: Budget::until(deadline),
+            budget: Budget::within(allowance),
             control: Control::default(),
             pipeline_reads: PipelineReads::default(),
+            pipes: Vec::new(),
+            waited_seconds: 0.0,
             current: String::new(),
             substituted: None,
             printed: Vec::new(),

@@ -149,6 +149,9 @@ impl Shell<'_> {
             self.assumptions.note_assumed_line_endings();
         }
         self.pipeline_reads.note_read(&path, None);
+        self.budget
+            .allowance()
+            .charge_copy(entry.bytes().map_or(0, |bytes| bytes.len()));
         match entry.body {
             _ if word == "/dev/null" => Some(Stream::default()),
             Body::Bytes(bytes) => Some(Stream {
@@ -168,6 +171,7 @@ impl Shell<'_> {
             Sink::Terminal if data.bytes.is_empty() && data.doubt.is_none() => {}
             Sink::Terminal => self.printed.push(Printed::Unknown),
             Sink::Buffer(buffer) => {
+                self.note_written_to_pipe(buffer, &data);
                 let mut buffer = buffer.borrow_mut();
                 check_size(buffer.bytes.len() + data.bytes.len())?;
                 buffer.bytes.extend(data.bytes);
@@ -207,6 +211,7 @@ impl Shell<'_> {
             }
             Body::Bytes(old) => {
                 check_size(old.len() + added.len())?;
+                self.budget.allowance().charge_copy(old.len());
                 entry.body = Body::Bytes([&old[..], &added].concat().into());
                 entry.fragments = None;
             }
@@ -235,6 +240,7 @@ impl Shell<'_> {
 
     /// Marks the output and errors of a program that we do not model as unknown.
     pub fn unknown_output(&mut self, io: &Io) -> Flow<()> {
+        self.waited_seconds = f64::INFINITY;
         // It may have read its input, or left it for the next command.
         if !io.input.borrow().bytes.is_empty() {
             io.input.replace(Stream::hole());

@@ -12,7 +12,7 @@ const PRINTERS: &[&str] = &[
     "ls", "lsof", "man", "md5", "md5sum", "mdfind", "more", "nc", "netstat", "nl", "nm", "nproc",
     "nslookup", "nvidia-smi", "objdump", "od", "open", "otool", "paste", "pbcopy", "pbpaste",
     "pgrep", "ping", "pkill", "printenv", "printf", "ps", "pwd", "readelf", "readlink", "realpath",
-    "rev", "rg", "say", "seq", "sha1sum", "sha256sum", "sha512sum", "shasum", "sleep", "ss", "stat",
+    "rev", "say", "seq", "sha1sum", "sha256sum", "sha512sum", "shasum", "sleep", "ss", "stat",
     "strings", "sw_vers", "sysctl", "tac", "tail", "tasklist", "test", "tokei", "top", "tput", "tr",
     "true", "tty", "type", "uname", "uptime", "uuidgen", "vm_stat", "wait", "wc", "whereis",
     "which", "who", "whoami", "xdg-open", "yes", "zcat", "zgrep",

@@ -90,7 +90,7 @@ pub(super) fn awk(context: &mut impl ToolContext, arguments: &[String], io: &Io)
     ) else {
         return skip(context, io, stdin);
     };
-    let ran = sandbox::run_in_both_locales("awk", &gathered.job, context.deadline())
+    let ran = sandbox::run_in_both_locales("awk", &gathered.job, context.allowance())
         .filter(|(ran, _)| ran.errors.is_empty());
     let Some((ran, agree)) = ran else {
         return skip(context, io, stdin);

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use super::files::{make_folders, mkdir, remove_tree};
 use super::modes::{executable_after, set_mode};
 use super::operands::{
-    Stdin, doubt_operands, for_operands, found, last_name, operand, skip, write_verbose_output,
+    Stdin, attempt, doubt_operands, for_operands, found, last_name, operand, skip,
+    write_verbose_output,
 };
 use crate::base::paths::{AbsPath, Platform};
 use crate::facts::reason::CommandProblem;
@@ -15,6 +16,7 @@ use crate::model::tree::{HOLE, PathScope};
 use crate::model::world::FinalLink;
 use crate::shell::context::ToolContext;
 use crate::shell::flags::Flags;
+use crate::shell::outcome::{Complaint, Prospect};
 use crate::shell::state::{ExitStatus, Flow, OK, UNLISTED_FILES};
 use crate::shell::streams::Io;
 
@@ -125,7 +127,9 @@ pub(super) fn copy(
         } else {
             target.clone()
         };
-        let status = transfer(context, source, &word, options, io)?;
+        let status = attempt(context, &word, io, |context| {
+            transfer(context, source, &word, options, io)
+        })?;
         let path = context.file(&word);
         if let Some(Some(executable)) =
             mode.filter(|_| status == OK && context.entry(&path).exists())
@@ -198,9 +202,18 @@ fn transfer(
     if to
         .parent()
         .is_some_and(|folder| context.world().is_folder(&folder).is_none())
-        && has_error_about_folder(context, target)
     {
-        return Ok(FAILED);
+        // A copy that failed outside the project changes nothing in it, so it needs no fork.
+        let matters = options.moves || context.world().context.in_checkout(&to).is_some();
+        let prospect = if matters {
+            Prospect::MayFail
+        } else {
+            Prospect::Works
+        };
+        let complaint = Complaint::own_if(has_error_about_folder(context, target));
+        if !context.did_run(prospect, complaint, io) {
+            return Ok(ExitStatus::Code(1));
+        }
     }
     if context.world().is_folder(&from) == Some(true) {
         return Ok(if options.recursive {

@@ -143,9 +143,9 @@ fn run_filter(context: &mut impl ToolContext, name: &str, flags: &Flags, io: &Io
     let counts_bytes = matches!(name, "wc" | "base64") && !flags.has("-w")
         || matches!(name, "head" | "tail") && flags.has("-c");
     let ran = if counts_bytes {
-        sandbox::run(name, &gathered.job, context.deadline()).map(|ran| (ran, true))
+        sandbox::run(name, &gathered.job, context.allowance()).map(|ran| (ran, true))
     } else {
-        sandbox::run_in_both_locales(name, &gathered.job, context.deadline())
+        sandbox::run_in_both_locales(name, &gathered.job, context.allowance())
     };
     let Some((mut ran, mut is_sure)) = ran.filter(|(ran, _)| ran.code == 0) else {
         return skip(context, io, stdin);

@@ -177,7 +177,7 @@ struct Found<'f> {
 /// The entries of a folder in this execution path's order, each with whether it is a folder. One of
 /// them may stand for unlisted files.
 pub(super) fn children(context: &mut impl ToolContext, word: &str) -> Flow<Vec<(String, bool)>> {
-    context.check_time()?;
+    context.tick()?;
     let path = context.file(word);
     context.note_listed(&path);
     let listing = context.world().list(&path);

@@ -101,7 +101,7 @@ pub(super) fn grep(
     ) else {
         return skip(context, io, stdin);
     };
-    let ran = sandbox::run_in_both_locales("grep", &gathered.job, context.deadline())
+    let ran = sandbox::run_in_both_locales("grep", &gathered.job, context.allowance())
         .filter(|(ran, _)| ran.code < 2);
     let Some((ran, agree)) = ran else {
         return skip(context, io, stdin);
@@ -201,7 +201,7 @@ fn list_matching(context: &mut impl ToolContext, flags: &Flags, io: &Io) -> Flow
         };
         job.arguments
             .extend(job.files.iter().map(|(name, _)| name.clone()));
-        let ran = sandbox::run_in_both_locales("grep", &job, context.deadline())
+        let ran = sandbox::run_in_both_locales("grep", &job, context.allowance())
             .filter(|(ran, agree)| ran.code < 2 && *agree);
         let Some((ran, _)) = ran else {
             return skip(context, io, Stdin::Unused);

@@ -15,6 +15,7 @@ mod patch;
 mod perl;
 mod perl_script;
 mod python;
+mod ripgrep;
 pub mod sandbox;
 mod sed;
 mod sed_script;
@@ -31,7 +32,7 @@ use crate::shell::tools::operands::{Stdin, skip};
 /// Whether a tool cannot change a file with these arguments. `None` if it is not one of ours.
 pub fn only_reads(name: &str, arguments: &[String]) -> Option<bool> {
     Some(match name {
-        "cat" | "basename" | "dirname" | "grep" | "egrep" | "fgrep" => true,
+        "cat" | "basename" | "dirname" | "grep" | "egrep" | "fgrep" | "rg" => true,
         "tee" => arguments
             .iter()
             .all(|word| word.starts_with('-') || word.starts_with("/dev/")),
@@ -75,6 +76,7 @@ pub fn run(
         "tee" => views::tee(context, arguments, io),
         "basename" | "dirname" => views::path_part(context, name, arguments, io),
         "grep" | "egrep" | "fgrep" => grep::grep(context, name, arguments, io),
+        "rg" => ripgrep::ripgrep(context, arguments, io),
         "sed" | "gsed" => sed::sed(context, name, arguments, io),
         "awk" | "gawk" | "mawk" => awk::awk(context, arguments, io),
         "patch" => patch::patch(context, arguments, io),

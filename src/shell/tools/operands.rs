@@ -7,6 +7,7 @@ use crate::model::tree::HOLE;
 use crate::model::world::FinalLink;
 use crate::shell::context::ToolContext;
 use crate::shell::flags::Flags;
+use crate::shell::outcome::{Complaint, Prospect};
 use crate::shell::recorded_errors::Reporter;
 use crate::shell::state::{ExitStatus, Flow, OK, UNLISTED_FILES};
 use crate::shell::streams::{Io, Stream};
@@ -63,13 +64,43 @@ pub(super) fn for_operands<C: ToolContext>(
 ) -> Flow {
     let mut status = ExitStatus::of(!words.is_empty());
     for word in words {
-        context.check_time()?;
-        status = status.and(each(context, word)?);
+        context.tick()?;
+        status = status.and(attempt(context, word, io, |context| each(context, word))?);
     }
     if status.succeeded() != Some(true) {
         context.write(&io.errors, Stream::hole())?;
     }
     Ok(status)
+}
+
+/// Does a tool's work on one path, and takes it back if the record shows that the real tool refused.
+pub(super) fn attempt<C: ToolContext>(
+    context: &mut C,
+    word: &str,
+    io: &Io,
+    work: impl FnOnce(&mut C) -> Flow,
+) -> Flow {
+    let complaint = context.errors().complaint_about(word, io);
+    if complaint == Complaint::None {
+        return work(context);
+    }
+    let (before, path) = (context.world().clone(), context.path(word));
+    let status = work(context)?;
+    let has_changed = !context.world().touched_since(&before).is_empty();
+    if status != OK || !has_changed || context.did_run(Prospect::Works, complaint, io) {
+        return Ok(status);
+    }
+    let doubt = context.new_doubt(CommandProblem::Refused);
+    if before.is_folder(&path) == Some(true) || context.world().is_folder(&path) == Some(true) {
+        // It may have done part of a folder.
+        context.world_mut().doubt_since(&before, &doubt);
+    } else {
+        *context.world_mut() = before;
+        if context.errors().says_is_missing(word) && context.entry(&path).exists() {
+            context.world_mut().doubt(&path, &doubt);
+        }
+    }
+    Ok(ExitStatus::Failed)
 }
 
 /// The path that a tool acts on, without following a last link. `None`, with a doubt, if it is not

@@ -84,7 +84,7 @@ pub(super) fn perl(context: &mut impl ToolContext, arguments: &[String], io: &Io
             skip(context, io, Stdin::Read)
         });
     };
-    let deadline = context.deadline();
+    let allowance = context.allowance().clone();
     let edit = |bytes: &[u8]| {
         let ends_record = |c: char| !call.slurps && c == '\n';
         let text = Some(widen(bytes)).filter(|text| !text.contains('\0'))?;
@@ -93,7 +93,9 @@ pub(super) fn perl(context: &mut impl ToolContext, arguments: &[String], io: &Io
                 all.extend(narrow(
                     &substitutions
                         .iter()
-                        .try_fold(record.to_owned(), |record, one| one.apply(record, deadline))?,
+                        .try_fold(record.to_owned(), |record, one| {
+                            one.apply(record, &allowance)
+                        })?,
                 ));
                 (all.len() <= FILE_BYTES).then_some(all)
             })

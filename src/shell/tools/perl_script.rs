@@ -5,6 +5,7 @@ use fancy_regex::{Captures, Regex, RegexBuilder};
 use super::sandbox::{wide_char, widen};
 use crate::base::limits::FILE_BYTES;
 use crate::base::text::pattern;
+use crate::shell::budget::Allowance;
 
 enum ReplacementPart {
     Text(char),
@@ -212,7 +213,8 @@ impl Substitution {
         }
     }
 
-    pub fn apply(&self, record: String, deadline: std::time::Instant) -> Option<String> {
+    pub fn apply(&self, record: String, allowance: &Allowance) -> Option<String> {
+        allowance.spend(1 + record.len() / 64).ok()?;
         if let Some((condition, wanted)) = &self.condition
             && condition.is_match(&record).ok()? != *wanted
         {
@@ -228,7 +230,7 @@ impl Substitution {
             let is_empty = whole.range().is_empty()
                 && (whole.end() == from || !self.regex.as_str().contains(r"\K"));
             if result.len() > FILE_BYTES
-                || std::time::Instant::now() > deadline
+                || allowance.spend(1).is_err()
                 || (is_empty && self.global && self.has_choices)
             {
                 return None;

@@ -2,16 +2,25 @@
 //! the host.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::task::Poll;
 
 use bashkit::{Bash, BashBuilder, ExecOptions, ExecutionLimits, FsLimits, InMemoryFs};
 
 use crate::base::limits::FILE_BYTES;
+use crate::shell::budget::Allowance;
 use crate::shell::panic_guard::guarded;
 use crate::shell::state::Value;
 
 /// Deep enough that operands which climb with `..` stay apart.
 const FOLDER: &str = "/in/a/b/c/d/e/f/g";
+
+/// The work that is counted for starting a tool, and the bytes of its input for each further unit.
+const START_WORK: usize = 300;
+const BYTES_PER_UNIT: usize = 32;
+/// CPython pauses after every 100,000 instructions, so its pauses count its work.
+const PAUSE_WORK: usize = 50;
+/// The text tools stop at bashkit's own limits on steps, but do not say how many they took.
+const RUNAWAY_WORK: usize = 500_000;
 
 #[derive(PartialEq)]
 pub struct ToolOutput {
@@ -38,9 +47,10 @@ impl ToolInput {
     }
 }
 
-pub fn builder(tool: &str, deadline: Instant) -> BashBuilder {
+pub fn builder(tool: &str, allowance: &Allowance) -> BashBuilder {
     let limits = ExecutionLimits::new()
-        .timeout(deadline.saturating_duration_since(Instant::now()))
+        .timeout(allowance.time_left())
+        .parser_timeout(allowance.time_left())
         .max_stdout_bytes(FILE_BYTES)
         .max_loop_iterations(1_000_000);
     let tool = tool.to_owned();
@@ -50,45 +60,74 @@ pub fn builder(tool: &str, deadline: Instant) -> BashBuilder {
         .limits(limits)
 }
 
-/// `None` if it hit a limit or broke down.
+/// `None` if it hit a limit or broke down. It may use half of the work that is left, so that the rest
+/// of the command can still be followed.
 pub fn execute(
     builder: BashBuilder,
     script: &str,
     arguments: &[String],
     input: &[u8],
+    allowance: &Allowance,
 ) -> Option<ToolOutput> {
     let options = ExecOptions::new()
         .positional(arguments.to_vec())
         .stdin(input.to_vec());
+    allowance
+        .spend(START_WORK + input.len() / BYTES_PER_UNIT)
+        .ok()?;
+    let reserve = allowance.left() / 2;
     let result = guarded(|| {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_time()
             .build()
             .ok()?;
-        runtime
-            .block_on(builder.build().exec_with_options(script, options))
-            .ok()
-    })??;
-    let errors = result.stderr.text_lossy().into_owned();
-    (!result.stdout_truncated).then(|| ToolOutput {
+        runtime.block_on(async {
+            let mut bash = builder.build();
+            let mut running = std::pin::pin!(bash.exec_with_options(script, options));
+            let counted = std::future::poll_fn(|context| match running.as_mut().poll(context) {
+                Poll::Ready(result) => Poll::Ready(result.ok()),
+                Poll::Pending
+                    if allowance.spend(PAUSE_WORK).is_ok() && allowance.left() > reserve =>
+                {
+                    Poll::Pending
+                }
+                Poll::Pending => Poll::Ready(None),
+            });
+            counted.await
+        })
+    })
+    .flatten();
+    let errors = result
+        .as_ref()
+        .map(|result| result.stderr.text_lossy().into_owned());
+    if errors
+        .as_ref()
+        .is_none_or(|errors| errors.contains("limit") || errors.contains("exceeded"))
+    {
+        allowance.charge(RUNAWAY_WORK);
+    }
+    let result = result.filter(|result| !result.stdout_truncated)?;
+    Some(ToolOutput {
         output: result.stdout.into_bytes(),
-        errors,
+        errors: errors?,
         code: result.exit_code,
     })
 }
 
-pub fn run(tool: &str, job: &ToolInput, deadline: Instant) -> Option<ToolOutput> {
+pub fn run(tool: &str, job: &ToolInput, allowance: &Allowance) -> Option<ToolOutput> {
     let disk = InMemoryFs::with_limits(FsLimits::unlimited());
     disk.add_dir(FOLDER, 0o755);
     for (name, bytes) in &job.files {
+        allowance.charge(bytes.len() / BYTES_PER_UNIT);
         disk.add_file(std::path::Path::new(FOLDER).join(name), bytes, 0o644);
     }
-    let builder = builder(tool, deadline).fs(Arc::new(disk)).cwd(FOLDER);
+    let builder = builder(tool, allowance).fs(Arc::new(disk)).cwd(FOLDER);
     execute(
         builder,
         &format!("{tool} \"$@\""),
         &job.arguments,
         &job.input,
+        allowance,
     )
 }
 
@@ -97,14 +136,14 @@ pub fn filter(
     tool: &str,
     arguments: &[String],
     input: &[u8],
-    deadline: Instant,
+    allowance: &Allowance,
 ) -> Option<Vec<u8>> {
     let job = ToolInput {
         arguments: arguments.to_vec(),
         input: input.to_vec(),
         files: Vec::new(),
     };
-    run(tool, &job, deadline)
+    run(tool, &job, allowance)
         .filter(|ran| ran.code == 0 && ran.errors.is_empty())
         .map(|ran| ran.output)
 }
@@ -113,11 +152,11 @@ pub fn filter(
 pub fn calculate(
     expression: &str,
     variables: &[(&str, Value)],
-    deadline: Instant,
+    allowance: &Allowance,
 ) -> Option<(String, Vec<(String, String)>)> {
     let builder = variables
         .iter()
-        .fold(builder("echo", deadline), |builder, (name, value)| {
+        .fold(builder("echo", allowance), |builder, (name, value)| {
             builder.env(*name, &value.text)
         });
     let after: String = variables
@@ -129,6 +168,7 @@ pub fn calculate(
         &format!("echo \"$(({expression})){after}\""),
         &[],
         &[],
+        allowance,
     )
     .filter(|ran| ran.code == 0 && ran.errors.is_empty())?;
     let mut texts = str::from_utf8(&ran.output).ok()?.trim_end().split(';');
@@ -171,7 +211,7 @@ pub fn narrow(text: &str) -> Vec<u8> {
 pub fn run_in_both_locales(
     tool: &str,
     job: &ToolInput,
-    deadline: Instant,
+    allowance: &Allowance,
 ) -> Option<(ToolOutput, bool)> {
     if job
         .inputs()
@@ -179,7 +219,7 @@ pub fn run_in_both_locales(
     {
         return None;
     }
-    let ran = run(tool, job, deadline)?;
+    let ran = run(tool, job, allowance)?;
     if job.inputs().all(|bytes| bytes.is_ascii())
         && job.arguments.iter().all(|word| word.is_ascii())
     {
@@ -199,7 +239,7 @@ pub fn run_in_both_locales(
             .map(|(name, bytes)| (widen(name.as_bytes()), widen(bytes).into()))
             .collect(),
     };
-    let other = run(tool, &wide, deadline)?;
+    let other = run(tool, &wide, allowance)?;
     let agree =
         other.code == ran.code && narrow(&String::from_utf8_lossy(&other.output)) == ran.output;
     Some((ran, agree))
@@ -207,8 +247,6 @@ pub fn run_in_both_locales(
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use super::*;
 
     #[test]
@@ -218,7 +256,7 @@ mod tests {
             arguments: vec![file.path().display().to_string()],
             ..ToolInput::default()
         };
-        let ran = run("cat", &job, Instant::now() + Duration::from_secs(60)).unwrap();
+        let ran = run("cat", &job, &Allowance::for_command()).unwrap();
         assert_eq!(ran.code, 1);
     }
 }

@@ -217,14 +217,14 @@ fn run_sed(
     syntax: RegexSyntax,
     may_be_bsd: bool,
 ) -> Option<(ToolOutput, bool)> {
-    let (ran, mut is_sure) = sandbox::run_in_both_locales("sed", job, context.deadline())
+    let (ran, mut is_sure) = sandbox::run_in_both_locales("sed", job, context.allowance())
         .filter(|(ran, _)| ran.code == 0 && ran.errors.is_empty())?;
     let reordered = script.reordered(syntax);
     if reordered != job.arguments[1] {
         let mut other = job.clone();
         other.arguments[1] = reordered;
         is_sure &=
-            sandbox::run("sed", &other, context.deadline()).is_some_and(|other| other == ran);
+            sandbox::run("sed", &other, context.allowance()).is_some_and(|other| other == ran);
     }
     // Some versions of BSD's sed finish an unfinished last line.
     let is_ragged = job.inputs().any(is_unfinished);

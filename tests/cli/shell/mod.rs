@@ -6,11 +6,14 @@ mod contents;
 #[cfg(target_os = "linux")]
 mod differential;
 mod doubts;
+mod hidden_failures;
 mod python;
+mod ripgrep;
 #[cfg(target_os = "linux")]
 mod scripts;
 
-use crate::replay::story::Replayed;
+use crate::harness::Sandbox;
+use crate::replay::story::{Replayed, Story};
 
 #[track_caller]
 fn assert_doubted(replayed: &Replayed, path: &str) {
@@ -19,4 +22,19 @@ fn assert_doubted(replayed: &Replayed, path: &str) {
         "{path}: {:#}",
         replayed.report
     );
+}
+
+/// A sandbox whose `repo` has one commit with these files.
+fn repository(files: &[(&str, &str)]) -> Sandbox {
+    let sandbox = Sandbox::new();
+    for (name, text) in files {
+        sandbox.write(format!("repo/{name}"), text);
+    }
+    sandbox.sh("cd repo && git init -q -b main && git add -Af && export GIT_{AUTHOR,COMMITTER}_DATE=2020-01-01T00:00:00Z && git commit -qm Start");
+    sandbox
+}
+
+/// Replays a story on a commit with these files.
+fn on_commit(files: &[(&str, &str)], story: &Story) -> Replayed {
+    story.replay_in(repository(files), &["--repo", "repo"])
 }

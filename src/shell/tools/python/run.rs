@@ -1,7 +1,6 @@
 //! Runs a script in bashkit's CPython, and decides whether to believe the run.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use bashkit::CPythonLimits;
 
@@ -134,11 +133,10 @@ fn execute(
         .chain(&script.arguments)
         .map(|word| word.replace(GUESS, ""))
         .collect();
-    // Half of the time that is left, so that the rest of the command can still be followed.
     let limits = CPythonLimits::default()
         .max_memory(PYTHON_BYTES)
-        .max_duration(context.deadline().saturating_duration_since(Instant::now()) / 2);
-    let builder = sandbox::builder("python3", context.deadline())
+        .max_duration(context.allowance().time_left());
+    let builder = sandbox::builder("python3", context.allowance())
         .fs(disk.clone())
         .follow_symlinks(false)
         .cwd("/")
@@ -146,8 +144,14 @@ fn execute(
     let broke_down = |ran: &ToolOutput| {
         pattern!("(?m)^python3: |^(Memory|Recursion)Error").is_match(&ran.errors)
     };
-    sandbox::execute(builder, "python3 \"$@\"", &arguments, &input.bytes)
-        .filter(|ran| !broke_down(ran))
+    sandbox::execute(
+        builder,
+        "python3 \"$@\"",
+        &arguments,
+        &input.bytes,
+        context.allowance(),
+    )
+    .filter(|ran| !broke_down(ran))
 }
 
 /// A script that rewrites a whole tree leaves most files as they were, and those are no work to
