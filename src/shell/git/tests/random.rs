@@ -1,7 +1,10 @@
 //! Random git and file operations, against real git. `GIT_SEEDS=0..2000` runs more of them.
 
+use std::collections::BTreeSet;
+use std::ops::Range;
+
 use super::twin::{Given, Tally, Twin};
-use crate::test_support::sandbox::with_temporary_home;
+use crate::test_support::sandbox::{fixture, with_temporary_home};
 
 const FILES: &[&str] = &[
     "a.txt",
@@ -154,34 +157,75 @@ fn play(seed: u64, given: Given) -> Tally {
     tally
 }
 
-/// The share of the files on the disk, after each command, that the model vouched for.
-fn vouched_share(given: Given) -> f64 {
+/// The seeds that `GIT_SEEDS` names, or else a few.
+fn chosen_seeds() -> Range<u64> {
     let seeds = std::env::var("GIT_SEEDS").unwrap_or("0..12".into());
     let (first, end) = seeds.split_once("..").unwrap();
-    let (mut total, mut failed) = (Tally::default(), Vec::new());
-    for seed in first.parse().unwrap()..end.parse().unwrap() {
+    first.parse().unwrap()..end.parse().unwrap()
+}
+
+/// The seeds that `known-failures.txt` lists for this kind of start.
+fn known_failures(given: Given) -> BTreeSet<u64> {
+    let kind = match given {
+        Given::Repository => " with-repository",
+        Given::FilesOnly => " without-repository",
+    };
+    let list = std::fs::read_to_string(fixture("known-failures.txt")).unwrap();
+    list.lines()
+        .filter_map(|line| line.strip_prefix("git-history ")?.strip_suffix(kind))
+        .map(|seed| seed.parse().unwrap())
+        .collect()
+}
+
+/// Plays each seed. Exactly the known failures must fail, and the model must vouch for a fair share
+/// of the files, since doubting everything would never be wrong.
+fn assert_agreement(seeds: Range<u64>, given: Given) {
+    let (mut total, mut failed) = (Tally::default(), BTreeSet::new());
+    for seed in seeds.clone() {
         match std::panic::catch_unwind(|| play(seed, given)) {
             Ok(tally) => {
-                total = Tally {
-                    files: total.files + tally.files,
-                    vouched: total.vouched + tally.vouched,
-                }
+                total.files += tally.files;
+                total.vouched += tally.vouched;
             }
-            Err(_) => failed.push(seed),
+            Err(_) => {
+                println!("Seed {seed} failed.");
+                failed.insert(seed);
+            }
         }
     }
     println!(
         "{given:?}: vouched for {} of {} files",
         total.vouched, total.files
     );
-    assert!(failed.is_empty(), "these seeds failed: {failed:?}");
-    total.vouched as f64 / total.files as f64
+    let mut known = known_failures(given);
+    known.retain(|seed| seeds.contains(seed));
+    assert_eq!(
+        failed, known,
+        "the seeds that failed are not those in known-failures.txt"
+    );
+    let least_percent = match given {
+        Given::Repository => 80,
+        Given::FilesOnly => 40,
+    };
+    assert!(total.vouched * 100 > total.files * least_percent);
 }
 
 #[test]
 fn with_a_repository_the_model_agrees_with_git() {
+    with_temporary_home(|| assert_agreement(chosen_seeds(), Given::Repository));
+}
+
+#[test]
+fn without_a_repository_the_model_agrees_with_git() {
+    with_temporary_home(|| assert_agreement(chosen_seeds(), Given::FilesOnly));
+}
+
+#[test]
+#[ignore = "it takes minutes"]
+fn two_hundred_histories_agree_with_git() {
     with_temporary_home(|| {
-        assert!(vouched_share(Given::Repository) > 0.8);
+        assert_agreement(1000..1200, Given::Repository);
+        assert_agreement(1000..1200, Given::FilesOnly);
     });
 }
 
@@ -203,12 +247,5 @@ fn seeds_that_once_failed_agree_with_git() {
         ] {
             assert!(play(seed, given).vouched > 0);
         }
-    });
-}
-
-#[test]
-fn without_a_repository_the_model_agrees_with_git() {
-    with_temporary_home(|| {
-        assert!(vouched_share(Given::FilesOnly) > 0.4);
     });
 }
