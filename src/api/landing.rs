@@ -5,16 +5,19 @@ use std::path::{Path, PathBuf};
 use crate::base::error::hinted;
 use crate::commits::plan::{CommitStatus, Plan, Planned};
 use crate::commits::{HistoryLine, lines};
-use crate::deliver::branch;
-use crate::deliver::worktree::{self, Place};
+use crate::deliver::branch::{self, Uncommitted};
+use crate::deliver::receipt::{FileRecord, Receipt};
+use crate::deliver::rest::{Rest, RestOptions, plan_rest};
+use crate::deliver::worktree::{self, Contents, Place};
 use crate::git::object::Id;
 use crate::git::repository::Repository;
 use crate::model::world::World;
-use crate::replay::Replay;
+use crate::replay::{FileSelection, Recovered};
 use anyhow::Result;
 use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
 use serde::Serialize;
 
+use super::Recovery;
 use super::quoting::path_to_paste;
 use crate::deliver::files::Effect;
 
@@ -24,6 +27,23 @@ pub struct CommitTarget {
     /// `None` lets us choose a name.
     pub branch: Option<String>,
     pub worktree: Option<PathBuf>,
+    /// Commits the uncommitted work too. It needs a worktree.
+    pub rest: Option<RestMessage>,
+}
+
+/// The start of the message for the commit of the uncommitted work. `None` gives a default.
+#[derive(Clone, Debug)]
+pub struct RestMessage(pub Option<String>);
+
+/// One request to land a recovery's commits.
+pub struct Landing<'a> {
+    pub target: &'a CommitTarget,
+    pub recovery: &'a Recovery,
+    /// Where a new repository is made, if none survives.
+    pub out: Option<&'a Path>,
+    /// Chooses the files for the commit of the uncommitted work.
+    pub filter: &'a dyn Fn(&str) -> bool,
+    pub effect: Effect,
 }
 
 /// What became of the commits. It is the `history` of `replay --json`.
@@ -43,6 +63,8 @@ pub struct Landed {
     pub unwritten: Vec<Unwritten>,
     pub pinned: Vec<String>,
     pub other_lines: Vec<OtherLine>,
+    /// The commit of the uncommitted work, if one was asked for.
+    pub rest: Option<Rest>,
     #[serde(skip)]
     pub dry_run: bool,
 }
@@ -63,14 +85,10 @@ pub struct OtherLine {
     pub until: String,
 }
 
-pub fn land(
-    target: &CommitTarget,
-    replay: &Replay,
-    out: Option<&Path>,
-    effect: Effect,
-) -> Result<Landed> {
-    let dry_run = effect == Effect::DryRun;
-    let world = &replay.world;
+pub fn land(landing: &Landing<'_>) -> Result<Landed> {
+    let (target, out) = (landing.target, landing.out);
+    let dry_run = landing.effect == Effect::DryRun;
+    let world = &landing.recovery.replay.world;
     target
         .branch
         .as_deref()
@@ -95,7 +113,7 @@ pub fn land(
     };
     match (world.context.repository.as_deref(), &target.worktree) {
         (Some(repository), Some(path)) => {
-            landed.make_worktree(target, world, repository, &line, &plan, path)?
+            landed.make_worktree(landing, repository, &line, &plan, path)?
         }
         (None, Some(path)) => {
             let hint = format!(
@@ -129,6 +147,43 @@ pub fn land(
     })
 }
 
+/// What `verify` compares a worktree with. Its files are as git stores them, and lie below the top
+/// of the checkout, which may be above the project.
+fn worktree_receipt(recovery: &Recovery, line: &HistoryLine, uncommitted: Uncommitted) -> Receipt {
+    let (replay, world) = (&recovery.replay, &recovery.replay.world);
+    let (context, root) = (&world.context, &world.context.project.root);
+    let mut records: Vec<FileRecord> = match uncommitted {
+        Uncommitted::Include => {
+            let files = replay.files(FileSelection::default()).into_iter();
+            let describe = |mut file: Recovered| {
+                file.entry = world.get(&root.join(&file.path));
+                FileRecord::of(&file, &recovery.prompt_secrets)
+            };
+            files.map(describe).collect()
+        }
+        Uncommitted::Omit => {
+            let tree = world.tree_of(line.tip);
+            let changed = tree
+                .changes_in(root)
+                .filter(|(_, entry)| entry.version.is_changed());
+            changed
+                .filter_map(|(path, entry)| {
+                    let relative = context.project.relative(path)?;
+                    Some(FileRecord::of_entry(relative, entry.clone()))
+                })
+                .collect()
+        }
+    };
+    for record in records.iter_mut().filter(|record| record.sha256.is_some()) {
+        let path = root.join(&record.path);
+        record.written = context.in_checkout(&path).map(str::to_owned);
+    }
+    Receipt {
+        complete: true,
+        ..Receipt::new(replay, records)
+    }
+}
+
 impl OtherLine {
     fn of(line: &HistoryLine) -> Option<Self> {
         let (subject, time): (String, DateTime<Utc>) =
@@ -147,8 +202,7 @@ impl OtherLine {
 impl Landed {
     fn make_worktree(
         &mut self,
-        target: &CommitTarget,
-        world: &World,
+        landing: &Landing<'_>,
         repository: &Repository,
         line: &HistoryLine,
         plan: &Plan,
@@ -164,22 +218,35 @@ impl Landed {
                 "give --repo a clone that has it, or recover the files alone with --out",
             ));
         }
+        let (target, replay) = (landing.target, &landing.recovery.replay);
         let place = Place::choose(
             repository,
-            plan,
+            plan.tip,
             path,
             target.branch.as_deref(),
             line.branch.as_deref(),
         )?;
         self.branch_is_new = branch::check_free(&repository.main, &place.branch, plan.tip)?;
+        let uncommitted = Uncommitted::for_line(&replay.world, line);
+        let mut rest_commit = None;
+        if let Some(RestMessage(message)) = &target.rest {
+            let options = RestOptions {
+                message: message.as_deref(),
+                filter: landing.filter,
+                prompt_secrets: &landing.recovery.prompt_secrets,
+            };
+            let (rest, commit) = plan_rest(replay, repository, plan, &options)?;
+            self.tip = rest.id.or(self.tip);
+            (self.rest, rest_commit) = (Some(rest), commit);
+        }
         if !self.dry_run {
-            let made = worktree::make(
-                world,
-                repository,
+            let contents = Contents {
                 plan,
-                branch::Uncommitted::for_line(world, line),
-                &place,
-            )?;
+                uncommitted,
+                rest: rest_commit.as_ref(),
+                receipt: &worktree_receipt(landing.recovery, line, uncommitted),
+            };
+            let made = worktree::make(&replay.world, repository, &contents, &place)?;
             self.unwritten = made
                 .unwritten
                 .into_iter()
@@ -219,7 +286,7 @@ impl Landed {
                 self.branch_is_new = branch::new_repository(
                     world,
                     plan,
-                    branch::Uncommitted::for_line(world, line),
+                    Uncommitted::for_line(world, line),
                     out,
                     &branch,
                 )?
@@ -241,6 +308,7 @@ impl Landed {
         self.count(CommitStatus::Approximate) == 0
             && self.unwritten.is_empty()
             && self.other_lines.is_empty()
+            && self.rest.as_ref().is_none_or(Rest::is_whole)
     }
 
     pub fn count(&self, status: CommitStatus) -> usize {

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use super::error::{Result, attempt};
 use super::items::Commit;
-use super::landing::{self, CommitTarget, Landed};
+use super::landing::{self, CommitTarget, Landed, Landing, RestMessage};
 use super::recovery::{Recovery, clamped};
 use super::report::Report;
 use crate::deliver::files::{self, Effect, OnConflict, Options};
@@ -28,8 +28,8 @@ pub enum Target {
 
 /// What to write, and where. Only [`apply`](Self::apply) writes anything.
 ///
-/// The options that choose files concern [`Target::Directory`]. They never change what a commit
-/// or a worktree holds.
+/// The options that choose files concern [`Target::Directory`]. They never change what a
+/// recovered commit or a worktree holds.
 #[must_use]
 pub struct Plan<'a> {
     recovery: &'a Recovery,
@@ -94,6 +94,15 @@ impl<'a> Plan<'a> {
         self
     }
 
+    /// For [`Target::Worktree`], also commits the uncommitted files that pass [`only`](Self::only).
+    /// The commit's message starts with `message`. The plan fails if it would commit a likely secret.
+    pub fn commit_rest(mut self, message: Option<&str>) -> Self {
+        if let Some(commits) = &mut self.commits {
+            commits.rest = Some(RestMessage(message.map(str::to_owned)));
+        }
+        self
+    }
+
     /// Says what [`apply`](Self::apply) would do now, and writes nothing.
     pub fn preview(&self) -> Result<Delivery> {
         self.deliver(Effect::DryRun)
@@ -121,7 +130,13 @@ impl<'a> Plan<'a> {
         attempt(|| {
             let delivered = files::deliver(replay, &files, &options)?;
             let landed = match &self.commits {
-                Some(target) => landing::land(target, replay, out, effect)?,
+                Some(target) => landing::land(&Landing {
+                    target,
+                    recovery: self.recovery,
+                    out,
+                    filter: &*self.filter,
+                    effect,
+                })?,
                 None => Landed::default(),
             };
             let out = self.directory.clone();

@@ -4,13 +4,14 @@ use std::path::{Path, PathBuf};
 
 use super::error::{Result, attempt};
 use crate::base::progress::{Progress, Silent};
-use crate::salvage::{self, Bundle, BundleReceipt, RestoreReport};
+use crate::salvage::{self, Bundle, BundleReceipt, RestoreAs, RestoreReport};
 
 /// Rebuilds a salvaged worktree as a repository of its own, and compares it with the bundle.
 #[must_use]
 pub struct Restore<'a> {
     bundle: PathBuf,
     repositories: Vec<PathBuf>,
+    kind: RestoreAs,
     progress: &'a dyn Progress,
 }
 
@@ -20,6 +21,7 @@ impl<'a> Restore<'a> {
         Self {
             bundle: bundle.into(),
             repositories: Vec::new(),
+            kind: RestoreAs::Repository,
             progress: &Silent,
         }
     }
@@ -27,6 +29,13 @@ impl<'a> Restore<'a> {
     /// Adds a clone that has the pushed commits, for when the original repository is gone.
     pub fn repository(mut self, path: impl Into<PathBuf>) -> Self {
         self.repositories.push(path.into());
+        self
+    }
+
+    /// Makes a linked worktree of the original repository instead, or of the first one given. It is
+    /// on the original branch where that is free.
+    pub fn linked_worktree(mut self) -> Self {
+        self.kind = RestoreAs::Worktree;
         self
     }
 
@@ -41,7 +50,7 @@ impl<'a> Restore<'a> {
         attempt(|| {
             let bundle = Bundle::open(&self.bundle)?;
             let report =
-                salvage::restore(&bundle, out.as_ref(), &self.repositories, self.progress)?;
+                salvage::restore(&bundle, out.as_ref(), self.kind, &self.repositories, self.progress)?;
             let receipt = bundle.receipt;
             Ok(Restored { receipt, report })
         })

@@ -20,9 +20,11 @@ use crate::cli::wording::path_to_paste;
 ///
 /// Brings back the files, index, HEAD, branches, stashes and any merge or rebase in progress as a
 /// repository of its own, then compares it with the bundle. Nothing that exists is changed.
+/// With --worktree it becomes a worktree of the original repository instead.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   ccrecover restore ~/task.tar.gz --out ~/task-restored
+  ccrecover restore ~/task.tar.gz --worktree ~/task
   ccrecover restore BUNDLE --out task --repo ~/fresh-clone
   ccrecover restore ~/shop               list guard's snapshots of that project
   ccrecover restore 3fa9c1e0 --out ~/shop-restored")]
@@ -33,6 +35,9 @@ pub struct Args {
     /// A new or empty folder
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// A new or empty folder, to become a worktree of the original repository on the saved branch
+    #[arg(long, value_name = "DIR", conflicts_with = "out")]
+    worktree: Option<PathBuf>,
     /// A clone that has the pushed commits, if the original repository is gone; repeat for submodules
     #[arg(long, value_name = "PATH")]
     repo: Vec<PathBuf>,
@@ -58,7 +63,7 @@ pub fn run(args: &Args, ui: &mut Ui) -> Result<Outcome> {
     let Some(path) = path else {
         return suggest_sources(&args.bundle, ui);
     };
-    let Some(out) = &args.out else {
+    let Some(out) = args.out.as_ref().or(args.worktree.as_ref()) else {
         let worktree = Bundle::open(&path)?.receipt.worktree;
         let command = restore_command(&RawPath::of(&args.bundle), &worktree);
         return Err(hinted(
@@ -66,10 +71,13 @@ pub fn run(args: &Args, ui: &mut Ui) -> Result<Outcome> {
             format!("name one with --out:\n{command}"),
         ));
     };
-    let restore = args
+    let mut restore = args
         .repo
         .iter()
         .fold(Restore::new(&path), Restore::repository);
+    if args.worktree.is_some() {
+        restore = restore.linked_worktree();
+    }
     report(&path, restore.run(out)?, Some(out), ui)
 }
 
@@ -94,6 +102,7 @@ pub fn report(path: &Path, restored: Restored, out: Option<&Path>, ui: &mut Ui) 
         files,
         problems,
         warnings,
+        linked,
     } = &report.restored;
     if ui.json {
         return ui.document(&report).map(|()| Outcome::whole_if(*complete));
@@ -138,6 +147,13 @@ pub fn report(path: &Path, restored: Restored, out: Option<&Path>, ui: &mut Ui) 
         1,
     );
     bundle_wording::list(ui, PLAIN, "work", &[summary(contents)], 1);
+    if let Some(linked) = linked {
+        let branch = linked.branch.as_deref().unwrap_or("a detached HEAD");
+        let mut place = format!("of {}, on {branch}", linked.repository);
+        place.extend(linked.detour.iter().map(|why| format!(", since {why}")));
+        bundle_wording::list(ui, PLAIN, "worktree", &[place], 1);
+        bundle_wording::list(ui, PLAIN, "kept as", &linked.pinned, SHOWN);
+    }
     bundle_wording::omissions(ui, omitted, SHOWN);
     bundle_wording::list(ui, BAD, "problem", problems, SHOWN);
     bundle_wording::list(ui, DOUBT, "warning", warnings, SHOWN);

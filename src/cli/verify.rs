@@ -29,7 +29,7 @@ const SHOWN: usize = 8;
   ccrecover verify shop-recovered --against origin/feature --repo ~/shop
   ccrecover verify shop-recovered --run 'npm test'")]
 pub struct Args {
-    /// A folder that `replay` wrote, or a bundle that `salvage` wrote
+    /// A folder or worktree that ccrecover made, or a bundle that `salvage` wrote
     #[arg(value_name = "DIR|BUNDLE")]
     path: PathBuf,
     /// Also compare each file with this commit or folder

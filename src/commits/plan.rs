@@ -8,9 +8,10 @@ use super::lines::HistoryLine;
 use super::reasons::ParentIds;
 use super::trees::Objects;
 use super::{names, prove, reasons, trees};
+use crate::base::text::{escape_control_chars, pattern};
 use crate::git::object::{Commit, Id, Kind, subject};
 use crate::model::checkout::{CommitIndex, CommitRef, Proof};
-use crate::model::tree::{Base, Tree};
+use crate::model::tree::{Base, HOLE, Tree};
 use crate::model::world::World;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -143,11 +144,15 @@ impl Plan {
                 ..known.map_or_else(guess, |known| (*known).clone())
             };
             commit.parents.dedup();
+            let original = world.git.id_of(CommitRef::Session(index));
+            if original != Some(Id::of(context.format(), Kind::Commit, &commit.to_bytes())) {
+                add_trailers(&mut commit.message, &missing_files(world, index));
+            }
             let id = self
                 .objects
                 .add(context.format(), Kind::Commit, commit.to_bytes());
             // It counts as rebuilt only if the bytes that will be written hash to the original id.
-            match world.git.id_of(CommitRef::Session(index)) {
+            match original {
                 Some(original) if original == id => {
                     Planned::original(id, CommitStatus::Rebuilt, &commit.message)
                 }
@@ -190,6 +195,37 @@ impl Planned {
             original: None,
             reason: None,
         }
+    }
+}
+
+/// The files that a commit changed, and whose new content is not known.
+fn missing_files(world: &World, index: CommitIndex) -> Vec<String> {
+    let made = &world.git.commits[index];
+    let parent = world.tree_of(made.parent);
+    trees::own_changes(&made.tree, &parent)
+        .filter(|(_, entry)| !trees::is_known(entry) && entry.version.is_changed())
+        .filter_map(|(path, _)| world.context.in_checkout(path))
+        .filter(|path| !path.is_empty() && !path.contains(HOLE))
+        .map(|path| escape_control_chars(path).into_owned())
+        .collect()
+}
+
+/// Names each missing file in a trailer, so that the commit itself tells a reviewer what it lacks.
+fn add_trailers(message: &mut String, missing: &[String]) {
+    const MOST: usize = 40;
+    if missing.is_empty() {
+        return;
+    }
+    message.truncate(message.trim_end().len());
+    // Git reads trailers from the last paragraph only, so ours join any that are there.
+    let is_trailer = |line: &str| pattern!(r"^[\w-]+: ").is_match(line);
+    let has_trailers = message
+        .rsplit_once("\n\n")
+        .is_some_and(|(_, last)| last.lines().all(is_trailer));
+    message.push_str(if has_trailers { "\n" } else { "\n\n" });
+    let more = (missing.len() > MOST).then(|| format!("and {} more", missing.len() - MOST));
+    for path in missing.iter().take(MOST).chain(&more) {
+        message.push_str(&format!("Ccrecover-Missing: {path}\n"));
     }
 }
 

@@ -60,7 +60,7 @@ pub(super) fn is_valid(branch: &str) -> bool {
 }
 
 /// The existing branch that prevents creating `branch` at `tip`. Git does not allow both `a` and
-/// `a/b`. name.
+/// `a/b`.
 pub(super) fn conflicting_branch(
     backend: &Backend,
     branch: &str,
@@ -135,7 +135,7 @@ pub fn branch(repository: &Repository, plan: &Plan, branch: &str) -> Result<bool
 }
 
 /// Turns the folder `out`, which already has the files, into a repository with this history. If it
-/// is a repository already, this only adds the branch. branch.
+/// is a repository already, this only adds the branch.
 pub fn new_repository(
     world: &World,
     plan: &Plan,
@@ -185,7 +185,7 @@ pub fn new_repository(
 }
 
 /// Stores the tree for the index and returns its id. It has what was staged, or the tip's files if
-/// the uncommitted work is left out. tree.
+/// the uncommitted work is left out.
 pub(super) fn store_index(
     world: &World,
     plan: &Plan,

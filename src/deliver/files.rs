@@ -8,7 +8,7 @@ use anyhow::Result;
 
 pub use super::plan::OnConflict;
 use super::plan::{NameComparison, Planner, Step};
-use super::receipt::{self, AsideRecord, Base, FOLDER, Receipt};
+use super::receipt::{AsideRecord, FOLDER, Receipt};
 use crate::base::error::hinted;
 use crate::base::writer::{Existing, Writer, mode, refusal};
 use crate::model::entry::Mode;
@@ -91,20 +91,8 @@ pub fn deliver(replay: &Replay, files: &[Recovered], options: &Options<'_>) -> R
         }
     };
     let mut receipt = Receipt {
-        format: receipt::FORMAT,
-        complete: false,
-        project: replay.world.context.project.spelled.clone(),
-        sessions: replay
-            .sessions
-            .iter()
-            .map(|session| session.to_string())
-            .collect(),
-        base: replay.world.git.id_of(replay.start).map(|id| Base {
-            commit: id.to_string(),
-            guessed: replay.start_guessed,
-        }),
-        files,
         aside: aside.iter().map(set_aside).collect(),
+        ..Receipt::new(replay, files)
     };
     let steps = planner.steps;
     let Some(writer) = writer.filter(|_| writes) else {

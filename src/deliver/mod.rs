@@ -5,4 +5,5 @@ pub mod files;
 pub mod pins;
 mod plan;
 pub mod receipt;
+pub mod rest;
 pub mod worktree;

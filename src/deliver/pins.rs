@@ -83,7 +83,7 @@ impl IndexCommit {
 }
 
 /// Pins the staged files or the HEAD that only the removed worktree `old` still holds. A new
-/// worktree, with the index `staged` on `tip`, is about to overwrite its records. place.
+/// worktree, with the index `staged` on `tip`, is about to overwrite its records.
 pub fn worktree(
     repository: &Repository,
     old: &Worktree,

@@ -8,21 +8,24 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::worktree::git_dir_of;
 use crate::base::error::hinted;
 use crate::base::limits::METADATA_BYTES;
 use crate::base::secrets::{self, Secret};
 use crate::base::text::sha256_hex;
 use crate::base::writer::{Writer, mode};
 use crate::facts::Time;
-use crate::model::entry::{Cause, Mode, Source};
+use crate::model::entry::{Cause, Entry, Mode, Source};
 use crate::model::status::FileStatus;
-use crate::replay::Recovered;
 use crate::replay::report::InGit;
+use crate::replay::{Recovered, Replay};
 
 pub const FORMAT: u32 = 1;
 /// Everything in the output that is ours rather than the project's.
 pub const FOLDER: &str = ".ccrecover";
 pub const PATH: &str = ".ccrecover/receipt.json";
+/// A worktree's receipt is in its git directory, so that its files are the project's alone.
+const IN_GIT_DIR: &str = "ccrecover-receipt.json";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Receipt {
@@ -103,12 +106,16 @@ pub struct Call {
 
 /// Why `file` is not exact, in words for a person.
 pub fn reason_of(file: &Recovered) -> Option<String> {
-    let entry = &file.entry;
+    reason_of_entry(&file.entry)
+}
+
+pub(super) fn reason_of_entry(entry: &Entry) -> Option<String> {
+    let status = FileStatus::of(entry);
     let doubt = entry
         .doubt
         .as_ref()
-        .filter(|_| file.status != FileStatus::Deleted);
-    match (file.status, &entry.fragments, doubt) {
+        .filter(|_| status != FileStatus::Deleted);
+    match (status, &entry.fragments, doubt) {
         (FileStatus::Partial, Some(fragments), _) => Some(fragments.describe()),
         (_, _, Some(doubt)) => Some(doubt.reason.to_string()),
         (FileStatus::Missing, ..) => Some("only its name was seen".to_owned()),
@@ -170,6 +177,18 @@ impl FileRecord {
         }
     }
 
+    /// The record of a file that no replay listed.
+    pub fn of_entry(path: &str, entry: Entry) -> Self {
+        let file = Recovered {
+            path: path.to_owned(),
+            status: FileStatus::of(&entry),
+            entry,
+            git: None,
+            calls: Vec::new(),
+        };
+        Self::of(&file, &BTreeSet::new())
+    }
+
     /// Its bytes are under its own name.
     pub fn is_in_place(&self) -> bool {
         self.written.as_ref() == Some(&self.path)
@@ -177,8 +196,28 @@ impl FileRecord {
 }
 
 impl Receipt {
+    /// A receipt that is not complete yet, and has nothing set aside.
+    pub fn new(replay: &Replay, files: Vec<FileRecord>) -> Self {
+        Self {
+            format: FORMAT,
+            complete: false,
+            project: replay.world.context.project.spelled.clone(),
+            sessions: replay.sessions.iter().map(ToString::to_string).collect(),
+            base: replay.world.git.id_of(replay.start).map(|id| Base {
+                commit: id.to_string(),
+                guessed: replay.start_guessed,
+            }),
+            files,
+            aside: Vec::new(),
+        }
+    }
+
+    /// The receipt of an output folder, or of a recovered worktree.
     pub fn read(folder: &Path) -> Result<Self> {
-        let path = folder.join(PATH);
+        let path = match git_dir_of(folder) {
+            Some(git_dir) if !folder.join(PATH).exists() => git_dir.join(IN_GIT_DIR),
+            _ => folder.join(PATH),
+        };
         let Some(size) = path
             .metadata()
             .ok()
@@ -187,7 +226,7 @@ impl Receipt {
         else {
             return Err(hinted(
                 format!("{} has no {PATH}", folder.display()),
-                "give the folder that `ccrecover replay` wrote, or a bundle that `ccrecover salvage` wrote",
+                "give a folder or worktree that ccrecover made, or a bundle that `ccrecover salvage` wrote",
             ));
         };
         let damaged = |why: String| {
@@ -231,8 +270,17 @@ impl Receipt {
     }
 
     pub(super) fn write(&self, writer: &Writer) -> Result<()> {
+        self.write_to(writer, PATH)
+    }
+
+    pub fn write_for_worktree(&self, root: &Path) -> Result<()> {
+        let git_dir = git_dir_of(root).context("the worktree has no git directory")?;
+        self.write_to(&Writer::open(&git_dir)?, IN_GIT_DIR)
+    }
+
+    fn write_to(&self, writer: &Writer, path: &str) -> Result<()> {
         // Streamed, since a long history lists hundreds of thousands of calls.
-        writer.write_with(PATH, mode::PLAIN, |file| {
+        writer.write_with(path, mode::PLAIN, |file| {
             let mut buffered = BufWriter::with_capacity(1 << 16, file);
             serde_json::to_writer_pretty(&mut buffered, self)?;
             buffered.into_inner()?.sync_all()

@@ -12,6 +12,8 @@ use anyhow::{Context, Result};
 
 use super::branch::{self, Uncommitted, branch_ref};
 use super::pins;
+use super::receipt::Receipt;
+use super::rest::RestCommit;
 use crate::base::error::hinted;
 use crate::base::writer::{self, TEMPORARY_PREFIX, Writer};
 use crate::commits::plan::Plan;
@@ -68,7 +70,7 @@ impl serde::Serialize for WhyUnwritten {
 impl Place {
     pub fn choose(
         repository: &Repository,
-        plan: &Plan,
+        tip: Option<Id>,
         path: &Path,
         asked: Option<&str>,
         original: Option<&str>,
@@ -87,7 +89,7 @@ impl Place {
                 .map(|worktree| format!("{branch} is checked out in {}", worktree.path.display()))
         };
         if let Some(branch) = asked {
-            branch::check_free(&repository.main, branch, plan.tip)?;
+            branch::check_free(&repository.main, branch, tip)?;
             return match in_use(branch) {
                 Some(why) => Err(hinted(
                     why,
@@ -102,13 +104,13 @@ impl Place {
         }
         let original = original.filter(|name| branch::is_valid(name));
         let taken = |branch: &str| {
-            branch::conflicting_branch(&repository.main, branch, plan.tip)
+            branch::conflicting_branch(&repository.main, branch, tip)
                 .map(|other| format!("{other} exists at another commit"))
         };
         let detour = original.and_then(|branch| in_use(branch).or_else(|| taken(branch)));
         let branch = match original.filter(|_| detour.is_none()) {
             Some(branch) => branch.to_owned(),
-            None => branch::free_name(&repository.main, original, plan.tip, |name| {
+            None => branch::free_name(&repository.main, original, tip, |name| {
                 holder(name).is_none()
             }),
         };
@@ -136,15 +138,23 @@ pub fn check_folder(path: &Path) -> Result<PathBuf> {
     }
 }
 
+/// What a worktree is made of.
+pub struct Contents<'a> {
+    pub plan: &'a Plan,
+    pub uncommitted: Uncommitted,
+    /// A commit of the uncommitted work, to go on top of the plan.
+    pub rest: Option<&'a RestCommit>,
+    pub receipt: &'a Receipt,
+}
+
 /// Writes the plan's objects, creates the branch if needed, and checks it out at `place`.
-/// belongs on it.
 pub fn make(
     world: &World,
     repository: &Repository,
-    plan: &Plan,
-    uncommitted: Uncommitted,
+    contents: &Contents<'_>,
     place: &Place,
 ) -> Result<Made> {
+    let (plan, uncommitted) = (contents.plan, contents.uncommitted);
     let tip = plan.tip.context("there is no commit for the worktree")?;
     let (parent, name) = place
         .path
@@ -169,7 +179,14 @@ pub fn make(
             &plan.objects,
             (tip, Kind::Commit),
         )?;
-        let staged = branch::store_index(world, plan, uncommitted, &repository.main)?;
+        let staged = match contents.rest {
+            Some(rest) => {
+                let root = (rest.id, Kind::Commit);
+                branch::store(&repository.main, Some(repository), &rest.objects, root)?;
+                rest.tree
+            }
+            None => branch::store_index(world, plan, uncommitted, &repository.main)?,
+        };
         git()
             .args(["worktree", "add", "--quiet", "--no-checkout", "--detach"])
             .arg(&unfinished)
@@ -185,16 +202,8 @@ pub fn make(
         Git::at(&unfinished)
             .args(["read-tree", "--no-sparse-checkout", &staged.to_string()])
             .run()?;
-        // Moving onto the path of a worktree that is gone drops git's records of that one.
-        for old in repository
-            .main
-            .worktrees()
-            .iter()
-            .filter(|old| old.is_gone && old.path == place.path)
-        {
-            made.pinned
-                .extend(pins::worktree(repository, old, staged, tip)?);
-        }
+        contents.receipt.write_for_worktree(&unfinished)?;
+        made.pinned = pin_replaced(repository, &place.path, staged, tip)?;
         made.branch_is_new = branch::branch(repository, plan, &place.branch)?;
         Git::at(&unfinished)
             .args(["symbolic-ref", "HEAD", &branch_ref(&place.branch)])
@@ -206,6 +215,11 @@ pub fn make(
             .arg(&unfinished)
             .arg(parent)
             .run()?;
+        // This comes last, so that a kill leaves the work staged and the branch where it was.
+        if let Some(rest) = contents.rest {
+            let name = branch_ref(&place.branch);
+            repository.main.advance_ref(&name, tip, rest.id)?;
+        }
         anyhow::Ok(made)
     };
     let built = build();
@@ -225,8 +239,31 @@ pub fn make(
     })
 }
 
+/// Pins what git still keeps of a removed worktree at `path`, since a new one there drops those
+/// records. The new one has the index `staged` on `tip`.
+pub fn pin_replaced(
+    repository: &Repository,
+    path: &Path,
+    staged: Id,
+    tip: Id,
+) -> Result<Vec<String>> {
+    let mut pinned = Vec::new();
+    for old in repository.main.worktrees() {
+        if old.is_gone && old.path == path {
+            pinned.extend(pins::worktree(repository, &old, staged, tip)?);
+        }
+    }
+    Ok(pinned)
+}
+
+/// The git directory of the linked worktree at `root`.
+pub fn git_dir_of(root: &Path) -> Option<PathBuf> {
+    let link = std::fs::read_to_string(root.join(".git")).ok()?;
+    Some(root.join(link.strip_prefix("gitdir: ")?.trim_end_matches(['\r', '\n'])))
+}
+
 /// Locked while a worktree is being built, so that another run can tell an abandoned folder from
-/// one in use. rival's.
+/// one in use.
 const LOCK: &str = "ccrecover.lock";
 
 fn try_lock(aside: &Path) -> Option<File> {
@@ -247,7 +284,7 @@ fn clear_leftovers(repository: &Repository, parent: &Path, own: &Path) {
             continue;
         };
         // If its folder is gone, the killed run may just have moved it into place. Its records then
-        // stay, unless it had no HEAD yet. no HEAD yet.
+        // stay, unless it had no HEAD yet.
         if (!worktree.is_gone || (worktree.head.is_none() && worktree.branch.is_none()))
             && is_unfinished(&worktree)
             && let Some(_held) = try_lock(aside)
@@ -294,7 +331,7 @@ fn write_files(
         };
         match entry.bytes() {
             // For a committed file that the sessions only read, the blob is better: the client may
-            // have shown it with LF in place of CRLF. there.
+            // have shown it with LF in place of CRLF.
             Some(_)
                 if entry.version.is_original()
                     && entry.same_as(&world.head_tree().get(&world.context, path)) => {}

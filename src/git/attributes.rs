@@ -56,6 +56,22 @@ pub fn may_convert(gitattributes: &[u8], path: &str) -> bool {
     matches(converting.map(|rule| rule.pattern), path)
 }
 
+/// The filter driver that the last matching rule names for `path`.
+pub fn filter_for(gitattributes: &[u8], path: &str) -> Option<String> {
+    let text = String::from_utf8_lossy(gitattributes);
+    let mut driver = None;
+    for rule in rules(&text) {
+        for attribute in rule.attributes {
+            let named = attribute.strip_prefix("filter=");
+            let concerns_filter = named.is_some() || matches!(attribute, "-filter" | "!filter");
+            if concerns_filter && matches([rule.pattern], path) {
+                driver = named.map(str::to_owned);
+            }
+        }
+    }
+    driver
+}
+
 struct Rule<'a> {
     pattern: &'a str,
     attributes: Vec<&'a str>,

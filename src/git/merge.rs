@@ -2,6 +2,9 @@
 
 use git2::{MergeFileInput, MergeFileOptions};
 
+use super::attributes::{with_crlf, without_crlf};
+use crate::base::limits::FILE_BYTES;
+
 /// Two versions of a file, and the version that both were made from.
 #[derive(Clone, Copy)]
 pub struct Sides<'a> {
@@ -40,6 +43,37 @@ pub fn merge(sides: Sides<'_>, labels: Labels<'_>) -> Option<Merged> {
         return None;
     }
     merge_with(Algorithm::Patience, sides, labels)
+}
+
+/// Merges into a file on the disk, which is `ours`. A side may be empty, and the result has the line
+/// endings of `ours`. `None` if a side is binary or too large.
+pub fn merge_working_file(sides: Sides<'_>, labels: Labels<'_>) -> Option<Merged> {
+    let all = [sides.base, sides.ours, sides.theirs];
+    if all.iter().any(|side| side.len() > FILE_BYTES) {
+        return None;
+    }
+    let is_crlf = |side: &[u8]| memchr::memmem::find(side, b"\r\n").is_some();
+    let ours_is_crlf = is_crlf(sides.ours);
+    // If only `ours` has other line endings, they would make every line a conflict.
+    let differs = |side: &[u8]| !side.contains(&b'\n') || is_crlf(side) != ours_is_crlf;
+    let converts = sides.ours.contains(&b'\n') && differs(sides.base) && differs(sides.theirs);
+    let converted = |side: &[u8]| match (converts, ours_is_crlf) {
+        (false, _) => side.to_vec(),
+        (true, true) => with_crlf(side).map_or_else(|| side.to_vec(), String::into_bytes),
+        (true, false) => without_crlf(side),
+    };
+    // A first line that all three share keeps a side from being empty.
+    let first_line: &[u8] = if ours_is_crlf { b"\x01\r\n" } else { b"\x01\n" };
+    let padded = Sides {
+        base: &[first_line, &converted(sides.base)].concat(),
+        ours: &[first_line, sides.ours].concat(),
+        theirs: &[first_line, &converted(sides.theirs)].concat(),
+    };
+    let merged = merge(padded, labels)?;
+    Some(Merged {
+        bytes: merged.bytes.strip_prefix(first_line)?.to_vec(),
+        ..merged
+    })
 }
 
 /// Merges any bytes, also those that [`merge`] refuses. A conflict shows the base too, and its

@@ -1,4 +1,5 @@
-//! The only writes to a repository: new objects, and refs that did not exist.
+//! The only writes to a repository: new objects, refs that did not exist, and one new commit on a
+//! branch.
 
 use std::io::Write;
 
@@ -46,6 +47,20 @@ impl Backend {
             hinted(
                 format!("cannot write to {}: {error:#}", self.git_dir.display()),
                 "check its free space and permissions, then run it again",
+            )
+        })
+    }
+
+    /// Moves a branch from `parent` to its child, and fails if it no longer stands at `parent`.
+    pub fn advance_ref(&self, name: &str, parent: Id, child: Id) -> Result<()> {
+        let update = self
+            .git()
+            .args(["update-ref", "--no-deref", "-m", "ccrecover: commit", "--"])
+            .args([name, &child.to_string(), &parent.to_string()]);
+        update.run().map(drop).map_err(|error| {
+            hinted(
+                format!("cannot add the commit to {name}: {error:#}"),
+                "the work is staged in the new worktree, so commit it there with git",
             )
         })
     }

@@ -9,9 +9,11 @@ use rayon::prelude::*;
 use super::disk::{self, FileStat};
 use super::format::Refs;
 use super::index::{self, EntryList};
+use super::linked::is_own_state;
 use super::plumbing::lines;
 use super::raw_path::RawPath;
 use super::rebuild::Rebuild;
+use super::restore::RestoreAs;
 use super::state::{GitDirState, SHALLOW};
 use super::worktree::Repository;
 use crate::git::object::{Format, Id, mode as git_mode};
@@ -85,15 +87,16 @@ fn matches(path: &Path, expected: &Expected) -> std::io::Result<bool> {
     })
 }
 
-/// How the new repository's HEAD, refs, index and state differ from those that were saved.
-pub(super) fn repository(rebuild: &Rebuild, index: &EntryList) -> Result<Vec<String>> {
-    let git_dir = rebuild.root.join(".git");
-    let format = rebuild.manifest.object_format;
-    let state = GitDirState::read(&Repository {
-        git_dir: git_dir.clone(),
-        common_dir: git_dir.clone(),
-        format,
-    })?;
+/// How the new repository's HEAD, refs, index and state differ from those that were saved. A
+/// linked worktree is judged only by what is its own.
+pub(super) fn repository(
+    rebuild: &Rebuild,
+    index: &EntryList,
+    kind: RestoreAs,
+) -> Result<Vec<String>> {
+    let repository = Repository::at(rebuild.root)?;
+    let state = GitDirState::read(&repository)?;
+    let is_linked = kind == RestoreAs::Worktree;
     let (
         found,
         Refs {
@@ -106,9 +109,9 @@ pub(super) fn repository(rebuild: &Rebuild, index: &EntryList) -> Result<Vec<Str
     ) = (&state.refs, &rebuild.manifest.refs);
     let saved_index = rebuild.bundle.index_entries(rebuild.folder)?;
     let checks = [
-        ("HEAD", (&found.base, &found.branch) == (base, branch)),
-        ("a branch or tag", found.local == *local),
-        ("the stash", found.stashes == *stashes),
+        ("HEAD", found.base == *base && (is_linked || found.branch == *branch)),
+        ("a branch or tag", is_linked || found.local == *local),
+        ("the stash", is_linked || found.stashes == *stashes),
         (
             "the index",
             saved_index.is_some_and(|saved| index::serialize(&saved) == index::serialize(&index.0)),
@@ -122,7 +125,8 @@ pub(super) fn repository(rebuild: &Rebuild, index: &EntryList) -> Result<Vec<Str
     for (saved, path) in rebuild.state_files() {
         // A shallow source repository adds its own entries to the `shallow` file.
         if path != Path::new(SHALLOW)
-            && disk::sha256(&git_dir.join(&path)).ok() != rebuild.bundle.hash_of(&saved)
+            && (!is_linked || is_own_state(&path))
+            && disk::sha256(&repository.git_dir.join(&path)).ok() != rebuild.bundle.hash_of(&saved)
         {
             wrong.push(format!("git's {}", path.display()));
         }

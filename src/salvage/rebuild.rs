@@ -109,22 +109,27 @@ impl Rebuild<'_> {
                     self.borrow(history_source, &git_dir)
                 })
                 .context("cannot copy the pushed history"),
-            self.unpack().context("cannot restore the saved commits"),
+            self.unpack_with(|| self.git()).context("cannot restore the saved commits"),
             self.set_refs(&git_dir)
                 .context("cannot restore the branches"),
             self.configure().context("cannot restore the settings"),
         ];
-        // The index's cache-tree may name trees that no commit has. `write-tree` creates them
-        // again, but fails harmlessly during a conflict.
-        let scratch = self.root.join(".git/index.scratch");
-        if std::fs::copy(self.root.join(".git/index"), &scratch).is_ok() {
+        self.write_cached_trees(&git_dir)?;
+        Ok(steps.into_iter().filter_map(Result::err).collect())
+    }
+
+    /// The index's cache-tree may name trees that no commit has. `write-tree` creates them again,
+    /// but fails harmlessly during a conflict.
+    pub fn write_cached_trees(&self, git_dir: &Writer) -> Result<()> {
+        let scratch = git_dir.root().join("index.scratch");
+        if std::fs::copy(git_dir.root().join("index"), &scratch).is_ok() {
             self.git()
                 .env("GIT_INDEX_FILE", &scratch)
                 .args(["write-tree", "--missing-ok"])
                 .output()?;
             git_dir.remove("index.scratch")?;
         }
-        Ok(steps.into_iter().filter_map(Result::err).collect())
+        Ok(())
     }
 
     /// Each state file and LFS object, by its path in the bundle and in the git directory.
@@ -151,22 +156,23 @@ impl Rebuild<'_> {
     fn place_state(&self, git_dir: &Writer) -> Result<()> {
         self.state_files()
             .into_iter()
-            .try_for_each(|(saved, path)| {
-                let content = self.bundle.file(&saved)?;
-                git_dir.write_with(path, mode::PLAIN, |file| {
-                    disk::copy(content, file).map(drop)
-                })
-            })
+            .try_for_each(|(saved, path)| self.copy_state_file(&saved, git_dir, &path))
     }
 
-    fn index_pack(&self) -> Git {
+    pub fn copy_state_file(&self, saved: &RawPath, git_dir: &Writer, path: &Path) -> Result<()> {
+        let content = self.bundle.file(saved)?;
+        git_dir.write_with(path, mode::PLAIN, |file| {
+            disk::copy(content, file).map(drop)
+        })
+    }
+
+    fn index_pack(&self, git: Git) -> Git {
         let partial = self
             .manifest
             .config
             .iter()
             .any(|(key, _)| key.ends_with(".promisor"));
-        self.git()
-            .args(["index-pack", "--stdin"])
+        git.args(["index-pack", "--stdin"])
             .args(partial.then_some("--promisor"))
     }
 
@@ -208,15 +214,16 @@ impl Rebuild<'_> {
             .input(lines(wanted))
             .stream(pack)?;
         let indexed = self
-            .index_pack()
+            .index_pack(self.git())
             .run_on(disk::open(&git_dir.root().join("borrowed"))?.into_inner());
         git_dir.remove("borrowed").and(indexed.map(drop))
     }
 
-    fn unpack(&self) -> Result<()> {
+    /// Adds the bundle's packs to the repository that `git` runs in.
+    pub fn unpack_with(&self, git: impl Fn() -> Git) -> Result<()> {
         let packs = self.folder.join(PACKS);
         let unpack = |name: RawPath| {
-            self.index_pack()
+            self.index_pack(git())
                 .run_on(self.bundle.file(&packs.join(name.0))?.into_inner())
                 .map(drop)
         };

@@ -11,8 +11,9 @@ use serde::Serialize;
 use super::bundle::{Bundle, copy_of};
 use super::compare::{self, Expected};
 use super::disk;
-use super::format::{self, EntryKind, GIT_DIR, Manifest, ManifestEntry, SET_ASIDE};
+use super::format::{self, EntryKind, GIT_DIR, GitManifest, Manifest, ManifestEntry, SET_ASIDE};
 use super::index::{EntryList, IndexEntry};
+use super::linked::{Host, Linked, receipt_of};
 use super::plumbing::read_blobs;
 use super::raw_path::RawPath;
 use super::rebuild::{HistorySource, Rebuild};
@@ -37,6 +38,31 @@ pub struct RestoreReport {
     pub problems: Vec<String>,
     /// What to know before going on with the work.
     pub warnings: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub linked: Option<Linked>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum RestoreAs {
+    /// A repository of its own.
+    Repository,
+    /// A linked worktree of the repository that it came from.
+    Worktree,
+}
+
+/// Where the git data of a restored worktree comes to be.
+enum GitTarget<'a> {
+    Own(Option<&'a HistorySource>),
+    Linked(&'a Host),
+}
+
+impl GitTarget<'_> {
+    fn kind(&self) -> RestoreAs {
+        match self {
+            Self::Own(_) => RestoreAs::Repository,
+            Self::Linked(_) => RestoreAs::Worktree,
+        }
+    }
 }
 
 /// Rebuilds `bundle` in the new or empty folder `out`. `repositories` may supply its pushed
@@ -44,6 +70,7 @@ pub struct RestoreReport {
 pub fn restore(
     bundle: &Bundle,
     out: &Path,
+    kind: RestoreAs,
     repositories: &[PathBuf],
     progress: &dyn Progress,
 ) -> Result<RestoreReport> {
@@ -66,32 +93,26 @@ pub fn restore(
     let candidates: Vec<PathBuf> = repositories.iter().cloned().chain(here).collect();
     let top = RawPath::default();
     let manifest = bundle.manifest(&top)?;
-    let history_source = manifest
-        .git
-        .as_ref()
-        .map(|git| HistorySource::find(git, &candidates))
-        .transpose();
-    let history_source = history_source
-        .with_context(|| format!("cannot rebuild {}", bundle.path.display()))?
-        .flatten();
-
-    progress::check(progress)?;
-    let writer = Writer::create(&crate::base::paths::resolve_on_disk(out)?)?;
-    if !writer.claim(UNFINISHED)? {
-        let why = if out.join(UNFINISHED).exists() {
-            "holds a restore that did not finish"
-        } else {
-            "is not empty"
-        };
-        return Err(hinted(
-            format!("{} {why}, and nothing is ever overwritten", out.display()),
-            "choose a new folder with --out",
-        ));
-    }
     let mut restorer = Restorer {
         bundle,
         progress,
         result: RestoreReport::default(),
+    };
+    let git = manifest.git.as_ref();
+    let (mut host, mut history_source) = (None, None);
+    match (kind, git) {
+        (RestoreAs::Worktree, _) => host = Some(Host::choose(git, out, repositories, &candidates)?),
+        (RestoreAs::Repository, Some(git)) => {
+            history_source = HistorySource::find(git, &candidates)
+                .with_context(|| format!("cannot rebuild {}", bundle.path.display()))?;
+        }
+        (RestoreAs::Repository, None) => {}
+    }
+
+    progress::check(progress)?;
+    let writer = match host.as_ref().zip(git) {
+        Some((host, git)) => restorer.add_worktree(host, git)?,
+        None => claim_folder(out)?,
     };
     restorer.result.problems.extend(
         bundle
@@ -107,10 +128,33 @@ pub fn restore(
         writer,
         candidates,
     };
-    restorer.restore(&level, history_source.as_ref())?;
+    let git_target = match &host {
+        Some(host) => GitTarget::Linked(host),
+        None => GitTarget::Own(history_source.as_ref()),
+    };
+    restorer.restore(&level, &git_target)?;
+    if host.is_some() {
+        receipt_of(bundle, &level.manifest).write_for_worktree(level.writer.root())?;
+    }
     let mut result = restorer.result;
     result.complete = bundle.receipt.complete && result.problems.is_empty();
     Ok(result)
+}
+
+fn claim_folder(out: &Path) -> Result<Writer> {
+    let writer = Writer::create(&crate::base::paths::resolve_on_disk(out)?)?;
+    if writer.claim(UNFINISHED)? {
+        return Ok(writer);
+    }
+    let why = if out.join(UNFINISHED).exists() {
+        "holds a restore that did not finish"
+    } else {
+        "is not empty"
+    };
+    Err(hinted(
+        format!("{} {why}, and nothing is ever overwritten", out.display()),
+        "choose a new folder with --out",
+    ))
 }
 
 /// Proves a bundle by restoring it into a temporary folder.
@@ -123,6 +167,7 @@ pub fn verify(
     let restored = restore(
         bundle,
         &folder.path().join("worktree"),
+        RestoreAs::Repository,
         repositories,
         progress,
     );
@@ -170,11 +215,21 @@ impl Restorer<'_> {
         self.result.problems.push(format!("{place}{text:#}"));
     }
 
-    fn restore(
-        &mut self,
-        level: &RestoreTarget,
-        history_source: Option<&HistorySource>,
-    ) -> Result<()> {
+    fn add_worktree(&mut self, host: &Host, manifest: &GitManifest) -> Result<Writer> {
+        let rebuild = Rebuild {
+            bundle: self.bundle,
+            folder: &RawPath::default(),
+            manifest,
+            root: host.root(),
+        };
+        self.result.warnings.extend(host.unrestored_refs(manifest));
+        self.result.linked = Some(host.add_worktree(&rebuild)?);
+        let writer = Writer::open(host.root())?;
+        writer.write(UNFINISHED, b"", mode::PLAIN)?;
+        Ok(writer)
+    }
+
+    fn restore(&mut self, level: &RestoreTarget, git_target: &GitTarget<'_>) -> Result<()> {
         let (bundle, root) = (self.bundle, level.writer.root());
         let rebuild = level.manifest.git.as_ref().map(|manifest| Rebuild {
             bundle,
@@ -186,9 +241,11 @@ impl Restorer<'_> {
         let mut failures = Vec::new();
         let mut index = EntryList::default();
         if let Some(rebuild) = &rebuild {
-            match rebuild
-                .run(history_source)
-                .and_then(|steps| Ok((steps, EntryList::of_index(rebuild.git())?)))
+            let failed_steps = match git_target {
+                GitTarget::Own(history_source) => rebuild.run(*history_source),
+                GitTarget::Linked(host) => host.place_state(rebuild).map(|()| Vec::new()),
+            };
+            match failed_steps.and_then(|steps| Ok((steps, EntryList::of_index(rebuild.git())?)))
             {
                 Ok(rebuilt) => (failures, index) = rebuilt,
                 Err(error) => failures.push(error.context("cannot rebuild the repository")),
@@ -222,7 +279,7 @@ impl Restorer<'_> {
 
         let differences = rebuild
             .iter()
-            .map(|rebuild| compare::repository(rebuild, &index));
+            .map(|rebuild| compare::repository(rebuild, &index, git_target.kind()));
         for found in differences.chain([compare::files(root, &expected)]) {
             failures.extend(found.map_or_else(
                 |error| vec![error],
@@ -294,7 +351,7 @@ impl Restorer<'_> {
                     inner.manifest.git = None;
                     None
                 });
-                self.restore(&inner, history_source.flatten().as_ref())
+                self.restore(&inner, &GitTarget::Own(history_source.flatten().as_ref()))
             });
             failures.extend(
                 restored

@@ -35,7 +35,7 @@ const OWN_FILES: [&str; 4] = [
 ];
 const OWN_PREFIXES: [&str; 3] = ["sharedindex.", "MERGE_", "BISECT_"];
 const OWN_FOLDERS: [&str; 3] = ["rebase-merge/", "rebase-apply/", "sequencer/"];
-const SHARED_FILES: [&str; 2] = [SHALLOW, "info/exclude"];
+pub(super) const SHARED_FILES: [&str; 2] = [SHALLOW, "info/exclude"];
 
 /// The files of a git directory that are saved and restored. Configuration and hooks never are.
 pub(super) fn is_state_file(name: &str) -> bool {

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use crate::api::landing::{CommitTarget, Landed};
+use crate::api::landing::{CommitTarget, Landed, RestMessage};
 use crate::base::text::{count, one_line};
 use crate::cli::ui::{BOLD, DIM, DOUBT, GOOD, PLAIN, Ui};
 use crate::cli::wording::{WIDTH, place, word, wrapped};
 use crate::commits::plan::CommitStatus;
+use crate::deliver::rest::Rest;
 use crate::deliver::worktree::WhyUnwritten;
 
 const COMMITS_SHOWN: usize = 8;
@@ -24,6 +25,9 @@ pub struct CommitArgs {
     /// Make a git worktree on the original branch, with the commits and the uncommitted work
     #[arg(long, value_name = "DIR")]
     pub worktree: Option<PathBuf>,
+    /// Commit the uncommitted work there too, but for ignored files and those of --exclude
+    #[arg(long, value_name = "MESSAGE", requires = "worktree")]
+    pub commit_rest: Option<Option<String>>,
 }
 
 impl CommitArgs {
@@ -35,6 +39,7 @@ impl CommitArgs {
         self.wanted().then(|| CommitTarget {
             branch: self.branch.clone(),
             worktree: self.worktree.clone(),
+            rest: self.commit_rest.clone().map(RestMessage),
         })
     }
 }
@@ -54,27 +59,61 @@ impl Landed {
             .for_each(|line| ui.line(line));
         }
         self.print_commits(ui);
+        if let Some(rest) = &self.rest {
+            self.print_rest(rest, ui);
+        }
         self.print_leftovers(ui);
-        let next = match (&self.worktree, &self.repository, &self.branch) {
-            _ if self.dry_run => return,
-            (Some(worktree), ..) => format!("cd {} && git status", word(worktree)),
-            (_, Some(repository), Some(branch)) => {
-                format!(
-                    "git -C {} log --stat -{} {}",
-                    word(repository),
-                    self.commits.len(),
-                    word(branch)
-                )
-            }
-            _ => return,
+        if !self.dry_run {
+            self.print_next_steps(ui);
+        }
+    }
+
+    fn print_next_steps(&self, ui: &mut Ui) {
+        let (Some(repository), Some(branch)) = (&self.repository, &self.branch) else {
+            return;
         };
         ui.line("");
-        ui.line(if self.worktree.is_some() {
-            "To carry on there:"
+        let Some(worktree) = self.worktree.as_deref().map(word) else {
+            ui.line("To look at them:");
+            let (repository, branch, commits) = (word(repository), word(branch), self.commits.len());
+            return ui.command(&format!("git -C {repository} log --stat -{commits} {branch}"));
+        };
+        ui.line("To check the files:");
+        ui.command(&format!("ccrecover verify {worktree}"));
+        if self.rest.as_ref().is_some_and(|rest| rest.id.is_some()) {
+            ui.line("Nothing was pushed. To read the new commit first:");
+            ui.command(&format!("cd {worktree} && git show --stat"));
         } else {
-            "To look at them:"
-        });
-        ui.command(&next);
+            ui.line("To carry on there:");
+            ui.command(&format!("cd {worktree} && git status"));
+        }
+    }
+
+    fn print_rest(&self, rest: &Rest, ui: &mut Ui) {
+        if self.commits.is_empty() {
+            ui.line("");
+        }
+        match rest.id {
+            Some(id) => {
+                // The id depends on the time, so a dry run cannot know it.
+                let id = if self.dry_run { String::new() } else { id.short() + " " };
+                let files = count(rest.files.len(), "file");
+                let subject = one_line(&rest.subject, WIDTH - 26 - files.len());
+                let row = format!("{id}{subject} ({files})");
+                ui.styled(&[(GOOD, &format!("  {:<12} ", "new")), (PLAIN, &row)]);
+            }
+            None => ui.line("There was no uncommitted work to commit."),
+        }
+        let left_out = [
+            ("since their content is not known", rest.missing.iter().map(|file| file.path.clone()).collect()),
+            ("since only your git filter may store them", rest.needs_filter.clone()),
+            ("as you asked", rest.excluded.clone()),
+        ];
+        for (why, paths) in left_out.iter().filter(|(_, paths)| !paths.is_empty()) {
+            ui.line("");
+            ui.line(format!("Left out of the commit, {why}:"));
+            ui.line(format!("  {}", one_line(&paths.join(", "), WIDTH - 2)));
+        }
     }
 
     fn headline(&self) -> String {

@@ -28,7 +28,8 @@ pub use selection::Selection;
   ccrecover replay --project ~/shop-checkout        a deleted worktree
   ccrecover replay --undo-loss                      after the agent's git reset --hard
   ccrecover replay 5e1cb08f --until 14:05           a session's project, as it was then
-  ccrecover replay ~/shop-checkout --worktree ~/shop-checkout    with its commits")]
+  ccrecover replay ~/shop-checkout --worktree ~/shop-checkout    with its commits
+  ccrecover replay ~/task --worktree ~/task --commit-rest 'Add the tax'    ready to push")]
 pub struct Args {
     /// A project's path, a session's id or the start of one, or transcript files
     #[arg(value_name = "PROJECT|SESSION|TRANSCRIPT")]

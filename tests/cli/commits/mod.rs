@@ -4,4 +4,5 @@ mod approximate;
 mod faults;
 mod ids;
 pub mod landing;
+mod rest;
 pub mod session;

@@ -6,6 +6,7 @@ mod formats;
 mod guard;
 mod hook;
 mod limits;
+mod linked;
 mod random;
 mod refusals;
 mod scene;

@@ -44,7 +44,7 @@ pub fn run(input: &[u8]) -> bool {
     // A restore checks the bundle first. A repository that is not there then stops it before it starts git.
     let absent = fixtures::scratch().join("absent");
     let refusal =
-        salvage::restore(&bundle, &absent, std::slice::from_ref(&absent), &Silent).unwrap_err();
+        salvage::restore(&bundle, &absent, salvage::RestoreAs::Repository, std::slice::from_ref(&absent), &Silent).unwrap_err();
     refusal.to_string().contains("is no repository")
 }
 
