@@ -11,6 +11,7 @@ pub mod report;
 mod restore;
 pub mod salvage;
 mod scan;
+mod standing;
 pub mod verify;
 
 pub use error::{Error, ErrorKind, Result};

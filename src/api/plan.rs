@@ -140,7 +140,7 @@ impl<'a> Plan<'a> {
                 None => Landed::default(),
             };
             let out = self.directory.clone();
-            let report = Report::new(self.recovery, delivered, landed, out, effect);
+            let report = Report::new(self.recovery, &files, delivered, landed, out, effect);
             Ok(Delivery { report })
         })
     }

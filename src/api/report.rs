@@ -7,13 +7,14 @@ use crate::deliver::files::{Delivery, Effect};
 use crate::deliver::receipt::{FileRecord, Receipt};
 use crate::facts::Time;
 use crate::model::status::FileStatus;
-use crate::replay::Replay;
 use crate::replay::losses::LossPoint;
 use crate::replay::shell_stats::ShellStats;
+use crate::replay::{Recovered, Replay};
 use serde::Serialize;
 
 use super::Recovery;
 use super::landing::Landed;
+use super::standing::Standing;
 
 #[derive(Serialize)]
 pub struct Report {
@@ -26,6 +27,8 @@ pub struct Report {
     pub repository: Option<PathBuf>,
     #[serde(flatten)]
     pub receipt: Receipt,
+    #[serde(flatten)]
+    pub standing: Standing,
     pub losses: Vec<LossRecord>,
     /// Files written outside the project.
     pub outside: Vec<String>,
@@ -81,6 +84,7 @@ pub fn loss_records(replay: &Replay) -> Vec<LossRecord> {
 impl Report {
     pub fn new(
         recovery: &Recovery,
+        files: &[Recovered],
         delivery: Delivery,
         history: Landed,
         out: Option<PathBuf>,
@@ -97,8 +101,10 @@ impl Report {
             && history.is_whole()
             && !recovery.has_unreadable_transcript;
         let repository = replay.world.context.repository.as_ref();
+        let lost_commits = crate::commits::lost_count(&replay.world);
         Self {
             whole,
+            standing: Standing::of(replay, files, lost_commits),
             dry_run: effect == Effect::DryRun,
             out,
             saved_in,
@@ -112,7 +118,7 @@ impl Report {
                 .map(ToString::to_string)
                 .collect(),
             unlisted_doubts: replay.unlisted_doubts(),
-            lost_commits: crate::commits::lost_count(&replay.world),
+            lost_commits,
             history,
             shell: replay.shell_stats.clone(),
             warnings: recovery.warnings().to_vec(),

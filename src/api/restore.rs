@@ -49,8 +49,13 @@ impl<'a> Restore<'a> {
     pub fn run(self, out: impl AsRef<Path>) -> Result<Restored> {
         attempt(|| {
             let bundle = Bundle::open(&self.bundle)?;
-            let report =
-                salvage::restore(&bundle, out.as_ref(), self.kind, &self.repositories, self.progress)?;
+            let report = salvage::restore(
+                &bundle,
+                out.as_ref(),
+                self.kind,
+                &self.repositories,
+                self.progress,
+            )?;
             let receipt = bundle.receipt;
             Ok(Restored { receipt, report })
         })

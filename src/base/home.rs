@@ -60,6 +60,18 @@ pub fn user_home() -> Result<PathBuf> {
     })
 }
 
+/// `folder` if it lies in no checkout, and else the folder above the outermost one. A home that is
+/// a repository of dotfiles does not count.
+pub fn outside_checkouts(folder: &Path) -> &Path {
+    let home = user_home().ok();
+    let outermost = folder
+        .ancestors()
+        .take_while(|above| Some(*above) != home.as_deref())
+        .filter(|above| above.join(".git").exists())
+        .last();
+    outermost.and_then(Path::parent).unwrap_or(folder)
+}
+
 /// `$CCRECOVER_HOME`, else `ccrecover` under `$XDG_DATA_HOME` or `~/.local/share`.
 pub fn data_dir() -> Result<PathBuf> {
     if let Some(chosen) = variable("CCRECOVER_HOME") {

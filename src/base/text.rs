@@ -101,6 +101,17 @@ pub fn common_ends(old: &[u8], new: &[u8]) -> (usize, usize) {
     (start, end)
 }
 
+/// The number of lines that only one of the two has, whatever their order.
+pub fn differing_lines(one: &[u8], other: &[u8]) -> usize {
+    let mut surplus: std::collections::HashMap<&[u8], isize> = Default::default();
+    for (bytes, weight) in [(one, 1), (other, -1)] {
+        for line in bytes.split_inclusive(|&byte| byte == b'\n') {
+            *surplus.entry(line).or_default() += weight;
+        }
+    }
+    surplus.values().map(|count| count.unsigned_abs()).sum()
+}
+
 pub fn hex(bytes: &[u8]) -> String {
     let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
     digits

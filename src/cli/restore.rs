@@ -201,13 +201,13 @@ fn suggest_sources(project: &Path, ui: &mut Ui) -> Result<Outcome> {
     }
     let (snapshots, project) = (snapshots_of(project)?, &std::path::absolute(project)?);
     if snapshots.is_empty() {
-        let replay = format!("ccrecover replay --project {}", path_to_paste(project));
+        let replay = format!("ccrecover locate {}", path_to_paste(project));
         return Err(hinted(
             format!(
                 "{} is no bundle, and guard has no snapshot of it",
                 project.display()
             ),
-            format!("if it is a project, rebuild it from its transcripts:\n{replay}"),
+            format!("if it is a project, this shows how to get its work back:\n{replay}"),
         ));
     }
     if ui.json {

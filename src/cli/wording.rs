@@ -4,6 +4,8 @@ use std::path::Path;
 
 use crate::api::quoting::below_home;
 pub use crate::api::quoting::{path_to_paste, word};
+use crate::base::home::outside_checkouts;
+use crate::base::paths::AbsPath;
 use crate::base::text::{escape_control_chars, one_line};
 use crate::sessions::tabs::config_variable;
 use anyhow::Result;
@@ -98,6 +100,26 @@ pub fn ccrecover(common: &Common, arguments: &[impl AsRef<str>]) -> String {
         .chain(directory)
         .collect::<Vec<_>>()
         .join(" ")
+}
+
+/// A `replay` of `project` into a folder outside any checkout.
+pub fn replay(common: &Common, project: &str, flags: &[&str]) -> String {
+    let out = out_flag(&format!("{}-recovered", AbsPath::new(project).name()));
+    let mut words = vec!["replay", "--project", project];
+    words.extend(flags);
+    words.extend(out.iter().map(String::as_str));
+    ccrecover(common, &words)
+}
+
+/// The `--out` for advice to give, if the default folder `name` would lie inside a checkout.
+pub fn out_flag(name: &str) -> Vec<String> {
+    let here = std::env::current_dir().unwrap_or_default();
+    let outside = outside_checkouts(&here);
+    if outside == here {
+        return Vec::new();
+    }
+    let out = outside.join(name);
+    vec!["--out".to_owned(), out.to_string_lossy().into_owned()]
 }
 
 pub fn resume(common: &Common, session: &str, cwd: Option<&str>) -> Result<String> {

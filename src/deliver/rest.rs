@@ -263,7 +263,11 @@ impl Rest {
         for (heading, items) in lists.iter().filter(|(_, items)| !items.is_empty()) {
             let _ = writeln!(message, "\n{heading}:");
             for item in items.iter().take(ITEMS_LISTED) {
-                let _ = writeln!(message, "- {}", one_line(&secrets::mask(item), ITEM_COLUMNS));
+                let _ = writeln!(
+                    message,
+                    "- {}",
+                    one_line(&secrets::mask(item), ITEM_COLUMNS)
+                );
             }
             if items.len() > ITEMS_LISTED {
                 let _ = writeln!(message, "- and {} more", items.len() - ITEMS_LISTED);

@@ -259,7 +259,12 @@ pub fn pin_replaced(
 /// The git directory of the linked worktree at `root`.
 pub fn git_dir_of(root: &Path) -> Option<PathBuf> {
     let link = std::fs::read_to_string(root.join(".git")).ok()?;
-    Some(root.join(link.strip_prefix("gitdir: ")?.trim_end_matches(['\r', '\n'])))
+    Some(
+        root.join(
+            link.strip_prefix("gitdir: ")?
+                .trim_end_matches(['\r', '\n']),
+        ),
+    )
 }
 
 /// Locked while a worktree is being built, so that another run can tell an abandoned folder from

@@ -174,10 +174,11 @@ impl SnapshotSet {
 /// A folder that does not exist yet, beside `worktree`.
 pub fn restore_folder(worktree: &Path) -> PathBuf {
     let name = worktree.file_name().unwrap_or_default().to_string_lossy();
+    let parent = crate::base::home::outside_checkouts(worktree.parent().unwrap_or(worktree));
     let numbered = (2..).map(|number| format!("{name}-restored-{number}"));
     let mut folders = std::iter::once(format!("{name}-restored"))
         .chain(numbered)
-        .map(|name| worktree.with_file_name(name));
+        .map(|name| parent.join(name));
     folders
         .find(|folder| folder.symlink_metadata().is_err())
         .unwrap_or_default()

@@ -11,6 +11,7 @@ mod formatter_detector;
 mod head;
 mod hooks;
 pub mod host;
+mod later_work;
 mod line_endings;
 pub mod losses;
 mod metadata_hints;

@@ -109,7 +109,10 @@ pub(super) fn repository(
     ) = (&state.refs, &rebuild.manifest.refs);
     let saved_index = rebuild.bundle.index_entries(rebuild.folder)?;
     let checks = [
-        ("HEAD", found.base == *base && (is_linked || found.branch == *branch)),
+        (
+            "HEAD",
+            found.base == *base && (is_linked || found.branch == *branch),
+        ),
         ("a branch or tag", is_linked || found.local == *local),
         ("the stash", is_linked || found.stashes == *stashes),
         (

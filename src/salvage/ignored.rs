@@ -12,7 +12,7 @@ use super::raw_path::RawPath;
 use crate::base::limits::{IGNORED_FILE_BYTES, IGNORED_FILES, IGNORED_TOTAL_BYTES};
 
 /// Left out only where git ignores them too.
-const REBUILDABLE: [&str; 26] = [
+pub const REBUILDABLE: [&str; 26] = [
     "node_modules",
     "bower_components",
     "target",

@@ -176,7 +176,8 @@ impl Host {
     /// Tells of the bundle's other branches and tags whose commits no ref of the repository has.
     pub fn unrestored_refs(&self, git: &GitManifest) -> Option<String> {
         let repository = &self.repository;
-        let is_unreached = |id| !repository.reaches(repository.branch_tips().chain([self.head]), id);
+        let is_unreached =
+            |id| !repository.reaches(repository.branch_tips().chain([self.head]), id);
         let names: Vec<&RawPath> = git
             .refs
             .local

@@ -38,6 +38,7 @@ pub(crate) use capture::{Captured, capture_snapshot};
 pub use capture::{capture, capture_archive};
 pub use format::{BundleReceipt, Contents, Omission};
 pub(crate) use format::{RECEIPT, SavedFile, Trigger};
+pub(crate) use ignored::REBUILDABLE;
 pub use raw_path::RawPath;
 pub use repo_view::AtStake;
 pub use restore::{RestoreAs, RestoreReport, restore, verify};

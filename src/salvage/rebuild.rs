@@ -109,7 +109,8 @@ impl Rebuild<'_> {
                     self.borrow(history_source, &git_dir)
                 })
                 .context("cannot copy the pushed history"),
-            self.unpack_with(|| self.git()).context("cannot restore the saved commits"),
+            self.unpack_with(|| self.git())
+                .context("cannot restore the saved commits"),
             self.set_refs(&git_dir)
                 .context("cannot restore the branches"),
             self.configure().context("cannot restore the settings"),

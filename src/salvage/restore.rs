@@ -245,8 +245,7 @@ impl Restorer<'_> {
                 GitTarget::Own(history_source) => rebuild.run(*history_source),
                 GitTarget::Linked(host) => host.place_state(rebuild).map(|()| Vec::new()),
             };
-            match failed_steps.and_then(|steps| Ok((steps, EntryList::of_index(rebuild.git())?)))
-            {
+            match failed_steps.and_then(|steps| Ok((steps, EntryList::of_index(rebuild.git())?))) {
                 Ok(rebuilt) => (failures, index) = rebuilt,
                 Err(error) => failures.push(error.context("cannot rebuild the repository")),
             }

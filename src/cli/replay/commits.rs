@@ -75,8 +75,11 @@ impl Landed {
         ui.line("");
         let Some(worktree) = self.worktree.as_deref().map(word) else {
             ui.line("To look at them:");
-            let (repository, branch, commits) = (word(repository), word(branch), self.commits.len());
-            return ui.command(&format!("git -C {repository} log --stat -{commits} {branch}"));
+            let (repository, branch, commits) =
+                (word(repository), word(branch), self.commits.len());
+            return ui.command(&format!(
+                "git -C {repository} log --stat -{commits} {branch}"
+            ));
         };
         ui.line("To check the files:");
         ui.command(&format!("ccrecover verify {worktree}"));
@@ -96,7 +99,11 @@ impl Landed {
         match rest.id {
             Some(id) => {
                 // The id depends on the time, so a dry run cannot know it.
-                let id = if self.dry_run { String::new() } else { id.short() + " " };
+                let id = if self.dry_run {
+                    String::new()
+                } else {
+                    id.short() + " "
+                };
                 let files = count(rest.files.len(), "file");
                 let subject = one_line(&rest.subject, WIDTH - 26 - files.len());
                 let row = format!("{id}{subject} ({files})");
@@ -105,8 +112,14 @@ impl Landed {
             None => ui.line("There was no uncommitted work to commit."),
         }
         let left_out = [
-            ("since their content is not known", rest.missing.iter().map(|file| file.path.clone()).collect()),
-            ("since only your git filter may store them", rest.needs_filter.clone()),
+            (
+                "since their content is not known",
+                rest.missing.iter().map(|file| file.path.clone()).collect(),
+            ),
+            (
+                "since only your git filter may store them",
+                rest.needs_filter.clone(),
+            ),
             ("as you asked", rest.excluded.clone()),
         ];
         for (why, paths) in left_out.iter().filter(|(_, paths)| !paths.is_empty()) {

@@ -3,12 +3,14 @@
 mod commits;
 mod screen;
 mod selection;
+mod table;
 
 use std::path::PathBuf;
 
 use crate::api::Plan;
 use crate::base::error::hinted;
 use crate::replay::Replay;
+use crate::replay::host::LocalHost;
 use anyhow::Result;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
@@ -26,7 +28,7 @@ pub use selection::Selection;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   ccrecover replay --project ~/shop-checkout        a deleted worktree
-  ccrecover replay --undo-loss                      after the agent's git reset --hard
+  ccrecover replay --undo-loss --out ~/shop-undone  what `undo` does, in a new folder
   ccrecover replay 5e1cb08f --until 14:05           a session's project, as it was then
   ccrecover replay ~/shop-checkout --worktree ~/shop-checkout    with its commits
   ccrecover replay ~/task --worktree ~/task --commit-rest 'Add the tax'    ready to push")]
@@ -79,7 +81,11 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     if let Some(number) = args.before_loss {
         recovery.stop_before_loss(number)?;
     } else if let Some(number) = args.undo_loss {
+        let replayed = recovery.replay.world.clone();
         recovery.undo_loss(number)?;
+        if args.until.is_none() {
+            recovery.replay.keep_later_work(&replayed, &LocalHost);
+        }
     }
     let replay = &recovery.replay;
     let mut plan =

@@ -1,6 +1,6 @@
 //! What the user reads after a replay: the answer first, and the next command last.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::path::Path;
 
 use crate::base::secrets::Secret;
@@ -8,23 +8,23 @@ use crate::base::text::{count, grouped, one_line};
 use crate::deliver::receipt::{self, FileRecord, Outcome};
 use crate::model::status::FileStatus;
 use crate::replay::Replay;
-use crate::replay::report::InGit;
 use anstyle::Style;
-use unicode_width::UnicodeWidthStr;
 
 use super::Args;
+use super::table::{self, Detail, command_to_run_again};
 use crate::api::report::{LossRecord, LossState, Report};
-use crate::cli::ui::{BAD, BOLD, DIM, DOUBT, GOOD, PLAIN, Ui};
+use crate::cli::ui::{BAD, BOLD, COMMAND, DIM, DOUBT, GOOD, Ui};
 use crate::cli::wording::{self, WIDTH, path_to_paste, place, wrapped};
 use crate::cli::{Common, moment};
 
 /// Lines of any one list.
 const SHOWN: usize = 4;
-/// The columns of a row's status and count.
-const LABEL_WIDTH: usize = 18;
 
 struct Screen<'a> {
     report: &'a Report,
+    /// The files that git has, and the others. Incidental files are in neither.
+    committed: Vec<&'a FileRecord>,
+    uncommitted: Vec<&'a FileRecord>,
     args: &'a Args,
     replay: &'a Replay,
     common: &'a Common,
@@ -32,25 +32,40 @@ struct Screen<'a> {
 }
 
 pub fn print(report: &Report, args: &Args, replay: &Replay, common: &Common, ui: &mut Ui) {
+    let standing = &report.standing;
+    let (committed, uncommitted) = report
+        .receipt
+        .files
+        .iter()
+        .filter(|file| !standing.incidental.contains(&file.path))
+        .partition(|file| standing.committed.contains(&file.path));
     let mut screen = Screen {
         report,
+        committed,
+        uncommitted,
         args,
         replay,
         common,
         ui,
     };
-    screen.losses();
-    screen.headline();
-    FileStatus::ALL
-        .into_iter()
-        .for_each(|status| screen.rows(status));
-    screen.notes();
+    let is_all_in_git = screen.is_all_in_git();
+    if is_all_in_git {
+        screen.reassure();
+    } else {
+        screen.losses();
+        screen.headline();
+        screen.tables();
+        screen.notes();
+        screen.commands_to_run_again();
+    }
     screen.displaced();
     screen.elsewhere();
     if args.commits.wanted() {
         report.history.print(screen.ui);
     }
-    screen.next_step();
+    if !is_all_in_git {
+        screen.next_step();
+    }
 }
 
 pub fn warn_of_secrets(path: &str, secrets: &[Secret], ui: &mut Ui) {
@@ -89,6 +104,75 @@ impl Screen<'_> {
             .count()
     }
 
+    /// Whether the user can stop reading: git has every file and commit, and nothing was discarded.
+    fn is_all_in_git(&self) -> bool {
+        let report = self.report;
+        let is_deleted = |file: &&FileRecord| file.status == FileStatus::Deleted;
+        !self.committed.is_empty()
+            && self.uncommitted.iter().all(is_deleted)
+            && report.losses.is_empty()
+            && report.lost_commits == 0
+            && report.receipt.aside.is_empty()
+            && report.inner_worktrees.is_empty()
+            && report.warnings.is_empty()
+    }
+
+    fn is_filtered(&self) -> bool {
+        let args = self.args;
+        !args.include.is_empty() || !args.exclude.is_empty() || args.since.is_some()
+    }
+
+    fn reassure(&mut self) {
+        let report = self.report;
+        let files = match self.committed.len() {
+            1 => "the file".to_owned(),
+            all => format!("all {}", count(all, "file")),
+        };
+        let sessions = count(report.receipt.sessions.len(), "session");
+        let headline = match &self.args.until {
+            _ if self.is_filtered() => format!("Git has {files} that you chose."),
+            Some(until) => format!("Nothing was lost by {}: git has {files}.", until.text),
+            None => format!("Nothing was lost: git has {files} that {sessions} changed."),
+        };
+        self.ui.styled(&[(GOOD.bold(), &headline)]);
+        if let Some(out) = &report.out {
+            let verb = if report.dry_run { "would go" } else { "went" };
+            let out = place(out, 200);
+            let out = out.trim_end_matches('/');
+            self.ui
+                .line(format!("A copy {verb} into {out}/ all the same."));
+        }
+        let doubted = self.doubted_but_committed();
+        if report.dry_run {
+            self.ui.line("");
+            table::print(&self.committed, Detail::EveryFile, self.ui);
+        } else if doubted > 0 {
+            let files = count(doubted, "file");
+            self.ui.line(format!(
+                "That copy is not exact for {files}, so prefer git's."
+            ));
+        }
+    }
+
+    fn doubted_but_committed(&self) -> usize {
+        let is_doubted = |file: &&&FileRecord| file.status != FileStatus::Exact;
+        self.committed.iter().filter(is_doubted).count()
+    }
+
+    /// The files to lead with: those that git does not have, if there are any.
+    fn leading_files(&self) -> Vec<&FileRecord> {
+        if self.has_two_parts() {
+            self.uncommitted.clone()
+        } else {
+            [&self.uncommitted[..], &self.committed].concat()
+        }
+    }
+
+    fn has_two_parts(&self) -> bool {
+        let is_kept = |file: &&FileRecord| file.status != FileStatus::Deleted;
+        !self.committed.is_empty() && self.uncommitted.iter().any(is_kept)
+    }
+
     fn losses(&mut self) {
         let mut lost: Vec<&LossRecord> = self
             .report
@@ -119,21 +203,24 @@ impl Screen<'_> {
 
     fn headline(&mut self) {
         let report = self.report;
-        let (back, all) = (
-            self.files(|file| file.sha256.is_some()),
-            self.files(|file| file.status != FileStatus::Deleted),
-        );
+        let leading = self.leading_files();
+        let back = leading.iter().filter(|file| file.sha256.is_some()).count();
+        let is_kept = |file: &&&FileRecord| file.status != FileStatus::Deleted;
+        let all = leading.iter().filter(is_kept).count();
         let sessions = count(report.receipt.sessions.len(), "session");
-        let files = if back == all {
+        let mut files = if back == all {
             count(all, "file")
         } else {
             format!("{} of {}", grouped(back), count(all, "file"))
         };
-        let is_filtered = !self.args.include.is_empty()
-            || !self.args.exclude.is_empty()
-            || self.args.since.is_some();
+        if report.repository.is_some()
+            && all > 0
+            && (self.has_two_parts() || self.committed.is_empty())
+        {
+            files += " that git lacks";
+        }
         let headline = match &report.out {
-            _ if report.receipt.files.is_empty() && is_filtered => {
+            _ if report.receipt.files.is_empty() && self.is_filtered() => {
                 format!("None of the files that {sessions} changed match the filters")
             }
             _ if report.receipt.files.is_empty() => format!("{sessions} left no changed files"),
@@ -148,7 +235,9 @@ impl Screen<'_> {
                 place(out, 200).trim_end_matches('/')
             ),
         };
-        self.ui.styled(&[(BOLD, &headline)]);
+        for line in wrapped(&headline, WIDTH) {
+            self.ui.styled(&[(BOLD, &line)]);
+        }
         for loss in &report.losses {
             let (what, time) = (one_line(&loss.what, 36), moment::short(loss.time));
             match loss.state {
@@ -166,75 +255,22 @@ impl Screen<'_> {
         }
     }
 
-    fn rows(&mut self, status: FileStatus) {
-        let files: Vec<&FileRecord> = self
-            .report
-            .receipt
-            .files
-            .iter()
-            .filter(|file| file.status == status)
-            .collect();
-        let mut label = format!("  {:<9} {:>4}  ", status.name(), grouped(files.len()));
-        if files.is_empty() {
-            return;
-        }
-        if status == FileStatus::Deleted || (status == FileStatus::Exact && !self.report.dry_run) {
-            let names: Vec<&str> = files
-                .iter()
-                .take(WIDTH)
-                .map(|file| file.path.as_str())
-                .collect();
-            return self.ui.styled(&[
-                (style_of(status), &label),
-                (DIM, &one_line(&names.join(", "), WIDTH - LABEL_WIDTH)),
-            ]);
-        }
+    fn tables(&mut self) {
         // A dry run is there to show every file.
-        let shown = if self.report.dry_run {
-            files.len()
+        let detail = if self.report.dry_run {
+            Detail::EveryFile
         } else {
-            SHOWN
+            Detail::Summary
         };
-        for file in files.iter().take(shown) {
-            let time = file
-                .reason_time
-                .map(|time| format!(" ({})", moment::short(time)))
-                .unwrap_or_default();
-            let reason = match (&file.made_by, &file.reason) {
-                (Some(command), _) if status == FileStatus::Missing => {
-                    format!("made by: {}", one_line(command, WIDTH - LABEL_WIDTH - 11))
-                }
-                (_, Some(reason)) => format!("{reason}{time}"),
-                (_, None) => String::new(),
-            };
-            let fits = LABEL_WIDTH + file.path.width() + 2 + reason.width() <= WIDTH;
-            let beside = if fits && !reason.is_empty() {
-                format!("  {reason}")
-            } else {
-                String::new()
-            };
-            self.ui.styled(&[
-                (style_of(status), &label),
-                (PLAIN, &file.path),
-                (DIM, &beside),
-            ]);
-            label = " ".repeat(LABEL_WIDTH);
-            for line in if fits {
-                Vec::new()
-            } else {
-                wrapped(&reason, WIDTH - LABEL_WIDTH - 2)
-            } {
-                self.ui.styled(&[(DIM, &format!("{label}  {line}"))]);
-            }
+        if !self.has_two_parts() {
+            let all = [&self.uncommitted[..], &self.committed].concat();
+            return table::print(&all, detail, self.ui);
         }
-        if files.len() > shown {
-            self.ui.styled(&[(
-                DIM,
-                &format!(
-                    "{label}and {} more; --dry-run lists them",
-                    grouped(files.len() - shown)
-                ),
-            )]);
+        table::print(&self.uncommitted, detail, self.ui);
+        if detail == Detail::EveryFile {
+            self.ui.line("");
+            self.ui.line("Git has these:");
+            table::print(&self.committed, detail, self.ui);
         }
     }
 
@@ -242,20 +278,27 @@ impl Screen<'_> {
     fn notes(&mut self) {
         let report = self.report;
         let mut notes = Vec::new();
-        let in_git =
-            |state: InGit| self.files(|file| file.git == Some(state) && file.sha256.is_some());
-        match (&report.repository, in_git(InGit::Same)) {
-            (None, _) if self.files(|file| matches!(file.status, FileStatus::Partial)) > 0 => {
-                notes.push(
-                    "No repository was found. With --repo PATH, git can supply the rest of partial files.".to_owned(),
-                );
-            }
-            (Some(_), same) if self.files(|file| file.sha256.is_some()) > 0 => notes.push(format!(
-                "Git already has {same} of these, has other versions of {}, and never had {}.",
-                in_git(InGit::OtherVersion),
-                in_git(InGit::Never)
+        if report.repository.is_none() && self.files(|file| file.status == FileStatus::Partial) > 0
+        {
+            notes.push(
+                "No repository was found. With --repo PATH, git can supply the rest of partial files.".to_owned(),
+            );
+        }
+        let committed = count(self.committed.len(), "other file");
+        match self.doubted_but_committed() {
+            _ if self.committed.is_empty() => {}
+            _ if !self.has_two_parts() => notes.push("Git has all of these files.".to_owned()),
+            _ if report.dry_run => {}
+            0 => notes.push(format!("Git has {committed}, which the output has too.")),
+            doubted => notes.push(format!(
+                "Git has {committed}. The output's copy is not exact for {doubted} of those, so prefer git's."
             )),
-            _ => {}
+        }
+        if !report.standing.incidental.is_empty() && !self.args.full {
+            notes.push(format!(
+                "Not listed: {} that a checkout, an install or a build changed; --json has them.",
+                count(report.standing.incidental.len(), "file")
+            ));
         }
         if self.files(|file| file.fragments.is_some()) > 0
             && let Some(out) = &report.out
@@ -281,6 +324,33 @@ impl Screen<'_> {
             .iter()
             .flat_map(|note| wrapped(note, WIDTH))
             .for_each(|line| self.ui.line(line));
+    }
+
+    /// Whole and oldest first, since a later command may need what an earlier one made.
+    fn commands_to_run_again(&mut self) {
+        let mut made: Vec<_> = self
+            .uncommitted
+            .iter()
+            .filter_map(|file| Some((file.reason_time, command_to_run_again(file)?)))
+            .collect();
+        made.sort();
+        let mut seen = HashSet::new();
+        made.retain(|(_, command)| seen.insert(*command));
+        if made.is_empty() {
+            return;
+        }
+        self.ui.line("");
+        self.ui.line(if made.len() == 1 {
+            "To make what is missing, read this command of the sessions and run it again:"
+        } else {
+            "To make what is missing, read these commands and run them again in this order:"
+        });
+        for (_, command) in made {
+            let mut lines = command.lines();
+            self.ui.command(lines.next().unwrap_or_default());
+            // An indent would become part of a here-document or a quoted string.
+            lines.for_each(|line| self.ui.styled(&[(COMMAND, line)]));
+        }
     }
 
     /// Files that could not take their own place, and those that `--force` replaced.
@@ -350,22 +420,6 @@ impl Screen<'_> {
             "Other work was left in a stash or on another branch:",
             &aside.collect::<Vec<_>>(),
         );
-        let made_by: BTreeSet<&String> = report
-            .receipt
-            .files
-            .iter()
-            .filter(|file| file.status == FileStatus::Missing)
-            .filter_map(|file| file.made_by.as_ref())
-            .collect();
-        if self.files(|file| file.status == FileStatus::Missing) > SHOWN {
-            self.list(
-                "Run these again to make the missing files:",
-                &made_by
-                    .iter()
-                    .map(|command| one_line(command, WIDTH - 2))
-                    .collect::<Vec<_>>(),
-            );
-        }
         self.list(
             "Written outside the project, so not recovered (`ccrecover history` shows them):",
             &report
@@ -377,7 +431,7 @@ impl Screen<'_> {
         let replays = report
             .inner_worktrees
             .iter()
-            .map(|path| wording::ccrecover(self.common, &["replay", "--project", path]));
+            .map(|path| wording::replay(self.common, path, &[]));
         self.list(
             "Work in the client's own worktrees is recovered separately:",
             &replays.collect::<Vec<_>>(),
@@ -434,9 +488,12 @@ impl Screen<'_> {
         if let Some(loss) = largest.filter(|_| !handled_one) {
             let number = loss.number.to_string();
             let flags = &["--undo-loss", &number][..if report.losses.len() == 1 { 1 } else { 2 }];
+            let name = self.replay.world.context.project.root.name();
+            let out = wording::out_flag(&format!("{name}-loss-undone"));
+            let out: Vec<&str> = out.iter().map(String::as_str).collect();
             self.step(
                 "To bring the discarded work back and keep the later work:",
-                &self.again(flags),
+                &self.again(&[flags, &out].concat()),
             );
         } else if let Some(out) = report
             .out

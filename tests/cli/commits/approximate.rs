@@ -50,7 +50,10 @@ fn an_unknown_file_leaves_the_message_author_time_and_later_commits() {
         history(&run)["commits"][2]["reason"],
         "its parent has a new id, which is part of its own"
     );
-    assert_eq!(sandbox.sh(&format!("git -C origin log {format} back")), log.replace("Body\n", "Body\n\nCcrecover-Missing: stamp\n"));
+    assert_eq!(
+        sandbox.sh(&format!("git -C origin log {format} back")),
+        log.replace("Body\n", "Body\n\nCcrecover-Missing: stamp\n")
+    );
     assert_eq!(
         sandbox.sh("git -C origin diff --name-only main back"),
         "a\nb\nc"

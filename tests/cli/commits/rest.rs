@@ -14,8 +14,12 @@ fn commit_rest(session: &Session<'_>, flags: &[&str]) -> Run {
 fn the_rest_becomes_one_commit_on_the_original_branch(flags: &str) {
     let sandbox = shop(flags);
     let mut session = task(&sandbox, "shop");
-    session.write("debug.log", "ignored\n").write("mine.swp", "x\n");
-    session.write("src/tax.js", "const rate = 19;\n").write("src/cart.js", "let cart;\n");
+    session
+        .write("debug.log", "ignored\n")
+        .write("mine.swp", "x\n");
+    session
+        .write("src/tax.js", "const rate = 19;\n")
+        .write("src/cart.js", "let cart;\n");
     sandbox.write(".config/git/ignore", "*.swp\n");
     let expected = session.by_hand("git rev-parse HEAD; git add -A; git write-tree");
     reclaim(&sandbox, "shop");
@@ -33,7 +37,10 @@ fn the_rest_becomes_one_commit_on_the_original_branch(flags: &str) {
     assert_eq!(git("status --short --branch"), "## feature/tax");
     assert_eq!(git("log -1 --format='%s by %an'"), "Finish the tax by Dev");
     let message = git("log -1 --format=%b");
-    assert!(message.contains("- notes.md") && message.contains("1 session"), "{message}");
+    assert!(
+        message.contains("- notes.md") && message.contains("1 session"),
+        "{message}"
+    );
     assert_eq!(sandbox.read("task/debug.log"), "ignored\n");
     assert_eq!(git("fsck --strict --no-dangling"), "");
     assert_eq!(fingerprint(&sandbox, "origin"), remote);
@@ -41,7 +48,10 @@ fn the_rest_becomes_one_commit_on_the_original_branch(flags: &str) {
     assert_eq!(sandbox.run(&["verify", "task"]).code, 0);
     sandbox.write("task/notes.md", "changed\n");
     let changed = sandbox.run(&["verify", "task"]);
-    assert!(changed.code == 1 && changed.stdout.contains("notes.md has changed"), "{changed:#?}");
+    assert!(
+        changed.code == 1 && changed.stdout.contains("notes.md has changed"),
+        "{changed:#?}"
+    );
 }
 in_each_kind_of_repository!(the_rest_becomes_one_commit_on_the_original_branch);
 
@@ -77,14 +87,23 @@ fn a_secret_is_refused_and_can_be_left_out() {
     let untouched = fingerprint(&sandbox, "shop");
 
     let refused = commit_rest(&session, &[]);
-    assert_eq!((refused.code, fingerprint(&sandbox, "shop")), (2, untouched));
+    assert_eq!(
+        (refused.code, fingerprint(&sandbox, "shop")),
+        (2, untouched)
+    );
     assert!(refused.stderr.contains("src/[key].js: line 2") && !refused.stderr.contains(TOKEN));
     assert!(!sandbox.path("task").exists());
 
     let advised = shlex::split(refused.stderr.lines().last().unwrap()).unwrap();
-    let run = commit_rest(&session, &advised.iter().map(String::as_str).collect::<Vec<_>>());
+    let run = commit_rest(
+        &session,
+        &advised.iter().map(String::as_str).collect::<Vec<_>>(),
+    );
     assert_eq!(run.code, 0, "{run:#?}");
-    assert_eq!(sandbox.sh("git -C task status --short"), "?? .env\n?? src/[key].js");
+    assert_eq!(
+        sandbox.sh("git -C task status --short"),
+        "?? .env\n?? src/[key].js"
+    );
 }
 
 #[test]

@@ -5,5 +5,6 @@ mod git;
 mod output;
 mod random;
 mod recordings;
+mod reports;
 mod screens;
 pub mod story;

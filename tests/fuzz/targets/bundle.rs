@@ -43,8 +43,14 @@ pub fn run(input: &[u8]) -> bool {
     bundle.receipt.contents.changes();
     // A restore checks the bundle first. A repository that is not there then stops it before it starts git.
     let absent = fixtures::scratch().join("absent");
-    let refusal =
-        salvage::restore(&bundle, &absent, salvage::RestoreAs::Repository, std::slice::from_ref(&absent), &Silent).unwrap_err();
+    let refusal = salvage::restore(
+        &bundle,
+        &absent,
+        salvage::RestoreAs::Repository,
+        std::slice::from_ref(&absent),
+        &Silent,
+    )
+    .unwrap_err();
     refusal.to_string().contains("is no repository")
 }
 
