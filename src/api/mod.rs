@@ -3,6 +3,7 @@
 mod error;
 mod items;
 pub mod landing;
+pub mod losses;
 mod plan;
 pub mod project;
 pub mod quoting;

@@ -42,8 +42,16 @@ impl Snapshot {
         groups
     }
 
+    /// The command that was about to discard work when this was taken.
+    pub fn next_command(&self) -> Option<String> {
+        match Cause::from_stored(&self.cause)? {
+            Cause::Before(command) => Some(command),
+            _ => None,
+        }
+    }
+
     fn precedes_command(&self) -> bool {
-        matches!(Cause::from_stored(&self.cause), Some(Cause::Before(_)))
+        self.next_command().is_some()
     }
 
     fn holds_more_than(&self, other: &Self) -> bool {

@@ -1,12 +1,20 @@
 //! Answers "where is my work?" by looking everywhere that it may be. Only `pin` writes anything.
 
+mod assess;
+pub mod assessment;
 pub mod branch;
+mod dangling;
+mod disposable;
 mod next;
 pub mod pin;
 mod places;
+mod present;
+mod saved;
 mod session_index;
+mod suspects;
 pub mod transcripts;
 pub mod unreachable;
+mod verdict;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -15,8 +23,12 @@ use anyhow::Result;
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
+pub use assess::{Sources, assess};
+pub use assessment::{Assessment, Cause, Content, Loss, LostFile, MergeBase, Source};
 pub use next::Next;
 pub use places::{checkout_of, likely_repositories, repository_of};
+pub use present::folder_exists;
+pub use saved::SavedState;
 pub use session_index::{Match, Sign};
 
 use crate::base::limits::FILE_BYTES;

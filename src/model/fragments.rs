@@ -184,6 +184,11 @@ impl Fragments {
         });
     }
 
+    /// Whether the known lines show the file as it is, with no change or edit that they lack.
+    pub fn is_current(&self) -> bool {
+        !self.outdated && self.unapplied.is_empty()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.lines.is_empty() && self.unapplied.is_empty()
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::bases::Bases;
+use super::discards::{Discards, Step};
 use super::formatter_detector::FormatterDetector;
 use super::head::HeadTracker;
 use super::host::Host;
@@ -36,6 +37,7 @@ pub(super) struct Engine<'a> {
     recorded: World,
     pub version_log: VersionLog<'a>,
     pub losses: Vec<LossPoint>,
+    pub discards: Discards,
     pub bases: Bases,
     pub metadata_hints: HashMap<AbsPath, MetadataHints>,
     pub head_tracker: HeadTracker,
@@ -61,6 +63,7 @@ impl<'a> Engine<'a> {
             world,
             version_log,
             losses: Vec::new(),
+            discards: Discards::default(),
             bases: Bases::default(),
             metadata_hints: HashMap::new(),
             head_tracker: HeadTracker::default(),
@@ -84,6 +87,7 @@ impl<'a> Engine<'a> {
 
     fn apply(&mut self, event: &Event) {
         self.world.now = event.call_context.clone();
+        self.discards.begin(event);
 
         let is_here = self
             .world
@@ -106,7 +110,9 @@ impl<'a> Engine<'a> {
             Action::File(path, fact) => self.file(&self.world.follow_links(path), fact),
             Action::Command(command) => {
                 self.formatter_detector.last_command = Some(self.position);
+                let before = self.world.clone();
                 self.command(command);
+                self.discards.record_cleaned(command, &before, &self.world);
             }
             Action::Status(status) if is_here => self.opening_status(status),
             Action::Status(_) => {}
@@ -171,6 +177,11 @@ impl<'a> Engine<'a> {
 
     /// Records what has changed since the last time, and why.
     pub fn record_changes(&mut self, cause: VersionCause) {
+        self.discards.record(&Step {
+            before: &self.recorded,
+            after: &self.world,
+            cause: &cause,
+        });
         let cause = Arc::new(cause);
         let touched: BTreeSet<AbsPath> = std::mem::take(&mut self.world.touched)
             .iter()

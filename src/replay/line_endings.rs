@@ -69,7 +69,7 @@ pub(super) fn with_crlf(entry: Entry) -> Entry {
 /// Gives a file the line endings that it had on disk.
 ///
 /// The model keeps a tracked file as git stores it, so that commit ids can be proved.
-pub(super) fn as_on_disk(world: &World, path: &AbsPath, entry: Entry) -> Entry {
+pub fn as_on_disk(world: &World, path: &AbsPath, entry: Entry) -> Entry {
     let has_lf_only = entry
         .bytes()
         .is_some_and(|bytes| memchr::memchr2(b'\r', 0, bytes).is_none());

@@ -5,6 +5,7 @@ mod bases;
 mod changes;
 mod commands;
 mod discarded;
+pub mod discards;
 mod engine;
 mod fit;
 mod formatter_detector;
@@ -12,7 +13,7 @@ mod head;
 mod hooks;
 pub mod host;
 mod later_work;
-mod line_endings;
+pub mod line_endings;
 pub mod losses;
 mod metadata_hints;
 mod modes;
@@ -45,6 +46,7 @@ use crate::model::world::World;
 use crate::shell;
 use crate::sources::source::EventSource;
 use crate::sources::{self, Evidence};
+use discards::Discards;
 use engine::Engine;
 use host::Host;
 use losses::LossPoint;
@@ -73,6 +75,8 @@ pub struct Replay {
     pub span: (Time, Time),
     /// The calls that discarded work which never came back, oldest first.
     pub losses: Vec<LossPoint>,
+    /// Every uncommitted version that left the disk, by whatever means.
+    pub discards: Discards,
     pub versions: BTreeMap<AbsPath, Versions>,
     pub shell_stats: ShellStats,
     /// Set by `stop_before`: the state is the one from just before this time.
@@ -143,6 +147,7 @@ pub fn run(request: &Request<'_>, evidence: &Evidence) -> Result<Option<Replay>>
         world,
         version_log,
         mut losses,
+        discards,
         sessions,
         shell_stats,
         ..
@@ -164,6 +169,7 @@ pub fn run(request: &Request<'_>, evidence: &Evidence) -> Result<Option<Replay>>
         sessions,
         span,
         losses,
+        discards,
         versions: version_log.files,
         shell_stats,
         cut: None,

@@ -17,6 +17,7 @@ use super::format::{
 use super::plumbing::records;
 use super::raw_path::RawPath;
 use super::state::{self, DAMAGED_INDEX, INDEX_LOCK};
+use super::uncommitted::StagedObjects;
 use super::{archive, disk, index};
 use crate::base::error::hinted;
 use crate::base::limits::NESTED_REPOSITORIES;
@@ -32,6 +33,7 @@ pub struct Bundle {
     /// The files of the bundle; no other file is ever read. A hash is `None` if the capture was cut
     /// short.
     files: BTreeMap<RawPath, Option<String>>,
+    pub(super) staged_objects: StagedObjects,
     _unpacked: Option<TempDir>,
 }
 
@@ -159,6 +161,7 @@ impl Bundle {
             path: path.to_owned(),
             root,
             files,
+            staged_objects: StagedObjects::default(),
             _unpacked: unpacked,
         })
     }
@@ -280,7 +283,7 @@ impl Bundle {
         disk::open(&self.root.join(path.to_path())).with_context(|| format!("cannot read {path}"))
     }
 
-    fn read(&self, path: &RawPath) -> Result<Vec<u8>> {
+    pub(super) fn read(&self, path: &RawPath) -> Result<Vec<u8>> {
         ensure!(
             self.has(path),
             "it has no {path}: its capture ended before anything was saved"
@@ -319,7 +322,7 @@ fn on_disk(root: &Path) -> Result<HashSet<RawPath>> {
     Ok(paths.into_iter().filter(|path| !unfinished(path)).collect())
 }
 
-fn check_path(path: &RawPath) -> Result<()> {
+pub(super) fn check_path(path: &RawPath) -> Result<()> {
     let oddly_spelled = path
         .0
         .split(|&byte| byte == b'/')

@@ -29,6 +29,7 @@ mod sink;
 mod state;
 mod status;
 mod survey;
+mod uncommitted;
 mod walk;
 mod worktree;
 
@@ -43,4 +44,5 @@ pub use raw_path::RawPath;
 pub use repo_view::AtStake;
 pub use restore::{RestoreAs, RestoreReport, restore, verify};
 pub use survey::{Survey, SurveyOptions};
+pub use uncommitted::UncommittedFile;
 pub use worktree::Worktree;

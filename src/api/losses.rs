@@ -1,0 +1,143 @@
+//! Assesses what a project has lost, from every source that this machine has.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::Recovery;
+use super::project::{Gathered, ProjectQuery, ReplayOptions, absolute};
+use crate::base::home::ClaudeDir;
+use crate::base::progress::{Progress, Silent};
+use crate::git::repository::Repository;
+use crate::guard::{Snapshot, snapshots_of};
+use crate::losses::{self, Assessment, SavedState, Sources};
+use crate::model::checkout::Proof;
+use crate::replay::Replay;
+
+pub struct Assess<'a> {
+    pub claude: &'a ClaudeDir,
+    pub query: &'a ProjectQuery,
+    /// With none, one is looked for.
+    pub repositories: &'a [PathBuf],
+    pub progress: &'a dyn Progress,
+}
+
+/// An assessment, and what it was made from.
+pub struct Assessed {
+    pub assessment: Assessment,
+    /// `None` if no transcript shows the project. It keeps every version of every file.
+    pub recovery: Option<Recovery>,
+    /// `None` on a machine where the client never ran.
+    pub gathered: Option<Gathered>,
+    pub repository: Option<Arc<Repository>>,
+    pub stores: Stores,
+}
+
+/// What guard and `salvage` saved of a project.
+#[derive(Default)]
+pub struct Stores {
+    /// Newest first, as are the bundles. These include the snapshots of its other worktrees.
+    pub snapshots: Vec<Snapshot>,
+    pub bundles: Vec<SavedState>,
+    pub warnings: Vec<String>,
+}
+
+impl Stores {
+    fn of(root: &Path) -> Self {
+        let mut stores = Self::default();
+        match snapshots_of(root) {
+            Ok(snapshots) => stores.snapshots = snapshots,
+            Err(error) => {
+                (stores.warnings).push(format!("cannot read guard's snapshots: {error:#}"))
+            }
+        }
+        stores.bundles = SavedState::of_bundles(root).unwrap_or_default();
+        stores
+    }
+
+    fn assess(
+        &self,
+        root: &Path,
+        replay: Option<&Replay>,
+        repository: Option<&Repository>,
+    ) -> Assessment {
+        let mut saved = SavedState::of_snapshots(root, &self.snapshots);
+        saved.extend(self.bundles.iter().cloned());
+        saved.sort_by_key(|state| state.time);
+        losses::assess(&Sources {
+            root,
+            replay,
+            repository,
+            saved: &saved,
+        })
+    }
+}
+
+impl Assess<'_> {
+    pub fn run(&self) -> Result<Assessed> {
+        // Git and the stores still have answers without any transcript.
+        let roots = self.claude.roots();
+        let has_transcripts = roots.iter().any(|root| root.join("projects").exists());
+        let gathered = (has_transcripts || !self.query.named.is_empty())
+            .then(|| self.query.gather(self.claude, self.progress))
+            .transpose()?;
+        let root = PathBuf::from(match &gathered {
+            Some(gathered) => gathered.project.spelled.clone(),
+            None => absolute(self.query.path.as_deref().unwrap_or("."))?,
+        });
+        let recovery = match &gathered {
+            Some(gathered) => self.recover(gathered, &root)?,
+            None => None,
+        };
+        let replay = recovery.as_ref().map(|recovery| &recovery.replay);
+        let repository = match replay.and_then(|replay| replay.world.context.repository.clone()) {
+            Some(repository) => Some(repository),
+            None => losses::repository_of(&root, self.repositories)?.map(Arc::new),
+        };
+        let stores = Stores::of(&root);
+        Ok(Assessed {
+            assessment: stores.assess(&root, replay, repository.as_deref()),
+            recovery,
+            gathered,
+            repository,
+            stores,
+        })
+    }
+
+    /// Replays the project. If no repository is found for it, tries those nearby, and takes the
+    /// first on which more commits get their original ids back.
+    fn recover(&self, gathered: &Gathered, root: &Path) -> Result<Option<Recovery>> {
+        let recover_with = |repositories: &[PathBuf]| {
+            let options = ReplayOptions {
+                repositories,
+                until: None,
+                keep_versions: &|_| true,
+                progress: &Silent,
+            };
+            Recovery::of(gathered, &options)
+        };
+        let Some(alone) = recover_with(self.repositories)? else {
+            return Ok(None);
+        };
+        let unproven = |recovery: &Recovery| {
+            let commits = recovery.replay.world.git.commits.iter();
+            commits.filter(|it| matches!(it.proof, Proof::None)).count()
+        };
+        if alone.replay.world.context.repository.is_some() || unproven(&alone) == 0 {
+            return Ok(Some(alone));
+        }
+        let better = losses::likely_repositories(root, &alone.replay)
+            .into_iter()
+            .filter_map(|repository| recover_with(&[repository]).ok()?)
+            .find(|recovery| unproven(recovery) < unproven(&alone));
+        Ok(better.or(Some(alone)))
+    }
+}
+
+/// Assesses a recovery that has not been taken back to a loss point yet.
+pub fn assess(recovery: &Recovery) -> Assessment {
+    let context = &recovery.replay.world.context;
+    let root = Path::new(&context.project.spelled);
+    Stores::of(root).assess(root, Some(&recovery.replay), context.repository.as_deref())
+}
