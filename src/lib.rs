@@ -36,6 +36,7 @@ mod cli;
 mod commits;
 mod deliver;
 mod facts;
+mod formatters;
 mod git;
 mod guard;
 mod losses;

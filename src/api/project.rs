@@ -10,6 +10,7 @@ use crate::base::home::ClaudeDir;
 use crate::base::paths::{self, AbsPath, Project};
 use crate::base::progress::Progress;
 use crate::facts::Time;
+use crate::formatters::{self, FormatterUse};
 use crate::model::versions::Wanted;
 use crate::replay::host::LocalHost;
 use crate::replay::{self, Replay, Request};
@@ -35,6 +36,8 @@ pub struct ProjectQuery {
 pub struct Gathered {
     pub project: Project,
     pub evidence: Evidence,
+    /// What each replay does about the formatters that the sessions ran.
+    pub formatters: FormatterUse,
     files: Vec<TranscriptFile>,
 }
 
@@ -71,6 +74,7 @@ impl ProjectQuery {
         Ok(Gathered {
             project,
             evidence,
+            formatters: FormatterUse::Ignore,
             files: listing.files,
         })
     }
@@ -125,6 +129,7 @@ impl Gathered {
         let request = Request {
             project: &self.project,
             host: &LocalHost,
+            formatters: formatters::runner(self.formatters),
             repositories: options.repositories,
             until: options.until,
             keep_versions: options.keep_versions,

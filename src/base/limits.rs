@@ -65,6 +65,10 @@ pub const COMMAND_EXECUTION_PATHS: usize = 32;
 /// A Python script's memory.
 #[cfg(feature = "python")]
 pub const PYTHON_BYTES: usize = 192 * MIB;
+/// One run of a formatter under `--run-formatters`.
+pub const FORMATTER_SECONDS: u64 = 30;
+/// Files that no session touched, and that one run of a formatter is given all the same.
+pub const FORMATTED_FILES: usize = 1_000;
 /// Guesses at a commit for each id of seven digits: a chance match stays below 1 in 10,000.
 pub const GUESSES_PER_SHORT_ID: usize = 26_000;
 /// Pairs of a removed and an added file that a patch compares to find a rename with changes.

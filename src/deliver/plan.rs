@@ -256,6 +256,7 @@ mod tests {
             let entry = Entry::of(Body::Bytes(path.into()));
             planner
                 .place(&Recovered {
+                    formatted_by: Vec::new(),
                     path: path.into(),
                     status: FileStatus::Exact,
                     entry,

@@ -16,6 +16,7 @@ use crate::base::text::sha256_hex;
 use crate::base::writer::{Writer, mode};
 use crate::facts::Time;
 use crate::model::entry::{Cause, Entry, Mode, Source};
+use crate::model::formatting::ProgramRecord;
 use crate::model::status::FileStatus;
 use crate::replay::report::InGit;
 use crate::replay::{Recovered, Replay};
@@ -39,6 +40,9 @@ pub struct Receipt {
     pub files: Vec<FileRecord>,
     /// Work left in a stash or on another branch.
     pub aside: Vec<AsideRecord>,
+    /// The formatters that `--run-formatters` needed, or that a dry run found it would need.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub formatters: Vec<ProgramRecord>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -72,6 +76,12 @@ pub struct FileRecord {
     /// The command to run again, for a file that only it can make.
     pub made_by: Option<String>,
     pub needs_python: bool,
+    /// The formatter that `--run-formatters` would run on it, if that is its only doubt.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub needs_formatter: Option<String>,
+    /// The formatters that we ran on it, each once and with its version.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub formatted_by: Vec<String>,
     pub secrets: Vec<Secret>,
     /// What became of it in the output, and where its bytes and its known pieces are.
     pub outcome: Option<Outcome>,
@@ -167,6 +177,13 @@ impl FileRecord {
                 }
             }),
             needs_python: doubt.is_some_and(|doubt| doubt.cause == Cause::NeedsPython),
+            needs_formatter: doubt.and_then(|doubt| match doubt.cause {
+                Cause::FormatterNotRun(formatter) if bytes.is_some() => {
+                    Some(formatter.program().to_owned())
+                }
+                _ => None,
+            }),
+            formatted_by: file.formatted_by.clone(),
             secrets: bytes
                 .map(|bytes| secrets::find(bytes, prompt_secrets))
                 .unwrap_or_default(),
@@ -180,6 +197,7 @@ impl FileRecord {
     /// The record of a file that no replay listed.
     pub fn of_entry(path: &str, entry: Entry) -> Self {
         let file = Recovered {
+            formatted_by: Vec::new(),
             path: path.to_owned(),
             status: FileStatus::of(&entry),
             entry,
@@ -201,6 +219,7 @@ impl Receipt {
         Self {
             format: FORMAT,
             complete: false,
+            formatters: replay.formatters(),
             project: replay.world.context.project.spelled.clone(),
             sessions: replay.sessions.iter().map(ToString::to_string).collect(),
             base: replay.world.git.id_of(replay.start).map(|id| Base {

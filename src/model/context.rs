@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use ignore::gitignore::Gitignore;
 
+use super::formatting::FormatterRunner;
 use crate::base::paths::{AbsPath, Platform, Project};
 use crate::git::object::{Format, Id};
 use crate::git::repository::Repository;
@@ -17,6 +18,8 @@ pub struct ReplayContext {
     pub repository: Option<Arc<Repository>>,
     /// The text of the repository's `info/exclude`.
     pub excludes: Vec<u8>,
+    /// Without this, no formatter is run.
+    pub formatters: Option<Arc<dyn FormatterRunner>>,
     /// Compiled ignore rules, by the id of their text. `None` is for those from outside the work
     /// tree.
     pub(super) ignore_rules: Mutex<HashMap<Option<Id>, Arc<Gitignore>>>,
@@ -35,6 +38,7 @@ impl ReplayContext {
             platform,
             repository,
             excludes: Vec::new(),
+            formatters: None,
             ignore_rules: Mutex::default(),
         }
     }

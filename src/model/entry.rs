@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
+use super::formatting::Formatter;
 use super::fragments::Fragments;
 use super::version_id::VersionId;
 use crate::facts::Time;
@@ -122,6 +123,26 @@ pub enum Cause {
     MadeBy(String),
     /// A diff of our own making: it applies as git's did, but may be laid out differently.
     OwnDiff,
+    /// `--run-formatters` could have run this formatter on it.
+    FormatterNotRun(Formatter),
+    /// We ran its formatter, but perhaps not quite as the session did.
+    FormatterRan,
+}
+
+impl Cause {
+    pub fn is_formatter(&self) -> bool {
+        matches!(self, Self::FormatterNotRun(_) | Self::FormatterRan)
+    }
+
+    /// Whether a later doubt takes this one's place. A formatter's doubt is lifted more easily
+    /// than others, so it must not hide one.
+    fn gives_way_to(&self, later: &Self) -> bool {
+        match self {
+            Self::FormatterRan => true,
+            Self::FormatterNotRun(_) => !later.is_formatter(),
+            _ => false,
+        }
+    }
 }
 
 /// Why the modelled bytes of a file may not be the real ones.
@@ -171,6 +192,12 @@ impl Entry {
         self.bytes().filter(|_| self.doubt.is_none())
     }
 
+    /// Whether the only doubt is that we may have formatted it otherwise than the session did.
+    pub fn was_formatted_by_us(&self) -> bool {
+        let doubt = self.doubt.as_ref();
+        doubt.is_some_and(|doubt| doubt.cause == Cause::FormatterRan)
+    }
+
     pub fn exists(&self) -> bool {
         matches!(self.body, Body::Bytes(_) | Body::ExistsUnread)
     }
@@ -213,7 +240,7 @@ impl Entry {
         let doubt = self
             .doubt
             .clone()
-            .filter(|_| self.exists())
+            .filter(|old| self.exists() && !old.cause.gives_way_to(&doubt.cause))
             .or_else(|| Some(doubt.clone()));
         Self {
             body,

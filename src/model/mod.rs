@@ -6,6 +6,7 @@ pub mod checkout;
 pub mod context;
 pub mod entry;
 pub mod folders;
+pub mod formatting;
 pub mod fragments;
 pub mod idle_snapshots;
 mod ignores;

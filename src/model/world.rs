@@ -63,6 +63,9 @@ pub struct World {
     spellings: RedBlackTreeMapSync<String, AbsPath>,
     /// How each file first looked, where no repository tells what HEAD had.
     pub first_seen: RedBlackTreeMapSync<AbsPath, Entry>,
+    /// The version that a formatter left a file in, by the file and a hash of the formatter's
+    /// settings.
+    pub formatted: RedBlackTreeMapSync<(AbsPath, u64), VersionId>,
     /// The call that removed the project's own root. That is the loss itself, and is never applied.
     pub removed_by: Option<Arc<CallContext>>,
     /// Paths set, and losses noted, since the replay last collected them.
@@ -83,6 +86,7 @@ impl World {
             untracked_listed: VersionId::ORIGINAL,
             spellings: RedBlackTreeMapSync::default(),
             first_seen: RedBlackTreeMapSync::default(),
+            formatted: RedBlackTreeMapSync::default(),
             removed_by: None,
             touched: ListSync::default(),
             losses: Vec::new(),
@@ -154,6 +158,16 @@ impl World {
     pub fn doubt_since(&mut self, earlier: &Self, doubt: &Arc<Doubt>) {
         for path in self.touched_since(earlier) {
             let (was, is) = (earlier.get(&path), self.get(&path));
+            // A formatter's doubt already allows for a run that did not happen.
+            let is_only_formatted = is.doubt.as_ref().is_some_and(|own| {
+                let is_our_result = is.was_formatted_by_us() && own.version > was.version;
+                own.cause.is_formatter()
+                    && is.mode == was.mode
+                    && (is.body == was.body || (is_our_result && !is.interpreted))
+            });
+            if is_only_formatted {
+                continue;
+            }
             // Prefer the state that has bytes, since they may still be right.
             let best = if is.bytes().is_none() && was.bytes().is_some() || !is.exists() {
                 was

@@ -30,6 +30,7 @@ impl Engine<'_> {
         }
         self.note_edit(path);
         self.note_view(path);
+        self.run_configured_hooks(path);
     }
 
     /// Applies a change that has no recorded result, since that keeps the most work, and doubts the
@@ -175,7 +176,7 @@ impl Engine<'_> {
             // If the Edit was left out, say so in place of any earlier doubt.
             entry.doubt = entry
                 .doubt
-                .filter(|_| !matches!(result, Some(Err(_))))
+                .filter(|old| !matches!(result, Some(Err(_))) && old.cause != Cause::FormatterRan)
                 .or(Some(doubt));
         }
         if entry.fragments.is_some() || !matches!(result, Some(Ok(_))) {

@@ -9,6 +9,7 @@ use super::bases::Bases;
 use super::discards::{Discards, Step};
 use super::formatter_detector::FormatterDetector;
 use super::head::HeadTracker;
+use super::hooks::AppliedHooks;
 use super::host::Host;
 use super::losses::LossPoint;
 use super::metadata_hints::MetadataHints;
@@ -42,6 +43,7 @@ pub(super) struct Engine<'a> {
     pub metadata_hints: HashMap<AbsPath, MetadataHints>,
     pub head_tracker: HeadTracker,
     pub formatter_detector: FormatterDetector,
+    pub applied_hooks: AppliedHooks,
     /// The version of each file that the client of each transcript last read or wrote.
     pub viewed: HashMap<(TranscriptId, AbsPath), VersionId>,
     pub sessions: BTreeSet<SessionId>,
@@ -68,6 +70,7 @@ impl<'a> Engine<'a> {
             metadata_hints: HashMap::new(),
             head_tracker: HeadTracker::default(),
             formatter_detector: FormatterDetector::default(),
+            applied_hooks: AppliedHooks::default(),
             viewed: HashMap::new(),
             sessions: BTreeSet::new(),
             shell_stats: ShellStats::default(),
@@ -126,6 +129,7 @@ impl<'a> Engine<'a> {
             Fact::Change(change) => self.change(path, change),
             Fact::Unanswered(change) => self.unanswered(path, change),
             Fact::Saw(sighting) => self.see(path, sighting),
+            Fact::Doubt(FileReason::HookChanged) => self.hook_changed(path),
             Fact::Doubt(reason) => self.doubt(path, reason.clone()),
             Fact::HookRan(hook) => self.hook_ran(path, hook),
         }

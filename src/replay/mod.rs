@@ -40,6 +40,7 @@ use crate::facts::{Action, CallContext, CallKind, Event, Fact, SessionId, Time};
 use crate::git::repository::Repository;
 use crate::model::checkout::CommitRef;
 use crate::model::context::ReplayContext;
+use crate::model::formatting::FormatterRunner;
 use crate::model::version_cause::VersionCause;
 use crate::model::versions::{VersionLog, Versions, Wanted};
 use crate::model::world::World;
@@ -61,6 +62,8 @@ pub struct Request<'a> {
     /// The files whose every version is to be kept.
     pub keep_versions: Wanted<'a>,
     pub host: &'a dyn Host,
+    /// Without this, no formatter is run.
+    pub formatters: Option<Arc<dyn FormatterRunner>>,
     pub progress: &'a dyn Progress,
 }
 
@@ -91,7 +94,7 @@ pub fn gather(sources: &[&dyn EventSource], progress: &dyn Progress) -> Result<E
 /// Whether replay needs an event. A command also starts to load any interpreter that it will need.
 fn admit(event: &Event) -> bool {
     match &event.action {
-        Action::File(path, Fact::HookRan(hook)) => hooks::may_rewrite(path, hook),
+        Action::File(_, Fact::HookRan(hook)) => hooks::may_rewrite(hook),
         Action::Command(command) => {
             shell::prepare_for(&command.text);
             true
@@ -121,6 +124,7 @@ pub fn run(request: &Request<'_>, evidence: &Evidence) -> Result<Option<Replay>>
         first.platform,
         repository.map(Arc::new),
     );
+    context.formatters = request.formatters.clone();
     if let Some(repository) = &context.repository {
         context.top = repository::top(request.host, &context, repository, evidence);
         let excludes = repository.main.git_dir.join("info/exclude");

@@ -12,6 +12,7 @@ use crate::base::paths::AbsPath;
 use crate::facts::{CallContext, Time};
 use crate::model::checkout::{CommitIndex, CommitRef, Proof};
 use crate::model::entry::{Body, Entry};
+use crate::model::formatting::ProgramRecord;
 use crate::model::status::FileStatus;
 use crate::model::tree::{Base, HOLE};
 
@@ -33,6 +34,8 @@ pub struct Recovered {
     pub git: Option<InGit>,
     /// The calls that changed it.
     pub calls: Vec<Arc<CallContext>>,
+    /// The formatters that we ran on it, with their versions.
+    pub formatted_by: Vec<String>,
 }
 
 /// Which files to report.
@@ -119,7 +122,9 @@ impl Replay {
             .filter(|call_context| self.cut.is_none_or(|cut| call_context.time < cut))
             .collect();
         calls.dedup_by(|a, b| Arc::ptr_eq(a, b));
+        let formatters = self.world.context.formatters.as_ref();
         Some(Recovered {
+            formatted_by: formatters.map_or(Vec::new(), |runner| runner.releases_run_on(path)),
             path: relative.to_owned(),
             status: FileStatus::of(&entry),
             entry,
@@ -196,6 +201,12 @@ impl Replay {
         changed
             .filter_map(|(path, _)| self.world.context.project.inner_worktree(path))
             .collect()
+    }
+
+    /// The formatters that the replay needed, if it was told to run or to list them.
+    pub fn formatters(&self) -> Vec<ProgramRecord> {
+        let formatters = self.world.context.formatters.as_ref();
+        formatters.map_or(Vec::new(), |runner| runner.programs())
     }
 
     /// Why files that the transcripts never show may have changed too.

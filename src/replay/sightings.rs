@@ -222,7 +222,7 @@ impl Engine<'_> {
         match old.bytes().map(|bytes| fit::window(bytes, window)) {
             Some(true) if old.doubt.is_none() => return,
             Some(false) if old.version.is_original() && self.find_base(path) => return,
-            Some(false) if old.doubt.is_none() => {
+            Some(false) if old.doubt.is_none() || old.was_formatted_by_us() => {
                 self.contradict(path, FileReason::SeenLinesDiffer)
             }
             Some(_) => {}
@@ -281,7 +281,7 @@ impl Engine<'_> {
         let patched = patched
             .map(|text| text_view::bytes_behind(&text, bytes))
             .filter(|_| !has_regions);
-        if old.doubt.is_none() || !is_known_change {
+        if old.doubt.is_none() || old.was_formatted_by_us() || !is_known_change {
             self.contradict(path, FileReason::UnrecordedChangeNoticed);
         }
         if let Some(bytes) = patched {

@@ -151,6 +151,7 @@ fn edit(old: &str, new: &str) -> Fact {
 
 fn replay(sources: &[&dyn EventSource]) -> Replay {
     let request = Request {
+        formatters: None,
         project: &Project::new(PROJECT),
         repositories: &[],
         until: None,

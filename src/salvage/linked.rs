@@ -213,6 +213,7 @@ pub(super) fn receipt_of(bundle: &Bundle, manifest: &Manifest) -> Receipt {
         })
     };
     Receipt {
+        formatters: Vec::new(),
         format: receipt::FORMAT,
         complete: true,
         project: bundle.receipt.worktree.to_string(),

@@ -33,6 +33,27 @@ pub trait FileTools: Sync {
     fn apply_external_change(&self, _old: &str, _change: &ExternalChange) -> Option<String> {
         None
     }
+
+    /// The files, from a project's root, in which it may set up hooks.
+    fn settings_files(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// The hooks that run after this call of a file tool, given the text of those files.
+    fn hooks_after(&self, _call: &CallContext, _settings: &[Vec<u8>]) -> Vec<ConfiguredHook> {
+        Vec::new()
+    }
+}
+
+pub struct ConfiguredHook {
+    pub command: String,
+    pub time: HookTime,
+}
+
+#[derive(Clone, Copy)]
+pub enum HookTime {
+    AfterEdit,
+    EndOfTurn,
 }
 
 pub struct Written {

@@ -6,9 +6,25 @@ use std::path::Path;
 use regex::Regex;
 
 /// From the bottom up. A module may import only those before it.
-const LAYERS: [&str; 17] = [
-    "base", "git", "facts", "sources", "model", "shell", "commits", "replay", "deliver", "salvage",
-    "guard", "verify", "terminal", "losses", "sessions", "api", "cli",
+const LAYERS: [&str; 18] = [
+    "base",
+    "git",
+    "facts",
+    "sources",
+    "model",
+    "shell",
+    "commits",
+    "replay",
+    "formatters",
+    "deliver",
+    "salvage",
+    "guard",
+    "verify",
+    "terminal",
+    "losses",
+    "sessions",
+    "api",
+    "cli",
 ];
 
 /// The top-level modules that `source` names, when it stands `depth` modules below the crate's root.

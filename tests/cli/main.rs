@@ -4,6 +4,7 @@
 
 mod commits;
 mod findings;
+mod formatters;
 mod harness;
 mod layers;
 mod library;

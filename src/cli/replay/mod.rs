@@ -1,6 +1,7 @@
 //! `replay`: rebuilds a project's files from its transcripts.
 
 mod commits;
+pub mod formatters;
 mod screen;
 mod selection;
 mod table;
@@ -9,6 +10,7 @@ use std::path::PathBuf;
 
 use crate::api::Plan;
 use crate::base::error::hinted;
+use crate::formatters::FormatterUse;
 use crate::replay::Replay;
 use crate::replay::host::LocalHost;
 use anyhow::Result;
@@ -68,13 +70,21 @@ pub struct Args {
     /// Replace differing files in the output folder, after saving them
     #[arg(long)]
     force: bool,
+    /// Run your installed formatters where the sessions ran them, in a temporary copy
+    #[arg(long)]
+    run_formatters: bool,
     #[command(flatten)]
     commits: CommitArgs,
 }
 
 pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     let (include, exclude) = (globs(&args.include)?, globs(&args.exclude)?);
-    let gathered = args.selection.gather(&args.named, common, ui)?;
+    let mut gathered = args.selection.gather(&args.named, common, ui)?;
+    if args.dry_run {
+        gathered.formatters = FormatterUse::List;
+    } else if args.run_formatters {
+        gathered.formatters = FormatterUse::Run;
+    }
     let mut recovery = args
         .selection
         .recover(&gathered, args.until.as_ref(), &|_| false)?;
@@ -126,6 +136,25 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
 }
 
 impl Args {
+    /// The flags that choose the same files, in the same state, again.
+    fn words_for_same_files(&self) -> Vec<String> {
+        let mut words = Vec::from_iter(self.full.then(|| "--full".to_owned()));
+        for (flag, number) in [
+            ("--before-loss", self.before_loss),
+            ("--undo-loss", self.undo_loss),
+        ] {
+            words.extend(number.map(|_| flag.to_owned()));
+            words.extend(number.flatten().map(|number| number.to_string()));
+        }
+        let since = self.since.iter().map(|since| ("--since", &since.text));
+        let include = self.include.iter().map(|glob| ("--include", glob));
+        let exclude = self.exclude.iter().map(|glob| ("--exclude", glob));
+        for (flag, value) in since.chain(include).chain(exclude) {
+            words.extend([flag.to_owned(), value.clone()]);
+        }
+        words
+    }
+
     /// The output folder, or `None` when only a branch or a worktree is wanted.
     fn out(&self, replay: &Replay) -> Option<PathBuf> {
         let context = &replay.world.context;

@@ -11,6 +11,7 @@ use crate::replay::Replay;
 use anstyle::Style;
 
 use super::Args;
+use super::formatters::{Tense, print_formatters};
 use super::table::{self, Detail, command_to_run_again};
 use crate::api::report::{LossRecord, LossState, Report};
 use crate::cli::ui::{BAD, BOLD, COMMAND, DIM, DOUBT, GOOD, Ui};
@@ -56,6 +57,7 @@ pub fn print(report: &Report, args: &Args, replay: &Replay, common: &Common, ui:
         screen.headline();
         screen.tables();
         screen.notes();
+        screen.formatters();
         screen.commands_to_run_again();
     }
     screen.displaced();
@@ -353,6 +355,37 @@ impl Screen<'_> {
         }
     }
 
+    /// What the formatters did, or what they could do.
+    fn formatters(&mut self) {
+        let tense = match self.report.dry_run {
+            true => Tense::WouldRun,
+            false => Tense::Ran,
+        };
+        print_formatters(&self.report.receipt.formatters, tense, self.ui);
+        let waiting = self.files(|file| file.needs_formatter.is_some());
+        if waiting == 0 || self.args.run_formatters {
+            return;
+        }
+        let heading = format!(
+            "Running your formatters could settle {}:",
+            count(waiting, "file")
+        );
+        let mut flags = self.args.words_for_same_files();
+        flags.push("--run-formatters".to_owned());
+        if let Some(out) = &self.report.out {
+            // The files in the first folder would differ, and stay.
+            let root = &self.replay.world.context.project.root;
+            let out = match out.file_name() {
+                _ if self.report.dry_run => out.to_string_lossy().into_owned(),
+                Some(_) => format!("{}-formatted", out.components().as_path().display()),
+                None => format!("../{}-formatted", root.name()),
+            };
+            flags.extend(["--out".to_owned(), out]);
+        }
+        let flags: Vec<&str> = flags.iter().map(String::as_str).collect();
+        self.step(&heading, &self.again(&flags));
+    }
+
     /// Files that could not take their own place, and those that `--force` replaced.
     fn displaced(&mut self) {
         let (report, Some(out)) = (self.report, &self.report.out) else {
@@ -527,6 +560,11 @@ impl Screen<'_> {
                 .until
                 .iter()
                 .flat_map(|until| ["--until".to_owned(), until.text.clone()]),
+        );
+        words.extend(
+            self.args
+                .run_formatters
+                .then(|| "--run-formatters".to_owned()),
         );
         words.extend(flags.iter().map(|flag| (*flag).to_owned()));
         wording::ccrecover(self.common, &words)

@@ -5,7 +5,6 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::Reason;
-use crate::base::paths::AbsPath;
 
 /// In each variant, `shown` is the command as the user may see it: shortened, with secrets masked.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -14,24 +13,10 @@ pub enum CommandReason {
         shown: String,
         problem: CommandProblem,
     },
-    /// A formatter or fixer that we know may have rewritten the file.
-    Formatter { shown: String, run: FormatterRun },
     /// A command that was started with `&` may have changed the file at any time.
     Background,
     /// The file was changed in a loop that ran an unknown number of times.
     UnknownLoopCount,
-}
-
-/// One run of a formatter. Secrets are not masked here, and any text may hold the shell model's
-/// marks for unknown parts, so it is not fit to be shown.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct FormatterRun {
-    /// The program with its subcommand, such as `prettier` or `cargo fmt`.
-    pub name: String,
-    /// The expanded words after the program's name, including any subcommand.
-    pub arguments: Vec<String>,
-    /// The working directory.
-    pub folder: AbsPath,
 }
 
 /// What a command did that leaves a file in doubt. Its wording follows the command in a sentence.
@@ -132,7 +117,7 @@ pub enum PythonProblem {
 impl CommandReason {
     /// Whether its wording starts with the command that caused it.
     pub fn names_a_command(&self) -> bool {
-        matches!(self, Self::Command { .. } | Self::Formatter { .. })
+        matches!(self, Self::Command { .. })
     }
 }
 
@@ -146,9 +131,6 @@ impl fmt::Display for CommandReason {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Command { shown, problem } => write!(formatter, "`{shown}` {problem}"),
-            Self::Formatter { shown, .. } => {
-                write!(formatter, "`{shown}` {}", CommandProblem::MayHaveRewritten)
-            }
             Self::Background => {
                 formatter.write_str("a command in the background may have changed it")
             }

@@ -14,14 +14,24 @@ pub enum FileReason {
     CommandTextLost,
     ChangeRecordLost,
     UserAlteredEdit,
-    CallUnanswered { tool: String },
+    CallUnanswered {
+        tool: String,
+    },
 
     // Tools and hooks whose effect is not modelled.
     PowerShellWrote,
-    GivenToTool { tool: String },
+    GivenToTool {
+        tool: String,
+    },
     HookChanged,
-    HookMayFormat { command: String },
+    HookMayFormat {
+        command: String,
+    },
     FormattedAfterEdits,
+    Formatted {
+        release: String,
+        caveat: FormatterCaveat,
+    },
 
     // Writes and edits that could not be replayed exactly.
     ClientsDiffer,
@@ -46,33 +56,61 @@ pub enum FileReason {
     OmittedFromGitStatus,
 
     // What the client recorded about a command. `command` is its start, with secrets masked.
-    InterpreterFailed { command: String },
-    ChangedDuringCommand { command: String },
-    QuotingMayHaveAltered { command: String },
-    ChangedWithoutDiff { command: String },
+    InterpreterFailed {
+        command: String,
+    },
+    ChangedDuringCommand {
+        command: String,
+    },
+    QuotingMayHaveAltered {
+        command: String,
+    },
+    ChangedWithoutDiff {
+        command: String,
+    },
     FinalNewlineUnknown,
     ReplayedOnLf,
 
     // The content that edits were applied to. `place` says where git holds a version.
-    BaseFromGit { place: String },
+    BaseFromGit {
+        place: String,
+    },
     BaseFromDisk,
-    OtherBaseFits { place: String },
-    TakenFromGit { place: String },
+    OtherBaseFits {
+        place: String,
+    },
+    TakenFromGit {
+        place: String,
+    },
     RestoredAsFirstSeen,
     RestoredAsBefore,
     RemovedIfTracked,
 
     // What happened to the checkout outside the sessions.
-    SharedBranchMayHaveMoved { branch: String },
-    UnknownBranchCheckedOut { branch: String },
+    SharedBranchMayHaveMoved {
+        branch: String,
+    },
+    UnknownBranchCheckedOut {
+        branch: String,
+    },
     OutsideCommitDiffers,
-    ChangedByLaterCommit { short_id: String },
+    ChangedByLaterCommit {
+        short_id: String,
+    },
     DiscardedWithOtherWork,
 
     // Undoing a loss.
     UndoMerged,
     UndoConflicts,
     UndoPartial,
+}
+
+/// Why a formatter that we ran may have given other bytes than it gave in the session.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum FormatterCaveat {
+    VersionUnsure,
+    ConfigUnsure,
+    RunUnsure,
 }
 
 impl From<FileReason> for Reason {
@@ -105,6 +143,14 @@ impl fmt::Display for FileReason {
                     "the hook `{}` may have rewritten it",
                     one_line(command, 48)
                 );
+            }
+            Self::Formatted { release, caveat } => {
+                let caveat = match caveat {
+                    FormatterCaveat::VersionUnsure => "the session may have run another version",
+                    FormatterCaveat::ConfigUnsure => "the session may have had other settings",
+                    FormatterCaveat::RunUnsure => "the session may not have run it at that point",
+                };
+                return write!(f, "it was formatted with {release}, but {caveat}");
             }
             Self::FormattedAfterEdits => {
                 "something formats files of its kind after each edit, and the result was not seen"

@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 
 #[cfg(feature = "python")]
 pub use command::PythonProblem;
-pub use command::{CommandProblem, CommandReason, FormatterRun, GiveUpReason};
+pub use command::{CommandProblem, CommandReason, GiveUpReason};
 pub use commit::{SomeFiles, WhyApproximate};
-pub use file::FileReason;
+pub use file::{FileReason, FormatterCaveat};
 pub use git::{GitEffect, GitReason, Obstacle};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

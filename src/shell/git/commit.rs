@@ -1,6 +1,7 @@
 //! `git commit`.
 
 use super::Git;
+use super::hooks::CommitResult;
 use super::staging::Untracked;
 use crate::facts::Ending;
 use crate::facts::reason::Obstacle;
@@ -32,7 +33,7 @@ impl<'a> Git<'_, 'a> {
         let (index, tree) = self.trees_to_commit();
         let announced = self.announced_commit(&message);
         if announced.is_none() && self.commit_failed(&message, &tree) {
-            self.doubt_hook_rewrites(&mut tree.clone());
+            self.run_commit_hook(&mut tree.clone(), CommitResult::Refused);
             return ExitStatus::Failed;
         }
         self.shell.world.git.index = index;
@@ -48,7 +49,7 @@ impl<'a> Git<'_, 'a> {
         } else {
             self.conclude_interruption()
         };
-        self.doubt_hook_rewrites(&mut commit.tree);
+        self.run_commit_hook(&mut commit.tree, CommitResult::Made);
         if let Some((logged, summary)) = announced {
             self.learn_from_summary(summary, &mut commit);
             if subject(&commit.message) != logged.subject {

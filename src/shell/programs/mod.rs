@@ -3,7 +3,7 @@
 //! A program raises doubt only where there is a sign that it writes: it is a known writer, its
 //! arguments say so, or it runs a script whose text we know and which writes.
 
-mod formatters;
+pub mod formatters;
 mod generators;
 mod marks;
 mod packages;
@@ -14,7 +14,6 @@ pub mod targets;
 mod tasks;
 mod writers;
 
-pub use formatters::may_format;
 pub use marks::{doubt_mentions, made_by_program};
 
 use super::dispatch::program_name;
@@ -109,7 +108,7 @@ pub fn judge(context: &mut impl LauncherContext, words: &[String], io: &Io) -> F
     };
     let call = ProgramCall::new(program_name(program), arguments);
     if !call.asks_for_help() && !read_only::only_prints(call) {
-        let was_handled = formatters::format_files(context, call)
+        let was_handled = formatters::format_files(context, call, io)?
             || writers::write_files(context, call, io)?
             || packages::manage_packages(context, call)
             || generators::generate(context, call)

@@ -2,7 +2,7 @@
 //! any other by its name.
 
 use super::ProgramCall;
-use super::formatters::WEB;
+use super::formatters::{self, WEB};
 use super::generators::judge_by_name;
 use super::marks::doubt_mentions;
 use super::packages::{NAMES_FOLDER, NAMES_MEMBER, nearest, plain_words};
@@ -252,7 +252,7 @@ fn mise_task(
     })
 }
 
-/// Which of a recipe's commands ran, and in which environment, is never known, so all that it
+/// Which of a recipe's commands ran, and in which environment, is seldom known, so all that it
 /// changes is doubted.
 fn follow(
     context: &mut impl LauncherContext,
@@ -266,6 +266,11 @@ fn follow(
         judge_by_name(context, name, extensions, arguments);
         return Ok(());
     };
+    if let Some(commands) = formatters::commands_that_ran(context.record(), &commands) {
+        return context
+            .run_recipe(&commands, &folder, &silent(io))
+            .map(drop);
+    }
     let before = context.world().clone();
     let doubt = context.new_doubt(CommandProblem::MayHaveChanged);
     let followed = context.uncertainly(&doubt, |context| {

@@ -61,9 +61,6 @@ pub(super) fn write_files(
         "docker" | "kubectl" if call.word(0) == "cp" && !last.contains(':') => {
             context.doubt_word(last, &doubt)
         }
-        "pre-commit" | "prek" | "lefthook" | "lint-staged" if call.word(0) != "install" => {
-            run_hooks(context)
-        }
         "gh" => return github(context, call, io),
         "sed" | "gsed" | "awk" | "gawk"
             if !call.arguments.iter().any(|word| {
@@ -189,19 +186,6 @@ fn tar(context: &mut impl FileContext, call: ProgramCall<'_>) {
                 .or(after_letters)
                 .unwrap_or_default(),
         );
-    }
-}
-
-/// pre-commit fails when a hook changes a file, so a run that shows only passes changed none.
-fn run_hooks(context: &mut impl FileContext) {
-    let output = &context.record().output;
-    let is_whole = context.record().output_whole && !context.record().text.contains('|');
-    if !is_whole || !output.contains("..Passed") || output.contains("..Failed") {
-        let (doubt, top) = (
-            context.new_doubt(CommandProblem::RanHooks),
-            context.world().context.top.clone(),
-        );
-        doubt_existing(context, &top, None, &doubt);
     }
 }
 

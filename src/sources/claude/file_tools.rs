@@ -1,9 +1,9 @@
 //! Claude Code's Write, Edit and NotebookEdit, as each release that may have made a call behaves.
 
 use super::client::Client;
-use super::{edit, notebook, notice};
+use super::{edit, hooks, notebook, notice};
 use crate::facts::{CallContext, CellEdit, Edit, ExternalChange, Replacement, Write};
-use crate::sources::file_tools::{Edited, FileTools, Misfit, Rewritten, Written};
+use crate::sources::file_tools::{ConfiguredHook, Edited, FileTools, Misfit, Rewritten, Written};
 
 pub struct ClaudeFileTools;
 
@@ -41,5 +41,13 @@ impl FileTools for ClaudeFileTools {
 
     fn apply_external_change(&self, old: &str, change: &ExternalChange) -> Option<String> {
         notice::with_regions(old, change)
+    }
+
+    fn settings_files(&self) -> &'static [&'static str] {
+        &[".claude/settings.json", ".claude/settings.local.json"]
+    }
+
+    fn hooks_after(&self, call: &CallContext, settings: &[Vec<u8>]) -> Vec<ConfiguredHook> {
+        hooks::configured(&call.kind.to_string(), settings)
     }
 }

@@ -74,8 +74,8 @@ fn formatters_doubt_what_they_were_pointed_at_and_can_read() {
     check(
         &[],
         &[
-            ("gofmt -l -w cmd/main.go", "cmd/main.go"),
-            ("go fmt ./...", "api.pb.go cmd/main.go"),
+            ("gofmt -s -w cmd/main.go", "cmd/main.go"),
+            ("go fmt ./... >/dev/null", "api.pb.go cmd/main.go"),
             ("npx prettier --write web", "web/app.js web/site.css"),
             ("cd web && prettier -w '**/*.{css,md}'", "web/site.css"),
             ("eslint --fix --config data/a.json", "web/app.js"),

@@ -32,6 +32,7 @@ pub fn replay(transcript: &[u8], repositories: &[PathBuf]) -> Option<Replay> {
     let source = ClaudeSource::new(&project, &files, &[]).unwrap();
     let evidence = replay::gather(&[&source], &Silent).unwrap();
     let request = Request {
+        formatters: None,
         host: &LocalHost,
         project: &project,
         repositories,

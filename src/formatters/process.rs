@@ -1,0 +1,134 @@
+//! Starts a formatter: with no shell, a bare environment and a time limit.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::path::Path;
+use std::process::{Child, Command};
+use std::time::Duration;
+
+use wait_timeout::ChildExt;
+
+use super::Problem;
+use super::installed::search_path;
+use crate::base::limits::{FILE_BYTES, FORMATTER_SECONDS};
+use crate::base::secrets;
+use crate::base::text::one_line;
+
+/// The variables that programs and version managers need to find their own files.
+#[rustfmt::skip]
+const INHERITED: &[&str] = &[
+    "HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "SYSTEMROOT", "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME", "RUSTUP_HOME", "CARGO_HOME", "GOPATH", "GOMODCACHE", "PYENV_ROOT",
+    "MISE_DATA_DIR", "ASDF_DATA_DIR", "VOLTA_HOME",
+];
+
+/// These switch off the downloads of toolchains and version managers, and colours.
+const FIXED: &[(&str, &str)] = &[
+    ("RUSTUP_AUTO_INSTALL", "0"),
+    ("CARGO_NET_OFFLINE", "true"),
+    ("GOTOOLCHAIN", "local"),
+    ("GOPROXY", "off"),
+    ("GOSUMDB", "off"),
+    ("GOVCS", "*:off"),
+    ("CGO_ENABLED", "0"),
+    ("npm_config_offline", "true"),
+    ("COREPACK_ENABLE_NETWORK", "0"),
+    ("UV_OFFLINE", "1"),
+    ("MISE_OFFLINE", "1"),
+    ("MISE_NOT_FOUND_AUTO_INSTALL", "0"),
+    ("PYTHONDONTWRITEBYTECODE", "1"),
+    ("PYTHONUTF8", "1"),
+    ("NO_COLOR", "1"),
+];
+
+pub struct Finished {
+    pub code: Option<i32>,
+    pub output: Vec<u8>,
+    pub errors: String,
+}
+
+impl Finished {
+    pub fn failure(&self) -> Problem {
+        let output = String::from_utf8_lossy(&self.output);
+        let mut lines = self.errors.lines().chain(output.lines());
+        let line =
+            lines.find(|line| line.contains(char::is_alphabetic) && !line.starts_with("Oops"));
+        Problem::Failed(one_line(
+            &secrets::mask(line.unwrap_or("it gave no reason")),
+            160,
+        ))
+    }
+}
+
+impl From<io::Error> for Problem {
+    fn from(error: io::Error) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
+/// A command whose caches and temporary files go into `scratch`.
+pub fn command(program: &Path, scratch: &Path) -> Command {
+    let mut command = Command::new(program);
+    command.env_clear().envs(FIXED.iter().copied());
+    for name in INHERITED {
+        command.envs(std::env::var_os(name).map(|value| (name, value)));
+    }
+    command.envs(std::env::join_paths(search_path()).map(|path| ("PATH", path)));
+    for name in [
+        "TMPDIR",
+        "TEMP",
+        "XDG_CACHE_HOME",
+        "GOCACHE",
+        "BLACK_CACHE_DIR",
+    ] {
+        command.env(name, scratch);
+    }
+    command.current_dir(scratch);
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    command
+}
+
+/// Its streams are files, so that a child which it leaves behind cannot keep us waiting.
+pub fn run(command: &mut Command, input: &[u8]) -> Result<Finished, Problem> {
+    let mut stdin = tempfile::tempfile()?;
+    stdin.write_all(input)?;
+    stdin.rewind()?;
+    let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    let mut child = command
+        .stdin(stdin)
+        .stdout(stdout.try_clone()?)
+        .stderr(stderr.try_clone()?)
+        .spawn()?;
+    let Some(status) = child.wait_timeout(Duration::from_secs(FORMATTER_SECONDS))? else {
+        kill(&mut child);
+        return Err(Problem::TimedOut);
+    };
+    Ok(Finished {
+        code: status.code(),
+        output: read_whole(stdout)?,
+        errors: String::from_utf8_lossy(&read_whole(stderr)?).into_owned(),
+    })
+}
+
+pub fn read_whole(mut file: File) -> Result<Vec<u8>, Problem> {
+    if file.metadata()?.len() > FILE_BYTES as u64 {
+        return Err(Problem::Failed("it wrote more than the limit".to_owned()));
+    }
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// A launcher may have started the real program, so the whole group goes. An error means that it
+/// has ended already.
+fn kill(child: &mut Child) {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Pid, Signal, kill_process_group};
+        let _ = kill_process_group(Pid::from_child(child), Signal::KILL);
+    }
+    let _ = child.kill();
+    let _ = child.wait();
+}

@@ -1,0 +1,262 @@
+//! Applies one run of a formatter to the model: as new bytes if we may run it, and else as a doubt.
+
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use crate::base::limits::FORMATTED_FILES;
+use crate::base::paths::AbsPath;
+use crate::base::text::pattern;
+use crate::facts::reason::{FileReason, FormatterCaveat, Reason};
+use crate::model::entry::{Blob, Body, Cause, Doubt, Entry, Mode};
+use crate::model::formatting::{Formatted, Formatter, Input, Invocation};
+use crate::model::tree::{Base, PathScope, PendingDoubt, Tree};
+use crate::model::world::World;
+
+/// Whether a formatter got to a file.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    No,
+    /// The file is doubted, and its bytes stay.
+    Unlikely,
+    /// The file is formatted, and a change to it is not exact.
+    Likely,
+    Sure,
+}
+
+pub struct Rewrite<'a> {
+    /// Why a file is in doubt if the formatter is not run on it.
+    pub reason: Reason,
+    /// `None` if we cannot run this formatter, or not with these flags.
+    pub invocation: Option<Invocation>,
+    pub named: Vec<AbsPath>,
+    /// The folders and patterns that it searched for files.
+    pub scopes: Vec<PathScope>,
+    pub reach: &'a dyn Fn(&World, &AbsPath) -> Reach,
+}
+
+struct Reached {
+    reach: Reach,
+    found_in: Option<AbsPath>,
+}
+
+type Files = BTreeMap<AbsPath, Reached>;
+
+impl Rewrite<'_> {
+    pub fn apply(&self, world: &mut World) {
+        self.apply_unless_formatted(world, None);
+    }
+
+    /// Like `apply`, for a run that is known to have worked. A formatter does not change its own
+    /// output, so the next such run skips each file that is still as this one left it.
+    pub fn apply_and_remember(&self, world: &mut World) {
+        let invocation = self.invocation.as_ref();
+        let settings = invocation.map(|invocation| settings_hash(world, invocation));
+        self.apply_unless_formatted(world, settings);
+    }
+
+    fn apply_unless_formatted(&self, world: &mut World, settings: Option<u64>) {
+        let untouched = self.untouched_files(world);
+        let mut files = self.known_files(world);
+        let covers_all = untouched.is_some();
+        files.extend(untouched.unwrap_or_default());
+        if let Some(settings) = settings {
+            files.retain(|path, _| {
+                world.formatted.get(&(path.clone(), settings)) != Some(&world.get(path).version)
+            });
+        }
+        let formatter = self.invocation.as_ref().map(|run| run.formatter);
+        let cause = formatter.map_or(Cause::Other, Cause::FormatterNotRun);
+        let doubt = world.new_doubt(self.reason.clone(), cause);
+        let formatted = self.run(world, &files, |path, entry| {
+            covers_all || is_work(world, path, entry)
+        });
+        let mut has_gaps = !covers_all;
+        for (path, reached) in &files {
+            let result = formatted.as_ref().zip(formatter);
+            match result.and_then(|result| Some((result, result.0.files.get(path)?))) {
+                Some(((formatted, formatter), bytes)) => {
+                    take_result(world, path, bytes, reached.reach, formatted, formatter)
+                }
+                None => {
+                    has_gaps = true;
+                    if reached.found_in.is_none() || world.work.changes.contains_key(path) {
+                        world.doubt(path, &doubt);
+                    }
+                }
+            }
+            if let Some(settings) = settings
+                && reached.reach == Reach::Sure
+                && world.work.changes.contains_key(path)
+            {
+                let version = world.get(path).version;
+                world
+                    .formatted
+                    .insert_mut((path.clone(), settings), version);
+            }
+        }
+        if has_gaps {
+            self.doubt_unloaded_files(world, &doubt);
+        }
+    }
+
+    fn doubt_unloaded_files(&self, world: &mut World, doubt: &Arc<Doubt>) {
+        for scope in &self.scopes {
+            world.work.add_pending_doubt(PendingDoubt {
+                scope: scope.clone(),
+                doubt: doubt.clone(),
+            });
+        }
+    }
+
+    /// The named files, and those in the scopes that calls have shown or changed.
+    fn known_files(&self, world: &World) -> Files {
+        let mut files = Files::new();
+        for scope in &self.scopes {
+            let folder = scope.folder();
+            for (path, _) in world.work.changes_in(&folder) {
+                if scope.covers(path) {
+                    self.add(world, path, Some(&folder), &mut files);
+                }
+            }
+        }
+        for path in &self.named {
+            self.add(world, path, None, &mut files);
+        }
+        files
+    }
+
+    /// The other files in the scopes. They are formatted only by the very version that the session
+    /// ran, since any other would restyle files that nobody touched.
+    fn untouched_files(&self, world: &World) -> Option<Files> {
+        let runner = world.context.formatters.as_ref()?;
+        if self.scopes.is_empty()
+            || world.work.base == Base::Unknown
+            || !runner.has_recorded_version(world, self.invocation.as_ref()?)
+        {
+            return None;
+        }
+        let mut files = Files::new();
+        for scope in &self.scopes {
+            let folder = scope.folder();
+            for path in world.work.files_in(&world.context, &folder) {
+                let is_known = world.work.changes.contains_key(&path) || self.named.contains(&path);
+                if !is_known && scope.covers(&path) {
+                    self.add(world, &path, Some(&folder), &mut files);
+                }
+                if files.len() > FORMATTED_FILES {
+                    return None;
+                }
+            }
+        }
+        Some(files)
+    }
+
+    fn add(&self, world: &World, path: &AbsPath, found_in: Option<&AbsPath>, files: &mut Files) {
+        let entry = world.get(path);
+        if !entry.exists() || entry.mode == Mode::Link {
+            return;
+        }
+        let reach = (self.reach)(world, path);
+        if reach != Reach::No {
+            let found_in = found_in.cloned();
+            files.insert(path.clone(), Reached { reach, found_in });
+        }
+    }
+
+    fn run(
+        &self,
+        world: &World,
+        files: &Files,
+        wants_found_file: impl Fn(&AbsPath, &Entry) -> bool,
+    ) -> Option<Formatted> {
+        let runner = world.context.formatters.as_ref()?;
+        let invocation = self.invocation.as_ref()?;
+        let mut inputs = Vec::new();
+        for (path, reached) in files {
+            let entry = world.get(path);
+            if let Some(bytes) = entry.bytes()
+                && reached.reach >= Reach::Likely
+                && world.context.in_checkout(path).is_some()
+                && (reached.found_in.is_none() || wants_found_file(path, &entry))
+            {
+                inputs.push(Input {
+                    path: path.clone(),
+                    bytes: bytes.clone(),
+                    found_in: reached.found_in.clone(),
+                });
+            }
+        }
+        if inputs.is_empty() {
+            return None;
+        }
+        runner.format(world, invocation, &inputs)
+    }
+}
+
+/// Whether the sessions changed the file, and did not merely look at it.
+pub fn is_work(world: &World, path: &AbsPath, entry: &Entry) -> bool {
+    let first = match world.first_seen.get(path) {
+        Some(first) => first.clone(),
+        None => Tree::of(world.work.base).get(&world.context, path),
+    };
+    entry.version.is_changed() && entry.body != first.body
+}
+
+fn take_result(
+    world: &mut World,
+    path: &AbsPath,
+    bytes: &Blob,
+    reach: Reach,
+    formatted: &Formatted,
+    formatter: Formatter,
+) {
+    let old = world.get(path);
+    let is_unchanged = old.bytes() == Some(bytes);
+    // This run makes up for an earlier one of the same formatter that passed the file over.
+    let was_passed_over = old
+        .doubt
+        .as_ref()
+        .is_some_and(|doubt| doubt.cause == Cause::FormatterNotRun(formatter));
+    let may_not_match_run = was_passed_over || (reach != Reach::Sure && !is_unchanged);
+    let caveat = formatted
+        .caveat
+        .or(may_not_match_run.then_some(FormatterCaveat::RunUnsure));
+    if is_unchanged && caveat.is_none() {
+        return;
+    }
+    let new_doubt = caveat.map(|caveat| {
+        let release = formatted.release.clone();
+        world.new_doubt(
+            FileReason::Formatted { release, caveat },
+            Cause::FormatterRan,
+        )
+    });
+    let entry = Entry {
+        body: Body::Bytes(bytes.clone()),
+        doubt: old.doubt.clone().filter(|_| !was_passed_over).or(new_doubt),
+        fragments: None,
+        ..old
+    };
+    world.change(path, entry);
+}
+
+/// Changes when the flags do, or any file that may set a formatter's style or version.
+fn settings_hash(world: &World, invocation: &Invocation) -> u64 {
+    let names = pattern!(
+        r"prettier|biome|eslint|ruff|rustfmt|editorconfig|gitignore|pyproject|^package\.json|lock\b"
+    );
+    let mut hasher = DefaultHasher::new();
+    invocation.hash(&mut hasher);
+    for (path, entry) in &world.work.changes {
+        let is_given = invocation.config_options.iter().any(|(_, own)| own == path);
+        if (is_given || names.is_match(path.name())) && is_work(world, path, entry) {
+            path.hash(&mut hasher);
+            match entry.bytes() {
+                Some(bytes) => bytes[..].hash(&mut hasher),
+                None => entry.version.hash(&mut hasher),
+            }
+        }
+    }
+    hasher.finish()
+}
