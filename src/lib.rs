@@ -6,7 +6,8 @@
 //!   it back.
 //! - **After a loss**, a [`Recovery`] replays a project's transcripts in memory, and lists its
 //!   files, their versions, its commits and its losses. A [`Plan`] writes the work to a directory,
-//!   a branch or a worktree. [`Verify`] checks such a directory, or a bundle.
+//!   a branch or a worktree. [`Verify`] checks such a directory, or a bundle. [`Undo`] merges
+//!   lost work back into a checkout that still exists.
 //! - **After a crash**, [`Scan`] finds the sessions that died with work in flight.
 //!
 //! ```no_run
@@ -47,6 +48,7 @@ mod sessions;
 mod shell;
 mod sources;
 mod terminal;
+mod undo;
 mod verify;
 
 #[cfg(any(fuzzing, all(test, unix)))]
@@ -62,7 +64,7 @@ mod test_support;
 pub use api::{
     Commit, Delivery, Error, ErrorKind, File, FileStatus, Loss, Plan, Recovery, RecoveryBuilder,
     Restore, Restored, Result, Salvage, Salvaged, Scan, ScanReport, Session, SessionState, Target,
-    Verification, Verify, Version,
+    Undo, UndoPlan, Verification, Verify, Version,
 };
 pub use base::progress::{Progress, Stage};
 

@@ -13,6 +13,7 @@ mod restore;
 pub mod salvage;
 mod scan;
 mod standing;
+pub mod undo;
 pub mod verify;
 
 pub use error::{Error, ErrorKind, Result};
@@ -22,4 +23,5 @@ pub use recovery::{Recovery, RecoveryBuilder};
 pub use restore::{Restore, Restored};
 pub use salvage::{Salvage, Salvaged};
 pub use scan::{Scan, ScanReport, Session, SessionState};
+pub use undo::{Undo, UndoPlan};
 pub use verify::{Verification, Verify};

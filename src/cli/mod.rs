@@ -20,6 +20,7 @@ mod salvage;
 mod scan;
 mod splice;
 mod ui;
+mod undo;
 mod verify;
 mod wording;
 
@@ -40,7 +41,7 @@ use ui::Ui;
   ccrecover open-tabs                    reopen the sessions that a crash ended
   ccrecover locate ~/shop                where lost work is, and what to run next
   ccrecover replay --project ~/shop      get a deleted project's files back
-  ccrecover replay --undo-loss           after the agent's git reset --hard
+  ccrecover undo                         after the agent's git reset --hard
   ccrecover guard install                keep snapshots from now on")]
 struct Cli {
     #[command(subcommand)]
@@ -69,6 +70,7 @@ impl Common {
 #[derive(Subcommand)]
 enum Command {
     Locate(locate::Args),
+    Undo(undo::Args),
     Replay(Box<replay::Args>),
     History(history::Args),
     Verify(verify::Args),
@@ -131,6 +133,7 @@ fn run(Cli { command, common }: Cli, ui: &mut Ui) -> Result<Outcome> {
     match command {
         None => scan::run(&scan::Args::default(), &common, ui),
         Some(Command::Replay(args)) => replay::run(&args, &common, ui),
+        Some(Command::Undo(args)) => undo::run(&args, &common, ui),
         Some(Command::History(args)) => history::run(&args, &common, ui),
         Some(Command::Verify(args)) => verify::run(&args, ui),
         Some(Command::Locate(args)) => locate::run(&args, &common, ui),

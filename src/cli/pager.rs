@@ -58,19 +58,22 @@ pub fn readable_lines(patch: &str) -> Vec<(LineKind, &str)> {
 
 /// Prints `patch`, and returns once the user has left the pager.
 pub fn show_patch(patch: &[u8], ui: &mut Ui) {
+    show_patch_below(&[], patch, ui);
+}
+
+/// The same, with lines from `Ui::render` above the patch.
+pub fn show_patch_below(preface: &[String], patch: &[u8], ui: &mut Ui) {
     if !io::stdout().is_terminal() {
+        ui.rendered(preface);
         return ui.bytes(patch);
     }
     let patch = String::from_utf8_lossy(patch);
-    let lines = readable_lines(&patch);
-    let page: String = lines
-        .iter()
-        .map(|(kind, line)| ui.render(&[(kind.style(), line)]) + "\n")
-        .collect();
-    if !lines.is_empty() && !run_pager(&page) {
-        for (kind, line) in lines {
-            ui.styled(&[(kind.style(), line)]);
-        }
+    let mut lines = preface.to_vec();
+    for (kind, line) in readable_lines(&patch) {
+        lines.push(ui.render(&[(kind.style(), line)]));
+    }
+    if !lines.is_empty() && !run_pager(&(lines.join("\n") + "\n")) {
+        ui.rendered(&lines);
     }
 }
 

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 
+use super::wording::{WIDTH, wrapped};
 use crate::api;
 use crate::base::progress::{Progress, Stage};
 use crate::base::text::escape_control_chars;
@@ -47,9 +48,38 @@ impl Ui {
 
     /// One line made of differently styled parts.
     pub fn styled(&mut self, parts: &[(Style, &str)]) {
-        let line = self.render(parts);
-        let written = writeln!(anstream::AutoStream::always(io::stdout()), "{line}");
-        self.remember(written);
+        self.rendered(&[self.render(parts)]);
+    }
+
+    /// Prints lines that `render` made.
+    pub fn rendered(&mut self, lines: &[String]) {
+        for line in lines {
+            let written = writeln!(anstream::AutoStream::always(io::stdout()), "{line}");
+            self.remember(written);
+        }
+    }
+
+    /// Prose, wrapped to the usual width.
+    pub fn paragraph(&mut self, text: &str) {
+        for line in wrapped(text, WIDTH) {
+            self.line(line);
+        }
+    }
+
+    /// Whether a person is there to see a question and answer it.
+    pub fn can_ask(&self) -> bool {
+        !self.json && io::stdin().is_terminal() && io::stdout().is_terminal()
+    }
+
+    /// Asks a question. Only a yes counts, so Enter alone and the end of input mean no.
+    pub fn confirm(&mut self, question: &str) -> bool {
+        let prompt = self.render(&[(BOLD, question), (PLAIN, " [y/N] ")]);
+        let mut out = anstream::AutoStream::always(io::stdout());
+        let mut answer = String::new();
+        let asked = write!(out, "\n{prompt}").and_then(|()| out.flush());
+        asked.is_ok()
+            && io::stdin().read_line(&mut answer).is_ok()
+            && ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
     }
 
     /// The line that `styled` would print, without its newline.

@@ -6,7 +6,7 @@ use std::path::Path;
 use regex::Regex;
 
 /// From the bottom up. A module may import only those before it.
-const LAYERS: [&str; 18] = [
+const LAYERS: [&str; 19] = [
     "base",
     "git",
     "facts",
@@ -22,6 +22,7 @@ const LAYERS: [&str; 18] = [
     "verify",
     "terminal",
     "losses",
+    "undo",
     "sessions",
     "api",
     "cli",

@@ -18,6 +18,7 @@ mod sessions;
 mod shell;
 #[path = "../support/mod.rs"]
 mod support;
+mod undo;
 
 #[test]
 fn the_version_is_printed() {

@@ -14,6 +14,8 @@ use crate::model::status::FileStatus;
 
 /// The groups of any one status.
 const GROUPS_SHOWN: usize = 4;
+/// The lines that name the files of one group.
+const NAME_LINES: usize = 2;
 /// The columns of a row's status and count.
 const LABEL_WIDTH: usize = 18;
 const NAMES_WIDTH: usize = WIDTH - LABEL_WIDTH;
@@ -53,7 +55,7 @@ fn print_status(status: FileStatus, files: &[&FileRecord], detail: Detail, ui: &
     };
     for group in &groups[..shown] {
         let names = match detail {
-            Detail::Summary => vec![names_in_a_line(&group.files)],
+            Detail::Summary => names_in_lines(&group.files),
             Detail::EveryFile => group.files.iter().map(|file| file.path.clone()).collect(),
         };
         let remark = group.remark();
@@ -124,19 +126,27 @@ impl Group<'_> {
     }
 }
 
-/// As many whole names as fit, and at least one, then the number of the others.
-fn names_in_a_line(files: &[&FileRecord]) -> String {
-    let rest = |after: usize| match files.len() - after {
-        0 => String::new(),
-        more => format!(" and {} more", grouped(more)),
-    };
-    let (mut line, mut named) = (files[0].path.clone(), 1);
-    for file in &files[1..] {
-        if line.width() + 2 + file.path.width() + rest(named + 1).len() > NAMES_WIDTH {
-            break;
+/// As many whole names as fit in a few lines, then the number of the others.
+fn names_in_lines(files: &[&FileRecord]) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for (index, file) in files.iter().enumerate() {
+        let is_full = lines.len() == NAME_LINES;
+        // The last line keeps room for the number.
+        let reserved = if is_full && index + 1 < files.len() {
+            16
+        } else {
+            1
+        };
+        match lines.last_mut() {
+            Some(line) if line.width() + 2 + file.path.width() + reserved <= NAMES_WIDTH => {
+                line.extend([", ", &file.path]);
+            }
+            Some(line) if is_full => {
+                line.push_str(&format!(" and {} more", grouped(files.len() - index)));
+                break;
+            }
+            _ => lines.push(file.path.clone()),
         }
-        line = format!("{line}, {}", file.path);
-        named += 1;
     }
-    line + &rest(named)
+    lines
 }

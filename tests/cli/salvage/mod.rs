@@ -9,6 +9,6 @@ mod limits;
 mod linked;
 mod random;
 mod refusals;
-mod scene;
+pub mod scene;
 mod screens;
 mod states;

@@ -1,0 +1,288 @@
+//! `undo`: merges lost work back into the checkout, and takes that back.
+
+mod review;
+mod table;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::replay::globs;
+use super::ui::{BOLD, DIM, Ui};
+use super::wording::{self, WIDTH, place};
+use super::{Common, Outcome, moment};
+use crate::api::losses::Assess;
+use crate::api::project::{ProjectQuery, absolute};
+use crate::api::undo::{journals_of, plan_finish};
+use crate::base::error::hinted;
+use crate::base::text::{count, one_line};
+use crate::losses::{self, Assessment, Cause, Loss, Source};
+use crate::undo::{self, Journals, Plan, Wanted};
+pub(super) use review::Consent;
+use review::{Report, Review};
+
+const OTHERS_SHOWN: usize = 5;
+
+/// Put lost work back into your checkout
+///
+/// Shows what was lost and the diff, asks, and merges the work into the files as they are now. Later
+/// edits and commits stay. It changes nothing in git, and --revert takes it back.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ccrecover undo                         after a git reset --hard, or an overwritten file
+  ccrecover undo --dry-run               only show the plan and the diff
+  ccrecover undo 3fa9c1 --include cart.js    one file of another loss
+  ccrecover undo --revert                take the last undo back")]
+pub struct Args {
+    /// The loss's id, as `ccrecover locate` shows it [default: the one that it lists first]
+    #[arg(value_name = "LOSS")]
+    loss: Option<String>,
+    /// The checkout [default: the one that holds the current directory]
+    #[arg(long, value_name = "PATH", allow_hyphen_values = true)]
+    project: Option<String>,
+    /// Only files that match; a pattern without a slash matches in any folder
+    #[arg(long, value_name = "GLOB")]
+    include: Vec<String>,
+    /// Show the plan and the diff, and change nothing
+    #[arg(long, conflicts_with = "yes")]
+    dry_run: bool,
+    /// Do not ask
+    #[arg(long, short)]
+    yes: bool,
+    /// Take back the last undo, and keep what was changed after it
+    #[arg(long, conflicts_with_all = ["loss", "include"])]
+    revert: bool,
+}
+
+pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
+    let checkout = match &args.project {
+        Some(path) => PathBuf::from(absolute(path)?),
+        None => losses::checkout_of(Path::new(&absolute(".")?)),
+    };
+    let journals = journals_of(&checkout)?;
+    if args.revert {
+        return revert(args, common, &journals, ui);
+    }
+    let Some(plan) = plan_finish(&journals)? else {
+        return undo_loss(args, common, &checkout, ui);
+    };
+    let heading = format!(
+        "The undo from {} was interrupted. This finishes it, and --revert takes it back. Its loss: {}",
+        moment::short(plan.started),
+        plan.description
+    );
+    args.review(common, &journals, &plan, heading)
+        .run(ui)?
+        .finish(ui)
+}
+
+/// Shows `heading` with the plan for `files`, asks, and writes them so that `--revert` works.
+pub(super) fn restore_files(
+    ui: &mut Ui,
+    checkout: &Path,
+    heading: &str,
+    files: Vec<Wanted>,
+    consent: Consent,
+) -> Result<Outcome> {
+    let review = Review {
+        journals: &journals_of(checkout)?,
+        plan: &Plan::new(checkout, heading, files)?,
+        heading: heading.to_owned(),
+        consent,
+        confirming_command: None,
+    };
+    review.run(ui)?.finish(ui)
+}
+
+fn revert(args: &Args, common: &Common, journals: &Journals, ui: &mut Ui) -> Result<Outcome> {
+    let plan = journals.plan_revert()?.ok_or_else(|| {
+        hinted(
+            format!(
+                "there is no undo to take back in {}",
+                journals.checkout().display()
+            ),
+            "run it in the checkout that the undo changed, or name that with --project",
+        )
+    })?;
+    let time = moment::short(plan.started);
+    let start = if plan.finishes_an_interrupted_run() {
+        format!("The revert from {time} was interrupted, and this finishes it.")
+    } else {
+        format!("This takes back the undo from {time}.")
+    };
+    let heading = format!("{start} Its loss: {}", plan.description);
+    args.review(common, journals, &plan, heading)
+        .run(ui)?
+        .finish(ui)
+}
+
+fn undo_loss(args: &Args, common: &Common, checkout: &Path, ui: &mut Ui) -> Result<Outcome> {
+    let include = globs(&args.include)?;
+    let filter = |path: &str| include.is_empty() || include.is_match(path);
+    let assessed = Assess {
+        claude: &common.claude_dir()?,
+        query: &ProjectQuery {
+            path: Some(checkout.to_string_lossy().into_owned()),
+            ..ProjectQuery::default()
+        },
+        repositories: &[],
+        progress: &ui.progress("Reading transcripts"),
+    }
+    .run()?;
+    if let Some(recovery) = &assessed.recovery {
+        wording::warn(recovery.warnings(), ui);
+    }
+    let assessment = &assessed.assessment;
+    let loss = undo::choose_loss(assessment, args.loss.as_deref(), &filter)?;
+    let has_chosen_file = |loss: &Loss| loss.files.iter().any(|file| filter(&file.path));
+    let mut report = match loss.filter(|loss| has_chosen_file(loss)) {
+        Some(loss) => {
+            let plan = undo::plan_loss(checkout, loss, &filter)?;
+            let (journals, heading) = (journals_of(checkout)?, heading_of(loss, &plan));
+            args.review(common, &journals, &plan, heading).run(ui)?
+        }
+        None if assessment.losses.is_empty() => nothing_lost(checkout, ui),
+        None => {
+            return Err(hinted(
+                "no lost file matches --include",
+                "leave it out, and add --dry-run to see the lost files",
+            ));
+        }
+    };
+    let others: Vec<&Loss> = assessment
+        .losses
+        .iter()
+        .filter(|other| loss.is_none_or(|loss| loss.id != other.id))
+        .collect();
+    report.loss = loss.map(|loss| loss.id.clone());
+    report.other_losses = others.iter().map(|other| other.id.clone()).collect();
+    report.lost_commits = assessment.lost_commits;
+    report.whole &= assessment.lost_commits == 0;
+    if !ui.json {
+        print_other_losses(&others, checkout, common, ui);
+        point_to_locate(assessment, common, ui);
+    }
+    report.finish(ui)
+}
+
+fn heading_of(loss: &Loss, plan: &Plan) -> String {
+    let when = match loss.cause {
+        Cause::Call { .. } => "At",
+        _ => "After",
+    };
+    let mut heading = format!("{when} {}, {}", moment::short(loss.time), plan.description);
+    let mut sources = loss.files.iter().map(|file| &file.source);
+    if let Some(source) = sources.find(|source| !matches!(source, Source::Replay)) {
+        heading += &format!(" The best copy is from {source}.");
+    }
+    heading
+}
+
+fn nothing_lost(checkout: &Path, ui: &mut Ui) -> Report {
+    if !ui.json {
+        let place = place(checkout, WIDTH / 2);
+        ui.styled(&[(BOLD, &format!("No lost files were found in {place}."))]);
+    }
+    Report::without_a_plan(checkout)
+}
+
+fn print_other_losses(others: &[&Loss], checkout: &Path, common: &Common, ui: &mut Ui) {
+    let Some(first) = others.first() else {
+        return;
+    };
+    ui.line("");
+    ui.line("Other work was discarded here too:");
+    for loss in others.iter().take(OTHERS_SHOWN) {
+        let start = format!("  {}  {}  ", loss.id, moment::short(loss.time));
+        let size = format!(
+            "  ({}, {})",
+            count(loss.files.len(), "file"),
+            count(loss.lines(), "line")
+        );
+        let room = WIDTH.saturating_sub(start.len() + size.len());
+        ui.line(format!(
+            "{start}{}{size}",
+            one_line(&loss.cause.to_string(), room)
+        ));
+    }
+    if others.len() > OTHERS_SHOWN {
+        let more = others.len() - OTHERS_SHOWN;
+        ui.styled(&[(DIM, &format!("  and {more} more; --json lists their ids"))]);
+    }
+    // A small revert was probably meant, so nothing invites the user to undo it.
+    if first.is_minor {
+        return ui.line("To undo one of those, give its id.");
+    }
+    ui.line("To undo the first of those:");
+    let words = [
+        vec!["undo".to_owned(), first.id.clone()],
+        project_flag(checkout),
+    ];
+    ui.command(&wording::ccrecover(common, &words.concat()));
+}
+
+fn point_to_locate(assessment: &Assessment, common: &Common, ui: &mut Ui) {
+    let reason = match assessment.lost_commits {
+        0 if !assessment.losses.is_empty() => return,
+        0 if assessment.set_aside.is_empty() => {
+            "If you still miss something, this looks further:".to_owned()
+        }
+        0 => "Some work is in a stash, or on another branch or worktree. To see where:".to_owned(),
+        commits => format!(
+            "No branch has {} that the sessions made, and undo changes only files. See:",
+            count(commits, "commit")
+        ),
+    };
+    ui.line("");
+    ui.paragraph(&reason);
+    let root = assessment.root.to_string_lossy();
+    ui.command(&wording::ccrecover(common, &["locate", &root]));
+}
+
+/// `--project`, unless a command that is run from here would find the checkout anyway.
+fn project_flag(checkout: &Path) -> Vec<String> {
+    let here = std::env::current_dir().map(|here| losses::checkout_of(&here));
+    if here.is_ok_and(|here| checkout.canonicalize().is_ok_and(|real| real == here)) {
+        return Vec::new();
+    }
+    vec![
+        "--project".to_owned(),
+        checkout.to_string_lossy().into_owned(),
+    ]
+}
+
+impl Args {
+    fn review<'a>(
+        &self,
+        common: &Common,
+        journals: &'a Journals,
+        plan: &'a Plan,
+        heading: String,
+    ) -> Review<'a> {
+        let mut words = vec!["undo".to_owned()];
+        words.extend(self.loss.clone());
+        words.extend(
+            self.project
+                .iter()
+                .flat_map(|path| ["--project".to_owned(), path.clone()]),
+        );
+        words.extend(
+            self.include
+                .iter()
+                .flat_map(|glob| ["--include".to_owned(), glob.clone()]),
+        );
+        words.extend(self.revert.then(|| "--revert".to_owned()));
+        words.push("--yes".to_owned());
+        Review {
+            journals,
+            plan,
+            heading,
+            consent: match (self.dry_run, self.yes) {
+                (true, _) => Consent::DryRun,
+                (_, true) => Consent::Given,
+                _ => Consent::Ask,
+            },
+            confirming_command: Some(wording::ccrecover(common, &words)),
+        }
+    }
+}

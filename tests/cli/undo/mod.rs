@@ -1,0 +1,7 @@
+//! `undo`, and taking it back.
+
+mod faults;
+mod merging;
+mod random;
+mod scene;
+mod screens;
