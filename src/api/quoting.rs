@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::base::home::user_home;
-use crate::base::text::{escape_control_chars, shell_word};
+use crate::base::text::word_to_paste;
 
 /// `path` relative to the home directory, if it lies there and a shell would expand `~`.
 pub fn below_home(path: &Path) -> Option<&Path> {
@@ -15,24 +15,15 @@ pub fn below_home(path: &Path) -> Option<&Path> {
     .ok()
 }
 
-/// One word of a command to paste. A control character is spelled so that bash and zsh read it back.
+/// One word of a command to paste.
 pub fn word(text: &str) -> String {
-    if escape_control_chars(text) != text {
-        let escape = |byte: u8| match byte {
-            b' '..=b'~' if !b"'\\".contains(&byte) => char::from(byte).to_string(),
-            _ => format!(r"\x{byte:02x}"),
-        };
-        return format!("$'{}'", text.bytes().map(escape).collect::<String>());
-    }
-    match below_home(Path::new(text))
-        .and_then(Path::to_str)
-        .filter(|rest| !rest.is_empty())
-    {
-        Some(rest) => format!("~/{}", shell_word(rest)),
-        None => shell_word(text).into_owned(),
-    }
+    path_to_paste(Path::new(text))
 }
 
 pub fn path_to_paste(path: &Path) -> String {
-    word(&path.to_string_lossy())
+    let quoted = |path: &Path| word_to_paste(path.as_os_str().as_encoded_bytes());
+    match below_home(path).filter(|rest| !rest.as_os_str().is_empty()) {
+        Some(rest) => format!("~/{}", quoted(rest)),
+        None => quoted(path),
+    }
 }

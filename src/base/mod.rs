@@ -4,6 +4,7 @@ pub mod error;
 pub mod home;
 pub mod limits;
 pub mod line_changes;
+pub mod masked_json;
 pub mod patch;
 pub mod paths;
 pub mod progress;

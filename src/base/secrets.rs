@@ -27,6 +27,24 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
         .unwrap_or_else(|error| unreachable!("{error}"))
 });
 
+/// Places where a credential of any shape stands. Each has two groups: what leads to it, and itself.
+/// A value that starts with `$` is a variable's name, and no secret.
+static PLACED: LazyLock<regex::Regex> = LazyLock::new(|| {
+    let places = [
+        r#"(://[^\s/:@'"]*:)([^\s/@'"$][^\s/'"]*)@"#,
+        r#"((?i-u:authorization: *(?:bearer|basic|token) +|x-api-key: *))([^\s'"$][^\s'"]{5,})"#,
+        r#"((?-u:--(?:password|token|api-key|secret)[= ]['"]?))([^\s'"$-][^\s'"]{5,})"#,
+        r#"((?-u:(?:PASSWORD|PASSWD|SECRET|TOKEN|API_KEY|SECRET_KEY|ACCESS_KEY)=['"]?))([^\s'"$][^\s'"]{5,})"#,
+    ];
+    regex::Regex::new(&places.join("|")).unwrap_or_else(|error| unreachable!("{error}"))
+});
+
+const MASK: &str = "****";
+/// No shorter text can hold a credential, so it need not be searched.
+const SHORTEST_MASKED_TEXT: usize = 10;
+/// This much of the start of a token is masked where a line was cut inside it.
+const TELLING_CHARS: usize = 10;
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Secret {
     pub line: usize,
@@ -77,14 +95,63 @@ pub fn find(bytes: &[u8], prompted: &BTreeSet<String>) -> Vec<Secret> {
     found.into_iter().map(describe).collect()
 }
 
-/// `text` with each credential of a known shape masked.
+/// `text` with each credential masked that has a known shape, or that stands where one belongs.
 pub fn mask(text: &str) -> Cow<'_, str> {
-    let masked =
-        |found: &regex::bytes::Captures<'_>| mask_token(&String::from_utf8_lossy(&found[0]));
-    match TOKEN.replace_all(text.as_bytes(), masked) {
-        Cow::Borrowed(_) => Cow::Borrowed(text),
-        Cow::Owned(bytes) => Cow::Owned(String::from_utf8_lossy(&bytes).into_owned()),
+    let mut text = Cow::Borrowed(text);
+    if text.len() < SHORTEST_MASKED_TEXT {
+        return text;
     }
+    let shaped =
+        |found: &regex::bytes::Captures<'_>| mask_token(&String::from_utf8_lossy(&found[0]));
+    if let Cow::Owned(bytes) = TOKEN.replace_all(text.as_bytes(), shaped) {
+        text = String::from_utf8_lossy(&bytes).into_owned().into();
+    }
+    let placed = |found: &regex::Captures<'_>| {
+        let mut parts = found.iter().skip(1).flatten().map(|part| part.as_str());
+        let (lead, value) = (
+            parts.next().unwrap_or_default(),
+            parts.next().unwrap_or_default(),
+        );
+        match value.ends_with(MASK) {
+            true => found[0].to_owned(),
+            false => format!("{lead}{MASK}{}", &found[0][lead.len() + value.len()..]),
+        }
+    };
+    if let Cow::Owned(masked) = PLACED.replace_all(&text, placed) {
+        text = masked.into();
+    }
+    text
+}
+
+/// Whether a file of this name usually holds credentials.
+pub fn is_usually_private(name: &str) -> bool {
+    let is_sample = [".example", ".sample", ".template", ".dist"]
+        .iter()
+        .any(|end| name.ends_with(end));
+    let endings = [
+        ".env",
+        ".pem",
+        ".key",
+        ".p12",
+        ".pfx",
+        ".keystore",
+        ".jks",
+        ".tfstate",
+        ".tfvars",
+    ];
+    let names = [
+        ".envrc",
+        ".netrc",
+        ".pgpass",
+        ".pypirc",
+        "id_rsa",
+        "id_ecdsa",
+        "id_ed25519",
+    ];
+    !is_sample
+        && (name.starts_with(".env.")
+            || names.contains(&name)
+            || endings.iter().any(|end| name.ends_with(end)))
 }
 
 /// A prompt with every credential masked that it shows to be one, and the whole of a private key.
@@ -97,9 +164,25 @@ pub fn mask_prompt(text: &str) -> String {
 /// `text` with each of `tokens` masked, and each credential of a known shape.
 pub fn mask_tokens(text: &str, tokens: &BTreeSet<String>) -> String {
     let mut text = mask(text).into_owned();
-    for token in tokens {
-        if text.contains(token) {
-            text = text.replace(token, &mask_token(token));
+    for token in tokens.iter().filter(|token| !token.starts_with("-----")) {
+        let start = &token[..token.floor_char_boundary(TELLING_CHARS)];
+        let mut from = 0;
+        while let Some(at) = text[from..].find(start).map(|at| from + at) {
+            let shared = text[at..]
+                .bytes()
+                .zip(token.bytes())
+                .take_while(|(a, b)| a == b)
+                .count();
+            from = at + start.len();
+            if shared == token.len()
+                || text
+                    .get(at + shared..)
+                    .is_some_and(|rest| rest.starts_with('…'))
+            {
+                let masked = mask_token(token);
+                text.replace_range(at..at + shared, &masked);
+                from = at + masked.len();
+            }
         }
     }
     text
@@ -112,7 +195,7 @@ fn mask_token(token: &str) -> String {
     token
         .chars()
         .take(token.len().min(28) / 4)
-        .chain("****".chars())
+        .chain(MASK.chars())
         .collect()
 }
 
@@ -137,6 +220,47 @@ mod tests {
                 masked: "9f8e7d****".into(),
                 from_prompt: true
             }]
+        );
+    }
+
+    #[test]
+    fn a_value_is_masked_by_where_it_stands() {
+        for (text, masked) in [
+            (
+                "pg_dump postgres://admin:Hun@ter2@db/prod",
+                "pg_dump postgres://admin:****@db/prod",
+            ),
+            (
+                "curl -H 'Authorization: Bearer abcdef12' x",
+                "curl -H 'Authorization: Bearer ****' x",
+            ),
+            (
+                "PGPASSWORD='hunter22' psql --token=abcdef",
+                "PGPASSWORD='****' psql --token=****",
+            ),
+        ] {
+            assert_eq!(mask(text), masked);
+            assert_eq!(mask(masked), masked);
+        }
+        for text in [
+            "https://example.com:8080/a@b",
+            "GH_TOKEN=$GITHUB_TOKEN gh",
+            "ssh://git@host/x",
+        ] {
+            assert_eq!(mask(text), text);
+        }
+    }
+
+    #[test]
+    fn a_token_from_a_prompt_is_masked_even_where_a_line_was_cut() {
+        let tokens = ["9f8e7d6c5b4a39281706abcd".to_owned()].into();
+        assert_eq!(
+            mask_tokens("send 9f8e7d6c5b4a39…", &tokens),
+            "send 9f8e7d****…"
+        );
+        assert_eq!(
+            mask_tokens("9f8e7d6c5b00 stays", &tokens),
+            "9f8e7d6c5b00 stays"
         );
     }
 

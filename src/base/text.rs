@@ -36,9 +36,10 @@ fn is_unsafe(c: char) -> bool {
 }
 
 /// One line of at most `columns`, with control characters escaped and runs of white space folded.
+/// Credentials are masked first, since half of one could no longer be recognised.
 pub fn one_line(text: &str, columns: usize) -> String {
     let words: Vec<&str> = text.split_whitespace().take(columns).collect();
-    let folded = escape_control_chars(&words.join(" ")).into_owned();
+    let folded = escape_control_chars(&super::secrets::mask(&words.join(" "))).into_owned();
     let width = |c: char| c.width().unwrap_or(0);
     if folded.chars().map(width).sum::<usize>() <= columns {
         return folded;
@@ -58,6 +59,22 @@ pub fn shell_word(text: &str) -> Cow<'_, str> {
         return Cow::Borrowed(text);
     }
     Cow::Owned(format!("'{}'", text.replace('\'', r"'\''")))
+}
+
+/// Like `shell_word`, for a command on the screen, where a control character cannot be shown. It is
+/// spelled so that bash and zsh read it back.
+pub fn word_to_paste(bytes: &[u8]) -> String {
+    if let Some(text) = str::from_utf8(bytes)
+        .ok()
+        .filter(|text| !text.chars().any(is_unsafe))
+    {
+        return shell_word(text).into_owned();
+    }
+    let escape = |byte: &u8| match byte {
+        b' '..=b'~' if !b"'\\".contains(byte) => char::from(*byte).to_string(),
+        _ => format!(r"\x{byte:02x}"),
+    };
+    format!("$'{}'", bytes.iter().map(escape).collect::<String>())
 }
 
 /// `1 file`, `3,000 files`.

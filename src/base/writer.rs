@@ -277,6 +277,17 @@ fn explain(error: io::Error, path: &Path) -> anyhow::Error {
     hinted(format!("cannot write {}: {error}", path.display()), hint)
 }
 
+/// Opens or creates a file that serves only as a lock. Windows locks no file that is opened only to
+/// append.
+pub fn open_lock_file(path: &Path) -> io::Result<std::fs::File> {
+    std::fs::File::options()
+        .read(true)
+        .write(true)
+        .create(true)
+        .truncate(false)
+        .open(path)
+}
+
 /// Whether the owner may run a file. Never, where the system has no such bit.
 pub fn is_executable(metadata: &std::fs::Metadata) -> bool {
     #[cfg(unix)]

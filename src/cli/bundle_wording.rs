@@ -1,5 +1,6 @@
 //! How bundles and snapshots are put into words.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::IsTerminal;
 
@@ -132,11 +133,39 @@ pub fn list(ui: &mut Ui, style: Style, label: &str, items: &[impl Display], most
     }
 }
 
+/// Names what was left out. Many paths with the same reason are named by their top folder.
 pub fn omissions<'a>(ui: &mut Ui, omitted: impl IntoIterator<Item = &'a Omission>, most: usize) {
-    let lines: Vec<_> = omitted
-        .into_iter()
-        .map(|omission| format!("{} ({})", omission.path, omission.reason))
-        .collect();
+    const NAMED_SINGLY: usize = 3;
+    let mut groups: BTreeMap<(&str, &[u8]), Vec<&Omission>> = BTreeMap::new();
+    for omission in omitted {
+        let top = omission.path.folders().next().unwrap_or_default();
+        groups
+            .entry((&omission.reason, top))
+            .or_default()
+            .push(omission);
+    }
+    let mut lines = Vec::new();
+    for ((reason, _), group) in groups {
+        if group.len() <= NAMED_SINGLY {
+            lines.extend(
+                group
+                    .iter()
+                    .map(|omission| format!("{} ({reason})", omission.path)),
+            );
+            continue;
+        }
+        let holds_all = |folder: &&[u8]| {
+            group
+                .iter()
+                .all(|omission| omission.path.folders().any(|own| own == *folder))
+        };
+        let folder = group[0].path.folders().rfind(holds_all).unwrap_or(b".");
+        lines.push(format!(
+            "{} in {}/ ({reason})",
+            count(group.len(), "path"),
+            String::from_utf8_lossy(folder)
+        ));
+    }
     list(ui, DOUBT, "left out", &lines, most);
 }
 

@@ -78,7 +78,7 @@ fn own_path() -> Result<PathBuf> {
     let folders = std::env::var_os("PATH").unwrap_or_default();
     let mut named = std::env::split_paths(&folders)
         .filter(|folder| folder.is_absolute())
-        .map(|folder| folder.join("ccrecover"));
+        .map(|folder| folder.join(format!("ccrecover{}", std::env::consts::EXE_SUFFIX)));
     Ok(named
         .find(|path| path.canonicalize().is_ok_and(|path| path == program))
         .unwrap_or(program))
@@ -157,13 +157,17 @@ fn show_change(change: &SettingsChange, ui: &mut Ui) {
 fn status(claude: &ClaudeDir, install: &str, ui: &mut Ui) -> Result<Outcome> {
     let status = guard::status(claude)?;
     let working = status.installed && status.problems.is_empty();
-    let whole = Outcome::whole_if(working && status.failures.is_empty());
+    let whole = Outcome::whole_if(working && !status.out_of_date && status.failures.is_empty());
     if ui.json {
         return ui.document(&status).map(|()| whole);
     }
     match (status.installed, working, status.failures.len()) {
         (false, ..) => ui.styled(&[(DOUBT.bold(), "Guard is not installed.")]),
         (_, false, _) => ui.styled(&[(BAD.bold(), "Guard is installed, but cannot work.")]),
+        (.., 0) if status.out_of_date => ui.styled(&[(
+            DOUBT.bold(),
+            "Guard is on, but its hooks are out of date, so it can miss a loss.",
+        )]),
         (.., 0) => ui.styled(&[(GOOD.bold(), "Guard is on.")]),
         (.., failures) => ui.styled(&[(
             DOUBT.bold(),
@@ -221,6 +225,10 @@ fn status(claude: &ClaudeDir, install: &str, ui: &mut Ui) -> Result<Outcome> {
         } else {
             "To turn it on:"
         });
+        ui.command(install);
+    } else if status.out_of_date {
+        ui.line("");
+        ui.line("To bring the hooks up to date:");
         ui.command(install);
     }
     Ok(whole)

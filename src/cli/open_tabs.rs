@@ -90,11 +90,14 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
         false => show(&result.tabs, terminal, args, common, ui),
     }
     let has = |status| result.tabs.iter().any(|tab| tab.status == status);
-    Ok(if has(TabStatus::Failed) || has(TabStatus::Held) {
-        Outcome::Gaps
-    } else {
-        Outcome::Whole
-    })
+    let is_waiting = result.tabs.iter().any(|tab| tab.waiting);
+    Ok(
+        if is_waiting || has(TabStatus::Failed) || has(TabStatus::Held) {
+            Outcome::Gaps
+        } else {
+            Outcome::Whole
+        },
+    )
 }
 
 /// Whether the tab was not opened only because its session may still be running.
@@ -154,7 +157,9 @@ fn show(tabs: &[Tab], terminal: Option<Terminal>, args: &Args, common: &Common, 
         }
     }
     ui.line("");
-    if tabs
+    if tabs.iter().any(|tab| tab.waiting) {
+        ui.line("A session that is waiting does nothing until you answer in its tab.");
+    } else if tabs
         .iter()
         .any(|tab| tab.status == TabStatus::Opened && tab.brief.is_some())
     {
@@ -206,6 +211,7 @@ fn without_grace(args: &Args) -> Vec<String> {
 
 fn row(tab: &Tab, ui: &mut Ui) {
     let (style, status) = match tab.status {
+        TabStatus::Opened if tab.waiting => (DOUBT, "waiting"),
         TabStatus::Opened => (GOOD, "opened"),
         TabStatus::Written => (PLAIN, "written"),
         TabStatus::Running => (DIM, "running"),

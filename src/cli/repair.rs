@@ -1,7 +1,7 @@
 //! `ccrecover repair`.
 
 use crate::base::text::{count, grouped};
-use crate::sessions::repair::{Repair, RepairMode, repair};
+use crate::sessions::repair::{Forks, Repair, RepairMode, repair};
 use anyhow::Result;
 
 use crate::cli::ui::{BOLD, Ui};
@@ -22,6 +22,9 @@ pub struct Args {
     /// Show how much a resume would lose, and change nothing
     #[arg(long)]
     dry_run: bool,
+    /// Also bring back the messages that a fork left behind, such as those before a /rewind
+    #[arg(long)]
+    join_forks: bool,
 }
 
 pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
@@ -30,7 +33,12 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     } else {
         RepairMode::Apply
     };
-    let repair = repair(&common.claude_dir()?, &args.session, mode)?;
+    let forks = if args.join_forks {
+        Forks::Join
+    } else {
+        Forks::Keep
+    };
+    let repair = repair(&common.claude_dir()?, &args.session, mode, forks)?;
     if ui.json {
         ui.document(&repair)?;
         return Ok(Outcome::Whole);
@@ -49,9 +57,24 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
         }
     }
     ui.line("");
+    if repair.skipped_by_forks > 0 {
+        ui.line(format!(
+            "The conversation went on from an earlier message, so a resume skips {}.",
+            count(repair.skipped_by_forks, "message")
+        ));
+        ui.line("That is what /rewind does. If you did not go back on purpose, bring them back:");
+        ui.command(&ccrecover(
+            common,
+            &["repair", &args.session, "--join-forks"],
+        ));
+        ui.line("");
+    }
     if repair.needed && args.dry_run {
         ui.line("To mend it, keeping the original:");
-        ui.command(&ccrecover(common, &["repair", &args.session]));
+        let words = ["repair", &args.session]
+            .into_iter()
+            .chain(args.join_forks.then_some("--join-forks"));
+        ui.command(&ccrecover(common, &words.collect::<Vec<_>>()));
         return Ok(Outcome::Whole);
     }
     if let Some(original) = &repair.original {
@@ -82,6 +105,10 @@ fn headline(repair: &Repair) -> String {
         (true, _) if repair.from_archive => {
             format!("Restored session {id} and its {messages} from guard's archive")
         }
+        (false, 0) if repair.skipped_by_forks > 0 => format!(
+            "A resume of session {id} loads {messages} and skips {}",
+            grouped(repair.skipped_by_forks)
+        ),
         (false, 0) => format!("A resume of session {id} loads its {messages} and loses none"),
         (false, _) => format!("A resume of session {id} would forget {lost} of its {messages}"),
         (true, 0) => format!("Repaired session {id}: a resume loads its {messages}"),

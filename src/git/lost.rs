@@ -17,6 +17,8 @@ pub struct Lost {
     pub commits: HashSet<Id>,
     pub stashes: Vec<Stash>,
     pub indexes: Vec<LeftIndex>,
+    /// No repository was too large to search.
+    pub(super) is_complete: bool,
     objects: Vec<(Id, Kind)>,
     blobs: OnceLock<Vec<Id>>,
 }
@@ -43,11 +45,12 @@ pub struct LeftIndex {
 
 impl Lost {
     pub(super) fn survey(repository: &Repository, most: usize) -> Self {
-        let all: Vec<(Id, Kind)> = repository
+        let listings: Vec<_> = repository
             .backends()
-            .filter_map(|backend| backend.all_objects(most))
-            .flatten()
+            .map(|backend| backend.all_objects(most))
             .collect();
+        let is_complete = listings.iter().all(Option::is_some);
+        let all: Vec<(Id, Kind)> = listings.into_iter().flatten().flatten().collect();
         let of_kind = |kind: Kind| {
             all.iter()
                 .filter(move |object| object.1 == kind)
@@ -111,6 +114,7 @@ impl Lost {
             .filter(|id| !covered.contains(id))
             .collect();
         Self {
+            is_complete,
             objects: all,
             ..lost
         }

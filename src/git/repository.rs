@@ -25,6 +25,8 @@ pub struct Repository {
     commits: Cache<Commit>,
     trees: Cache<Vec<TreeEntry>>,
     lost: OnceLock<Lost>,
+    /// Apart from `lost`, which is empty for a large repository.
+    lost_at_any_cost: OnceLock<Lost>,
     user: OnceLock<[Option<String>; 2]>,
 }
 
@@ -48,6 +50,7 @@ impl Repository {
             commits: Cache::default(),
             trees: Cache::default(),
             lost: OnceLock::new(),
+            lost_at_any_cost: OnceLock::new(),
             user: OnceLock::new(),
         })
     }
@@ -257,7 +260,12 @@ impl Repository {
 
     /// `lost`, however large the repository is.
     pub fn lost_at_any_cost(&self) -> &Lost {
-        self.lost.get_or_init(|| Lost::survey(self, usize::MAX))
+        match self.lost.get() {
+            Some(lost) if lost.is_complete => lost,
+            _ => self
+                .lost_at_any_cost
+                .get_or_init(|| Lost::survey(self, usize::MAX)),
+        }
     }
 }
 

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::Path;
 use std::process::{Child, Command, Output, Stdio};
+use std::sync::OnceLock;
 
 use anyhow::{Result, bail};
 
@@ -35,7 +36,8 @@ impl Git {
             ("GIT_TERMINAL_PROMPT", "0"),
             ("GIT_LITERAL_PATHSPECS", "1"),
         ]);
-        command.arg("-C").arg(directory).args([
+        // Git for Windows rejects the `\\?\` form of a path.
+        command.arg("-C").arg(dunce::simplified(directory)).args([
             "-c",
             "core.fsmonitor=false",
             "-c",
@@ -58,7 +60,7 @@ impl Git {
     }
 
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
-        self.command.env(name, value);
+        self.command.env(name, dunce::simplified(Path::new(&value)));
         self
     }
 
@@ -157,6 +159,32 @@ impl Git {
             _ => anyhow::Error::new(error).context("cannot start git"),
         })
     }
+}
+
+/// The major and minor numbers of a release of git.
+pub type GitVersion = (u32, u32);
+
+/// Ubuntu 22.04 has this one.
+const OLDEST_SUPPORTED: GitVersion = (2, 34);
+
+/// The release of the `git` on PATH. Fails if there is none, or it is too old.
+pub fn supported_version() -> Result<GitVersion> {
+    static VERSION: OnceLock<GitVersion> = OnceLock::new();
+    if let Some(version) = VERSION.get() {
+        return Ok(*version);
+    }
+    let said = Git::at(Path::new(".")).arg("--version").text()?;
+    let mut numbers = said.split([' ', '.']).filter_map(|word| word.parse().ok());
+    // A wrapper that words its version otherwise is taken to be recent.
+    let version = numbers.next().zip(numbers.next()).unwrap_or((u32::MAX, 0));
+    if version < OLDEST_SUPPORTED {
+        let (major, minor) = OLDEST_SUPPORTED;
+        return Err(hinted(
+            format!("{said} is too old: ccrecover needs git {major}.{minor} or newer"),
+            "install a newer git, and put it first on PATH",
+        ));
+    }
+    Ok(*VERSION.get_or_init(|| version))
 }
 
 fn succeeded(output: Output) -> Result<Vec<u8>> {

@@ -9,7 +9,9 @@ pub(super) enum Cause {
     /// This command or tool was about to discard work.
     Before(String),
     TurnEnded,
+    TurnFailed,
     SubagentEnded,
+    SessionEnded,
 }
 
 impl Cause {
@@ -18,9 +20,14 @@ impl Cause {
         if let Some(command) = text.strip_prefix(BEFORE) {
             return Some(Self::Before(command.to_owned()));
         }
-        [Self::TurnEnded, Self::SubagentEnded]
-            .into_iter()
-            .find(|cause| cause.to_string() == text)
+        [
+            Self::TurnEnded,
+            Self::TurnFailed,
+            Self::SubagentEnded,
+            Self::SessionEnded,
+        ]
+        .into_iter()
+        .find(|cause| cause.to_string() == text)
     }
 }
 
@@ -29,6 +36,8 @@ impl fmt::Display for Cause {
         match self {
             Self::Before(command) => write!(formatter, "{BEFORE}{command}"),
             Self::TurnEnded => formatter.write_str("turn ended"),
+            Self::TurnFailed => formatter.write_str("turn ended in an error"),
+            Self::SessionEnded => formatter.write_str("session ended"),
             Self::SubagentEnded => formatter.write_str("subagent ended"),
         }
     }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 
 use crate::base::error::hinted;
 use crate::base::home::data_dir;
-use crate::base::writer::{Writer, mode};
+use crate::base::writer::{Writer, mode, open_lock_file};
 use crate::salvage::disk;
 
 /// The version of the snapshot store's layout, and of the archive's.
@@ -48,7 +48,7 @@ pub(super) fn check_version(folder: &Path) -> Result<()> {
 /// Locks `folder` until the file is dropped or the process ends, however it ends.
 pub(super) fn lock(folder: &Path, timeout: Duration) -> Result<File> {
     let path = folder.join("lock");
-    let file = File::options().append(true).create(true).open(&path);
+    let file = open_lock_file(&path);
     let file = file.with_context(|| format!("cannot write {}", path.display()))?;
     let started = Instant::now();
     loop {

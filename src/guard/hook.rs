@@ -1,24 +1,20 @@
 //! What happens when the client calls the hook.
 
-use std::collections::BTreeMap;
 use std::io::Read;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
 
 use super::cause::Cause;
 use super::store::Store;
-use super::{archive, failures, prune};
-use crate::base::home::{ClaudeDir, user_home};
+use super::{archive, at_risk, failures, prune};
+use crate::base::home::ClaudeDir;
 use crate::base::limits::RECORD_BYTES;
 use crate::base::text::one_line;
 use crate::salvage::{AtStake, Worktree};
-use crate::shell::destructive::{first_destructive, literal_arguments};
-
-/// No more words of a command than this are tried as paths.
-const TRIED_WORDS: usize = 200;
+use crate::shell::destructive::Syntax;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -77,15 +73,19 @@ fn handle(claude: &ClaudeDir, input: impl Read) -> Result<Vec<anyhow::Error>> {
         serde_json::from_slice(&bytes).context("cannot read what the client sent")?;
     let here = || Worktree::enclosing(&event.cwd).filter(|_| event.cwd.is_absolute());
     let cause = match (event.hook_event_name.as_str(), event.tool_name.as_str()) {
-        ("PreToolUse", "Bash") => {
-            let script = &event.tool_input.command;
-            let Some(command) = first_destructive(script) else {
+        ("PreToolUse", tool @ ("Bash" | "Monitor" | "PowerShell")) => {
+            let syntax = if tool == "PowerShell" {
+                Syntax::PowerShell
+            } else {
+                Syntax::Posix
+            };
+            let Some(risk) = at_risk::assess(&event.tool_input.command, syntax, &event.cwd) else {
                 return Ok(Vec::new());
             };
-            let cause = Cause::Before(one_line(&command, 60));
+            let cause = Cause::Before(one_line(&risk.command, 60));
             return Ok(snapshot_all(
                 claude,
-                worktrees_at_risk(&event.cwd, script),
+                risk.worktrees,
                 &cause,
                 AtStake::Repository,
             ));
@@ -100,12 +100,15 @@ fn handle(claude: &ClaudeDir, input: impl Read) -> Result<Vec<anyhow::Error>> {
         }
         ("Stop", _) => Cause::TurnEnded,
         ("SubagentStop", _) => Cause::SubagentEnded,
-        // The client gives this hook too little time for a snapshot.
-        ("SessionEnd", _) => return archive::archive_session(claude, &event.session_id),
+        ("StopFailure", _) => Cause::TurnFailed,
+        // No hook runs when the user interrupts a turn, so this may be the first chance since.
+        ("SessionEnd", _) => Cause::SessionEnded,
         _ => return Ok(Vec::new()),
     };
     let mut errors = snapshot_all(claude, here(), &cause, AtStake::Worktree);
-    let archived = if archive::is_pass_due(claude) {
+    // The client may give a session's end only 1.5 seconds.
+    let has_time = !matches!(cause, Cause::SessionEnded);
+    let archived = if has_time && archive::is_pass_due(claude) {
         Store::locate().iter().for_each(prune::prune);
         archive::archive_all(claude)
     } else {
@@ -140,55 +143,4 @@ fn snapshot_all(
         take(source).context(context).err()
     };
     sources.into_iter().filter_map(failed).collect()
-}
-
-/// The worktrees that `script` may harm: the one it runs in, those it names, and those below what
-/// it names.
-fn worktrees_at_risk(cwd: &Path, script: &str) -> Vec<Worktree> {
-    let (home, mut folder) = (user_home().unwrap_or_default(), cwd.to_owned());
-    let mut named = Vec::new();
-    for word in literal_arguments(script)
-        .iter()
-        .filter(|word| !word.starts_with('-'))
-        .take(TRIED_WORDS)
-    {
-        // A pattern stands for anything in the folder before it.
-        let word = word.find(['*', '?', '[']).map_or(word.as_str(), |at| {
-            word[..at].trim_end_matches(|c| c != '/')
-        });
-        let word = word
-            .strip_prefix("~/")
-            .map_or_else(|| word.into(), |rest| home.join(rest));
-        // Any folder that was named may have been the target of a `cd`.
-        let paths = [cwd.join(&word), folder.join(&word)]
-            .into_iter()
-            .filter_map(|path| path.canonicalize().ok());
-        for path in paths.collect::<Vec<_>>() {
-            if path.is_dir() {
-                folder.clone_from(&path);
-            }
-            named.push(path);
-        }
-    }
-    let roots = std::iter::once(cwd)
-        .chain(named.iter().map(PathBuf::as_path))
-        .filter(|path| path.is_absolute());
-    let mut sources = BTreeMap::new();
-    for root in roots.filter_map(Worktree::enclosing_root) {
-        sources
-            .entry(root.clone())
-            .or_insert_with(|| Worktree::at(root));
-    }
-    let any_sibling = ["worktree remove", "worktree prune", "-ff", "$"]
-        .iter()
-        .any(|sign| script.contains(sign));
-    let at_risk = |root: &Path| any_sibling || named.iter().any(|path| root.starts_with(path));
-    let siblings: Vec<Worktree> = sources
-        .values()
-        .flat_map(|source| source.linked_siblings(at_risk))
-        .collect();
-    for sibling in siblings {
-        sources.entry(sibling.root.clone()).or_insert(sibling);
-    }
-    sources.into_values().collect()
 }

@@ -9,16 +9,12 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
+use super::events::{BASIC_EVENTS, STOP_FAILURE};
+
 /// Tells guard's hooks from the user's, wherever the program lay when they were installed.
 pub(super) const SIGNATURE: &str = " guard hook --claude-dir ";
 pub(super) const EMPTY: &str = "{\n}\n";
 const TIMEOUT_SECONDS: u32 = 60;
-pub(super) const EVENTS: [(&str, Option<&str>); 4] = [
-    ("PreToolUse", Some("Bash|ExitWorktree")),
-    ("Stop", None),
-    ("SubagentStop", None),
-    ("SessionEnd", None),
-];
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Hook {
@@ -34,6 +30,8 @@ pub(super) fn own_command(hook: &Value) -> Option<&str> {
 }
 
 pub(super) fn members(text: &str) -> Result<HashMap<String, &RawValue>> {
+    // Windows editors start a file with a byte order mark, which the client accepts.
+    let text = text.trim_start_matches('\u{feff}');
     Ok(serde_json::from_str(if text.trim().is_empty() {
         EMPTY
     } else {
@@ -50,8 +48,9 @@ pub(super) fn hooks_of(text: &str) -> Result<Map<String, Value>> {
         .context("its \"hooks\" is not an object")?
         .flatten()
         .unwrap_or_default();
-    match EVENTS
+    match BASIC_EVENTS
         .iter()
+        .chain([&STOP_FAILURE])
         .find(|(event, _)| hooks.get(*event).is_some_and(|groups| !groups.is_array()))
     {
         Some((event, _)) => bail!("its hooks for {event} are not a list"),

@@ -1,7 +1,9 @@
 //! Runs salvage from the client's hooks, and archives transcripts before the client deletes them.
 
 mod archive;
+mod at_risk;
 mod cause;
+mod events;
 mod failures;
 mod folder;
 mod hook;
@@ -31,6 +33,8 @@ use crate::salvage::disk;
 #[derive(Debug, Serialize)]
 pub struct GuardStatus {
     pub installed: bool,
+    /// The installed hooks are not those that `guard install` would write now.
+    pub out_of_date: bool,
     /// What keeps installed hooks from running.
     pub problems: Vec<String>,
     /// Newest first.
@@ -43,7 +47,11 @@ pub struct GuardStatus {
 }
 
 pub fn status(claude: &ClaudeDir) -> Result<GuardStatus> {
-    let (installed, mut problems) = settings::inspect(claude)?;
+    let settings::Installation {
+        installed,
+        out_of_date,
+        mut problems,
+    } = settings::inspect(claude)?;
     let store = store::Store::locate()?;
     let archive = claude.archive()?;
     if let Err(error) = failures::check_writable().and_then(|()| folder::check_version(&archive)) {
@@ -54,6 +62,7 @@ pub fn status(claude: &ClaudeDir) -> Result<GuardStatus> {
         .filter_map(|path| Some(path.metadata().ok()?.len()));
     Ok(GuardStatus {
         installed,
+        out_of_date,
         problems,
         snapshots: store.snapshots(|_| true),
         snapshot_bytes: prune::DiskUsage::of(&store).bytes,

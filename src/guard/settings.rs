@@ -1,15 +1,15 @@
 //! Adds guard's hooks to the client's `settings.json`, and takes them out again.
 
+use std::collections::BTreeSet;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
 
+use super::events::{self, BASIC_EVENTS, Event};
 use super::folder::{LOCK_TIMEOUT, lock, open_versioned, state_folder};
-use super::hooks_json::{
-    EMPTY, EVENTS, Hook, SIGNATURE, hooks_of, members, own_command, with_hooks,
-};
+use super::hooks_json::{EMPTY, Hook, SIGNATURE, hooks_of, members, own_command, with_hooks};
 use crate::base::error::hinted;
 use crate::base::home::ClaudeDir;
 use crate::base::text::shell_word;
@@ -44,26 +44,35 @@ pub fn install(claude: &ClaudeDir, program: &Path) -> Result<SettingsChange> {
         word(program)?,
         word(&claude.root)?
     );
-    let hook = |(event, matcher): (&str, Option<&str>)| Hook {
+    let hook = |(event, matcher): Event| Hook {
         event: event.into(),
         matcher: matcher.map(Into::into),
         command: command.clone(),
     };
-    set_hooks(claude, &EVENTS.map(hook))
+    let hooks: Vec<Hook> = events::supported(claude).into_iter().map(hook).collect();
+    set_hooks(claude, &hooks)
 }
 
 pub fn uninstall(claude: &ClaudeDir) -> Result<SettingsChange> {
     set_hooks(claude, &[])
 }
 
-/// Whether any of guard's hooks is installed, and what would keep them from working.
-pub(super) fn inspect(claude: &ClaudeDir) -> Result<(bool, Vec<String>)> {
+#[derive(Default)]
+pub(super) struct Installation {
+    pub installed: bool,
+    /// Installing again would add, change or remove a hook.
+    pub out_of_date: bool,
+    /// What would keep the hooks from working.
+    pub problems: Vec<String>,
+}
+
+pub(super) fn inspect(claude: &ClaudeDir) -> Result<Installation> {
     let file = SettingsFile::read(claude)?;
     let hooks = file.own_hooks()?;
     let Some(first) = hooks.first() else {
-        return Ok((false, Vec::new()));
+        return Ok(Installation::default());
     };
-    let missing = EVENTS
+    let missing = BASIC_EVENTS
         .iter()
         .filter(|(event, _)| hooks.iter().all(|hook| hook.event != *event));
     let mut problems: Vec<String> = missing
@@ -79,7 +88,16 @@ pub(super) fn inspect(claude: &ClaudeDir) -> Result<(bool, Vec<String>)> {
     {
         problems.push(format!("disableAllHooks is set in {}", file.path.display()));
     }
-    Ok((true, problems))
+    let present: BTreeSet<_> = hooks
+        .iter()
+        .map(|hook| (hook.event.as_str(), hook.matcher.as_deref()))
+        .collect();
+    let out_of_date = present != events::supported(claude).into_iter().collect();
+    Ok(Installation {
+        installed: true,
+        out_of_date,
+        problems,
+    })
 }
 
 fn set_hooks(claude: &ClaudeDir, wanted: &[Hook]) -> Result<SettingsChange> {

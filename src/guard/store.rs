@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::folder::{check_version, open_versioned};
 use crate::base::home::data_dir;
-use crate::base::text::{sha256_hex, shell_word};
+use crate::base::text::{sha256_hex, word_to_paste};
 use crate::base::writer::mode;
 use crate::salvage::disk::{self, FileStat};
 use crate::salvage::{BundleReceipt, Contents, RawPath, Worktree};
@@ -163,7 +163,7 @@ impl SnapshotSet {
             restore_command: format!(
                 "ccrecover restore {} --out {}",
                 id_of(&path),
-                shell_word(&out.to_string_lossy())
+                word_to_paste(out.as_os_str().as_encoded_bytes())
             ),
             bundle: RawPath::of(&path),
         };
@@ -173,12 +173,15 @@ impl SnapshotSet {
 
 /// A folder that does not exist yet, beside `worktree`.
 pub fn restore_folder(worktree: &Path) -> PathBuf {
-    let name = worktree.file_name().unwrap_or_default().to_string_lossy();
     let parent = crate::base::home::outside_checkouts(worktree.parent().unwrap_or(worktree));
-    let numbered = (2..).map(|number| format!("{name}-restored-{number}"));
-    let mut folders = std::iter::once(format!("{name}-restored"))
+    let numbered = (2..).map(|number| format!("-restored-{number}"));
+    let mut folders = std::iter::once("-restored".to_owned())
         .chain(numbered)
-        .map(|name| parent.join(name));
+        .map(|ending| {
+            let mut name = worktree.file_name().unwrap_or_default().to_owned();
+            name.push(ending);
+            parent.join(name)
+        });
     folders
         .find(|folder| folder.symlink_metadata().is_err())
         .unwrap_or_default()

@@ -243,7 +243,7 @@ impl<'a> Capture<'a> {
         results.extend(repo_view.map(|repo_view| self.save_state(repo_view, folder)));
         let files: Vec<_> = survey.saved_files().collect();
         results.par_extend(files.par_iter().map(|found| {
-            let path = survey.source.root.join(found.path.to_path());
+            let path = found.on_disk(&survey.source.root);
             let file =
                 disk::open(&path).with_context(|| format!("cannot read {}", path.display()))?;
             let copy = bundle::copy_of(folder, &found.path);
@@ -373,7 +373,7 @@ impl<'a> Capture<'a> {
 
     fn changes_since(&self, survey: &Survey, folder: &RawPath) -> BTreeSet<String> {
         let mut changed: BTreeSet<_> = survey
-            .changes_since(&|path| self.sink.hash_of(&bundle::copy_of(folder, path)))
+            .changes_since(&|path| self.sink.saved_as(&bundle::copy_of(folder, path)))
             .into_iter()
             .collect();
         for (number, (path, nested)) in survey.nested.iter().enumerate() {

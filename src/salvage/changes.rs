@@ -99,7 +99,7 @@ impl Changes {
         let kind = match found.shape {
             _ if verdict == Verdict::AsIndex => return Ok(()),
             FileKind::Link => EntryKind::Link {
-                target: RawPath::of(&root.join(found.path.to_path()).read_link()?),
+                target: RawPath::of(&found.on_disk(root).read_link()?),
             },
             FileKind::Folder => EntryKind::Directory { mode },
             FileKind::Repository => EntryKind::Repository { mode },
@@ -238,7 +238,7 @@ impl<'a> IndexComparer<'a> {
         let same_bytes = (untouched && unconverted)
             || blob_id(
                 self.repo_view.scratch_repo.format,
-                &self.root.join(found.path.to_path()),
+                &found.on_disk(self.root),
             )? == item.id;
         let usual_mode = is_link || found.stat.mode == self.modes.of(item.mode);
         Ok(match same_bytes {

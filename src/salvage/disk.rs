@@ -142,6 +142,11 @@ pub(crate) fn sha256(path: &Path) -> io::Result<String> {
     Ok(hex(&digest::<Sha256>(open(path)?)?))
 }
 
+/// The hash of a file's first `bytes`.
+pub(super) fn sha256_of_start(path: &Path, bytes: u64) -> io::Result<String> {
+    Ok(hex(&digest::<Sha256>(open(path)?.take(bytes))?))
+}
+
 /// Hashes a stream as it is, without an object header.
 pub(super) fn git_hash(format: Format, bytes: impl Read) -> io::Result<Id> {
     let hash = match format {

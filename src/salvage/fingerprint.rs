@@ -26,11 +26,12 @@ impl Survey {
             write!(out, "{path:?}{:?}", survey.changes.entries)?;
             write!(out, "Status {{ tracked: {tracked:?}, others: {others:?} }}")?;
             write!(out, "{:?}", survey.problems)?;
-            for found in survey.saved_files() {
+            // A log that only grows is no reason for another snapshot.
+            for found in survey.saved_files().filter(|found| !found.is_ignored_log()) {
                 if found.stat.bytes > HASHED_FILE_BYTES {
                     write_stat(&mut out, &found.stat)?;
                 } else {
-                    let file = survey.source.root.join(found.path.to_path());
+                    let file = found.on_disk(&survey.source.root);
                     write!(out, "{:?}", disk::sha256(&file).ok())?;
                 }
             }

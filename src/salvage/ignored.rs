@@ -1,45 +1,13 @@
-//! Tells git-ignored paths from untracked ones, and decides which of them are worth keeping.
+//! Tells git-ignored paths from untracked ones.
 
 use std::fs::FileType;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::disk;
-use super::omission::OmitReason;
 use super::raw_path::RawPath;
-use crate::base::limits::{IGNORED_FILE_BYTES, IGNORED_FILES, IGNORED_TOTAL_BYTES};
-
-/// Left out only where git ignores them too.
-pub const REBUILDABLE: [&str; 26] = [
-    "node_modules",
-    "bower_components",
-    "target",
-    "build",
-    "dist",
-    "vendor",
-    "venv",
-    ".venv",
-    ".tox",
-    ".nox",
-    "__pycache__",
-    ".mypy_cache",
-    ".pytest_cache",
-    ".ruff_cache",
-    ".next",
-    ".nuxt",
-    ".turbo",
-    ".parcel-cache",
-    ".gradle",
-    ".terraform",
-    ".dart_tool",
-    ".build",
-    "_build",
-    "Pods",
-    "DerivedData",
-    "coverage",
-];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Case {
@@ -113,43 +81,5 @@ impl IgnoreRules {
             }
             builder.build().unwrap_or_else(|_| Gitignore::empty())
         })
-    }
-}
-
-/// Counts the ignored files that were kept, against their limits. The walk is breadth-first, so
-/// files near the root are kept first.
-#[derive(Default)]
-pub(super) struct IgnoredBudget {
-    files: usize,
-    bytes: u64,
-}
-
-impl IgnoredBudget {
-    /// Why an ignored folder is left out, if it is.
-    pub fn refuses_folder(&self, folder: &Path) -> Option<OmitReason> {
-        let known = folder
-            .file_name()
-            .is_some_and(|name| REBUILDABLE.iter().any(|known| name == *known));
-        if known
-            || ["CACHEDIR.TAG", "pyvenv.cfg"]
-                .iter()
-                .any(|sign| folder.join(sign).exists())
-        {
-            return Some(OmitReason::IgnoredBuildFolder);
-        }
-        (self.files >= IGNORED_FILES).then_some(OmitReason::IgnoredPastLimit)
-    }
-
-    /// Why an ignored file is left out, if it is. Otherwise it is counted.
-    pub fn refuses_file(&mut self, bytes: u64) -> Option<OmitReason> {
-        if bytes > IGNORED_FILE_BYTES {
-            return Some(OmitReason::IgnoredAndLarge);
-        }
-        if self.files >= IGNORED_FILES || self.bytes + bytes > IGNORED_TOTAL_BYTES {
-            return Some(OmitReason::IgnoredPastLimit);
-        }
-        self.files += 1;
-        self.bytes += bytes;
-        None
     }
 }

@@ -11,7 +11,7 @@ use super::plumbing::{records, split_once};
 use super::raw_path::RawPath;
 use crate::git::object::mode::{EXECUTABLE, FOLDER, LINK, PLAIN, SUBMODULE};
 use crate::git::object::{Format, Id};
-use crate::git::runner::Git;
+use crate::git::runner::{Git, supported_version};
 
 const INTENT_TO_ADD: u32 = 1 << 29;
 
@@ -89,7 +89,8 @@ impl EntryList {
     /// instead.
     pub fn of_index(git: Git) -> Result<Self> {
         let listed = git
-            .args(["ls-files", "-z", "--stage", "-v", "--sparse", "--debug"])
+            .args(["ls-files", "-z", "--stage", "-v", "--debug"])
+            .args(sparse_flag()?)
             .run()?;
         let mut entries = Vec::new();
         let mut rest = listed.as_slice();
@@ -132,7 +133,8 @@ impl EntryList {
     /// The stages that `git checkout -m` can bring back after a conflict was resolved.
     pub fn of_resolved_conflicts(git: Git) -> Result<Self> {
         let listed = git
-            .args(["ls-files", "-z", "--sparse", "--resolve-undo"])
+            .args(["ls-files", "-z", "--resolve-undo"])
+            .args(sparse_flag()?)
             .run()?;
         Ok(Self(records(&listed).filter_map(parse_entry).collect()))
     }
@@ -224,6 +226,11 @@ impl EntryList {
     pub fn get(&self, path: &RawPath) -> Option<&IndexEntry> {
         self.position(path, 0..self.0.len()).map(|at| &self.0[at])
     }
+}
+
+/// Keeps `git ls-files` from expanding a sparse index. An older git always expands it.
+fn sparse_flag() -> Result<Option<&'static str>> {
+    Ok((supported_version()? >= (2, 35)).then_some("--sparse"))
 }
 
 /// Verifies the index's checksum, which git itself skips when it reads an index.

@@ -4,6 +4,7 @@
 //! reads the index and the objects in a `scratch_repo`, and never sees the source's files:
 //! whether a file changed is decided here, on raw bytes.
 
+mod allowance;
 mod archive;
 mod bundle;
 mod capture;
@@ -33,13 +34,13 @@ mod uncommitted;
 mod walk;
 mod worktree;
 
+pub(crate) use allowance::REBUILDABLE;
 pub(crate) use bundle::uncommitted_work;
 pub use bundle::{Bundle, is_bundle};
 pub(crate) use capture::{Captured, capture_snapshot};
 pub use capture::{capture, capture_archive};
 pub use format::{BundleReceipt, Contents, Omission};
 pub(crate) use format::{RECEIPT, SavedFile, Trigger};
-pub(crate) use ignored::REBUILDABLE;
 pub use raw_path::RawPath;
 pub use repo_view::AtStake;
 pub use restore::{RestoreAs, RestoreReport, restore, verify};

@@ -51,6 +51,9 @@ impl HistorySource {
             .cloned()
             .chain([git.repository.to_path()])
             .chain(local);
+        // Otherwise every repository would seem to lack the commits.
+        crate::git::runner::supported_version()?;
+        disk::temporary_folder()?;
         let supplies = |place: PathBuf| {
             let repository = Repository::at(&place.canonicalize().ok()?).ok()?;
             let scratch_repo = ScratchRepo::new(&repository.common_dir, git.object_format).ok()?;

@@ -72,8 +72,8 @@ impl BundleSink {
         Ok(())
     }
 
-    pub fn hash_of(&self, path: &RawPath) -> Option<String> {
-        self.saved().get(path).map(|file| file.sha256.clone())
+    pub fn saved_as(&self, path: &RawPath) -> Option<SavedFile> {
+        self.saved().get(path).cloned()
     }
 
     pub fn files(&self) -> Vec<SavedFile> {
@@ -115,7 +115,12 @@ impl BundleSink {
 /// ignored.
 pub(super) fn flush(path: &Path) -> io::Result<()> {
     use io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
-    match std::fs::File::open(path).and_then(|file| file.sync_all()) {
+    // Windows flushes only a file that is open for writing.
+    let file = std::fs::File::options()
+        .read(true)
+        .write(cfg!(windows))
+        .open(path);
+    match file.and_then(|file| file.sync_all()) {
         Err(error) if [InvalidInput, PermissionDenied, Unsupported].contains(&error.kind()) => {
             Ok(())
         }

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::changes::Changes;
 use super::disk;
-use super::format::{Contents, EntryKind, Manifest, Omission};
+use super::format::{Contents, EntryKind, Manifest, Omission, SavedFile};
 use super::history::HistoryScope;
 use super::ignored::{Case, IgnoreRules};
 use super::index::{self, EntryList};
@@ -396,11 +396,11 @@ impl Survey {
         Ok(total)
     }
 
-    /// Examines the worktree again, and lists what changed since this survey. `saved` returns the
-    /// hash of a file's copy in the bundle.
+    /// Examines the worktree again, and lists what changed since this survey. `saved` returns a
+    /// file's copy in the bundle.
     pub(super) fn changes_since(
         &self,
-        saved: &(dyn Fn(&RawPath) -> Option<String> + Sync),
+        saved: &(dyn Fn(&RawPath) -> Option<SavedFile> + Sync),
     ) -> Vec<String> {
         let root = &self.source.root;
         let in_git = || {
@@ -420,12 +420,12 @@ impl Survey {
             found.stat.changed.0 >= self.taken.timestamp() - CLOCK_SLACK_SECONDS
         };
         let differs = |found: &&DiskEntry| {
-            let path = root.join(found.path.to_path());
+            let path = found.on_disk(root);
             match (
                 saved(&found.path),
                 found.tracked.zip(self.repo_view.as_ref()),
             ) {
-                (Some(hash), _) => disk::sha256(&path).ok() != Some(hash),
+                (Some(copy), _) => disk::sha256(&path).ok() != Some(copy.sha256),
                 (None, Some((at, repo_view))) if !self.is_saved(&found.path) => {
                     disk::file_blob_id(repo_view.scratch_repo.format, &path)
                         .is_ok_and(|id| id != repo_view.index.0[at].id)
@@ -444,6 +444,23 @@ impl Survey {
                 .filter(differs)
                 .map(|found| found.path.clone()),
         );
+        // A server that adds to its log has taken nothing away from the copy.
+        let only_grew = |found: &DiskEntry| {
+            saved(&found.path).is_some_and(|copy| {
+                disk::sha256_of_start(&found.on_disk(root), copy.bytes)
+                    .is_ok_and(|hash| hash == copy.sha256)
+            })
+        };
+        for found in self
+            .tree
+            .found
+            .iter()
+            .filter(|found| found.is_ignored_log())
+        {
+            if changed.contains(&found.path) && only_grew(found) {
+                changed.remove(&found.path);
+            }
+        }
         changed
             .iter()
             .map(RawPath::to_string)
@@ -466,6 +483,8 @@ fn walk(root: &Path, repo_view: Option<&RepoView>, options: SurveyOptions) -> Di
         rules: IgnoreRules::from_files(files.unwrap_or_default(), case),
         all_ignored: options.all_ignored,
         with_git: repo_view.is_none(),
+        precomposes: repo_view
+            .is_some_and(|repo_view| repo_view.state.flag("core.precomposeunicode") == Some(true)),
     }
     .run()
 }

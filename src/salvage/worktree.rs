@@ -8,7 +8,7 @@ use super::disk;
 use super::raw_path::RawPath;
 use crate::base::error::hinted;
 use crate::git::object::Format;
-use crate::git::runner::Git;
+use crate::git::runner::{Git, supported_version};
 
 /// A folder to save.
 #[derive(Clone, Debug)]
@@ -32,6 +32,7 @@ impl Repository {
     /// The repository at exactly `path`: a worktree's root, or a git directory. Git checks its
     /// owner.
     pub fn at(path: &Path) -> Result<Self> {
+        supported_version()?;
         let ask = |option: &str| -> Result<PathBuf> {
             let git = Git::at(path).env("GIT_CEILING_DIRECTORIES", path.parent().unwrap_or(path));
             let answer = git.args(["rev-parse", option]).run()?;

@@ -171,6 +171,20 @@ impl Bootstrap<'_> {
             r#"((Get-Content -Raw -Encoding UTF8 -LiteralPath {}) -replace '(\\*)"', '$1$1\"')"#,
             file(BRIEF)
         );
+        // cmd.exe would end the brief at its first line, and take parts of it for commands.
+        let is_batch_file = self
+            .client
+            .extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("cmd"));
+        let pointer = format!(
+            "This session was interrupted. Read the file {} and follow it.",
+            self.folder.join(BRIEF).display()
+        );
+        let brief = if is_batch_file {
+            powershell_word(&pointer)
+        } else {
+            brief
+        };
         let lines = [
             "\u{feff}# Written by ccrecover open-tabs. Resumes one session, unless it is running already.".to_owned(),
             "function Stop-Tab($status) { Read-Host 'Press Enter to close this tab'; exit $status }".to_owned(),
@@ -244,6 +258,16 @@ mod tests {
             arguments: &["--model".into(), "a;b".into()],
             grace: 0,
         };
+        let through_cmd = Bootstrap {
+            client: Path::new("claude.cmd"),
+            has_brief: true,
+            ..bootstrap
+        };
+        assert!(
+            through_cmd
+                .powershell()
+                .contains("'s1' 'This session was interrupted. Read the file tab")
+        );
         let script = bootstrap.powershell();
         assert!(
             script.contains("-LiteralPath 'it''s $(x) \u{2019}\u{2019}' "),

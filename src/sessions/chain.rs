@@ -13,11 +13,13 @@ pub(super) struct Chain {
     ids: Vec<u64>,
     lines: Vec<u32>,
     is_message: Vec<bool>,
+    /// The positions of the messages that start a turn.
+    turns: HashSet<usize>,
     /// The parent of each record that does not simply follow the one before it.
     jumps: HashMap<usize, Option<u64>>,
 }
 
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Assessment {
     /// Messages that a resume would load once the chain is mended.
     pub messages: usize,
@@ -25,6 +27,15 @@ pub(super) struct Assessment {
     pub lost: usize,
     /// New parents by position among the linked records. `None` makes a root.
     pub relinks: HashMap<usize, Option<usize>>,
+}
+
+/// What to do where a turn goes on from an earlier message, and so leaves later ones behind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Forks {
+    /// Leave it, since the user may have gone back on purpose.
+    Keep,
+    /// Put the messages that were left behind back into the conversation.
+    Join,
 }
 
 fn hash(id: &str) -> u64 {
@@ -39,12 +50,19 @@ impl Chain {
         if parent.is_none() || parent != self.ids.last().copied() {
             self.jumps.insert(self.ids.len(), parent);
         }
+        if link.starts_turn {
+            self.turns.insert(self.ids.len());
+        }
         self.ids.push(hash(link.id));
         self.lines.push(line.try_into().unwrap_or(u32::MAX));
         self.is_message.push(link.is_message);
     }
 
     pub fn assess(&self, damage: &[Damage]) -> Assessment {
+        self.assess_with(damage, Forks::Keep)
+    }
+
+    pub fn assess_with(&self, damage: &[Damage], forks: Forks) -> Assessment {
         let parents = self.parent_positions();
         let last_message = |readable: &dyn Fn(usize) -> bool| {
             (0..self.ids.len())
@@ -73,10 +91,21 @@ impl Chain {
         seen.fill(false);
         let mut earliest = usize::MAX;
         let mut next = last_message(&|_| true);
+        // The results of parallel calls branch off too, and the client loads those all the same.
+        let mut is_at_turn = false;
         while let Some(at) = next {
             seen[at] = true;
             earliest = earliest.min(at);
             assessment.messages += usize::from(self.is_message[at]);
+            if self.is_message[at] {
+                is_at_turn = self.turns.contains(&at);
+            }
+            let may_join = forks == Forks::Join && is_at_turn && at == earliest;
+            if let Some(tip) = may_join.then(|| self.abandoned_tip(at, &parents)).flatten() {
+                assessment.relinks.insert(at, Some(tip));
+                next = Some(tip);
+                continue;
+            }
             next = match self.parent(at, &parents) {
                 None => None,
                 Some(Some(parent)) if !seen[parent] => Some(parent),
@@ -90,6 +119,18 @@ impl Chain {
         }
         assessment.lost = assessment.messages.saturating_sub(loaded);
         assessment
+    }
+
+    /// The last message before the record `at`, if it is on another branch from the same parent.
+    fn abandoned_tip(&self, at: usize, positions: &HashMap<u64, Option<usize>>) -> Option<usize> {
+        let parent = self.parent(at, positions)??;
+        let tip = (parent + 1..at).rfind(|&position| self.is_message[position])?;
+        let earlier = |&child: &usize| {
+            self.parent(child, positions)?
+                .filter(|&parent| parent < child)
+        };
+        let mut ancestors = std::iter::successors(Some(tip), earlier);
+        (ancestors.find(|&ancestor| ancestor <= parent) == Some(parent)).then_some(tip)
     }
 
     /// `None` for a root, `Some(None)` for a parent that is not there.
@@ -135,6 +176,7 @@ mod tests {
                     id: &id,
                     parent: parent.as_deref(),
                     is_message: true,
+                    starts_turn: true,
                     sidechain: false,
                 },
             );

@@ -14,6 +14,7 @@ use crate::base::home::{ClaudeDir, data_dir};
 use crate::base::limits::SIDE_FILE_BYTES;
 use crate::base::text::sha256_hex;
 use crate::base::writer::Writer;
+use crate::base::writer::open_lock_file;
 use crate::sources::claude::transcript::discover::{self, TranscriptFile};
 
 pub(super) const OWN_FOLDER_HINT: &str =
@@ -242,11 +243,7 @@ pub(super) fn in_claude_dir(error: anyhow::Error) -> anyhow::Error {
 /// releases it.
 pub(super) fn lock(folder: &Path) -> Result<File> {
     let path = folder.join("lock");
-    let locked = File::options()
-        .append(true)
-        .create(true)
-        .open(&path)
-        .and_then(|file| file.lock().map(|()| file));
+    let locked = open_lock_file(&path).and_then(|file| file.lock().map(|()| file));
     locked
         .with_context(|| format!("cannot lock {}", path.display()))
         .map_err(in_own_folder)

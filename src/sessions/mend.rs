@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::agents::InlineAgents;
-use super::chain::{Assessment, Chain};
+use super::chain::{Assessment, Chain, Forks};
 use crate::base::error::hinted;
 use crate::sources::claude::transcript::conversation::{Fields, Link, Record};
 use crate::sources::claude::transcript::lines::{self, Damage, DamageKind};
@@ -39,6 +39,8 @@ pub(super) struct ChainCheck<'a> {
     length: u64,
     conversation: Conversation<'a>,
     pub assessment: Assessment,
+    /// The same if every fork were joined.
+    pub joined: Assessment,
     pub damage: Vec<Damage>,
 }
 
@@ -52,12 +54,14 @@ impl<'a> ChainCheck<'a> {
             length,
             conversation,
             assessment: Assessment::default(),
+            joined: Assessment::default(),
             damage: Vec::new(),
         };
         let mut chain = Chain::default();
         let pass = check.pass(|line, _, link| link.iter().for_each(|link| chain.push(line, link)));
         check.damage = pass.with_context(unreadable)?;
         check.assessment = chain.assess(&check.damage);
+        check.joined = chain.assess_with(&check.damage, Forks::Join);
         if let Some(damage) = check
             .damage
             .iter()

@@ -28,6 +28,7 @@ pub mod splice;
 mod summary;
 mod tab_claim;
 pub mod tabs;
+mod trust;
 
 pub use files::complete;
 

@@ -187,8 +187,13 @@ impl Process {
                 .find_map(|entry| entry.to_str()?.strip_prefix(prefix));
             value.filter(|value| !value.is_empty()).map(PathBuf::from)
         };
+        let home = if cfg!(windows) {
+            "USERPROFILE="
+        } else {
+            "HOME="
+        };
         let theirs =
-            variable("CLAUDE_CONFIG_DIR=").or_else(|| Some(variable("HOME=")?.join(".claude")))?;
+            variable("CLAUDE_CONFIG_DIR=").or_else(|| Some(variable(home)?.join(".claude")))?;
         Some(
             theirs
                 .canonicalize()

@@ -115,13 +115,21 @@ impl RegistryEntry {
     /// Written in another process namespace or on another machine, where its pid means something
     /// else.
     pub fn is_foreign(&self) -> bool {
-        let Some(domain) = self
-            .pid_domain
-            .as_deref()
-            .and_then(|domain| domain.strip_prefix("linux:"))
-        else {
+        let Some(domain) = self.pid_domain.as_deref() else {
             return false;
         };
+        match domain.split_once(':').unwrap_or((domain, "")) {
+            ("linux", rest) if cfg!(target_os = "linux") => Self::is_other_namespace(rest),
+            ("darwin", _) => !cfg!(target_os = "macos"),
+            ("win32", host) if cfg!(windows) => {
+                let is_ours = |name: String| host.is_empty() || name.eq_ignore_ascii_case(host);
+                !std::env::var("COMPUTERNAME").map_or(true, is_ours)
+            }
+            _ => true,
+        }
+    }
+
+    fn is_other_namespace(domain: &str) -> bool {
         let (machine, namespace) = domain.split_once(':').unwrap_or_default();
         let our_machine = fs::read_to_string("/etc/machine-id").unwrap_or_default();
         let same_machine =

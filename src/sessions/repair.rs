@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use chrono::Utc;
 use serde::Serialize;
 
+pub use super::chain::Forks;
 use super::files::{
     Owner, find_session, in_claude_dir, in_own_folder, last_write, lock, own_folder,
 };
@@ -29,6 +30,8 @@ pub struct Repair {
     pub messages: usize,
     /// Those of them that it would have forgotten before.
     pub lost: usize,
+    /// The messages that a resume skips, because the conversation went on from an earlier one.
+    pub skipped_by_forks: usize,
     pub damaged_lines: Vec<u64>,
     /// Whether there is, or was, anything to mend.
     pub needed: bool,
@@ -46,7 +49,12 @@ pub enum RepairMode {
     Apply,
 }
 
-pub fn repair(claude: &ClaudeDir, session: &str, repair_mode: RepairMode) -> Result<Repair> {
+pub fn repair(
+    claude: &ClaudeDir,
+    session: &str,
+    repair_mode: RepairMode,
+    forks: Forks,
+) -> Result<Repair> {
     let backups = if repair_mode == RepairMode::DryRun {
         None
     } else {
@@ -57,7 +65,10 @@ pub fn repair(claude: &ClaudeDir, session: &str, repair_mode: RepairMode) -> Res
         .map(|backups| lock(backups.root()))
         .transpose()?;
     let file = find_session(claude, session)?;
-    let check = ChainCheck::take(&file.path, Conversation::Main)?;
+    let mut check = ChainCheck::take(&file.path, Conversation::Main)?;
+    if forks == Forks::Join {
+        check.assessment = check.joined.clone();
+    }
     let id = file.session.clone().unwrap_or_default();
     if check.assessment.messages == 0 {
         let message = format!(
@@ -83,6 +94,10 @@ pub fn repair(claude: &ClaudeDir, session: &str, repair_mode: RepairMode) -> Res
         transcript: destination(claude, &file)?,
         messages: check.assessment.messages,
         lost: check.assessment.lost,
+        skipped_by_forks: check
+            .joined
+            .messages
+            .saturating_sub(check.assessment.messages),
         needed: check.assessment.lost > 0 || !damaged_lines.is_empty() || file.archived,
         damaged_lines,
         original: None,

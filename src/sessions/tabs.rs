@@ -14,7 +14,7 @@ use super::report::{AgentState, Session, SessionState};
 use super::scan::{self, Selection};
 pub use super::tab_claim::claim;
 use super::tab_claim::{CLAIM, REFUSED, is_claimed};
-use super::{brief, risks};
+use super::{brief, risks, trust};
 use crate::base::error::hinted;
 use crate::base::home::ClaudeDir;
 use crate::base::progress::Silent;
@@ -27,6 +27,8 @@ use crate::terminal::{self, Terminal};
 const TAB_WAIT: Duration = Duration::from_secs(15);
 /// Long enough for a client that cannot start to say so.
 const STARTUP_WAIT: Duration = Duration::from_millis(1000);
+/// Long enough for a client that has started to save its brief.
+const BRIEF_WAIT: Duration = Duration::from_secs(5);
 const POLL: Duration = Duration::from_millis(25);
 
 /// Flags that would make the client open another session than the one named.
@@ -73,6 +75,8 @@ pub struct Tab {
     pub title: String,
     pub cwd: Option<String>,
     pub status: TabStatus,
+    /// It is open, but the client waits for the user to trust the folder.
+    pub waiting: bool,
     pub reason: Option<String>,
     /// The arguments of the ccrecover command that deals with `reason`.
     pub command: Option<Vec<String>>,
@@ -176,6 +180,7 @@ pub fn open_tabs(claude: &ClaudeDir, request: TabOptions) -> Result<Tabs> {
         tabs.push(tab);
     }
     opener.confirm(&mut tabs);
+    opener.notice_trust_prompts(&mut tabs);
     Ok(Tabs {
         tabs,
         warnings: scan.warnings,
@@ -204,6 +209,7 @@ impl Opener<'_> {
             title: session.title.clone(),
             cwd: session.cwd.clone(),
             status: TabStatus::Written,
+            waiting: false,
             reason: None,
             command: None,
             script: None,
@@ -331,6 +337,39 @@ impl Opener<'_> {
             Ok(()) => tab.status = TabStatus::Opened,
             Err(error) => tab.stop(TabStatus::Failed, format!("{error:#}"), &[]),
         }
+    }
+
+    /// A client that asks whether to trust its folder does nothing until it gets an answer.
+    fn notice_trust_prompts(&self, tabs: &mut [Tab]) {
+        let deadline = Instant::now() + BRIEF_WAIT;
+        for tab in tabs
+            .iter_mut()
+            .filter(|tab| tab.status == TabStatus::Opened)
+        {
+            if !trust::may_ask(self.claude, tab.cwd.as_deref().unwrap_or_default()) {
+                continue;
+            }
+            while tab.brief.is_some()
+                && !self.has_written(&tab.session)
+                && Instant::now() < deadline
+            {
+                thread::sleep(POLL);
+            }
+            if !self.has_written(&tab.session) {
+                tab.waiting = true;
+                tab.reason =
+                    Some("claude asks whether you trust this folder; answer in its tab".to_owned());
+            }
+        }
+    }
+
+    /// Whether the session's transcript has grown since it was listed.
+    fn has_written(&self, session: &str) -> bool {
+        let mut own = self
+            .transcripts
+            .iter()
+            .filter(|file| file.session.as_deref() == Some(session));
+        own.any(|file| file.path.metadata().is_ok_and(|now| now.len() > file.bytes))
     }
 
     /// A terminal's own success proves little, so wait for each script to show that it runs.

@@ -33,31 +33,118 @@ const REMOVING_CALLS: [&str; 7] = [
     "Deno.remove",
 ];
 
-/// The first simple command in `command` that may discard work, with `$…` for computed words.
-pub fn first_destructive(command: &str) -> Option<String> {
-    search(command, 0)
+/// Tools that replace a file which is in their way.
+const OVERWRITERS: [&str; 8] = [
+    "mv", "cp", "install", "rsync", "patch", "unzip", "ditto", "ln",
+];
+/// PowerShell's commands for removing and replacing files, with their aliases, in lower case.
+#[rustfmt::skip]
+const CMDLETS: [&str; 23] = [
+    "remove-item", "ri", "rm", "del", "erase", "rd", "rmdir", "move-item", "mi", "move", "copy-item",
+    "cpi", "copy", "set-content", "sc", "clear-content", "clc", "out-file", "new-item", "ni",
+    "expand-archive", "robocopy", "xcopy",
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Syntax {
+    Posix,
+    PowerShell,
 }
 
-/// Every literal argument in `command`, in order: the paths that it names are among them.
-pub(crate) fn literal_arguments(command: &str) -> Vec<String> {
-    let arguments = simple_commands(command)
-        .into_iter()
-        .flat_map(|words| words.into_iter().skip(1));
-    arguments.filter(|word| word != UNKNOWN).collect()
+/// What a command is searched for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Harm {
+    Discards,
+    DiscardsOrOverwrites,
 }
 
-fn search(script: &str, depth: usize) -> Option<String> {
-    let commands = simple_commands(script);
-    let found = commands
+/// What stays the same while the commands inside a command are searched.
+#[derive(Clone, Copy)]
+struct Search<'s> {
+    script: &'s str,
+    depth: usize,
+    harm: Harm,
+}
+
+impl Search<'_> {
+    fn deeper(self) -> Self {
+        Self {
+            depth: self.depth + 1,
+            ..self
+        }
+    }
+
+    fn finds_in(self, script: &str) -> bool {
+        first_match(Search {
+            script,
+            depth: self.depth + 1,
+            harm: self.harm,
+        })
+        .is_some()
+    }
+}
+
+/// The first simple command in `script` that may discard work, with `$…` for computed words.
+pub fn first_destructive(script: &str) -> Option<String> {
+    first_match(Search {
+        script,
+        depth: 0,
+        harm: Harm::Discards,
+    })
+}
+
+/// Like `first_destructive`, but a command that may write over a file counts too.
+pub fn first_risky(script: &str, syntax: Syntax) -> Option<String> {
+    let search = Search {
+        script,
+        depth: 0,
+        harm: Harm::DiscardsOrOverwrites,
+    };
+    if syntax == Syntax::Posix {
+        return first_match(search);
+    }
+    let is_cmdlet = |word: &String| {
+        let word = word.to_lowercase();
+        CMDLETS.contains(&word.as_str()) || word.contains("]::")
+    };
+    let commands = split_roughly(&script.replace(['{', '}'], ";"));
+    let is_risky = |words: &&Vec<String>| words.iter().any(is_cmdlet) || destroys(words, search);
+    commands
         .iter()
-        .find(|words| destroys(words, script, depth))?;
-    let shown = found
+        .find(is_risky)
+        .map(|words| shown(words))
+        .or_else(|| first_match(search))
+}
+
+fn first_match(search: Search<'_>) -> Option<String> {
+    let commands = simple_commands(search.script);
+    commands
+        .iter()
+        .find(|words| destroys(words, search))
+        .map(|words| shown(words))
+}
+
+fn shown(words: &[String]) -> String {
+    let quoted = words
         .iter()
         .map(|word| match word.contains(char::is_whitespace) {
             true => shell_word(word),
             false => word.into(),
         });
-    Some(shown.collect::<Vec<_>>().join(" "))
+    quoted.collect::<Vec<_>>().join(" ")
+}
+
+fn overwrites(name: &str, arguments: &[String]) -> bool {
+    match name {
+        "tar" | "bsdtar" => {
+            has_flag(arguments, 'x', "--extract")
+                || arguments
+                    .first()
+                    .is_some_and(|letters| !letters.starts_with('-') && letters.contains('x'))
+        }
+        "git" => arguments.iter().any(|word| word == "mv") && has_flag(arguments, 'f', "--force"),
+        _ => OVERWRITERS.contains(&name),
+    }
 }
 
 fn simple_commands(script: &str) -> Vec<Vec<String>> {
@@ -92,31 +179,36 @@ fn split_roughly(script: &str) -> Vec<Vec<String>> {
         .collect()
 }
 
-fn destroys(words: &[String], script: &str, depth: usize) -> bool {
+fn destroys(words: &[String], search: Search<'_>) -> bool {
     let Some((name, arguments)) = words.split_first() else {
         return false;
     };
-    if depth > INSPECTED_COMMAND_DEPTH {
+    if search.depth > INSPECTED_COMMAND_DEPTH {
         return true;
     }
     let has = |wanted: &str| arguments.iter().any(|word| word.starts_with(wanted));
+    if search.harm == Harm::DiscardsOrOverwrites && overwrites(program(name), arguments) {
+        return true;
+    }
     match program(name) {
         "git" => git_destroys(arguments),
-        "find" => has("-delete") || runs_destructive(arguments, script, depth),
+        "find" => has("-delete") || runs_destructive(arguments, search),
         "rsync" => has("--del") || has("--remove-source"),
         "dd" => has("of="),
         "mv" | "cp" => has_flag(arguments, 'f', "--force"),
-        "eval" => has(UNKNOWN) || search(&arguments.join(" "), depth + 1).is_some(),
+        "eval" => has(UNKNOWN) || search.finds_in(&arguments.join(" ")),
         UNKNOWN => arguments.is_empty() || has("-rf") || git_destroys(arguments),
-        name if SHELLS.contains(&name) => shell_destroys(arguments, script, depth),
+        name if SHELLS.contains(&name) => shell_destroys(arguments, search),
         name if is_command_wrapper(name) || RUNNERS.contains(&name) => {
-            runs_destructive(arguments, script, depth)
+            runs_destructive(arguments, search)
         }
         name if INTERPRETERS
             .iter()
             .any(|interpreter| name.starts_with(interpreter)) =>
         {
-            REMOVING_CALLS.iter().any(|call| script.contains(call))
+            REMOVING_CALLS
+                .iter()
+                .any(|call| search.script.contains(call))
         }
         name => REMOVERS.contains(&name),
     }
@@ -127,32 +219,33 @@ fn program(word: &str) -> &str {
         .next()
         .unwrap_or(word)
         .trim_start_matches('\\')
+        .trim_end_matches(".exe")
 }
 
 /// Each wrapper has options of its own, so any later word may start the wrapped command.
-fn runs_destructive(arguments: &[String], script: &str, depth: usize) -> bool {
+fn runs_destructive(arguments: &[String], search: Search<'_>) -> bool {
     let is_wrapper =
         |name: &str| is_command_wrapper(name) || RUNNERS.contains(&name) || name == "find";
     (0..arguments.len())
         .filter(|&start| arguments[start] != UNKNOWN && !is_wrapper(program(&arguments[start])))
-        .any(|start| destroys(&arguments[start..], script, depth + 1))
+        .any(|start| destroys(&arguments[start..], search.deeper()))
         || arguments.iter().any(|word| word == "-delete")
 }
 
-fn shell_destroys(arguments: &[String], script: &str, depth: usize) -> bool {
+fn shell_destroys(arguments: &[String], search: Search<'_>) -> bool {
     if has_flag(arguments, 'c', "-c") {
         return arguments
             .iter()
-            .any(|word| word == UNKNOWN || search(word, depth + 1).is_some());
+            .any(|word| word == UNKNOWN || search.finds_in(word));
     }
     // Without a file, the script comes from a here-document or a pipe in the same text.
     let reads_input = arguments.iter().all(|word| word.starts_with('-'));
     let is_shell = |words: &&Vec<String>| words.iter().any(|word| SHELLS.contains(&program(word)));
     reads_input
-        && split_roughly(script)
+        && split_roughly(search.script)
             .iter()
             .filter(|w| !is_shell(w))
-            .any(|words| destroys(words, script, depth + 1))
+            .any(|words| destroys(words, search.deeper()))
 }
 
 fn git_destroys(mut arguments: &[String]) -> bool {

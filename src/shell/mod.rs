@@ -20,6 +20,7 @@ mod execution_paths;
 mod flags;
 mod git;
 mod globs;
+pub mod named_paths;
 mod outcome;
 mod panic_guard;
 mod pipeline_reads;

@@ -9,6 +9,8 @@ pub(super) struct Host {
     pub macos: bool,
     /// The distribution's name, inside WSL.
     pub wsl: Option<String>,
+    /// Ghostty's major and minor version, if it is known.
+    pub ghostty: Option<(u32, u32)>,
 }
 
 // Values reach these scripts as arguments, never as source.
@@ -108,6 +110,10 @@ pub(super) fn commands(terminal: Terminal, tab: &Tab<'_>, host: &Host) -> Vec<Ve
         ],
         Terminal::Ghostty if host.macos => {
             vec![words(&["osascript", "-e", GHOSTTY, directory, &line])]
+        }
+        // Before 1.3, `+new-window` ignores the command, opens an empty window and succeeds.
+        Terminal::Ghostty if host.ghostty.is_none_or(|version| version < (1, 3)) => {
+            vec![before(&["ghostty", &working_directory, "-e"])]
         }
         Terminal::Ghostty => vec![
             before(&["ghostty", "+new-tab", &working_directory, "-e"]),
@@ -213,6 +219,7 @@ mod tests {
             &Host {
                 macos,
                 wsl: wsl.map(str::to_owned),
+                ghostty: Some((1, 3)),
             },
         )
     }

@@ -11,7 +11,7 @@ use std::{env, fmt, thread};
 use anyhow::{Result, anyhow, bail};
 use clap::ValueEnum;
 
-use crate::base::text::one_line;
+use crate::base::text::{one_line, pattern};
 use crate::base::writer::{Writer, mode};
 
 /// How long to wait for the last command. It may never exit: some terminals stay in the foreground,
@@ -100,6 +100,7 @@ impl Terminal {
         let host = drivers::Host {
             macos: cfg!(target_os = "macos"),
             wsl: variable("WSL_DISTRO_NAME"),
+            ghostty: (self == Self::Ghostty).then(ghostty_version).flatten(),
         };
         if self == Self::Zellij {
             Writer::open(tab.scratch)?.write(
@@ -125,6 +126,18 @@ impl Terminal {
         }
         Err(failure)
     }
+}
+
+fn ghostty_version() -> Option<(u32, u32)> {
+    let said = Command::new("ghostty")
+        .arg("+version")
+        .stdin(Stdio::null())
+        .output()
+        .ok()?
+        .stdout;
+    let said = String::from_utf8_lossy(&said);
+    let found = pattern!(r"([0-9]+)\.([0-9]+)").captures(&said)?;
+    found[1].parse().ok().zip(found[2].parse().ok())
 }
 
 /// Succeeds if the command does, or is still running after `wait`.

@@ -94,6 +94,16 @@ fn verdict(checker: &'static str, error: Option<String>) -> Syntax {
 }
 
 fn run(checker: &'static str, arguments: &[&str], input: &[u8]) -> Syntax {
+    let result = run_once(checker, arguments, input);
+    // macOS and Windows come with a `python3` that only offers to install one, and always fails.
+    let rejects_anything = || !matches!(run_once(checker, arguments, b""), Syntax::Valid { .. });
+    match result {
+        Syntax::Invalid { .. } if rejects_anything() => Syntax::NotInstalled { checker },
+        result => result,
+    }
+}
+
+fn run_once(checker: &'static str, arguments: &[&str], input: &[u8]) -> Syntax {
     let mut command = Command::new(checker);
     // These variables name code to run first.
     command

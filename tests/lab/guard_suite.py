@@ -4,7 +4,7 @@
 usage: guard_suite.py CCRECOVER [CLIENT_VERSION...]
 
 Each case runs through `enter`, in a home of its own. Exits 1 if any fails.
-Needs Linux, root, git, npm, iproute2 and util-linux. The first run downloads the client.
+Needs Linux, root, git, npm, tmux, iproute2 and util-linux. The first run downloads the client.
 """
 
 import json
@@ -14,11 +14,14 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from lab import HOME, Lab, Step, bash, cue, git, make_repo, tool
+from interactive import Terminal
+from lab import HOME, Lab, Step, bash, cue, git, hang, make_repo, tool
 
 VERSIONS = ["2.1.358"]
 SHOP = HOME / "shop"
@@ -115,6 +118,36 @@ def removed_after_the_turn(lab: Lab) -> None:
     assert b'"Done."' in archived.read_bytes() and transcript.read_bytes().startswith(archived.read_bytes())
 
 
+def removed_after_a_rate_limit(lab: Lab) -> None:
+    loss = Loss()
+    git(SHOP, "worktree", "add", "-q", str(HOME / "task"))
+    lab.env["CLAUDE_CODE_MAX_RETRIES"] = "0"
+    lab.plays["limited"] = [*loss.work(), *[429] * 20]
+    terminal = Terminal(lab, HOME / "task")
+    terminal.press(f"Do the next task {cue('limited')}", "Enter")
+    terminal.wait_for(r"429|scripted failure")
+    # The client stays open, so only the hook for the failed turn can save the work.
+    deadline = time.monotonic() + 30
+    while not ccrecover("guard", "status")["snapshots"] and time.monotonic() < deadline:
+        time.sleep(0.2)
+    git(SHOP, "worktree", "remove", "--force", str(HOME / "task"))
+    loss.recover()
+
+
+def removed_after_an_interruption(lab: Lab) -> None:
+    loss, is_thinking = Loss(), threading.Event()
+    git(SHOP, "worktree", "add", "-q", str(HOME / "task"))
+    lab.plays["long"] = [*loss.work(), hang(is_thinking)]
+    terminal = Terminal(lab, HOME / "task", "--allowedTools", "Bash")
+    terminal.press(f"Do the next task {cue('long')}", "Enter")
+    assert is_thinking.wait(120)
+    terminal.press("Escape")
+    terminal.wait_for("Interrupted")
+    terminal.close()
+    git(SHOP, "worktree", "remove", "--force", str(HOME / "task"))
+    loss.recover()
+
+
 def broken_guard_blocks_nothing(lab: Lab) -> None:
     CCRECOVER.rename(CCRECOVER.with_name("moved"))
     CCRECOVER.write_text("#!/bin/sh\nexit 2\n")
@@ -131,6 +164,8 @@ CASES: dict[Callable[[Lab], None], str] = {
     exit_worktree: "2.1.100",
     subagent_worktree: "2.1.100",
     removed_after_the_turn: "1.0.128",
+    removed_after_a_rate_limit: "2.1.100",
+    removed_after_an_interruption: "2.1.100",
     broken_guard_blocks_nothing: "1.0.128",
 }
 
@@ -142,6 +177,8 @@ def numbers(version: str) -> list[int]:
 def play(name: str) -> None:
     lab = Lab()
     make_repo(SHOP, {"cart.py": b"TAX = 0.19\n", ".gitignore": b"*.ckpt\n.claude/\n"})
+    # Guard tells from the transcripts which hooks the client knows.
+    lab.run(SHOP, ["Hello."])
     ccrecover("guard", "install")
     next(case for case in CASES if case.__name__ == name)(lab)
     status = ccrecover("guard", "status")

@@ -16,6 +16,6 @@ mod quoting;
 mod reads;
 mod source;
 pub mod transcript;
-mod version;
+pub mod version;
 
 pub use source::ClaudeSource;

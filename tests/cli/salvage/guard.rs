@@ -110,7 +110,7 @@ fn a_linked_file_stays_a_link_and_keeps_its_mode() {
     assert_eq!(
         sandbox
             .sh("test -L claude/settings.json; grep -c 'guard hook' dotfile; stat -c %a dotfile"),
-        "4\n640"
+        "5\n640"
     );
 }
 

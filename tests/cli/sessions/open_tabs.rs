@@ -335,10 +335,21 @@ fn a_saved_scan_is_checked_against_the_present() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn a_session_from_a_container_waits_for_the_users_word() {
+fn a_session_from_a_container_or_its_host_waits_for_the_users_word() {
+    let other_system = if cfg!(target_os = "macos") {
+        "linux:"
+    } else {
+        "darwin"
+    };
+    for domain in ["linux::pid:[1]", other_system, "win32:host"] {
+        held_until_vouched_for(domain);
+    }
+}
+
+fn held_until_vouched_for(domain: &str) {
     let sandbox = Sandbox::new();
     Talk::new(&sandbox, "s", HOUR).ask("Work").save(&sandbox);
-    let entry = json!({ "sessionId": "s", "procStart": "1", "startedAt": 1, "pidDomain": "linux::pid:[1]" });
+    let entry = json!({ "sessionId": "s", "procStart": "1", "startedAt": 1, "pidDomain": domain });
     sandbox.write("claude/sessions/7.json", entry.to_string());
     let status = |grace| {
         finish(&mut open_tabs(
@@ -362,6 +373,55 @@ fn arguments_that_would_change_the_session_are_refused() {
         assert!(
             run.code == 2 && run.stderr.contains("--claude-args"),
             "{run:#?}"
+        );
+    }
+}
+
+#[test]
+fn a_tab_at_the_trust_prompt_is_called_waiting() {
+    for is_trusted in [false, true] {
+        let sandbox = Sandbox::new();
+        stand_ins(&sandbox);
+        Talk::new(&sandbox, "s", HOUR)
+            .ask("Work")
+            .answer("Done")
+            .save(&sandbox);
+        let projects =
+            json!({ sandbox.root.to_str().unwrap(): { "hasTrustDialogAccepted": is_trusted } });
+        sandbox.write(
+            "claude/.claude.json",
+            json!({ "projects": projects }).to_string(),
+        );
+        let run = finish(&mut open_tabs(
+            &sandbox,
+            &["s", "--terminal", "tmux", "--json"],
+        ));
+        assert_eq!(
+            (run.code, &tab(&run.json(), "s")["waiting"]),
+            (i32::from(!is_trusted), &json!(!is_trusted))
+        );
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn ghostty_is_asked_for_a_window_only_in_a_way_that_its_release_understands() {
+    for (version, start) in [("1.2.3", "--working-directory="), ("1.3.1", "+new-")] {
+        let sandbox = Sandbox::new();
+        stand_ins(&sandbox);
+        install(
+            &sandbox,
+            "ghostty",
+            &format!(
+                r#"[ "$1" != +version ] || {{ echo Ghostty {version}; exit; }}
+echo "$*" >> ~/tabs; until [ "$1" = -e ]; do shift; done; shift; "$@" >/dev/null 2>&1 &"#
+            ),
+        );
+        Talk::new(&sandbox, "s", HOUR).ask("Work").save(&sandbox);
+        let run = finish(&mut open_tabs(&sandbox, &["s", "--terminal", "ghostty"]));
+        assert!(
+            run.code == 0 && sandbox.read("tabs").starts_with(start),
+            "{run:?}"
         );
     }
 }

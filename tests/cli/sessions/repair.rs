@@ -137,3 +137,51 @@ fn a_transcript_that_only_the_archive_holds_is_restored() {
     succeed(&sandbox, &["repair", "s"]);
     assert_eq!(sandbox.read("claude/projects/p/s.jsonl"), talk.bytes());
 }
+
+/// Gives the record at `at` the one at `parent` as its parent.
+fn branch_off(lines: &mut [String], at: usize, parent: usize) {
+    let record = |line: &str| serde_json::from_str::<serde_json::Value>(line).unwrap();
+    let mut child = record(&lines[at]);
+    child["parentUuid"] = record(&lines[parent])["uuid"].clone();
+    lines[at] = child.to_string();
+}
+
+#[test]
+fn a_fork_is_reported_and_joined_only_when_asked() {
+    let sandbox = Sandbox::new();
+    let mut talk = three_turns(&sandbox, 100 * HOUR);
+    branch_off(&mut talk.lines, 4, 1);
+    let path = talk.save(&sandbox);
+    let told = sandbox.run(&["repair", "s"]).stdout;
+    assert!(
+        told.contains("skips 2 messages") && told.contains("--join-forks"),
+        "{told}"
+    );
+    assert_eq!(fs::read_to_string(&path).unwrap(), talk.bytes());
+
+    let joined = succeed(&sandbox, &["repair", "s", "--join-forks"]);
+    assert_eq!(
+        (&joined["messages"], &joined["lost"]),
+        (&json!(6), &json!(2))
+    );
+    let again = succeed(&sandbox, &["repair", "s"]);
+    assert_eq!(
+        (&again["messages"], &again["skipped_by_forks"]),
+        (&json!(6), &json!(0))
+    );
+}
+
+#[test]
+fn the_results_of_parallel_calls_are_no_fork() {
+    let sandbox = Sandbox::new();
+    let mut talk = Talk::new(&sandbox, "s", 100 * HOUR);
+    talk.ask("Look")
+        .bash("ls")
+        .bash("pwd")
+        .result("/", json!({}))
+        .result("a", json!({}))
+        .answer("Done");
+    branch_off(&mut talk.lines, 4, 1);
+    talk.save(&sandbox);
+    assert_eq!(succeed(&sandbox, &["repair", "s"])["skipped_by_forks"], 0);
+}

@@ -2,7 +2,7 @@
 
 use crate::base::home::ClaudeDir;
 use crate::base::progress::Silent;
-use crate::sessions::repair::{RepairMode, repair};
+use crate::sessions::repair::{Forks, RepairMode, repair};
 use crate::sessions::scan::{ScanOptions, Selection, scan};
 
 use super::fixtures;
@@ -33,7 +33,7 @@ pub fn run(input: &[u8]) -> bool {
         &Silent,
     )
     .unwrap();
-    repair(&claude, SESSION, RepairMode::DryRun).is_ok()
+    repair(&claude, SESSION, RepairMode::DryRun, Forks::Join).is_ok()
 }
 
 pub fn seeds() -> Vec<Vec<u8>> {

@@ -33,6 +33,8 @@ pub struct Link<'a> {
     pub parent: Option<&'a str>,
     /// A user or assistant record, rather than an attachment or a note.
     pub is_message: bool,
+    /// A user record that is no tool result. The skimmer never sets it.
+    pub starts_turn: bool,
     pub sidechain: bool,
 }
 
@@ -240,6 +242,11 @@ impl<'a> Record<'a> {
             id: self.uuid?,
             parent: self.parent_uuid,
             is_message: matches!(self.kind, "user" | "assistant"),
+            starts_turn: self.kind == "user"
+                && self
+                    .blocks()
+                    .iter()
+                    .all(|block| block.kind != "tool_result"),
             sidechain: self.is_sidechain(),
         })
     }

@@ -97,6 +97,7 @@ pub fn plain_link<'l>(line: &'l str, commands: &Regex) -> Option<Link<'l>> {
         id,
         parent,
         is_message,
+        starts_turn: false,
         sidechain,
     })
 }
