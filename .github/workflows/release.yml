@@ -20,21 +20,31 @@ jobs:
       matrix:
         # Each runs on its own platform, so that the binary can be tried and can write its own pages.
         include:
-          - { target: x86_64-unknown-linux-gnu, runner: ubuntu-22.04 }
-          - { target: aarch64-unknown-linux-gnu, runner: ubuntu-22.04-arm }
+          - { target: x86_64-unknown-linux-gnu, runner: ubuntu-24.04, container: "ubuntu:22.04" }
+          - { target: aarch64-unknown-linux-gnu, runner: ubuntu-24.04-arm, container: "ubuntu:22.04" }
           - { target: x86_64-apple-darwin, runner: macos-15-intel }
           - { target: aarch64-apple-darwin, runner: macos-15 }
           - { target: x86_64-pc-windows-msvc, runner: windows-2025 }
     runs-on: ${{ matrix.runner }}
+    # An older system, so that the binary runs with its glibc and its git too.
+    container: ${{ matrix.container }}
     timeout-minutes: 90
     env:
       TARGET: ${{ matrix.target }}
       # Links zlib into the binary, whatever the runner has installed.
       LIBZ_SYS_STATIC: "1"
+      PYTHON: ${{ contains(matrix.target, 'windows') && 'python' || 'python3' }}
     steps:
+      - name: Install the container's tools
+        if: matrix.container
+        run: |
+          apt-get update -qq
+          apt-get install -y -qq build-essential ca-certificates curl git python3
+          curl --proto '=https' --tlsv1.2 -sSf https://sh.rustup.rs | sh -s -- -y --default-toolchain none
+          echo "$HOME/.cargo/bin" >> "$GITHUB_PATH"
       - name: Keep line endings as they were committed
         run: git config --global core.autocrlf false
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
       - name: Install Rust
@@ -48,7 +58,7 @@ jobs:
         run: cargo build --locked --release --all-features --target "$TARGET"
       - name: Try the binary and pack it
         run: .github/pack "target/$TARGET/release/ccrecover" "$TARGET" dist
-      - uses: actions/upload-artifact@v5
+      - uses: actions/upload-artifact@v6
         with:
           name: ${{ matrix.target }}
           path: dist/*
@@ -61,7 +71,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v7
         with:
           merge-multiple: true
       - name: Publish the archives with their checksums

@@ -165,7 +165,7 @@ fn a_program_that_is_gone_blocks_nothing_and_status_says_so() {
             .as_array()
             .unwrap()
             .len(),
-        4
+        5
     );
     assert_eq!(guard_status(&sandbox)["problems"], json!([]));
 }
