@@ -64,12 +64,11 @@ def play() -> None:
     assert all(trigger in offered for trigger in TRIGGERS), "the description was cut"
     assert "Look first" not in offered, "the skill's body was sent before it was needed"
 
-    look = bash(f"ccrecover replay --project {shop} --dry-run")
-    recover = bash(f"ccrecover replay --project {shop} --undo-loss --out {HOME / 'recovered'}")
+    look, recover = bash("ccrecover undo --dry-run"), bash("ccrecover undo --yes")
     lab.run(shop, [tool("Skill", skill=SKILL), look, recover, "Done."], "--allowedTools", "Skill", prompt=TRIGGERS[1])
     body = (MARKETPLACE / "plugin/skills/recover/SKILL.md").read_text().split("---\n", 2)[2].strip()
     assert json.dumps(body)[1:-1] in sent(lab), "the skill's body did not reach the model whole"
-    assert (HOME / "recovered/coupons.py").read_text() == "RATE = 0.1\n"
+    assert (shop / "coupons.py").read_text() == "RATE = 0.1\n"
 
 
 def main(binary: str, *versions: str) -> int:

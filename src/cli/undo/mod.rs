@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::replay::globs;
+use super::replay::{Selection, globs};
 use super::ui::{BOLD, DIM, Ui};
 use super::wording::{self, WIDTH, place};
 use super::{Common, Outcome, moment};
@@ -28,6 +28,7 @@ const OTHERS_SHOWN: usize = 5;
 /// Shows what was lost and the diff, asks, and merges the work into the files as they are now. Later
 /// edits and commits stay. It changes nothing in git, and --revert takes it back.
 #[derive(clap::Args)]
+#[command(mut_arg("project", |arg| arg.help("The checkout [default: the one that you are in]")))]
 #[command(after_help = "Examples:
   ccrecover undo                         after a git reset --hard, or an overwritten file
   ccrecover undo --dry-run               only show the plan and the diff
@@ -37,9 +38,8 @@ pub struct Args {
     /// The loss's id, as `ccrecover locate` shows it [default: the one that it lists first]
     #[arg(value_name = "LOSS")]
     loss: Option<String>,
-    /// The checkout [default: the one that holds the current directory]
-    #[arg(long, value_name = "PATH", allow_hyphen_values = true)]
-    project: Option<String>,
+    #[command(flatten)]
+    selection: Selection,
     /// Only files that match; a pattern without a slash matches in any folder
     #[arg(long, value_name = "GLOB")]
     include: Vec<String>,
@@ -55,7 +55,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
-    let checkout = match &args.project {
+    let checkout = match &args.selection.project {
         Some(path) => PathBuf::from(absolute(path)?),
         None => losses::checkout_of(Path::new(&absolute(".")?)),
     };
@@ -123,9 +123,10 @@ fn undo_loss(args: &Args, common: &Common, checkout: &Path, ui: &mut Ui) -> Resu
         claude: &common.claude_dir()?,
         query: &ProjectQuery {
             path: Some(checkout.to_string_lossy().into_owned()),
+            aliases: args.selection.also.clone(),
             ..ProjectQuery::default()
         },
-        repositories: &[],
+        repositories: &args.selection.repo,
         progress: &ui.progress("Reading transcripts"),
     }
     .run()?;
@@ -159,7 +160,9 @@ fn undo_loss(args: &Args, common: &Common, checkout: &Path, ui: &mut Ui) -> Resu
     report.lost_commits = assessment.lost_commits;
     report.whole &= assessment.lost_commits == 0;
     if !ui.json {
-        print_other_losses(&others, checkout, common, ui);
+        let command_for =
+            |loss: &Loss| wording::ccrecover(common, &args.command_for(Some(&loss.id), checkout));
+        print_other_losses(&others, command_for, ui);
         point_to_locate(assessment, common, ui);
     }
     report.finish(ui)
@@ -186,7 +189,7 @@ fn nothing_lost(checkout: &Path, ui: &mut Ui) -> Report {
     Report::without_a_plan(checkout)
 }
 
-fn print_other_losses(others: &[&Loss], checkout: &Path, common: &Common, ui: &mut Ui) {
+fn print_other_losses(others: &[&Loss], command_for: impl Fn(&Loss) -> String, ui: &mut Ui) {
     let Some(first) = others.first() else {
         return;
     };
@@ -214,11 +217,7 @@ fn print_other_losses(others: &[&Loss], checkout: &Path, common: &Common, ui: &m
         return ui.line("To undo one of those, give its id.");
     }
     ui.line("To undo the first of those:");
-    let words = [
-        vec!["undo".to_owned(), first.id.clone()],
-        project_flag(checkout),
-    ];
-    ui.command(&wording::ccrecover(common, &words.concat()));
+    ui.command(&command_for(first));
 }
 
 fn point_to_locate(assessment: &Assessment, common: &Common, ui: &mut Ui) {
@@ -252,6 +251,20 @@ fn project_flag(checkout: &Path) -> Vec<String> {
 }
 
 impl Args {
+    /// The words of an `undo` of `loss`, from the same sources as this one.
+    fn command_for(&self, loss: Option<&str>, checkout: &Path) -> Vec<String> {
+        let mut words = vec!["undo".to_owned()];
+        words.extend(loss.map(str::to_owned));
+        words.extend(project_flag(checkout));
+        for path in &self.selection.also {
+            words.extend(["--also".to_owned(), path.clone()]);
+        }
+        for path in &self.selection.repo {
+            words.extend(["--repo".to_owned(), path.to_string_lossy().into_owned()]);
+        }
+        words
+    }
+
     fn review<'a>(
         &self,
         common: &Common,
@@ -259,18 +272,10 @@ impl Args {
         plan: &'a Plan,
         heading: String,
     ) -> Review<'a> {
-        let mut words = vec!["undo".to_owned()];
-        words.extend(self.loss.clone());
-        words.extend(
-            self.project
-                .iter()
-                .flat_map(|path| ["--project".to_owned(), path.clone()]),
-        );
-        words.extend(
-            self.include
-                .iter()
-                .flat_map(|glob| ["--include".to_owned(), glob.clone()]),
-        );
+        let mut words = self.command_for(self.loss.as_deref(), journals.checkout());
+        for glob in &self.include {
+            words.extend(["--include".to_owned(), glob.clone()]);
+        }
         words.extend(self.revert.then(|| "--revert".to_owned()));
         words.push("--yes".to_owned());
         Review {
