@@ -9,5 +9,6 @@ pub mod patch;
 pub mod paths;
 pub mod progress;
 pub mod secrets;
+pub mod substitute;
 pub mod text;
 pub mod writer;

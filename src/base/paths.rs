@@ -141,11 +141,22 @@ pub enum Platform {
     Windows,
 }
 
+const MACOS_FOLDERS: [&str; 7] = [
+    "/Users/",
+    "/private/",
+    "/Volumes/",
+    "/Applications/",
+    "/Library/",
+    "/opt/homebrew/",
+    "/var/folders/",
+];
+
 impl Platform {
+    /// A guess, for a record that does not name its platform.
     pub fn of(recorded_cwd: &str) -> Self {
         if is_windows(recorded_cwd) {
             Self::Windows
-        } else if ["/Users/", "/private/", "/Volumes/"]
+        } else if MACOS_FOLDERS
             .iter()
             .any(|start| recorded_cwd.starts_with(start))
         {

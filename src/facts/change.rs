@@ -11,12 +11,15 @@ pub enum Change {
     Cell(CellEdit),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Write {
     pub content: String,
     /// Whether the client said that the file was new.
     pub created: bool,
     pub original: Option<String>,
+    /// The replaced text as the client's diff gives it, where `original` is missing. Each tab at
+    /// the start of a line has become two spaces.
+    pub original_from_diff: Option<String>,
     /// The client's own diff showed that the old file had CRLF.
     pub over_crlf: bool,
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::call::CallContext;
 use super::change::Change;
+use super::checkpoint::Checkpoint;
 use super::command::{Command, GitStatus, HookRun};
 use super::reason::FileReason;
 use super::sighting::Sighting;
@@ -25,6 +26,7 @@ pub enum Action {
     Gap(FileReason),
     /// What git reported when a session began.
     Status(GitStatus),
+    Checkpoint(Checkpoint),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -2,6 +2,7 @@
 
 mod call;
 mod change;
+mod checkpoint;
 mod command;
 mod event;
 mod ids;
@@ -12,7 +13,8 @@ pub mod timeline;
 
 pub use call::{CallContext, CallKind, Time};
 pub use change::{CellEdit, CellOperation, Change, Edit, Replacement, Write, loose_bool};
-pub use command::{Command, Ending, FileDiff, GitStatus, HookRun, RecordedDiff};
+pub use checkpoint::{Checkpoint, Comparison, MissingFile};
+pub use command::{Command, Edition, Ending, FileDiff, GitStatus, GrepKind, HookRun, Lifetime, RecordedDiff, ShellKind, Substitution};
 pub use event::{Action, Event, Fact};
 pub use ids::{SessionId, SourceId, TranscriptId};
 pub use prompt::Prompt;

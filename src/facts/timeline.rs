@@ -10,7 +10,7 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context as _, Result};
 
-use super::{Action, CallContext, Change, Event, Fact, Sighting, Time};
+use super::{Action, CallContext, Change, Checkpoint, Event, Fact, Lifetime, SessionId, Sighting, Time};
 use crate::base::error::hinted;
 use crate::base::limits::TIMELINE_MEMORY_BYTES;
 use crate::base::paths::AbsPath;
@@ -57,6 +57,10 @@ pub struct PlacedEvent {
     call: Option<u64>,
     completeness: Completeness,
     topic: Topic,
+    /// A hash of the session's id.
+    session: u64,
+    /// When it began, if it is a command whose event stands at its end.
+    began: Option<Time>,
     body: Body,
 }
 
@@ -68,6 +72,8 @@ impl PlacedEvent {
             call: (!call.call_id.is_empty()).then(|| hash((call.source, &call.call_id))),
             completeness,
             topic: Topic::Other,
+            session: hash(&call.session),
+            began: None,
             body: Body::Nothing,
         }
     }
@@ -91,10 +97,13 @@ impl EventStore {
             Action::File(path, _) => Topic::File(hash(path)),
             Action::Command(command) if command.text.contains("git ") => Topic::Git,
             Action::Status(_) => Topic::Git,
-            Action::Command(_) | Action::Gap(_) => Topic::Other,
+            Action::Command(_) | Action::Gap(_) | Action::Checkpoint(_) => Topic::Other,
         };
+        let stands_at_end = matches!(&event.action, Action::Command(command)
+            if matches!(command.lifetime, Lifetime::Awaited | Lifetime::EndedInBackground));
         let placed = PlacedEvent {
             topic,
+            began: stands_at_end.then_some(event.call_context.started),
             ..PlacedEvent::without_effect(&event.call_context, place, completeness)
         };
         if self
@@ -135,12 +144,13 @@ impl Spill {
 }
 
 /// Moves times forward where needed, so that sorting by time cannot reorder the records of a
-/// stream.
+/// stream. Commands that were requested together still ran one after the other.
 fn keep_streams_in_order(events: &mut [PlacedEvent]) {
     let mut latest_times: HashMap<u64, Time> = HashMap::new();
-    for PlacedEvent { place, .. } in events {
+    for PlacedEvent { place, began, .. } in events {
         if let Some(stream) = place.stream {
-            let latest = latest_times.entry(stream).or_insert(place.time);
+            let latest = latest_times.entry(stream).or_insert(Time::MIN_UTC);
+            *began = began.map(|began| began.max(*latest));
             *latest = place.time.max(*latest);
             place.time = *latest;
         }
@@ -152,7 +162,7 @@ fn estimated_bytes(action: &Action) -> usize {
     let length = |text: &Option<String>| text.as_ref().map_or(0, String::len);
     600 + match action {
         Action::File(_, Fact::Change(change) | Fact::Unanswered(change)) => match change {
-            Change::Write(write) => write.content.len() + length(&write.original),
+            Change::Write(write) => write.content.len() + length(&write.original) + length(&write.original_from_diff),
             Change::Cell(cell) => {
                 cell.source.len() + length(&cell.original) + length(&cell.updated)
             }
@@ -178,13 +188,20 @@ fn estimated_bytes(action: &Action) -> usize {
             command.text.len() + command.output.len() + command.diff.as_ref().map_or(0, |_| 20_000)
         }
         Action::File(_, Fact::HookRan(hook)) => hook.command.len() + hook.output.len(),
-        Action::File(_, Fact::Doubt(_)) | Action::Gap(_) | Action::Status(_) => 0,
+        Action::Checkpoint(Checkpoint::Compared(comparison)) => {
+            40 * (comparison.matching.len() + comparison.missing.len())
+        }
+        Action::File(_, Fact::Doubt(_)) | Action::Gap(_) | Action::Status(_) | Action::Checkpoint(_) => 0,
     }
 }
 
 pub struct Timeline {
     events: Vec<PlacedEvent>,
     by_topic: HashMap<Topic, Vec<usize>>,
+    /// The positions of overlapped commands, by that of the first event during each.
+    by_first_overlap: HashMap<usize, Vec<usize>>,
+    /// The time of each session's last event.
+    session_ends: HashMap<u64, Time>,
     store: EventStore,
 }
 
@@ -238,14 +255,36 @@ impl Timeline {
             .map(|(_, placed)| placed)
             .collect();
         let mut by_topic: HashMap<Topic, Vec<usize>> = HashMap::new();
+        let mut by_first_overlap: HashMap<usize, Vec<usize>> = HashMap::new();
+        let mut session_ends = HashMap::new();
         for (position, placed) in events.iter().enumerate() {
             by_topic.entry(placed.topic).or_default().push(position);
+            session_ends.insert(placed.session, placed.place.time);
+            if let Some(began) = placed.began {
+                let first = events.partition_point(|other| other.place.time <= began);
+                if first < position {
+                    by_first_overlap.entry(first).or_default().push(position);
+                }
+            }
         }
         Ok(Self {
             events,
             by_topic,
+            by_first_overlap,
+            session_ends,
             store,
         })
+    }
+
+    /// The positions of the commands that began just before the event at `position`, and ended
+    /// after it.
+    pub fn commands_begun_before(&self, position: usize) -> &[usize] {
+        self.by_first_overlap.get(&position).map_or(&[], Vec::as_slice)
+    }
+
+    /// The time of a session's last event.
+    pub fn end_of(&self, session: &SessionId) -> Option<Time> {
+        self.session_ends.get(&hash(session)).copied()
     }
 
     /// How many events there are up to and including `time`.

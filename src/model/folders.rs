@@ -69,6 +69,7 @@ impl World {
     }
 
     pub fn make_folder(&mut self, path: &AbsPath, age: FolderAge) {
+        self.note_spelling(path);
         let emptied = if age == FolderAge::New {
             Some(VersionId::next())
         } else {

@@ -12,6 +12,7 @@ pub mod idle_snapshots;
 mod ignores;
 mod moving;
 mod refine;
+mod spellings;
 pub mod status;
 pub mod tree;
 pub mod version_cause;

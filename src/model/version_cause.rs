@@ -24,6 +24,8 @@ pub enum VersionCause {
     BranchChanged,
     HeadMoved,
     Discarded,
+    /// The client found the file as it had been at an earlier prompt.
+    Rewound,
 }
 
 impl fmt::Display for VersionCause {
@@ -43,6 +45,7 @@ impl fmt::Display for VersionCause {
             Self::SeenByGitStatus => f.write_str("seen by git status"),
             Self::BranchChanged => f.write_str("another branch was checked out"),
             Self::HeadMoved => f.write_str("HEAD moved outside the sessions"),
+            Self::Rewound => f.write_str("put back by /rewind or by hand"),
             Self::Discarded => f.write_str("discarded outside the sessions"),
         }
     }

@@ -12,7 +12,7 @@ use super::folders::Folder;
 use super::idle_snapshots::IdleSnapshots;
 use super::tree::{Base, HOLE, PathScope, PendingDoubt, Tree};
 use super::version_id::VersionId;
-use crate::base::paths::{AbsPath, Platform};
+use crate::base::paths::AbsPath;
 use crate::facts::CallContext;
 use crate::facts::reason::Reason;
 
@@ -60,7 +60,7 @@ pub struct World {
     /// Marks when git last listed every untracked file.
     pub untracked_listed: VersionId,
     /// On a disk that ignores case, each known path by its lower-case form.
-    spellings: RedBlackTreeMapSync<String, AbsPath>,
+    pub(super) spellings: RedBlackTreeMapSync<String, AbsPath>,
     /// How each file first looked, where no repository tells what HEAD had.
     pub first_seen: RedBlackTreeMapSync<AbsPath, Entry>,
     /// The version that a formatter left a file in, by the file and a hash of the formatter's
@@ -71,6 +71,8 @@ pub struct World {
     /// Paths set, and losses noted, since the replay last collected them.
     pub touched: ListSync<AbsPath>,
     pub losses: Vec<Arc<Loss>>,
+    /// What the current command has left running in the background may go on writing here.
+    pub job_scopes: ListSync<PathScope>,
 }
 
 impl World {
@@ -90,6 +92,7 @@ impl World {
             removed_by: None,
             touched: ListSync::default(),
             losses: Vec::new(),
+            job_scopes: ListSync::default(),
         }
     }
 
@@ -116,8 +119,8 @@ impl World {
     }
 
     pub fn set(&mut self, path: &AbsPath, entry: Entry) {
-        if self.now.platform != Platform::Linux && entry.exists() {
-            self.spellings.insert_mut(path.to_lowercase(), path.clone());
+        if entry.exists() {
+            self.note_spelling(path);
         }
         self.work.changes.insert_mut(path.clone(), entry);
         self.touched.push_front_mut(path.clone());
@@ -179,6 +182,20 @@ impl World {
         self.doubt_git_differences(earlier, doubt);
     }
 
+    /// Notes that whatever changed files since `earlier` is still running, and may change them again.
+    pub fn note_job(&mut self, earlier: &Self) {
+        for path in self.touched_since(earlier) {
+            self.job_scopes.push_front_mut(PathScope::all_of(path));
+        }
+        let known = earlier.work.pending_doubts.iter();
+        let latest = known.map(|pending| pending.doubt.version).max();
+        for pending in self.work.pending_doubts.iter() {
+            if Some(pending.doubt.version) > latest {
+                self.job_scopes.push_front_mut(pending.scope.clone());
+            }
+        }
+    }
+
     pub fn remove(&mut self, path: &AbsPath) {
         self.change(path, Entry::of(Body::Absent));
     }
@@ -212,16 +229,7 @@ impl World {
                 .resolve(&target, &folder)
                 .join(path.below(&link).unwrap_or_default());
         }
-        let other_spelling = || {
-            self.spellings
-                .get(&path.to_lowercase())
-                .filter(|known| self.get(known).exists())
-        };
-        if self.spellings.is_empty() || self.work.changes.get(&path).is_some_and(Entry::exists) {
-            path
-        } else {
-            other_spelling().cloned().unwrap_or(path)
-        }
+        self.as_spelled_on_disk(path)
     }
 
     fn link_target(&self, path: &AbsPath) -> Option<String> {

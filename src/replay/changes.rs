@@ -23,6 +23,12 @@ impl Engine<'_> {
             self.see_text(path, text);
             self.record_changes(VersionCause::SeenBy(self.world.now.kind.clone()));
         }
+        if let Change::Write(write) = change
+            && let Some(text) = &write.original_from_diff
+        {
+            self.see_text_from_diff(path, text, &write.content);
+            self.record_changes(VersionCause::SeenBy(self.world.now.kind.clone()));
+        }
         match change {
             Change::Write(write) => self.write(path, write),
             Change::Edit(edit) => self.edit(path, edit),
@@ -73,6 +79,7 @@ impl Engine<'_> {
         let on_disk = Write {
             content: write.content.clone(),
             original: None,
+            original_from_diff: None,
             over_crlf,
             ..*write
         };

@@ -7,11 +7,12 @@ use std::sync::Arc;
 use super::engine::Engine;
 use super::shell_stats::ShellCall;
 use crate::base::patch::{self, Placement};
+use crate::base::paths::AbsPath;
 use crate::base::secrets;
 use crate::base::text::one_line;
 use crate::commits;
 use crate::facts::reason::FileReason;
-use crate::facts::{Command, Ending, FileDiff, RecordedDiff};
+use crate::facts::{Command, Ending, FileDiff, RecordedDiff, Substitution};
 use crate::git::output::commits_in;
 use crate::model::entry::{Blob, Body, Cause, Entry, Source};
 use crate::model::version_cause::VersionCause;
@@ -21,11 +22,9 @@ use crate::shell;
 
 impl Engine<'_> {
     pub fn command(&mut self, command: &Command) {
+        let overlapped = self.end_command();
         let (before, began) = (self.world.clone(), VersionId::next());
-        // A fault in interpreting one command must not cost the user every other file.
-        let Ok(shell::Replayed { world, observed }) =
-            catch_unwind(AssertUnwindSafe(|| shell::replay(&before, command)))
-        else {
+        let Some(shell::Replayed { world, mut observed }) = self.interpret(&before, command) else {
             return self.doubt_everything(FileReason::InterpreterFailed {
                 command: summary(command),
             });
@@ -52,12 +51,14 @@ impl Engine<'_> {
             }
         }
         if let Some(diff) = &command.diff {
-            self.recorded_diff(diff, command, &before);
+            let own = overlapped.as_ref().map(|running| running.own_part_of(diff));
+            self.recorded_diff(own.as_ref().unwrap_or(diff), command, &before);
         }
         for path in &command.stale {
             let path = self.world.follow_links(path);
             if !self.world.touched_since(&before).contains(&path)
                 && self.world.get(&path).doubt.is_none()
+                && !self.changed_in_same_second(&path)
             {
                 self.doubt(
                     &path,
@@ -67,6 +68,11 @@ impl Engine<'_> {
                 );
             }
         }
+        if let Some(running) = &overlapped {
+            self.settle(running, &before);
+            running.drop_outdated(&mut observed);
+        }
+        self.keep_jobs(command, &before);
         if !self.world.touched.is_empty() || !self.world.losses.is_empty() {
             self.record_changes(VersionCause::Command(summary(command)));
         }
@@ -84,6 +90,58 @@ impl Engine<'_> {
                 .note_head_moved(&self.world.now, self.position);
         }
         self.record_changes(VersionCause::SeenInOutput);
+    }
+
+    /// What a command makes of `before`. `None` if the interpreter panicked, since a fault in one
+    /// command must not cost every other file.
+    pub fn interpret(&self, before: &World, command: &Command) -> Option<shell::Replayed> {
+        let mut ran = catch_unwind(AssertUnwindSafe(|| shell::replay(before, command))).ok()?;
+        if let Some(substitution) = &command.substitution {
+            self.substitute(substitution, command, before, &mut ran.world);
+        }
+        if command.is_through_tool {
+            let reason = FileReason::RanThroughTool {
+                tool: before.now.kind.to_string(),
+                command: summary(command),
+            };
+            ran.world.doubt_since(before, &before.new_doubt(reason, Cause::Other));
+            ran.observed = shell::Observed::default();
+        }
+        Some(ran)
+    }
+
+    /// Overrules the real sed's result with the client's own, or doubts it if they may differ.
+    fn substitute(&self, substitution: &Substitution, command: &Command, before: &World, after: &mut World) {
+        let path = before.follow_links(&substitution.path);
+        let old = before.get(&path);
+        let tools = self.evidence.file_tools(&before.now);
+        let result = old.bytes().and_then(|old| tools.substitute(old, substitution));
+        match result.map(|bytes| Body::Bytes(bytes.into())) {
+            Some(body) if substitution.is_certain => {
+                *after = before.clone();
+                if body != old.body {
+                    after.change(&path, Entry { body, interpreted: true, fragments: None, ..old });
+                }
+            }
+            body => {
+                let mut differing = after.touched_since(before);
+                differing.insert(path.clone());
+                if body == Some(after.get(&path).body) {
+                    differing.remove(&path);
+                }
+                let command = summary(command);
+                let doubt = after.new_doubt(FileReason::SedMayNotHaveRun { command }, Cause::Other);
+                differing.iter().for_each(|path| after.doubt(path, &doubt));
+            }
+        }
+    }
+
+    /// The client rounds a command's start down to a second, so it also blames the command for a
+    /// change that came just before.
+    fn changed_in_same_second(&self, path: &AbsPath) -> bool {
+        let second = self.world.now.started.timestamp();
+        let last_change = self.version_log.last_change(path);
+        last_change.is_some_and(|change| change.time.timestamp() >= second)
     }
 
     fn doubt_written(&mut self, before: &World, command: &Command) {
@@ -248,7 +306,7 @@ fn patched(old: &[u8], file: &FileDiff) -> Option<(Vec<u8>, bool)> {
     Some((bytes, end_known))
 }
 
-fn summary(command: &Command) -> String {
+pub(super) fn summary(command: &Command) -> String {
     one_line(
         &secrets::mask(&command.text[..command.text.floor_char_boundary(1000)]),
         60,

@@ -73,11 +73,24 @@ impl Engine<'_> {
                 && !is_in_named_folder
                 && !self.world.is_in_other_repository(path)
         };
+        let is_assumed_discarded = |entry: &Entry| {
+            let reason = entry.doubt.as_ref().map(|doubt| &doubt.reason);
+            reason == Some(&FileReason::DiscardedWithOtherWork.into())
+        };
+        let assumed = self.world.work.changes.iter();
+        let now_proved: Vec<AbsPath> = assumed
+            .filter(|(path, entry)| is_assumed_discarded(entry) && is_omitted(path))
+            .map(|(path, _)| path.clone())
+            .collect();
         let (tracked, new): (Vec<_>, Vec<_>) = self
             .known_uncommitted_files()
             .into_iter()
             .filter(is_omitted)
             .partition(|path| self.is_committed(path));
+        for path in &now_proved {
+            let entry = Entry { doubt: None, ..self.world.get(path) };
+            self.world.set(path, entry);
+        }
         // A new file alone may only be hidden by the user's global ignore rules.
         if tracked.is_empty() {
             new.iter()

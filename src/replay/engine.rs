@@ -7,6 +7,8 @@ use anyhow::Result;
 
 use super::bases::Bases;
 use super::discards::{Discards, Step};
+use super::checkpoints::SavedCopies;
+use super::overlaps::Overlaps;
 use super::formatter_detector::FormatterDetector;
 use super::head::HeadTracker;
 use super::hooks::AppliedHooks;
@@ -42,6 +44,8 @@ pub(super) struct Engine<'a> {
     pub bases: Bases,
     pub metadata_hints: HashMap<AbsPath, MetadataHints>,
     pub head_tracker: HeadTracker,
+    pub overlaps: Overlaps,
+    pub saved_copies: SavedCopies,
     pub formatter_detector: FormatterDetector,
     pub applied_hooks: AppliedHooks,
     /// The version of each file that the client of each transcript last read or wrote.
@@ -69,6 +73,8 @@ impl<'a> Engine<'a> {
             bases: Bases::default(),
             metadata_hints: HashMap::new(),
             head_tracker: HeadTracker::default(),
+            overlaps: Overlaps::default(),
+            saved_copies: SavedCopies::default(),
             formatter_detector: FormatterDetector::default(),
             applied_hooks: AppliedHooks::default(),
             viewed: HashMap::new(),
@@ -82,6 +88,7 @@ impl<'a> Engine<'a> {
         for position in 0..events {
             progress::check(progress)?;
             self.position = position;
+            self.begin_commands()?;
             self.apply(&*self.evidence.timeline.get(position)?);
             progress.advance(1);
         }
@@ -92,6 +99,10 @@ impl<'a> Engine<'a> {
         self.world.now = event.call_context.clone();
         self.discards.begin(event);
 
+        // A checkpoint's record names neither its own directory nor its branch.
+        if let Action::Checkpoint(checkpoint) = &event.action {
+            return self.checkpoint(checkpoint);
+        }
         let is_here = self
             .world
             .context
@@ -118,7 +129,7 @@ impl<'a> Engine<'a> {
                 self.discards.record_cleaned(command, &before, &self.world);
             }
             Action::Status(status) if is_here => self.opening_status(status),
-            Action::Status(_) => {}
+            Action::Status(_) | Action::Checkpoint(_) => {}
             Action::Gap(reason) => self.doubt_everything(reason.clone()),
         }
     }
@@ -158,6 +169,13 @@ impl<'a> Engine<'a> {
         self.record_changes(VersionCause::Gap(reason));
     }
 
+    /// Changes the model without giving the file a new version in its history.
+    pub fn set_unrecorded(&mut self, path: &AbsPath, entry: Entry) {
+        for world in [&mut self.world, &mut self.recorded] {
+            world.work.changes.insert_mut(path.clone(), entry.clone());
+        }
+    }
+
     /// Notes that the current transcript's client has the file as it is now.
     pub fn note_view(&mut self, path: &AbsPath) {
         self.viewed.insert(
@@ -192,8 +210,19 @@ impl<'a> Engine<'a> {
             .cloned()
             .collect();
         let heads = self.heads_if_moved();
+        let is_sighting = matches!(
+            *cause,
+            VersionCause::SeenBy(_) | VersionCause::SeenInOutput | VersionCause::FoundAsBase
+        );
         for path in &touched {
+            self.doubt_if_job_writes(path);
             let (was, is) = (self.recorded.get(path), self.world.get(path));
+            if is_sighting {
+                self.overlaps.note_sighting(path, &is);
+                self.saved_copies.correct(path, &was, &is);
+            } else if was.version != is.version {
+                self.overlaps.note_change(path);
+            }
             let follows =
                 |entry: &Entry, head: &Tree| entry.same_as(&head.get(&self.world.context, path));
             let was_carried = heads

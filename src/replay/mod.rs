@@ -3,6 +3,7 @@
 mod approximate;
 mod bases;
 mod changes;
+mod checkpoints;
 mod commands;
 mod discarded;
 pub mod discards;
@@ -17,6 +18,7 @@ pub mod line_endings;
 pub mod losses;
 mod metadata_hints;
 mod modes;
+mod overlaps;
 mod printed;
 pub mod report;
 mod repository;

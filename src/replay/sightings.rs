@@ -110,6 +110,29 @@ impl Engine<'_> {
         self.learn(path, seen);
     }
 
+    /// The whole file as a diff shows it, where two spaces at the start of a line may have been a
+    /// tab. `successor` is the text that replaced it.
+    pub fn see_text_from_diff(&mut self, path: &AbsPath, text: &str, successor: &str) {
+        let with_tabs = text_view::with_tabs_restored(text);
+        if with_tabs == text {
+            return self.see_text(path, text);
+        }
+        let old = self.world.get(path);
+        let known = old.bytes().map(|bytes| text_view::shown(bytes));
+        let shown = text_view::shown(text.as_bytes());
+        if known.as_ref().is_some_and(|known| text_view::with_tabs_as_in_diff(known) == shown) {
+            return;
+        }
+        let glimpsed = old.fragments.as_ref().map(|fragments| fragments.render());
+        let sample = known.as_deref().or(glimpsed.as_deref());
+        let uses_tabs = sample.unwrap_or(successor).contains("\n\t");
+        self.see_text(path, if uses_tabs { &with_tabs } else { text });
+        let doubt = self.world.new_doubt(FileReason::IndentationUnknown, Cause::Other);
+        let seen = self.world.get(path);
+        let doubted = Entry { version: seen.version, ..seen.doubted(&doubt) };
+        self.world.set(path, doubted);
+    }
+
     /// The whole file, byte for byte.
     pub fn see_bytes(&mut self, path: &AbsPath, bytes: Blob, source: Source) {
         let old = self.world.get(path);

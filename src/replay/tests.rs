@@ -132,8 +132,7 @@ fn write(content: &str) -> Fact {
     Fact::Change(Change::Write(Write {
         content: content.to_owned(),
         created: true,
-        original: None,
-        over_crlf: false,
+        ..Write::default()
     }))
 }
 

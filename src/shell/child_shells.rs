@@ -70,6 +70,7 @@ impl Shell<'_> {
                     scope.pipefail,
                     scope.ignores_errexit,
                 ) = (dialect, false, false, false);
+                scope.replaces_grep = false;
                 scope.arguments = arguments.iter().map(Value::sure).collect();
                 prepare(shell);
                 // The caller may test the script's last status, but that does not turn off its own

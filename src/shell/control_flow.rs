@@ -208,10 +208,12 @@ impl Shell<'_> {
                     let doubt = self
                         .world
                         .new_doubt(CommandReason::Background, Default::default());
+                    let before = self.world.clone();
                     self.subshell(|shell| {
                         shell.uncertainly(&doubt, |shell| shell.chain(chain, effects, ahead, io))
-                    })
-                    .map(|_| OK)
+                    })?;
+                    self.world.note_job(&before);
+                    Ok(OK)
                 });
 
         self.control.effects_ahead = outer;

@@ -129,8 +129,11 @@ impl Shell<'_> {
         if let Some(enclosing) = enclosing {
             self.pipeline_reads.end_substitutions(enclosing);
         }
-        let words: Vec<String> = values.iter().map(|value| value.text.clone()).collect();
+        let mut words: Vec<String> = values.iter().map(|value| value.text.clone()).collect();
         self.current = outline(&words);
+        if self.scope.replaces_grep && !self.scope.functions.contains_key("grep") {
+            tools::as_clients_grep(&mut words);
+        }
         if words.is_empty() {
             simple
                 .assignments

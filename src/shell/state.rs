@@ -14,7 +14,7 @@ use super::printed::{Observed, Printed};
 use crate::base::paths::{AbsPath, Platform};
 use crate::base::secrets;
 use crate::base::text::one_line;
-use crate::facts::Command;
+use crate::facts::{Command, GrepKind, ShellKind};
 use crate::facts::reason::{CommandProblem, CommandReason, GiveUpReason};
 use crate::model::entry::{Body, Cause, Doubt, Entry};
 use crate::model::tree::{HOLE, PathScope};
@@ -129,6 +129,8 @@ pub struct Scope {
     pub pipefail: bool,
     pub status: ExitStatus,
     pub dialect: Dialect,
+    /// The client may have defined a function named `grep`, which child processes do not get.
+    pub replaces_grep: bool,
     /// Scripts that `trap … EXIT` left to run.
     pub at_exit: Option<String>,
 }
@@ -211,11 +213,12 @@ impl<'a> Shell<'a> {
             ignores_errexit: record.ignores_errexit,
             pipefail: false,
             status: OK,
-            dialect: if world.now.platform == Platform::MacOs {
-                Dialect::BashOrZsh
-            } else {
-                Dialect::Bash
+            dialect: match (record.shell, world.now.platform) {
+                (ShellKind::Zsh, _) => Dialect::Zsh,
+                (ShellKind::BashOrZsh, _) | (ShellKind::Usual, Platform::MacOs) => Dialect::BashOrZsh,
+                _ => Dialect::Bash,
             },
+            replaces_grep: record.grep != GrepKind::System,
             at_exit: None,
         };
         Self {

@@ -1,7 +1,7 @@
 //! How replay asks a source what that program's file tools do to a file's bytes.
 
 use crate::facts::reason::FileReason;
-use crate::facts::{CallContext, CellEdit, Edit, ExternalChange, Replacement, Write};
+use crate::facts::{CallContext, CellEdit, Edit, ExternalChange, Replacement, Substitution, Write};
 
 /// The behaviour of one program's file tools. `call` says which release of the program made the
 /// call.
@@ -21,6 +21,11 @@ pub trait FileTools: Sync {
 
     /// `None` if `old` is not a notebook, or lacks the cell.
     fn edit_cell(&self, _call: &CallContext, _old: &[u8], _edit: &CellEdit) -> Option<Rewritten> {
+        None
+    }
+
+    /// The bytes after a `Substitution`, if they are certain.
+    fn substitute(&self, _old: &[u8], _substitution: &Substitution) -> Option<Vec<u8>> {
         None
     }
 

@@ -45,7 +45,7 @@ pub fn gather(
     let store = EventStore::default();
     let read = |(index, (source, file)): (usize, &(SourceId, Transcript))| {
         if progress.is_cancelled() {
-            return Ok(None);
+            return (Ok(None), Vec::new());
         }
         let mut sink = EventSink {
             source: *source,
@@ -56,7 +56,7 @@ pub fn gather(
         };
         let report = sources[source.0].read(&file.path, &mut sink);
         progress.advance(file.bytes);
-        report.map(|report| Some((report?, sink.events)))
+        (report, sink.events)
     };
     let results: Vec<_> = files
         .par_iter()
@@ -71,9 +71,9 @@ pub fn gather(
     let mut prompts = Vec::new();
     let mut warnings = Vec::new();
     let mut unreadable = false;
-    for ((_, file), result) in files.iter().zip(results) {
+    for ((_, file), (result, own_events)) in files.iter().zip(results) {
         match result {
-            Ok(Some((report, own_events))) => {
+            Ok(Some(report)) => {
                 events.push(own_events);
                 prompt_secrets.extend(report.prompt_secrets);
                 prompts.extend(report.prompts);
@@ -82,6 +82,7 @@ pub fn gather(
             Ok(None) => {}
             Err(error) if error.kind() == ErrorKind::NotFound => {}
             Err(error) => {
+                events.push(own_events);
                 unreadable = true;
                 let path = file.path.display();
                 warnings.push(format!("{path}: skipped the whole file: {error}"));

@@ -16,6 +16,7 @@ pub trait EventSource: Sync {
     /// Adds the events of one of those files to `sink`.
     ///
     /// With `None`, the file has nothing to do with the project, and its events are dropped.
+    /// After an error they are kept, so that a source can report the gap.
     fn read(&self, path: &Path, sink: &mut EventSink<'_>) -> io::Result<Option<ReadReport>>;
 
     fn file_tools(&self) -> &'static dyn FileTools;

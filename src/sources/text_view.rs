@@ -4,6 +4,8 @@
 
 use std::borrow::Cow;
 
+use crate::base::text::pattern;
+
 pub const BOM: char = '\u{feff}';
 /// The client judges a file's line endings by this much of its start.
 const SAMPLE_BYTES: usize = 4096;
@@ -81,4 +83,14 @@ pub fn bytes_behind(text: &str, like: &[u8]) -> Vec<u8> {
         text.insert(0, BOM);
     }
     encode(text, like)
+}
+
+/// The client's diffs show each tab at the start of a line as two spaces.
+pub fn with_tabs_as_in_diff(text: &str) -> Cow<'_, str> {
+    pattern!(r"(?m)^\t+").replace_all(text, |tabs: &regex::Captures<'_>| "  ".repeat(tabs[0].len()))
+}
+
+/// The opposite, for a text that was indented with tabs.
+pub fn with_tabs_restored(text: &str) -> Cow<'_, str> {
+    pattern!(r"(?m)^(?:  )+").replace_all(text, |spaces: &regex::Captures<'_>| "\t".repeat(spaces[0].len() / 2))
 }

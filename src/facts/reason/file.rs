@@ -13,16 +13,16 @@ pub enum FileReason {
     DamagedLine,
     CommandTextLost,
     ChangeRecordLost,
+    TranscriptUnreadable,
     UserAlteredEdit,
     CallUnanswered {
         tool: String,
     },
 
     // Tools and hooks whose effect is not modelled.
-    PowerShellWrote,
-    GivenToTool {
-        tool: String,
-    },
+    ToolRan { tool: String },
+    RanThroughTool { tool: String, command: String },
+    GivenToTool { tool: String },
     HookChanged,
     HookMayFormat {
         command: String,
@@ -45,6 +45,9 @@ pub enum FileReason {
     EditRefused,
     FoundGone,
     NotUtf8,
+    IndentationUnknown,
+    RewoundToUnseen,
+    ChangedSinceBackup,
     SeenOutOfOrder,
     SeenLinesDiffer,
     ChangeNoticed,
@@ -56,18 +59,12 @@ pub enum FileReason {
     OmittedFromGitStatus,
 
     // What the client recorded about a command. `command` is its start, with secrets masked.
-    InterpreterFailed {
-        command: String,
-    },
-    ChangedDuringCommand {
-        command: String,
-    },
-    QuotingMayHaveAltered {
-        command: String,
-    },
-    ChangedWithoutDiff {
-        command: String,
-    },
+    InterpreterFailed { command: String },
+    ChangedDuringCommand { command: String },
+    QuotingMayHaveAltered { command: String },
+    ChangedWithoutDiff { command: String },
+    UsedWhileRunning { command: String },
+    SedMayNotHaveRun { command: String },
     FinalNewlineUnknown,
     ReplayedOnLf,
 
@@ -132,7 +129,20 @@ impl fmt::Display for FileReason {
                     "its last {tool} has no result, so it may not have been made"
                 );
             }
-            Self::PowerShellWrote => "a PowerShell command that writes files ran",
+            Self::TranscriptUnreadable => "a transcript that could not be read may hold a change",
+            Self::ToolRan { tool } => return write!(f, "{tool} ran, and may change any file"),
+            Self::RanThroughTool { tool, command } => {
+                return write!(f, "{tool} was given `{command}`, and may have run it here");
+            }
+            Self::UsedWhileRunning { command } => {
+                return write!(f, "it depends on when `{command}` acted, which ran beside other calls");
+            }
+            Self::SedMayNotHaveRun { command } => {
+                return write!(f, "this client may have applied `{command}` in its own way");
+            }
+            Self::IndentationUnknown => "it comes from a recorded diff, which shows tabs as spaces",
+            Self::ChangedSinceBackup => "the client saved a new backup of it, though no call had changed it",
+            Self::RewoundToUnseen => "it was put back to an earlier version that was never seen",
             Self::GivenToTool { tool } => {
                 return write!(f, "{tool} was given it");
             }

@@ -34,7 +34,13 @@ impl Git<'_, '_> {
             locate(target),
             sources.into_iter().map(|word| locate(word)).collect(),
         );
+        let respelled = match &sources[..] {
+            [source] => self.world().respelling(source, &self.shell.path(target)),
+            _ => None,
+        };
+        let destination = respelled.clone().unwrap_or(destination);
         let into_folder = match self.world().is_folder(&destination) {
+            _ if respelled.is_some() => false,
             Some(is_folder) => is_folder,
             None if sources.len() > 1 || target.ends_with('/') => true,
             // A destination without the source's extension may be a folder, so both are tried.

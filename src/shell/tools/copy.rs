@@ -117,6 +117,13 @@ pub(super) fn copy(
     {
         make_folders(context, &parent, FolderAge::MayHaveExisted);
     }
+    if let ([source], "mv") = (&flags.operands[..], name) {
+        let source = context.path(source);
+        if let Some(new) = context.world().respelling(&source, &context.path(&target)) {
+            context.world_mut().respell(&source, &new);
+            return Ok(OK);
+        }
+    }
     let into = is_target_folder(context, &flags.operands, &target);
     for_operands(context, &flags.operands, io, |context, source| {
         // BSD's cp takes `folder/` for its contents.

@@ -1,5 +1,7 @@
 //! grep, which mostly matters as a test and as the source of a list of files to edit.
 
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
 use super::find::children;
 use super::inputs::{LineUse, deliver, fails_on_missing_input, gather};
 use super::operands::{Stdin, last_name, skip};
@@ -7,6 +9,7 @@ use super::sandbox::{self, ToolInput};
 use super::sed_script::{RegexSyntax, alternatives_reversed};
 use crate::base::paths::Platform;
 use crate::base::text::pattern;
+use crate::facts::GrepKind;
 use crate::facts::reason::CommandProblem;
 use crate::model::entry::Mode;
 use crate::model::tree::HOLE;
@@ -36,7 +39,61 @@ const WALKING: &[&str] = &[
     "--include",
     "--exclude",
     "--exclude-dir",
+    IGNORE_FILES,
 ];
+/// The flag that the client's own grep adds.
+const IGNORE_FILES: &str = "--ignore-files";
+
+/// Adds `IGNORE_FILES` to a recursive grep, as the client's function of that name does. That
+/// function leaves a search with `-z` or `-Z` to the system's grep.
+pub fn as_clients_grep(words: &mut Vec<String>) {
+    let [program, arguments @ ..] = &words[..] else {
+        return;
+    };
+    let is_passed_on = |word: &String| pattern!(r"^-(?:[^-].*)?[zZ]|^--null").is_match(word);
+    if program == "grep"
+        && Flags::parse(arguments, VALUED).has(["-r", "-R"])
+        && !arguments.iter().any(is_passed_on)
+    {
+        words.insert(1, IGNORE_FILES.to_owned());
+    }
+}
+
+/// The `.gitignore` files that ugrep has met on its way down. Unlike git, it reads none above the
+/// folder where it starts.
+#[derive(Clone, Default)]
+struct IgnoreFiles {
+    /// Each with its folder as the search names it, outermost first.
+    rules: Vec<(String, std::rc::Rc<Gitignore>)>,
+    /// The content of one of them is not known.
+    is_incomplete: bool,
+}
+
+impl IgnoreFiles {
+    fn entering(&self, context: &impl ToolContext, folder: &str) -> Self {
+        let mut inner = self.clone();
+        let entry = context.entry(&context.file(&format!("{folder}/.gitignore")));
+        inner.is_incomplete |= entry.exists() && entry.sure_bytes().is_none();
+        if let Some(bytes) = entry.bytes() {
+            let mut builder = GitignoreBuilder::new("");
+            for line in String::from_utf8_lossy(bytes).lines() {
+                inner.is_incomplete |= builder.add_line(None, line).is_err();
+            }
+            let rules = builder.build().unwrap_or_else(|_| Gitignore::empty());
+            let folder = format!("{}/", folder.trim_end_matches('/'));
+            inner.rules.push((folder, rules.into()));
+        }
+        inner
+    }
+
+    fn ignore(&self, (name, is_folder): &(String, bool)) -> bool {
+        let mut verdicts = self.rules.iter().rev().map(|(folder, rules)| {
+            rules.matched(name.strip_prefix(folder).unwrap_or(name), *is_folder)
+        });
+        let verdict = verdicts.find(|verdict| !verdict.is_none());
+        verdict.is_some_and(|verdict| verdict.is_ignore())
+    }
+}
 
 pub(super) fn grep(
     context: &mut impl ToolContext,
@@ -143,12 +200,16 @@ fn list_matching(context: &mut impl ToolContext, flags: &Flags, io: &Io) -> Flow
             .iter()
             .any(|text| glob(text).is_some_and(|glob| glob.is_match(last_name(name))))
     };
+    let is_ugrep = flags.has(IGNORE_FILES)
+        && (context.record().grep == GrepKind::Ignoring || context.choose());
+    let mut may_be_ignored = std::collections::HashSet::new();
     for start in starts {
-        let mut pending = vec![(
-            start.clone(),
-            context.world().is_folder(&context.file(start)) == Some(true),
-        )];
-        while let Some((name, is_folder)) = pending.pop() {
+        let is_folder = context.world().is_folder(&context.file(start)) == Some(true);
+        let mut pending = vec![(start.clone(), is_folder, IgnoreFiles::default())];
+        while let Some((name, is_folder, ignore_files)) = pending.pop() {
+            if ignore_files.is_incomplete {
+                may_be_ignored.insert(name.clone());
+            }
             if !is_folder {
                 let is_wanted = !named("--exclude", &name)
                     && (!flags.has("--include") || named("--include", &name));
@@ -160,12 +221,25 @@ fn list_matching(context: &mut impl ToolContext, flags: &Flags, io: &Io) -> Flow
                         .then_some(name),
                 );
             } else if flags.has(["-r", "-R"]) && !named("--exclude-dir", &name) {
-                pending.extend(children(context, &name)?.into_iter().rev());
+                let ignore_files = if is_ugrep {
+                    ignore_files.entering(context, &name)
+                } else {
+                    ignore_files
+                };
+                for child in children(context, &name)?.into_iter().rev() {
+                    if !ignore_files.ignore(&child) {
+                        pending.push((child.0, child.1, ignore_files.clone()));
+                    }
+                }
             }
         }
     }
-    // GNU's grep leaves out the `./` of the folder that it assumes.
-    let is_bare = flags.operands.is_empty() && context.world().now.platform != Platform::MacOs;
+    // GNU's grep leaves out the `./` of the folder that it assumes, and ugrep also that of `.`.
+    let is_bare = if is_ugrep {
+        starts == ["."]
+    } else {
+        flags.operands.is_empty() && context.world().now.platform != Platform::MacOs
+    };
     let options = Flags {
         flags: flags
             .flags
@@ -211,7 +285,7 @@ fn list_matching(context: &mut impl ToolContext, flags: &Flags, io: &Io) -> Flow
             let mark = match content {
                 _ if name.contains([HOLE, UNLISTED_FILES]) => None,
                 Some(content) if !is_known(content) && may_match(flags, content) => Some(HOLE),
-                _ if matching.lines().any(|line| line == index.to_string()) => None,
+                _ if matching.lines().any(|line| line == index.to_string()) => may_be_ignored.contains(name).then_some(HOLE),
                 _ => continue,
             };
             is_sure &= mark.is_none() && !name.contains([HOLE, UNLISTED_FILES]);

@@ -22,6 +22,7 @@ mod sed_script;
 mod views;
 mod xargs;
 
+pub use grep::as_clients_grep;
 pub use python::prepare_for;
 
 use super::state::Flow;

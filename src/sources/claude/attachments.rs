@@ -1,17 +1,13 @@
-//! What the client attaches to a conversation by itself: files, notices, git's status and backups.
-
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+//! What the client attaches to a conversation by itself: files, notices, git's status and its system.
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::environment::Described;
 use super::json::lenient;
 use super::reads;
-use crate::base::limits::FILE_BYTES;
 use crate::base::text::pattern;
-use crate::base::writer::refusal;
-use crate::facts::{ExternalChange, GitStatus, Sighting, Time};
+use crate::facts::{ExternalChange, GitStatus, Sighting};
 use crate::git::output::commits_in;
 
 #[derive(Deserialize)]
@@ -22,6 +18,8 @@ struct Attachment<'a> {
     filename: Option<String>,
     #[serde(borrow)]
     content: Option<&'a RawValue>,
+    #[serde(borrow)]
+    snapshot: Option<&'a RawValue>,
     snippet: Option<String>,
     reread_entry: Option<Reread>,
     context: Option<SessionContext>,
@@ -45,6 +43,7 @@ struct SessionContext {
 pub enum Attached {
     File(String, Sighting),
     Status(GitStatus),
+    Environment(Described),
     /// A hook changed the file that the call with this id had just written.
     ChangedByHook(String),
 }
@@ -73,6 +72,7 @@ pub fn read(body: &RawValue) -> Option<Attached> {
                 .filter(|_| texts.iter().any(|text| says_so.is_match(text)))
                 .map(Attached::ChangedByHook)
         }
+        "environment" => lenient(attachment.snapshot?).map(Attached::Environment),
         "session_context" => Some(Attached::Status(git_status(
             &attachment.context?.git_status?,
         ))),
@@ -117,67 +117,3 @@ fn git_status(text: &str) -> GitStatus {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Backup {
-    /// `None` when the file did not exist.
-    pub backup_file_name: Option<String>,
-    pub backup_time: Time,
-    pub real_parent_dir: Option<String>,
-}
-
-/// The backups that a `file-history-*` record lists, by tracked path.
-pub fn backups(record: &str) -> BTreeMap<String, Backup> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Record {
-        tracking_path: Option<String>,
-        backup: Option<Backup>,
-        snapshot: Option<Snapshot>,
-    }
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Snapshot {
-        tracked_file_backups: BTreeMap<String, Backup>,
-    }
-    let Ok(record) = serde_json::from_str::<Record>(record) else {
-        return BTreeMap::new();
-    };
-    let mut backups = record
-        .snapshot
-        .map(|snapshot| snapshot.tracked_file_backups)
-        .unwrap_or_default();
-    backups.extend(record.tracking_path.zip(record.backup));
-    backups
-}
-
-/// The folders that hold a session's backups. Its id comes from a transcript, so it must be one
-/// plain name.
-pub fn backup_folders(roots: &[PathBuf], session: &str) -> Vec<PathBuf> {
-    let folders = roots
-        .iter()
-        .filter(|_| is_plain_name(session))
-        .map(|root| root.join("file-history").join(session));
-    folders.filter(|folder| folder.is_dir()).collect()
-}
-
-pub fn read_backup(folders: &[PathBuf], name: &str) -> Option<Sighting> {
-    folders
-        .iter()
-        .filter(|_| is_plain_name(name))
-        .find_map(|folder| {
-            let path = folder.join(name);
-            let metadata = path
-                .symlink_metadata()
-                .ok()
-                .filter(|found| found.is_file() && found.len() <= FILE_BYTES as u64)?;
-            Some(Sighting::Raw {
-                bytes: std::fs::read(path).ok()?,
-                executable: crate::base::writer::is_executable(&metadata),
-            })
-        })
-}
-
-fn is_plain_name(name: &str) -> bool {
-    Path::new(name).components().count() == 1 && refusal(Path::new(name)).is_none()
-}

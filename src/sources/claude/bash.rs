@@ -1,9 +1,9 @@
-//! Bash calls: whether and how they ended, and what their results recorded.
+//! Bash and PowerShell calls: whether and how they ended, and what their results recorded.
 
 use serde::Deserialize;
 
 use super::json::lenient;
-use super::quoting;
+use super::{approved_sed, quoting};
 use super::transcript::calls::{ToolResult, ToolUse};
 use super::version::ClientVersion;
 use crate::base::patch::Hunk;
@@ -33,6 +33,8 @@ struct Detail {
     return_code_interpretation: Option<String>,
     persisted_output_path: Option<String>,
     bash_edit_diff: Option<Diff>,
+    /// Our own mark on the result of a `!` command whose output cannot be read with certainty.
+    is_ambiguous: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -95,7 +97,7 @@ pub fn command(
         .map(|found| found[1].split(", ").map(&resolve).collect())
         .unwrap_or_default();
     let remarks = pattern!(
-        r"\n?Shell cwd was reset to .*|^\(Bash completed with no output\)$|^Exit code \d+\n?|(?s:\n*<system-reminder>.*</system-reminder>\n*$)"
+        r"\n?Shell cwd was reset to .*|^\((?:Bash|PowerShell) completed with no output\)$|^Exit code \d+\n?|(?s:\n*<system-reminder>.*</system-reminder>\n*$)"
     );
     let printed = match (detail.stdout, detail.stderr) {
         (Some(stdout), Some(stderr)) if !stderr.is_empty() => {
@@ -107,6 +109,7 @@ pub fn command(
     let output = remarks.replace_all(&printed, "").into_owned();
     let cut = output.len() > LONGEST_SURELY_WHOLE_OUTPUT
         || detail.persisted_output_path.is_some()
+        || detail.is_ambiguous
         || output.contains("truncated]")
         || output.starts_with("<persisted-output>");
     let diff = detail.bash_edit_diff.map(|diff| RecordedDiff {
@@ -127,7 +130,13 @@ pub fn command(
             })
             .collect(),
     });
-    let quoting::Passed { text, may_differ } = quoting::passed(input.command, &request.at.version);
+    let substitution = answer
+        .filter(|_| request.name == "Bash" && ending == Ending::Succeeded)
+        .and_then(|answer| approved_sed::substitution(&input.command, answer, &resolve));
+    let quoting::Passed { text, may_differ } = match &*request.name {
+        "PowerShell" => quoting::Passed { text: input.command, may_differ: false },
+        _ => quoting::passed(input.command, &request.at.version),
+    };
     Some(Command {
         text,
         may_differ,
@@ -137,6 +146,8 @@ pub fn command(
         output_whole: !cut && ending != Ending::Unfinished,
         diff,
         stale,
+        substitution,
+        ..Command::default()
     })
 }
 

@@ -62,9 +62,7 @@ mod tests {
         let old = "\u{feff}a\r\n".as_bytes();
         let write = Write {
             content: "b\n".to_owned(),
-            created: false,
-            original: None,
-            over_crlf: false,
+            ..Write::default()
         };
         assert_eq!(Client::Early.write(&write, old), b"b\r\n");
         assert_eq!(Client::Middle.write(&write, old), b"b\n");

@@ -196,7 +196,7 @@ fn curl_quotes(new: &str, matched: &str) -> String {
     new.chars().zip(before).map(curl).collect()
 }
 
-fn hunks_fit(old: &[u8], new: &[u8], hunks: &[Hunk]) -> bool {
+pub fn hunks_fit(old: &[u8], new: &[u8], hunks: &[Hunk]) -> bool {
     hunks.is_empty() || {
         let (old, new) = (text_view::decode(old), text_view::decode(new));
         hunks.iter().all(|hunk| {

@@ -1,6 +1,6 @@
 //! Turns the records of one transcript into events.
 
-use std::collections::{BTreeSet, HashSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,20 +8,26 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::attachments::{self, Attached};
+use super::background::{self, TaskEnd};
+use super::checkpoints::{self, NewCopy, TrackedFiles};
+use super::environment::Environment;
+use super::other_tools::{self, Effect};
 use super::hooks::{self, Hook};
 use super::json::lenient;
 use super::transcript::calls::{self, Item, RecordContext, Summary, ToolResult, ToolUse};
 use super::{bash, files, reads};
 use crate::base::paths::{AbsPath, Platform, Project};
 use crate::base::secrets;
-use crate::base::text::pattern;
 use crate::facts::reason::FileReason;
 use crate::facts::timeline::{Completeness, Place};
-use crate::facts::{Action, CallContext, CallKind, Event, Fact, Prompt, SessionId};
+use crate::facts::{Action, CallContext, CallKind, Checkpoint, Command, Comparison, Ending, Event, Fact, Lifetime, Prompt, SessionId, Time};
 use crate::sources::source::EventSink;
 
 /// How many changes are remembered for later hook records. It is more than one turn makes.
 const RECENT_CHANGES: usize = 64;
+
+/// A prompt's attachments may be dated this much earlier than the prompt itself.
+const NOTICE_LEAD: chrono::TimeDelta = chrono::TimeDelta::milliseconds(100);
 
 pub struct Extractor<'a, 'store> {
     project: &'a Project,
@@ -29,7 +35,16 @@ pub struct Extractor<'a, 'store> {
     sink: &'a mut EventSink<'store>,
     /// Backup records name their files from where the session started.
     first_cwd: Option<Arc<str>>,
-    backups_seen: HashSet<String>,
+    environment: Environment,
+    tracked_files: TrackedFiles,
+    /// A snapshot may be recorded before or after its prompt, so it waits for the next call.
+    last_comparison: Option<(RecordContext, Comparison)>,
+    /// When the user gave a prompt, if no call has followed it yet.
+    asked_at: Option<Time>,
+    /// The conversation has gone back to an earlier prompt since the last call.
+    was_rewound: bool,
+    /// The commands that are still running in the background, by their task ids.
+    background_commands: BTreeMap<String, BackgroundCommand>,
     /// Records from before the first that named the session.
     early_backups: Vec<String>,
     /// The id and the file of each of the last calls that changed one.
@@ -39,6 +54,16 @@ pub struct Extractor<'a, 'store> {
     /// Some clients record a hook before the result of the call that it follows.
     early_hooks: VecDeque<Hook>,
     found: Extracted,
+}
+
+struct BackgroundCommand {
+    call_id: String,
+    kind: CallKind,
+    began: RecordContext,
+    /// The record that said that it had gone to the background.
+    answered: RecordContext,
+    completeness: u8,
+    command: Command,
 }
 
 #[derive(Default)]
@@ -55,14 +80,19 @@ impl<'a, 'store> Extractor<'a, 'store> {
         roots: &'a [PathBuf],
         sink: &'a mut EventSink<'store>,
     ) -> Self {
-        let (backups_seen, early_backups, recent_changes, changed_in_turn, early_hooks, found) =
+        let (early_backups, recent_changes, changed_in_turn, early_hooks, found) =
             Default::default();
         Self {
             project,
             roots,
             sink,
             first_cwd: None,
-            backups_seen,
+            environment: Environment::default(),
+            tracked_files: TrackedFiles::default(),
+            last_comparison: None,
+            asked_at: None,
+            was_rewound: false,
+            background_commands: BTreeMap::new(),
             early_backups,
             recent_changes,
             changed_in_turn,
@@ -73,6 +103,10 @@ impl<'a, 'store> Extractor<'a, 'store> {
 
     pub fn read(mut self, path: &Path) -> io::Result<(Extracted, Summary)> {
         let summary = calls::read(path, |item| self.item(item))?;
+        self.push_comparison();
+        for running in std::mem::take(&mut self.background_commands).into_values() {
+            self.push_at_start(running);
+        }
         Ok((self.found, summary))
     }
 
@@ -88,8 +122,16 @@ impl<'a, 'store> Extractor<'a, 'store> {
                 let (session, (cwd, _)) = (SessionId::new(at.session.clone()), self.cwd_of(at));
                 let prompt = Prompt::new(session, at.time, cwd, text);
                 self.found.prompts.push(prompt);
+                self.asked_at = Some(at.time);
                 self.found.prompt_secrets.extend(secrets::in_prompt(text));
             }
+            Item::Rewound => self.was_rewound = true,
+            Item::Notification { record, at } => {
+                for end in background::announced_ends(record) {
+                    self.end_task(&end, at);
+                }
+            }
+            Item::Tools { names, at } => self.environment.see_offered_tools(names, at),
             Item::Backups { record, at } => self.backups(record, at),
             Item::Hook { id, record, at } => self.hooks(id, hooks::read(record), at),
             Item::Gap { at } => self.push(
@@ -107,6 +149,7 @@ impl<'a, 'store> Extractor<'a, 'store> {
                     Some(Attached::Status(status)) => {
                         self.push(&call_context, at, 0, Action::Status(status))
                     }
+                    Some(Attached::Environment(described)) => self.environment.describe(&described),
                     Some(Attached::ChangedByHook(call)) => {
                         if let Some(path) = self.changed_by(&call) {
                             let doubt = Fact::Doubt(FileReason::HookChanged);
@@ -156,6 +199,14 @@ impl<'a, 'store> Extractor<'a, 'store> {
         };
         let ended = answer.map_or(began, |answer| &answer.at);
         self.started_in(began);
+        self.push_comparison();
+        (self.asked_at, self.was_rewound) = (None, false);
+        if let Some((request, answer)) = request.zip(answer) {
+            self.environment.see_call(request, answer);
+            if let Some(end) = background::reported_end(request, answer) {
+                self.end_task(&end, ended);
+            }
+        }
         let tool = request.map_or("", |request| &request.name);
         let call_context = self.call_context(id, CallKind::Tool(tool.to_owned()), began, ended);
         // The same call may stand in several files. The most complete copy is kept.
@@ -169,19 +220,8 @@ impl<'a, 'store> Extractor<'a, 'store> {
         let mut found = match (tool, request) {
             ("Write" | "Edit" | "MultiEdit" | "NotebookEdit", _) => files::facts(request, answer),
             ("Read", _) => saw(),
-            ("Bash" | "Typed" | "Monitor", Some(request)) => {
-                let cwd = self.cwd_of(ended).0;
-                let command = bash::command(request, answer, |path| {
-                    self.project.resolve(path, &cwd, call_context.platform)
-                });
-                if let Some(command) = command {
-                    self.push(
-                        &call_context,
-                        ended,
-                        completeness,
-                        Action::Command(Box::new(command)),
-                    );
-                }
+            ("Bash" | "PowerShell" | "Typed" | "Monitor", Some(request)) => {
+                self.command(&call_context, request, answer, completeness);
                 None
             }
             (_, Some(request)) => {
@@ -222,52 +262,104 @@ impl<'a, 'store> Extractor<'a, 'store> {
         }
     }
 
-    /// Handles PowerShell and MCP tools. If the name of an MCP tool suggests that it writes, each
-    /// path that it was given is doubted.
+    fn command(
+        &mut self,
+        call: &Arc<CallContext>,
+        request: &ToolUse,
+        answer: Option<&ToolResult>,
+        completeness: u8,
+    ) {
+        let ended = answer.map_or(&request.at, |answer| &answer.at);
+        let cwd = self.cwd_of(ended).0;
+        let resolve = |path: &str| self.project.resolve(path, &cwd, call.platform);
+        let Some(mut command) = bash::command(request, answer, resolve) else {
+            return;
+        };
+        command.shell = self.environment.shell_of(&request.name, call.platform);
+        command.grep = self.environment.grep(&call.client_version, call.platform);
+        let unfinished = answer.filter(|_| command.ending == Ending::Unfinished);
+        let Some(task) = unfinished.and_then(background::task_started_by) else {
+            return self.push(call, ended, completeness, Action::Command(Box::new(command)));
+        };
+        command.lifetime = Lifetime::RunsOn;
+        let mut began = request.at.clone();
+        // It may have waited for permission, or for the calls that were requested with it.
+        if answer.is_some_and(background::began_with_result) {
+            began.time = ended.time;
+        }
+        let running = BackgroundCommand {
+            call_id: call.call_id.clone(),
+            kind: call.kind.clone(),
+            began,
+            answered: ended.clone(),
+            completeness,
+            command,
+        };
+        // Old clients count their ids anew each time that a session is resumed.
+        if let Some(earlier) = self.background_commands.insert(task, running) {
+            self.push_at_start(earlier);
+        }
+    }
+
+    fn end_task(&mut self, end: &TaskEnd, at: &RecordContext) {
+        let Some(mut running) = self.background_commands.remove(&end.task) else {
+            return;
+        };
+        let ended = RecordContext {
+            time: at.time.max(running.answered.time),
+            ..at.clone()
+        };
+        background::finish(&mut running.command, end, ended.time);
+        running.completeness += 1;
+        if running.command.lifetime != Lifetime::EndedInBackground {
+            return self.push_at_start(running);
+        }
+        // The replay follows the branch that each event names, so it must be the current one.
+        running.began.branch = ended.branch.clone();
+        let event = Event {
+            call_context: self.call_context(&running.call_id, running.kind, &running.began, &ended),
+            action: Action::Command(Box::new(running.command)),
+        };
+        self.push_event(event, place_by_time(&ended), running.completeness);
+    }
+
+    fn push_at_start(&mut self, running: BackgroundCommand) {
+        let at = &running.answered;
+        let call = self.call_context(&running.call_id, running.kind, &running.began, at);
+        let action = Action::Command(Box::new(running.command));
+        self.push(&call, at, running.completeness, action);
+    }
+
     fn other_tool(
         &mut self,
-        call_context: &Arc<CallContext>,
+        call: &Arc<CallContext>,
         request: &ToolUse,
         answer: Option<&ToolResult>,
         completeness: u8,
     ) {
         let at = answer.map_or(&request.at, |answer| &answer.at);
-        let writes = pattern!(
-            r"(?i)^mcp__.*(write|edit|replace|insert|patch|rename|move|delete|create|format)"
-        );
-        if request.name == "PowerShell" {
-            let cmdlets = pattern!(
-                r"(?i)\b((Set|Add|Clear)-Content|Out-File|(New|Remove|Move|Copy|Rename)-Item|WriteAll\w+)\b|git (reset|checkout|restore|clean|stash)|[^2]> *[\w.]"
-            );
-            if cmdlets.is_match(request.input.get()) {
-                return self.push(
-                    call_context,
-                    at,
-                    completeness,
-                    Action::Gap(FileReason::PowerShellWrote),
-                );
-            }
-        } else if writes.is_match(&request.name) && !answer.is_some_and(|answer| answer.is_error) {
-            let input: serde_json::Map<String, Value> = lenient(&request.input).unwrap_or_default();
-            let names_path =
-                |key: &str| pattern!(r"(?i)path|^file|^source$|^destination$").is_match(key);
-            for path in input
-                .iter()
-                .filter(|(key, _)| names_path(key))
-                .filter_map(|(_, value)| value.as_str())
-            {
-                self.file(
-                    call_context,
-                    at,
-                    completeness,
-                    path,
-                    vec![Fact::Doubt(FileReason::GivenToTool {
-                        tool: request.name.clone(),
-                    })],
-                );
-            }
+        for effect in other_tools::effects(request, answer) {
+            let action = match effect {
+                Effect::File(path, fact) => {
+                    Action::File(self.project.resolve(&path, &call.cwd, call.platform), fact)
+                }
+                Effect::SameAsCommand(text) => Action::Command(Box::new(Command {
+                    text,
+                    ending: Ending::Succeeded,
+                    output_whole: true,
+                    ..Command::default()
+                })),
+                Effect::GivenCommand(text) => Action::Command(Box::new(Command {
+                    text,
+                    is_through_tool: true,
+                    ..Command::default()
+                })),
+                Effect::AnyFile(_) if !call.cwd.is_within(&self.project.root) => continue,
+                Effect::AnyFile(reason) => Action::Gap(reason),
+            };
+            self.push(call, at, completeness, action);
         }
-        self.push_no_effect(call_context, at, completeness);
+        self.push_no_effect(call, at, completeness);
     }
 
     fn started_in(&mut self, at: &RecordContext) {
@@ -284,60 +376,78 @@ impl<'a, 'store> Extractor<'a, 'store> {
             return self.early_backups.push(record.to_owned());
         }
         self.started_in(at);
-        let folders = attachments::backup_folders(self.roots, &at.session);
-        if folders.is_empty() {
-            return;
+        let at = RecordContext {
+            cwd: self.first_cwd.clone().unwrap_or_default(),
+            ..at.clone()
+        };
+        let ((cwd, platform), project) = (self.cwd_of(&at), self.project);
+        let listed = self.tracked_files.read(record, |tracked, real_folder| {
+            let path = project.resolve(tracked, &cwd, platform);
+            let real_path = real_folder
+                .map(|folder| project.resolve(folder, &cwd, platform).join(path.name()));
+            let mut candidates = real_path.into_iter().chain([path]);
+            candidates.find(|path| path.is_within(&project.root))
+        });
+        for copy in listed.copies {
+            self.push_copy(copy, &at);
         }
-        for (tracked, backup) in attachments::backups(record) {
-            let Some(name) = backup
-                .backup_file_name
-                .filter(|name| self.backups_seen.insert(name.clone()))
-            else {
-                continue;
-            };
-            let cwd = self.first_cwd.clone().unwrap_or_default();
-            let at = RecordContext {
-                time: backup.backup_time,
-                cwd,
-                ..at.clone()
-            };
-            let call_context =
-                self.call_context(&format!("{name} {}", at.time), CallKind::Backup, &at, &at);
-            let mut path = self
-                .project
-                .resolve(&tracked, &call_context.cwd, call_context.platform);
-            if let Some(folder) = backup.real_parent_dir.map(|folder| {
-                self.project
-                    .resolve(&folder, &call_context.cwd, call_context.platform)
-            }) && folder.is_within(&self.project.root)
-            {
-                path = folder.join(path.name());
-            }
-            if path.is_within(&self.project.root)
-                && let Some(sighting) = attachments::read_backup(&folders, &name)
-            {
-                let event = Event {
-                    call_context,
-                    action: Action::File(path, Fact::Saw(sighting)),
-                };
-                // A backup is listed long after it was made, so only its own time places it.
-                let place = Place {
-                    stream: None,
-                    ..place_of(&at)
-                };
-                self.sink.push(event, place, Completeness::default());
-            }
+        if let Some((time, comparison)) = listed.comparison {
+            self.push_comparison();
+            self.last_comparison = Some((RecordContext { time, ..at }, comparison));
         }
     }
 
-    /// The directory that a record names, and the platform that its spelling shows.
+    fn push_copy(&mut self, copy: NewCopy, at: &RecordContext) {
+        let sighting = checkpoints::read_copy(self.roots, &at.session, &copy.name);
+        let saved = Checkpoint::Saved {
+            path: copy.path.clone(),
+            replaces: copy.replaces,
+            has_survived: sighting.is_some(),
+        };
+        // A resumed session lists the same copy, and only one of them may have its file.
+        let completeness = u8::from(sighting.is_some());
+        let seen = sighting.map(|sighting| Action::File(copy.path, Fact::Saw(sighting)));
+        for action in seen.into_iter().chain([Action::Checkpoint(saved)]) {
+            self.push_backup_event(&copy.name, copy.time, at, completeness, action);
+        }
+    }
+
+    fn push_comparison(&mut self) {
+        if let Some((at, mut comparison)) = self.last_comparison.take() {
+            comparison.follows_rewind = self.was_rewound;
+            let action = Action::Checkpoint(Checkpoint::Compared(comparison));
+            // What it shows was so before the prompt, and explains the notices that come with that.
+            let before_prompt = self.asked_at.map(|time| time - NOTICE_LEAD);
+            let time = before_prompt.map_or(at.time, |time| time.min(at.time));
+            self.push_backup_event("snapshot", time, &at, 0, action);
+        }
+    }
+
+    /// A backup is listed long after it was made, so only its own time places it.
+    fn push_backup_event(
+        &mut self,
+        name: &str,
+        time: Time,
+        listed_at: &RecordContext,
+        completeness: u8,
+        action: Action,
+    ) {
+        let at = RecordContext { time, ..listed_at.clone() };
+        let event = Event {
+            call_context: self.call_context(&format!("{name} {time}"), CallKind::Backup, &at, &at),
+            action,
+        };
+        self.sink.push(event, place_by_time(&at), Completeness(completeness));
+    }
+
+    /// The directory that a record names, and its platform.
     fn cwd_of(&self, at: &RecordContext) -> (AbsPath, Platform) {
         let cwd = if at.cwd.is_empty() {
             &self.project.spelled
         } else {
             &*at.cwd
         };
-        let platform = Platform::of(cwd);
+        let platform = self.environment.platform(cwd);
         (
             self.project.resolve(cwd, &AbsPath::new("/"), platform),
             platform,
@@ -403,23 +513,32 @@ impl<'a, 'store> Extractor<'a, 'store> {
         completeness: u8,
         action: Action,
     ) {
-        let is_relevant = match &action {
-            _ if call_context.cwd.is_within(&self.project.root) => true,
+        let event = Event {
+            call_context: call_context.clone(),
+            action,
+        };
+        self.push_event(event, place_of(at), completeness);
+    }
+
+    fn push_event(&mut self, event: Event, place: Place, completeness: u8) {
+        let is_relevant = match &event.action {
+            _ if event.call_context.cwd.is_within(&self.project.root) => true,
             Action::File(path, _) => path.is_within(&self.project.root),
             Action::Command(command) => self
                 .project
                 .places()
                 .any(|place| command.text.contains(place.name())),
-            Action::Gap(_) | Action::Status(_) => false,
+            Action::Gap(_) | Action::Status(_) | Action::Checkpoint(_) => false,
         };
-        let event = Event {
-            call_context: call_context.clone(),
-            action,
-        };
-        let was_kept = self
-            .sink
-            .push(event, place_of(at), Completeness(completeness));
+        let was_kept = self.sink.push(event, place, Completeness(completeness));
         self.found.relevant |= was_kept && is_relevant;
+    }
+}
+
+fn place_by_time(at: &RecordContext) -> Place {
+    Place {
+        stream: None,
+        ..place_of(at)
     }
 }
 

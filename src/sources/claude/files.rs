@@ -5,13 +5,14 @@ use serde_json::Value;
 
 use super::json::lenient;
 use super::transcript::calls::{ToolResult, ToolUse};
-use crate::base::patch::Hunk;
+use crate::base::patch::{self, Hunk, Placement};
 use crate::base::text::pattern;
 use crate::facts::reason::FileReason;
 use crate::facts::{
     CellEdit, CellOperation, Change, Edit, ExternalChange, Fact, Replacement, Sighting, Write,
     loose_bool,
 };
+use crate::sources::text_view;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -127,6 +128,13 @@ fn refusal(text: &str, input: Input) -> Option<Sighting> {
     }
 }
 
+/// The text that a Write replaced, found by applying its diff backwards.
+fn replaced_text(content: &str, hunks: &[Hunk]) -> Option<String> {
+    let reversed: Vec<Hunk> = hunks.iter().map(Hunk::reversed).collect();
+    let shown = text_view::with_tabs_as_in_diff(content);
+    String::from_utf8(patch::apply(shown.as_bytes(), &reversed, Placement::Stated)?).ok()
+}
+
 fn change(input: Input, detail: Detail, text: &str) -> Option<Change> {
     let hunks = detail.structured_patch.unwrap_or_default();
     if let Some(source) = input
@@ -157,8 +165,11 @@ fn change(input: Input, detail: Detail, text: &str) -> Option<Change> {
     let is_write =
         input.content.is_some() || matches!(detail.kind.as_deref(), Some("create" | "update"));
     if is_write {
+        let content = detail.content.or(input.content)?;
+        let lacks_original = detail.original_file.is_none() && !hunks.is_empty();
         return Some(Change::Write(Write {
-            content: detail.content.or(input.content)?,
+            original_from_diff: lacks_original.then(|| replaced_text(&content, &hunks)).flatten(),
+            content,
             created: detail.kind.as_deref() == Some("create") || text.starts_with("File created"),
             original: detail.original_file,
             over_crlf: hunks

@@ -10,7 +10,11 @@ use super::file_tools::ClaudeFileTools;
 use super::transcript::discover::TranscriptFile;
 use super::transcript::lines::Damage;
 use super::transcript::mentions::Mentions;
-use crate::base::paths::Project;
+use crate::base::paths::{AbsPath, Platform, Project};
+use crate::base::text::pattern;
+use crate::facts::reason::FileReason;
+use crate::facts::timeline::{Completeness, Place};
+use crate::facts::{Action, CallContext, CallKind, Event, SessionId, Time};
 use crate::sources::file_tools::FileTools;
 use crate::sources::source::{EventSink, EventSource, ReadReport, Transcript};
 
@@ -35,6 +39,38 @@ impl<'a> ClaudeSource<'a> {
             mentions: Mentions::of(project)?,
         })
     }
+
+    fn extract(&self, path: &Path, sink: &mut EventSink<'_>) -> io::Result<Option<ReadReport>> {
+        if !self.mentions.found_in(path)? {
+            return Ok(None);
+        }
+        let (found, summary) = Extractor::new(self.project, self.roots, sink).read(path)?;
+        Ok(found.relevant.then(|| ReadReport {
+            prompt_secrets: found.prompt_secrets,
+            prompts: found.prompts,
+            warnings: describe_damage(path, &summary.damage),
+        }))
+    }
+
+    /// Judges a transcript that cannot be read by the name of its folder, which is that of the
+    /// directory where its session began. Only one that is clearly another project's is ruled out.
+    fn may_hold_work(&self, path: &Path) -> bool {
+        let letters = |text: &str| {
+            let words = text.split(|c: char| !c.is_ascii_alphanumeric());
+            let words = words.filter(|word| !word.is_empty() && *word != "private");
+            words.map(|word| word.to_lowercase() + "-").collect::<String>()
+        };
+        let below_projects = |root: &PathBuf| path.strip_prefix(root.join("projects")).ok();
+        let folder = self.roots.iter().find_map(below_projects);
+        let Some(folder) = folder.and_then(|rest| rest.iter().next()?.to_str()) else {
+            return true;
+        };
+        let is_related = |place: &AbsPath| {
+            let (folder, place) = (letters(folder), letters(place));
+            folder.starts_with(&place) || place.starts_with(&folder)
+        };
+        !pattern!(r"^(?:[A-Za-z]-)?-").is_match(folder) || self.project.places().any(is_related)
+    }
 }
 
 impl EventSource for ClaudeSource<'_> {
@@ -47,20 +83,50 @@ impl EventSource for ClaudeSource<'_> {
     }
 
     fn read(&self, path: &Path, sink: &mut EventSink<'_>) -> io::Result<Option<ReadReport>> {
-        if !self.mentions.found_in(path)? {
-            return Ok(None);
+        let result = self.extract(path, sink);
+        if result.is_err() && self.may_hold_work(path) {
+            push_gap(path, sink);
         }
-        let (found, summary) = Extractor::new(self.project, self.roots, sink).read(path)?;
-        Ok(found.relevant.then(|| ReadReport {
-            prompt_secrets: found.prompt_secrets,
-            prompts: found.prompts,
-            warnings: describe_damage(path, &summary.damage),
-        }))
+        result
     }
 
     fn file_tools(&self) -> &'static dyn FileTools {
         &ClaudeFileTools
     }
+}
+
+/// Reports that anything may have happened until a transcript was last written.
+fn push_gap(path: &Path, sink: &mut EventSink<'_>) {
+    let Ok(modified) = path.metadata().and_then(|metadata| metadata.modified()) else {
+        return;
+    };
+    let time = Time::from(modified);
+    let name = path.file_stem().unwrap_or_default().to_string_lossy();
+    let call = CallContext {
+        source: sink.source,
+        call_id: String::new(),
+        kind: CallKind::Damaged,
+        session: SessionId::new(name),
+        agent: None,
+        transcript: sink.transcript,
+        line: 0,
+        started: time,
+        time,
+        cwd: AbsPath::new("/"),
+        platform: Platform::Linux,
+        branch: "".into(),
+        client_version: "".into(),
+    };
+    let event = Event {
+        call_context: call.into(),
+        action: Action::Gap(FileReason::TranscriptUnreadable),
+    };
+    let place = Place {
+        time,
+        order: u64::MAX,
+        stream: None,
+    };
+    sink.push(event, place, Completeness::default());
 }
 
 fn describe_damage(path: &Path, damage: &[Damage]) -> Vec<String> {

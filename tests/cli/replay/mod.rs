@@ -1,8 +1,11 @@
 mod bases;
 mod choosing;
+mod client;
 mod evidence;
 mod git;
+mod other_tools;
 mod output;
+mod overlaps;
 mod random;
 mod recordings;
 mod reports;

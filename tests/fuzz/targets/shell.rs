@@ -67,13 +67,11 @@ pub fn run(input: &[u8]) -> bool {
         let (text, output) = (text.to_owned(), output.to_owned());
         let command = Command {
             text,
-            may_differ: false,
             ignores_errexit: true,
             ending,
             output,
             output_whole: true,
-            diff: None,
-            stale: Vec::new(),
+            ..Command::default()
         };
         world = shell::replay(&world, &command).world;
     }

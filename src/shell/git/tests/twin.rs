@@ -122,13 +122,11 @@ impl Twin {
         };
         let record = Command {
             text: text.into(),
-            may_differ: false,
             ignores_errexit: true,
             ending,
             output,
             output_whole: true,
-            diff: None,
-            stale: Vec::new(),
+            ..Command::default()
         };
         self.world = crate::shell::replay(&self.world, &record).world;
         self.compare();

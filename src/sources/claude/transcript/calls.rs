@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::lines::{self, Damage, DamageKind};
-use super::prompt;
+use super::{prompt, typed};
 use super::raw::{AnyShape, Content, Raw, RawBlock, RawRecord, decode};
 use crate::base::text::pattern;
 
@@ -80,6 +80,12 @@ pub enum Item<'a> {
         text: &'a str,
         at: &'a RecordContext,
     },
+    /// A prompt that takes the place of an earlier one, because the user went back.
+    Rewound,
+    /// A record that may announce the end of a background task.
+    Notification { record: &'a str, at: &'a RecordContext },
+    /// The names of the tools that the model was offered.
+    Tools { names: &'a [String], at: &'a RecordContext },
     /// Damage took records away, and nothing shows what they were.
     Gap { at: &'a RecordContext },
 }
@@ -108,6 +114,8 @@ struct Pairing<F> {
     known: HashSet<u64>,
     missing_parents: Vec<MissingParent>,
     last_link_line: u64,
+    /// The hash of each prompt's id, by that of its parent's.
+    prompts_by_parent: HashMap<Option<u64>, Option<u64>>,
     /// A command that the user ran with `!`, waiting for its output.
     typed: Option<(String, ToolUse)>,
     summary: Summary,
@@ -122,6 +130,7 @@ pub fn read(path: &Path, emit: impl FnMut(Item<'_>)) -> io::Result<Summary> {
         known: HashSet::new(),
         missing_parents: Vec::new(),
         last_link_line: 0,
+        prompts_by_parent: HashMap::new(),
         typed: None,
         summary: Summary {
             damage: Vec::new(),
@@ -164,6 +173,12 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
         }
         if let Some(text) = &prompt::of(record) {
             (self.emit)(Item::Asked { text, at: &self.at });
+            self.note_fork(record);
+        }
+        if matches!(kind.as_str(), "user" | "attachment" | "queue-operation")
+            && pattern!("<task-notification>").is_match(text)
+        {
+            (self.emit)(Item::Notification { record: text, at: &self.at });
         }
         match kind.as_str() {
             "assistant" | "user" => self.message(&kind, record),
@@ -179,6 +194,7 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
                 }
             }
             "system" => self.hook(record, text),
+            "api-request-shape" => self.offered_tools(text),
             "progress" => {
                 self.hook(record, text);
                 self.nested(record);
@@ -231,6 +247,23 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
         }
         self.known.extend(record.uuid.map(|uuid| hash(uuid.get())));
         self.last_link_line = self.at.line;
+    }
+
+    fn note_fork(&mut self, prompt: &RawRecord<'_>) {
+        let [parent, own] = [prompt.parent_uuid, prompt.uuid].map(|id| id.map(|id| hash(id.get())));
+        let earlier = self.prompts_by_parent.insert(parent, own);
+        if earlier.is_some_and(|earlier| earlier != own) {
+            (self.emit)(Item::Rewound);
+        }
+    }
+
+    fn offered_tools(&mut self, text: &str) {
+        let record: serde_json::Value = serde_json::from_str(text).unwrap_or_default();
+        let tools = record["shape"]["tools"].as_array().into_iter().flatten();
+        let names: Vec<String> = tools
+            .filter_map(|tool| Some(tool["name"].as_str()?.to_owned()))
+            .collect();
+        (self.emit)(Item::Tools { names: &names, at: &self.at });
     }
 
     fn hook(&mut self, record: &RawRecord<'_>, text: &str) {
@@ -315,13 +348,12 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
         } else if let Some(output) = text.strip_prefix("<bash-stdout>")
             && let Some((id, request)) = self.typed.take()
         {
-            let text = output
-                .replace("</bash-stdout><bash-stderr>", "\n")
-                .replace("</bash-stderr>", "");
+            let output = typed::output(output, &self.at.version);
+            let detail = serde_json::json!({ "isAmbiguous": output.is_ambiguous });
             let answer = ToolResult {
-                text,
+                text: output.text,
                 is_error: false,
-                detail: None,
+                detail: serde_json::value::to_raw_value(&detail).ok(),
                 at: self.at.clone(),
             };
             (self.emit)(Item::Call {

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use regex::bytes::{Regex, RegexBuilder};
 
-use crate::base::paths::{AbsPath, Project, is_windows};
+use crate::base::paths::{AbsPath, Platform, Project, is_windows};
 use crate::base::text::pattern;
 
 const CHUNK_BYTES: usize = 128 * 1024;
@@ -29,7 +29,7 @@ impl Mentions {
             let patterns: Vec<String> = project.places().map(pattern).collect();
             RegexBuilder::new(&patterns.join("|"))
                 .unicode(false)
-                .case_insensitive(windows)
+                .case_insensitive(Platform::of(&project.spelled) != Platform::Linux)
                 .build()
         };
         // The drive is left out, since it has three spellings.

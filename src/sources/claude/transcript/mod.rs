@@ -7,3 +7,4 @@ pub mod lines;
 pub mod mentions;
 mod prompt;
 mod raw;
+mod typed;
