@@ -14,7 +14,10 @@ pub mod timeline;
 pub use call::{CallContext, CallKind, Time};
 pub use change::{CellEdit, CellOperation, Change, Edit, Replacement, Write, loose_bool};
 pub use checkpoint::{Checkpoint, Comparison, MissingFile};
-pub use command::{Command, Edition, Ending, FileDiff, GitStatus, GrepKind, HookRun, Lifetime, RecordedDiff, ShellKind, Substitution};
+pub use command::{
+    Command, Edition, Ending, FileDiff, GitStatus, GrepKind, HookRun, Lifetime, RecordedDiff,
+    ShellKind, Substitution,
+};
 pub use event::{Action, Event, Fact};
 pub use ids::{SessionId, SourceId, TranscriptId};
 pub use prompt::Prompt;

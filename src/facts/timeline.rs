@@ -10,7 +10,9 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context as _, Result};
 
-use super::{Action, CallContext, Change, Checkpoint, Event, Fact, Lifetime, SessionId, Sighting, Time};
+use super::{
+    Action, CallContext, Change, Checkpoint, Event, Fact, Lifetime, SessionId, Sighting, Time,
+};
 use crate::base::error::hinted;
 use crate::base::limits::TIMELINE_MEMORY_BYTES;
 use crate::base::paths::AbsPath;
@@ -162,7 +164,9 @@ fn estimated_bytes(action: &Action) -> usize {
     let length = |text: &Option<String>| text.as_ref().map_or(0, String::len);
     600 + match action {
         Action::File(_, Fact::Change(change) | Fact::Unanswered(change)) => match change {
-            Change::Write(write) => write.content.len() + length(&write.original) + length(&write.original_from_diff),
+            Change::Write(write) => {
+                write.content.len() + length(&write.original) + length(&write.original_from_diff)
+            }
             Change::Cell(cell) => {
                 cell.source.len() + length(&cell.original) + length(&cell.updated)
             }
@@ -191,7 +195,10 @@ fn estimated_bytes(action: &Action) -> usize {
         Action::Checkpoint(Checkpoint::Compared(comparison)) => {
             40 * (comparison.matching.len() + comparison.missing.len())
         }
-        Action::File(_, Fact::Doubt(_)) | Action::Gap(_) | Action::Status(_) | Action::Checkpoint(_) => 0,
+        Action::File(_, Fact::Doubt(_))
+        | Action::Gap(_)
+        | Action::Status(_)
+        | Action::Checkpoint(_) => 0,
     }
 }
 
@@ -279,7 +286,9 @@ impl Timeline {
     /// The positions of the commands that began just before the event at `position`, and ended
     /// after it.
     pub fn commands_begun_before(&self, position: usize) -> &[usize] {
-        self.by_first_overlap.get(&position).map_or(&[], Vec::as_slice)
+        self.by_first_overlap
+            .get(&position)
+            .map_or(&[], Vec::as_slice)
     }
 
     /// The time of a session's last event.

@@ -46,7 +46,9 @@ impl Engine<'_> {
             } => {
                 let path = self.world.follow_links(path);
                 let copies = self.saved_copies.0.get_mut(&path);
-                let replaced = copies.zip(*replaces).and_then(|(all, time)| all.remove(&time));
+                let replaced = copies
+                    .zip(*replaces)
+                    .and_then(|(all, time)| all.remove(&time));
                 if let Some(replaced) = replaced.filter(|_| !has_survived) {
                     self.doubt_if_unchanged_since(&path, &replaced);
                 }
@@ -116,7 +118,13 @@ impl Engine<'_> {
         if then.version == now.version || then.body == now.body {
             // Whatever might have changed the file since then did not.
             if now.doubt.is_some() && then.sure_bytes().is_some() && then.body == now.body {
-                self.world.refine_version(path, Entry { mode: now.mode, ..then });
+                self.world.refine_version(
+                    path,
+                    Entry {
+                        mode: now.mode,
+                        ..then
+                    },
+                );
             }
             return false;
         }

@@ -24,7 +24,11 @@ impl Engine<'_> {
     pub fn command(&mut self, command: &Command) {
         let overlapped = self.end_command();
         let (before, began) = (self.world.clone(), VersionId::next());
-        let Some(shell::Replayed { world, mut observed }) = self.interpret(&before, command) else {
+        let Some(shell::Replayed {
+            world,
+            mut observed,
+        }) = self.interpret(&before, command)
+        else {
             return self.doubt_everything(FileReason::InterpreterFailed {
                 command: summary(command),
             });
@@ -104,23 +108,40 @@ impl Engine<'_> {
                 tool: before.now.kind.to_string(),
                 command: summary(command),
             };
-            ran.world.doubt_since(before, &before.new_doubt(reason, Cause::Other));
+            ran.world
+                .doubt_since(before, &before.new_doubt(reason, Cause::Other));
             ran.observed = shell::Observed::default();
         }
         Some(ran)
     }
 
     /// Overrules the real sed's result with the client's own, or doubts it if they may differ.
-    fn substitute(&self, substitution: &Substitution, command: &Command, before: &World, after: &mut World) {
+    fn substitute(
+        &self,
+        substitution: &Substitution,
+        command: &Command,
+        before: &World,
+        after: &mut World,
+    ) {
         let path = before.follow_links(&substitution.path);
         let old = before.get(&path);
         let tools = self.evidence.file_tools(&before.now);
-        let result = old.bytes().and_then(|old| tools.substitute(old, substitution));
+        let result = old
+            .bytes()
+            .and_then(|old| tools.substitute(old, substitution));
         match result.map(|bytes| Body::Bytes(bytes.into())) {
             Some(body) if substitution.is_certain => {
                 *after = before.clone();
                 if body != old.body {
-                    after.change(&path, Entry { body, interpreted: true, fragments: None, ..old });
+                    after.change(
+                        &path,
+                        Entry {
+                            body,
+                            interpreted: true,
+                            fragments: None,
+                            ..old
+                        },
+                    );
                 }
             }
             body => {

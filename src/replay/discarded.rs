@@ -88,7 +88,10 @@ impl Engine<'_> {
             .filter(is_omitted)
             .partition(|path| self.is_committed(path));
         for path in &now_proved {
-            let entry = Entry { doubt: None, ..self.world.get(path) };
+            let entry = Entry {
+                doubt: None,
+                ..self.world.get(path)
+            };
             self.world.set(path, entry);
         }
         // A new file alone may only be hidden by the user's global ignore rules.

@@ -6,15 +6,15 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::bases::Bases;
-use super::discards::{Discards, Step};
 use super::checkpoints::SavedCopies;
-use super::overlaps::Overlaps;
+use super::discards::{Discards, Step};
 use super::formatter_detector::FormatterDetector;
 use super::head::HeadTracker;
 use super::hooks::AppliedHooks;
 use super::host::Host;
 use super::losses::LossPoint;
 use super::metadata_hints::MetadataHints;
+use super::overlaps::Overlaps;
 use super::shell_stats::ShellStats;
 use crate::base::paths::AbsPath;
 use crate::base::progress::{self, Progress, Stage};

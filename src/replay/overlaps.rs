@@ -103,8 +103,7 @@ impl Running {
     /// `late` are the file before and after the command was applied at its end.
     fn in_doubt(&self, path: &AbsPath, before: Entry, late: Entry) -> Option<Entry> {
         let early = self.early.get(path);
-        let is_alike =
-            |a: &Entry, b: &Entry| a.body == b.body || (a.is_absent() && b.is_absent());
+        let is_alike = |a: &Entry, b: &Entry| a.body == b.body || (a.is_absent() && b.is_absent());
         let (likely, other) = if self.changed.contains(path) {
             if is_alike(&before, &late) {
                 return None;
@@ -147,7 +146,9 @@ impl Engine<'_> {
             };
             let mut at_start = self.world.clone();
             at_start.now = event.call_context.clone();
-            let early = self.interpret(&at_start, command).map_or(at_start.clone(), |ran| ran.world);
+            let early = self
+                .interpret(&at_start, command)
+                .map_or(at_start.clone(), |ran| ran.world);
             let command = summary(command);
             let mut running = Running {
                 position,
@@ -221,7 +222,9 @@ impl Engine<'_> {
             self.world.job_scopes = Default::default();
         }
         for scope in &std::mem::take(&mut self.world.job_scopes) {
-            let doubt = self.world.new_doubt(CommandReason::Background, Cause::Other);
+            let doubt = self
+                .world
+                .new_doubt(CommandReason::Background, Cause::Other);
             let jobs = &mut self.overlaps.jobs;
             jobs.retain(|job| job.scope != *scope || job.until > until);
             jobs.push(Job {

@@ -120,16 +120,24 @@ impl Engine<'_> {
         let old = self.world.get(path);
         let known = old.bytes().map(|bytes| text_view::shown(bytes));
         let shown = text_view::shown(text.as_bytes());
-        if known.as_ref().is_some_and(|known| text_view::with_tabs_as_in_diff(known) == shown) {
+        if known
+            .as_ref()
+            .is_some_and(|known| text_view::with_tabs_as_in_diff(known) == shown)
+        {
             return;
         }
         let glimpsed = old.fragments.as_ref().map(|fragments| fragments.render());
         let sample = known.as_deref().or(glimpsed.as_deref());
         let uses_tabs = sample.unwrap_or(successor).contains("\n\t");
         self.see_text(path, if uses_tabs { &with_tabs } else { text });
-        let doubt = self.world.new_doubt(FileReason::IndentationUnknown, Cause::Other);
+        let doubt = self
+            .world
+            .new_doubt(FileReason::IndentationUnknown, Cause::Other);
         let seen = self.world.get(path);
-        let doubted = Entry { version: seen.version, ..seen.doubted(&doubt) };
+        let doubted = Entry {
+            version: seen.version,
+            ..seen.doubted(&doubt)
+        };
         self.world.set(path, doubted);
     }
 

@@ -5,7 +5,7 @@ use super::budget::check_size;
 use super::pipeline_reads::Enclosing;
 use super::state::{ExitStatus, Flow, OK, Shell, Stop, Value};
 use super::streams::{Io, Stream};
-use super::{programs, tools};
+use super::{powershell, programs, tools};
 use crate::base::text::pattern;
 use crate::facts::reason::GiveUpReason;
 use crate::model::tree::HOLE;
@@ -330,6 +330,7 @@ impl Shell<'_> {
             program.contains('/') && !program.contains("bin/") && !program.ends_with(".exe");
         match name {
             _ if is_own_script => programs::judge(self, words, io),
+            _ if powershell::is_powershell(name) => powershell::run(self, words, io),
             "git" => self.git(arguments, io),
             "sh" | "bash" | "zsh" | "dash" => self.shell(words, io),
             "source" | "." => self.source(arguments, io),

@@ -13,7 +13,7 @@ use super::{outcome, programs, syntax};
 use crate::base::limits::COMMAND_EXECUTION_PATHS;
 use crate::base::text::pattern;
 use crate::facts::reason::{CommandProblem, GiveUpReason};
-use crate::facts::{Command, Ending};
+use crate::facts::{Command, Ending, ShellKind};
 use crate::model::world::World;
 
 /// How far we got with a command before we gave up.
@@ -44,7 +44,7 @@ pub fn replay(before: &World, record: &Command) -> Replayed {
     }
     let allowance = Allowance::for_command();
     let mut choices = Choices::default();
-    let script = match syntax::parse(&record.text) {
+    let script = match syntax::parse(&super::powershell::as_bash(record)) {
         Ok(script) => script,
         Err(stop) => {
             return give_up(
@@ -229,7 +229,9 @@ fn give_up(mut shell: Shell<'_>, before: &World, stop: &Stop, stage: Stage) -> R
     let writes = pattern!(
         r"(?:^|[^0-9&=-])>>? *[^&/\s=]|> */[^d]|\b(?:sed|perl) .*-\w*i|\b(?:rm|mv|cp|tee|patch|python3?|sh|bash|make|npm)\b|\bgit (?:\S+ )*?(?:checkout|switch|restore|reset|clean|stash|apply|merge|rebase|pull)\b|--(?:write|fix)"
     );
-    if stage == Stage::Running || writes.is_match(text) {
+    if matches!(shell.record.shell, ShellKind::PowerShell(_)) {
+        shell.doubt_everything(&doubt);
+    } else if stage == Stage::Running || writes.is_match(text) {
         shell.scope.cwd = before.now.cwd.clone();
         programs::doubt_mentions(&mut shell, text, &doubt);
         if pattern!(r"[$*`]|\bgit |\bcd |\b(?:ba|z)?sh |\./").is_match(text)

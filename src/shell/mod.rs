@@ -25,6 +25,7 @@ mod outcome;
 mod panic_guard;
 mod pipeline_reads;
 mod pipes;
+mod powershell;
 mod printed;
 mod programs;
 mod recorded_errors;

@@ -14,8 +14,8 @@ use super::printed::{Observed, Printed};
 use crate::base::paths::{AbsPath, Platform};
 use crate::base::secrets;
 use crate::base::text::one_line;
-use crate::facts::{Command, GrepKind, ShellKind};
 use crate::facts::reason::{CommandProblem, CommandReason, GiveUpReason};
+use crate::facts::{Command, GrepKind, ShellKind};
 use crate::model::entry::{Body, Cause, Doubt, Entry};
 use crate::model::tree::{HOLE, PathScope};
 use crate::model::world::World;
@@ -215,7 +215,9 @@ impl<'a> Shell<'a> {
             status: OK,
             dialect: match (record.shell, world.now.platform) {
                 (ShellKind::Zsh, _) => Dialect::Zsh,
-                (ShellKind::BashOrZsh, _) | (ShellKind::Usual, Platform::MacOs) => Dialect::BashOrZsh,
+                (ShellKind::BashOrZsh, _) | (ShellKind::Usual, Platform::MacOs) => {
+                    Dialect::BashOrZsh
+                }
                 _ => Dialect::Bash,
             },
             replaces_grep: record.grep != GrepKind::System,

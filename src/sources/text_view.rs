@@ -87,10 +87,14 @@ pub fn bytes_behind(text: &str, like: &[u8]) -> Vec<u8> {
 
 /// The client's diffs show each tab at the start of a line as two spaces.
 pub fn with_tabs_as_in_diff(text: &str) -> Cow<'_, str> {
-    pattern!(r"(?m)^\t+").replace_all(text, |tabs: &regex::Captures<'_>| "  ".repeat(tabs[0].len()))
+    pattern!(r"(?m)^\t+").replace_all(text, |tabs: &regex::Captures<'_>| {
+        "  ".repeat(tabs[0].len())
+    })
 }
 
 /// The opposite, for a text that was indented with tabs.
 pub fn with_tabs_restored(text: &str) -> Cow<'_, str> {
-    pattern!(r"(?m)^(?:  )+").replace_all(text, |spaces: &regex::Captures<'_>| "\t".repeat(spaces[0].len() / 2))
+    pattern!(r"(?m)^(?:  )+").replace_all(text, |spaces: &regex::Captures<'_>| {
+        "\t".repeat(spaces[0].len() / 2)
+    })
 }

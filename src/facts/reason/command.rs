@@ -49,6 +49,7 @@ pub enum CommandProblem {
     UnportableAwk,
     UnportableSed,
     UnportableFilter,
+    UnportableEncoding,
     // Tools that we model.
     UnmodelledUse,
     UnmodelledSideEffects,
@@ -170,6 +171,7 @@ impl fmt::Display for CommandProblem {
             Self::UnportableSed => {
                 "gives a result that depends on which sed ran, or in which locale"
             }
+            Self::UnportableEncoding => "gives bytes that depend on the edition of PowerShell",
             Self::UnportableFilter => "gives a result that depends on the locale or the system",
             Self::UnmodelledUse => "may have changed it, and could not be replayed",
             Self::UnmodelledSideEffects => "writes files or runs commands, which is not replayed",

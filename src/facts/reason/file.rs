@@ -20,9 +20,16 @@ pub enum FileReason {
     },
 
     // Tools and hooks whose effect is not modelled.
-    ToolRan { tool: String },
-    RanThroughTool { tool: String, command: String },
-    GivenToTool { tool: String },
+    ToolRan {
+        tool: String,
+    },
+    RanThroughTool {
+        tool: String,
+        command: String,
+    },
+    GivenToTool {
+        tool: String,
+    },
     HookChanged,
     HookMayFormat {
         command: String,
@@ -59,12 +66,24 @@ pub enum FileReason {
     OmittedFromGitStatus,
 
     // What the client recorded about a command. `command` is its start, with secrets masked.
-    InterpreterFailed { command: String },
-    ChangedDuringCommand { command: String },
-    QuotingMayHaveAltered { command: String },
-    ChangedWithoutDiff { command: String },
-    UsedWhileRunning { command: String },
-    SedMayNotHaveRun { command: String },
+    InterpreterFailed {
+        command: String,
+    },
+    ChangedDuringCommand {
+        command: String,
+    },
+    QuotingMayHaveAltered {
+        command: String,
+    },
+    ChangedWithoutDiff {
+        command: String,
+    },
+    UsedWhileRunning {
+        command: String,
+    },
+    SedMayNotHaveRun {
+        command: String,
+    },
     FinalNewlineUnknown,
     ReplayedOnLf,
 
@@ -135,13 +154,18 @@ impl fmt::Display for FileReason {
                 return write!(f, "{tool} was given `{command}`, and may have run it here");
             }
             Self::UsedWhileRunning { command } => {
-                return write!(f, "it depends on when `{command}` acted, which ran beside other calls");
+                return write!(
+                    f,
+                    "it depends on when `{command}` acted, which ran beside other calls"
+                );
             }
             Self::SedMayNotHaveRun { command } => {
                 return write!(f, "this client may have applied `{command}` in its own way");
             }
             Self::IndentationUnknown => "it comes from a recorded diff, which shows tabs as spaces",
-            Self::ChangedSinceBackup => "the client saved a new backup of it, though no call had changed it",
+            Self::ChangedSinceBackup => {
+                "the client saved a new backup of it, though no call had changed it"
+            }
             Self::RewoundToUnseen => "it was put back to an earlier version that was never seen",
             Self::GivenToTool { tool } => {
                 return write!(f, "{tool} was given it");

@@ -285,7 +285,9 @@ fn list_matching(context: &mut impl ToolContext, flags: &Flags, io: &Io) -> Flow
             let mark = match content {
                 _ if name.contains([HOLE, UNLISTED_FILES]) => None,
                 Some(content) if !is_known(content) && may_match(flags, content) => Some(HOLE),
-                _ if matching.lines().any(|line| line == index.to_string()) => may_be_ignored.contains(name).then_some(HOLE),
+                _ if matching.lines().any(|line| line == index.to_string()) => {
+                    may_be_ignored.contains(name).then_some(HOLE)
+                }
                 _ => continue,
             };
             is_sure &= mark.is_none() && !name.contains([HOLE, UNLISTED_FILES]);

@@ -149,6 +149,9 @@ fn member(token: &str) -> Option<String> {
         Some("w") => "0-9A-Za-z_".to_owned(),
         Some("s" | "S" | "n" | "r" | "t") => token.to_owned(),
         Some(other) if other.contains(char::is_alphanumeric) => return None,
-        other => format!(r"\x{{{:x}}}", u32::from(other.unwrap_or(token).chars().next()?)),
+        other => format!(
+            r"\x{{{:x}}}",
+            u32::from(other.unwrap_or(token).chars().next()?)
+        ),
     })
 }

@@ -116,4 +116,3 @@ fn git_status(text: &str) -> GitStatus {
         log: commits_in(section("\nRecent commits:\n").unwrap_or_default()),
     }
 }
-

@@ -3,9 +3,9 @@
 use serde::Deserialize;
 
 use super::json::lenient;
-use super::{approved_sed, quoting};
 use super::transcript::calls::{ToolResult, ToolUse};
 use super::version::ClientVersion;
+use super::{approved_sed, quoting};
 use crate::base::patch::Hunk;
 use crate::base::paths::AbsPath;
 use crate::base::text::pattern;
@@ -134,7 +134,10 @@ pub fn command(
         .filter(|_| request.name == "Bash" && ending == Ending::Succeeded)
         .and_then(|answer| approved_sed::substitution(&input.command, answer, &resolve));
     let quoting::Passed { text, may_differ } = match &*request.name {
-        "PowerShell" => quoting::Passed { text: input.command, may_differ: false },
+        "PowerShell" => quoting::Passed {
+            text: input.command,
+            may_differ: false,
+        },
         _ => quoting::passed(input.command, &request.at.version),
     };
     Some(Command {

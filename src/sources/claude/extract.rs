@@ -11,16 +11,19 @@ use super::attachments::{self, Attached};
 use super::background::{self, TaskEnd};
 use super::checkpoints::{self, NewCopy, TrackedFiles};
 use super::environment::Environment;
-use super::other_tools::{self, Effect};
 use super::hooks::{self, Hook};
 use super::json::lenient;
+use super::other_tools::{self, Effect};
 use super::transcript::calls::{self, Item, RecordContext, Summary, ToolResult, ToolUse};
 use super::{bash, files, reads};
 use crate::base::paths::{AbsPath, Platform, Project};
 use crate::base::secrets;
 use crate::facts::reason::FileReason;
 use crate::facts::timeline::{Completeness, Place};
-use crate::facts::{Action, CallContext, CallKind, Checkpoint, Command, Comparison, Ending, Event, Fact, Lifetime, Prompt, SessionId, Time};
+use crate::facts::{
+    Action, CallContext, CallKind, Checkpoint, Command, Comparison, Ending, Event, Fact, Lifetime,
+    Prompt, SessionId, Time,
+};
 use crate::sources::source::EventSink;
 
 /// How many changes are remembered for later hook records. It is more than one turn makes.
@@ -279,7 +282,12 @@ impl<'a, 'store> Extractor<'a, 'store> {
         command.grep = self.environment.grep(&call.client_version, call.platform);
         let unfinished = answer.filter(|_| command.ending == Ending::Unfinished);
         let Some(task) = unfinished.and_then(background::task_started_by) else {
-            return self.push(call, ended, completeness, Action::Command(Box::new(command)));
+            return self.push(
+                call,
+                ended,
+                completeness,
+                Action::Command(Box::new(command)),
+            );
         };
         command.lifetime = Lifetime::RunsOn;
         let mut began = request.at.clone();
@@ -383,8 +391,8 @@ impl<'a, 'store> Extractor<'a, 'store> {
         let ((cwd, platform), project) = (self.cwd_of(&at), self.project);
         let listed = self.tracked_files.read(record, |tracked, real_folder| {
             let path = project.resolve(tracked, &cwd, platform);
-            let real_path = real_folder
-                .map(|folder| project.resolve(folder, &cwd, platform).join(path.name()));
+            let real_path =
+                real_folder.map(|folder| project.resolve(folder, &cwd, platform).join(path.name()));
             let mut candidates = real_path.into_iter().chain([path]);
             candidates.find(|path| path.is_within(&project.root))
         });
@@ -432,12 +440,16 @@ impl<'a, 'store> Extractor<'a, 'store> {
         completeness: u8,
         action: Action,
     ) {
-        let at = RecordContext { time, ..listed_at.clone() };
+        let at = RecordContext {
+            time,
+            ..listed_at.clone()
+        };
         let event = Event {
             call_context: self.call_context(&format!("{name} {time}"), CallKind::Backup, &at, &at),
             action,
         };
-        self.sink.push(event, place_by_time(&at), Completeness(completeness));
+        self.sink
+            .push(event, place_by_time(&at), Completeness(completeness));
     }
 
     /// The directory that a record names, and its platform.

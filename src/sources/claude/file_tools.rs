@@ -2,7 +2,9 @@
 
 use super::client::Client;
 use super::{approved_sed, edit, filesystem_server, hooks, notebook, notice};
-use crate::facts::{CallContext, CallKind, CellEdit, Edit, ExternalChange, Replacement, Substitution, Write};
+use crate::facts::{
+    CallContext, CallKind, CellEdit, Edit, ExternalChange, Replacement, Substitution, Write,
+};
 use crate::sources::file_tools::{ConfiguredHook, Edited, FileTools, Misfit, Rewritten, Written};
 
 pub struct ClaudeFileTools;

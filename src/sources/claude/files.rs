@@ -132,7 +132,12 @@ fn refusal(text: &str, input: Input) -> Option<Sighting> {
 fn replaced_text(content: &str, hunks: &[Hunk]) -> Option<String> {
     let reversed: Vec<Hunk> = hunks.iter().map(Hunk::reversed).collect();
     let shown = text_view::with_tabs_as_in_diff(content);
-    String::from_utf8(patch::apply(shown.as_bytes(), &reversed, Placement::Stated)?).ok()
+    String::from_utf8(patch::apply(
+        shown.as_bytes(),
+        &reversed,
+        Placement::Stated,
+    )?)
+    .ok()
 }
 
 fn change(input: Input, detail: Detail, text: &str) -> Option<Change> {
@@ -168,7 +173,9 @@ fn change(input: Input, detail: Detail, text: &str) -> Option<Change> {
         let content = detail.content.or(input.content)?;
         let lacks_original = detail.original_file.is_none() && !hunks.is_empty();
         return Some(Change::Write(Write {
-            original_from_diff: lacks_original.then(|| replaced_text(&content, &hunks)).flatten(),
+            original_from_diff: lacks_original
+                .then(|| replaced_text(&content, &hunks))
+                .flatten(),
             content,
             created: detail.kind.as_deref() == Some("create") || text.starts_with("File created"),
             original: detail.original_file,

@@ -58,7 +58,9 @@ impl<'a> ClaudeSource<'a> {
         let letters = |text: &str| {
             let words = text.split(|c: char| !c.is_ascii_alphanumeric());
             let words = words.filter(|word| !word.is_empty() && *word != "private");
-            words.map(|word| word.to_lowercase() + "-").collect::<String>()
+            words
+                .map(|word| word.to_lowercase() + "-")
+                .collect::<String>()
         };
         let below_projects = |root: &PathBuf| path.strip_prefix(root.join("projects")).ok();
         let folder = self.roots.iter().find_map(below_projects);

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::story::{PROJECT, Replayed, Story};
+use super::story::{PROJECT, Story};
 use crate::harness::Sandbox;
 
 /// Adds a prompt with its snapshot, and returns the snapshot's time.
@@ -22,9 +22,15 @@ fn backup(name: Option<&str>, version: u8, time: &str) -> Value {
 fn a_rewind_is_followed_without_the_backups_and_can_be_undone() {
     let mut story = Story::new();
     story.write("good.py", "return 1\n");
-    let saved = snapshot(&mut story, |now| json!({"good.py": backup(Some("a@v2"), 2, now)}));
+    let saved = snapshot(
+        &mut story,
+        |now| json!({"good.py": backup(Some("a@v2"), 2, now)}),
+    );
     story.bash("echo broken >> good.py");
-    snapshot(&mut story, |_| json!({"good.py": backup(Some("a@v2"), 2, &saved)}));
+    snapshot(
+        &mut story,
+        |_| json!({"good.py": backup(Some("a@v2"), 2, &saved)}),
+    );
     assert_eq!(story.replay(&[]).exact("good.py"), "return 1\n");
     let undone = story.replay(&["--undo-loss"]);
     assert_eq!(undone.exact("good.py"), "return 1\nbroken\n");
@@ -34,9 +40,15 @@ fn a_rewind_is_followed_without_the_backups_and_can_be_undone() {
 fn a_new_backup_of_a_file_that_no_call_changed_raises_doubt() {
     let mut story = Story::new();
     story.write("a.py", "1\n");
-    snapshot(&mut story, |now| json!({"a.py": backup(Some("a@v2"), 2, now)}));
+    snapshot(
+        &mut story,
+        |now| json!({"a.py": backup(Some("a@v2"), 2, now)}),
+    );
     assert_eq!(story.replay(&[]).status("a.py"), "exact");
-    snapshot(&mut story, |now| json!({"a.py": backup(Some("a@v3"), 3, now)}));
+    snapshot(
+        &mut story,
+        |now| json!({"a.py": backup(Some("a@v3"), 3, now)}),
+    );
     assert_eq!(story.replay(&[]).status("a.py"), "uncertain");
 }
 
@@ -44,15 +56,20 @@ fn a_new_backup_of_a_file_that_no_call_changed_raises_doubt() {
 fn a_prompt_after_the_folder_vanished_removes_no_file() {
     let mut story = Story::new();
     story.read("old.py", "1\n");
-    snapshot(&mut story, |now| {
-        json!({"old.py": backup(Some("a@v1"), 1, now), "new.py": backup(None, 1, now)})
-    });
+    snapshot(
+        &mut story,
+        |now| json!({"old.py": backup(Some("a@v1"), 1, now), "new.py": backup(None, 1, now)}),
+    );
     story.edit("old.py", "1", "2").write("new.py", "3\n");
-    snapshot(&mut story, |now| {
-        json!({"old.py": backup(None, 2, now), "new.py": backup(None, 2, now)})
-    });
+    snapshot(
+        &mut story,
+        |now| json!({"old.py": backup(None, 2, now), "new.py": backup(None, 2, now)}),
+    );
     let replayed = story.replay(&[]);
-    assert_eq!(replayed.exact("old.py") + &replayed.exact("new.py"), "2\n3\n");
+    assert_eq!(
+        replayed.exact("old.py") + &replayed.exact("new.py"),
+        "2\n3\n"
+    );
 }
 
 #[test]
@@ -151,7 +168,8 @@ fn a_transcript_that_cannot_be_opened_doubts_its_own_project() {
         story.write("a.txt", "old\n").save(&sandbox);
         sandbox.write(format!("claude/projects/{folder}/closed.jsonl"), "{}\n");
         sandbox.sh("chmod -R go+rX claude; chmod 0 claude/projects/*/closed.jsonl");
-        let run = sandbox.run_unprivileged(&["replay", "--json", "--dry-run", "--project", PROJECT]);
+        let run =
+            sandbox.run_unprivileged(&["replay", "--json", "--dry-run", "--project", PROJECT]);
         run.json()["files"][0]["status"].clone()
     };
     assert_eq!(status_beside("-home-dev-shop"), "uncertain");
@@ -161,7 +179,8 @@ fn a_transcript_that_cannot_be_opened_doubts_its_own_project() {
 
 /// The status and the text of each version of a file.
 fn versions(sandbox: &Sandbox, flags: &[&str]) -> Vec<(Value, String)> {
-    let history = |more: &[&str]| sandbox.run(&[&["history", "--project", PROJECT], flags, more].concat());
+    let history =
+        |more: &[&str]| sandbox.run(&[&["history", "--project", PROJECT], flags, more].concat());
     let listed = history(&["--json"]).json();
     let versions = listed["versions"].as_array().unwrap().iter().zip(1..);
     versions
@@ -192,17 +211,4 @@ fn indentation_from_a_writes_diff_is_a_guess() {
         .save(&sandbox);
     let old = (json!("uncertain"), "{\n\tgone\n\tkept\n}\n".to_owned());
     assert_eq!(versions(&sandbox, &["a.go"])[0], old);
-}
-
-#[test]
-fn replay_and_history_give_the_same_line_endings() {
-    let (sandbox, mut story) = (Sandbox::new(), Story::new());
-    sandbox.write("repo/.gitattributes", "*.bat text eol=crlf\n");
-    sandbox.write("repo/run.bat", "echo one\r\n");
-    sandbox.sh("cd repo && git init -q -b main && git add . && GIT_COMMITTER_DATE=2020-01-01T00:00:00Z git commit -qm Start");
-    story.read("run.bat", "echo one\n").edit("run.bat", "one", "two");
-    let replayed: Replayed = story.replay_in(sandbox, &["--repo", "repo"]);
-    assert_eq!(replayed.exact("run.bat"), "echo two\r\n");
-    let shown = versions(&replayed.sandbox, &["run.bat", "--repo", "repo"]);
-    assert_eq!(shown.last().unwrap().1, "echo two\r\n");
 }

@@ -15,11 +15,23 @@ fn a_tool_that_may_write_doubts_only_what_its_input_reaches() {
     let patch = "*** Begin Patch\n*** Update File: a.txt\n-old\n+new\n";
     let calls = [
         ("mcp__acp__Bash", json!({"command": "echo new > a.txt"})),
-        ("mcp__box__exec", json!({"cmd": ["rm", "../a.txt"], "cwd": "src"})),
+        (
+            "mcp__box__exec",
+            json!({"cmd": ["rm", "../a.txt"], "cwd": "src"}),
+        ),
         ("mcp__term__run", json!({"commands": ["ls", "mv a.txt c"]})),
-        ("mcp__ide__executeCode", json!({"code": "open('a.txt', 'w').write('new')"})),
-        ("mcp__serena__replace_regex", json!({"relative_path": "a.txt"})),
-        ("mcp__ide__organizeImports", json!({"files": [{"uri": "file:///home/dev/shop/a.txt"}]})),
+        (
+            "mcp__ide__executeCode",
+            json!({"code": "open('a.txt', 'w').write('new')"}),
+        ),
+        (
+            "mcp__serena__replace_regex",
+            json!({"relative_path": "a.txt"}),
+        ),
+        (
+            "mcp__ide__organizeImports",
+            json!({"files": [{"uri": "file:///home/dev/shop/a.txt"}]}),
+        ),
         ("mcp__tools__apply_patch", json!({"patch": patch})),
         ("FutureTool", json!({"file_path": "/home/dev/shop/a.txt"})),
     ];
@@ -41,7 +53,10 @@ fn a_tool_that_changes_files_which_it_does_not_name_doubts_them_all() {
 fn a_tool_that_reads_or_works_elsewhere_raises_no_doubt() {
     let remote = json!({"owner": "dev", "repo": "shop", "path": "a.txt", "content": "new"});
     let calls = [
-        ("mcp__serena__find_symbol", json!({"relative_path": "a.txt"})),
+        (
+            "mcp__serena__find_symbol",
+            json!({"relative_path": "a.txt"}),
+        ),
         ("mcp__shell__run_command", json!({"command": "wc -l a.txt"})),
         ("mcp__github__create_or_update_file", remote),
         ("Grep", json!({"pattern": "old", "path": "a.txt"})),

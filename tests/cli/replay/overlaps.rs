@@ -25,7 +25,9 @@ const APPEND: &str = "echo 'y = 2' >> a.txt && sleep 300";
 #[test]
 fn a_command_applies_once_whether_a_read_came_before_or_after_it_acted() {
     for seen in ["x = 1\n", "x = 1\ny = 2\n"] {
-        let replayed = beside(APPEND, "", |other| { other.read("a.txt", seen); });
+        let replayed = beside(APPEND, "", |other| {
+            other.read("a.txt", seen);
+        });
         assert_eq!(replayed.exact("a.txt"), "x = 1\ny = 2\n");
     }
 }
@@ -33,7 +35,9 @@ fn a_command_applies_once_whether_a_read_came_before_or_after_it_acted() {
 #[test]
 fn an_edit_is_exact_only_if_a_read_shows_that_the_command_had_acted() {
     let shown = beside(APPEND, "", |other| {
-        other.read("a.txt", "x = 1\ny = 2\n").edit("a.txt", "1", "3");
+        other
+            .read("a.txt", "x = 1\ny = 2\n")
+            .edit("a.txt", "1", "3");
     });
     assert_eq!(shown.exact("a.txt"), "x = 3\ny = 2\n");
 
@@ -46,13 +50,17 @@ fn an_edit_is_exact_only_if_a_read_shows_that_the_command_had_acted() {
 #[test]
 fn a_read_of_a_half_written_file_is_not_built_on() {
     let twice = "echo 2 >> a.txt; sleep 300; echo 3 >> a.txt";
-    let replayed = beside(twice, "", |other| { other.read("a.txt", "x = 1\n2\n"); });
+    let replayed = beside(twice, "", |other| {
+        other.read("a.txt", "x = 1\n2\n");
+    });
     assert_eq!(replayed.text("a.txt"), "x = 1\n2\n3\n");
 }
 
 #[test]
 fn a_copy_is_doubted_if_its_source_changed_around_the_same_time() {
-    let copied_meanwhile = beside(APPEND, "", |other| { other.bash("cp a.txt b.txt"); });
+    let copied_meanwhile = beside(APPEND, "", |other| {
+        other.bash("cp a.txt b.txt");
+    });
     assert_eq!(copied_meanwhile.status("b.txt"), "uncertain");
     assert_eq!(copied_meanwhile.exact("a.txt"), "x = 1\ny = 2\n");
 
@@ -76,7 +84,10 @@ fn in_background(command: &str) -> Story {
     let mut story = Story::new();
     story
         .write("a.txt", "1\n")
-        .ask("Bash", json!({"command": command, "run_in_background": true}))
+        .ask(
+            "Bash",
+            json!({"command": command, "run_in_background": true}),
+        )
         .answer(
             "Command running in background with ID: b1.",
             json!({"stdout": "", "stderr": "", "backgroundTaskId": "b1"}),

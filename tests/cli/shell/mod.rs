@@ -7,6 +7,9 @@ mod contents;
 mod differential;
 mod doubts;
 mod hidden_failures;
+mod powershell;
+#[cfg(target_os = "linux")]
+mod powershell_differential;
 mod python;
 mod ripgrep;
 #[cfg(target_os = "linux")]

@@ -11,8 +11,8 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::lines::{self, Damage, DamageKind};
-use super::{prompt, typed};
 use super::raw::{AnyShape, Content, Raw, RawBlock, RawRecord, decode};
+use super::{prompt, typed};
 use crate::base::text::pattern;
 
 /// Where and when a record was written. What a record leaves out is carried over from the last.
@@ -83,9 +83,15 @@ pub enum Item<'a> {
     /// A prompt that takes the place of an earlier one, because the user went back.
     Rewound,
     /// A record that may announce the end of a background task.
-    Notification { record: &'a str, at: &'a RecordContext },
+    Notification {
+        record: &'a str,
+        at: &'a RecordContext,
+    },
     /// The names of the tools that the model was offered.
-    Tools { names: &'a [String], at: &'a RecordContext },
+    Tools {
+        names: &'a [String],
+        at: &'a RecordContext,
+    },
     /// Damage took records away, and nothing shows what they were.
     Gap { at: &'a RecordContext },
 }
@@ -178,7 +184,10 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
         if matches!(kind.as_str(), "user" | "attachment" | "queue-operation")
             && pattern!("<task-notification>").is_match(text)
         {
-            (self.emit)(Item::Notification { record: text, at: &self.at });
+            (self.emit)(Item::Notification {
+                record: text,
+                at: &self.at,
+            });
         }
         match kind.as_str() {
             "assistant" | "user" => self.message(&kind, record),
@@ -263,7 +272,10 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
         let names: Vec<String> = tools
             .filter_map(|tool| Some(tool["name"].as_str()?.to_owned()))
             .collect();
-        (self.emit)(Item::Tools { names: &names, at: &self.at });
+        (self.emit)(Item::Tools {
+            names: &names,
+            at: &self.at,
+        });
     }
 
     fn hook(&mut self, record: &RawRecord<'_>, text: &str) {
