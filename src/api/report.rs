@@ -99,6 +99,7 @@ impl Report {
         let whole = receipt.files.iter().all(is_settled)
             && recovery.losses().is_empty()
             && history.is_whole()
+            && !replay.leaves_out_doubted_files()
             && !recovery.has_unreadable_transcript;
         let repository = replay.world.context.repository.as_ref();
         let lost_commits = crate::commits::lost_count(&replay.world);

@@ -62,6 +62,8 @@ pub const COMMAND_WORK: usize = 20_000_000;
 pub const COMMAND_SECONDS: u64 = 300;
 /// Execution paths that are tried for a command that branches on something unknown.
 pub const COMMAND_EXECUTION_PATHS: usize = 32;
+/// The project's own modules that are read for one Python script.
+pub const PYTHON_MODULES: usize = 64;
 /// A Python script's memory.
 #[cfg(feature = "python")]
 pub const PYTHON_BYTES: usize = 192 * MIB;

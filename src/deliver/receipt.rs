@@ -75,6 +75,9 @@ pub struct FileRecord {
     pub git: Option<InGit>,
     /// The command to run again, for a file that only it can make.
     pub made_by: Option<String>,
+    /// For a manifest or a lock file, the commands that make it again, to be run in the project's root.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub restore_with: Vec<String>,
     pub needs_python: bool,
     /// The formatter that `--run-formatters` would run on it, if that is its only doubt.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -170,12 +173,20 @@ impl FileRecord {
                 .collect(),
             git: file.git,
             made_by: doubt.and_then(|doubt| {
-                if let Cause::MadeBy(command) = &doubt.cause {
+                if let Cause::MadeBy(command)
+                | Cause::Packages {
+                    made_by: command, ..
+                } = &doubt.cause
+                {
                     Some(command.clone())
                 } else {
                     None
                 }
             }),
+            restore_with: match doubt.map(|doubt| &doubt.cause) {
+                Some(Cause::Packages { restore, .. }) => restore.clone(),
+                _ => Vec::new(),
+            },
             needs_python: doubt.is_some_and(|doubt| doubt.cause == Cause::NeedsPython),
             needs_formatter: doubt.and_then(|doubt| match doubt.cause {
                 Cause::FormatterNotRun(formatter) if bytes.is_some() => {

@@ -121,6 +121,11 @@ pub enum Cause {
     NeedsPython,
     /// The command that made it, to run again.
     MadeBy(String),
+    /// A package manager. `restore` holds the commands that make the file again, from the project's root.
+    Packages {
+        made_by: String,
+        restore: Vec<String>,
+    },
     /// A diff of our own making: it applies as git's did, but may be laid out differently.
     OwnDiff,
     /// `--run-formatters` could have run this formatter on it.
@@ -164,6 +169,8 @@ pub struct Entry {
     pub fragments: Option<Arc<Fragments>>,
     pub source: Source,
     pub assumed: Assumed,
+    /// Only commands that may have changed many files have doubted it, and none of them named it.
+    pub doubted_in_bulk: bool,
     /// Some of its bytes come from interpreting a command.
     pub interpreted: bool,
     /// A hash or a whole sighting matched after its last change.
@@ -247,6 +254,7 @@ impl Entry {
             doubt,
             fragments,
             confirmed: false,
+            doubted_in_bulk: false,
             version: VersionId::next(),
             ..self.clone()
         }

@@ -114,6 +114,7 @@ impl Tree {
         }) {
             Some(pending) if entry.body != Body::NoInformation => Entry {
                 version: pending.doubt.version,
+                doubted_in_bulk: true,
                 ..entry.doubted(&pending.doubt)
             },
             _ => entry,

@@ -143,6 +143,7 @@ impl World {
             Entry {
                 version: VersionId::next(),
                 confirmed: false,
+                doubted_in_bulk: false,
                 ..entry
             },
         );
@@ -177,7 +178,14 @@ impl World {
             } else {
                 is
             };
-            self.set(&path, best.doubted(doubt));
+            let doubted_in_bulk = best.doubted_in_bulk;
+            self.set(
+                &path,
+                Entry {
+                    doubted_in_bulk,
+                    ..best.doubted(doubt)
+                },
+            );
         }
         self.doubt_git_differences(earlier, doubt);
     }
@@ -266,6 +274,34 @@ impl World {
         self.set(path, self.get(path).doubted(doubt));
     }
 
+    /// Doubts a file as one of many that a command may have changed.
+    pub fn doubt_in_bulk(&mut self, path: &AbsPath, doubt: &Arc<Doubt>) {
+        let old = self.get(path);
+        let doubted_in_bulk = old.doubt.is_none() || old.doubted_in_bulk;
+        self.set(
+            path,
+            Entry {
+                doubted_in_bulk,
+                ..old.doubted(doubt)
+            },
+        );
+    }
+
+    /// Notes that the record names this very file as changed, so that it is listed even if we hold only
+    /// its old bytes.
+    pub fn single_out(&mut self, path: &AbsPath) {
+        let entry = self.get(path);
+        if entry.doubted_in_bulk {
+            self.set(
+                path,
+                Entry {
+                    doubted_in_bulk: false,
+                    ..entry
+                },
+            );
+        }
+    }
+
     /// Doubts every file in `scope`. Files that were never loaded get their doubt when they are
     /// first read.
     pub fn doubt_scope(&mut self, scope: &PathScope, doubt: &Arc<Doubt>) {
@@ -286,7 +322,13 @@ impl World {
             .filter(is_reached)
             .map(|(path, _)| path.clone())
             .collect();
-        reached.iter().for_each(|path| self.doubt(path, doubt));
+        for path in &reached {
+            if scope.path.starts_with(&**path) {
+                self.doubt(path, doubt);
+            } else {
+                self.doubt_in_bulk(path, doubt);
+            }
+        }
         if reached.is_empty() && scope.covers(&scope.path) && self.get(&scope.path).exists() {
             self.doubt(&scope.path, doubt);
         } else if reached != std::slice::from_ref(&scope.path) {

@@ -60,6 +60,7 @@ impl Engine<'_> {
         }
         for path in &command.stale {
             let path = self.world.follow_links(path);
+            self.world.single_out(&path);
             if !self.world.touched_since(&before).contains(&path)
                 && self.world.get(&path).doubt.is_none()
                 && !self.changed_in_same_second(&path)

@@ -198,6 +198,7 @@ impl Engine<'_> {
                 {
                     self.doubt(&path, FileReason::GitStatusShowedChanges);
                 }
+                "M" | "MM" => self.world.single_out(&path),
                 "D" if entry.version.is_original()
                     && entry.exists()
                     && lines

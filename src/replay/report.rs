@@ -73,12 +73,7 @@ impl Replay {
             let file = self
                 .recovered(path, self.world.get(path))
                 .filter(|file| selection.only.is_none_or(|only| only(&file.path)))?;
-            let first = self
-                .world
-                .first_seen
-                .get(path)
-                .cloned()
-                .unwrap_or_else(|| start.get(context, path));
+            let first = self.at_start(path);
             let is_as_it_began = file.status == FileStatus::Exact
                 && self.world.get(path).body == first.body
                 && file.entry.mode == first.mode;
@@ -88,8 +83,10 @@ impl Replay {
             let changed_unseen = file.entry.version.is_changed()
                 && file.status == FileStatus::Exact
                 && start.base != Base::Unknown;
-            let is_work =
-                (changed_unseen || !file.calls.is_empty()) && !is_as_it_began && is_recent;
+            let is_work = (changed_unseen || !file.calls.is_empty())
+                && !is_as_it_began
+                && !self.is_only_doubted_in_bulk(path)
+                && is_recent;
             let is_worth_naming = match file.entry.body {
                 Body::Bytes(_) | Body::ExistsUnread => true,
                 Body::NoInformation => file.status == FileStatus::Partial || first.exists(),
@@ -101,6 +98,36 @@ impl Replay {
         let mut files: Vec<Recovered> = paths.iter().filter_map(recovered).collect();
         self.compare_with_git(&mut files);
         files
+    }
+
+    fn at_start(&self, path: &AbsPath) -> Entry {
+        let first_seen = self.world.first_seen.get(path).cloned();
+        first_seen.unwrap_or_else(|| {
+            self.world
+                .tree_of(self.start)
+                .get(&self.world.context, path)
+        })
+    }
+
+    /// Whether all that is known of a file is that a command may have changed it along with many others.
+    /// That a call happened to read it makes it no more of a loss than the rest, which are not listed.
+    fn is_only_doubted_in_bulk(&self, path: &AbsPath) -> bool {
+        let entry = self.world.get(path);
+        let mut pending_doubts = self.world.work.pending_doubts.iter();
+        if entry.doubt.is_none()
+            || !entry.doubted_in_bulk
+            || !pending_doubts.any(|pending| pending.scope.covers(path))
+        {
+            return false;
+        }
+        let first = self.at_start(path);
+        entry.bytes().is_some() && entry.body == first.body && entry.mode == first.mode
+    }
+
+    /// Whether a file that a call read is left out of the list although it may have changed.
+    pub fn leaves_out_doubted_files(&self) -> bool {
+        let mut known = self.world.work.changes_in(&self.world.context.project.root);
+        known.any(|(path, _)| self.is_only_doubted_in_bulk(path))
     }
 
     fn recovered(&self, path: &AbsPath, entry: Entry) -> Option<Recovered> {

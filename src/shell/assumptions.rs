@@ -20,6 +20,8 @@ pub struct Assumptions {
     folders_ascend: Option<bool>,
     /// The command read a file whose line endings are assumed, so those that it writes are too.
     line_endings: bool,
+    /// The command ran shell code that we never saw, which may have set any variable.
+    unseen_code: bool,
 }
 
 impl Assumptions {
@@ -29,6 +31,14 @@ impl Assumptions {
 
     pub fn has_assumed_line_endings(&self) -> bool {
         self.line_endings
+    }
+
+    pub fn note_unseen_code(&mut self) {
+        self.unseen_code = true;
+    }
+
+    pub fn may_lack_variables(&self) -> bool {
+        self.unseen_code
     }
 
     /// What has been assumed so far, without asking.

@@ -131,7 +131,10 @@ impl Shell<'_> {
         {
             None => Ok(ExitStatus::Failed),
             // Unseen files that are sourced set up environments, as `.venv/bin/activate` does.
-            Some(script) if script.text == HOLE.to_string() => Ok(ExitStatus::Unknown),
+            Some(script) if script.text == HOLE.to_string() => {
+                self.assumptions.note_unseen_code();
+                Ok(ExitStatus::Unknown)
+            }
             Some(script) => self.doubted_script(&script, io).or_else(|stop| {
                 if let Stop::Return(status) = stop {
                     Ok(status)

@@ -3,11 +3,12 @@
 //! The three traits grow in power. Each function in `tools` and `programs` asks for the smallest
 //! one that it needs, and none of them can reach variables, functions or control flow.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::budget::Allowance;
 use super::outcome::{Complaint, Prospect};
-use super::printed::Printed;
+use super::printed::{self, Printed};
 use super::recorded_errors::RecordedErrors;
 use super::redirects::OpenMode;
 use super::state::{ExitStatus, Flow, Shell};
@@ -27,6 +28,8 @@ pub trait FileContext {
     fn cwd(&self) -> &AbsPath;
     /// The variables that the script has set.
     fn variable_names(&self) -> impl Iterator<Item = &String>;
+    /// The variables that the script passes to the programs that it starts.
+    fn environment(&self) -> BTreeMap<String, String>;
     /// Whether this command may not have run at all.
     fn is_unsure(&self) -> bool;
     /// The path that a word names. It may hold `HOLE`s.
@@ -69,13 +72,14 @@ pub trait ToolContext: FileContext {
     fn note_listed(&mut self, folder: &AbsPath);
     #[cfg(feature = "python")]
     fn note_assumed_line_endings(&mut self);
-    #[cfg(feature = "python")]
     fn spelled(&self, path: &AbsPath) -> super::state::Value;
     #[cfg(feature = "python")]
     fn has_assumed_backwards(&self) -> bool;
     fn temporary_path(&self) -> AbsPath;
     /// The error messages in the record that may come from this tool.
     fn errors(&self) -> RecordedErrors<'_>;
+    /// The recorded lines that neither the command's text nor a modelled tool accounts for.
+    fn unexplained_output(&self) -> Vec<String>;
     /// Whether a step did its work. It forks the execution path if nothing decides that.
     fn did_run(&mut self, prospect: Prospect, complaint: Complaint, io: &Io) -> bool;
     /// Whether this command or a later one may change a file.
@@ -134,6 +138,11 @@ impl FileContext for Shell<'_> {
 
     fn variable_names(&self) -> impl Iterator<Item = &String> {
         self.scope.variables.keys()
+    }
+
+    fn environment(&self) -> BTreeMap<String, String> {
+        let with_value = |name: &String| (name.clone(), self.variable(name).text);
+        self.scope.exported.iter().map(with_value).collect()
     }
 
     fn is_unsure(&self) -> bool {
@@ -220,7 +229,6 @@ impl ToolContext for Shell<'_> {
         self.assumptions.note_assumed_line_endings()
     }
 
-    #[cfg(feature = "python")]
     fn spelled(&self, path: &AbsPath) -> super::state::Value {
         Shell::spelled(self, path)
     }
@@ -236,6 +244,13 @@ impl ToolContext for Shell<'_> {
 
     fn errors(&self) -> RecordedErrors<'_> {
         Shell::errors(self)
+    }
+
+    fn unexplained_output(&self) -> Vec<String> {
+        self.budget
+            .allowance()
+            .charge(self.record.output.len() / 16);
+        printed::unexplained(&self.printed, self.record)
     }
 
     fn did_run(&mut self, prospect: Prospect, complaint: Complaint, io: &Io) -> bool {

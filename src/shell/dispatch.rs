@@ -339,6 +339,7 @@ impl Shell<'_> {
                     .iter()
                     .all(|word| word.trim_matches(HOLE).is_empty()) =>
             {
+                self.assumptions.note_unseen_code();
                 self.unknown_output(io).map(|()| ExitStatus::Unknown)
             }
             "eval" => self.doubted_script(&Value::sure(arguments.join(" ")), io),

@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 
 use crate::base::paths::AbsPath;
+use crate::base::text::pattern;
 use crate::facts::Command;
 use crate::model::checkout::CommitRef;
 use crate::model::version_id::VersionId;
@@ -77,6 +78,23 @@ pub fn explained(printed: &[Printed], record: &Command) -> Option<BTreeSet<Strin
         }
     }
     Some(lines)
+}
+
+/// The recorded lines, without colours, that are neither in `printed` nor in the command's own text.
+pub fn unexplained(printed: &[Printed], record: &Command) -> Vec<String> {
+    let mut known = BTreeSet::new();
+    for part in printed {
+        if let Printed::Text { text, .. } = part {
+            known.extend(text.lines().map(str::trim));
+        }
+    }
+    let plain = pattern!(r"\x1b\[[\d;]*m").replace_all(&record.output, "");
+    let is_known = |line: &&str| known.contains(line.trim()) || record.text.contains(line.trim());
+    plain
+        .lines()
+        .filter(|line| !is_known(line))
+        .map(str::to_owned)
+        .collect()
 }
 
 impl Observed {

@@ -8,6 +8,7 @@ use super::streams::{Io, Sink};
 use super::word_parts::{Part, Piece, Quoting, parts};
 use crate::base::limits::COMMAND_WORDS;
 use crate::base::paths::AbsPath;
+use crate::base::text::pattern;
 use crate::model::tree::HOLE;
 use crate::model::version_id::VersionId;
 
@@ -168,11 +169,24 @@ impl Shell<'_> {
 
     /// Expands a redirection's target. It is unknown if it gives several words, or a doubted one.
     pub fn expand_target(&mut self, word: &Word, io: &Io) -> Flow<String> {
+        if self.is_path_from_environment(word) {
+            return Ok(format!("/tmp/.ccrecover/{HOLE}"));
+        }
         Ok(match &self.expand_all([word], io)?[..] {
             [only] if only.doubt.is_none() => only.text.clone(),
             [] => String::new(),
             _ if self.record.output.contains("ambiguous redirect") => String::new(),
             _ => HOLE.to_string(),
+        })
+    }
+
+    /// Whether a word is only a variable that nothing in the command can have set. Such a path, as of a CI
+    /// job's summary, is not the project's.
+    fn is_path_from_environment(&self, word: &Word) -> bool {
+        let source = word.source.as_deref().unwrap_or_default();
+        let found = pattern!(r#"^"?\$\{?([A-Z][A-Z0-9_]+)\}?"?$"#).captures(source);
+        found.is_some_and(|found| {
+            !self.scope.variables.contains_key(&found[1]) && !self.assumptions.may_lack_variables()
         })
     }
 

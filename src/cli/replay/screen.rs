@@ -312,7 +312,7 @@ impl Screen<'_> {
         }
         notes.extend(
             report.unlisted_doubts.first().map(|reason| {
-                format!("Files that no session opened may have changed too: {reason}.")
+                format!("Files that no session edited may have changed too: {reason}.")
             }),
         );
         let needing_python = self.files(|file| file.needs_python);
@@ -453,6 +453,7 @@ impl Screen<'_> {
             "Other work was left in a stash or on another branch:",
             &aside.collect::<Vec<_>>(),
         );
+        self.package_commands();
         self.list(
             "Written outside the project, so not recovered (`ccrecover history` shows them):",
             &report
@@ -574,6 +575,26 @@ impl Screen<'_> {
         self.ui.line("");
         self.ui.line(heading);
         self.ui.command(command);
+    }
+
+    /// Manifests come first, since a lock file is made from its manifest. No command is cut short.
+    fn package_commands(&mut self) {
+        let mut files: Vec<_> = self.report.receipt.files.iter().collect();
+        files.sort_by_key(|file| file.path.contains("lock") || file.path.ends_with(".sum"));
+        let mut commands: Vec<&String> = files.iter().flat_map(|file| &file.restore_with).collect();
+        commands.dedup();
+        if !commands.is_empty() {
+            self.ui.line("");
+            self.ui.line(
+                "To make the manifests and lock files again, run these in the whole project:",
+            );
+        }
+        for command in commands {
+            self.ui.line(format!(
+                "  {}",
+                crate::base::text::escape_control_chars(command)
+            ));
+        }
     }
 
     fn list(&mut self, heading: &str, items: &[String]) {

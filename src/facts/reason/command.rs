@@ -75,6 +75,8 @@ pub enum CommandProblem {
     PassedAsArgument,
     EditedInPlace,
     RanWritingScript,
+    SaidItWrote,
+    UnknownProgram,
     RanHooks,
 }
 
@@ -195,6 +197,8 @@ impl fmt::Display for CommandProblem {
             Self::MayHaveUnpacked => "may have unpacked another file over it",
             Self::PassedAsArgument => "was given it, and may have changed it",
             Self::EditedInPlace => "edited it in place",
+            Self::SaidItWrote => "said that it wrote files, and may have changed it",
+            Self::UnknownProgram => "ran a program whose name is not known",
             Self::RanWritingScript => "ran a script that writes files, and may have changed it",
             Self::RanHooks => "ran hooks that may have rewritten it",
         })

@@ -88,6 +88,10 @@ impl Git<'_, '_> {
             .into_iter()
             .chain(named)
             .for_each(|(path, entry)| self.shell.world.set(&path, entry));
+        for name in modified_files(self.output()) {
+            let path = self.world().context.top.join(&name);
+            self.shell.world.single_out(&path);
+        }
     }
 
     /// Whether the record holds all that this `git status` printed, and no other one's lines.

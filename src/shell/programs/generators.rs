@@ -6,15 +6,16 @@ use std::sync::Arc;
 use regex::Regex;
 
 use super::ProgramCall;
+use super::claims::{heed_claims, heed_named_claims};
 use super::marks::{doubt_existing, known_files, made_by_program, written_by_program};
-use super::read_only::{UPDATES_SNAPSHOTS, only_builds};
+use super::read_only::{NAMES_OUTPUT, UPDATES_SNAPSHOTS, only_builds};
 use crate::base::paths::AbsPath;
 use crate::base::text::pattern;
 use crate::facts::reason::CommandProblem;
-use crate::model::entry::Doubt;
+use crate::model::entry::{Doubt, Entry};
 use crate::model::tree::Extensions;
 use crate::model::tree::{HOLE, PathScope};
-use crate::shell::context::FileContext;
+use crate::shell::context::{FileContext, ToolContext};
 
 /// A script is often a one-off that edits the files it is given. An installed program seldom is.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,12 +61,7 @@ const GENERATORS: &[(&str, &[&str])] = &[
     ("rails generate", &["config/routes.rb"]),
     (
         "shadcn add",
-        &[
-            "package.json",
-            "package-lock.json",
-            "pnpm-lock.yaml",
-            "**/components/ui/*",
-        ],
+        &["package.json", "package-lock.json", "pnpm-lock.yaml"],
     ),
     (
         "shadcn init",
@@ -89,6 +85,9 @@ const GENERATORS: &[(&str, &[&str])] = &[
     ),
     ("templ generate", &[]),
 ];
+
+/// These only add files, so they overwrite nothing that an earlier generator made.
+const ADDERS: &[&str] = &["alembic", "husky", "rails", "shadcn", "tailwindcss"];
 
 const FORMATS: &[&str] = &[
     "fmt",
@@ -130,6 +129,11 @@ const RUNS: &[&str] = &[
     "report",
 ];
 
+/// Whether a task or script is named like a check.
+pub(super) fn only_looks(name: &str) -> bool {
+    has_part(name, ONLY_LOOKS)
+}
+
 fn has_part(name: &str, parts: &[&str]) -> bool {
     name.to_lowercase()
         .split(|c: char| !c.is_ascii_alphanumeric())
@@ -168,7 +172,23 @@ pub(super) fn generate(context: &mut impl FileContext, call: ProgramCall<'_>) ->
     changed
         .iter()
         .for_each(|word| doubt_existing(context, word, None, &doubt));
-    doubt_generated(context);
+    if call.is("shadcn add") {
+        // Without that flag, it asks before it replaces a component.
+        let is_forced = call.has(["-o", "--overwrite"]);
+        let components = if is_forced {
+            vec!["*"]
+        } else {
+            call.words().skip(1).collect()
+        };
+        for name in components {
+            doubt_existing(context, &format!("**/components/ui/{name}.*"), None, &doubt);
+        }
+    }
+    if ADDERS.contains(&call.name) {
+        mark_reported_files(context);
+    } else {
+        doubt_generated(context);
+    }
     true
 }
 
@@ -255,14 +275,39 @@ pub(super) fn update_snapshots(context: &mut impl FileContext, call: ProgramCall
         return;
     }
     let doubt = context.new_doubt(CommandProblem::MayHaveUpdatedSnapshot);
-    doubt_marked(
-        context,
-        pattern!(r"snapshot|\.snap|golden|testdata/|\.ambr$"),
-        pattern!(r#"InlineSnapshot|snapshot!\(|expect!\["#),
-        &doubt,
-    );
-    for name in ["snap", "golden"] {
-        doubt_existing(context, &format!("./{HOLE}{name}{HOLE}"), None, &doubt);
+    let top = context.world().context.top.clone();
+    let known = known_files(context, &top);
+    let says = |entry: &Entry, marks: &Regex| {
+        entry
+            .bytes()
+            .is_some_and(|bytes| marks.is_match(&String::from_utf8_lossy(bytes)))
+    };
+    // Where the expected files have a suffix of their own, the rest of the test data is input.
+    let suffix = pattern!(r"\.golden\b");
+    let has_suffix = known
+        .iter()
+        .any(|(path, entry)| suffix.is_match(path) || says(entry, suffix));
+    for (path, entry) in &known {
+        let name = path.below(&top).unwrap_or_default();
+        let is_test =
+            pattern!(r"(?:_test\.go|[._](?:test|spec)\.[jt]sx?|/test_\w+\.py)$").is_match(path);
+        let is_expected = pattern!(r"snapshot|\.snap|golden|\.ambr$").is_match(name)
+            || (name.contains("testdata/") && !has_suffix);
+        if (is_expected && !is_test)
+            || says(entry, pattern!(r"InlineSnapshot|snapshot!\(|expect!\["))
+        {
+            context.world_mut().doubt(path, &doubt);
+        }
+    }
+    for end in [
+        "golden",
+        ".golden.*",
+        "goldens",
+        ".snap",
+        "snapshots",
+        "snapshots__",
+    ] {
+        doubt_existing(context, &format!("*{end}"), None, &doubt);
     }
 }
 
@@ -316,8 +361,38 @@ pub(super) fn mark_outputs<'w>(
     outputs
 }
 
-/// Guesses from its name and arguments what an unknown program may have changed.
+/// Guesses from its name, arguments and output what an unknown program may have changed.
 pub(super) fn judge_by_words(
+    context: &mut impl ToolContext,
+    call: ProgramCall<'_>,
+    kind: ProgramKind,
+) {
+    let verb = call.word(0);
+    if call.name.contains(HOLE)
+        && !context.is_unsure()
+        && !only_looks(verb)
+        && !has_part(verb, RUNS)
+    {
+        let doubt = context.new_doubt(CommandProblem::UnknownProgram);
+        return context.doubt_word(".", &doubt);
+    }
+    let before = context.world().clone();
+    judge_arguments(context, call, kind);
+    if only_looks(call.name) || only_looks(verb) && !verb.contains(['.', '/']) {
+        return;
+    }
+    if kind == ProgramKind::Script
+        && !context.world().touched_since(&before).is_empty()
+        && call.words().next().is_some()
+    {
+        // What it was given explains a report that names no file.
+        heed_named_claims(context);
+    } else {
+        heed_claims(context, kind);
+    }
+}
+
+pub(super) fn judge_arguments(
     context: &mut impl FileContext,
     call: ProgramCall<'_>,
     kind: ProgramKind,
@@ -327,12 +402,12 @@ pub(super) fn judge_by_words(
         .words()
         .filter(|word| !outputs.contains(word) && context.entry(&context.file(word)).exists())
         .collect();
+    // Beside an output, `-i` names the input, and `-w` watches it.
+    let names_input = !outputs.is_empty() || call.has(NAMES_OUTPUT) || call.name == "tailwindcss";
     let rewrites = call.has(["--in-place", "--inplace", "--write", "--fix"])
-        || (call.has(["-i", "-w"]) && !only_builds(call));
-    let stem = call
-        .name
-        .rsplit_once('.')
-        .map_or(call.name, |(stem, _)| stem);
+        || (call.has(["-i", "-w"]) && !only_builds(call) && !names_input);
+    let stem = pattern!(r"\.\w{1,2}$|\.(?:mjs|cjs|bash|php)$").replace(call.name, "");
+    let stem = &*stem;
     let may_edit = kind == ProgramKind::Script
         && !has_part(stem, ONLY_LOOKS)
         && !has_part(stem, RUNS)

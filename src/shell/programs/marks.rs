@@ -8,7 +8,7 @@ use crate::base::text::pattern;
 use crate::facts::reason::CommandProblem;
 use crate::model::entry::{Body, Doubt, Entry};
 use crate::model::tree::Extensions;
-use crate::model::tree::{HOLE, PathScope};
+use crate::model::tree::{HOLE, PathScope, PendingDoubt};
 use crate::shell::context::FileContext;
 use crate::shell::state::{GUESS, UNLISTED_FILES};
 
@@ -116,6 +116,22 @@ pub(super) fn doubt_existing(
             );
         }
     }
+}
+
+/// Doubts a file that a routine command seldom changes. It is not listed for that alone.
+pub(super) fn doubt_unlisted(context: &mut impl FileContext, path: &AbsPath, doubt: &Arc<Doubt>) {
+    let world = context.world_mut();
+    if world.work.changes.contains_key(path) {
+        world.doubt_in_bulk(path, doubt);
+    }
+    world.work.add_pending_doubt(PendingDoubt {
+        scope: PathScope {
+            path: path.clone(),
+            extensions: None,
+            creates: false,
+        },
+        doubt: doubt.clone(),
+    });
 }
 
 /// The files that calls have shown or changed below `folder`.

@@ -1,25 +1,31 @@
 //! Programs that we cannot run, and what they may have touched.
 //!
 //! A program raises doubt only where there is a sign that it writes: it is a known writer, its
-//! arguments say so, or it runs a script whose text we know and which writes.
+//! arguments or its output say so, or it runs a script whose text we know and which writes.
 
+mod claims;
+mod expressions;
 pub mod formatters;
 mod generators;
 mod marks;
 mod packages;
 mod read_only;
 mod recipes;
+mod restoring;
 mod scripts;
 pub mod targets;
 mod tasks;
+mod values;
 mod writers;
 
 pub use marks::{doubt_mentions, made_by_program};
+pub use scripts::doubt_started_commands;
 
 use super::dispatch::program_name;
 use super::flags::FlagNames;
 use super::state::{ExitStatus, Flow, GUESS};
 use super::streams::Io;
+use crate::model::tree::HOLE;
 use crate::shell::context::{LauncherContext, ToolContext};
 use crate::shell::programs::generators::ProgramKind;
 
@@ -35,7 +41,8 @@ impl<'w> ProgramCall<'w> {
     fn new(name: &'w str, arguments: &'w [String]) -> Self {
         match arguments {
             [flag, inner, rest @ ..]
-                if (flag == "-m" && name.starts_with("py")) || (flag == "tool" && name == "go") =>
+                if (flag == "-m" && (name.starts_with("py") || name.contains(HOLE)))
+                    || (flag == "tool" && name == "go") =>
             {
                 Self {
                     name: inner,
@@ -113,14 +120,14 @@ pub fn judge(context: &mut impl LauncherContext, words: &[String], io: &Io) -> F
             || packages::manage_packages(context, call)
             || generators::generate(context, call)
             || tasks::run_task(context, call, io)?
-            || scripts::run_other_language(context, call, io);
+            || scripts::run_other_language(context, call, io)?;
         if !was_handled && read_only::only_builds(call) {
             generators::mark_outputs(context, call);
         } else if !was_handled {
             generators::judge_by_words(
                 context,
                 call,
-                if program.contains('/') && call.name.contains('.') {
+                if call.name.contains('.') && (program.contains('/') || call.name != program) {
                     ProgramKind::Script
                 } else {
                     ProgramKind::Installed

@@ -1,10 +1,15 @@
 //! Package managers. They doubt their manifests and lock files.
 
+use serde_json::Value;
+
 use super::ProgramCall;
-use super::marks::{doubt_existing, written_by_program};
+use super::marks::{doubt_existing, doubt_unlisted, written_by_program};
+use super::restoring::{note_restoring_command, pinned};
 use crate::base::paths::AbsPath;
+use crate::base::text::pattern;
 use crate::facts::reason::CommandProblem;
-use crate::model::tree::HOLE;
+use crate::model::entry::Entry;
+use crate::model::tree::{HOLE, Tree};
 use crate::shell::context::FileContext;
 
 struct Manager {
@@ -15,6 +20,8 @@ struct Manager {
     /// Subcommands that change the manifest, and those that change it only when given a package.
     edits: &'static [&'static str],
     installs: &'static [&'static str],
+    /// The arguments that bring the lock file up to date.
+    updates_lock: &'static [&'static str],
 }
 
 const NODE_EDITS: &[&str] = &[
@@ -40,6 +47,7 @@ const MANAGERS: &[Manager] = &[
         locks: &["package-lock.json", "npm-shrinkwrap.json"],
         edits: NODE_EDITS,
         installs: &["install", "i", "dedupe", "prune"],
+        updates_lock: &["install"],
     },
     Manager {
         name: "pnpm",
@@ -47,6 +55,7 @@ const MANAGERS: &[Manager] = &[
         locks: &["pnpm-lock.yaml"],
         edits: NODE_EDITS,
         installs: &["install", "i", "dedupe"],
+        updates_lock: &["install"],
     },
     Manager {
         name: "yarn",
@@ -54,6 +63,7 @@ const MANAGERS: &[Manager] = &[
         locks: &["yarn.lock"],
         edits: NODE_EDITS,
         installs: &["install", "dedupe"],
+        updates_lock: &["install"],
     },
     Manager {
         name: "bun",
@@ -61,6 +71,7 @@ const MANAGERS: &[Manager] = &[
         locks: &["bun.lock", "bun.lockb"],
         edits: NODE_EDITS,
         installs: &["install", "i"],
+        updates_lock: &["install"],
     },
     Manager {
         name: "cargo",
@@ -68,6 +79,7 @@ const MANAGERS: &[Manager] = &[
         locks: &["Cargo.lock"],
         edits: &["add", "remove", "rm", "upgrade", "set-version"],
         installs: &["update", "generate-lockfile"],
+        updates_lock: &["update", "--workspace"],
     },
     Manager {
         name: "go",
@@ -75,6 +87,7 @@ const MANAGERS: &[Manager] = &[
         locks: &["go.sum"],
         edits: &["get", "mod"],
         installs: &[],
+        updates_lock: &["mod", "tidy"],
     },
     Manager {
         name: "uv",
@@ -82,6 +95,7 @@ const MANAGERS: &[Manager] = &[
         locks: &["uv.lock"],
         edits: &["add", "remove", "version"],
         installs: &["lock", "sync"],
+        updates_lock: &["lock"],
     },
     Manager {
         name: "poetry",
@@ -89,6 +103,7 @@ const MANAGERS: &[Manager] = &[
         locks: &["poetry.lock"],
         edits: &["add", "remove", "version", "init"],
         installs: &["install", "lock", "update"],
+        updates_lock: &["lock"],
     },
     Manager {
         name: "pdm",
@@ -96,6 +111,7 @@ const MANAGERS: &[Manager] = &[
         locks: &["pdm.lock"],
         edits: &["add", "remove", "init"],
         installs: &["install", "lock", "update"],
+        updates_lock: &["lock"],
     },
     Manager {
         name: "pipenv",
@@ -103,6 +119,7 @@ const MANAGERS: &[Manager] = &[
         locks: &["Pipfile.lock"],
         edits: &["install", "uninstall"],
         installs: &["lock", "update"],
+        updates_lock: &["lock"],
     },
     Manager {
         name: "bundle",
@@ -110,6 +127,7 @@ const MANAGERS: &[Manager] = &[
         locks: &["Gemfile.lock"],
         edits: &["add", "remove", "init"],
         installs: &["install", "update", "lock"],
+        updates_lock: &["lock"],
     },
     Manager {
         name: "composer",
@@ -117,6 +135,7 @@ const MANAGERS: &[Manager] = &[
         locks: &["composer.lock"],
         edits: &["require", "remove", "init"],
         installs: &["install", "update"],
+        updates_lock: &["update", "--lock"],
     },
     Manager {
         name: "mix",
@@ -124,6 +143,7 @@ const MANAGERS: &[Manager] = &[
         locks: &["mix.lock"],
         edits: &[],
         installs: &["deps.get", "deps.update", "deps.unlock"],
+        updates_lock: &["deps.get"],
     },
     Manager {
         name: "pod",
@@ -131,6 +151,7 @@ const MANAGERS: &[Manager] = &[
         locks: &["Podfile.lock"],
         edits: &["init"],
         installs: &["install", "update"],
+        updates_lock: &["install"],
     },
     Manager {
         name: "mise",
@@ -138,6 +159,7 @@ const MANAGERS: &[Manager] = &[
         locks: &[],
         edits: &["use"],
         installs: &[],
+        updates_lock: &["install"],
     },
 ];
 
@@ -205,9 +227,10 @@ pub(super) fn manage_packages(context: &mut impl FileContext, call: ProgramCall<
         .iter()
         .find_map(|name| nearest(context, &folder, name));
     // Cargo brings its lock file up to date before it builds, and the others before they install.
-    let is_stale = lock
-        .as_ref()
-        .is_none_or(|lock| context.entry(lock).version < context.entry(&manifest).version);
+    let is_stale = lock.as_ref().is_none_or(|lock| {
+        context.entry(lock).version < context.entry(&manifest).version
+            && may_have_other_dependencies(context, &manifest)
+    });
     if call.name == "cargo"
         && matches!(
             verb,
@@ -224,7 +247,7 @@ pub(super) fn manage_packages(context: &mut impl FileContext, call: ProgramCall<
         )
     {
         if let Some(lock) = lock.filter(|_| is_stale && !call.has(["--locked", "--frozen"])) {
-            written_by_program(context, &lock);
+            mark_lock(context, manager, &lock, &[]);
         }
         return verb != "run";
     }
@@ -268,6 +291,20 @@ pub(super) fn manage_packages(context: &mut impl FileContext, call: ProgramCall<
     {
         return true;
     }
+    // Tidying is routine, and as a rule it says so when it adds a module.
+    if call.is("go mod tidy")
+        && lock.is_some()
+        && is_as_committed(context, &manifest)
+        && !pattern!(r"(?m)^go: (?:finding|found|downloading|added|upgraded)")
+            .is_match(&context.record().output)
+    {
+        let doubt = context.new_doubt(CommandProblem::MayHaveChanged);
+        for path in lock.iter().chain([&manifest]) {
+            doubt_unlisted(context, path, &doubt);
+        }
+        return true;
+    }
+    let again = pinned(context, call);
     if edits && call.has(NAMES_MEMBER) && verb != "init" {
         let doubt = context.new_doubt(CommandProblem::MayHaveChanged);
         doubt_existing(
@@ -277,14 +314,14 @@ pub(super) fn manage_packages(context: &mut impl FileContext, call: ProgramCall<
             &doubt,
         );
     } else if edits {
-        written_by_program(
-            context,
-            &if verb == "init" {
-                folder.join(manager.manifest)
-            } else {
-                manifest.clone()
-            },
-        );
+        let path = if verb == "init" {
+            folder.join(manager.manifest)
+        } else {
+            manifest.clone()
+        };
+        let earlier = context.entry(&path);
+        written_by_program(context, &path);
+        note_restoring_command(context, &path, &earlier, &again);
     }
     let locks = !matches!(verb, "init" | "pkg")
         && !call.has(["--no-package-lock", "--no-save"])
@@ -293,9 +330,83 @@ pub(super) fn manage_packages(context: &mut impl FileContext, call: ProgramCall<
     if let Some(lock) = lock.or_else(usual).filter(|_| {
         locks && (edits || is_stale || !matches!(verb, "install" | "i" | "sync" | "deps.get"))
     }) {
-        written_by_program(context, &lock);
+        let is_in_manifest = edits && !call.has(NAMES_MEMBER);
+        mark_lock(
+            context,
+            manager,
+            &lock,
+            if is_in_manifest { &[] } else { &again },
+        );
     }
     true
+}
+
+/// Doubts a lock file. `again` makes it anew, or if that is empty, the command that brings it up to
+/// date with its manifest.
+fn mark_lock(context: &mut impl FileContext, manager: &Manager, lock: &AbsPath, again: &[String]) {
+    let arguments: Vec<String> = manager
+        .updates_lock
+        .iter()
+        .map(|word| (*word).to_owned())
+        .collect();
+    let usual = pinned(
+        context,
+        ProgramCall {
+            name: manager.name,
+            arguments: &arguments,
+        },
+    );
+    // A later update of the lock file covers the earlier ones.
+    let earlier = if again.is_empty() {
+        Entry::default()
+    } else {
+        context.entry(lock)
+    };
+    written_by_program(context, lock);
+    note_restoring_command(
+        context,
+        lock,
+        &earlier,
+        if again.is_empty() { &usual } else { again },
+    );
+}
+
+/// Whether no call has changed a file, or named it as one that it may have.
+fn is_as_committed(context: &impl FileContext, path: &AbsPath) -> bool {
+    let (world, entry) = (context.world(), context.entry(path));
+    let committed = Tree::of(world.work.base).get(&world.context, path);
+    entry.body == committed.body && (entry.doubt.is_none() || entry.doubted_in_bulk)
+}
+
+/// False only if the sessions left alone all in a manifest that its lock file records.
+fn may_have_other_dependencies(context: &impl FileContext, manifest: &AbsPath) -> bool {
+    let world = context.world();
+    let committed = Tree::of(world.work.base).get(&world.context, manifest);
+    let locked = |entry: Entry| {
+        let text = str::from_utf8(entry.sure_bytes()?).ok()?;
+        let parsed = serde_json::from_str(text)
+            .ok()
+            .or_else(|| serde_json::to_value(text.parse::<toml::Table>().ok()?).ok());
+        Some(locked_parts(parsed?))
+    };
+    locked(committed).is_none_or(|old| Some(old) != locked(context.entry(manifest)))
+}
+
+fn locked_parts(manifest: Value) -> Vec<(String, Value)> {
+    let is_locked = pattern!(
+        r"(?i)depend|^(?:require.*|name|version|license|engines|overrides|resolutions|workspaces?|patch|features|uv|pnpm|source)$"
+    );
+    let mut parts = Vec::new();
+    if let Value::Object(fields) = manifest {
+        for (key, value) in fields {
+            if is_locked.is_match(&key) {
+                parts.push((key, value));
+            } else {
+                parts.extend(locked_parts(value));
+            }
+        }
+    }
+    parts
 }
 
 /// The file of this name in `folder` or the nearest folder above it, within the checkout.

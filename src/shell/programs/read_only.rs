@@ -95,6 +95,12 @@ pub fn only_prints(call: ProgramCall<'_>) -> bool {
         }
         "base64" | "sort" | "tree" => !call.has(["-o", "--output"]),
         "uniq" | "xxd" => call.words().count() < 2,
+        "json.tool" => {
+            call.words()
+                .filter(|word| word.parse::<u8>().is_err())
+                .count()
+                < 2
+        }
         "yq" => !call.has(["-i", "--inplace"]),
         "fd" => !call.has(["-x", "-X", "--exec", "--exec-batch"]),
         name => PRINTERS.contains(&name),

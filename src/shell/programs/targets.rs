@@ -1,13 +1,12 @@
-//! Finds where a script in a language that we cannot run may write, from its text alone.
+//! Finds where a script that we do not run may write, and which commands it may start, from its text
+//! alone.
 
-use regex::Regex;
+use std::collections::BTreeMap;
 
-use crate::base::text::pattern;
+use super::expressions::{arguments, receiver};
+use super::values::{FROM_ENVIRONMENT, ITEM, Resolver};
+use crate::base::text::{pattern, shell_word};
 use crate::model::tree::HOLE;
-
-/// How many variables are followed from one path, and how many values one path may have.
-const MOST_LOOKUPS: usize = 6;
-const MOST_VALUES: usize = 64;
 
 #[derive(Debug, PartialEq)]
 pub struct Target {
@@ -17,292 +16,179 @@ pub struct Target {
     pub creates: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Language {
+    Python,
+    Other,
+}
+
 pub struct Script<'t> {
     pub text: &'t str,
+    pub language: Language,
     /// Where it is, or empty for one that is given on the command line.
     pub path: &'t str,
     pub arguments: &'t [String],
+    /// The variables that the command passed to it.
+    pub environment: &'t BTreeMap<String, String>,
+}
+
+/// The calls that write, grouped by where their path is.
+fn writing_calls() -> &'static regex::Regex {
+    pattern!(
+        r"(?x)
+        (?: (?P<first> \b(?: (?:write|append|output)(?:File|Text[Ff]ile|Json|JSON)(?:Sync)? | createWriteStream
+                | Bun\.write | File\.(?:bin)?write!? | IO\.write | (?:os|ioutil)\.(?:WriteFile|Create|OpenFile)
+                | file_put_contents | fs::write | File::create | toFile | savefig
+                | to_(?:csv|json|parquet|excel|pickle) | (?:np|numpy)\.save\w* | imwrite | FileHandler ))
+          | (?P<second> \b(?: copyFile(?:Sync)? | cpSync | copySync | fs\.(?:cp|copy) | shutil\.copy\w*
+                | FileUtils\.cp\w* | torch\.save | os\.(?:sym)?link | urlretrieve ))
+          | (?P<both> \b(?: renameSync | fs\w*\.(?:rename|move) | promises\.rename | os\.(?:[rR]enames?|replace)
+                | shutil\.move | File\.rename | FileUtils\.mv ))
+          | (?P<changes> \b(?: unlink(?:Sync)? | rmSync | fs\w*\.rm | os\.(?:[rR]emove(?:All)?|unlink|truncate|chmod)
+                | shutil\.rmtree | File\.delete | FileUtils\.rm\w* | truncateSync | fileinput\.(?:input|FileInput) ))
+          | (?P<opens> \b(?: f?open(?:Sync)? | ZipFile | FileIO ))
+          | (?P<method> \.write_(?:text|bytes) )
+          | \.(?P<python> touch | symlink_to | chmod | rename | replace | save | write | extractall )
+        ) \x20?\("
+    )
 }
 
 impl Script<'_> {
     pub fn targets(&self) -> Vec<Target> {
-        let calls = pattern!(
-            r"(?P<first>\b(?:(?:write|append|output)(?:File|Text[Ff]ile|Json|JSON)(?:Sync)?|createWriteStream|Bun\.write|File\.(?:bin)?write!?|IO\.write|(?:os|ioutil)\.(?:WriteFile|Create|OpenFile)|file_put_contents|fs::write|File::create|toFile|savefig|to_(?:csv|json|parquet|excel)|(?:np|numpy)\.save\w*|imwrite))\(|(?P<second>\b(?:copyFile(?:Sync)?|cpSync|fs\.cp|shutil\.copy\w*|FileUtils\.cp\w*|torch\.save))\(|(?P<both>\b(?:renameSync|fs\w*\.rename|promises\.rename|os\.(?:[rR]ename|replace)|shutil\.move|File\.rename|FileUtils\.mv))\(|(?P<removes>\b(?:unlink(?:Sync)?|rmSync|fs\w*\.rm|os\.(?:[rR]emove(?:All)?|unlink)|shutil\.rmtree|File\.delete|FileUtils\.rm\w*|truncateSync|fileinput\.input))\(|(?P<opens>\bf?open(?:Sync)?)\(|(?P<method>\.write_(?:text|bytes))\("
-        );
-        let mut targets = Vec::new();
-        for found in calls.captures_iter(self.text) {
-            let Some(whole) = found.get(0) else { continue };
-            let arguments = split(enclosed(&self.text[whole.end()..]), ',');
-            let is = |name: &str| found.name(name).is_some();
-            let is_mode = |argument: &&str| {
-                pattern!(r#"^\s*(?:mode *= *)?["'](?:[wax>]|r[bt]?\+)[\w+>:-]{0,8}["']"#)
-                    .is_match(argument)
-            };
-            let subject = receiver(self.text[..whole.start()].trim_end_matches('.'));
-            let written: Vec<&str> = match arguments[..] {
-                _ if is("method") => vec![subject],
-                [first, ..] if is("opens") && is_mode(&first) && !subject.is_empty() => {
-                    vec![subject]
+        let (mut resolver, mut targets) = (Resolver::new(self), Vec::new());
+        for found in writing_calls().captures_iter(self.text) {
+            let creates = found.name("changes").is_none() && found.name("both").is_none();
+            for expression in self.written_by(&found) {
+                for path in resolver.values(expression) {
+                    // A path that only the environment gives, such as a CI job's summary, is not the
+                    // project's.
+                    if path != FROM_ENVIRONMENT.to_string() {
+                        let path = path.replace([FROM_ENVIRONMENT, ITEM], &HOLE.to_string());
+                        targets.push(Target { path, creates });
+                    }
                 }
-                [_, mode, path, ..] if is("opens") && mode.contains('>') => vec![path],
-                [first, ..] if is("opens") => Some(first)
-                    .filter(|_| arguments[1..].iter().any(is_mode))
-                    .into_iter()
-                    .collect(),
-                [first, ..] if is("removes") && first.trim().is_empty() => vec![subject],
-                [first, ..] if first.trim().is_empty() => Vec::new(),
-                [_, second, ..] if is("second") => vec![second],
-                [first, second, ..] if is("both") => vec![first, second],
-                [first, ..] => vec![first],
-                [] => Vec::new(),
-            };
-            let creates = !is("removes") && !is("both");
-            targets.extend(
-                written
-                    .into_iter()
-                    .flat_map(|expression| self.values(expression, MOST_LOOKUPS))
-                    .map(|path| Target { path, creates }),
-            );
+            }
         }
         targets
     }
 
-    /// The paths that an expression may give.
-    fn values(&self, expression: &str, lookups: usize) -> Vec<String> {
-        let (expression, unknown) = (expression.trim(), vec![HOLE.to_string()]);
-        let Some(fewer) = lookups.checked_sub(1).filter(|_| expression.len() < 400) else {
-            return unknown;
-        };
-        for (operator, joint) in [('+', ""), ('/', "/")] {
-            let parts = split(expression, operator);
-            if parts.len() > 1 {
-                return joined(parts.iter().map(|part| self.values(part, lookups)), joint);
-            }
+    pub fn has_writing_call(&self) -> bool {
+        let mut calls = writing_calls().captures_iter(self.text);
+        calls.any(|found| !self.written_by(&found).is_empty())
+    }
+
+    /// The expressions for the paths that one call writes.
+    fn written_by(&self, found: &regex::Captures<'_>) -> Vec<&str> {
+        let whole = found.get_match();
+        let passed = arguments(&self.text[whole.end()..]);
+        let subject = receiver(self.text[..whole.start()].trim_end_matches('.'));
+        let is = |group: &str| found.name(group).is_some();
+        if let Some(method) = found.name("python") {
+            return self.written_by_method(method.as_str(), subject, &passed);
         }
-        if let Some(found) =
-            pattern!(r#"^(f?)r?(?:"([^"]*)"|'([^']*)'|`([^`]*)`)$"#).captures(expression)
-        {
-            let text = found
-                .iter()
-                .skip(2)
-                .flatten()
-                .next()
-                .map_or("", |text| text.as_str());
-            let slots = if found[1].is_empty() {
-                pattern!(r"[$#]\{([^}]*)\}|\$(\w+)")
-            } else {
-                pattern!(r"\{([^}]*)\}")
+        match passed[..] {
+            _ if is("method") => vec![subject],
+            _ if is("opens") => self.opened_to_write(subject, &passed).into_iter().collect(),
+            [] if is("changes") => vec![subject],
+            [only] if is("changes") && only.starts_with("missing_ok") => vec![subject],
+            [first, ..] if is("first") && is_keyword(first) && !first.starts_with("path") => {
+                Vec::new()
+            }
+            [_, second, ..] if is("second") => vec![second],
+            [first, second, ..] if is("both") => vec![first, second],
+            [first, ..] => vec![first],
+            [] => Vec::new(),
+        }
+    }
+
+    fn opened_to_write<'t>(&self, subject: &'t str, passed: &[&'t str]) -> Option<&'t str> {
+        let is_write_mode = |argument: &&str| {
+            pattern!(r#"^(?:mode *= *)?["'](?:[bt]?[wax>]|r[bt]?\+)[\w+>:|-]{0,8}["']"#)
+                .is_match(argument)
+        };
+        let is_computed_mode = |(at, argument): (usize, &&str)| {
+            let mode = argument.strip_prefix("mode=");
+            let mode = mode.or((at == 1 && !is_keyword(argument)).then_some(*argument));
+            self.language == Language::Python
+                && mode.is_some_and(|mode| !pattern!(r#"^["'][^"']*["']$"#).is_match(mode))
+        };
+        match passed {
+            [first, ..]
+                if pattern!(r#"^["'][rwaxbt+]{1,3}["']$|^mode"#).is_match(first)
+                    && !subject.is_empty() =>
+            {
+                is_write_mode(first).then_some(subject)
+            }
+            [_, mode, path, ..] if mode.contains('>') => Some(path),
+            [first, rest @ ..] => {
+                let writes = rest.iter().any(is_write_mode)
+                    || passed.iter().enumerate().any(is_computed_mode);
+                writes.then_some(first)
+            }
+            [] => None,
+        }
+    }
+
+    /// These names are methods of strings and of much else too, so the form of the call must fit.
+    fn written_by_method<'t>(
+        &self,
+        method: &str,
+        subject: &'t str,
+        passed: &[&'t str],
+    ) -> Vec<&'t str> {
+        match (method, passed) {
+            _ if self.language != Language::Python => Vec::new(),
+            ("touch" | "symlink_to" | "chmod", _) => vec![subject],
+            ("extractall", []) => vec!["'.'"],
+            ("extractall", [folder, ..]) => vec![folder],
+            (_, [first, ..]) if is_keyword(first) => Vec::new(),
+            ("rename" | "replace", [target]) => vec![subject, target],
+            ("save", [path, ..]) if pattern!(r"(?i)[./]|path|file|out|dest").is_match(path) => {
+                vec![path]
+            }
+            ("write", [path, ..]) if subject.to_lowercase().contains("tree") => vec![path],
+            _ => Vec::new(),
+        }
+    }
+
+    /// The commands that it may start in its own folder, as shell code with `HOLE`s.
+    pub fn commands(&self) -> Vec<String> {
+        let calls = pattern!(
+            r"\b(?:subprocess\.(?:run|call|check_call|check_output|Popen|getoutput)|os\.(?:system|popen)|exec(?:File|a)?Sync|execa|spawn(?:Sync)?|exec\.Command)\("
+        );
+        let (mut resolver, mut commands) = (Resolver::new(self), Vec::new());
+        for found in calls.find_iter(self.text) {
+            let passed = arguments(&self.text[found.end()..]);
+            let expression = match passed[..] {
+                [] => continue,
+                _ if passed
+                    .iter()
+                    .any(|text| pattern!(r"\bcwd\b").is_match(text)) =>
+                {
+                    "unknown()".to_owned()
+                }
+                _ if found.as_str().starts_with("exec.") => format!("[{}]", passed.join(",")),
+                [program, rest, ..] if rest.starts_with('[') => format!("[{program}] + {rest}"),
+                [first, ..] => first.to_owned(),
             };
-            return self.filled(text, slots, fewer);
-        }
-        if let Some(found) =
-            pattern!(r"^(?:process\.argv\[(\d)\]|sys\.argv\[(\d)\]|os\.Args\[(\d)\])$")
-                .captures(expression)
-        {
-            let before = if found.get(1).is_some() && !self.path.is_empty() {
-                2
-            } else {
-                1
-            };
-            let number = found
-                .iter()
-                .skip(1)
-                .flatten()
-                .next()
-                .and_then(|digit| digit.as_str().parse::<usize>().ok());
-            return number
-                .and_then(|number| self.arguments.get(number.checked_sub(before)?))
-                .map_or(unknown, |word| vec![word.clone()]);
-        }
-        let own = |end: &str| {
-            if self.path.is_empty() {
-                ".".to_owned()
-            } else {
-                format!("{}{end}", self.path)
-            }
-        };
-        let call = pattern!(r"(?s)^(?:new )?(?:[\w.]+\.)?(\w*)\((.*)\)$")
-            .captures(expression)
-            .filter(|found| enclosed(&found[2]).len() == found[2].len());
-        match (expression, call) {
-            (
-                "__dirname" | "__dir__" | "__DIR__" | "import.meta.dir" | "import.meta.dirname",
-                _,
-            ) => vec![own("/..")],
-            ("__file__" | "__filename" | "import.meta.url", _) => vec![own("")],
-            _ if pattern!(
-                r"^[\w.]*(?:mkdtemp|[tT]mpdir|TempDir|MkdirTemp|Temporary|gettempdir)"
-            )
-            .is_match(expression) =>
-            {
-                vec![format!("/tmp/{HOLE}")]
-            }
-            (_, Some(found)) if matches!(&found[1], "cwd" | "getcwd") => vec![".".to_owned()],
-            (_, Some(found))
-                if matches!(
-                    &found[1],
-                    "join" | "Join" | "resolve" | "Path" | "str" | "abspath" | "fileURLToPath"
-                ) || found[1].is_empty() =>
-            {
-                joined(
-                    split(&found[2], ',')
-                        .iter()
-                        .map(|part| self.values(part, lookups)),
-                    "/",
-                )
-            }
-            (_, Some(found)) if &found[1] == "dirname" => joined(
-                [self.values(&found[2], lookups), vec!["..".to_owned()]].into_iter(),
-                "/",
-            ),
-            _ if expression.ends_with(".parent") => joined(
-                [
-                    self.values(&expression[..expression.len() - 7], lookups),
-                    vec!["..".to_owned()],
-                ]
-                .into_iter(),
-                "/",
-            ),
-            _ if expression.ends_with(".resolve()") => {
-                self.values(&expression[..expression.len() - 10], lookups)
-            }
-            _ if pattern!(r"^\$?\w+$").is_match(expression) => {
-                self.assigned(expression, fewer).unwrap_or(unknown)
-            }
-            _ => unknown,
-        }
-    }
-
-    fn filled(&self, text: &str, slots: &Regex, lookups: usize) -> Vec<String> {
-        let mut values = slots.captures_iter(text).map(|slot| {
-            self.values(
-                slot.iter()
-                    .skip(1)
-                    .flatten()
-                    .next()
-                    .map_or("", |name| name.as_str()),
-                lookups,
-            )
-        });
-        let parts = slots
-            .split(text)
-            .flat_map(|part| [Some(vec![part.to_owned()]), values.next()])
-            .flatten();
-        joined(parts.collect::<Vec<_>>().into_iter(), "")
-    }
-
-    /// Every value that the script gives a variable. `None` if one of them is not written out.
-    fn assigned(&self, name: &str, lookups: usize) -> Option<Vec<String>> {
-        let is_word = |c: char| c.is_alphanumeric() || c == '_' || c == '.';
-        let mut values = Vec::new();
-        for (at, _) in self.text.match_indices(name) {
-            let (before, after) = (&self.text[..at], &self.text[at + name.len()..]);
-            if before.ends_with(is_word) || after.starts_with(is_word) {
-                continue;
-            }
-            let line = &before[before.rfind(['\n', ';']).map_or(0, |end| end + 1)..];
-            if let Some(found) = pattern!(r"^ *(?:: *\w+ *)?:?= *([^=>\n;][^\n;]*)").captures(after)
-            {
-                values.extend(self.values(split(enclosed(&found[1]), ',').first()?, lookups));
-            } else if let Some(found) = pattern!(r"^ +(?:of|in) +[\[(]")
-                .find(after)
-                .filter(|_| line.contains("for"))
-            {
-                let items = split(enclosed(&after[found.end()..]), ',');
-                values.extend(
-                    items
-                        .iter()
-                        .filter(|item| !item.trim().is_empty())
-                        .flat_map(|item| self.values(item, lookups)),
-                );
-            } else if pattern!(r"^ *(?:\+=|=>)|^[\w, ]*\) *=>").is_match(after)
-                || pattern!(r"\b(?:def|function|func|for|lambda|as)\b[^={:)]*$").is_match(line)
-            {
-                return None;
-            }
-            if values.len() > MOST_VALUES {
-                return None;
+            for value in resolver.values(&expression) {
+                let value = value.replace(FROM_ENVIRONMENT, &HOLE.to_string());
+                commands.push(match value.strip_prefix(ITEM) {
+                    Some(words) => words
+                        .split(ITEM)
+                        .map(shell_word)
+                        .collect::<Vec<_>>()
+                        .join(" "),
+                    None => value,
+                });
             }
         }
-        Some(values).filter(|values| !values.is_empty())
+        commands
     }
 }
 
-/// Every way to take one value of each part.
-fn joined(parts: impl Iterator<Item = Vec<String>>, joint: &str) -> Vec<String> {
-    let join = |start: &String, end: &String| {
-        if joint == "/" && end.starts_with('/') && start.starts_with('.') {
-            end.clone()
-        } else {
-            format!("{start}{joint}{end}")
-        }
-    };
-    let all = parts.reduce(|starts, ends| {
-        let ends = if starts.len() * ends.len() > MOST_VALUES {
-            vec![HOLE.to_string()]
-        } else {
-            ends
-        };
-        starts
-            .iter()
-            .flat_map(|start| ends.iter().map(move |end| join(start, end)))
-            .collect()
-    });
-    all.unwrap_or_default()
-}
-
-/// The places in `text` that are outside quotes, each with how deep in brackets it is. It ends at a
-/// bracket that it never opened.
-fn outside_quotes(text: &str) -> impl Iterator<Item = (usize, char, isize)> {
-    let (mut quote, mut depth, mut escaped) = (None, 0, false);
-    text.char_indices().filter_map(move |(at, c)| {
-        let was_quoted = quote.is_some();
-        match (quote, c) {
-            _ if std::mem::take(&mut escaped) => {}
-            (Some(_), '\\') => escaped = true,
-            (Some(open), _) if open == c => quote = None,
-            (None, '"' | '\'' | '`') => quote = Some(c),
-            (None, '(' | '[' | '{') => depth += 1,
-            (None, ')' | ']' | '}') => depth -= 1,
-            _ => {}
-        }
-        (!was_quoted).then_some((at, c, depth))
-    })
-}
-
-/// The text up to the bracket that closes the one before it. A path is short, so a long rest is
-/// cut.
-fn enclosed(text: &str) -> &str {
-    let text = &text[..text.floor_char_boundary(2_000)];
-    &text[..outside_quotes(text)
-        .find(|(_, _, depth)| *depth < 0)
-        .map_or(text.len(), |(at, ..)| at)]
-}
-
-fn split(text: &str, separator: char) -> Vec<&str> {
-    let cuts = outside_quotes(text)
-        .filter(|(_, c, depth)| *c == separator && *depth == 0)
-        .map(|(at, ..)| at);
-    let mut start = 0;
-    cuts.chain([text.len()])
-        .map(|end| &text[std::mem::replace(&mut start, end + 1)..end])
-        .collect()
-}
-
-/// The expression that ends `text`, as the `Path("a")` of `Path("a").write_text(…)`.
-fn receiver(text: &str) -> &str {
-    let mut depth = 0;
-    let is_inside = |&(_, c): &(usize, char)| {
-        depth += i32::from(c == ')') - i32::from(c == '(');
-        depth > 0 || (depth == 0 && (c.is_alphanumeric() || "_.(".contains(c)))
-    };
-    &text[text
-        .char_indices()
-        .rev()
-        .take(400)
-        .take_while(is_inside)
-        .last()
-        .map_or(text.len(), |(at, _)| at)..]
+fn is_keyword(argument: &str) -> bool {
+    pattern!(r"^\w+ *=[^=>]").is_match(argument)
 }
 
 #[cfg(test)]
@@ -312,6 +198,8 @@ mod tests {
     fn paths(text: &str) -> Vec<String> {
         let script = Script {
             text,
+            language: Language::Other,
+            environment: &BTreeMap::new(),
             path: "bin/run.js",
             arguments: &["given.txt".to_owned()],
         };

@@ -1,15 +1,19 @@
 //! npm scripts, Makefile targets and similar tasks. We follow a task whose text we know, and judge
 //! any other by its name.
 
+use std::sync::Arc;
+
 use super::ProgramCall;
+use super::claims::heed_claims;
 use super::formatters::{self, WEB};
-use super::generators::judge_by_name;
+use super::generators::{ProgramKind, judge_by_name, only_looks};
 use super::marks::doubt_mentions;
 use super::packages::{NAMES_FOLDER, NAMES_MEMBER, nearest, plain_words};
 use super::recipes::{self, Rules, Runner};
 use crate::base::paths::AbsPath;
 use crate::base::text::{pattern, shell_word};
 use crate::facts::reason::CommandProblem;
+use crate::model::entry::{Cause, Doubt};
 use crate::model::tree::Extensions;
 use crate::model::tree::HOLE;
 use crate::shell::context::{FileContext, LauncherContext};
@@ -27,6 +31,8 @@ const OTHER_RUNNERS: &[&str] = &[
 struct Recipe {
     folder: AbsPath,
     commands: Vec<String>,
+    /// Its text is not in doubt, and its runner never skips it.
+    is_sure: bool,
 }
 
 /// Follows a task. Returns false if the program is not a task runner.
@@ -76,10 +82,13 @@ pub(super) fn run_task(
                 .iter()
                 .any(|word| NAMES_MEMBER.contains(&word.split('=').next().unwrap_or(word)));
             let nearest_text = nearest_text(context, &folder, &manifest).filter(|_| !picks_members);
+            let is_stopped = pattern!(r"(?i)missing script|command not found|: not found")
+                .is_match(&context.record().output);
             let recipe = nearest_text.as_ref().and_then(|(folder, text)| {
                 Some(Recipe {
                     folder: folder.clone(),
                     commands: recipes::from_json(text, name, &quoted)?,
+                    is_sure: has_sure_scripts(context, &folder.join(&manifest)) && !is_stopped,
                 })
             });
             // These also run a package's own program by its name.
@@ -152,6 +161,14 @@ pub(super) fn run_task(
     Ok(true)
 }
 
+/// Package managers and formatters leave a manifest's scripts as they are.
+fn has_sure_scripts(context: &impl FileContext, manifest: &AbsPath) -> bool {
+    let doubt = context.entry(manifest).doubt;
+    doubt.is_none_or(|doubt| {
+        matches!(doubt.cause, Cause::Packages { .. }) || doubt.cause.is_formatter()
+    })
+}
+
 /// The text of the nearest file of this name, and its folder.
 fn nearest_text(
     context: &impl FileContext,
@@ -205,13 +222,26 @@ fn make(
             nearest_text
                 .as_ref()
                 .zip(rules.commands(target))
-                .map(|((folder, _), commands)| Recipe {
+                .map(|((folder, text), commands)| Recipe {
+                    is_sure: always_runs(text, target)
+                        && names
+                            .iter()
+                            .all(|name| context.entry(&folder.join(name)).doubt.is_none()),
                     folder: folder.clone(),
                     commands,
                 });
         follow(context, recipe, target, None, &[], io)?;
     }
     Ok(())
+}
+
+/// Whether make runs a target each time, and nothing in the Makefile is conditional.
+fn always_runs(makefile: &str, target: &str) -> bool {
+    let mut phony = makefile
+        .lines()
+        .filter_map(|line| line.strip_prefix(".PHONY"));
+    phony.any(|names| names.split([' ', ':']).any(|name| name == target))
+        && !pattern!(r"(?m)^\s*(?:ifn?(?:eq|def)|-?include)\b").is_match(makefile)
 }
 
 fn mise_task(
@@ -224,9 +254,15 @@ fn mise_task(
         .into_iter()
         .filter_map(|file| nearest_text(context, folder, file));
     let listed = listed.into_iter().find_map(|(folder, text)| {
+        // mise skips a task whose outputs are newer than its sources.
+        let is_sure = !pattern!(r"(?m)^\s*sources\b").is_match(&text)
+            && ["mise.toml", ".mise.toml"]
+                .iter()
+                .all(|file| context.entry(&folder.join(file)).doubt.is_none());
         Some(Recipe {
             folder,
             commands: recipes::from_mise(&text, name, arguments)?,
+            is_sure,
         })
     });
     let files = ["mise-tasks", ".mise-tasks", ".mise/tasks", "mise/tasks"].into_iter();
@@ -248,12 +284,13 @@ fn mise_task(
                 .map(|task| format!("mise run {task}"))
                 .chain([own])
                 .collect(),
+            is_sure: false,
         })
     })
 }
 
-/// Which of a recipe's commands ran, and in which environment, is seldom known, so all that it
-/// changes is doubted.
+/// One short command line runs like any other. Of a longer recipe it is not known which commands ran,
+/// so all that it changes is doubted.
 fn follow(
     context: &mut impl LauncherContext,
     recipe: Option<Recipe>,
@@ -262,8 +299,15 @@ fn follow(
     arguments: &[String],
     io: &Io,
 ) -> Flow<()> {
-    let Some(Recipe { folder, commands }) = recipe else {
-        judge_by_name(context, name, extensions, arguments);
+    let Some(Recipe {
+        folder,
+        commands,
+        is_sure,
+    }) = recipe
+    else {
+        if !judge_by_name(context, name, extensions, arguments) && !only_looks(name) {
+            heed_claims(context, ProgramKind::Script);
+        }
         return Ok(());
     };
     if let Some(commands) = formatters::commands_that_ran(context.record(), &commands) {
@@ -271,30 +315,58 @@ fn follow(
             .run_recipe(&commands, &folder, &silent(io))
             .map(drop);
     }
-    let before = context.world().clone();
     let doubt = context.new_doubt(CommandProblem::MayHaveChanged);
-    let followed = context.uncertainly(&doubt, |context| {
-        context.run_recipe(&commands, &folder, &silent(io))
-    });
-
+    let is_short = matches!(&commands[..], [only] if !only.contains([HOLE, '\n', '$', ';', '|']) && only.matches("&&").count() < 2);
+    let was_followed = if is_sure && is_short {
+        run_or_undo(context, |context| {
+            context.run_recipe(&commands, &folder, &silent(io))
+        })?
+    } else {
+        run_doubtfully(context, &commands, &folder, &doubt, io)?
+    };
+    if !was_followed {
+        let writes = pattern!(r"--write|--fix|\s-[wi]\b|[^2&]> *[^/&\s]|\b(?:cp|mv|rm|tee)\b");
+        for command in commands.iter().filter(|command| writes.is_match(command)) {
+            doubt_mentions(context, command, &doubt);
+        }
+    }
     // If an unknown variable names the program, only the task's name tells what it does.
     let names_no_program = commands
         .iter()
         .any(|command| command.trim_start().starts_with(HOLE));
-    if followed.is_err() {
-        *context.world_mut() = before;
-        context.step()?;
-        for command in commands.iter().filter(|command| {
-            pattern!(r"--write|--fix|\s-[wi]\b|[^2&]> *[^/&\s]|\b(?:cp|mv|rm|tee)\b")
-                .is_match(command)
-        }) {
-            doubt_mentions(context, command, &doubt);
-        }
-    }
-    if followed.is_err() || names_no_program {
+    if !was_followed || names_no_program {
         judge_by_name(context, name, extensions, arguments);
     }
     Ok(())
+}
+
+/// Runs commands that may not have run, and doubts all that they change. False if they cannot be
+/// followed.
+pub(super) fn run_doubtfully(
+    context: &mut impl LauncherContext,
+    commands: &[String],
+    folder: &AbsPath,
+    doubt: &Arc<Doubt>,
+    io: &Io,
+) -> Flow<bool> {
+    run_or_undo(context, |context| {
+        context.uncertainly(doubt, |context| {
+            context.run_recipe(commands, folder, &silent(io))
+        })
+    })
+}
+
+/// False, with the files as they were, if the interpreter gives up on `run`.
+fn run_or_undo<C: LauncherContext>(
+    context: &mut C,
+    run: impl FnOnce(&mut C) -> Flow,
+) -> Flow<bool> {
+    let before = context.world().clone();
+    if run(context).is_ok() {
+        return Ok(true);
+    }
+    *context.world_mut() = before;
+    context.step().map(|()| false)
 }
 
 /// What a task prints is written once, as unknown, for the whole of it.

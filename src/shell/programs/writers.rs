@@ -49,6 +49,7 @@ pub(super) fn write_files(
         "unzip" if call.has(["-l", "-t", "-p", "-v", "-Z"]) => {}
         "unzip" => context.doubt_word(call.value("-d").unwrap_or("."), &doubt),
         "zip" => made_by_program(context, call.word(0)),
+        "json.tool" => made_by_program(context, last),
         "dd" => written_by_program(context, call.value("of").unwrap_or_default()),
         "sqlite3"
             if pattern!(

@@ -1,5 +1,8 @@
 //! One test for each kind of program that replay cannot run.
 
+mod packages;
+mod unread;
+
 use crate::replay::story::{Replayed, Story};
 
 const FILES: [&str; 8] = [
@@ -143,7 +146,7 @@ fn a_task_whose_text_we_hold_is_followed() {
         ("justfile", "name := 'lib.py'\nci:\n    black {{name}}\n"),
         (
             "mise.toml",
-            "[tasks.a]\ndepends = ['b']\n[tasks.b]\nrun = 'echo x >> README.md'\n",
+            "[tasks.a]\ndepends = ['b']\n[tasks.b]\nrun = 'date >> README.md'\n",
         ),
     ];
     check(

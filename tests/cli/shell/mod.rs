@@ -38,6 +38,6 @@ fn repository(files: &[(&str, &str)]) -> Sandbox {
 }
 
 /// Replays a story on a commit with these files.
-fn on_commit(files: &[(&str, &str)], story: &Story) -> Replayed {
+pub fn on_commit(files: &[(&str, &str)], story: &Story) -> Replayed {
     story.replay_in(repository(files), &["--repo", "repo"])
 }

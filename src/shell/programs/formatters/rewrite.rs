@@ -80,8 +80,10 @@ impl Rewrite<'_> {
                 }
                 None => {
                     has_gaps = true;
-                    if reached.found_in.is_none() || world.work.changes.contains_key(path) {
+                    if reached.found_in.is_none() {
                         world.doubt(path, &doubt);
+                    } else if world.work.changes.contains_key(path) {
+                        world.doubt_in_bulk(path, &doubt);
                     }
                 }
             }

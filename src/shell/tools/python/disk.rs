@@ -3,6 +3,7 @@
 
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{Receiver, Sender};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
@@ -17,10 +18,28 @@ use crate::model::world::{FinalLink, World};
 use crate::shell::tools::modes::set_mode;
 
 /// driver.py sends us a message by creating a symbolic link at this path, with the message as its
-/// target.
+/// target. It gets an answer by reading that link, one piece at a time.
 const MAILBOX: &str = "/.ccrecover";
 
+/// A link's target must fit the shortest buffer that CPython may use.
+const ANSWER_PIECE: usize = 1000;
+
+/// A request to run a command, or the answer to one, with the disk as it is by then.
+pub struct Letter {
+    pub text: String,
+    pub world: World,
+}
+
+/// The way to the thread that interprets commands.
+pub struct Channel {
+    pub requests: Sender<Letter>,
+    pub answers: Receiver<Letter>,
+}
+
 pub struct DiskState {
+    pub channel: Option<Channel>,
+    /// The pieces of an answer that the script has yet to read, last first.
+    unread: Vec<String>,
     pub world: World,
     /// The first reason not to trust the run.
     pub trouble: Option<PythonProblem>,
@@ -43,6 +62,8 @@ fn failure<T>(kind: ErrorKind, message: &str) -> Result<T> {
 impl Disk {
     pub fn new(world: World) -> Self {
         Self(Mutex::new(DiskState {
+            channel: None,
+            unread: Vec::new(),
             world,
             trouble: None,
             inherited: None,
@@ -142,6 +163,26 @@ impl DiskState {
         Ok(())
     }
 
+    fn run_command(&mut self, request: &str) -> Result<()> {
+        let request = Letter {
+            text: request.to_owned(),
+            world: self.world.clone(),
+        };
+        let answer = self.channel.as_ref().and_then(|channel| {
+            channel.requests.send(request).ok()?;
+            channel.answers.recv().ok()
+        });
+        let Some(answer) = answer else {
+            return self.stop(PythonProblem::Other);
+        };
+        self.world = answer.world;
+        let pieces = answer.text.as_bytes().chunks(ANSWER_PIECE).rev();
+        self.unread = pieces
+            .map(|piece| String::from_utf8_lossy(piece).into_owned())
+            .collect();
+        Ok(())
+    }
+
     fn receive(&mut self, message: &str) -> Result<()> {
         match message.split('\n').collect::<Vec<_>>()[..] {
             ["order"] => self.saw_order = true,
@@ -170,6 +211,7 @@ impl DiskState {
                     Mode::executable_if(mode == Mode::Executable),
                 );
             }
+            ["run", request] => self.run_command(request)?,
             ["stop", name] => self.stop(PythonProblem::Uses(name.to_owned()))?,
             _ => self.stop(PythonProblem::Other)?,
         }
@@ -322,6 +364,9 @@ impl FileSystem for Disk {
 
     async fn read_link(&self, path: &Path) -> Result<PathBuf> {
         self.at(path, FinalLink::Keep, |state, path| {
+            if &**path == MAILBOX {
+                return Ok(format!("+{}", state.unread.pop().unwrap_or_default()).into());
+            }
             let entry = state.world.get(path);
             match entry.sure_bytes().filter(|_| entry.mode == Mode::Link) {
                 Some(target) => Ok(String::from_utf8_lossy(target).into_owned().into()),

@@ -12,7 +12,7 @@ import types
 import weakref
 from typing import Any
 
-switches, sets_source, folder, source, *sys.argv = sys.argv[1:]
+switches, sets_source, children_source, modules_json, package, folder, source, *sys.argv = sys.argv[1:]
 backwards, windows = "backwards" in switches, "windows" in switches
 
 # Modules whose results depend on their arguments alone.
@@ -42,6 +42,30 @@ def stop(name: str) -> Any:
         os._exit(1)
 
 
+def ask(request: str) -> str:
+    """Has the shell interpreter run a command, and gives its answer."""
+    if windows or any(writes and not handle.closed for handle, (_, writes) in open_files.items()):
+        stop("another program")
+    tell("run", request)
+    return "".join(piece[1:] for piece in iter(lambda: os.readlink("/.ccrecover"), "+"))
+
+
+helpers: Any = {}
+
+
+def helper(name: str, text: str, *arguments: Any) -> Any:
+    """What the function `name` in one of our other files makes. Few scripts need them, so they load late."""
+    if name not in helpers:
+        scope: Any = {}
+        exec(text, scope)
+        helpers[name] = scope[name](*arguments)
+    return helpers[name]
+
+
+def subprocess_module() -> Any:
+    return helper("make_subprocess", children_source, ask, stop)
+
+
 class Guarded:
     """A module that stops the run when anything but its listed parts is used."""
 
@@ -50,6 +74,8 @@ class Guarded:
 
     def __getattr__(self, part: str) -> Any:
         name = self._name
+        if (name, part) == ("os", "system"):
+            return subprocess_module().system
         return getattr(sys.modules[name], part) if part in PARTS.get(name, ()) else stop(f"{name}.{part}")
 
     def __setattr__(self, part: str, value: Any) -> None:
@@ -59,13 +85,46 @@ class Guarded:
         stop(self._name)
 
 
+# The path and the source of each module of the project that the script may import.
+project_modules = {} if modules_json == "{}" else __import__("json").loads(modules_json)
+
+
+def is_in_project(name: str) -> bool:
+    return any(known == name or known.startswith(f"{name}.") for known in project_modules)
+
+
+def load(name: str) -> Any:
+    """Imports a module of the project. A folder without an `__init__.py` is an empty package."""
+    parent, _, last = name.rpartition(".")
+    if not is_in_project(name) or name in sys.stdlib_module_names:
+        stop(name)
+    above = load(parent) if parent else None
+    if name not in sys.modules:
+        path, text = project_modules.get(name, ("__init__.py", ""))
+        run_module(name, path, text, name if path.endswith("__init__.py") else parent)
+        if above:
+            setattr(above, last, sys.modules[name])
+    return sys.modules[name]
+
+
 def guarded_import(name: str, scope: Any = None, local: Any = None, parts: Any = (), level: int = 0) -> Any:
-    is_pure = name in PURE or name.partition(".")[0] in PURE or (name == "os.path" and parts)
-    # C code imports its helpers through the caller's `__import__`, and passes a list.
-    if level == 0 and (is_pure or isinstance(parts, list)):
-        return __import__(name, scope, local, parts)
+    if level:
+        name = f"{scope['__package__'].rsplit('.', level - 1)[0]}.{name}".rstrip(".")
     top = name.partition(".")[0]
-    return Guarded(top) if level == 0 and top in sys.stdlib_module_names else stop(name)
+    # C code imports its helpers through the caller's `__import__`, and passes a list.
+    if isinstance(parts, list):
+        return __import__(name, scope, local, parts)
+    if is_in_project(top):
+        module = load(name)
+        for part in parts or ():
+            if is_in_project(f"{name}.{part}") and not hasattr(module, part):
+                load(f"{name}.{part}")
+        return module if parts else load(top)
+    if name in PURE or top in PURE or (name == "os.path" and parts):
+        return __import__(name, scope, local, parts)
+    if name == "subprocess":
+        return subprocess_module()
+    return Guarded(top) if top in sys.stdlib_module_names else stop(name)
 
 
 real_open, real_mkdir, real_makedirs, real_scandir = io.open, os.mkdir, os.makedirs, os.scandir
@@ -162,24 +221,31 @@ def all_code(code: Any) -> Any:
     return [code] + [inner for part in code.co_consts if isinstance(part, type(code)) for inner in all_code(part)]
 
 
-def main() -> None:
-    name = {"-c": "<string>", "-": "<stdin>", "": "<stdin>"}.get(sys.argv[0], sys.argv[0])
-    code = compile(source, name, "exec")
+own = dict(vars(builtins), __import__=guarded_import, open=watched_open)
+own.update({name: lambda *_, name=name, **__: stop(name) for name in ("id", "hash", "exec", "eval", "vars", "dir")})
+
+
+def run_module(name: str, path: str, text: str, its_package: str) -> None:
+    code = compile(text, path, "exec")
     pieces = all_code(code)
     names = {name for piece in pieces for name in piece.co_names}
     for impure in names.intersection(IMPURE + (["join", "relpath", "glob", "rglob", "walk"] if windows else [])):
         if impure != "join" or "path" in names:
             stop(impure)
 
-    own = dict(vars(builtins), __import__=guarded_import, open=watched_open)
-    own.update({name: lambda *_, name=name, **__: stop(name) for name in ("id", "hash", "exec", "eval", "vars", "dir")})
     build_set = __import__("_opcode_metadata").opmap["BUILD_SET"]
     has_literal = any(build_set in piece.co_code[::2] or frozenset in map(type, piece.co_consts) for piece in pieces)
-    if has_literal or names & {"set", "frozenset", "keys"} or ("items" in names and "items() " in source):
-        scope: Any = {}
-        exec(sets_source, scope)
-        code = scope["watch_sets"](source, name, own, backwards, lambda: tell("order"))
+    if has_literal or names & {"set", "frozenset", "keys"} or ("items" in names and "items() " in text):
+        code = helper("watch_sets", sets_source, own, backwards, lambda: tell("order"))(text, path)
 
+    module = types.ModuleType(name)
+    file = {} if path.startswith("<") else {"__file__": os.path.abspath(path)}
+    patch(module, __builtins__=own, __package__=its_package, **file)
+    sys.modules[name] = module
+    exec(code, vars(module))
+
+
+def main() -> None:
     patch(builtins, open=watched_open)
     patch(io, open=watched_open)
     patch(shutil, copymode=copy_mode, copystat=copy_mode, copyfile=copy_file, copy=copy, copy2=copy)
@@ -191,10 +257,10 @@ def main() -> None:
     tell("folder", folder)
     os.chdir(folder)
 
-    module = types.ModuleType("__main__")
-    patch(module, __builtins__=own, **({} if name.startswith("<") else {"__file__": os.path.abspath(name)}))
-    sys.modules["__main__"] = module
-    exec(code, vars(module))
+    if is_in_project(package):
+        load(package)
+    path = {"-c": "<string>", "-": "<stdin>", "": "<stdin>"}.get(sys.argv[0], sys.argv[0])
+    run_module("__main__", path, source, package)
 
 
 main()

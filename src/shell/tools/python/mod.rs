@@ -1,21 +1,25 @@
 //! Python scripts that edit files. With the `python` feature they run in a sandboxed CPython.
 
 #[cfg(feature = "python")]
+mod children;
+#[cfg(feature = "python")]
 mod disk;
+mod doubts;
+mod imports;
 #[cfg(feature = "python")]
 mod run;
 
-use std::sync::{Arc, Once};
+use std::sync::Once;
 
+use crate::base::paths::AbsPath;
 use crate::base::text::pattern;
-use crate::model::entry::{Body, Doubt, Entry};
 use crate::model::tree::HOLE;
-use crate::shell::context::{FileContext, ToolContext};
-use crate::shell::programs::{doubt_mentions, targets};
-use crate::shell::state::{Flow, Value, is_marked};
+use crate::shell::context::{FileContext, LauncherContext};
+use crate::shell::state::{Flow, GUESS, Value};
 use crate::shell::streams::Io;
-use crate::shell::tools::operands::Stdin;
-use crate::shell::tools::operands::skip;
+use crate::shell::tools::operands::{Stdin, skip};
+use doubts::may_write;
+use imports::{Modules, imported_names};
 
 #[cfg(feature = "python")]
 use run::run_python;
@@ -26,29 +30,19 @@ pub fn is_python(name: &str) -> bool {
 
 /// The words after Python's own options. `None` if an option changes what runs.
 fn after_options(arguments: &[String]) -> Option<&[String]> {
-    let own = arguments
-        .iter()
-        .take_while(|word| pattern!("^-[uBIEsS3]+$").is_match(word))
-        .count();
-    Some(&arguments[own..]).filter(|rest| {
-        rest.first()
-            .is_none_or(|first| !first.starts_with('-') || first == "-" || first == "-c")
-    })
-}
-
-fn may_write(source: &str) -> bool {
-    let signs = pattern!(
-        r#"(?x) \b(open|ZipFile|FileIO)\s*\((?:[^()\n]|\([^()\n]*\))*?(["'][rbt]*[wax+][bt+]*["']|\bmode\s*=\s*[^"'\s]|,\s*[A-Za-z_]\w*\s*[,)])
-        | \b(write_text|write_bytes|writelines|unlink|rename|renames|rmtree|copyfile|copytree|touch|symlink|symlink_to|chmod|truncate|mkdir|makedirs|rmdir
-            |fileinput|shutil|subprocess|extractall|to_csv|to_json|savefig|save|exec)\b
-        | \bos\.(remove|replace|system|popen|open|link)\b | \bfrom\s+os\s+import\b | \.replace\(\s*[\w.]+\s*\)"#
-    );
-    let writes = |found: regex::Match<'_>| {
-        !pattern!(r"std(out|err)(\.buffer)?$").is_match(
-            &source[source.floor_char_boundary(found.start().saturating_sub(16))..found.start()],
-        )
-    };
-    signs.is_match(source) || pattern!(r"\.write\(").find_iter(source).any(writes)
+    let mut rest = arguments;
+    loop {
+        rest = match rest {
+            [flag, _, rest @ ..] if flag == "-W" => rest,
+            [flag, rest @ ..] if pattern!(r"^-(?:[uBIEsS3]+|W.+)$").is_match(flag) => rest,
+            [first, ..]
+                if first.starts_with('-') && !matches!(first.as_str(), "-" | "-c" | "-m") =>
+            {
+                return None;
+            }
+            _ => return Some(rest),
+        };
+    }
 }
 
 /// Starts to load the sandbox on another thread if `command` looks as if it will need it.
@@ -67,7 +61,13 @@ pub fn prepare_for(command: &str) {
 /// `None` unless the script is among the words.
 pub fn only_reads(arguments: &[String]) -> Option<bool> {
     match after_options(arguments)? {
-        [flag, source, ..] if flag == "-c" => Some(!may_write(source)),
+        [flag, source, ..] if flag == "-c" => {
+            // Any other name may be that of a module of the project.
+            let is_standard = |name: &String| {
+                pattern!(r"^(?:ast|collections|csv|datetime|json|math|os|pathlib|re|sys|time|tomllib|yaml)\b").is_match(name)
+            };
+            Some(!may_write(source) && imported_names(source, "").iter().all(is_standard))
+        }
         [first, ..] if first != "-" => None,
         _ => Some(false),
     }
@@ -77,46 +77,101 @@ struct Script {
     source: Value,
     /// `sys.argv`.
     arguments: Vec<String>,
+    /// With `-m`, the package that it belongs to.
+    #[cfg_attr(
+        not(feature = "python"),
+        expect(dead_code, reason = "only the sandbox needs it")
+    )]
+    package: String,
+    modules: Modules,
 }
 
-/// `None` for a module, or a script whose text we do not hold.
+/// `None` for a script or a module whose text we do not hold, or that shows no sign of writing.
 pub(super) fn python(
-    context: &mut impl ToolContext,
+    context: &mut impl LauncherContext,
     arguments: &[String],
     io: &Io,
 ) -> Option<Flow> {
-    let script = match after_options(arguments)? {
-        [flag, source, rest @ ..] if flag == "-c" => Script {
-            source: Value::sure(source),
-            arguments: [std::slice::from_ref(flag), rest].concat(),
-        },
-        words @ [file, ..] if file != "-" => {
-            let source = context.read_file(file)?.into_value();
-            (source.text != HOLE.to_string()
-                && (may_write(&source.text) || context.result_matters(io)))
-            .then(|| Script {
-                source,
-                arguments: words.to_vec(),
-            })?
+    let words = after_options(arguments)?;
+    let (mut home, mut package) = (context.cwd().clone(), String::new());
+    let (source, arguments) = match words {
+        [flag, source, rest @ ..] if flag == "-c" => (
+            Value::sure(source),
+            [std::slice::from_ref(flag), rest].concat(),
+        ),
+        [flag, name, rest @ ..] if flag == "-m" => {
+            let folders = search_path(context, &home, "");
+            let (name, path) = [format!("{name}.__main__"), name.clone()]
+                .into_iter()
+                .find_map(|name| {
+                    let path = imports::locate(context, &folders, &name)?;
+                    Some((name, path))
+                })?;
+            package = name
+                .rsplit_once('.')
+                .map_or("", |(package, _)| package)
+                .to_owned();
+            (
+                context.read_file(&path)?.into_value(),
+                [&[context.spelled(&path).text], rest].concat(),
+            )
         }
-        words => Script {
-            source: io.input.take().into_value(),
-            arguments: if words.is_empty() {
-                vec![String::new()]
-            } else {
-                words.to_vec()
-            },
-        },
+        [file, ..] if file != "-" => {
+            home = context.file(file).parent()?;
+            (context.read_file(file)?.into_value(), words.to_vec())
+        }
+        [] => (io.input.take().into_value(), vec![String::new()]),
+        _ => (io.input.take().into_value(), words.to_vec()),
     };
-    let output_matters = context.effects_ahead() && io.output.is_kept();
-    if !may_write(&script.source.text) && !output_matters {
-        return Some(skip(context, io, Stdin::Read));
+    let is_file = !matches!(arguments[0].as_str(), "" | "-" | "-c");
+    if is_file && source.text == HOLE.to_string() {
+        return None;
     }
-    Some(run_python(context, &script, io))
+    let mut names = imported_names(&source.text, &package);
+    names.push(package.clone());
+    let folders = search_path(context, &home, &source.text);
+    let modules = imports::gather(context, &folders, names);
+    let writes = may_write(&source.text)
+        || modules
+            .values()
+            .any(|module| may_write(&module.source.text));
+    let script = Script {
+        source,
+        arguments,
+        package,
+        modules,
+    };
+    if writes || (context.effects_ahead() && io.output.is_kept()) {
+        Some(run_python(context, &script, io))
+    } else {
+        (!is_file).then(|| skip(context, io, Stdin::Read))
+    }
+}
+
+/// The folders in which a script's imports are looked for. A script that changes `sys.path`, and a
+/// project that is installed, mostly add the usual ones.
+fn search_path(context: &impl FileContext, home: &AbsPath, source: &str) -> Vec<AbsPath> {
+    let mut folders = vec![home.clone()];
+    if let Some(listed) = context.environment().get("PYTHONPATH") {
+        folders.extend(
+            listed
+                .replace(GUESS, "")
+                .split(':')
+                .map(|folder| context.file(folder)),
+        );
+    }
+    if source.contains("sys.path") {
+        let added =
+            pattern!(r#"sys\.path\.\w+\((?:\d+, *)?["']([^"']+)["']"#).captures_iter(source);
+        folders.extend(added.map(|found| context.file(&found[1])));
+        folders.extend([context.cwd().clone()].into_iter().chain(home.parent()));
+    }
+    folders.push(context.file("src"));
+    folders
 }
 
 #[cfg(not(feature = "python"))]
-fn run_python(context: &mut impl ToolContext, script: &Script, io: &Io) -> Flow {
+fn run_python(context: &mut impl LauncherContext, script: &Script, io: &Io) -> Flow {
     let reason = crate::facts::reason::CommandReason::Command {
         shown: context.shown(),
         problem: crate::facts::reason::CommandProblem::NoPythonInBuild,
@@ -124,7 +179,7 @@ fn run_python(context: &mut impl ToolContext, script: &Script, io: &Io) -> Flow 
     let doubt = context
         .world()
         .new_doubt(reason, crate::model::entry::Cause::NeedsPython);
-    doubt_script(context, script, &doubt);
+    doubts::doubt_script(context, script, doubts::Progress::Stopped, &doubt, io)?;
     if io.output.is_kept() {
         context.write(
             &io.output,
@@ -135,59 +190,4 @@ fn run_python(context: &mut impl ToolContext, script: &Script, io: &Io) -> Flow 
         )?;
     }
     skip(context, io, Stdin::Read)
-}
-
-/// Doubts the files that a script which was not followed to its end could have written.
-fn doubt_script(context: &mut impl FileContext, script: &Script, doubt: &Arc<Doubt>) {
-    let (text, (name, arguments)) = (
-        &script.source.text,
-        script
-            .arguments
-            .split_first()
-            .unwrap_or((&script.source.text, &[])),
-    );
-    if !may_write(text) {
-        return;
-    }
-    let targets = targets::Script {
-        text,
-        path: if name.starts_with('-') { "" } else { name },
-        arguments,
-    }
-    .targets();
-    let (unknown, named): (Vec<_>, Vec<_>) = targets
-        .iter()
-        .partition(|target| target.path.starts_with(HOLE));
-    for target in &named {
-        let path = context.file(&target.path);
-        if target.creates
-            && !is_marked(&path)
-            && context.world().is_folder(&path) != Some(true)
-            && !context.world().get(&path).exists()
-        {
-            context.world_mut().change(
-                &path,
-                Entry {
-                    doubt: Some(doubt.clone()),
-                    ..Entry::of(Body::ExistsUnread)
-                },
-            );
-        } else {
-            context.doubt_word(&target.path, doubt);
-        }
-    }
-    let has_other_ways = pattern!(
-        r"\b(subprocess|system|popen|exec|fileinput|shutil|symlink|chmod|touch|rename|extractall|mode)\b|\.replace\([\w.]+\)|from os import"
-    );
-    if named.is_empty() || !unknown.is_empty() || has_other_ways.is_match(text) {
-        doubt_mentions(context, &format!("{text}\n{}", arguments.join(" ")), doubt);
-    }
-    // Paths that it finds or builds are not among the words that it mentions.
-    let finds_paths = pattern!(
-        r#"\b(r?glob|iglob|walk|listdir|iterdir|scandir|stdin|check_output|with_suffix)\b|path\.join|\) */ *\w|\bf["'][^"'\n]*(/\{|\}\.\w+["'])"#
-    );
-    if (!unknown.is_empty() && finds_paths.is_match(text)) || context.cwd().contains(HOLE) {
-        context.doubt_word(".", doubt);
-    }
-    context.world_mut().program_ran();
 }

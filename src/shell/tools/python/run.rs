@@ -1,11 +1,14 @@
 //! Runs a script in bashkit's CPython, and decides whether to believe the run.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, mpsc};
 
 use bashkit::CPythonLimits;
 
-use super::disk::Disk;
-use super::{Script, doubt_script};
+use super::Script;
+use super::children::Children;
+use super::disk::{Channel, Disk, Letter};
+use super::doubts::{Progress, doubt_script};
 use crate::base::limits::PYTHON_BYTES;
 use crate::base::paths::Platform;
 use crate::base::text::pattern;
@@ -13,13 +16,38 @@ use crate::facts::reason::{CommandProblem, PythonProblem};
 use crate::model::entry::{Body, Entry};
 use crate::model::tree::HOLE;
 use crate::model::world::World;
-use crate::shell::context::{FileContext, ToolContext};
+use crate::shell::budget::Allowance;
+use crate::shell::context::{FileContext, LauncherContext, ToolContext};
 use crate::shell::state::{ExitStatus, Flow, GUESS, UNLISTED_FILES, is_marked};
 use crate::shell::streams::{Io, Stream};
 use crate::shell::tools::operands::{Stdin, last_name, skip};
 use crate::shell::tools::sandbox::{self, ToolOutput};
 
-pub(super) fn run_python(context: &mut impl ToolContext, script: &Script, io: &Io) -> Flow {
+/// As much as a main thread has.
+const STACK_BYTES: usize = 8 << 20;
+
+/// One run of a script.
+struct Run {
+    disk: Arc<Disk>,
+    /// `None` if it passed a limit, or was not started.
+    ran: Option<ToolOutput>,
+    children: Children,
+    /// The state after its last child, or else before the script.
+    since: World,
+}
+
+impl Run {
+    fn on(world: &World) -> Self {
+        Self {
+            disk: Arc::new(Disk::new(world.clone())),
+            ran: None,
+            children: Children::default(),
+            since: world.clone(),
+        }
+    }
+}
+
+pub(super) fn run_python(context: &mut impl LauncherContext, script: &Script, io: &Io) -> Flow {
     let is_known = !script.source.text.contains([HOLE, UNLISTED_FILES])
         && !context.cwd().contains(HOLE)
         && !script
@@ -27,18 +55,22 @@ pub(super) fn run_python(context: &mut impl ToolContext, script: &Script, io: &I
             .iter()
             .any(|word| word.contains([HOLE, UNLISTED_FILES]));
     let (before, input) = (context.world().clone(), io.input.borrow().clone());
-    let (mut disk, mut ran) = (Arc::new(Disk::new(before.clone())), None);
+    let mut run = Run::on(&before);
     if is_known {
         let backwards = context.has_assumed_backwards();
-        ran = execute(context, script, &input, &disk, backwards);
-        if disk.state().saw_order
-            && disk.state().trouble.is_none()
-            && context.lists_backwards() != backwards
-        {
-            disk = Arc::new(Disk::new(before.clone()));
-            ran = execute(context, script, &input, &disk, true);
+        execute(context, script, &mut run, io)?;
+        let needs_other_order = run.disk.state().saw_order && run.disk.state().trouble.is_none();
+        if needs_other_order && context.lists_backwards() != backwards {
+            run = Run::on(&before);
+            execute(context, script, &mut run, io)?;
         }
     }
+    let Run {
+        disk,
+        ran,
+        children,
+        since,
+    } = run;
     let state = disk.state();
     *context.world_mut() = state.world.clone();
     if state.assumed_line_endings {
@@ -46,6 +78,7 @@ pub(super) fn run_python(context: &mut impl ToolContext, script: &Script, io: &I
     }
     let trouble = match &ran {
         _ if state.trouble.is_some() => state.trouble.clone(),
+        _ if children.listed_in_part => Some(PythonProblem::PartlyKnownFolder),
         None if !is_known => Some(PythonProblem::PartlyKnownScript),
         None => Some(PythonProblem::PastLimit),
         Some(ran) => contradiction(context, script, ran, io)
@@ -55,12 +88,24 @@ pub(super) fn run_python(context: &mut impl ToolContext, script: &Script, io: &I
         .inherited
         .clone()
         .or(script.source.doubt.clone())
-        .or(input.doubt);
+        .or(input.doubt)
+        .or(children.doubt)
+        .or_else(|| {
+            script
+                .modules
+                .values()
+                .find_map(|module| module.source.doubt.clone())
+        });
+    let progress = if trouble.is_some() {
+        Progress::Stopped
+    } else {
+        Progress::Finished
+    };
     let doubt = trouble
         .map(|why| context.new_doubt(CommandProblem::Python(why)))
         .or(inherited);
     let Some(doubt) = doubt else {
-        restore_unchanged(context, &before);
+        restore_unchanged(context, &since);
         let ran = ran.unwrap_or(ToolOutput {
             output: Vec::new(),
             errors: String::new(),
@@ -70,7 +115,7 @@ pub(super) fn run_python(context: &mut impl ToolContext, script: &Script, io: &I
             context.world().now.platform == Platform::Windows && io.output.is_kept();
         context.print(
             &io.output,
-            if is_translated {
+            if is_translated || children.printed {
                 Stream::hole()
             } else {
                 Stream::sure(ran.output)
@@ -98,19 +143,62 @@ pub(super) fn run_python(context: &mut impl ToolContext, script: &Script, io: &I
         context.world_mut().set(&path, best);
     }
     context.world_mut().doubt_since(&before, &doubt);
-    doubt_script(context, script, &doubt);
+    doubt_script(context, script, progress, &doubt, io)?;
     skip(context, io, Stdin::Read)
 }
 
+/// Runs the script on a thread of its own, so that this one can interpret the commands that it starts.
 fn execute(
-    context: &impl ToolContext,
+    context: &mut impl LauncherContext,
     script: &Script,
-    input: &Stream,
-    disk: &Arc<Disk>,
-    backwards: bool,
-) -> Option<ToolOutput> {
+    run: &mut Run,
+    io: &Io,
+) -> Flow<()> {
+    let input = io.input.borrow().clone();
+    let arguments = driver_arguments(context, script, &input);
+    let ((requests, inbox), (outbox, answers)) = (mpsc::channel(), mpsc::channel());
+    run.disk.state().channel = Some(Channel { requests, answers });
+    let (disk, allowance) = (run.disk.clone(), context.allowance().clone());
+    std::thread::scope(|scope| {
+        // If a command gives up, dropping this stops the script.
+        let outbox = outbox;
+        let sandboxed = std::thread::Builder::new()
+            .stack_size(STACK_BYTES)
+            .spawn_scoped(scope, || {
+                let ran = run_driver(&disk, &arguments, &input.bytes, &allowance);
+                disk.state().channel = None;
+                ran
+            });
+        let Ok(sandboxed) = sandboxed else {
+            return Ok(());
+        };
+        for Letter { text, world } in inbox {
+            let Ok(request) = serde_json::from_str(&text) else {
+                break;
+            };
+            *context.world_mut() = world;
+            restore_unchanged(context, &run.since);
+            let text = run.children.run(context, &request, io)?;
+            run.since = context.world().clone();
+            if outbox
+                .send(Letter {
+                    text,
+                    world: run.since.clone(),
+                })
+                .is_err()
+            {
+                break;
+            }
+        }
+        drop(outbox);
+        run.ran = sandboxed.join().ok().flatten();
+        Ok(())
+    })
+}
+
+fn driver_arguments(context: &impl ToolContext, script: &Script, input: &Stream) -> Vec<String> {
     let switches = [
-        (backwards, "backwards"),
+        (context.has_assumed_backwards(), "backwards"),
         (context.world().now.platform == Platform::Windows, "windows"),
         (input.is_marked(), "unknown-input"),
     ];
@@ -119,24 +207,38 @@ fn execute(
         .filter(|(on, _)| *on)
         .map(|(_, name)| *name)
         .collect();
+    let modules: BTreeMap<&String, [&str; 2]> = script
+        .modules
+        .iter()
+        .map(|(name, module)| (name, [&module.path, module.source.text.as_str()]))
+        .collect();
     let own = [
         "-c",
         include_str!("driver.py"),
         &switches.join(" "),
         include_str!("sets.py"),
+        include_str!("children.py"),
+        &serde_json::to_string(&modules).unwrap_or_default(),
+        &script.package,
         context.cwd(),
         &script.source.text,
-    ]
-    .map(str::to_owned);
-    let arguments: Vec<String> = own
-        .iter()
-        .chain(&script.arguments)
-        .map(|word| word.replace(GUESS, ""))
-        .collect();
+    ];
+    let words = own
+        .into_iter()
+        .chain(script.arguments.iter().map(String::as_str));
+    words.map(|word| word.replace(GUESS, "")).collect()
+}
+
+fn run_driver(
+    disk: &Arc<Disk>,
+    arguments: &[String],
+    input: &[u8],
+    allowance: &Allowance,
+) -> Option<ToolOutput> {
     let limits = CPythonLimits::default()
         .max_memory(PYTHON_BYTES)
-        .max_duration(context.allowance().time_left());
-    let builder = sandbox::builder("python3", context.allowance())
+        .max_duration(allowance.time_left());
+    let builder = sandbox::builder("python3", allowance)
         .fs(disk.clone())
         .follow_symlinks(false)
         .cwd("/")
@@ -144,14 +246,8 @@ fn execute(
     let broke_down = |ran: &ToolOutput| {
         pattern!("(?m)^python3: |^(Memory|Recursion)Error").is_match(&ran.errors)
     };
-    sandbox::execute(
-        builder,
-        "python3 \"$@\"",
-        &arguments,
-        &input.bytes,
-        context.allowance(),
-    )
-    .filter(|ran| !broke_down(ran))
+    sandbox::execute(builder, "python3 \"$@\"", arguments, input, allowance)
+        .filter(|ran| !broke_down(ran))
 }
 
 /// A script that rewrites a whole tree leaves most files as they were, and those are no work to

@@ -4,8 +4,8 @@ import ast
 from typing import Any
 
 
-def watch_sets(source: str, name: str, own: Any, backwards: bool, saw_order: Any) -> Any:
-    """Compiles a script so that each set it makes reports being walked. `own` holds its builtins."""
+def watch_sets(own: Any, backwards: bool, saw_order: Any) -> Any:
+    """Gives a function that compiles a script so that each set reports being walked. `own` holds its builtins."""
 
     def watched(base: Any) -> Any:
         def walk(items: Any) -> Any:
@@ -39,4 +39,4 @@ def watch_sets(source: str, name: str, own: Any, backwards: bool, saw_order: Any
                 return ast.copy_location(ast.Call(wrapper, [node], []), node)
             return node
 
-    return compile(Wrapper().visit(ast.parse(source)), name, "exec")
+    return lambda source, name: compile(Wrapper().visit(ast.parse(source)), name, "exec")
