@@ -8,7 +8,7 @@ use crate::commits::{HistoryLine, lines};
 use crate::deliver::branch::{self, Uncommitted};
 use crate::deliver::receipt::{FileRecord, Receipt};
 use crate::deliver::rest::{Rest, RestOptions, plan_rest};
-use crate::deliver::worktree::{self, Contents, Place};
+use crate::deliver::worktree::{self, Contents, Made, Place};
 use crate::git::object::Id;
 use crate::git::repository::Repository;
 use crate::model::world::World;
@@ -65,6 +65,9 @@ pub struct Landed {
     pub other_lines: Vec<OtherLine>,
     /// The commit of the uncommitted work, if one was asked for.
     pub rest: Option<Rest>,
+    /// An earlier run made the worktree, and this one only committed the rest.
+    #[serde(skip)]
+    pub worktree_was_there: bool,
     #[serde(skip)]
     pub dry_run: bool,
 }
@@ -219,13 +222,14 @@ impl Landed {
             ));
         }
         let (target, replay) = (landing.target, &landing.recovery.replay);
-        let place = Place::choose(
-            repository,
-            plan.tip,
-            path,
-            target.branch.as_deref(),
-            line.branch.as_deref(),
-        )?;
+        let asked = target.branch.as_deref();
+        let earlier = Place::made_earlier(repository, plan.tip, path)
+            .filter(|place| target.rest.is_some() && asked.is_none_or(|name| name == place.branch));
+        self.worktree_was_there = earlier.is_some();
+        let place = match earlier {
+            Some(place) => place,
+            None => Place::choose(repository, plan.tip, path, asked, line.branch.as_deref())?,
+        };
         self.branch_is_new = branch::check_free(&repository.main, &place.branch, plan.tip)?;
         let uncommitted = Uncommitted::for_line(&replay.world, line);
         let mut rest_commit = None;
@@ -246,7 +250,12 @@ impl Landed {
                 rest: rest_commit.as_ref(),
                 receipt: &worktree_receipt(landing.recovery, line, uncommitted),
             };
-            let made = worktree::make(&replay.world, repository, &contents, &place)?;
+            let made = if self.worktree_was_there {
+                worktree::commit_in(&replay.world, repository, &contents, &place)?;
+                Made::default()
+            } else {
+                worktree::make(&replay.world, repository, &contents, &place)?
+            };
             self.unwritten = made
                 .unwritten
                 .into_iter()

@@ -65,12 +65,14 @@ impl Stores {
         let mut saved = SavedState::of_snapshots(root, &self.snapshots);
         saved.extend(self.bundles.iter().cloned());
         saved.sort_by_key(|state| state.time);
-        losses::assess(&Sources {
+        let mut assessment = losses::assess(&Sources {
             root,
             replay,
             repository,
             saved: &saved,
-        })
+        });
+        crate::undo::forget_replaced(&mut assessment);
+        assessment
     }
 }
 

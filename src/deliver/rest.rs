@@ -12,7 +12,7 @@ use super::receipt::reason_of_entry;
 use crate::base::error::hinted;
 use crate::base::paths::AbsPath;
 use crate::base::secrets;
-use crate::base::text::{count, one_line, pattern, shell_word};
+use crate::base::text::{count, one_line, shell_word};
 use crate::commits::plan::Plan;
 use crate::commits::trees::{self, Objects, is_known, same_content};
 use crate::git::attributes::{filter_for, without_crlf};
@@ -184,10 +184,10 @@ fn new_secret(
         .split(is_line_end)
         .map(|line| if old_lines.contains(line) { &[] } else { line })
         .collect();
-    let is_env_file = pattern!(r"(^|/)\.env(\.local|\.prod|\.production)?$").is_match(path);
+    let is_private = secrets::is_usually_private(path.rsplit('/').next().unwrap_or(path));
     let reason = match secrets::find(&added.join(&b'\n'), prompt_secrets).first() {
         Some(secret) => format!("line {} has {}", secret.line, secret.masked),
-        None if is_env_file && !old.exists() => "such a file usually holds secrets".to_owned(),
+        None if is_private && !old.exists() => "such a file usually holds secrets".to_owned(),
         None => return None,
     };
     Some(Remark {

@@ -12,10 +12,11 @@ use anyhow::{Context, Result};
 
 use super::branch::{self, Uncommitted, branch_ref};
 use super::pins;
-use super::receipt::Receipt;
+use super::receipt::{FileRecord, Receipt};
 use super::rest::RestCommit;
 use crate::base::error::hinted;
-use crate::base::writer::{self, TEMPORARY_PREFIX, Writer};
+use crate::base::text::sha256_hex;
+use crate::base::writer::{self, Existing, TEMPORARY_PREFIX, Writer};
 use crate::commits::plan::Plan;
 use crate::commits::trees::is_known;
 use crate::git::object::{Id, Kind, mode};
@@ -68,6 +69,18 @@ impl serde::Serialize for WhyUnwritten {
 }
 
 impl Place {
+    /// The worktree at `path`, if an earlier run made it and it still stands at `tip`.
+    pub fn made_earlier(repository: &Repository, tip: Option<Id>, path: &Path) -> Option<Self> {
+        let path = crate::base::paths::resolve_on_disk(path).ok()?;
+        let mut worktrees = repository.main.worktrees().into_iter();
+        let found = worktrees.find(|found| found.path == path && found.name.is_some())?;
+        (found.head == tip && Receipt::read(&path).is_ok()).then_some(Self {
+            path,
+            branch: found.branch?,
+            detour: None,
+        })
+    }
+
     pub fn choose(
         repository: &Repository,
         tip: Option<Id>,
@@ -237,6 +250,51 @@ pub fn make(
             "check that the folder is still free, and the space and permissions there and in the repository",
         ),
     })
+}
+
+/// Adds the commit of the rest to a worktree that `make` made earlier. Fails if it was changed since.
+pub fn commit_in(
+    world: &World,
+    repository: &Repository,
+    contents: &Contents<'_>,
+    place: &Place,
+) -> Result<()> {
+    let Some((rest, tip)) = contents.rest.zip(contents.plan.tip) else {
+        return Ok(());
+    };
+    let files = Writer::open(&place.path)?;
+    let is_intact = |record: &FileRecord| match files.existing(record.written.as_ref()?) {
+        Ok(Some(Existing::File { bytes, .. })) => Some(record.sha256 == Some(sha256_hex(&bytes))),
+        found => Some(matches!(found, Ok(Some(Existing::Link(_))))),
+    };
+    let staged = branch::store_index(world, contents.plan, contents.uncommitted, &repository.main)?;
+    // Unlike `write-tree`, this leaves the index as it is, and so runs no filter.
+    let compare = [
+        "diff-index",
+        "--cached",
+        "--quiet",
+        &staged.to_string(),
+        "--",
+    ];
+    let is_staged_as_it_was = Git::at(&place.path).args(compare).run().is_ok();
+    let mut records = contents.receipt.files.iter();
+    if !is_staged_as_it_was || records.any(|record| is_intact(record) == Some(false)) {
+        return Err(hinted(
+            format!(
+                "{} has been changed since it was recovered",
+                place.path.display()
+            ),
+            "commit the work there with git, or give --worktree a new folder",
+        ));
+    }
+    let root = (rest.id, Kind::Commit);
+    branch::store(&repository.main, Some(repository), &rest.objects, root)?;
+    Git::at(&place.path)
+        .args(["read-tree", "--no-sparse-checkout", &rest.tree.to_string()])
+        .run()?;
+    repository
+        .main
+        .advance_ref(&branch_ref(&place.branch), tip, rest.id)
 }
 
 /// Pins what git still keeps of a removed worktree at `path`, since a new one there drops those

@@ -11,7 +11,7 @@ use super::plan::{Plan, Purpose};
 use super::step::Step;
 use crate::base::error::hinted;
 use crate::base::text::{count, shell_word};
-use crate::base::writer::Writer;
+use crate::base::writer::{Writer, open_lock_file};
 
 impl Journals {
     /// After a failure, the journal is left so that the plan can be finished or reverted.
@@ -54,7 +54,7 @@ impl Journals {
     fn lock(&self) -> Result<File> {
         let path = self.folder.join("lock");
         let lock = || {
-            let file = File::options().append(true).create(true).open(&path)?;
+            let file = open_lock_file(&path)?;
             file.lock().map(|()| file)
         };
         lock().with_context(|| format!("cannot lock {}", path.display()))

@@ -121,6 +121,24 @@ impl Journals {
         Ok(None)
     }
 
+    /// The path and SHA-256 of each file version that an undo replaced, and no revert put back.
+    pub(super) fn replaced_versions(&self) -> HashSet<(String, String)> {
+        let (mut reverted, mut replaced) = (HashSet::new(), HashSet::new());
+        for number in self.numbers().into_iter().rev() {
+            // A damaged journal is told of when it is needed.
+            let Ok(record) = self.read(number) else {
+                continue;
+            };
+            if let Purpose::Revert(undo) = record.purpose {
+                reverted.insert(undo);
+            } else if !reverted.contains(&number) {
+                let files = record.files.into_iter();
+                replaced.extend(files.filter_map(|file| Some((file.path, file.before?.sha256))));
+            }
+        }
+        replaced
+    }
+
     pub(super) fn open_checkout(&self) -> Result<Checkout> {
         Checkout::open(&self.checkout)
     }

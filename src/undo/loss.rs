@@ -4,11 +4,12 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::journal::Journals;
 use super::plan::{MergeBase, Plan, Wanted};
 use crate::base::error::hinted;
-use crate::base::text::{count, shell_word};
+use crate::base::text::{count, sha256_hex, shell_word};
 use crate::git::runner::Git;
-use crate::losses::{self, Assessment, Content, Loss, LostFile};
+use crate::losses::{self, Assessment, Cause, Content, Loss, LostFile};
 
 /// Chooses files by their path from the checkout's root.
 pub type Filter<'a> = &'a dyn Fn(&str) -> bool;
@@ -37,6 +38,28 @@ pub fn choose_loss<'a>(
         )),
         _ => Ok(Some(loss)),
     }
+}
+
+/// Drops from `assessment` what an undo replaced, such as the stub that had overwritten a file. The
+/// user chose that and the journal has it, so it is no new loss.
+pub fn forget_replaced(assessment: &mut Assessment) {
+    let Ok(journals) = Journals::of(&assessment.root) else {
+        return;
+    };
+    let replaced = journals.replaced_versions();
+    if replaced.is_empty() {
+        return;
+    }
+    let was_replaced = |file: &LostFile| {
+        let bytes = file.content.bytes();
+        bytes.is_some_and(|bytes| replaced.contains(&(file.path.clone(), sha256_hex(bytes))))
+    };
+    assessment.losses.retain_mut(|loss| {
+        if loss.cause == Cause::Outside {
+            loss.files.retain(|file| !was_replaced(file));
+        }
+        !loss.files.is_empty()
+    });
 }
 
 /// A branch that was renamed or deleted does not count, since the work has no better place to go.

@@ -13,6 +13,6 @@ mod planner;
 mod step;
 
 pub use journal::Journals;
-pub use loss::{choose_loss, plan_loss};
+pub use loss::{choose_loss, forget_replaced, plan_loss};
 pub use plan::{MergeBase, Plan, Purpose, Wanted};
 pub use step::{Action, Step};

@@ -135,6 +135,11 @@ impl Landed {
         };
         let commits = count(self.commits.len(), "commit");
         match (&self.worktree, self.dry_run, self.branch_is_new) {
+            (Some(path), dry_run, _) if self.worktree_was_there => format!(
+                "{} the rest in {} on {branch}",
+                if dry_run { "Would commit" } else { "Committed" },
+                place(path, WIDTH / 2)
+            ),
             (Some(path), dry_run, _) => {
                 format!(
                     "{} the worktree {} on {branch}",

@@ -64,6 +64,7 @@ pub fn print(report: &Report, args: &Args, replay: &Replay, common: &Common, ui:
     screen.elsewhere();
     if args.commits.wanted() {
         report.history.print(screen.ui);
+        screen.offer_to_commit_the_rest();
     }
     if !is_all_in_git {
         screen.next_step();
@@ -538,6 +539,21 @@ impl Screen<'_> {
                 "To check the files:",
                 &format!("ccrecover verify {}", path_to_paste(out)),
             );
+        }
+    }
+
+    fn offer_to_commit_the_rest(&mut self) {
+        let history = &self.report.history;
+        let is_wanted = history.rest.is_none() && !self.report.dry_run;
+        if let Some(worktree) = history.worktree.as_ref().filter(|_| is_wanted)
+            && !self.replay.world.uncommitted().is_empty()
+        {
+            let mut flags = self.args.words_for_same_files();
+            flags.extend(["--worktree", worktree, "--commit-rest"].map(str::to_owned));
+            let flags: Vec<&str> = flags.iter().map(String::as_str).collect();
+            self.ui
+                .line("Or to commit the uncommitted work as it is, ready for a pull request:");
+            self.ui.command(&self.again(&flags));
         }
     }
 

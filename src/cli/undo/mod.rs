@@ -67,9 +67,8 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
         return undo_loss(args, common, &checkout, ui);
     };
     let heading = format!(
-        "The undo from {} was interrupted. This finishes it, and --revert takes it back. Its loss: {}",
-        moment::short(plan.started),
-        plan.description
+        "{} was interrupted. This finishes it, and --revert takes it back.",
+        name_of("The undo", &plan)
     );
     args.review(common, &journals, &plan, heading)
         .run(ui)?
@@ -104,16 +103,24 @@ fn revert(args: &Args, common: &Common, journals: &Journals, ui: &mut Ui) -> Res
             "run it in the checkout that the undo changed, or name that with --project",
         )
     })?;
-    let time = moment::short(plan.started);
-    let start = if plan.finishes_an_interrupted_run() {
-        format!("The revert from {time} was interrupted, and this finishes it.")
+    let heading = if plan.finishes_an_interrupted_run() {
+        let name = name_of("The revert", &plan);
+        format!("{name} was interrupted. This finishes it.")
     } else {
-        format!("This takes back the undo from {time}.")
+        format!("This takes back {}.", name_of("the undo", &plan))
     };
-    let heading = format!("{start} Its loss: {}", plan.description);
     args.review(common, journals, &plan, heading)
         .run(ui)?
         .finish(ui)
+}
+
+/// An earlier undo or revert, with its time and what it was for.
+fn name_of(kind: &str, plan: &Plan) -> String {
+    let (time, subject) = (
+        moment::short(plan.started),
+        plan.description.trim_end_matches(['.', ':']),
+    );
+    format!("{kind} from {time} ({subject})")
 }
 
 fn undo_loss(args: &Args, common: &Common, checkout: &Path, ui: &mut Ui) -> Result<Outcome> {
@@ -190,18 +197,19 @@ fn nothing_lost(checkout: &Path, ui: &mut Ui) -> Report {
 }
 
 fn print_other_losses(others: &[&Loss], command_for: impl Fn(&Loss) -> String, ui: &mut Ui) {
-    let Some(first) = others.first() else {
+    if others.is_empty() {
         return;
-    };
+    }
     ui.line("");
     ui.line("Other work was discarded here too:");
     for loss in others.iter().take(OTHERS_SHOWN) {
         let start = format!("  {}  {}  ", loss.id, moment::short(loss.time));
-        let size = format!(
-            "  ({}, {})",
-            count(loss.files.len(), "file"),
-            count(loss.lines(), "line")
-        );
+        let extent = match loss.lines() {
+            _ if !loss.is_recoverable() => ", in no record".to_owned(),
+            0 => String::new(),
+            lines => format!(", {}", count(lines, "line")),
+        };
+        let size = format!("  ({}{extent})", count(loss.files.len(), "file"));
         let room = WIDTH.saturating_sub(start.len() + size.len());
         ui.line(format!(
             "{start}{}{size}",
@@ -213,11 +221,12 @@ fn print_other_losses(others: &[&Loss], command_for: impl Fn(&Loss) -> String, u
         ui.styled(&[(DIM, &format!("  and {more} more; --json lists their ids"))]);
     }
     // A small revert was probably meant, so nothing invites the user to undo it.
-    if first.is_minor {
-        return ui.line("To undo one of those, give its id.");
-    }
-    ui.line("To undo the first of those:");
-    ui.command(&command_for(first));
+    let is_worth_advising = |loss: &&&Loss| !loss.is_minor && loss.is_recoverable();
+    let Some(next) = others.iter().find(is_worth_advising) else {
+        return ui.line("To look at one of those, give its id to undo.");
+    };
+    ui.line("To bring back more:");
+    ui.command(&command_for(next));
 }
 
 fn point_to_locate(assessment: &Assessment, common: &Common, ui: &mut Ui) {

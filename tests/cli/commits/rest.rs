@@ -77,6 +77,29 @@ fn a_surviving_branch_gets_the_commit_unless_it_has_moved_or_is_in_use() {
 }
 
 #[test]
+fn the_rest_can_be_committed_later_unless_the_worktree_has_changed() {
+    for (meanwhile, code) in [
+        (":", 0),
+        ("echo mine >> notes.md", 2),
+        ("git add notes.md", 2),
+    ] {
+        let sandbox = shop("");
+        let session = task(&sandbox, "shop");
+        reclaim(&sandbox, "shop");
+        let made = session.replay(&["--repo", "shop", "--worktree", "task"]);
+        assert!(
+            made.stdout.contains("--worktree ~/task --commit-rest"),
+            "{made:#?}"
+        );
+        let status = || session.by_hand("git status --short");
+        session.by_hand(meanwhile);
+        let expected = if code == 0 { String::new() } else { status() };
+        let run = commit_rest(&session, &[]);
+        assert_eq!((run.code, status()), (code, expected), "{run:#?}");
+    }
+}
+
+#[test]
 fn a_secret_is_refused_and_can_be_left_out() {
     let sandbox = shop("");
     let mut session = task(&sandbox, "shop");

@@ -19,7 +19,7 @@ fn a_journal_of_version_1_is_finished_and_reverted() {
     sandbox.sh("echo typed >> shop/tax.txt");
     let run = undo(&sandbox, &["--yes"]);
     assert!(
-        run.code == 0 && run.stdout.contains("was interrupted"),
+        run.code == 0 && run.stdout.contains("interrupted"),
         "{run:#?}"
     );
     assert_eq!(

@@ -1,14 +1,18 @@
 //! What `undo` and `--revert` make of each kind of file, and what they leave alone.
 
-use super::scene::{Session, action, lines, lose_work, reset, shop_with, state, undo, with_work};
+use super::scene::{
+    COMMIT_LATER, Session, action, lines, lose_work, reset, shop_with, state, undo, with_work,
+};
 use crate::harness::{Sandbox, with_temporary_home};
 use crate::salvage::scene::footprint;
 
 #[test]
 fn later_edits_and_commits_are_kept_and_git_is_untouched() {
     let sandbox = reset();
-    sandbox.sh("cd shop; echo committed >> tax.txt; git commit -qam Later
-        echo typed >> cart.txt; chmod 600 cart.txt; echo mine >> other.txt");
+    sandbox.sh(&format!(
+        "cd shop; echo committed >> tax.txt; {COMMIT_LATER}
+        echo typed >> cart.txt; chmod 600 cart.txt; echo mine >> other.txt"
+    ));
     let (before, untouched) = (state(&sandbox), || {
         footprint(&sandbox, &["shop/.git", "claude"])
     });
@@ -149,6 +153,21 @@ fn work_that_no_record_has_is_named() {
         [action(&run, "ideas.md"), action(&run, "tax.txt")],
         ["gone", "restore"]
     );
+}
+
+#[test]
+fn the_stub_that_an_undo_replaces_is_no_new_loss() {
+    let sandbox = shop_with(&["cart.txt"]);
+    Session::new(&sandbox, "shop")
+        .write("tax.txt", &lines("tax", 90))
+        .write("tax.txt", &lines("stub", 3));
+    assert_eq!(undo(&sandbox, &["--yes"]).code, 0);
+    assert!(
+        undo(&sandbox, &["--yes"])
+            .stdout
+            .starts_with("No lost files")
+    );
+    assert_eq!(sandbox.read("shop/tax.txt"), lines("tax", 90));
 }
 
 #[test]

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use proptest::prelude::Rng as _;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
-use super::scene::{Session, journals, lines, shop_with, state, undo};
+use super::scene::{COMMIT_LATER, Session, journals, lines, shop_with, state, undo};
 use crate::harness::Sandbox;
 use crate::salvage::scene::footprint;
 
@@ -128,7 +128,7 @@ impl Scene {
         let script = match self.below(14) {
             0 => "rm -rf \"$file\"",
             1 => "chmod 700 \"$file\" || true",
-            2 => "git add -A; git commit -qm Later --allow-empty",
+            2 => COMMIT_LATER,
             3 => "rm -rf \"$file\"; printf 'typed\\0' > \"$file\"",
             4 => "rm -rf \"$file\"; ln -s ~/outside \"$file\"",
             5 => "rm -rf \"$file\"; mkdir \"$file\"; echo typed > \"$file/inner\"",
