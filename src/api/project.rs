@@ -30,13 +30,14 @@ pub struct ProjectQuery {
     pub aliases: Vec<String>,
     /// Each is a project's path, a session's id or a transcript file.
     pub named: Vec<String>,
+    /// What each replay of it does about the formatters that the sessions ran.
+    pub formatters: FormatterUse,
 }
 
 /// A project, and what the transcripts hold about it.
 pub struct Gathered {
     pub project: Project,
     pub evidence: Evidence,
-    /// What each replay does about the formatters that the sessions ran.
     pub formatters: FormatterUse,
     files: Vec<TranscriptFile>,
 }
@@ -74,7 +75,7 @@ impl ProjectQuery {
         Ok(Gathered {
             project,
             evidence,
-            formatters: FormatterUse::Ignore,
+            formatters: self.formatters,
             files: listing.files,
         })
     }

@@ -188,12 +188,7 @@ impl FileRecord {
                 _ => Vec::new(),
             },
             needs_python: doubt.is_some_and(|doubt| doubt.cause == Cause::NeedsPython),
-            needs_formatter: doubt.and_then(|doubt| match doubt.cause {
-                Cause::FormatterNotRun(formatter) if bytes.is_some() => {
-                    Some(formatter.program().to_owned())
-                }
-                _ => None,
-            }),
+            needs_formatter: entry.awaited_formatter().map(|it| it.program().to_owned()),
             formatted_by: file.formatted_by.clone(),
             secrets: bytes
                 .map(|bytes| secrets::find(bytes, prompt_secrets))

@@ -72,7 +72,7 @@ impl Configs {
     pub fn gather(
         world: &World,
         invocation: &Invocation,
-        inputs: &[Input],
+        inputs: &[&Input],
     ) -> Result<Self, Problem> {
         let formatter = invocation.formatter;
         let parents: BTreeSet<AbsPath> = inputs
@@ -268,7 +268,9 @@ fn extended_files(
     bytes: &[u8],
 ) -> Result<Vec<AbsPath>, Problem> {
     let setting = match formatter {
-        Formatter::RuffCheck | Formatter::RuffFormat => pattern!(r#"\bextend["']?\s*=(.*)"#),
+        Formatter::RuffCheck | Formatter::RuffFormat => {
+            pattern!(r#"(?m)^[^#\n]*\bextend["']?\s*=([^#\n]*)"#)
+        }
         Formatter::Biome if path.name().contains("biome") => {
             pattern!(r#""(?:extends|plugins)"\s*:\s*(\[[^\]]*\])"#)
         }

@@ -106,6 +106,8 @@ impl FormatterRunner for LocalFormatters {
         invocation: &Invocation,
         inputs: &[Input],
     ) -> Option<Formatted> {
+        let can_be_copied = |input: &&Input| workspace::inside_copy(world, &input.path).is_some();
+        let inputs: &Vec<&Input> = &inputs.iter().filter(can_be_copied).collect();
         let mut state = self.state();
         let program = invocation.formatter.program();
         let installed = Installed::find(world, invocation);
@@ -176,7 +178,7 @@ impl State {
     fn run(
         &mut self,
         job: &Job<'_>,
-        inputs: &[Input],
+        inputs: &[&Input],
         record: &mut ProgramRecord,
     ) -> Result<Formatted, Problem> {
         let version = self.version(job.installed)?;
@@ -187,7 +189,7 @@ impl State {
             let last = self.results.get(&key(input));
             last.is_none_or(|(hash, _)| *hash != job.hash_with(input))
         };
-        let new: Vec<&Input> = inputs.iter().filter(is_new).collect();
+        let new: Vec<&Input> = inputs.iter().copied().filter(is_new).collect();
         if !new.is_empty() {
             let results = Workspace::new(job)?.format(&new);
             for (input, result) in new.into_iter().zip(results) {

@@ -12,7 +12,7 @@ use super::Problem;
 use super::installed::search_path;
 use crate::base::limits::{FILE_BYTES, FORMATTER_SECONDS};
 use crate::base::secrets;
-use crate::base::text::one_line;
+use crate::base::text::{one_line, pattern};
 
 /// The variables that programs and version managers need to find their own files.
 #[rustfmt::skip]
@@ -48,15 +48,20 @@ pub struct Finished {
 }
 
 impl Finished {
+    pub fn messages(&self) -> String {
+        format!("{}\n{}", self.errors, String::from_utf8_lossy(&self.output))
+    }
+
+    /// Quotes the line that most likely says what went wrong.
     pub fn failure(&self) -> Problem {
-        let output = String::from_utf8_lossy(&self.output);
-        let mut lines = self.errors.lines().chain(output.lines());
-        let line =
-            lines.find(|line| line.contains(char::is_alphabetic) && !line.starts_with("Oops"));
-        Problem::Failed(one_line(
-            &secrets::mask(line.unwrap_or("it gave no reason")),
-            160,
-        ))
+        let messages = self.messages();
+        let lines = || messages.lines().filter(|line| !line.trim().is_empty());
+        let is_error = |line: &&str| pattern!(r"(?i)×|error\b|cannot|couldn't").is_match(line);
+        let line = lines().find(is_error).or(lines().next());
+        let line = line.unwrap_or("it gave no reason").trim();
+        let relative = pattern!(r"[^\s'\x22]*ccrecover-format-\w+[/\\]project[/\\]");
+        let line = relative.replace_all(line, "");
+        Problem::Failed(one_line(&secrets::mask(&line), 160))
     }
 }
 

@@ -21,6 +21,7 @@ use crate::base::text::pattern;
 use crate::base::writer::{Writer, mode, refusal};
 use crate::model::entry::Blob;
 use crate::model::formatting::{Formatter, Input};
+use crate::model::world::World;
 
 const PROJECT: &str = "project";
 const SCRATCH: &str = "scratch";
@@ -173,7 +174,7 @@ impl<'a> Workspace<'a> {
         // A linter also exits with 1 for the problems that it could not fix.
         let worked = match (formatter, finished.code) {
             (Formatter::Biome, Some(1)) => {
-                String::from_utf8_lossy(&finished.output).contains("Checked ")
+                pattern!(r"(?m)^Checked \d+ file").is_match(&finished.messages())
             }
             (Formatter::RuffCheck, Some(1)) | (_, Some(0)) => true,
             _ => false,
@@ -304,14 +305,7 @@ impl<'a> Workspace<'a> {
 
     /// Where a recorded path lies in the temporary folder.
     fn relative(&self, path: &AbsPath) -> Result<PathBuf, Problem> {
-        let is_allowed = |rest: &&str| {
-            refusal(Path::new(rest)).is_none()
-                && !rest
-                    .to_lowercase()
-                    .split('/')
-                    .any(|name| name == "node_modules")
-        };
-        match path.below(&self.job.world.context.top).filter(is_allowed) {
+        match inside_copy(self.job.world, path) {
             Some("") => Ok(PROJECT.into()),
             Some(rest) => Ok(Path::new(PROJECT).join(rest)),
             None => Err(Problem::Failed(
@@ -319,6 +313,13 @@ impl<'a> Workspace<'a> {
             )),
         }
     }
+}
+
+/// The path from the checkout's top, if the file may be part of a temporary copy.
+pub fn inside_copy<'p>(world: &World, path: &'p AbsPath) -> Option<&'p str> {
+    let is_packages = |name: &str| name.eq_ignore_ascii_case("node_modules");
+    path.below(&world.context.top)
+        .filter(|rest| refusal(Path::new(rest)).is_none() && !rest.split('/').any(is_packages))
 }
 
 /// eslint's report has the new text only if there is a fix.

@@ -199,6 +199,14 @@ impl Entry {
         self.bytes().filter(|_| self.doubt.is_none())
     }
 
+    /// The formatter that `--run-formatters` would run on it, if that is its only doubt.
+    pub fn awaited_formatter(&self) -> Option<Formatter> {
+        match self.doubt.as_ref()?.cause {
+            Cause::FormatterNotRun(formatter) if self.bytes().is_some() => Some(formatter),
+            _ => None,
+        }
+    }
+
     /// Whether the only doubt is that we may have formatted it otherwise than the session did.
     pub fn was_formatted_by_us(&self) -> bool {
         let doubt = self.doubt.as_ref();

@@ -147,7 +147,9 @@ impl World {
             before.is_tracked(path) == Some(false) && before.is_in(&new, path) == Some(false)
         };
         let may_be_untracked = |path: &AbsPath| {
-            before.git.index.get(&before.context, path).doubt.is_some()
+            // A formatter's doubt is about the content alone.
+            let doubt = before.git.index.get(&before.context, path).doubt;
+            doubt.is_some_and(|doubt| !doubt.cause.is_formatter())
                 && before.is_in(&before.head_tree(), path) != Some(true)
         };
         let after = |path: &AbsPath| match (before.get(path), before.entry_to_restore(&new, path)) {

@@ -9,7 +9,7 @@ use crate::base::paths::AbsPath;
 use crate::base::secrets;
 use crate::facts::HookRun;
 use crate::facts::reason::FileReason;
-use crate::model::entry::{Body, Cause, Entry};
+use crate::model::entry::{Body, Entry};
 use crate::model::version_id::VersionId;
 use crate::shell::{self, HookScript, Reach};
 use crate::sources::file_tools::{ConfiguredHook, HookTime};
@@ -78,10 +78,7 @@ impl Engine<'_> {
     pub fn hook_changed(&mut self, path: &AbsPath) {
         let now = self.world.get(path);
         let is_explained = self.applied_hooks.0.get(path).is_some_and(|applied| {
-            let awaits_formatter = now
-                .doubt
-                .as_ref()
-                .is_some_and(|doubt| matches!(doubt.cause, Cause::FormatterNotRun(_)));
+            let awaits_formatter = now.awaited_formatter().is_some();
             applied.version == now.version && (applied.edited.body != now.body || awaits_formatter)
         });
         if !is_explained {

@@ -31,7 +31,7 @@ impl LossPoint {
         &self.loss.what
     }
 
-    pub(super) fn before(&self) -> &World {
+    pub fn before(&self) -> &World {
         &self.loss.before
     }
 

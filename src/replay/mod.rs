@@ -20,6 +20,7 @@ mod metadata_hints;
 mod modes;
 mod overlaps;
 mod printed;
+mod regenerated;
 pub mod report;
 mod repository;
 pub mod shell_stats;

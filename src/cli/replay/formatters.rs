@@ -1,5 +1,6 @@
 //! `--run-formatters` on the screen: which programs ran or would run, and why one did not.
 
+use crate::base::text::count;
 use crate::cli::ui::{DIM, DOUBT, Ui};
 use crate::cli::wording::{WIDTH, place, wrapped};
 use crate::model::formatting::ProgramRecord;
@@ -9,6 +10,13 @@ use crate::model::formatting::ProgramRecord;
 pub enum Tense {
     Ran,
     WouldRun,
+}
+
+pub fn offer_heading(files: usize) -> String {
+    format!(
+        "Running your formatters could settle {}:",
+        count(files, "file")
+    )
 }
 
 pub fn print_formatters(programs: &[ProgramRecord], tense: Tense, ui: &mut Ui) {

@@ -10,6 +10,7 @@ use std::path::PathBuf;
 
 use crate::api::Plan;
 use crate::base::error::hinted;
+use crate::deliver::receipt;
 use crate::formatters::FormatterUse;
 use crate::replay::Replay;
 use crate::replay::host::LocalHost;
@@ -26,7 +27,7 @@ pub use selection::Selection;
 /// Rebuild a project's files from its transcripts
 ///
 /// Merges every session and agent that touched the project, and replays their edits and shell commands
-/// in memory. Nothing from a transcript is run, and nothing but the output folder is written.
+/// in memory. No recorded command is run, and nothing but the output folder is written.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   ccrecover replay --project ~/shop-checkout        a deleted worktree
@@ -88,6 +89,11 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     let mut recovery = args
         .selection
         .recover(&gathered, args.until.as_ref(), &|_| false)?;
+    if let Some(out) = args.out(&recovery.replay)
+        && out.join(receipt::PATH).is_file()
+    {
+        recovery.replay.prove_with_files_in(&out, &LocalHost);
+    }
     if let Some(number) = args.before_loss {
         recovery.stop_before_loss(number)?;
     } else if let Some(number) = args.undo_loss {

@@ -11,7 +11,7 @@ use crate::replay::Replay;
 use anstyle::Style;
 
 use super::Args;
-use super::formatters::{Tense, print_formatters};
+use super::formatters::{Tense, offer_heading, print_formatters};
 use super::table::{self, Detail, command_to_run_again};
 use crate::api::report::{LossRecord, LossState, Report};
 use crate::cli::ui::{BAD, BOLD, COMMAND, DIM, DOUBT, GOOD, Ui};
@@ -367,10 +367,6 @@ impl Screen<'_> {
         if waiting == 0 || self.args.run_formatters {
             return;
         }
-        let heading = format!(
-            "Running your formatters could settle {}:",
-            count(waiting, "file")
-        );
         let mut flags = self.args.words_for_same_files();
         flags.push("--run-formatters".to_owned());
         if let Some(out) = &self.report.out {
@@ -384,7 +380,7 @@ impl Screen<'_> {
             flags.extend(["--out".to_owned(), out]);
         }
         let flags: Vec<&str> = flags.iter().map(String::as_str).collect();
-        self.step(&heading, &self.again(&flags));
+        self.step(&offer_heading(waiting), &self.again(&flags));
     }
 
     /// Files that could not take their own place, and those that `--force` replaced.

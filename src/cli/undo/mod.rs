@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::replay::formatters::{Tense, offer_heading, print_formatters};
 use super::replay::{Selection, globs};
 use super::ui::{BOLD, DIM, Ui};
 use super::wording::{self, WIDTH, place};
@@ -16,7 +17,9 @@ use crate::api::project::{ProjectQuery, absolute};
 use crate::api::undo::{journals_of, plan_finish};
 use crate::base::error::hinted;
 use crate::base::text::{count, one_line};
+use crate::formatters::FormatterUse;
 use crate::losses::{self, Assessment, Cause, Loss, Source};
+use crate::replay::Replay;
 use crate::undo::{self, Journals, Plan, Wanted};
 pub(super) use review::Consent;
 use review::{Report, Review};
@@ -49,6 +52,9 @@ pub struct Args {
     /// Do not ask
     #[arg(long, short)]
     yes: bool,
+    /// Run your installed formatters where the sessions ran them, in a temporary copy
+    #[arg(long, conflicts_with = "revert")]
+    run_formatters: bool,
     /// Take back the last undo, and keep what was changed after it
     #[arg(long, conflicts_with_all = ["loss", "include"])]
     revert: bool,
@@ -131,6 +137,11 @@ fn undo_loss(args: &Args, common: &Common, checkout: &Path, ui: &mut Ui) -> Resu
         query: &ProjectQuery {
             path: Some(checkout.to_string_lossy().into_owned()),
             aliases: args.selection.also.clone(),
+            formatters: match (args.dry_run, args.run_formatters) {
+                (true, _) => FormatterUse::List,
+                (_, true) => FormatterUse::Run,
+                _ => FormatterUse::Ignore,
+            },
             ..ProjectQuery::default()
         },
         repositories: &args.selection.repo,
@@ -166,7 +177,18 @@ fn undo_loss(args: &Args, common: &Common, checkout: &Path, ui: &mut Ui) -> Resu
     report.other_losses = others.iter().map(|other| other.id.clone()).collect();
     report.lost_commits = assessment.lost_commits;
     report.whole &= assessment.lost_commits == 0;
+    let replay = assessed.recovery.as_ref().map(|recovery| &recovery.replay);
+    report.formatters = replay.map(Replay::formatters).unwrap_or_default();
     if !ui.json {
+        let tense = match args.dry_run {
+            true => Tense::WouldRun,
+            false => Tense::Ran,
+        };
+        print_formatters(&report.formatters, tense, ui);
+        if let Some((loss, replay)) = loss.zip(replay).filter(|_| !args.run_formatters) {
+            let waiting = files_awaiting_formatter(loss, replay);
+            args.offer_formatters(waiting, &report, checkout, common, ui);
+        }
         let command_for =
             |loss: &Loss| wording::ccrecover(common, &args.command_for(Some(&loss.id), checkout));
         print_other_losses(&others, command_for, ui);
@@ -194,6 +216,18 @@ fn nothing_lost(checkout: &Path, ui: &mut Ui) -> Report {
         ui.styled(&[(BOLD, &format!("No lost files were found in {place}."))]);
     }
     Report::without_a_plan(checkout)
+}
+
+fn files_awaiting_formatter(loss: &Loss, replay: &Replay) -> usize {
+    let world = match loss.point {
+        Some(point) => replay.losses[point].before(),
+        None => &replay.world,
+    };
+    let awaits_formatter = |file: &&losses::LostFile| {
+        let entry = world.get(&world.context.project.root.join(&file.path));
+        file.doubt.is_some() && entry.awaited_formatter().is_some()
+    };
+    loss.files.iter().filter(awaits_formatter).count()
 }
 
 fn print_other_losses(others: &[&Loss], command_for: impl Fn(&Loss) -> String, ui: &mut Ui) {
@@ -274,6 +308,30 @@ impl Args {
         words
     }
 
+    fn offer_formatters(
+        &self,
+        waiting: usize,
+        report: &Report,
+        checkout: &Path,
+        common: &Common,
+        ui: &mut Ui,
+    ) {
+        if waiting == 0 {
+            return;
+        }
+        ui.line("");
+        ui.line(offer_heading(waiting));
+        let mut print_command = |loss: Option<&str>, flag: &str| {
+            let mut words = self.command_for(loss, checkout);
+            words.push(flag.to_owned());
+            ui.command(&wording::ccrecover(common, &words));
+        };
+        if report.applied {
+            print_command(None, "--revert");
+        }
+        print_command(report.loss.as_deref(), "--run-formatters");
+    }
+
     fn review<'a>(
         &self,
         common: &Common,
@@ -286,6 +344,7 @@ impl Args {
             words.extend(["--include".to_owned(), glob.clone()]);
         }
         words.extend(self.revert.then(|| "--revert".to_owned()));
+        words.extend(self.run_formatters.then(|| "--run-formatters".to_owned()));
         words.push("--yes".to_owned());
         Review {
             journals,

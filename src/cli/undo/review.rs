@@ -11,6 +11,7 @@ use crate::cli::ui::{BOLD, DIM, Ui};
 use crate::cli::wording::{WIDTH, place, word, wrapped};
 use crate::cli::{Outcome, pager};
 use crate::git::patch::LineCounts;
+use crate::model::formatting::ProgramRecord;
 use crate::salvage::RawPath;
 use crate::undo::{Action, Journals, Plan, Purpose, Step};
 
@@ -35,7 +36,7 @@ pub(super) struct Review<'a> {
 #[derive(Default, Serialize)]
 pub(super) struct Report {
     pub whole: bool,
-    applied: bool,
+    pub applied: bool,
     checkout: RawPath,
     pub loss: Option<String>,
     description: Option<String>,
@@ -44,6 +45,8 @@ pub(super) struct Report {
     patch: Option<String>,
     pub other_losses: Vec<String>,
     pub lost_commits: usize,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub formatters: Vec<ProgramRecord>,
 }
 
 #[derive(Serialize)]

@@ -155,3 +155,19 @@ fn a_trailer_on_earlier_commits_points_to_a_hook_that_is_gone() {
         ["a hook probably added a line to its message, as it added Change-Id to earlier ones"]
     );
 }
+
+#[test]
+fn a_file_that_the_user_makes_again_in_the_output_proves_the_commit() {
+    let sandbox = shop("");
+    let mut session = Session::new(&sandbox, "shop");
+    session.bash("git --version > made.txt; git add -A && git commit -m One");
+    session.lose();
+    let replay = || session.replay(&["--repo", "origin", "--out", "out", "--commits", "--json"]);
+    assert_eq!(statuses(&replay()), ["approximate"]);
+    sandbox.write("out/made.txt", "something else\n");
+    assert_eq!(replay().json()["files"][0]["status"], "missing");
+    sandbox.sh("git --version > out/made.txt");
+    let run = replay();
+    assert_eq!(statuses(&run), ["rebuilt"]);
+    assert_eq!(run.json()["files"][0]["status"], "exact");
+}

@@ -81,6 +81,14 @@ fn a_hidden_run_passed_if_its_status_or_its_filter_would_have_shown_a_failure() 
 }
 
 #[test]
+fn a_file_that_a_hook_passed_before_is_not_the_one_that_it_changes_later() {
+    let mut story = staged(with_pre_commit());
+    story.ran("prek run -a", 0, PASSED).write("new.py", "new\n");
+    let failed = PASSED.replacen("Passed", "Failed", 1);
+    check(&story, &[("git add -A; prek run -a", 1, &failed, "new.py")]);
+}
+
+#[test]
 fn a_commit_that_pre_commit_let_through_was_not_changed() {
     let output = format!("{PASSED}\n[main (root-commit) 1234567] One");
     check(

@@ -39,9 +39,13 @@ fn machine(files: &[(&str, &str)]) -> Sandbox {
     sandbox
 }
 
+fn search_path(sandbox: &Sandbox) -> String {
+    format!("{}:/usr/bin:/bin", sandbox.path("bin").display())
+}
+
 fn run(sandbox: &Sandbox, story: &Story, flags: &[&str]) -> Run {
     story.save(sandbox);
-    let path = format!("{}:/usr/bin:/bin", sandbox.path("bin").display());
+    let path = search_path(sandbox);
     let own = [
         "replay",
         "--project",
@@ -250,4 +254,24 @@ fn a_formatter_that_fails_or_is_missing_leaves_the_bytes_and_says_why() {
         screen.contains("neither in the checkout nor on PATH"),
         "{screen}"
     );
+}
+
+#[test]
+fn undo_offers_the_flag_and_with_it_brings_back_the_formatted_file() {
+    let sandbox = machine(&[("package.json", PINNED)]);
+    let mut story = Story::at(sandbox.path("repo").to_str().unwrap());
+    story.write("src/a.js", &"let  a\n".repeat(20));
+    story.bash("npm run format").bash("git add -A");
+    story.bash("git reset -q --hard").save(&sandbox);
+    let undo = |flags: &[&str]| {
+        let mut command = sandbox.ccrecover(&[&["undo", "--project", "repo"], flags].concat());
+        let output = command.env("PATH", search_path(&sandbox)).output();
+        Run::from(output.unwrap()).stdout
+    };
+    let screen = undo(&[]);
+    assert!(screen.contains("could settle 1 file:"), "{screen}");
+    assert_eq!(sandbox.read("calls"), "");
+    let screen = undo(&[FLAG, "--yes"]);
+    assert!(screen.contains("prettier 3.1.0"), "{screen}");
+    assert_eq!(sandbox.read("repo/src/a.js"), "let a\n".repeat(20));
 }

@@ -78,8 +78,7 @@ fn run_formatter(context: &mut impl FileContext, call: ProgramCall<'_>, io: &Io)
         return call.name != "cargo";
     }
     let report = Report::of_run(context, call, known, io);
-    let mut targets = Targets::of(context, call, known);
-    report.narrow(context, &mut targets);
+    let targets = Targets::of(context, call, known);
 
     let record = context.record();
     // These fetch a release of their own choice.
@@ -96,14 +95,8 @@ fn run_formatter(context: &mut impl FileContext, call: ProgramCall<'_>, io: &Io)
     } else {
         Reach::Sure
     };
-    let reach = |world: &World, path: &AbsPath| {
-        if report.spares(path) {
-            Reach::No
-        } else {
-            targets.reach(world, path).min(highest)
-        }
-    };
-    let rewrite = Rewrite {
+    let reach = |world: &World, path: &AbsPath| targets.reach(world, path).min(highest);
+    let whole_run = Rewrite {
         reason: CommandReason::Command {
             shown: context.shown(),
             problem: CommandProblem::MayHaveRewritten,
@@ -114,10 +107,9 @@ fn run_formatter(context: &mut impl FileContext, call: ProgramCall<'_>, io: &Io)
         scopes: targets.scopes.clone(),
         reach: &reach,
     };
-    if may_have_failed {
-        rewrite.apply(context.world_mut());
-    } else {
-        rewrite.apply_and_remember(context.world_mut());
+    report.apply(context.world_mut(), &whole_run, &targets);
+    if !may_have_failed {
+        whole_run.remember(context.world_mut());
     }
     true
 }

@@ -136,10 +136,7 @@ impl Run<'_> {
             };
         for hook in &hooks {
             let verdict = self.report.verdict(hook, &hooks);
-            if (takes_all || is_asked_for(hook))
-                && hook.runs_at(self.stage)
-                && verdict != Verdict::Unchanged
-            {
+            if (takes_all || is_asked_for(hook)) && hook.runs_at(self.stage) {
                 self.follow_hook(context, hook, verdict, reach, io)?;
             }
         }
@@ -168,6 +165,10 @@ impl Run<'_> {
         reach: Reach,
         io: &Io,
     ) -> Flow<()> {
+        let action = hook.action();
+        if verdict == Verdict::Unchanged && !matches!(action, HookAction::Runs(_)) {
+            return Ok(());
+        }
         let top = context.world().context.top.clone();
         let filter = hook.file_filter();
         let is_given = |world: &World, path: &AbsPath| {
@@ -175,7 +176,7 @@ impl Run<'_> {
             path.below(&top).is_some_and(&filter) && (is_named || may_be_tracked(world, path))
         };
         let (mut extensions, mut invocation, mut needs_tidying) = (None, None, None);
-        match hook.action() {
+        match action {
             HookAction::Checks if verdict != Verdict::Changed => return Ok(()),
             HookAction::Checks | HookAction::Unknown => {}
             HookAction::Tidies(test) => needs_tidying = Some(test),
@@ -243,7 +244,12 @@ impl Run<'_> {
             scopes,
             reach: &reach_of,
         };
-        rewrite.apply(context.world_mut());
+        if verdict != Verdict::Unchanged {
+            rewrite.apply(context.world_mut());
+        }
+        if verdict != Verdict::Unknown && self.report.shows_that_hooks_ran() {
+            rewrite.remember(context.world_mut());
+        }
         Ok(())
     }
 

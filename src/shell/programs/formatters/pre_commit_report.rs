@@ -82,6 +82,10 @@ impl HookReport {
         !self.lines.is_empty()
     }
 
+    pub(super) fn shows_that_hooks_ran(&self) -> bool {
+        self.all_passed || self.shows_hooks()
+    }
+
     /// Whether no hook changed a file, whichever hooks there are.
     pub(super) fn shows_no_change(&self) -> bool {
         self.lines

@@ -5,10 +5,12 @@ use std::collections::BTreeSet;
 use super::HOOK_VARIABLE;
 use super::call_steps::{Step, steps_of};
 use super::known::Known;
+use super::rewrite::{Reach, Rewrite};
 use super::targets::Targets;
 use crate::base::paths::AbsPath;
 use crate::base::text::pattern;
 use crate::facts::{Command, Ending};
+use crate::model::world::World;
 use crate::shell::context::FileContext;
 use crate::shell::programs::ProgramCall;
 use crate::shell::streams::{Io, Sink};
@@ -118,20 +120,26 @@ impl Report {
         report
     }
 
-    /// Replaces the search for files with the list that the formatter printed.
-    pub fn narrow(&self, context: &impl FileContext, targets: &mut Targets) {
-        let is_target = |path: &&AbsPath| targets.covers(path) && context.entry(path).exists();
-        let changed: Vec<AbsPath> = self.changed.iter().filter(is_target).cloned().collect();
+    /// Applies a run to the files that the report leaves open.
+    pub fn apply(&self, world: &mut World, run: &Rewrite<'_>, targets: &Targets) {
+        let reach = |world: &World, path: &AbsPath| {
+            if self.unchanged.contains(path) && !self.changed.contains(path) {
+                Reach::No
+            } else {
+                (run.reach)(world, path)
+            }
+        };
+        let mut narrowed = Rewrite {
+            reach: &reach,
+            ..run.clone()
+        };
         if self.is_complete {
-            targets.named = changed;
-            targets.scopes.clear();
-        } else {
-            targets.named.extend(changed);
+            narrowed.named.clear();
+            narrowed.scopes.clear();
         }
-    }
-
-    pub fn spares(&self, path: &AbsPath) -> bool {
-        self.unchanged.contains(path) && !self.changed.contains(path)
+        let changed = self.changed.iter().filter(|path| targets.covers(path));
+        narrowed.named.extend(changed.cloned());
+        narrowed.apply(world);
     }
 }
 

@@ -24,6 +24,7 @@ pub enum Reach {
     Sure,
 }
 
+#[derive(Clone)]
 pub struct Rewrite<'a> {
     /// Why a file is in doubt if the formatter is not run on it.
     pub reason: Reason,
@@ -44,23 +45,13 @@ type Files = BTreeMap<AbsPath, Reached>;
 
 impl Rewrite<'_> {
     pub fn apply(&self, world: &mut World) {
-        self.apply_unless_formatted(world, None);
-    }
-
-    /// Like `apply`, for a run that is known to have worked. A formatter does not change its own
-    /// output, so the next such run skips each file that is still as this one left it.
-    pub fn apply_and_remember(&self, world: &mut World) {
-        let invocation = self.invocation.as_ref();
-        let settings = invocation.map(|invocation| settings_hash(world, invocation));
-        self.apply_unless_formatted(world, settings);
-    }
-
-    fn apply_unless_formatted(&self, world: &mut World, settings: Option<u64>) {
         let untouched = self.untouched_files(world);
+        let has_recorded_version = untouched.is_some();
         let mut files = self.known_files(world);
-        let covers_all = untouched.is_some();
         files.extend(untouched.unwrap_or_default());
-        if let Some(settings) = settings {
+        if !world.formatted.is_empty()
+            && let Some(settings) = self.settings_hash(world)
+        {
             files.retain(|path, _| {
                 world.formatted.get(&(path.clone(), settings)) != Some(&world.get(path).version)
             });
@@ -68,38 +59,51 @@ impl Rewrite<'_> {
         let formatter = self.invocation.as_ref().map(|run| run.formatter);
         let cause = formatter.map_or(Cause::Other, Cause::FormatterNotRun);
         let doubt = world.new_doubt(self.reason.clone(), cause);
-        let formatted = self.run(world, &files, |path, entry| {
-            covers_all || is_work(world, path, entry)
-        });
-        let mut has_gaps = !covers_all;
+        let run = self.run(world, &files).zip(formatter);
+        let mut has_gaps = !has_recorded_version;
         for (path, reached) in &files {
-            let result = formatted.as_ref().zip(formatter);
-            match result.and_then(|result| Some((result, result.0.files.get(path)?))) {
-                Some(((formatted, formatter), bytes)) => {
-                    take_result(world, path, bytes, reached.reach, formatted, formatter)
-                }
-                None => {
-                    has_gaps = true;
-                    if reached.found_in.is_none() {
-                        world.doubt(path, &doubt);
-                    } else if world.work.changes.contains_key(path) {
-                        world.doubt_in_bulk(path, &doubt);
-                    }
-                }
-            }
-            if let Some(settings) = settings
-                && reached.reach == Reach::Sure
-                && world.work.changes.contains_key(path)
+            // Another version may restyle a file that was in order, so we take no such change.
+            let is_taken = |bytes: &&Blob| {
+                let entry = world.get(path);
+                has_recorded_version
+                    || reached.found_in.is_none()
+                    || entry.bytes() == Some(bytes)
+                    || is_work(world, path, &entry)
+            };
+            if let Some((formatted, formatter)) = &run
+                && let Some(bytes) = formatted.files.get(path).filter(is_taken)
             {
-                let version = world.get(path).version;
-                world
-                    .formatted
-                    .insert_mut((path.clone(), settings), version);
+                take_result(world, path, bytes, reached, formatted, *formatter);
+                continue;
+            }
+            has_gaps = true;
+            if reached.found_in.is_none() {
+                world.doubt(path, &doubt);
+            } else if world.work.changes.contains_key(path) {
+                world.doubt_in_bulk(path, &doubt);
             }
         }
         if has_gaps {
             self.doubt_unloaded_files(world, &doubt);
         }
+    }
+
+    /// Notes that the formatter has worked on the files as they are now. It does not change its own
+    /// output, so its next run skips each one that is still the same.
+    pub fn remember(&self, world: &mut World) {
+        let Some(settings) = self.settings_hash(world) else {
+            return;
+        };
+        for (path, reached) in self.known_files(world) {
+            if reached.reach == Reach::Sure {
+                let version = world.get(&path).version;
+                world.formatted.insert_mut((path, settings), version);
+            }
+        }
+    }
+
+    fn settings_hash(&self, world: &World) -> Option<u64> {
+        Some(settings_hash(world, self.invocation.as_ref()?))
     }
 
     fn doubt_unloaded_files(&self, world: &mut World, doubt: &Arc<Doubt>) {
@@ -166,12 +170,7 @@ impl Rewrite<'_> {
         }
     }
 
-    fn run(
-        &self,
-        world: &World,
-        files: &Files,
-        wants_found_file: impl Fn(&AbsPath, &Entry) -> bool,
-    ) -> Option<Formatted> {
+    fn run(&self, world: &World, files: &Files) -> Option<Formatted> {
         let runner = world.context.formatters.as_ref()?;
         let invocation = self.invocation.as_ref()?;
         let mut inputs = Vec::new();
@@ -180,7 +179,6 @@ impl Rewrite<'_> {
             if let Some(bytes) = entry.bytes()
                 && reached.reach >= Reach::Likely
                 && world.context.in_checkout(path).is_some()
-                && (reached.found_in.is_none() || wants_found_file(path, &entry))
             {
                 inputs.push(Input {
                     path: path.clone(),
@@ -209,18 +207,16 @@ fn take_result(
     world: &mut World,
     path: &AbsPath,
     bytes: &Blob,
-    reach: Reach,
+    reached: &Reached,
     formatted: &Formatted,
     formatter: Formatter,
 ) {
     let old = world.get(path);
     let is_unchanged = old.bytes() == Some(bytes);
+    let was_only_swept = old.doubt.is_none() || old.doubted_in_bulk;
     // This run makes up for an earlier one of the same formatter that passed the file over.
-    let was_passed_over = old
-        .doubt
-        .as_ref()
-        .is_some_and(|doubt| doubt.cause == Cause::FormatterNotRun(formatter));
-    let may_not_match_run = was_passed_over || (reach != Reach::Sure && !is_unchanged);
+    let was_passed_over = old.awaited_formatter() == Some(formatter);
+    let may_not_match_run = was_passed_over || (reached.reach != Reach::Sure && !is_unchanged);
     let caveat = formatted
         .caveat
         .or(may_not_match_run.then_some(FormatterCaveat::RunUnsure));
@@ -241,6 +237,13 @@ fn take_result(
         ..old
     };
     world.change(path, entry);
+    if is_unchanged && reached.found_in.is_some() && was_only_swept {
+        let entry = Entry {
+            doubted_in_bulk: true,
+            ..world.get(path)
+        };
+        world.set(path, entry);
+    }
 }
 
 /// Changes when the flags do, or any file that may set a formatter's style or version.
