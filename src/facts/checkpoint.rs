@@ -11,7 +11,7 @@ pub enum Checkpoint {
     /// The client saved a copy of this file.
     Saved {
         path: AbsPath,
-        /// The earlier copy, which no longer matched the file.
+        /// The earlier copy, which the client compares with no more.
         replaces: Option<Time>,
         /// The copy still exists, and was reported as a sighting.
         has_survived: bool,

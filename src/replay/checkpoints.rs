@@ -45,30 +45,16 @@ impl Engine<'_> {
                 has_survived,
             } => {
                 let path = self.world.follow_links(path);
-                let copies = self.saved_copies.0.get_mut(&path);
-                let replaced = copies
-                    .zip(*replaces)
-                    .and_then(|(all, time)| all.remove(&time));
-                if let Some(replaced) = replaced.filter(|_| !has_survived) {
-                    self.doubt_if_unchanged_since(&path, &replaced);
-                }
                 let copy = SavedCopy {
                     entry: self.world.get(&path),
                     has_survived: *has_survived,
                 };
                 let copies = self.saved_copies.0.entry(path).or_default();
+                // A new copy shows no change by itself: the client also saves one of the same bytes.
+                copies.retain(|time, _| Some(*time) != *replaces);
                 copies.insert(self.world.now.time, copy);
             }
             Checkpoint::Compared(comparison) => self.compare_with_copies(comparison),
-        }
-    }
-
-    /// The client replaces a copy only if the file has changed.
-    fn doubt_if_unchanged_since(&mut self, path: &AbsPath, replaced: &SavedCopy) {
-        let entry = self.world.get(path);
-        if entry.sure_bytes().is_some() && entry.version == replaced.entry.version {
-            self.doubt(path, FileReason::ChangedSinceBackup);
-            self.record_changes(VersionCause::SeenBy(self.world.now.kind.clone()));
         }
     }
 

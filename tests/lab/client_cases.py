@@ -75,7 +75,7 @@ def typed_commands(c: Case) -> None:
     """The user prints and changes files with `!`."""
     c.worktree(base())
     c.need("shell", "c.html")
-    text = "<b>x & y</b> &lt; \"z\"\n"
+    text = '<b>x & y</b> &lt; "z"\n'
     terminal = Terminal(c, P, "--permission-mode", "acceptEdits")
     terminal.turn([write(P / "a.html", text), write(P / "b.html", text)])
     terminal.shell("cat a.html")
@@ -152,7 +152,13 @@ def overlapping_calls(c: Case) -> None:
                 c.agent("slow", [bash("echo 'y = 2' >> shared.js && echo 'y = 2' >> seen.js && sleep 4"), "Done."]),
                 c.agent(
                     "quick",
-                    [wait, read(P / "seen.js"), read(P / "shared.js"), edit(P / "shared.js", "x = 1", "x = 3"), "Done."],
+                    [
+                        wait,
+                        read(P / "seen.js"),
+                        read(P / "shared.js"),
+                        edit(P / "shared.js", "x = 1", "x = 3"),
+                        "Done.",
+                    ],
                 ),
             ],
             bash("echo 1 > counted.txt; sleep 2; echo 2 >> counted.txt", run_in_background=True),

@@ -54,7 +54,6 @@ pub enum FileReason {
     NotUtf8,
     IndentationUnknown,
     RewoundToUnseen,
-    ChangedSinceBackup,
     SeenOutOfOrder,
     SeenLinesDiffer,
     ChangeNoticed,
@@ -163,9 +162,6 @@ impl fmt::Display for FileReason {
                 return write!(f, "this client may have applied `{command}` in its own way");
             }
             Self::IndentationUnknown => "it comes from a recorded diff, which shows tabs as spaces",
-            Self::ChangedSinceBackup => {
-                "the client saved a new backup of it, though no call had changed it"
-            }
             Self::RewoundToUnseen => "it was put back to an earlier version that was never seen",
             Self::GivenToTool { tool } => {
                 return write!(f, "{tool} was given it");

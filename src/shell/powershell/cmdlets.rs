@@ -328,7 +328,8 @@ impl Interpreter<'_, '_> {
             cmdlet_names
                 .iter()
                 .any(|own| own.eq_ignore_ascii_case(&header[1]))
-                && (!message.contains("path'") || message.contains(&squeezed(name)))
+                && (!pattern!(r"path'|'[^']*[/\\][^']*'").is_match(&message)
+                    || message.contains(&squeezed(name)))
         };
         pattern!(r"(?m)^(\S+?) ?:\s")
             .captures_iter(&output)

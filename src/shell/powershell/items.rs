@@ -278,6 +278,15 @@ impl Interpreter<'_, '_> {
     fn change_item(&mut self, call: &Call, path: &str, target: Option<&str>) -> Flow<()> {
         let (bound, io) = (&call.bound, &call.io);
         let kind = bound.choice("itemtype") + &bound.choice("type");
+        // A file keeps its own spelling in another folder, however the command spelled it.
+        let real = self.shell.world.follow_parent_links(&self.shell.path(path));
+        let is_respelled =
+            real.name() != last_name(path) && real.name().eq_ignore_ascii_case(last_name(path));
+        let path = if is_respelled && target.is_some() {
+            &*real
+        } else {
+            path
+        };
         let is_whole = bound.has("recurse") || !self.is_folder(path);
         match (call.names[0].as_str(), target) {
             ("mkdir", _) => self.run_tool(&["mkdir", "-p", "--", path], io),

@@ -37,22 +37,6 @@ fn a_rewind_is_followed_without_the_backups_and_can_be_undone() {
 }
 
 #[test]
-fn a_new_backup_of_a_file_that_no_call_changed_raises_doubt() {
-    let mut story = Story::new();
-    story.write("a.py", "1\n");
-    snapshot(
-        &mut story,
-        |now| json!({"a.py": backup(Some("a@v2"), 2, now)}),
-    );
-    assert_eq!(story.replay(&[]).status("a.py"), "exact");
-    snapshot(
-        &mut story,
-        |now| json!({"a.py": backup(Some("a@v3"), 3, now)}),
-    );
-    assert_eq!(story.replay(&[]).status("a.py"), "uncertain");
-}
-
-#[test]
 fn a_prompt_after_the_folder_vanished_removes_no_file() {
     let mut story = Story::new();
     story.read("old.py", "1\n");

@@ -26,7 +26,7 @@ fn on_windows(commands: &[&str]) -> Story {
 #[test]
 fn aliases_backslashes_and_any_case_work_on_windows() {
     let replayed = on_windows(&[
-        r"mkdir lib; cp a.txt .\lib; mv C:\Users\dev\shop\SRC\b.js lib\c.js",
+        r"mkdir lib; cp A.TXT .\lib; mv C:\Users\dev\shop\SRC\b.js lib\c.js",
         r"ac lib\a.txt more; rm a.txt",
     ])
     .replay(&[]);
