@@ -40,6 +40,7 @@ mod facts;
 mod formatters;
 mod git;
 mod guard;
+mod history;
 mod losses;
 mod model;
 mod replay;

@@ -139,7 +139,11 @@ impl Assess<'_> {
 
 /// Assesses a recovery that has not been taken back to a loss point yet.
 pub fn assess(recovery: &Recovery) -> Assessment {
-    let context = &recovery.replay.world.context;
+    assess_replay(&recovery.replay)
+}
+
+pub(super) fn assess_replay(replay: &Replay) -> Assessment {
+    let context = &replay.world.context;
     let root = Path::new(&context.project.spelled);
-    Stores::of(root).assess(root, Some(&recovery.replay), context.repository.as_deref())
+    Stores::of(root).assess(root, Some(replay), context.repository.as_deref())
 }

@@ -1,6 +1,7 @@
 //! The library. The crate's root re-exports what is public; the rest is for the command line.
 
 mod error;
+pub mod history;
 mod items;
 pub mod landing;
 pub mod losses;
@@ -12,6 +13,7 @@ pub mod report;
 mod restore;
 pub mod salvage;
 mod scan;
+pub mod search;
 mod standing;
 pub mod undo;
 pub mod verify;

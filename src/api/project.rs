@@ -18,7 +18,7 @@ use crate::sessions::complete;
 use crate::sources::Evidence;
 use crate::sources::claude::ClaudeSource;
 use crate::sources::claude::projects;
-use crate::sources::claude::transcript::discover::{self, TranscriptFile};
+use crate::sources::claude::transcript::discover::{self, Listing, TranscriptFile};
 
 const NEAREST_SHOWN: usize = 5;
 
@@ -53,6 +53,15 @@ pub struct ReplayOptions<'a> {
 impl ProjectQuery {
     /// Reads every transcript that touched the project.
     pub fn gather(&self, claude: &ClaudeDir, progress: &dyn Progress) -> Result<Gathered> {
+        let (project, listing) = self.resolve(claude)?;
+        Ok(Gathered {
+            formatters: self.formatters,
+            ..Gathered::read(project, listing, claude, progress)?
+        })
+    }
+
+    /// The project that is meant, and the transcripts in which to look for it.
+    pub(super) fn resolve(&self, claude: &ClaudeDir) -> Result<(Project, Listing)> {
         let names_a_file = self.named.iter().any(|name| Path::new(name).is_file());
         let mut listing = match discover::list(claude) {
             // A transcript that was named can be replayed without the client's directory.
@@ -66,18 +75,7 @@ impl ProjectQuery {
                 directories.push(directory);
             }
         }
-        let project = self.project_of(directories)?;
-        let roots = claude.roots();
-        let source = ClaudeSource::new(&project, &listing.files, &roots)?;
-        let mut evidence = replay::gather(&[&source], progress)?;
-        evidence.unreadable |= !listing.warnings.is_empty();
-        evidence.warnings.splice(..0, listing.warnings);
-        Ok(Gathered {
-            project,
-            evidence,
-            formatters: self.formatters,
-            files: listing.files,
-        })
+        Ok((self.project_of(directories)?, listing))
     }
 
     /// The outermost of `directories`, which must contain all the others.
@@ -125,6 +123,25 @@ impl ProjectQuery {
 }
 
 impl Gathered {
+    pub(super) fn read(
+        project: Project,
+        listing: Listing,
+        claude: &ClaudeDir,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        let roots = claude.roots();
+        let source = ClaudeSource::new(&project, &listing.files, &roots)?;
+        let mut evidence = replay::gather(&[&source], progress)?;
+        evidence.unreadable |= !listing.warnings.is_empty();
+        evidence.warnings.splice(..0, listing.warnings);
+        Ok(Self {
+            project,
+            evidence,
+            formatters: FormatterUse::Ignore,
+            files: listing.files,
+        })
+    }
+
     /// `None` if the transcripts show nothing of the project by `options.until`.
     pub fn replay(&self, options: &ReplayOptions<'_>) -> Result<Option<Replay>> {
         let request = Request {

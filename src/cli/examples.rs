@@ -159,7 +159,7 @@ fn a_wrong_command_is_noticed_wherever_it_stands() {
         "Run `ccrecover rewind`.",
         "Run `ccrecover scan\n--everything`.",
         "```sh\ncd shop && ccrecover scan --minutes many  # a remark\n```",
-        "```text\n$ ccrecover history\n```",
+        "```text\n$ ccrecover search\n```",
         "```sh\ntarget/release/ccrecover scan \\\n--all --minutes 5 > scan.txt\n```",
     ] {
         assert_eq!(mistakes(&commands_in(wrong)).len(), 1, "{wrong}");

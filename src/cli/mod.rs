@@ -1,7 +1,9 @@
 //! The command line: one file per command, each with its arguments and one `run` function.
 
+mod browse;
 mod bundle_wording;
 mod completions;
+mod diff;
 #[cfg(test)]
 mod examples;
 mod guard;
@@ -18,6 +20,7 @@ mod replay;
 mod restore;
 mod salvage;
 mod scan;
+mod search;
 mod splice;
 mod ui;
 mod undo;
@@ -42,6 +45,8 @@ use ui::Ui;
   ccrecover locate ~/shop                where lost work is, and what to run next
   ccrecover replay --project ~/shop      get a deleted project's files back
   ccrecover undo                         after the agent's git reset --hard
+  ccrecover search applyCoupon           find text in every version of every file
+  ccrecover browse                       look through files and versions on the full screen
   ccrecover guard install                keep snapshots from now on")]
 struct Cli {
     #[command(subcommand)]
@@ -72,7 +77,10 @@ enum Command {
     Locate(locate::Args),
     Undo(undo::Args),
     Replay(Box<replay::Args>),
-    History(history::Args),
+    History(Box<history::Args>),
+    Diff(Box<diff::Args>),
+    Search(search::Args),
+    Browse(browse::Args),
     Verify(verify::Args),
     Scan(scan::Args),
     OpenTabs(open_tabs::Args),
@@ -135,6 +143,9 @@ fn run(Cli { command, common }: Cli, ui: &mut Ui) -> Result<Outcome> {
         Some(Command::Replay(args)) => replay::run(&args, &common, ui),
         Some(Command::Undo(args)) => undo::run(&args, &common, ui),
         Some(Command::History(args)) => history::run(&args, &common, ui),
+        Some(Command::Diff(args)) => diff::run(&args, &common, ui),
+        Some(Command::Search(args)) => search::run(&args, &common, ui),
+        Some(Command::Browse(args)) => browse::run(&args, &common, ui),
         Some(Command::Verify(args)) => verify::run(&args, ui),
         Some(Command::Locate(args)) => locate::run(&args, &common, ui),
         Some(Command::Scan(args)) => scan::run(&args, &common, ui),

@@ -48,6 +48,15 @@ impl Moment {
         })
     }
 
+    /// Exactly `time`.
+    pub fn at(time: Time) -> Self {
+        Self {
+            text: precise(time),
+            start: Start::At(time),
+            length: TimeDelta::zero(),
+        }
+    }
+
     fn parse_at(typed: &str, now: DateTime<Local>) -> Option<Self> {
         let moment = |start, length| {
             let text = typed.to_owned();

@@ -182,6 +182,7 @@ pub struct Bar(ProgressBar);
 
 impl Progress for Bar {
     fn start(&self, _stage: Stage, total: u64) {
+        self.0.set_position(0);
         self.0.set_length(total);
     }
 

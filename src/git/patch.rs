@@ -56,10 +56,14 @@ impl LineCounts {
     }
 }
 
-impl std::ops::AddAssign for LineCounts {
-    fn add_assign(&mut self, other: Self) {
-        self.added += other.added;
-        self.removed += other.removed;
+impl std::ops::Add for LineCounts {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            added: self.added + other.added,
+            removed: self.removed + other.removed,
+        }
     }
 }
 

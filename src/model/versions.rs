@@ -10,7 +10,6 @@ use std::sync::Arc;
 use super::entry::{Blob, Doubt, Entry, Mode};
 use super::status::FileStatus;
 use super::version_cause::VersionCause;
-use super::version_id::VersionId;
 use crate::base::paths::AbsPath;
 use crate::base::text::common_ends;
 use crate::facts::CallContext;
@@ -25,8 +24,6 @@ pub type Wanted<'a> = &'a (dyn Fn(&AbsPath) -> bool + Sync);
 pub struct VersionLog<'a> {
     wanted: Wanted<'a>,
     pub files: BTreeMap<AbsPath, Versions>,
-    /// How many versions all files have together.
-    count: usize,
 }
 
 /// The versions of one file.
@@ -52,8 +49,6 @@ pub enum Origin {
 }
 
 pub struct Version {
-    /// Versions with the same id, other than the original one, are views of the same real content.
-    pub id: VersionId,
     pub call_context: Arc<CallContext>,
     pub cause: Arc<VersionCause>,
     pub status: FileStatus,
@@ -64,9 +59,6 @@ pub struct Version {
     pub size: Option<usize>,
     /// The work changed the file here, or may have. Otherwise it was only seen, or checked out.
     pub is_change: bool,
-    /// Its position among the versions of all files.
-    #[allow(dead_code, reason = "no command walks or diffs versions yet")]
-    sequence: usize,
     content: Content,
 }
 
@@ -98,7 +90,6 @@ impl<'a> VersionLog<'a> {
         Self {
             wanted,
             files: BTreeMap::new(),
-            count: 0,
         }
     }
 
@@ -143,7 +134,6 @@ impl<'a> VersionLog<'a> {
             (None, _) => Content::None,
         };
         versions.list.push(Version {
-            id: step.after.version,
             call_context: step.call_context.clone(),
             cause: step.cause.clone(),
             status,
@@ -152,10 +142,8 @@ impl<'a> VersionLog<'a> {
             is_mode_assumed: step.after.assumed.mode,
             size: step.after.bytes().map(|bytes| bytes.len()),
             is_change: step.is_change,
-            sequence: self.count,
             content,
         });
-        self.count += 1;
     }
 
     /// The call that last changed the file at `path`.
@@ -184,21 +172,6 @@ impl Origin {
             Self::Unknown
         }
     }
-}
-
-/// The versions of all files in the order of the replay, each as a path and an index into its list.
-#[allow(dead_code, reason = "no command walks or diffs versions yet")]
-pub fn in_replay_order(files: &BTreeMap<AbsPath, Versions>) -> Vec<(&AbsPath, usize)> {
-    let mut all = Vec::new();
-    for (path, versions) in files {
-        for (index, version) in versions.list.iter().enumerate() {
-            all.push((version.sequence, path, index));
-        }
-    }
-    all.sort_unstable_by_key(|(sequence, ..)| *sequence);
-    all.into_iter()
-        .map(|(_, path, index)| (path, index))
-        .collect()
 }
 
 impl Versions {
@@ -354,35 +327,5 @@ mod tests {
         }
         assert_eq!(versions.bytes(10_000), None);
         assert_eq!(versions.checkpoints.len(), 10);
-    }
-
-    #[test]
-    fn versions_of_several_files_keep_their_order_mode_and_cause() {
-        let mut log = VersionLog::new(&|_| false);
-        let plain = Entry::of(Body::Bytes("a".into()));
-        let script = Entry {
-            mode: Mode::Executable,
-            ..plain.clone()
-        };
-        record(&mut log, "/p/b", &Entry::of(Body::Absent), &plain);
-        record(&mut log, "/p/a", &plain, &script);
-        record(&mut log, "/p/b", &plain, &script);
-        let describe = |(path, index): (&AbsPath, usize)| {
-            let version = &log.files[path].list[index];
-            format!("{} {:?} {:?}", path.name(), version.mode, version.cause)
-        };
-        let order: Vec<String> = in_replay_order(&log.files)
-            .into_iter()
-            .map(describe)
-            .collect();
-        assert_eq!(
-            order,
-            [
-                "b Plain SeenInOutput",
-                "a Plain Before",
-                "a Executable SeenInOutput",
-                "b Executable SeenInOutput"
-            ]
-        );
     }
 }

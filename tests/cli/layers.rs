@@ -6,7 +6,7 @@ use std::path::Path;
 use regex::Regex;
 
 /// From the bottom up. A module may import only those before it.
-const LAYERS: [&str; 19] = [
+const LAYERS: [&str; 20] = [
     "base",
     "git",
     "facts",
@@ -24,6 +24,7 @@ const LAYERS: [&str; 19] = [
     "losses",
     "undo",
     "sessions",
+    "history",
     "api",
     "cli",
 ];

@@ -6,6 +6,7 @@ mod commits;
 mod findings;
 mod formatters;
 mod harness;
+mod history;
 mod layers;
 mod library;
 mod limits;

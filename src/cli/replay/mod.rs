@@ -9,13 +9,12 @@ mod table;
 use std::path::PathBuf;
 
 use crate::api::Plan;
-use crate::base::error::hinted;
 use crate::deliver::receipt;
 use crate::formatters::FormatterUse;
+use crate::history::{end_of_session, files_changed_by, globs};
 use crate::replay::Replay;
 use crate::replay::host::LocalHost;
 use anyhow::Result;
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use super::moment::Moment;
 use super::ui::Ui;
@@ -47,10 +46,13 @@ pub struct Args {
     /// Also write the files that the work left alone, so that the tree builds
     #[arg(long)]
     full: bool,
-    /// Only files that changed from this time on: 14:05, '2h ago' or 2026-03-01T14:05
+    /// Only the files that this session and its agents changed, as it left them
+    #[arg(long, value_name = "ID", conflicts_with_all = ["until", "full", "before_loss", "undo_loss"])]
+    session: Option<String>,
+    /// Only files that changed from this time on: 14:05, '2h ago', yesterday or 2026-03-01T14:05
     #[arg(long, value_name = "TIME", value_parser = Moment::parse)]
     since: Option<Moment>,
-    /// Stop at this time
+    /// Stop after this time
     #[arg(long, value_name = "TIME", value_parser = Moment::parse)]
     until: Option<Moment>,
     /// Stop just before the call that discarded the most work, or before loss point N
@@ -80,15 +82,20 @@ pub struct Args {
 
 pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     let (include, exclude) = (globs(&args.include)?, globs(&args.exclude)?);
-    let mut gathered = args.selection.gather(&args.named, common, ui)?;
+    let named = [args.named.as_slice(), args.session.as_slice()].concat();
+    let mut gathered = args.selection.gather(&named, common, ui)?;
     if args.dry_run {
         gathered.formatters = FormatterUse::List;
     } else if args.run_formatters {
         gathered.formatters = FormatterUse::Run;
     }
+    let timeline = &gathered.evidence.timeline;
+    let session = args.session.as_ref().map(|id| end_of_session(timeline, id));
+    let (session, end) = session.transpose()?.unzip();
+    let until = end.map(Moment::at).or_else(|| args.until.clone());
     let mut recovery = args
         .selection
-        .recover(&gathered, args.until.as_ref(), &|_| false)?;
+        .recover(&gathered, until.as_ref(), &|_| false)?;
     if let Some(out) = args.out(&recovery.replay)
         && out.join(receipt::PATH).is_file()
     {
@@ -104,9 +111,12 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
         }
     }
     let replay = &recovery.replay;
+    let own = session.map(|session| files_changed_by(replay, &session));
     let mut plan =
         Plan::new(&recovery, args.out(replay), args.commits.target()).only(move |path| {
-            (include.is_empty() || include.is_match(path)) && !exclude.is_match(path)
+            (include.is_empty() || include.is_match(path))
+                && !exclude.is_match(path)
+                && own.as_ref().is_none_or(|own| own.contains(path))
         });
     if let Some(since) = &args.since {
         plan = plan.changed_since(since.start(replay.span).into());
@@ -182,29 +192,4 @@ impl Args {
             })
         })
     }
-}
-
-/// As in `.gitignore`: a pattern without a slash matches in any folder, and one that names a folder matches all in it.
-pub fn globs(patterns: &[String]) -> Result<GlobSet> {
-    let mut set = GlobSetBuilder::new();
-    for pattern in patterns {
-        let bare = pattern.trim_end_matches('/');
-        let anchored = if bare.contains('/') {
-            bare.trim_start_matches("./")
-                .trim_start_matches('/')
-                .to_owned()
-        } else {
-            format!("**/{bare}")
-        };
-        for form in [format!("{anchored}/**"), anchored] {
-            let glob = GlobBuilder::new(&form).literal_separator(true).build();
-            set.add(glob.map_err(|error| {
-                hinted(
-                    format!("{pattern} is not a glob: {}", error.kind()),
-                    "write it as 'src/**/*.js'",
-                )
-            })?);
-        }
-    }
-    Ok(set.build()?)
 }

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::replay::Selection;
 use super::replay::formatters::{Tense, offer_heading, print_formatters};
-use super::replay::{Selection, globs};
 use super::ui::{BOLD, DIM, Ui};
 use super::wording::{self, WIDTH, place};
 use super::{Common, Outcome, moment};
@@ -18,6 +18,7 @@ use crate::api::undo::{journals_of, plan_finish};
 use crate::base::error::hinted;
 use crate::base::text::{count, one_line};
 use crate::formatters::FormatterUse;
+use crate::history::globs;
 use crate::losses::{self, Assessment, Cause, Loss, Source};
 use crate::replay::Replay;
 use crate::undo::{self, Journals, Plan, Wanted};

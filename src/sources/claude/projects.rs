@@ -53,19 +53,36 @@ fn early_cwd(path: &Path) -> Option<String> {
     recorded_cwd(&head).filter(|cwd| !cwd.is_empty())
 }
 
+/// A directory in which sessions began.
+#[derive(Clone, Debug)]
+pub struct RecordedProject {
+    pub path: String,
+    pub sessions: usize,
+    /// When a transcript of one of them was last written.
+    pub modified: SystemTime,
+}
+
+/// The most recent first.
+pub fn recorded(files: &[TranscriptFile]) -> Vec<RecordedProject> {
+    let sessions = files.par_iter().filter(|file| file.agent.is_none());
+    let starts = sessions.filter_map(|file| Some((early_cwd(&file.path)?, file.modified)));
+    let mut by_path: HashMap<String, RecordedProject> = HashMap::new();
+    for (path, modified) in starts.collect::<Vec<_>>() {
+        let project = by_path.entry(path.clone()).or_insert(RecordedProject {
+            path,
+            sessions: 0,
+            modified,
+        });
+        project.sessions += 1;
+        project.modified = project.modified.max(modified);
+    }
+    let mut projects: Vec<RecordedProject> = by_path.into_values().collect();
+    projects.sort_by(|a, b| (b.modified, &b.path).cmp(&(a.modified, &a.path)));
+    projects
+}
+
 /// The recorded directories that most resemble `project`, then the most recent.
 pub fn nearest(project: &Project, files: &[TranscriptFile], most: usize) -> Vec<String> {
-    let sessions = files.par_iter().filter(|file| file.agent.is_none());
-    let mut latest: HashMap<String, SystemTime> = HashMap::new();
-    for (cwd, modified) in sessions
-        .filter_map(|file| Some((early_cwd(&file.path)?, file.modified)))
-        .collect::<Vec<_>>()
-    {
-        latest
-            .entry(cwd)
-            .and_modify(|time| *time = modified.max(*time))
-            .or_insert(modified);
-    }
     let wanted = project.root.name().to_lowercase();
     let likeness = |cwd: &str| {
         let name = AbsPath::new(cwd).name().to_lowercase();
@@ -76,16 +93,11 @@ pub fn nearest(project: &Project, files: &[TranscriptFile], most: usize) -> Vec<
             (ratio * 100.0) as u8
         }
     };
-    let others = latest
-        .into_iter()
-        .filter(|(cwd, _)| AbsPath::new(cwd) != project.root);
-    let mut ranked: Vec<_> = others
-        .map(|(cwd, modified)| (likeness(&cwd), modified, cwd))
+    let paths = recorded(files).into_iter().map(|other| other.path);
+    let mut others: Vec<String> = paths
+        .filter(|it| AbsPath::new(it) != project.root)
         .collect();
-    ranked.sort_by(|a, b| b.cmp(a));
-    ranked
-        .into_iter()
-        .take(most)
-        .map(|(_, _, cwd)| cwd)
-        .collect()
+    others.sort_by_cached_key(|cwd| std::cmp::Reverse(likeness(cwd)));
+    others.truncate(most);
+    others
 }

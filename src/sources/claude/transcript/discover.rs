@@ -25,7 +25,7 @@ pub struct TranscriptFile {
     pub bytes: u64,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Listing {
     /// Sorted by path.
     pub files: Vec<TranscriptFile>,

@@ -3,6 +3,7 @@
 pub mod calls;
 pub mod conversation;
 pub mod discover;
+pub mod hits;
 pub mod lines;
 pub mod mentions;
 mod prompt;

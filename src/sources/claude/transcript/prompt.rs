@@ -2,16 +2,11 @@
 
 use serde::Deserialize;
 
-use super::conversation::typed;
+use super::conversation::{slash_command, typed};
 use super::raw::{AnyShape, Content, RawRecord, decode};
 
 /// How the client's own notes start.
-const NOTES: [&str; 4] = [
-    "<command-name>",
-    "<local-command-",
-    "<bash-",
-    "[Request interrupted by user",
-];
+const NOTES: [&str; 3] = ["<local-command-", "<bash-", "[Request interrupted by user"];
 
 /// The prompt in a record. What an agent was told by its parent is none.
 pub(super) fn of(record: &RawRecord<'_>) -> Option<String> {
@@ -55,7 +50,14 @@ fn typed_in(content: &Content<'_>) -> Option<String> {
     let own: Vec<String> = texts
         .into_iter()
         .filter(|text| !NOTES.iter().any(|note| text.starts_with(note)))
-        .filter_map(typed)
+        .filter_map(|text| {
+            // Of the commands that the client runs itself, one with arguments may set work going.
+            if text.starts_with("<command-name>") {
+                Some(slash_command(text).trim().to_owned()).filter(|it| it.contains(' '))
+            } else {
+                typed(text)
+            }
+        })
         .collect();
     (!own.is_empty()).then(|| own.join("\n"))
 }

@@ -378,7 +378,7 @@ fn tagged<'t>(text: &'t str, tag: &'t str) -> impl Iterator<Item = &'t str> {
         .filter_map(move |element| element.strip_prefix(tag)?.strip_prefix('>'))
 }
 
-fn slash_command(text: &str) -> String {
+pub fn slash_command(text: &str) -> String {
     tagged(text, "command-name")
         .chain(tagged(text, "command-args"))
         .collect::<Vec<_>>()

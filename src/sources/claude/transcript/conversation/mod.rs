@@ -5,7 +5,7 @@ mod record;
 mod rewrite;
 pub(crate) mod skim;
 
-pub(super) use event::typed;
 pub(crate) use event::{Event, Launch, QueueStep, TaskStatus, TitleKind, ToolCall, Work};
+pub(super) use event::{slash_command, typed};
 pub(crate) use record::{Link, Record, Turn, Version};
 pub(crate) use rewrite::{Fields, opening_record, title_record};
