@@ -100,6 +100,7 @@ impl Report {
             && recovery.losses().is_empty()
             && history.is_whole()
             && !replay.leaves_out_doubted_files()
+            && replay.unseen_changes().is_empty()
             && !recovery.has_unreadable_transcript;
         let repository = replay.world.context.repository.as_ref();
         let lost_commits = crate::commits::lost_count(&replay.world);

@@ -306,6 +306,7 @@ fn apply_proof(
         Position::Elsewhere
     };
     if checked_out {
+        world.git.guessed = false;
         carry(&mut world.git.index);
     }
     for file in &files {
@@ -376,7 +377,8 @@ fn proven_working_file(world: &World, file: &ProvenFile, position: Position) -> 
         let keeps_mode = work.mode == real.mode
             || (real.mode == Mode::Plain && !work.assumed.mode)
             || world.context.platform == Platform::Windows;
-        keeps_mode && (own == stored || without_crlf(own) == **stored)
+        let is_converted = || is_filtered(world, path) && without_crlf(stored) == **own;
+        keeps_mode && (own == stored || without_crlf(own) == **stored || is_converted())
     });
     if is_stored_plainer {
         return Some(confirmed);

@@ -98,6 +98,12 @@ impl CommitTime {
     }
 }
 
+/// The second at which a call's commit was probably made. Git reads the clock before it runs any
+/// hook, and a shell takes a moment to start it.
+pub fn likeliest_second(call_context: &CallContext) -> i64 {
+    (call_context.started + TimeDelta::milliseconds(100)).timestamp()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,6 +1,7 @@
 //! Reads `git log` output: ids for commits made with `-q`, and commits that no command made.
 
-use super::{LATER_GUESSES, adopt, outside, prove};
+use super::{LATER_GUESSES, adopt, names, outside, prove};
+use crate::base::text::pattern;
 use crate::git::object::subject;
 use crate::git::output::Logged;
 use crate::model::checkout::{CommitIndex, CommitRef, Proof, SessionCommit};
@@ -15,7 +16,14 @@ fn has_subject(made: &SessionCommit, logged: &Logged) -> bool {
         logged.subject.trim_end_matches(['.', '…']),
     );
     let first_line = made.message.lines().next().unwrap_or_default();
+    // A commit-msg hook may have added a ticket's number or a trailer to the line.
+    let is_extended = !own.is_empty()
+        && (logged.subject.starts_with(&format!("{own} "))
+            || logged.subject.ends_with(&format!(" {own}")))
+        && pattern!(r"[A-Z]+-\d+|#\d+|[A-Z][\w-]+: \w+$")
+            .is_match(&logged.subject.replacen(&own, "", 1));
     own == logged.subject
+        || is_extended
         || first_line == logged.subject
         || (shown.len() >= SHORTEST_CUT_SUBJECT && own.starts_with(shown))
 }
@@ -88,7 +96,9 @@ pub fn follow(world: &mut World, log: &[Logged]) {
 
     let (head, shown) = (world.git.head, world.commit_with_id(&newest.id));
     match (head, shown) {
-        (_, Some(shown)) if is_same_commit(world, head, shown) => {}
+        (_, Some(shown)) if is_same_commit(world, head, shown) => {
+            world.git.guessed &= !shows_where_work_began(world, log);
+        }
         (CommitRef::Session(index), _)
             if has_no_id(world, index) && world.git.commits[index].obstacle.is_some() =>
         {
@@ -102,6 +112,22 @@ pub fn follow(world: &mut World, log: &[Logged]) {
     if log.len() > 1 {
         world.idle_snapshots.forget_pauses(&world.now);
     }
+}
+
+/// Whether a log that starts at HEAD reaches a commit whose files are all known.
+fn shows_where_work_began(world: &World, log: &[Logged]) -> bool {
+    let mut at = world.git.head;
+    for logged in log {
+        let shown = world.commit_with_id(&logged.id);
+        if !shown.is_some_and(|shown| is_same_commit(world, at, shown)) {
+            return false;
+        }
+        if world.git.id_of(at).is_some() {
+            return true;
+        }
+        at = world.parent_of(at);
+    }
+    false
 }
 
 fn is_same_commit(world: &World, one: CommitRef, other: CommitRef) -> bool {
@@ -119,10 +145,17 @@ fn identify_placeholder(
     newest: &Logged,
     shown: Option<CommitRef>,
 ) {
+    world.git.guessed &= !matches!(shown, Some(CommitRef::Real(_)));
+    let made = &world.git.commits[index];
+    let is_own = |id| {
+        let real = names::commit_at(world, CommitRef::Real(id));
+        let during = prove::committed(made);
+        !made.is_placeholder() || real.is_some_and(|real| during.admits(real.committer.seconds, 0))
+    };
     match shown {
-        Some(CommitRef::Real(id)) => adopt::record_found(world, index, id),
-        // It did nothing, or only moved to a commit that the sessions made.
-        Some(made) => world.move_head(made),
+        Some(CommitRef::Real(id)) if is_own(id) => adopt::record_found(world, index, id),
+        // It made no commit, and at most moved to one that was already there.
+        Some(existing) => world.move_head(existing),
         None => world.git.update_commit(index, |commit| {
             commit.printed = Some(newest.id.clone());
             if !has_subject(commit, newest) {

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::lines::HistoryLine;
 use super::reasons::ParentIds;
 use super::trees::Objects;
-use super::{names, prove, reasons, trees};
+use super::{dates, names, prove, reasons, trees};
 use crate::base::text::{escape_control_chars, pattern};
 use crate::git::object::{Commit, Id, Kind, subject};
 use crate::model::checkout::{CommitIndex, CommitRef, Proof};
@@ -136,7 +136,8 @@ impl Plan {
             let guess = || {
                 let identities =
                     names::identities(world, made.parent, made.call_context.time.timestamp());
-                prove::draft(world, made, tree).best_guess(None, &identities[0])
+                prove::draft(world, made, tree)
+                    .best_guess(&identities[0], dates::likeliest_second(&made.call_context))
             };
             let mut commit = Commit {
                 tree,

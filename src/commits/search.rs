@@ -94,16 +94,16 @@ impl Draft {
         self.authored.map_or(1, depth).max(depth(self.committed))
     }
 
-    /// The likeliest commit, for when no id can be matched.
-    pub fn best_guess(&self, parent: Option<Id>, identity: &IdentityCandidate) -> Commit {
+    /// The likeliest commit, for when no id can be matched. `likeliest` is the second at which git
+    /// probably started.
+    pub fn best_guess(&self, identity: &IdentityCandidate, likeliest: i64) -> Commit {
         let moment = |when: CommitTime| {
-            // Git reads the clock before it runs any hook, so a long call's commit is usually at
-            // its start.
             let (first, last, zone) = when.in_zone(identity.zone_minutes);
-            (last.min(first + 1), zone)
+            let is_within = (first..=last).contains(&likeliest);
+            (if is_within { likeliest } else { first }, zone)
         };
         self.commit(
-            parent,
+            None,
             identity,
             moment(self.authored.unwrap_or(self.committed)),
             moment(self.committed),

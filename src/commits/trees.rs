@@ -5,6 +5,7 @@ use std::path::Path;
 
 use crate::base::paths::AbsPath;
 use crate::base::writer::refusal;
+use crate::git::attributes::Eol;
 use crate::git::object::{Format, Id, Kind, TreeEntry, mode, tree_bytes};
 use crate::git::repository::Repository;
 use crate::model::context::ReplayContext;
@@ -35,7 +36,7 @@ pub fn hash(context: &ReplayContext, tree: &Tree, objects: &mut Objects) -> Id {
         else {
             continue;
         };
-        if let Some(bytes) = entry.bytes() {
+        if let Some(bytes) = as_stored(context, tree, path, entry).bytes() {
             let id = bytes.id(context.format());
             objects.0.insert(id, (Kind::Blob, bytes.clone()));
             changes.push((relative, Some((entry.mode.to_git(), id))));
@@ -49,6 +50,20 @@ pub fn hash(context: &ReplayContext, tree: &Tree, objects: &mut Objects) -> Id {
         .zip(tree.base_folder(context, &context.top));
     let built = build(context.format(), base, changes, objects);
     built.unwrap_or_else(|| objects.add(context.format(), Kind::Tree, Vec::new()))
+}
+
+/// The file with LF again, if its attributes had git check it out with CRLF.
+fn as_stored(context: &ReplayContext, tree: &Tree, path: &AbsPath, entry: &Entry) -> Entry {
+    let has_crlf = entry.bytes().is_some_and(|bytes| has_early_crlf(bytes));
+    if has_crlf && tree.attributes(context, path).checks_out_crlf() {
+        return entry.clone().with_eol(Eol::Lf);
+    }
+    entry.clone()
+}
+
+/// Only the first line is looked at, since every hash of a tree asks this of each changed file.
+fn has_early_crlf(bytes: &[u8]) -> bool {
+    memchr::memchr(b'\n', bytes).is_some_and(|end| bytes[..end].ends_with(b"\r"))
 }
 
 /// The id of the tree that an index stands for.

@@ -260,6 +260,7 @@ mod tests {
                     path: path.into(),
                     status: FileStatus::Exact,
                     entry,
+                    probably_right: false,
                     git: None,
                     calls: vec![],
                 })

@@ -66,6 +66,9 @@ pub struct FileRecord {
     pub reason: Option<String>,
     /// When what `reason` names happened.
     pub reason_time: Option<Time>,
+    /// It is `uncertain`, but a check that catches most wrong files has passed.
+    #[serde(default)]
+    pub probably_right: bool,
     pub sha256: Option<String>,
     pub mode: Option<Mode>,
     pub source: Option<Source>,
@@ -161,6 +164,7 @@ impl FileRecord {
             reason_time: doubt
                 .filter(|_| file.status != FileStatus::Partial)
                 .map(|doubt| doubt.time),
+            probably_right: file.probably_right,
             sha256: bytes.map(|bytes| sha256_hex(bytes)),
             mode: bytes.map(|_| entry.mode),
             source: bytes.map(|_| entry.source),
@@ -204,6 +208,7 @@ impl FileRecord {
     pub fn of_entry(path: &str, entry: Entry) -> Self {
         let file = Recovered {
             formatted_by: Vec::new(),
+            probably_right: false,
             path: path.to_owned(),
             status: FileStatus::of(&entry),
             entry,

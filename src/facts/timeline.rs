@@ -344,7 +344,12 @@ impl Timeline {
 
     /// The commands that may have run git, and the reports of its status, with their positions.
     pub fn about_git(&self) -> impl Iterator<Item = (usize, Cow<'_, Event>)> {
-        self.with_topic(Topic::Git, 0)
+        self.about_git_from(0)
+    }
+
+    /// The same, from a position on.
+    pub fn about_git_from(&self, from: usize) -> impl Iterator<Item = (usize, Cow<'_, Event>)> {
+        self.with_topic(Topic::Git, from)
     }
 
     fn with_topic(

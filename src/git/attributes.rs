@@ -3,44 +3,75 @@
 
 use ignore::gitignore::GitignoreBuilder;
 
-/// The line-ending attributes of one file.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct EolAttributes {
-    crlf: bool,
-    binary: bool,
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Eol {
+    Lf,
+    Crlf,
 }
 
-impl EolAttributes {
+/// The attributes of one file that decide its line endings, and whether git counts its lines.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Attributes {
+    eol: Option<Eol>,
+    /// `None` leaves it to `core.autocrlf`.
+    text: Option<bool>,
+    undiffable: bool,
+}
+
+impl Attributes {
     /// Applies one `.gitattributes` to the file at `path`, which is relative to that file's folder.
     /// Later rules win, so apply the outermost folder's first.
     pub fn apply(&mut self, gitattributes: &[u8], path: &str) {
         let text = String::from_utf8_lossy(gitattributes);
         for rule in rules(&text) {
-            // Compiling a pattern is the slow part, so the attributes are looked at first.
-            let is_relevant = |attribute: &&str| {
-                matches!(
-                    *attribute,
-                    "eol=crlf" | "eol=lf" | "!eol" | "text" | "text=auto" | "-text" | "binary"
-                )
-            };
-            if !rule.attributes.iter().any(is_relevant) || !matches([rule.pattern], path) {
-                continue;
+            let mut applied = *self;
+            for attribute in &rule.attributes {
+                applied.set(attribute);
             }
-            for attribute in rule.attributes {
-                match attribute {
-                    "eol=crlf" => self.crlf = true,
-                    "eol=lf" | "!eol" => self.crlf = false,
-                    "text" | "text=auto" => self.binary = false,
-                    "-text" | "binary" => self.binary = true,
-                    _ => {}
-                }
+            // Compiling a pattern is the slow part, so it is left until last.
+            if applied != *self && may_match(rule.pattern, path) && matches([rule.pattern], path) {
+                *self = applied;
             }
         }
     }
 
-    pub fn checks_out_crlf(self) -> bool {
-        self.crlf && !self.binary
+    fn set(&mut self, attribute: &str) {
+        match attribute {
+            "eol=crlf" => self.eol = Some(Eol::Crlf),
+            "eol=lf" => self.eol = Some(Eol::Lf),
+            "!eol" => self.eol = None,
+            "text" | "text=auto" => self.text = Some(true),
+            "-text" => self.text = Some(false),
+            "binary" => (self.text, self.undiffable) = (Some(false), true),
+            "-diff" => self.undiffable = true,
+            "diff" => self.undiffable = false,
+            _ => {}
+        }
     }
+
+    pub fn checks_out_crlf(self) -> bool {
+        self.checked_out_eol(None) == Some(Eol::Crlf)
+    }
+
+    /// The line endings that git gives the file on a system whose own are LF. `autocrlf` is what
+    /// that setting asks for. `None` if git leaves them alone.
+    pub fn checked_out_eol(self, autocrlf: Option<Eol>) -> Option<Eol> {
+        match self.text {
+            Some(false) => None,
+            Some(true) => self.eol.or(autocrlf).or(Some(Eol::Lf)),
+            None => self.eol.or(autocrlf),
+        }
+    }
+
+    pub fn is_undiffable(self) -> bool {
+        self.undiffable
+    }
+}
+
+/// False where a pattern such as `*.png` plainly cannot match.
+fn may_match(pattern: &str, path: &str) -> bool {
+    let end = pattern.rsplit(['*', '?', ']', '/', '\\']).next();
+    path.ends_with(end.unwrap_or_default())
 }
 
 /// Whether any rule may make the blob of `path` differ from the file. A later rule that turns the
@@ -121,7 +152,7 @@ mod tests {
     fn later_rules_and_deeper_folders_win() {
         let root = b"* text eol=crlf\n*.sh eol=lf\n*.png binary\n# *.bat eol=lf\n";
         let of = |path: &str| {
-            let mut attributes = EolAttributes::default();
+            let mut attributes = Attributes::default();
             attributes.apply(root, path);
             attributes
         };

@@ -3,6 +3,7 @@
 pub mod attributes;
 pub mod backend;
 mod batch;
+pub mod line_counts;
 pub mod lost;
 pub mod merge;
 pub mod object;

@@ -2,7 +2,10 @@
 
 use std::collections::HashSet;
 
+use super::line_counts::Counting;
 use super::object::{Id, mode};
+use super::output::Totals;
+use super::patch::LineCounts;
 use super::repository::Repository;
 use crate::base::limits::HISTORY_COMMITS;
 
@@ -75,6 +78,23 @@ impl Repository {
             .rfind(|entry| entry.seconds <= seconds)
             .map(|entry| entry.id)
             .filter(|&id| self.commit(id).is_some())
+    }
+
+    /// Whether git would print these totals for the change between two commits.
+    pub fn has_totals(&self, from: Id, to: Id, printed: Totals) -> bool {
+        let names = self.changed_between(Some(from), to);
+        let content = |commit: Id, name: &str| {
+            let blob = self.entry(commit, name).and_then(|(_, id)| self.blob(id));
+            blob.unwrap_or_default()
+        };
+        let lines = |counting: Counting| -> LineCounts {
+            let counts = |name| counting.count(&content(from, name), &content(to, name));
+            names.iter().map(String::as_str).map(counts).sum()
+        };
+        names.len() == printed.files
+            && [Counting::Default, Counting::Patience]
+                .into_iter()
+                .any(|counting| lines(counting) == printed.lines)
     }
 
     /// The commits that `tip` reaches and none of `others` does, newest first.

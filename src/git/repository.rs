@@ -1,7 +1,7 @@
 //! The repositories that survive, as one store of commits, trees and blobs.
 
 use std::collections::{BTreeMap, BinaryHeap, HashMap, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::Result;
@@ -9,6 +9,7 @@ use anyhow::Result;
 use super::backend::{Backend, ReflogEntry};
 use super::lost::Lost;
 use super::object::{self, Commit, Id, Kind, TreeEntry, mode};
+use crate::base::home::user_home;
 use crate::base::limits::{FILE_BYTES, SURVEYED_OBJECTS};
 
 /// Where `locate --pin` keeps lost objects safe from `git gc`.
@@ -276,6 +277,22 @@ pub fn global_user() -> &'static [Option<String>; 2] {
         let config = git2::Config::open_default().ok();
         ["user.name", "user.email"].map(|key| config.as_ref()?.get_string(key).ok())
     })
+}
+
+/// The file of ignore rules that holds for all of this user's repositories.
+pub fn global_ignore_file(repository: Option<&Repository>) -> Option<PathBuf> {
+    const KEY: &str = "core.excludesfile";
+    let configured = match repository {
+        Some(repository) => repository.main.config(KEY),
+        None => git2::Config::open_default().ok()?.get_string(KEY).ok(),
+    };
+    let home = user_home().ok()?;
+    if let Some(path) = configured {
+        return Some(home.join(path.strip_prefix("~/").unwrap_or(&path)));
+    }
+    let folder = std::env::var_os("XDG_CONFIG_HOME").filter(|folder| !folder.is_empty());
+    let folder = folder.map_or_else(|| home.join(".config"), PathBuf::from);
+    Some(folder.join("git/ignore"))
 }
 
 fn cached<T>(cache: &Cache<T>, id: Id, load: impl FnOnce() -> Option<T>) -> Option<Arc<T>> {

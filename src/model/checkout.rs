@@ -3,14 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use rpds::VectorSync;
+use rpds::{RedBlackTreeMapSync, VectorSync};
 
 use super::entry::{Assumed, Body, Doubt, Entry};
 use super::tree::{Base, PathScope, PendingDoubt, Tree};
 use super::world::World;
 use crate::base::paths::AbsPath;
-use crate::facts::CallContext;
-use crate::facts::reason::Reason;
+use crate::facts::reason::{GitReason, Reason};
+use crate::facts::{CallContext, Time};
+use crate::git::attributes::Eol;
 use crate::git::object::{Commit, Id, mode};
 
 /// The position of a commit in `Checkout::commits`. A commit that was added later compares greater.
@@ -56,6 +57,8 @@ pub struct Checkout {
     /// What `git checkout -` and `ORIG_HEAD` mean.
     pub previous: Option<String>,
     pub original_head: CommitRef,
+    /// When a command last set a branch to another commit, which may be an older one.
+    pub last_reset: Option<Time>,
     /// Newest last.
     pub stashes: Vec<Stash>,
     pub commits: VectorSync<Arc<SessionCommit>>,
@@ -65,6 +68,10 @@ pub struct Checkout {
     pub seen_authors: Vec<String>,
     /// Other repositories and worktrees that commands made. Git commands in them are not ours.
     pub others: Vec<AbsPath>,
+    /// Those of `others` that are worktrees of this repository, and so share its stash.
+    pub worktrees: Vec<AbsPath>,
+    /// The line endings that git warned it would give each file.
+    pub eol_warnings: RedBlackTreeMapSync<AbsPath, Eol>,
     /// Branches that a command deleted. They stay in `branches`, since their work may be wanted
     /// back.
     pub deleted: BTreeSet<String>,
@@ -89,6 +96,13 @@ pub struct Interrupted {
 #[derive(Clone, Debug)]
 pub struct Stash {
     pub files: Vec<Stashed>,
+    /// Staged files that its paths left out. Git leaves them in place, but saves them too.
+    pub also_staged: Vec<Stashed>,
+    /// The commit that it was made on. `None` for another worktree's, whose files are not known.
+    pub head: Option<CommitRef>,
+    pub call_context: Arc<CallContext>,
+    /// A command elsewhere may have pushed or dropped a stash since, so its number is not sure.
+    pub may_have_moved: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -117,6 +131,8 @@ pub struct SessionCommit {
     pub call_context: Arc<CallContext>,
     /// Its id, or the start of it, as some output showed it.
     pub printed: Option<String>,
+    /// How many more files its summary counted than `tree` changes.
+    pub unseen_files: usize,
     pub proof: Proof,
 }
 
@@ -148,8 +164,17 @@ impl SessionCommit {
             obstacle,
             call_context,
             printed,
+            unseen_files: 0,
             proof: Proof::None,
         }
+    }
+
+    /// Whether it only stands in for the unknown result of a checkout, merge or pull.
+    pub fn is_placeholder(&self) -> bool {
+        let is_real = |reason: &Reason| matches!(reason, Reason::Git(GitReason::Obstacle(_)));
+        self.obstacle
+            .as_ref()
+            .is_some_and(|reason| !is_real(reason))
     }
 }
 
@@ -322,6 +347,14 @@ impl World {
     /// Whether the index has `path`. `None` where nothing shows that.
     pub fn is_tracked(&self, path: &AbsPath) -> Option<bool> {
         self.is_in(&self.git.index, path)
+    }
+
+    /// Whether the index has `path` only if a command did what we are not sure of.
+    pub fn may_be_untracked(&self, path: &AbsPath) -> bool {
+        // A formatter's doubt is about the content alone.
+        let doubt = self.git.index.get(&self.context, path).doubt;
+        doubt.is_some_and(|doubt| !doubt.cause.is_formatter())
+            && self.is_in(&self.head_tree(), path) != Some(true)
     }
 
     pub fn is_in(&self, tree: &Tree, path: &AbsPath) -> Option<bool> {

@@ -16,10 +16,12 @@ pub struct ReplayContext {
     pub top: AbsPath,
     pub platform: Platform,
     pub repository: Option<Arc<Repository>>,
-    /// The text of the repository's `info/exclude`.
+    /// The text of the user's global ignore file, and of the repository's `info/exclude`.
     pub excludes: Vec<u8>,
     /// Without this, no formatter is run.
     pub formatters: Option<Arc<dyn FormatterRunner>>,
+    /// The repository's `core.autocrlf`.
+    pub autocrlf: Option<String>,
     /// Compiled ignore rules, by the id of their text. `None` is for those from outside the work
     /// tree.
     pub(super) ignore_rules: Mutex<HashMap<Option<Id>, Arc<Gitignore>>>,
@@ -32,7 +34,11 @@ impl ReplayContext {
         platform: Platform,
         repository: Option<Arc<Repository>>,
     ) -> Self {
+        let autocrlf = repository
+            .as_ref()
+            .and_then(|repository| repository.main.config("core.autocrlf"));
         Self {
+            autocrlf,
             project,
             top,
             platform,

@@ -5,10 +5,12 @@ use std::sync::{Arc, PoisonError};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::entry::Blob;
+use super::tree::Base;
 use super::world::World;
 use crate::base::paths::AbsPath;
+use crate::base::text::pattern;
 
-/// What the client and macOS put into users' global excludes, which we never see.
+/// What the client and macOS put into the global ignore file, which may be on another machine.
 const USUALLY_IGNORED: &str = ".DS_Store\n**/.claude/settings.local.json\n";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,6 +26,41 @@ impl World {
 
     pub fn is_ignored_folder(&self, folder: &AbsPath) -> bool {
         self.is_ignored_as(folder, PathKind::Folder)
+    }
+
+    /// Whether a rule that we have not seen may ignore the file.
+    pub fn may_be_ignored(&self, file: &AbsPath) -> bool {
+        // A repository that the sessions began has no rules but those that they show.
+        if self.git.index.base == Base::Empty && !self.is_often_ignored(file) {
+            return false;
+        }
+        let top = &self.context.top;
+        let is_unknown = |rules: AbsPath| {
+            let entry = self.get(&rules);
+            let should_be_known = rules.parent().as_ref() == Some(top) || entry.exists();
+            should_be_known && entry.sure_bytes().is_none() && !entry.is_absent()
+        };
+        let folders = file.ancestors().take_while(|folder| folder.is_within(top));
+        let is_set_unseen = self.git.config.contains_key("core.excludesfile")
+            || self
+                .get(&top.join(".git/info/exclude"))
+                .version
+                .is_changed();
+        is_set_unseen
+            || folders
+                .map(|folder| folder.join(".gitignore"))
+                .any(is_unknown)
+    }
+
+    /// Whether the file is of a kind that people often have git ignore, such as `.env`.
+    pub fn is_often_ignored(&self, file: &AbsPath) -> bool {
+        let usual = pattern!(concat!(
+            r"(?:^|/)(?:\.(?:env|idea|vscode|claude|venv|cache)|(?:node_modules|dist|build|tmp)/)",
+            r"|\.(?:log|local|pem|key|bak|tmp|swp)\b",
+        ));
+        self.context
+            .in_checkout(file)
+            .is_some_and(|name| usual.is_match(name))
     }
 
     fn is_ignored_as(&self, path: &AbsPath, kind: PathKind) -> bool {

@@ -24,7 +24,17 @@ impl World {
             (Body::NotInGit, _) => Entry::of(Body::Absent),
             (Body::NoInformation, Some(first)) if !first.exists() => first.clone(),
             (Body::NoInformation, Some(first)) => {
-                self.restored_from_unknown_commit(first, FileReason::RestoredAsFirstSeen)
+                let restored =
+                    self.restored_from_unknown_commit(first, FileReason::RestoredAsFirstSeen);
+                // A commit that may have changed the file no longer holds its first version.
+                let mut pending = tree.pending_doubts.iter();
+                match pending.rfind(|pending| pending.scope.covers(path)) {
+                    Some(pending) => Entry {
+                        version: pending.doubt.version,
+                        ..restored
+                    },
+                    None => restored,
+                }
             }
             _ => entry,
         }
@@ -82,7 +92,7 @@ impl World {
         if entry.version.is_original() && (entry.is_absent() || !entry.same_as(&in_base)) {
             entry.version = VersionId::next();
         }
-        self.set(path, entry);
+        self.set(path, self.as_written_by_git(path, entry));
     }
 
     /// Moves HEAD as `git checkout` does: files without local changes follow it, and the others
@@ -124,7 +134,7 @@ impl World {
                     || becomes.is_absent()
                     || becomes.version.is_changed());
             if is_clean && !unchanged && !is_there {
-                let taken = self.checked_out(&new, &path);
+                let taken = self.as_written_by_git(&path, self.checked_out(&new, &path));
                 let doubt = work.doubt.as_ref().filter(|_| !work.same_as(&was));
                 self.set(
                     &path,
@@ -146,15 +156,11 @@ impl World {
         let stays = |path: &AbsPath| {
             before.is_tracked(path) == Some(false) && before.is_in(&new, path) == Some(false)
         };
-        let may_be_untracked = |path: &AbsPath| {
-            // A formatter's doubt is about the content alone.
-            let doubt = before.git.index.get(&before.context, path).doubt;
-            doubt.is_some_and(|doubt| !doubt.cause.is_formatter())
-                && before.is_in(&before.head_tree(), path) != Some(true)
-        };
         let after = |path: &AbsPath| match (before.get(path), before.entry_to_restore(&new, path)) {
             (work, _) if stays(path) => work,
-            (work, wanted) if work.exists() && wanted.is_absent() && may_be_untracked(path) => {
+            (work, wanted)
+                if work.exists() && wanted.is_absent() && before.may_be_untracked(path) =>
+            {
                 work.doubted(&before.new_doubt(FileReason::RemovedIfTracked, Cause::Other))
             }
             (_, wanted) => wanted,

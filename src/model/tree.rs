@@ -138,15 +138,17 @@ impl Tree {
                     .blob(blob)
                     .filter(|bytes| !bytes.starts_with(b"version https://git-lfs"));
                 let assumed = Assumed {
-                    line_endings: context.platform == Platform::Windows,
+                    line_endings: context.platform == Platform::Windows
+                        || context.autocrlf.as_deref() == Some("true"),
                     mode: false,
                 };
-                Entry {
+                let stored = Entry {
                     mode: Mode::from_git(bits),
                     source: Source::Git,
                     assumed,
                     ..Entry::of(bytes.map_or(Body::ExistsUnread, |bytes| Body::Bytes(bytes.into())))
-                }
+                };
+                Self::of(self.base).converted_for_checkout(context, path, stored)
             }
         }
     }

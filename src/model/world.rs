@@ -9,6 +9,7 @@ use super::checkout::Checkout;
 use super::context::ReplayContext;
 use super::entry::{Body, Cause, Doubt, Entry, Mode};
 use super::folders::Folder;
+use super::hints::Hints;
 use super::idle_snapshots::IdleSnapshots;
 use super::tree::{Base, HOLE, PathScope, PendingDoubt, Tree};
 use super::version_id::VersionId;
@@ -54,6 +55,7 @@ pub struct World {
     pub work: Tree,
     pub git: Checkout,
     pub idle_snapshots: IdleSnapshots,
+    pub(super) hints: Hints,
     pub(super) folders: RedBlackTreeMapSync<AbsPath, Folder>,
     /// Marks when a program last ran that may have created files without a record.
     pub(super) last_program: VersionId,
@@ -83,6 +85,7 @@ impl World {
             work: Tree::default(),
             git: Checkout::default(),
             idle_snapshots: IdleSnapshots::default(),
+            hints: Hints::default(),
             folders: RedBlackTreeMapSync::default(),
             last_program: VersionId::ORIGINAL,
             untracked_listed: VersionId::ORIGINAL,

@@ -13,7 +13,7 @@ use crate::facts::reason::FileReason;
 use crate::git::object::Id;
 use crate::git::past::Version;
 use crate::model::entry::{Assumed, Body, Cause, Entry, Mode, Source};
-use crate::model::tree::Base;
+use crate::model::tree::{Base, Tree};
 use crate::model::version_cause::VersionCause;
 use crate::model::version_id::VersionId;
 use crate::sources::text_view;
@@ -54,7 +54,7 @@ impl Engine<'_> {
             .clone()
     }
 
-    fn load(&self, version: &Version) -> Option<Candidate> {
+    fn load(&self, path: &AbsPath, version: &Version) -> Option<Candidate> {
         let bytes = self.world.context.repository.as_ref()?.blob(version.blob)?;
         let assumed = Assumed {
             line_endings: self.world.now.platform == Platform::Windows,
@@ -66,8 +66,9 @@ impl Engine<'_> {
             assumed,
             ..Entry::of(Body::Bytes(bytes.into()))
         };
+        let base = Tree::of(self.world.work.base);
         Some(Candidate {
-            entry,
+            entry: base.converted_for_checkout(&self.world.context, path, entry),
             version: Some(version.clone()),
         })
     }
@@ -82,7 +83,7 @@ impl Engine<'_> {
         versions
             .iter()
             .take(MOST_CANDIDATES)
-            .filter_map(|version| self.load(version))
+            .filter_map(|version| self.load(path, version))
             .collect()
     }
 
@@ -194,13 +195,11 @@ impl Engine<'_> {
     /// If the starting commit was guessed and another version fits as well as `own`, the reason to
     /// doubt `own`.
     pub fn other_fitting_base(&mut self, path: &AbsPath, own: &Entry) -> Option<FileReason> {
-        if !self.world.git.guessed
-            || own.version.is_changed()
-            || own.source != Source::Git
-            || own.confirmed
-            || own.doubt.is_some()
-        {
+        if own.version.is_changed() || own.source != Source::Git || own.doubt.is_some() {
             return None;
+        }
+        if !self.world.git.guessed || own.confirmed {
+            return self.pulled_version(path, own);
         }
         let now = self.world.now.started.timestamp();
         let earlier: Vec<Version> = self
@@ -229,14 +228,49 @@ impl Engine<'_> {
         let mut others = earlier
             .iter()
             .take(recent.min(MOST_CANDIDATES))
-            .filter_map(|version| self.load(version));
+            .filter_map(|version| self.load(path, version));
         let other = others.find(|other| {
             other.entry.body != own.body
                 && consistent_event_count(&other.entry) >= needed
                 && self.may_have_started_with(path, other)
         })?;
-        Some(FileReason::OtherBaseFits {
-            place: other.version?.place.to_string(),
+        let place = other.version?.place;
+        (!self.is_diffed_later(path, own)).then_some(FileReason::OtherBaseFits { place })
+    }
+
+    /// If the branch has gained a commit that changed the file, and no reflog shows whether the
+    /// user pulled it, the reason to doubt `own`.
+    fn pulled_version(&self, path: &AbsPath, own: &Entry) -> Option<FileReason> {
+        let (context, now) = (&self.world.context, self.world.now.started.timestamp());
+        let (repository, branch) = (
+            context.repository.as_ref()?,
+            self.world.git.branch.as_ref()?,
+        );
+        let (name, last) = repository.branch_ref(branch)?;
+        let is_new = |id: Id| repository.seconds_of(id) > self.head_tracker.seconds;
+        let is_logged =
+            || name.starts_with("refs/heads/") && repository.logged_at(name, now).is_some();
+        if !is_new(last) || is_logged() {
+            return None;
+        }
+        let tip = repository.ref_at(name, now).filter(|&id| is_new(id))?;
+        let pulled = Tree::of(Base::Commit(tip)).get(context, path);
+        let fits = pulled.bytes().is_some()
+            && pulled.body != own.body
+            && self.consistent_event_count(path, &pulled) >= self.consistent_event_count(path, own)
+            && !self.is_diffed_later(path, own);
+        fits.then(|| FileReason::MayHaveBeenPulled {
+            short_id: tip.short(),
+        })
+    }
+
+    /// Whether a later `git diff` names these very bytes as the file's committed version.
+    fn is_diffed_later(&self, path: &AbsPath, own: &Entry) -> bool {
+        let context = &self.world.context;
+        let known = context.in_checkout(path).zip(own.bytes());
+        known.is_some_and(|(name, bytes)| {
+            self.outlook(self.position)
+                .diffs_against(name, bytes.id(context.format()))
         })
     }
 
@@ -297,7 +331,9 @@ impl Engine<'_> {
             if let Some(Candidate {
                 entry,
                 version: Some(version),
-            }) = later.filter_map(|version| self.load(version)).find(fits)
+            }) = later
+                .filter_map(|version| self.load(&path, version))
+                .find(fits)
             {
                 let doubt = self.world.new_doubt(
                     FileReason::TakenFromGit {

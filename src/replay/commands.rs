@@ -23,6 +23,7 @@ use crate::shell;
 impl Engine<'_> {
     pub fn command(&mut self, command: &Command) {
         let overlapped = self.end_command();
+        self.see_head_before(command);
         let (before, began) = (self.world.clone(), VersionId::next());
         let Some(shell::Replayed {
             world,
@@ -95,6 +96,9 @@ impl Engine<'_> {
                 .note_head_moved(&self.world.now, self.position);
         }
         self.record_changes(VersionCause::SeenInOutput);
+        if self.world.git.head != before.git.head {
+            self.confirm_head_by_later_output();
+        }
     }
 
     /// What a command makes of `before`. `None` if the interpreter panicked, since a fault in one

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::engine::Engine;
 use super::fit;
+use super::repository::is_other_checkout;
 use crate::base::paths::AbsPath;
 use crate::base::text::pattern;
 use crate::facts::reason::FileReason;
@@ -94,13 +95,30 @@ impl Engine<'_> {
             };
             self.world.set(path, entry);
         }
-        // A new file alone may only be hidden by the user's global ignore rules.
-        if tracked.is_empty() {
-            new.iter()
-                .for_each(|path| self.doubt(path, FileReason::OmittedFromGitStatus));
-        } else {
-            self.discard([tracked, new].concat());
+        // A new file may only be hidden, by a rule or a setting that we have not seen.
+        let lists_new_files = !tracked.is_empty() || self.knows_what_git_hides();
+        let (hidden, gone): (Vec<_>, Vec<_>) = new.into_iter().partition(|path| {
+            !lists_new_files || self.world.is_often_ignored(path) || self.world.may_be_ignored(path)
+        });
+        for path in &hidden {
+            self.doubt(path, FileReason::OmittedFromGitStatus);
         }
+        self.discard([tracked, gone].concat());
+    }
+
+    /// Whether the repository is the one that the sessions worked in, so that we have its settings.
+    fn knows_what_git_hides(&self) -> bool {
+        let (context, git) = (&self.world.context, &self.world.git);
+        let Some((repository, branch)) = context.repository.as_ref().zip(git.branch.as_ref())
+        else {
+            return false;
+        };
+        let now = self.world.now.time.timestamp();
+        let logged = repository.logged_at(&format!("refs/heads/{branch}"), now);
+        let shown = repository.main.config("status.showUntrackedFiles");
+        logged.is_some()
+            && !is_other_checkout(context, branch)
+            && shown.is_none_or(|shown| matches!(shown.as_str(), "normal" | "all"))
     }
 
     /// Does the same for a `git status` that a command printed, if the branch's reflog shows that

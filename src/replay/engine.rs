@@ -119,6 +119,8 @@ impl<'a> Engine<'a> {
         }
         if is_here {
             self.follow_checkout();
+        } else {
+            self.head_tracker.note_call_elsewhere(&event.call_context);
         }
         match &event.action {
             Action::File(path, fact) => self.file(&self.world.follow_links(path), fact),

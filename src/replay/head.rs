@@ -5,15 +5,18 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::engine::Engine;
+use super::later_output::{Outlook, head_before};
 use super::printed::status_entry;
-use super::repository::SHARED_BRANCHES;
+use super::repository::{SHARED_BRANCHES, is_other_checkout};
 use crate::base::paths::AbsPath;
 use crate::commits;
 use crate::facts::reason::FileReason;
-use crate::facts::{CallContext, GitStatus, Time, TranscriptId};
+use crate::facts::{CallContext, Command, GitStatus, Time, TranscriptId};
 use crate::git::backend::ReflogEntry;
 use crate::git::merge::{Sides, merge_diff3};
 use crate::git::object::Id;
+use crate::git::object::subject;
+use crate::git::output::Logged;
 use crate::model::checkout::CommitRef;
 use crate::model::entry::{Cause, Entry};
 use crate::model::tree::{PathScope, PendingDoubt};
@@ -31,9 +34,11 @@ const BRANCH_LAG_SECONDS: i64 = 60;
 pub(super) struct HeadTracker {
     /// The branch that each transcript last named.
     named: HashMap<TranscriptId, Arc<str>>,
+    /// The branch that each transcript last named while it was in some other folder.
+    named_elsewhere: HashMap<TranscriptId, Arc<str>>,
     reflogs: HashMap<String, Vec<ReflogEntry>>,
     /// When HEAD last moved in the model, and the position of that event.
-    seconds: i64,
+    pub seconds: i64,
     pub since: usize,
 }
 
@@ -52,6 +57,11 @@ enum SessionPhase {
 }
 
 impl HeadTracker {
+    pub fn note_call_elsewhere(&mut self, now: &CallContext) {
+        self.named_elsewhere
+            .insert(now.transcript, now.branch.clone());
+    }
+
     pub fn note_head_moved(&mut self, now: &CallContext, position: usize) {
         (self.seconds, self.since) = (now.time.timestamp(), position);
     }
@@ -72,7 +82,8 @@ impl Engine<'_> {
         // in the main session's own records counts.
         let names_new_branch = named.as_ref() != Some(&now.branch)
             && now.agent.is_none()
-            && !["", "HEAD"].contains(&&*now.branch);
+            && !["", "HEAD"].contains(&&*now.branch)
+            && !(named.is_some() && self.names_foreign_branch());
         let is_lagging = named.is_some()
             && self.world.git.previous.as_deref() == Some(&now.branch)
             && now.started.timestamp() - self.head_tracker.seconds < BRANCH_LAG_SECONDS;
@@ -89,8 +100,77 @@ impl Engine<'_> {
         } else {
             SessionPhase::Running
         };
-        if let Some(target) = self.new_branch_tip(phase) {
+        if let Some(mut target) = self.new_branch_tip(phase) {
+            if target.guessed {
+                let shown = self.outlook(self.position).head().map(CommitRef::Real);
+                target.guessed = shown != Some(target.commit);
+            }
             self.move_to(target);
+        }
+    }
+
+    /// Whether the record still names the branch of another repository that the session visited.
+    fn names_foreign_branch(&self) -> bool {
+        let (now, repository) = (&self.world.now, &self.world.context.repository);
+        self.head_tracker.named_elsewhere.get(&now.transcript) == Some(&now.branch)
+            && !self.world.git.branches.contains_key(&*now.branch)
+            && repository
+                .as_ref()
+                .is_some_and(|repository| repository.branch_ref(&now.branch).is_none())
+    }
+
+    pub fn outlook(&self, position: usize) -> Outlook<'_> {
+        Outlook {
+            context: &self.world.context,
+            evidence: self.evidence,
+            position,
+            now: &self.world.now,
+            branch: self.world.git.branch.as_deref(),
+        }
+    }
+
+    /// Call when a command has moved HEAD. If the model only guessed where to, later output may
+    /// show it.
+    pub fn confirm_head_by_later_output(&mut self) {
+        let git = &self.world.git;
+        let is_open = match git.head {
+            CommitRef::Real(_) => git.guessed,
+            CommitRef::Session(index) => {
+                git.commits[index].is_placeholder() && git.id_of(git.head).is_none()
+            }
+            CommitRef::Unborn | CommitRef::Unknown => false,
+        };
+        if !is_open || git.interrupted.is_some() {
+            return;
+        }
+        let logged = self.outlook(self.position + 1).head().and_then(|id| {
+            let commit = self.world.context.repository.as_ref()?.commit(id)?;
+            Some(Logged {
+                id: id.to_string(),
+                subject: subject(&commit.message),
+            })
+        });
+        self.see_head(logged);
+    }
+
+    /// Call before a command. Its output may show that the user has committed or pulled by hand.
+    pub fn see_head_before(&mut self, command: &Command) {
+        if self
+            .world
+            .context
+            .in_checkout(&self.world.now.cwd)
+            .is_some()
+            && self.world.git.interrupted.is_none()
+        {
+            self.see_head(head_before(command));
+        }
+    }
+
+    fn see_head(&mut self, logged: Option<Logged>) {
+        if let Some(logged) = logged {
+            let head = self.world.git.head;
+            commits::observe(&mut self.world, &[Some(head)], &[logged]);
+            self.record_changes(VersionCause::HeadMoved);
         }
     }
 
@@ -118,9 +198,12 @@ impl Engine<'_> {
         let is_new = moved > self.head_tracker.seconds
             && self.world.git.id_of(self.world.git.head) != Some(id)
             && repository.commit(id).is_some();
-        is_new.then_some(HeadTarget {
+        let branch = self.world.git.branch.as_ref().filter(|_| is_new)?;
+        Some(HeadTarget {
             commit: CommitRef::Real(id),
-            guessed,
+            guessed: guessed
+                || (phase == SessionPhase::Running
+                    && is_other_checkout(&self.world.context, branch)),
         })
     }
 
@@ -142,7 +225,12 @@ impl Engine<'_> {
             self.world.git.branch.is_some(),
         );
         self.world.git.change_branch(Some(branch.to_owned()));
-        match (at_the_time(branch), left_at) {
+        let logged = at_the_time(branch).filter(|(_, guessed)| !guessed);
+        let is_open = logged.is_none() && !matches!(left_at, Some(CommitRef::Session(_)));
+        let shown = is_open
+            .then(|| self.outlook(self.position).head())
+            .flatten();
+        match (shown.map(|id| (id, false)).or(at_the_time(branch)), left_at) {
             (Some((id, guessed)), _)
                 if !guessed || !matches!(left_at, Some(CommitRef::Session(_))) =>
             {

@@ -5,8 +5,8 @@ use crate::base::paths::AbsPath;
 use crate::base::text::pattern;
 use crate::facts::Command;
 use crate::facts::reason::FileReason;
-use crate::git::attributes::{self, EolAttributes};
-use crate::model::entry::{Body, Cause, Entry, Mode, Source};
+use crate::git::attributes::Eol;
+use crate::model::entry::{Body, Cause, Entry};
 use crate::model::tree::Tree;
 use crate::model::world::World;
 use crate::sources::text_view::{self, BOM};
@@ -52,32 +52,10 @@ fn is_all_crlf(text: &str) -> bool {
     text.contains("\r\n") && text.matches("\r\n").count() == text.matches('\n').count()
 }
 
-pub(super) fn with_crlf(entry: Entry) -> Entry {
-    let text = entry
-        .bytes()
-        .filter(|bytes| !bytes.contains(&0))
-        .and_then(|bytes| attributes::with_crlf(bytes));
-    match text {
-        Some(text) => Entry {
-            body: Body::Bytes(text.into()),
-            ..entry
-        },
-        None => entry,
-    }
-}
-
-/// Gives a file the line endings that it had on disk.
-///
-/// The model keeps a tracked file as git stores it, so that commit ids can be proved.
+/// Gives a file that was only seen as text the line endings that its attributes ask for.
 pub fn as_on_disk(world: &World, path: &AbsPath, entry: Entry) -> Entry {
-    let has_lf_only = entry
-        .bytes()
-        .is_some_and(|bytes| memchr::memchr2(b'\r', 0, bytes).is_none());
-    let may_be_checked_out = match entry.source {
-        Source::Git | Source::Shell => entry.mode != Mode::Link,
-        _ => entry.assumed.line_endings,
-    };
-    if !has_lf_only || !may_be_checked_out || !is_checked_out_with_crlf(world, path) {
+    let has_lf_only = entry.bytes().is_some_and(|bytes| !bytes.contains(&b'\r'));
+    if !has_lf_only || !entry.assumed.line_endings || !is_checked_out_with_crlf(world, path) {
         return entry;
     }
     let doubt = || world.new_doubt(FileReason::ReplayedOnLf, Cause::Other);
@@ -87,24 +65,12 @@ pub fn as_on_disk(world: &World, path: &AbsPath, entry: Entry) -> Entry {
         .or_else(|| entry.interpreted.then(doubt));
     Entry {
         doubt,
-        ..with_crlf(entry)
+        ..entry.with_eol(Eol::Crlf)
     }
 }
 
 /// Whether the repository has the file, and its attributes have git write it with CRLF.
 pub(super) fn is_checked_out_with_crlf(world: &World, path: &AbsPath) -> bool {
-    let context = &world.context;
-    let base = Tree::of(world.work.base);
-    let mut folders: Vec<AbsPath> = path
-        .ancestors()
-        .take_while(|folder| folder.is_within(&context.top))
-        .collect();
-    folders.reverse();
-    let mut eol = EolAttributes::default();
-    for folder in folders {
-        if let Some(text) = base.get(context, &folder.join(".gitattributes")).bytes() {
-            eol.apply(text, path.below(&folder).unwrap_or_default());
-        }
-    }
-    eol.checks_out_crlf() && base.get(context, path).exists()
+    let (context, base) = (&world.context, Tree::of(world.work.base));
+    base.attributes(context, path).checks_out_crlf() && base.get(context, path).exists()
 }

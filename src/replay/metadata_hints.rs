@@ -5,6 +5,7 @@ use super::{line_endings, modes};
 use crate::base::paths::AbsPath;
 use crate::base::text::pattern;
 use crate::facts::{Command, Ending};
+use crate::git::attributes::Eol;
 use crate::model::entry::{Entry, Mode};
 
 #[derive(Clone, Copy, Default)]
@@ -50,7 +51,7 @@ impl Engine<'_> {
             (entry.mode, entry.assumed.mode) = (mode, false);
         }
         if hints.crlf && entry.assumed.line_endings && !entry.interpreted {
-            entry = line_endings::with_crlf(entry);
+            entry = entry.with_eol(Eol::Crlf);
             entry.assumed.line_endings = false;
         }
         entry

@@ -13,6 +13,7 @@ mod formatter_detector;
 mod head;
 mod hooks;
 pub mod host;
+mod later_output;
 mod later_work;
 pub mod line_endings;
 pub mod losses;
@@ -130,9 +131,8 @@ pub fn run(request: &Request<'_>, evidence: &Evidence) -> Result<Option<Replay>>
     context.formatters = request.formatters.clone();
     if let Some(repository) = &context.repository {
         context.top = repository::top(request.host, &context, repository, evidence);
-        let excludes = repository.main.git_dir.join("info/exclude");
-        context.excludes = request.host.read(&excludes).unwrap_or_default();
     }
+    context.excludes = repository::excludes(request.host, context.repository.as_deref());
     let (start, start_guessed) = start::commit(&context, evidence, &first);
     let mut world = World::new(Arc::new(context), first.clone());
     world.start_at(start);

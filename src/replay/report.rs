@@ -9,10 +9,12 @@ use serde::{Deserialize, Serialize};
 use super::Replay;
 use crate::base::limits::HISTORY_COMMITS;
 use crate::base::paths::AbsPath;
+use crate::facts::reason::{GitEffect, GitReason, Reason};
 use crate::facts::{CallContext, Time};
 use crate::model::checkout::{CommitIndex, CommitRef, Proof};
 use crate::model::entry::{Body, Entry};
 use crate::model::formatting::ProgramRecord;
+use crate::model::hints::Hint;
 use crate::model::status::FileStatus;
 use crate::model::tree::{Base, HOLE};
 
@@ -30,6 +32,8 @@ pub struct Recovered {
     pub path: String,
     pub status: FileStatus,
     pub entry: Entry,
+    /// It is in doubt, but a check that catches most wrong files has passed.
+    pub probably_right: bool,
     /// `None` without a repository.
     pub git: Option<InGit>,
     /// The calls that changed it.
@@ -74,7 +78,8 @@ impl Replay {
                 .recovered(path, self.world.get(path))
                 .filter(|file| selection.only.is_none_or(|only| only(&file.path)))?;
             let first = self.at_start(path);
-            let is_as_it_began = file.status == FileStatus::Exact
+            let is_as_it_began = (file.status == FileStatus::Exact
+                || (file.probably_right && !self.was_surely_changed(path)))
                 && self.world.get(path).body == first.body
                 && file.entry.mode == first.mode;
             let is_recent = selection
@@ -116,6 +121,7 @@ impl Replay {
         let mut pending_doubts = self.world.work.pending_doubts.iter();
         if entry.doubt.is_none()
             || !entry.doubted_in_bulk
+            || self.world.hint(path, &entry) == Some(Hint::Differs)
             || !pending_doubts.any(|pending| pending.scope.covers(path))
         {
             return false;
@@ -130,6 +136,16 @@ impl Replay {
         known.any(|(path, _)| self.is_only_doubted_in_bulk(path))
     }
 
+    /// Whether some call is known to have changed the file, and not only may have.
+    fn was_surely_changed(&self, path: &AbsPath) -> bool {
+        let mut versions = self
+            .versions
+            .get(path)
+            .into_iter()
+            .flat_map(|all| &all.list);
+        versions.any(|version| version.is_change && version.status == FileStatus::Exact)
+    }
+
     fn recovered(&self, path: &AbsPath, entry: Entry) -> Option<Recovered> {
         let relative = self
             .world
@@ -137,6 +153,7 @@ impl Replay {
             .project
             .relative(path)
             .filter(|relative| is_project_file(relative))?;
+        let probably_right = self.world.hint(path, &entry) == Some(Hint::ProbablyRight);
         let entry = super::line_endings::as_on_disk(&self.world, path, entry);
         let changes = self
             .versions
@@ -155,6 +172,7 @@ impl Replay {
             path: relative.to_owned(),
             status: FileStatus::of(&entry),
             entry,
+            probably_right,
             git: None,
             calls,
         })
@@ -244,6 +262,24 @@ impl Replay {
         });
         pending_doubts
             .map(|pending| pending.doubt.reason.to_string())
+            .chain(self.unseen_changes().iter().map(ToString::to_string))
+            .collect()
+    }
+
+    /// The commits behind HEAD that git showed to hold changes which the replay lacks.
+    pub fn unseen_changes(&self) -> Vec<GitReason> {
+        let git = &self.world.git;
+        // A proven commit has every file right, whatever its ancestors lack.
+        let unproven = git
+            .made_line(git.head)
+            .map(|index| &git.commits[index])
+            .take_while(|commit| matches!(commit.proof, Proof::None));
+        unproven
+            .filter(|commit| commit.unseen_files > 0)
+            .map(|commit| GitReason::UnseenFiles {
+                id: commit.printed.clone().unwrap_or_default(),
+                files: commit.unseen_files,
+            })
             .collect()
     }
 
@@ -283,9 +319,19 @@ impl Replay {
             });
         let shelved = |(name, files): (String, BTreeMap<AbsPath, Entry>)| {
             let differing = files.into_iter().filter(|(path, entry)| {
+                let work = self.world.get(path);
+                let may_be_gone = work.doubt.as_ref().is_some_and(|doubt| {
+                    matches!(
+                        doubt.reason,
+                        Reason::Git(GitReason::Command {
+                            effect: GitEffect::TookUnlessIgnored,
+                            ..
+                        })
+                    )
+                });
                 entry.bytes().is_some()
                     && entry.version.is_changed()
-                    && entry.body != self.world.get(path).body
+                    && (entry.body != work.body || may_be_gone)
             });
             let files: Vec<Recovered> = differing
                 .filter_map(|(path, entry)| self.recovered(&path, entry))

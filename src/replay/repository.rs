@@ -10,7 +10,7 @@ use crate::facts::timeline::Timeline;
 use crate::facts::{Action, CallContext};
 use crate::git::backend::Backend;
 use crate::git::output::{commits_in, made_commits_in};
-use crate::git::repository::Repository;
+use crate::git::repository::{Repository, global_ignore_file};
 use crate::git::worktrees::registered_worktrees;
 use crate::model::context::ReplayContext;
 use crate::sources::Evidence;
@@ -99,6 +99,24 @@ pub fn find(
         .filter_map(|folder| Some((rank(&folder)?, folder)))
         .min()
         .map(|(_, folder)| folder)
+}
+
+/// The ignore rules that lie outside the working files, the weakest first.
+pub fn excludes(host: &dyn Host, repository: Option<&Repository>) -> Vec<u8> {
+    let own = repository.map(|repository| repository.main.git_dir.join("info/exclude"));
+    let files = global_ignore_file(repository).into_iter().chain(own);
+    let texts: Vec<Vec<u8>> = files.filter_map(|file| host.read(&file)).collect();
+    texts.join(&b'\n')
+}
+
+/// Whether the repository is another checkout of `branch`, whose reflog says nothing of ours. Git
+/// lets only one worktree of a repository have a branch.
+pub fn is_other_checkout(context: &ReplayContext, branch: &str) -> bool {
+    context.repository.as_ref().is_some_and(|repository| {
+        let work_dir = repository.main.work_dir.as_deref().map(host_path);
+        work_dir.is_some_and(|folder| context.project.places().all(|own| !own.is_within(&folder)))
+            && repository.main.target_of("HEAD") == Some(format!("refs/heads/{branch}"))
+    })
 }
 
 fn host_path(path: &Path) -> AbsPath {

@@ -3,12 +3,10 @@
 use std::collections::HashSet;
 
 use super::fit;
+use super::later_output::Outlook;
 use crate::base::paths::AbsPath;
-use crate::base::text::pattern;
 use crate::facts::{Action, CallContext};
 use crate::git::object::Id;
-use crate::git::output::{commits_in, made_commits_in};
-use crate::git::repository::Repository;
 use crate::model::checkout::CommitRef;
 use crate::model::context::ReplayContext;
 use crate::model::entry::Body;
@@ -40,7 +38,16 @@ pub fn commit(
             seconds,
         )
     };
-    if let Some(id) = named_by_output(context, repository, evidence, seconds).or_else(logged) {
+    let outlook = Outlook {
+        context,
+        evidence,
+        position: 0,
+        now: first,
+        branch: Some(&first.branch),
+    };
+    let shown = outlook.head();
+    let shown = shown.filter(|&id| repository.seconds_of(id) <= seconds);
+    if let Some(id) = shown.or_else(logged) {
         return (CommitRef::Real(id), false);
     }
     let default = repository
@@ -135,58 +142,6 @@ pub fn equally_likely_commits(
     let allowed = misfits(context, evidence, &sightings, chosen);
     commits.retain(|&id| misfits(context, evidence, &sightings, id) <= allowed);
     Some(commits)
-}
-
-/// HEAD as git printed it before anything could have moved it, or the parent of the first commit
-/// made.
-fn named_by_output(
-    context: &ReplayContext,
-    repository: &Repository,
-    evidence: &Evidence,
-    seconds: i64,
-) -> Option<Id> {
-    let moves_head = pattern!(
-        r"\bgit (?:-C \S+ )?(?:commit|checkout|switch|reset|merge|rebase|pull|cherry-pick|revert|am|init)\b"
-    );
-    let plain_log = pattern!(
-        r"(?m)\bgit log(?: +(?:--oneline|--decorate|--stat|-n ?\d+|-\d+|2>\S+))* *(?:$|[;&]|\| *head)"
-    );
-    for (_, event) in evidence
-        .timeline
-        .about_git()
-        .filter(|(_, event)| context.in_checkout(&event.call_context.cwd).is_some())
-    {
-        let top = match &event.action {
-            Action::Status(status) => status.log.first().cloned(),
-            Action::Command(command) if moves_head.is_match(&command.text) => {
-                let only_commits = moves_head
-                    .find_iter(&command.text)
-                    .all(|found| found.as_str().ends_with("commit"));
-                let made = made_commits_in(&command.output)
-                    .into_iter()
-                    .next()
-                    .filter(|_| only_commits && !command.text.contains("--amend"))?;
-                let parent = *repository
-                    .commit(repository.expand_commit(&made.id)?)?
-                    .parents
-                    .first()?;
-                return Some(parent).filter(|&id| repository.seconds_of(id) <= seconds);
-            }
-            Action::Command(command)
-                if command.text.matches("git log").count() == 1
-                    && plain_log.is_match(&command.text) =>
-            {
-                commits_in(&command.output).into_iter().next()
-            }
-            _ => None,
-        };
-        if let Some(top) = top {
-            return repository
-                .expand_commit(&top.id)
-                .filter(|&id| repository.seconds_of(id) <= seconds);
-        }
-    }
-    None
 }
 
 /// The files whose first event, early on, shows what they held; each with that event's position.

@@ -88,6 +88,12 @@ fn groups_of<'a>(files: &[&'a FileRecord]) -> Vec<Group<'a>> {
     for file in files {
         let reason = match command_to_run_again(file) {
             Some(command) => format!("made by: {}", one_line(command, NAMES_WIDTH - 11)),
+            None if file.probably_right => {
+                format!(
+                    "probably right, though {}",
+                    file.reason.as_deref().unwrap_or_default()
+                )
+            }
             None => file.reason.clone().unwrap_or_default(),
         };
         by_reason.entry(reason).or_default().push(file);

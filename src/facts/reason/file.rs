@@ -109,6 +109,9 @@ pub enum FileReason {
         branch: String,
     },
     OutsideCommitDiffers,
+    MayHaveBeenPulled {
+        short_id: String,
+    },
     ChangedByLaterCommit {
         short_id: String,
     },
@@ -282,6 +285,12 @@ impl fmt::Display for FileReason {
             }
             Self::OutsideCommitDiffers => {
                 "a commit made outside the sessions has another version of it"
+            }
+            Self::MayHaveBeenPulled { short_id } => {
+                return write!(
+                    f,
+                    "commit {short_id} changed it, and nothing shows whether that was pulled first"
+                );
             }
             Self::ChangedByLaterCommit { short_id } => {
                 return write!(f, "commit {short_id} changed it later on the same branch");

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::Reason;
+use crate::base::text::count;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum GitReason {
@@ -26,6 +27,11 @@ pub enum GitReason {
     },
     TakenFromDanglingBlob {
         id: String,
+    },
+    /// A commit's summary counted files that the replay has no change to.
+    UnseenFiles {
+        id: String,
+        files: usize,
     },
     /// This is about a commit, not about a file.
     Obstacle(Obstacle),
@@ -58,6 +64,11 @@ pub enum GitEffect {
     CommittedOtherFileType,
     CommittedUnseenContent,
 
+    // What git printed about a change.
+    CountedOtherTotals,
+    CountedOtherLines,
+    ShowedNoChange,
+
     // Checking out, restoring and stashing.
     OverwroteLocalChanges,
     RestoredInPart,
@@ -67,6 +78,8 @@ pub enum GitEffect {
     StashedInPart,
     StashConflicted,
     AppliedUnseenStash,
+    StashOrderUnknown,
+    TookUnlessIgnored,
 
     // Merging.
     MergedIntoFile,
@@ -131,6 +144,11 @@ impl fmt::Display for GitReason {
                 formatter,
                 "taken from the dangling blob {id}, which has the lines that were seen"
             ),
+            Self::UnseenFiles { id, files } => write!(
+                formatter,
+                "commit {id} changed {} than the replay does",
+                count(*files, "more file")
+            ),
             Self::Obstacle(obstacle) => obstacle.fmt(formatter),
         }
     }
@@ -158,6 +176,17 @@ impl fmt::Display for GitEffect {
             Self::CommittedUnseenStaging => "committed it, and no call shows when it was staged",
             Self::CommittedOtherFileType => "committed another kind of file here",
             Self::CommittedUnseenContent => "committed it, and no call shows its content",
+            Self::CountedOtherTotals => {
+                "counted other lines than the replay has, in this file or in another of its files"
+            }
+            Self::CountedOtherLines => "counted other changed lines in it than the replay has",
+            Self::ShowedNoChange => {
+                "showed no change to it, so it was committed or reverted outside the sessions"
+            }
+            Self::StashOrderUnknown => {
+                "applied a stash, and another worktree may have changed which one that was"
+            }
+            Self::TookUnlessIgnored => "took it unless git ignores it, and the rules are not known",
             Self::OverwroteLocalChanges => "changed it while it had local changes",
             Self::RestoredInPart => "restored a part or a side of it",
             Self::RestoredFromUnseenCommit => "restored it from a commit that no call shows",

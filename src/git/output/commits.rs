@@ -61,6 +61,20 @@ pub fn fast_forward_id(output: &str) -> Option<&str> {
     )
 }
 
+/// Where HEAD stood before a merge fast-forwarded it, or tried to.
+pub fn id_before_fast_forward(output: &str) -> Option<&str> {
+    first_captured(pattern!(r"(?m)^Updating ([0-9a-f]{7,64})\.\."), output)
+}
+
+/// The commit that `git stash` said it stashed changes to.
+pub fn stashed_on(output: &str) -> Option<Logged> {
+    let saved = pattern!(r"(?m)^Saved working directory .* WIP on [^:]+: ([0-9a-f]{7,64}) (.*)");
+    saved.captures(output).map(|found| Logged {
+        id: found[1].to_owned(),
+        subject: found[2].trim_end().to_owned(),
+    })
+}
+
 /// The commit of the stash that `git stash pop` or `drop` removed.
 pub fn dropped_stash_id(output: &str) -> Option<&str> {
     first_captured(pattern!(r"(?m)^Dropped \S+ \(([0-9a-f]{40,64})\)"), output)

@@ -1,7 +1,8 @@
 //! The files that git's output names.
 
-use super::{captured, first_captured};
+use super::{Rename, Totals, captured, first_captured, totals_in};
 use crate::base::text::pattern;
+use crate::git::attributes::Eol;
 
 /// A path as git prints it, without the quotes and escapes that it puts on unusual ones.
 pub fn unquoted(text: &str) -> String {
@@ -41,6 +42,20 @@ pub fn files_in_long_status(output: &str) -> Vec<String> {
         .flat_map(|name| name.split(" -> "))
         .map(str::to_owned)
         .collect()
+}
+
+/// The files whose line endings git warned that it would replace, each with its new ones.
+pub fn eol_warnings(output: &str) -> Vec<(&str, Eol)> {
+    let warning = pattern!(
+        r"(?m)^warning: (?:in the working copy of '(.+)', )?(?:CR)?LF will be replaced by (CR)?LF (?:the next time|in (.+)\.$)"
+    );
+    let mut warnings = Vec::new();
+    for found in warning.captures_iter(output) {
+        let eol = found.get(2).map_or(Eol::Lf, |_| Eol::Crlf);
+        let name = found.get(1).or(found.get(3));
+        warnings.extend(name.map(|name| (name.as_str(), eol)));
+    }
+    warnings
 }
 
 /// The files that `git rm` removed.
@@ -101,6 +116,9 @@ pub struct CommitSummary {
     pub files: Vec<SummaryFile>,
     /// It has the line of totals, and no rename or copy that could hide a new file.
     pub lists_all_new_files: bool,
+    /// `None` also if git counted a rewritten or a copied file in a way that we do not.
+    pub totals: Option<Totals>,
+    pub renames: Vec<Rename>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -131,7 +149,16 @@ impl CommitSummary {
         let has_renames = lines
             .iter()
             .any(|line| line.starts_with(" rename ") || line.starts_with(" copy "));
+        let counts_otherwise = lines
+            .iter()
+            .any(|line| line.starts_with(" rewrite ") || line.starts_with(" copy "));
+        let totals = lines.iter().flat_map(|line| totals_in(line)).next();
         Self {
+            totals: totals.filter(|_| !counts_otherwise),
+            renames: lines
+                .iter()
+                .filter_map(|line| Rename::parse(line))
+                .collect(),
             files: lines.iter().filter_map(file).collect(),
             lists_all_new_files: has_totals && !has_renames,
         }

@@ -19,6 +19,10 @@ pub enum Message {
     NothingToCommit,
     /// A hook that formats the staged files ran.
     HookRewroteFiles,
+    /// Words with which a hook may say that it rejects a commit.
+    Objection,
+    /// The last line of a refused checkout or merge, which may be all that a `tail` left.
+    Aborting,
     RestoredFromIndex,
     /// A merge or rebase had nothing to do.
     UpToDate,
@@ -58,6 +62,11 @@ impl Message {
                 r"(?i)files were modified by this hook|Applying modifications from tasks",
                 r"|lint-staged|\breformatted \S|^Fixing \S|stage_fixed",
             )),
+            Self::Objection => pattern!(concat!(
+                r"(?im)(?:^|[^0o\s]\s*|[1-9]0+\s+)\b(?:fail(?:ed|s|ure)?|errors?|problems?)\b",
+                r"|\b(?:reject|abort|refus|block)(?:e?d|e?s|ing)?\b|not allowed|forbidden|[✖✗❌]",
+            )),
+            Self::Aborting => pattern!(r"(?m)^Aborting$"),
             Self::RestoredFromIndex => pattern!(r"(?m)^Updated \d+ paths? from the index"),
             Self::UpToDate => {
                 pattern!(r"(?m)^(?:Already up.to.date|Current branch \S+ is up to date)")
@@ -107,6 +116,8 @@ mod tests {
                 Message::HookRewroteFiles,
                 "- files were modified by this hook",
             ),
+            (Message::Objection, "lint failed"),
+            (Message::Aborting, "Aborting"),
             (Message::RestoredFromIndex, "Updated 2 paths from the index"),
             (Message::UpToDate, "Already up to date."),
             (Message::MergeDone, "Merge made by the 'ort' strategy."),

@@ -7,11 +7,13 @@ mod commits;
 mod files;
 mod messages;
 mod refusals;
+mod stat;
 
 pub use commits::*;
 pub use files::*;
 pub use messages::*;
 pub use refusals::*;
+pub use stat::*;
 
 use regex::{Captures, Regex};
 

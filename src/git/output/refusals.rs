@@ -38,8 +38,24 @@ pub enum Refusal {
 }
 
 impl Refusal {
+    /// The errors of a subcommand that another subcommand may print too. `verb` is the word after
+    /// `stash`.
+    pub fn shared_by(name: &str, verb: Option<&str>) -> &'static [Self] {
+        match (name, verb) {
+            ("stash", Some("pop" | "apply")) => &[Self::StashApply],
+            ("stash", Some("drop")) => &[Self::StashDrop, Self::StashApply],
+            ("merge" | "pull" | "rebase" | "cherry-pick" | "revert" | "am", _) => &[Self::Merge],
+            ("checkout" | "switch", _) => &[Self::SwitchBlocked],
+            _ => &[],
+        }
+    }
+
     pub fn matches(self, line: &str) -> bool {
         self.pattern().is_match(line)
+    }
+
+    pub fn is_in(self, output: &str) -> bool {
+        output.lines().any(|line| self.matches(line))
     }
 
     fn pattern(self) -> &'static Regex {
@@ -81,7 +97,8 @@ impl Refusal {
                 r"|invalid upstream|[Nn]o rebase in progress|There is no merge",
                 r"|You have not concluded your merge",
                 r"|It seems that there is already a rebase|couldn't find remote ref)",
-                r"|^You must edit all merge conflicts",
+                r"|^You must edit all merge conflicts|^Merge with strategy \S+ failed",
+                r"|^error: Please commit or stash them|before you merge\.$",
             )),
             Self::Move => pattern!(r"^fatal: destination '.*' is not a directory"),
             Self::Pick => pattern!(r"^fatal: bad (?:revision|object)"),
@@ -101,7 +118,7 @@ impl Refusal {
             Self::StashApply => pattern!(concat!(
                 r"^No stash entries found|is not a valid reference",
                 r"|is not a stash-like commit|would be overwritten by merge",
-                r"|^error: Cannot apply a stash",
+                r"|^error: Cannot apply a stash|before you merge\.$",
             )),
             Self::StashDrop => {
                 pattern!(r"is not a valid reference|^fatal: log for 'stash' only has")
@@ -114,7 +131,7 @@ impl Refusal {
                 r"would be (?:overwritten|removed) by checkout",
                 r"|^error: you need to resolve your current index",
                 r"|is already (?:checked out|used by worktree) at",
-                r"|^fatal: cannot switch branch while",
+                r"|^fatal: cannot switch branch while|before you switch branches\.$",
             )),
             Self::SwitchToNew => pattern!(concat!(
                 r"(?i)^fatal: (?:a branch named .* already exists",

@@ -94,6 +94,7 @@ impl Git<'_, '_> {
         }
         self.shell.world.git.change_branch(branch);
         self.shell.world.git.guessed |= target.guessed;
+        self.shell.world.git.guessed &= self.announced_head() != Some(target.commit);
         if flags.has("--orphan") {
             if self.name == "switch" {
                 self.check_out_commit(CommitRef::Unborn);
@@ -150,6 +151,7 @@ impl Git<'_, '_> {
                 Refusal::SwitchToUnknown
             })
             || (is_expected && self.stderr_not_recorded())
+            || self.was_aborted()
             || (self.may_have_failed_silently() && !self.shell.choose())
     }
 

@@ -31,7 +31,9 @@ impl Git<'_, '_> {
         let list_is_whole = self.output_is_shown() && !self.is_quiet() && self.is_only_run();
         for path in self.candidates(&spec, &before.work, &before.git.index) {
             let is_listed = listed.iter().any(|removed| path.is_within(removed));
-            let is_tracked = before.is_tracked(&path);
+            let is_tracked = before
+                .is_tracked(&path)
+                .filter(|&is_tracked| !(is_tracked && before.may_be_untracked(&path)));
             if before.get(&path).is_absent()
                 || (is_tracked == Some(true) && !(is_listed && list_is_whole))
             {
@@ -41,6 +43,10 @@ impl Git<'_, '_> {
                 _ if list_is_whole && !is_listed => {}
                 _ if list_is_whole => self.shell.world.remove(&path),
                 _ if !self.is_cleaned(&path, &spec) => {}
+                Some(false) if !flags.has("-x") && before.may_be_ignored(&path) => {
+                    let doubt = self.doubt(GitEffect::TookUnlessIgnored);
+                    self.shell.world.doubt(&path, &doubt);
+                }
                 Some(false) if !flags.has(["-i", "--interactive"]) => {
                     self.shell.world.remove(&path)
                 }

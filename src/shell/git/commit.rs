@@ -3,10 +3,11 @@
 use super::Git;
 use super::hooks::CommitResult;
 use super::staging::Untracked;
+use crate::base::text::pattern;
 use crate::facts::Ending;
 use crate::facts::reason::Obstacle;
 use crate::git::object::subject;
-use crate::git::output::{Logged, Message, Refusal, commits_in, made_commits_in};
+use crate::git::output::{CommitSummary, Logged, Message, Refusal, commits_in, made_commits_in};
 use crate::model::checkout::{CommitRef, SessionCommit};
 use crate::model::tree::{HOLE, Tree};
 use crate::shell::state::{ExitStatus, OK};
@@ -50,8 +51,9 @@ impl<'a> Git<'_, 'a> {
             self.conclude_interruption()
         };
         self.run_commit_hook(&mut commit.tree, CommitResult::Made);
-        if let Some((logged, summary)) = announced {
-            self.learn_from_summary(summary, &mut commit);
+        let mut summary = None;
+        if let Some((logged, text)) = announced {
+            self.learn_from_summary(summary.insert(CommitSummary::parse(text)), &mut commit);
             if subject(&commit.message) != logged.subject {
                 let body = commit
                     .message
@@ -61,7 +63,13 @@ impl<'a> Git<'_, 'a> {
             }
             commit.printed = Some(logged.id);
         }
+        let is_merge = commit.merges.is_some();
         self.shell.world.git.head = self.record_commit(commit);
+        if let Some(summary) = summary.filter(|_| !is_merge)
+            && let Some(totals) = summary.totals
+        {
+            self.check_commit_totals(totals, &summary.renames);
+        }
         OK
     }
 
@@ -172,7 +180,9 @@ impl<'a> Git<'_, 'a> {
             .history()
             .message_of(world.git.head)
             .is_some_and(|last| subject(&last) == subject(message));
-        if is_logged && !is_repeated {
+        let has_summary =
+            !self.is_quiet() && self.own_totals().is_some() && !Message::Condensed.is_in(output);
+        if (is_logged && !is_repeated) || has_summary {
             return false;
         }
         if (self.output_is_shown() && !self.is_quiet())
@@ -181,7 +191,27 @@ impl<'a> Git<'_, 'a> {
             return true;
         }
         let ends_in_trouble = self.shell.record.ending == Ending::Failed
-            || (said_empty && !self.shell.record.text.contains("status"));
+            || (said_empty && !self.shell.record.text.contains("status"))
+            || self.hook_may_have_objected();
         self.was_refused(Refusal::Commit) || (ends_in_trouble && !self.shell.choose())
+    }
+
+    /// Whether the record has text that may come from a hook which rejected the commit. Git adds no
+    /// word of its own then, and a pipe or a later command hides the exit status.
+    fn hook_may_have_objected(&self) -> bool {
+        if self.flags.has(["-n", "--no-verify"]) || Message::Condensed.is_in(self.output()) {
+            return false;
+        }
+        let unquoted = pattern!(r#"(?s)"(?:[^"\\]|\\.)*"|'[^']*'|\d?>&\d"#)
+            .replace_all(&self.shell.record.text, "");
+        let is_silent = pattern!(r"^\s*(?:$|true\b|cd |tail\b|head\b|git (?:add|commit)\b)");
+        let all_are_silent = unquoted
+            .split(['\n', ';', '&', '|'])
+            .all(|command| is_silent.is_match(command));
+        let has_text = self
+            .output()
+            .lines()
+            .any(|line| !line.trim().is_empty() && !line.starts_with("warning: "));
+        Message::Objection.is_in(self.output()) || (all_are_silent && self.is_quiet() && has_text)
     }
 }

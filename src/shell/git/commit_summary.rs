@@ -13,8 +13,11 @@ use crate::model::version_id::VersionId;
 
 impl Git<'_, '_> {
     /// Takes in the `create mode`, `delete mode` and `mode change` lines that follow a commit's id.
-    pub(super) fn learn_from_summary(&mut self, text: &str, commit: &mut SessionCommit) {
-        let summary = CommitSummary::parse(text);
+    pub(super) fn learn_from_summary(
+        &mut self,
+        summary: &CommitSummary,
+        commit: &mut SessionCommit,
+    ) {
         let top = self.world().context.top.clone();
         let mut created = BTreeSet::new();
         for file in &summary.files {

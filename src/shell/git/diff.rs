@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 
 use git2::{DiffOptions, Patch};
 
+use super::counts::{Comparison, Side};
 use super::reading::Listing;
 use super::{Git, blame};
 use crate::base::paths::AbsPath;
 use crate::facts::reason::GitEffect;
 use crate::git::object::Format;
 use crate::model::entry::{Body, Cause, Entry};
-use crate::model::tree::{Base, Tree};
+use crate::model::tree::Base;
 use crate::shell::state::{ExitStatus, OK};
 use crate::shell::streams::Stream;
 
@@ -42,9 +43,9 @@ impl Git<'_, '_> {
             return None;
         }
         let (revisions, words) = self.split_operands(|_, word| self.is_revision(word));
-        let (old, new) = self.compared_trees(revisions)?;
-        let (spec, disk) = (self.pathspec_or_all(words), new.is_none());
-        let new = new.unwrap_or_else(|| world.work.clone());
+        let Comparison { old, new } = self.compared_sides(revisions)?;
+        let (spec, disk) = (self.pathspec_or_all(words), new == Side::Disk);
+        let new = self.tree_at(new);
         let changed = self.candidates(&spec, &old, &new).into_iter().map(|path| {
             let is_untracked = disk && world.is_tracked(&path) == Some(false);
             ChangedFile {
@@ -119,32 +120,41 @@ impl Git<'_, '_> {
         Some((stream, status))
     }
 
-    /// The old side and the new, which is `None` for the working files.
-    fn compared_trees(&self, words: &[String]) -> Option<(Tree, Option<Tree>)> {
+    /// What `git diff` compares, given these revisions.
+    pub(super) fn compared_sides(&self, words: &[String]) -> Option<Comparison> {
         let world = self.world();
         let sure = |word: &str| {
             self.history()
                 .resolve_exactly(if word.is_empty() { "HEAD" } else { word })
         };
-        let pair = |old, new| Some((world.tree_of(old), Some(world.tree_of(new))));
-        let staged = self
-            .flags
-            .has(["--cached", "--staged"])
-            .then(|| world.git.index.clone());
-        match words {
-            [] if staged.is_some() => Some((world.head_tree(), staged)),
-            [] => Some((world.git.index.clone(), None)),
+        let local = if self.flags.has(["--cached", "--staged"]) {
+            Side::Index
+        } else {
+            Side::Disk
+        };
+        let (old, new) = match words {
+            [] if local == Side::Disk => {
+                return Some(Comparison {
+                    old: world.git.index.clone(),
+                    new: Side::Disk,
+                });
+            }
+            [] => (world.git.head, local),
             [word] => match (word.split_once("..."), word.split_once("..")) {
-                (Some((old, new)), _) => pair(
+                (Some((old, new)), _) => (
                     self.history().merge_base(sure(old)?, sure(new)?)?,
-                    sure(new)?,
+                    Side::Commit(sure(new)?),
                 ),
-                (_, Some((old, new))) => pair(sure(old)?, sure(new)?),
-                _ => Some((world.tree_of(sure(word)?), staged)),
+                (_, Some((old, new))) => (sure(old)?, Side::Commit(sure(new)?)),
+                _ => (sure(word)?, local),
             },
-            [old, new] => pair(sure(old)?, sure(new)?),
-            _ => None,
-        }
+            [old, new] => (sure(old)?, Side::Commit(sure(new)?)),
+            _ => return None,
+        };
+        Some(Comparison {
+            old: world.tree_of(old),
+            new,
+        })
     }
 
     fn passes_filter(&self, file: &ChangedFile) -> bool {

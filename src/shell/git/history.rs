@@ -121,8 +121,11 @@ impl<'a> History<'a> {
             .filter(|_| !git.deleted.contains(name))?;
         let moved_on = || {
             let (repository, id) = (self.repository()?, git.id_of(left)?);
-            let logged = self.logged(&format!("refs/heads/{name}"))?;
-            (logged != id && repository.contains(logged, id)).then(|| self.known_as(logged))
+            let name = format!("refs/heads/{name}");
+            let logged = self.logged(&name)?;
+            let at_last_reset = || repository.logged_at(&name, git.last_reset?.timestamp());
+            (logged != id && at_last_reset() != Some(logged) && repository.contains(logged, id))
+                .then(|| self.known_as(logged))
         };
         Some(Resolved::sure(moved_on().unwrap_or(left)))
     }

@@ -12,14 +12,15 @@ use super::merge_plan::MergePlan;
 use crate::base::paths::AbsPath;
 use crate::base::text::pattern;
 use crate::facts::reason::{GitEffect, Obstacle};
-use crate::git::output::{Message, Refusal, conflicted_files};
+use crate::git::output::{Message, Refusal, conflicted_files, made_commits_in};
 use crate::model::checkout::{CommitIndex, CommitRef, Interrupted, SessionCommit};
-use crate::model::tree::HOLE;
+use crate::model::tree::{HOLE, Tree};
 use crate::shell::state::{ExitStatus, OK};
 
 impl Git<'_, '_> {
     pub(super) fn integrate(&mut self) -> ExitStatus {
         if self.was_refused(Refusal::Merge)
+            || self.was_aborted()
             || (self.name == "pull" && self.was_refused(Refusal::Fetch))
             || (matches!(self.name, "cherry-pick" | "revert") && self.was_refused(Refusal::Pick))
         {
@@ -48,7 +49,36 @@ impl Git<'_, '_> {
         if is_current && self.is_only_merge() {
             return OK;
         }
+        if self.failed_for_local_changes() {
+            return ExitStatus::Failed;
+        }
         self.merge_or_pick()
+    }
+
+    /// A pick needs a clean index and a rebase a clean checkout, even in files that they would not
+    /// touch. This decides whether that stopped one whose errors are hidden.
+    fn failed_for_local_changes(&mut self) -> bool {
+        let (world, output) = (self.world(), self.output());
+        let has_run = self.said_conflict()
+            || Message::MergeDone.is_in(output)
+            || !made_commits_in(output).is_empty();
+        if has_run
+            || self.errors_are_shown()
+            || self.flags.has(["--autostash", "-n", "--no-commit"])
+        {
+            return false;
+        }
+        let differs = |one: &Tree, other: &Tree| {
+            let paths = one.differences(other, &world.context);
+            paths.iter().any(|path| {
+                world.is_tracked(path) != Some(false) || self.entry_in(other, path).exists()
+            })
+        };
+        let is_dirty = differs(&world.git.index, &world.head_tree())
+            || (self.is_rebase() && differs(&world.work, &world.git.index));
+        let is_unannounced =
+            matches!(self.name, "cherry-pick" | "revert") && self.output_is_shown();
+        is_unannounced || (is_dirty && self.failed_unseen())
     }
 
     fn merge_or_pick(&mut self) -> ExitStatus {
@@ -81,6 +111,7 @@ impl Git<'_, '_> {
         plan.conflicts
             .extend(self.named_conflicts().into_iter().filter(|_| stopped));
         self.shell.world.git.original_head = start;
+        self.shell.world.git.guessed &= found.is_none();
         self.check_out_commit(plan.tip);
         let is_single = matches!(plan.tip, CommitRef::Session(index) if index == commits);
         let is_rebase =
@@ -97,7 +128,7 @@ impl Git<'_, '_> {
         if stopped || (is_uncommitted && self.name == "merge" && !self.flags.has("--squash")) {
             let merges = made.as_ref().and_then(|commit| commit.merges);
             let unsettled = if is_rebase {
-                self.touched_by(start, plan.tip, commits)
+                &self.touched_by(plan.tip, commits) | &plan.conflicts
             } else {
                 plan.conflicts
             };
@@ -143,20 +174,15 @@ impl Git<'_, '_> {
             .collect()
     }
 
-    /// The files that differ between any of the steps of a rebase.
-    fn touched_by(
-        &self,
-        start: CommitRef,
-        tip: CommitRef,
-        first_new: CommitIndex,
-    ) -> BTreeSet<AbsPath> {
+    /// The files that differ between any of the steps of a rebase. Those that only the upstream changed
+    /// are the same in all of them.
+    fn touched_by(&self, tip: CommitRef, first_new: CommitIndex) -> BTreeSet<AbsPath> {
         let (world, last) = (self.world(), self.world().tree_of(tip));
         let steps = world
             .git
             .commit_indexes_from(first_new)
             .flat_map(|index| [CommitRef::Session(index), world.git.commits[index].parent]);
         steps
-            .chain([start])
             .flat_map(|step| world.tree_of(step).differences(&last, &world.context))
             .collect()
     }

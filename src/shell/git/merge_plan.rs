@@ -65,13 +65,16 @@ impl Git<'_, '_> {
 
     /// The other side of a merge or rebase, where it is known for sure.
     fn other_side(&self) -> Option<CommitRef> {
-        let word = match (self.name, &self.flags.operands[..]) {
-            ("pull", [remote, branch]) => format!("{remote}/{branch}"),
-            ("pull", [] | [_]) | (_, []) => "@{u}".to_owned(),
-            ("rebase", [word, ..]) | ("merge", [word]) => word.clone(),
-            _ => return None,
-        };
-        self.history().resolve_exactly(&word)
+        self.history().resolve_exactly(&self.other_side_name()?)
+    }
+
+    pub(super) fn other_side_name(&self) -> Option<String> {
+        match (self.name, &self.flags.operands[..]) {
+            ("pull", [remote, branch]) => Some(format!("{remote}/{branch}")),
+            ("pull", [] | [_]) | (_, []) => Some("@{u}".to_owned()),
+            ("rebase", [word, ..]) | ("merge", [word]) => Some(word.clone()),
+            _ => None,
+        }
     }
 
     fn picks_named(&self, word: &str) -> Option<Vec<CommitRef>> {

@@ -14,6 +14,7 @@ mod clean;
 mod commit;
 mod commit_summary;
 mod config;
+mod counts;
 mod diff;
 mod history;
 mod hooks;
@@ -54,6 +55,7 @@ use super::state::{ExitStatus, Flow, OK, Shell, UNLISTED_FILES};
 use super::streams::Io;
 use crate::base::paths::AbsPath;
 use crate::facts::reason::{GitEffect, GitReason};
+use crate::git::output::eol_warnings;
 use crate::git::repository::Repository;
 use crate::model::entry::{Cause, Doubt, Entry};
 use crate::model::tree::{HOLE, PathScope, Tree};
@@ -203,6 +205,7 @@ impl<'s, 'a> Git<'s, 'a> {
             return ExitStatus::Failed;
         }
         self.shell.world.share_what_was_learned();
+        self.note_eol_warnings();
         match self.name {
             "apply" => self.apply(),
             "mv" => self.move_files(),
@@ -212,7 +215,12 @@ impl<'s, 'a> Git<'s, 'a> {
             "archive" | "bundle" | "format-patch" | "merge-file" => self.write_named_output(),
             _ if READERS.contains(&self.name) => self.write_named_output(),
             "config" => self.set_config(),
-            _ if self.location == Location::Other => self.in_other_repository(footprint),
+            _ if self.location == Location::Other => {
+                if self.name == "stash" {
+                    self.stash_elsewhere();
+                }
+                self.in_other_repository(footprint)
+            }
             "add" | "stage" => self.add(),
             "rm" => self.remove_files(),
             "commit" => self.commit(),
@@ -226,6 +234,16 @@ impl<'s, 'a> Git<'s, 'a> {
             "merge" | "pull" | "rebase" | "cherry-pick" | "revert" | "am" => self.integrate(),
             "update-index" => self.update_index(),
             _ => self.unmodelled(footprint),
+        }
+    }
+
+    fn note_eol_warnings(&mut self) {
+        if self.location != Location::Ours {
+            return;
+        }
+        for (name, eol) in eol_warnings(self.output()) {
+            let path = self.world().context.top.join(name);
+            self.shell.world.git.eol_warnings.insert_mut(path, eol);
         }
     }
 

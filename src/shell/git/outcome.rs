@@ -4,6 +4,7 @@ use super::Git;
 use crate::base::text::pattern;
 use crate::facts::Ending;
 use crate::git::output::{Message, Refusal, refused_name};
+use crate::shell::outcome::{Complaint, Prospect};
 use crate::shell::streams::Sink;
 
 impl<'a> Git<'_, 'a> {
@@ -15,7 +16,7 @@ impl<'a> Git<'_, 'a> {
     fn reached_record(&self, sink: &Sink) -> bool {
         let is_condensed =
             self.shell.record.text.contains("rtk ") || Message::Condensed.is_in(self.output());
-        matches!(sink, Sink::Terminal) && self.shell.record.output_whole && !is_condensed
+        self.shell.errors().shows(sink) && !is_condensed
     }
 
     pub(super) fn errors_are_shown(&self) -> bool {
@@ -29,15 +30,10 @@ impl<'a> Git<'_, 'a> {
     /// Whether no other run of this subcommand can have printed into the same record.
     pub(super) fn is_only_run(&self) -> bool {
         let text = &self.shell.record.text;
-        let commands = pattern!(
-            r#"\bgit(?: +-[cC] +(?:"[^"]*"|'[^']*'|[^\s"'])+| +--[\w=./-]+)* +([a-z-]+)(?: +(pop|apply|drop|list|show)\b)?"#
-        );
         let verb = Some(self.operand(0))
             .filter(|verb| self.name == "stash" && ["pop", "apply", "drop"].contains(verb));
-        let is_alike = |found: &regex::Captures<'_>| {
-            found[1] == *self.name && found.get(2).map(|verb| verb.as_str()) == verb
-        };
-        commands.captures_iter(text).filter(is_alike).count() <= 1
+        let is_alike = |run: &(&str, Option<&str>)| *run == (self.name, verb);
+        subcommands(text).filter(is_alike).count() <= 1
             && !pattern!(r"\bdone\b|\bxargs\b").is_match(text)
     }
 
@@ -52,21 +48,49 @@ impl<'a> Git<'_, 'a> {
                 .chain(self.flags.flags.iter().map(|(_, value)| value))
                 .filter(|word| !word.is_empty())
         };
-        let mut is_unclear = false;
-        for line in self.output().lines().filter(|line| refusal.matches(line)) {
+        // Git says on its standard output that a conflict is unresolved.
+        let can_be_own = |line: &&str| {
+            !matches!(self.io.errors, Sink::Null)
+                || line.ends_with("needs merge")
+                || line.starts_with("You must edit")
+        };
+        let lines = self.output().lines().filter(|line| refusal.matches(line));
+        let mut complaint = Complaint::None;
+        for line in lines.filter(can_be_own) {
+            let names_a_word = line.contains("pathspec") || line.contains("ambiguous");
+            let is_own = self.is_only_run() && !names_a_word && !self.may_be_from_another(line);
             match refused_name(line) {
-                _ if self.is_only_run()
-                    && !line.contains("pathspec")
-                    && !line.contains("ambiguous") =>
-                {
-                    return true;
-                }
-                Some(name) if words().any(|word| word == name) => return true,
-                Some(_) => {}
-                None => is_unclear = true,
+                _ if is_own => complaint = Complaint::Own,
+                Some(name) if words().any(|word| word == name) => complaint = Complaint::Own,
+                None if complaint == Complaint::None => complaint = Complaint::Shared,
+                _ => {}
             }
         }
-        is_unclear && !self.shell.choose()
+        !self.shell.did_run(Prospect::Works, complaint, self.io)
+    }
+
+    /// Whether several commands of the call could have printed this error.
+    fn may_be_from_another(&self, line: &str) -> bool {
+        let could_print = |(name, verb): &(&str, Option<&str>)| {
+            let refusals = Refusal::shared_by(name, *verb);
+            refusals.iter().any(|refusal| refusal.matches(line))
+        };
+        let runs = subcommands(&self.shell.record.text);
+        runs.filter(could_print).count() > 1
+    }
+
+    /// Whether a command that may fail did so. Where its errors are hidden, both outcomes are
+    /// replayed.
+    pub(super) fn failed_unseen(&mut self) -> bool {
+        !self
+            .shell
+            .did_run(Prospect::MayFail, Complaint::None, self.io)
+    }
+
+    /// Whether the end of a refusal is in the record, and its start was cut off. It may be another
+    /// command's, so both outcomes are replayed.
+    pub(super) fn was_aborted(&mut self) -> bool {
+        self.stderr_not_recorded() && Message::Aborting.is_in(self.output()) && !self.shell.choose()
     }
 
     /// Whether something stopped git before it did anything.
@@ -117,4 +141,15 @@ impl<'a> Git<'_, 'a> {
     pub(super) fn stderr_not_recorded(&self) -> bool {
         !self.errors_are_shown()
     }
+}
+
+/// Each git subcommand in a script, with the verb that follows `stash`.
+fn subcommands(script: &str) -> impl Iterator<Item = (&str, Option<&str>)> {
+    let command = pattern!(
+        r#"\bgit(?: +-[cC] +(?:"[^"]*"|'[^']*'|[^\s"'])+| +--[\w=./-]+)* +([a-z-]+)(?: +(pop|apply|drop|list|show)\b)?"#
+    );
+    command.captures_iter(script).filter_map(|found| {
+        let verb = found.get(2).map(|verb| verb.as_str());
+        Some((found.get(1)?.as_str(), verb))
+    })
 }

@@ -87,6 +87,7 @@ impl Git<'_, '_> {
                 let state = (is_from_top && !flags.has("-z")).then(|| self.world().clone());
                 self.shell.observed.statuses.push(state);
             }
+            "diff" | "show" => self.check_printed_diff(),
             "config" if is_ours => self.learn_config(),
             "rev-parse" | "push" if is_ours && self.is_only_run() => self.learn_head_id(),
             _ => {}

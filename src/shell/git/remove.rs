@@ -58,7 +58,17 @@ impl Git<'_, '_> {
                 .or(self.entry_in(&head, path).doubt)
                 .is_some()
         });
-        if self.was_refused(Refusal::Remove)
+        let said_nothing = listed.is_empty() && !flags.has("--ignore-unmatch");
+        let may_be_untracked = |path: &AbsPath| {
+            world.is_tracked(path).is_none() && world.is_folder(path) != Some(true)
+        };
+        let may_fail = said_nothing && spec.named().any(may_be_untracked);
+        if (said_nothing
+            && self.output_is_shown()
+            && self.stderr_not_recorded()
+            && !self.is_quiet())
+            || self.was_refused(Refusal::Remove)
+            || (may_fail && !seems_to_fail && self.failed_unseen())
             || (seems_to_fail && !(is_unsure && self.shell.choose()))
         {
             return ExitStatus::Failed;

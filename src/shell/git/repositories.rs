@@ -1,6 +1,7 @@
 //! `git init`, `git clone` and `git worktree`.
 
-use super::Git;
+use super::history::Resolved;
+use super::{Git, Location};
 use crate::base::paths::AbsPath;
 use crate::git::output::{Message, Refusal, initial_branch};
 use crate::model::checkout::CommitRef;
@@ -116,6 +117,10 @@ impl Git<'_, '_> {
                 .git
                 .branches
                 .remove(created.unwrap_or(start));
+            // The folder that the command ran in belongs to the same repository as the new one.
+            if self.location == Location::Ours {
+                self.shell.world.git.worktrees.push(folder.clone());
+            }
             return self.note_other_repository(folder);
         }
         let is_detached =
@@ -129,9 +134,12 @@ impl Git<'_, '_> {
         let named = Some(start)
             .filter(|start| !start.is_empty() && !start.starts_with("HEAD"))
             .unwrap_or(branch);
-        let found = self
-            .announced_head()
-            .or_else(|| self.history().resolve(named).map(|found| found.commit));
+        let found = self.announced_head().map(Resolved::sure);
+        let found = found.or_else(|| self.history().resolve(named));
+        if let Some(found) = found {
+            self.shell.world.git.guessed = found.guessed;
+        }
+        let found = found.map(|found| found.commit);
         self.replace_checkout(Some(branch.to_owned()).filter(|_| !is_detached), found);
     }
 

@@ -43,7 +43,10 @@ impl Git<'_, '_> {
         } else if !flags.has("--soft") {
             self.shell.world.git.index = self.world().tree_of(target);
         }
+        let is_announced = self.announced_head() == Some(target);
         let git = &mut self.shell.world.git;
+        git.guessed &= !is_announced;
+        git.last_reset = Some(before.now.time);
         (git.original_head, git.head) = (before.git.head, target);
         git.interrupted
             .take_if(|interrupted| !interrupted.is_rebase);

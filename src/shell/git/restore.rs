@@ -145,7 +145,8 @@ impl Git<'_, '_> {
         for path in self.candidates(spec, &tree, &world.work) {
             let (own, work) = (self.entry_in(&tree, &path), world.get(&path));
             let is_named = spec.named().any(|named| *named == path);
-            if own.exists() || is_named || world.is_tracked(&path) != Some(false) {
+            let may_come_back = work.is_absent() && effect == GitEffect::TakenFromMissingCommit;
+            if own.exists() || is_named || may_come_back || world.is_tracked(&path) != Some(false) {
                 let is_partial = self.flags.has(["-p", "--patch"]);
                 tree.changes.insert_mut(
                     path,

@@ -107,6 +107,7 @@ impl Git<'_, '_> {
             }
         }
         self.change_staged_mode(&spec);
+        self.check_staged_totals();
         status
     }
 
@@ -139,8 +140,16 @@ impl Git<'_, '_> {
             let mut work = world.get(&path);
             let is_wanted = untracked == Untracked::All
                 || (untracked == Untracked::NotIgnored && !world.is_ignored(&path));
+            let is_likely_ignored =
+                work.exists() && world.is_often_ignored(&path) && world.may_be_ignored(&path);
             match world.is_tracked(&path) {
                 Some(true) => {}
+                // It keeps its version, as below.
+                _ if is_wanted && untracked == Untracked::NotIgnored && is_likely_ignored => {
+                    work.doubt = work
+                        .doubt
+                        .or_else(|| Some(self.doubt(GitEffect::TookUnlessIgnored)));
+                }
                 _ if is_wanted => {}
                 // It keeps its version: only its place in the index is in doubt, not its content.
                 None if work.doubt.is_none() && work.exists() => {

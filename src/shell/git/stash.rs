@@ -1,10 +1,14 @@
 //! `git stash`.
 
+use std::sync::Arc;
+
 use super::Git;
 use super::invocation::Footprint;
 use super::pathspec::Pathspec;
+use crate::base::paths::AbsPath;
+use crate::facts::Ending;
 use crate::facts::reason::GitEffect;
-use crate::git::object::Id;
+use crate::git::object::{Commit, Id};
 use crate::git::output::{Message, Refusal, dropped_stash_id, files_in_long_status};
 use crate::model::checkout::{CommitRef, Stash, Stashed};
 use crate::model::entry::{Body, Entry};
@@ -76,7 +80,13 @@ impl Git<'_, '_> {
             self.shell.observed.stashed_nothing = true;
             return OK;
         }
-        let mut stash = Stash { files };
+        let mut stash = Stash {
+            files,
+            also_staged: self.staged_outside(&spec, &head),
+            head: Some(before.git.head),
+            call_context: before.now.clone(),
+            may_have_moved: false,
+        };
         // With paths, git takes the changes away by a patch, which may not apply.
         let broke_off = !words.is_empty() && Message::StashCleanupFailed.is_in(self.output());
         let partial = (broke_off
@@ -86,7 +96,13 @@ impl Git<'_, '_> {
             let keeps_index = flags.has(["-k", "--keep-index"]);
             let is_untracked = before.is_tracked(&file.path) == Some(false)
                 && before.is_in(&head, &file.path) == Some(false);
-            let left = if is_untracked {
+            let may_be_ignored = !flags.has(["-a", "--all"])
+                && before.is_in(&head, &file.path) == Some(false)
+                && (is_untracked || file.staged.doubt.is_some())
+                && before.may_be_ignored(&file.path);
+            let left = if may_be_ignored {
+                file.work.doubted(&self.doubt(GitEffect::TookUnlessIgnored))
+            } else if is_untracked {
                 Entry::of(Body::Absent)
             } else {
                 before.entry_to_restore(
@@ -113,7 +129,7 @@ impl Git<'_, '_> {
                 None => self.shell.world.put_back(&file.path, left),
             }
             // Without the commit, what was left on the disk is all that we know of HEAD's version.
-            if file.head.body == Body::NoInformation && !keeps_index {
+            if (file.head.body == Body::NoInformation && !keeps_index) || may_be_ignored {
                 file.head = self.world().get(&file.path);
             }
         }
@@ -148,6 +164,19 @@ impl Git<'_, '_> {
             (is_tracked || is_wanted) && has_changes
         };
         files.filter(is_taken).collect()
+    }
+
+    fn staged_outside(&self, spec: &Pathspec, head: &Tree) -> Vec<Stashed> {
+        let world = self.world();
+        let paths = world.git.index.differences(head, &world.context);
+        let stashed = |path: AbsPath| Stashed {
+            head: self.entry_in(head, &path),
+            staged: self.staged(&path),
+            work: self.staged(&path),
+            path,
+        };
+        let outside = paths.into_iter().filter(|path| !spec.matches(path));
+        outside.map(stashed).collect()
     }
 
     /// Where `stash@{N}` is among the modelled stashes.
@@ -185,12 +214,16 @@ impl Git<'_, '_> {
             return ExitStatus::Failed;
         }
         let position = self.stash_position(word);
-        let Some(files) = position
-            .map(|position| self.world().git.stashes[position].files.clone())
-            .or_else(|| self.stash_in_repository())
-        else {
+        let position = position.filter(|&at| !self.applied_another(&self.world().git.stashes[at]));
+        let stash = position.map(|at| self.world().git.stashes[at].clone());
+        let own = stash.clone().filter(|stash| stash.head.is_some());
+        let Some(stash) = own.or_else(|| self.stash_in_repository()) else {
+            if let Some(at) = position.filter(|_| self.operand(0) == "pop") {
+                self.shell.world.git.stashes.remove(at);
+            }
             return self.apply_unknown_stash();
         };
+        let (files, renamed) = self.following_renames(&stash);
         if self.stderr_not_recorded()
             && !self.output().contains("Dropped ")
             && files.iter().any(|file| self.blocks(file))
@@ -202,6 +235,15 @@ impl Git<'_, '_> {
             is_clean &= self.unstash(file);
         }
         self.shell.world.drop_emptied_folders(&before);
+        let doubt = self.doubt(GitEffect::MayHaveMergedRename);
+        for path in &renamed {
+            self.shell.world.doubt(path, &doubt);
+        }
+        if stash.may_have_moved {
+            let doubt = self.doubt(GitEffect::StashOrderUnknown);
+            self.shell.world.doubt_since(&before, &doubt);
+            self.apply_unknown_stash();
+        }
         let said_kept = Message::StashKept.is_in(self.output());
         if said_kept && is_clean && self.is_only_run() {
             let doubt = self.doubt(GitEffect::StashConflicted);
@@ -218,6 +260,104 @@ impl Git<'_, '_> {
             self.shell.world.git.stashes.remove(position);
         }
         ExitStatus::of(succeeded)
+    }
+
+    /// Whether the record shows that git applied some other stash than this one, such as one that
+    /// the user pushed by hand.
+    fn applied_another(&self, stash: &Stash) -> bool {
+        if let Some(real) = self.dropped_stash() {
+            let call = &stash.call_context;
+            let pushed = call.started.timestamp() - 1..=call.time.timestamp() + 1;
+            return !pushed.contains(&real.committer.seconds);
+        }
+        // Git ends with a status, which would name each tracked file that the stash changed.
+        let status = files_in_long_status(self.output());
+        let is_missing = |file: &Stashed| {
+            let staged = self.staged(&file.path);
+            file.head.sure_bytes().is_some()
+                && file.work.sure_bytes().is_some()
+                && file.head.body != file.work.body
+                && staged.same_as(&file.head)
+                && !self.output().contains(file.path.name())
+                && file.path.is_ascii()
+        };
+        self.output_is_shown()
+            && !self.is_quiet()
+            && self.is_only_run()
+            && !status.is_empty()
+            && stash.files.iter().any(is_missing)
+    }
+
+    /// The commit of the stash that git said it dropped, if the repository still has it.
+    fn dropped_stash(&self) -> Option<Arc<Commit>> {
+        let id = dropped_stash_id(self.output()).filter(|_| self.is_only_run())?;
+        self.repository()?.commit(Id::parse(id)?)
+    }
+
+    /// The stash's files, each under the name that it has now, and the files that git may have
+    /// merged a change into without our knowing which.
+    fn following_renames(&self, stash: &Stash) -> (Vec<Stashed>, Vec<AbsPath>) {
+        let world = self.world();
+        let base = world.tree_of(stash.head.unwrap_or_default());
+        let mut new_names = world.git.index.differences(&base, &world.context);
+        new_names.retain(|path| self.staged(path).exists() && !self.entry_in(&base, path).exists());
+        let (mut files, mut unsure) = (stash.files.clone(), Vec::new());
+        let is_gone = |file: &&Stashed| !self.staged(&file.path).same_as(&file.staged);
+        files.extend(stash.also_staged.iter().filter(is_gone).cloned());
+        for file in files.iter_mut().filter(|file| file.head.exists()) {
+            let staged = self.staged(&file.path);
+            let is_same = |path: &&AbsPath| {
+                file.head.sure_bytes().is_some()
+                    && self.staged(path).sure_bytes() == file.head.sure_bytes()
+            };
+            if staged.is_absent() && file.work.exists() {
+                match new_names.iter().filter(is_same).collect::<Vec<_>>()[..] {
+                    [only] => file.path = only.clone(),
+                    _ => unsure.extend(new_names.iter().cloned()),
+                }
+            } else if file.work.is_absent() && staged.exists() && !staged.same_as(&file.head) {
+                // The stash itself may hold a rename, of a file that has changed since.
+                let added = stash.files.iter().filter(|other| !other.head.exists());
+                unsure.extend(added.map(|other| other.path.clone()));
+            }
+        }
+        (files, unsure)
+    }
+
+    /// Follows a `git stash` in another folder, since all worktrees of a repository share one stack.
+    pub(super) fn stash_elsewhere(&mut self) {
+        let (git, cwd) = (&self.world().git, &self.shell.scope.cwd);
+        let is_in = |folders: &[AbsPath]| folders.iter().any(|folder| cwd.is_within(folder));
+        let (is_worktree, is_made) = (is_in(&git.worktrees), is_in(&git.others));
+        let verb = self.operand(0);
+        if (is_made && !is_worktree) || verb == "apply" {
+            return;
+        }
+        let output = self.output();
+        let is_sure = is_worktree && self.is_only_run();
+        let position = self.stash_position(self.operand(1));
+        let call_context = self.world().now.clone();
+        let has_failed = Refusal::StashApply.is_in(output)
+            || Message::StashKept.is_in(output)
+            || output.contains("No local changes to save");
+        let shows_failure =
+            self.errors_are_shown() && self.shell.record.ending == Ending::Succeeded;
+        let stashes = &mut self.shell.world.git.stashes;
+        match (verb, position) {
+            _ if is_sure && has_failed => {}
+            ("pop" | "drop", Some(at)) if is_sure && shows_failure => drop(stashes.remove(at)),
+            ("clear", _) if is_sure => stashes.clear(),
+            _ if is_sure && output.contains("Saved working directory") => stashes.push(Stash {
+                files: Vec::new(),
+                also_staged: Vec::new(),
+                head: None,
+                call_context,
+                may_have_moved: false,
+            }),
+            _ => stashes
+                .iter_mut()
+                .for_each(|stash| stash.may_have_moved = true),
+        }
     }
 
     /// Whether a local change surely keeps git from applying this part of a stash.
@@ -258,7 +398,7 @@ impl Git<'_, '_> {
     }
 
     /// A stash from before the sessions, by the id that git printed for it.
-    fn stash_in_repository(&self) -> Option<Vec<Stashed>> {
+    fn stash_in_repository(&self) -> Option<Stash> {
         let (world, repository) = (self.world(), self.repository()?);
         let dropped = dropped_stash_id(self.output()).filter(|_| self.is_only_run());
         let id = dropped.map_or_else(
@@ -292,7 +432,13 @@ impl Git<'_, '_> {
                 work,
             }
         };
-        Some(tracked.chain(untracked).map(stashed).collect())
+        Some(Stash {
+            files: tracked.chain(untracked).map(stashed).collect(),
+            also_staged: Vec::new(),
+            head: Some(CommitRef::Real(base)),
+            call_context: world.now.clone(),
+            may_have_moved: false,
+        })
     }
 
     fn apply_unknown_stash(&mut self) -> ExitStatus {

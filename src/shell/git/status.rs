@@ -6,6 +6,7 @@ use chrono::TimeDelta;
 
 use super::Git;
 use crate::base::paths::AbsPath;
+use crate::facts::reason::GitEffect;
 use crate::git::output::{Message, modified_files};
 use crate::model::entry::{Doubt, Entry};
 use crate::model::tree::PendingDoubt;
@@ -21,6 +22,7 @@ impl Git<'_, '_> {
         if !self.status_names_all() {
             return;
         }
+        self.doubt_staged_versions_of_clean_files();
         let (world, output) = (self.world(), self.output());
         let is_recent =
             |doubt: &Doubt| doubt.reason.names_a_command() && world.now.time - doubt.time <= RECENT;
@@ -91,6 +93,26 @@ impl Git<'_, '_> {
         for name in modified_files(self.output()) {
             let path = self.world().context.top.join(&name);
             self.shell.world.single_out(&path);
+        }
+    }
+
+    /// A changed file that git calls clean was committed or reverted by hand. So the index may hold
+    /// it, and a later restore may not bring back the old version.
+    fn doubt_staged_versions_of_clean_files(&mut self) {
+        let world = self.world();
+        let mut paths = world.work.differences(&world.git.index, &world.context);
+        paths.retain(|path| {
+            let (work, staged) = (world.get(path), self.staged(path));
+            work.version.is_changed()
+                && work.sure_bytes().is_some()
+                && staged.sure_bytes().is_some()
+                && work.body != staged.body
+                && path.is_ascii()
+                && !self.output().contains(path.name())
+        });
+        let doubt = self.doubt(GitEffect::ShowedNoChange);
+        for path in &paths {
+            self.set_staged(path, self.staged(path).doubted(&doubt));
         }
     }
 

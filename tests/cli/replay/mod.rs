@@ -7,6 +7,7 @@ mod other_tools;
 mod output;
 mod overlaps;
 mod random;
+mod real_git;
 mod recordings;
 mod reports;
 mod screens;
