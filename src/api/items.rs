@@ -3,9 +3,9 @@
 use std::fmt;
 use std::time::SystemTime;
 
-use super::report::LossRecord;
 use crate::commits::plan::{CommitStatus, Planned};
 use crate::deliver::receipt;
+use crate::losses;
 use crate::model::entry::Mode;
 use crate::model::status;
 use crate::model::versions::{self, Versions};
@@ -165,18 +165,43 @@ impl Commit {
     }
 }
 
-/// Work that was discarded and never came back.
-#[derive(Clone, Debug)]
-pub struct Loss(pub(super) LossRecord);
+/// The files that lost work together.
+#[derive(Clone)]
+pub struct Loss(pub(super) losses::Loss);
 
 impl Loss {
+    /// A short name that stays the same between runs, and that `ccrecover undo` takes.
+    pub fn id(&self) -> &str {
+        &self.0.id
+    }
+
     /// What discarded the work, in words for a person.
-    pub fn description(&self) -> &str {
-        &self.0.what
+    pub fn description(&self) -> String {
+        self.0.cause.to_string()
+    }
+
+    /// Whether it was small or looks deliberate, so that it is no cause for alarm.
+    pub fn is_minor(&self) -> bool {
+        self.0.is_minor
     }
 
     /// The files that lost work, from the project's root.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
-        self.0.files.iter().map(String::as_str)
+        self.0.files.iter().map(|file| file.path.as_str())
+    }
+
+    /// Those of them that no record has whole.
+    pub fn unrecoverable_paths(&self) -> impl Iterator<Item = &str> {
+        self.0.gone().map(|file| file.path.as_str())
+    }
+}
+
+impl fmt::Debug for Loss {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Loss")
+            .field("id", &self.id())
+            .field("description", &self.description())
+            .finish_non_exhaustive()
     }
 }

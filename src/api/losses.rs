@@ -11,10 +11,11 @@ use crate::base::home::ClaudeDir;
 use crate::base::progress::{Progress, Silent};
 use crate::git::repository::Repository;
 use crate::guard::{Snapshot, snapshots_of};
-use crate::losses::{self, Assessment, SavedState, Sources};
+use crate::losses::{self, Assessment, Cause, Loss, SavedState, Sources};
 use crate::model::checkout::Proof;
 use crate::replay::Replay;
 
+#[derive(Clone, Copy)]
 pub struct Assess<'a> {
     pub claude: &'a ClaudeDir,
     pub query: &'a ProjectQuery,
@@ -146,4 +147,25 @@ pub(super) fn assess_replay(replay: &Replay) -> Assessment {
     let context = &replay.world.context;
     let root = Path::new(&context.project.spelled);
     Stores::of(root).assess(root, Some(replay), context.repository.as_deref())
+}
+
+/// The parts of the sessions' losses that neither a replay nor its `--undo-loss` writes.
+pub fn beyond_replay(recovery: &Recovery) -> Vec<Loss> {
+    if recovery.replay.discards.files.values().all(Vec::is_empty) {
+        return Vec::new();
+    }
+    let by_calls = recovery.assessment().alarms();
+    let by_calls = by_calls.filter(|loss| matches!(loss.cause, Cause::Call { .. }));
+    let mut losses: Vec<Loss> = by_calls.cloned().collect();
+    for loss in &mut losses {
+        let undone = loss.point.map(|point| &recovery.loss_records[point].files);
+        let is_undone = |path: &String| undone.is_some_and(|files| files.contains(path));
+        let files = std::mem::take(&mut loss.files);
+        let beyond = files
+            .iter()
+            .filter(|it| it.content.bytes().is_none() || !is_undone(&it.path));
+        loss.files = beyond.cloned().collect();
+    }
+    losses.retain(|loss| !loss.files.is_empty());
+    losses
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::SystemTime;
 
 use chrono::{DateTime, TimeDelta};
@@ -16,6 +17,7 @@ use crate::base::home::ClaudeDir;
 use crate::base::progress::{Progress, Silent};
 use crate::commits;
 use crate::facts::Time;
+use crate::losses::{Assessment, Cause};
 use crate::replay::{FileSelection, Replay};
 
 /// A project's work, rebuilt in memory from its transcripts. Nothing is written until a
@@ -26,6 +28,9 @@ pub struct Recovery {
     pub(super) prompt_secrets: BTreeSet<String>,
     pub(super) has_unreadable_transcript: bool,
     warnings: Vec<String>,
+    /// The replay stopped early, so the files of today say nothing of its final state.
+    is_cut_short: bool,
+    assessment: OnceLock<Assessment>,
 }
 
 /// Says what to recover. Made by [`Recovery::builder`].
@@ -139,14 +144,22 @@ impl Recovery {
         plan.commits.iter().map(Commit::of).collect()
     }
 
-    /// The work that was discarded on the way, and so is not in [`files`](Self::files).
-    /// [`versions`](Self::versions) has what is known of it.
+    /// The work that neither the disk nor a reachable commit has now, the most important first.
+    /// Small or deliberate reverts come last.
     pub fn losses(&self) -> Vec<Loss> {
-        self.loss_records
-            .iter()
-            .filter(|record| record.state == LossState::Lost)
-            .map(|record| Loss(record.clone()))
-            .collect()
+        self.assessment().losses.iter().cloned().map(Loss).collect()
+    }
+
+    pub(crate) fn assessment(&self) -> &Assessment {
+        self.assessment.get_or_init(|| {
+            let mut assessment = super::losses::assess(self);
+            if self.is_cut_short {
+                let end = self.replay.span.1;
+                let is_by_call = |cause: &Cause| matches!(cause, Cause::Call { .. });
+                (assessment.losses).retain(|loss| is_by_call(&loss.cause) && loss.time <= end);
+            }
+            assessment
+        })
     }
 
     /// What had to be skipped, such as a damaged line of a transcript.
@@ -171,12 +184,16 @@ impl Recovery {
             prompt_secrets: evidence.prompt_secrets.clone(),
             has_unreadable_transcript: evidence.unreadable,
             warnings: evidence.warnings.clone(),
+            is_cut_short: options.until.is_some(),
+            assessment: OnceLock::new(),
         }))
     }
 
     /// Goes back to just before loss point `number`, or before the largest.
     pub(crate) fn stop_before_loss(&mut self, number: Option<usize>) -> anyhow::Result<()> {
         let index = self.replay.loss(number)?;
+        // The assessment must see the state that the sessions really left.
+        self.assessment();
         self.replay.stop_before(index);
         self.loss_records[index].state = LossState::StoppedBefore;
         for later in &mut self.loss_records[index + 1..] {
@@ -188,6 +205,7 @@ impl Recovery {
     /// Brings back what loss point `number`, or the largest, discarded, and keeps the later work.
     pub(crate) fn undo_loss(&mut self, number: Option<usize>) -> anyhow::Result<()> {
         let index = self.replay.loss(number)?;
+        self.assessment();
         self.replay.undo(index);
         self.loss_records[index].state = LossState::Undone;
         Ok(())

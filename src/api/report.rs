@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use crate::deliver::files::{Delivery, Effect};
 use crate::deliver::receipt::{FileRecord, Receipt};
 use crate::facts::Time;
+use crate::losses::Loss;
 use crate::model::status::FileStatus;
 use crate::replay::losses::LossPoint;
 use crate::replay::shell_stats::ShellStats;
@@ -30,6 +31,8 @@ pub struct Report {
     #[serde(flatten)]
     pub standing: Standing,
     pub losses: Vec<LossRecord>,
+    /// Lost work that no replay writes: what is gone for good, and what was overwritten.
+    pub unrecovered: Vec<Loss>,
     /// Files written outside the project.
     pub outside: Vec<String>,
     pub inner_worktrees: Vec<String>,
@@ -96,8 +99,10 @@ impl Report {
             file.status == FileStatus::Deleted
                 || (file.status == FileStatus::Exact && file.is_in_place())
         };
+        let unrecovered = super::losses::beyond_replay(recovery);
         let whole = receipt.files.iter().all(is_settled)
-            && recovery.losses().is_empty()
+            && (recovery.loss_records.iter()).all(|loss| loss.state != LossState::Lost)
+            && unrecovered.is_empty()
             && history.is_whole()
             && !replay.leaves_out_doubted_files()
             && replay.unseen_changes().is_empty()
@@ -113,6 +118,7 @@ impl Report {
             repository: repository.map(|repository| repository.place().to_owned()),
             receipt,
             losses: recovery.loss_records.clone(),
+            unrecovered,
             outside: replay.outside().iter().map(ToString::to_string).collect(),
             inner_worktrees: replay
                 .inner_worktrees()

@@ -40,6 +40,10 @@ pub const SNAPSHOT_DAYS: i64 = 14;
 /// `splice`.
 pub const SIDE_FILE_BYTES: usize = 16 * MIB;
 
+/// The projects that one scan checks for lost work, and the size of their recent transcripts.
+pub const SCANNED_PROJECTS: usize = 12;
+pub const SCANNED_TRANSCRIPT_BYTES: u64 = 256 * MIB as u64;
+
 /// The brief of a reopened session. It is one argument, and Windows allows 32 KiB for them all.
 pub const BRIEF_BYTES: usize = 24 * 1024;
 

@@ -1,6 +1,7 @@
 //! The command line: one file per command, each with its arguments and one `run` function.
 
 mod browse;
+mod advice;
 mod bundle_wording;
 mod completions;
 mod diff;
@@ -40,7 +41,7 @@ use ui::Ui;
 #[derive(Parser)]
 #[command(version, max_term_width = 100)]
 #[command(after_help = "Examples:
-  ccrecover                              what died, and what is at risk; changes nothing
+  ccrecover                              what is lost, what died and what is at risk; changes nothing
   ccrecover open-tabs                    reopen the sessions that a crash ended
   ccrecover locate ~/shop                where lost work is, and what to run next
   ccrecover replay --project ~/shop      get a deleted project's files back
@@ -51,6 +52,11 @@ use ui::Ui;
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
+    #[command(
+        flatten,
+        next_help_heading = "Options without a command, which is the same as scan"
+    )]
+    scan: scan::Args,
     #[command(flatten)]
     common: Common,
 }
@@ -137,9 +143,14 @@ pub fn main() -> ExitCode {
     }
 }
 
-fn run(Cli { command, common }: Cli, ui: &mut Ui) -> Result<Outcome> {
-    match command {
-        None => scan::run(&scan::Args::default(), &common, ui),
+fn run(cli: Cli, ui: &mut Ui) -> Result<Outcome> {
+    let common = cli.common;
+    match cli.command {
+        None => scan::run(&cli.scan, &common, ui),
+        Some(_) if cli.scan != scan::Args::default() => Err(crate::base::error::hinted(
+            "an option of `scan` stands before another command",
+            "put each option after the command's name",
+        )),
         Some(Command::Replay(args)) => replay::run(&args, &common, ui),
         Some(Command::Undo(args)) => undo::run(&args, &common, ui),
         Some(Command::History(args)) => history::run(&args, &common, ui),

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use chrono::TimeDelta;
 
 use super::assessment::{Assessment, CommittedFile, Loss, OutsideFile, Place, SetAside};
-use super::present::Present;
+use super::present::{Present, folder_exists};
 use super::saved::{self, SavedState};
 use super::suspects::{self, Incident, Suspect, Weight, doubt_about};
 use super::verdict::{Verdict, judge};
@@ -41,7 +41,9 @@ pub fn assess(sources: &Sources<'_>) -> Assessment {
     let starts = replay.map(|replay| replay.span.0).into_iter();
     let starts = starts.chain(sources.saved.iter().map(|state| state.time));
     let since = starts
-        .chain(dangling::oldest_stash(sources.repository))
+        .chain(dangling::oldest_stash(
+            sources.repository.filter(|_| folder_exists(root)),
+        ))
         .min();
     let since = since.unwrap_or_else(chrono::Utc::now);
     let present = Present::new(root, replay, sources.repository, since);
@@ -50,17 +52,24 @@ pub fn assess(sources: &Sources<'_>) -> Assessment {
     if let Some(replay) = replay {
         incidents.extend(suspects::during_sessions(replay));
         incidents.extend(suspects::after_sessions(replay, &present));
+        incidents.extend(suspects::left_in_stashes(replay, &present));
     }
     // From the weakest source to the best, since each replaces what an earlier one gave.
     dangling::add_blobs(&present, &mut incidents);
-    dangling::add_dropped_stashes(&present, &mut incidents);
+    let examined_stashes = dangling::add_dropped_stashes(&present, &mut incidents);
     saved::add(&present, sources.saved, &mut incidents);
 
+    let history = replay.map_or_else(Vec::new, |replay| commits::lines(&replay.world));
+    let head = replay.map(|replay| replay.world.git.head);
     let mut assessment = Assessment {
         root: root.to_owned(),
         exists: present.exists,
+        examined_stashes,
         outside: replay.map(vanished_outside).unwrap_or_default(),
-        lost_commits: replay.map_or(0, |replay| commits::lost_count(&replay.world)),
+        lost_commits: history.iter().map(|line| line.lost).sum(),
+        is_head_lost: history
+            .iter()
+            .any(|line| Some(line.tip) == head && line.lost > 0),
         ..Assessment::default()
     };
     for incident in &incidents {
@@ -74,6 +83,10 @@ impl Assessment {
     fn examine(&mut self, present: &Present<'_>, incident: &Incident) {
         let mut findings = Vec::new();
         for suspect in &incident.suspects {
+            // Whether a file that was only read is committed is for its own repository to say.
+            if suspect.file.is_users_own && present.is_in_inner_repository(&suspect.file.path) {
+                continue;
+            }
             let (lines, is_rewritten) = match judge(present, incident, suspect) {
                 Verdict::Missing { lines } => (lines, false),
                 Verdict::Rewritten { lines } => (lines, true),
@@ -134,7 +147,8 @@ impl Assessment {
                 self.committed.push(CommittedFile {
                     path: path.clone(),
                     branch,
-                    only_there: suspect.file.content.bytes().is_none(),
+                    only_there: suspect.file.content.bytes().is_none()
+                        || suspect.file.doubt.is_some(),
                 });
             }
             _ => self.files_in_folder += 1,

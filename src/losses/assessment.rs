@@ -29,9 +29,15 @@ pub struct Assessment {
     /// The sessions' commits that no branch has.
     #[serde(skip)]
     pub lost_commits: usize,
+    /// Some of those commits lie under the work that the sessions left uncommitted.
+    #[serde(skip)]
+    pub is_head_lost: bool,
     /// Files that the sessions left uncommitted, and that a branch has now.
     #[serde(skip)]
     pub committed: Vec<CommittedFile>,
+    /// The dropped stashes whose files were judged.
+    #[serde(skip)]
+    pub examined_stashes: Vec<Id>,
     /// How many files that the sessions left uncommitted are still in the folder.
     #[serde(skip)]
     pub files_in_folder: usize,
@@ -180,6 +186,18 @@ impl Assessment {
             return "`ccrecover locate` shows where the work is".to_owned();
         }
         format!("its losses are {}", ids.join(", "))
+    }
+
+    pub fn has_lost_work(&self) -> bool {
+        self.lost_commits > 0 || self.alarms().next().is_some()
+    }
+
+    /// The loss for which `undo` is the best next step. Work that vanished together with the commits
+    /// under it needs those back first.
+    pub fn to_undo(&self) -> Option<&Loss> {
+        let needs_commits = |loss: &Loss| self.is_head_lost && loss.cause == Cause::Outside;
+        let mut alarms = self.alarms().filter(|_| self.exists);
+        alarms.find(|loss| loss.is_recoverable() && !needs_commits(loss))
     }
 
     /// The losses that the user should hear of first.

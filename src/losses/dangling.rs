@@ -49,30 +49,33 @@ pub(super) fn add_blobs(present: &Present<'_>, incidents: &mut [Incident]) {
             suspect.file.content = Content::Whole(bytes.into());
             suspect.file.source = Source::Blob(id);
             suspect.file.doubt = None;
+            // Someone staged it, so it was meant to stay.
+            suspect.weight = Weight::Work;
         }
     }
 }
 
-/// Puts the files of each dropped stash into the incident that they belong to. A stash of this
-/// branch that no session had a part in is an incident of its own.
-pub(super) fn add_dropped_stashes(present: &Present<'_>, incidents: &mut Vec<Incident>) {
-    let Some(repository) = present.repository else {
-        return;
+/// Puts the files of each dropped stash into the incident that they belong to. Any other stash of
+/// this branch is an incident of its own. Returns the stashes that it placed.
+pub(super) fn add_dropped_stashes(present: &Present<'_>, incidents: &mut Vec<Incident>) -> Vec<Id> {
+    let mut placed = Vec::new();
+    let Some(repository) = present.repository.filter(|_| present.exists) else {
+        return placed;
     };
     for id in dropped_stashes(repository) {
         let time = moment(repository.seconds_of(id));
         let mut files = stashed_files(present, repository, id, time);
-        if let Some(incident) = incidents.iter_mut().find(|it| holds_the_same(it, &files)) {
-            files.retain(|file| !was_written_after(present, &file.file.path, time));
-            files.into_iter().for_each(|file| incident.take(file));
-            continue;
-        }
+        let known = incidents.iter().position(|it| holds_the_same(it, &files));
+        files.retain(|it| !was_written_after(present, &it.file.path, time));
         let named = pattern!(r"^(?:WIP on|On) ([^\s:]+):");
         let branch = (repository.commit(id))
             .and_then(|commit| Some(named.captures(&commit.message)?[1].to_owned()));
         let checked_out = present.checkout.as_ref().and_then(|it| it.branch.as_ref());
-        let was_carried_on = |it: &Suspect| was_written_after(present, &it.file.path, time);
-        if branch.is_some() && branch.as_ref() == checked_out && !files.iter().any(was_carried_on) {
+        if let Some(known) = known {
+            files
+                .into_iter()
+                .for_each(|file| incidents[known].take(file));
+        } else if branch.is_some() && branch.as_ref() == checked_out {
             // The stash may have been popped, or dropped as a dead end, long ago.
             if present.was_committed_after(time) {
                 files.iter_mut().for_each(|it| it.weight = Weight::Slight);
@@ -84,8 +87,12 @@ pub(super) fn add_dropped_stashes(present: &Present<'_>, incidents: &mut Vec<Inc
                 suspects: files,
                 ..Incident::unwitnessed(present, time)
             });
+        } else {
+            continue;
         }
+        placed.push(id);
     }
+    placed
 }
 
 /// Whether the stash has a version that the incident took.
@@ -169,7 +176,7 @@ impl Incident {
         own.file.is_mode_assumed = false;
         own.file.source = better.file.source;
         own.file.doubt = better.file.doubt;
-        own.changed = better.changed;
+        own.changed = own.changed.max(better.changed);
         if !matches!(own.file.base, MergeBase::Bytes(_)) && !self.is_witnessed {
             own.set_base(better.file.base);
         }

@@ -1,14 +1,16 @@
-//! Answers "where is my work?" by looking everywhere that it may be. Only `pin` writes anything.
+//! Answers "where is my work?" by looking everywhere that it may be. Only `pin` and `export` write.
 
 mod assess;
 pub mod assessment;
 pub mod branch;
 mod dangling;
 mod disposable;
+mod export;
 mod next;
 pub mod pin;
 mod places;
 mod present;
+pub mod relatives;
 mod saved;
 mod session_index;
 mod suspects;
@@ -25,13 +27,13 @@ use serde::Serialize;
 
 pub use assess::{Sources, assess};
 pub use assessment::{Assessment, Cause, Content, Loss, LostFile, MergeBase, Source};
+pub use export::export;
 pub use next::Next;
 pub use places::{checkout_of, likely_repositories, repository_of};
 pub use present::folder_exists;
 pub use saved::SavedState;
 pub use session_index::{Match, Sign};
 
-use crate::base::limits::FILE_BYTES;
 use crate::facts::SessionId;
 use crate::facts::timeline::Timeline;
 use crate::git::object::{Format, Id, Kind};
@@ -99,6 +101,10 @@ pub struct Session {
 pub struct Report {
     pub path: PathBuf,
     pub exists: bool,
+    /// Where it is now, if it is gone only because it was moved or renamed.
+    pub moved_to: Option<PathBuf>,
+    #[serde(flatten)]
+    pub assessment: Assessment,
     /// The session that removed the folder, and when.
     pub removed_by: Option<(String, Moment)>,
     pub repository: Option<PathBuf>,
@@ -111,25 +117,30 @@ pub struct Report {
     pub stashes: Vec<Stash>,
     pub blobs: Vec<LostBlob>,
     pub indexes: Vec<LeftIndex>,
+    /// Newest first, as are the salvage bundles.
     pub snapshots: Vec<Snapshot>,
+    pub bundles: Vec<SavedState>,
     pub transcripts: Option<Transcripts>,
     /// Other worktrees of the repository whose folders are gone.
     pub gone_worktrees: Vec<PathBuf>,
+    /// The vanished worktrees and clones whose sessions were assessed too.
+    #[serde(skip)]
+    pub examined_worktrees: Vec<PathBuf>,
 }
 
 impl Report {
     pub fn of(
-        path: &Path,
+        assessment: Assessment,
         repository: Option<&Repository>,
         work: Option<&Work<'_>>,
-        snapshots: Vec<Snapshot>,
     ) -> Self {
+        let path = &assessment.root.clone();
         let mut report = Self {
-            path: path.to_owned(),
-            // The client makes its settings folder again in a worktree that was removed under it.
-            exists: path.read_dir().is_ok_and(|mut entries| {
-                entries.any(|entry| entry.is_ok_and(|entry| entry.file_name() != ".claude"))
-            }),
+            path: path.clone(),
+            exists: assessment.exists,
+            moved_to: work
+                .filter(|_| !assessment.exists)
+                .and_then(|work| relatives::moved_to(work.replay, path)),
             removed_by: work
                 .and_then(|work| work.replay.world.removed_by.as_ref())
                 .map(|call_context| (call_context.session.to_string(), call_context.time)),
@@ -143,9 +154,12 @@ impl Report {
             stashes: Vec::new(),
             blobs: Vec::new(),
             indexes: Vec::new(),
-            snapshots,
-            transcripts: None,
+            snapshots: Vec::new(),
+            bundles: Vec::new(),
+            transcripts: work.map(|work| Transcripts::of(work, &assessment)),
             gone_worktrees: Vec::new(),
+            examined_worktrees: Vec::new(),
+            assessment,
         };
         if let Some(repository) = repository {
             report.search(repository, work);
@@ -158,7 +172,6 @@ impl Report {
             .filter(|inner| !inner.join(".git").exists() && !report.gone_worktrees.contains(inner))
             .collect();
         report.gone_worktrees.extend(inner);
-        report.transcripts = work.map(|work| Transcripts::of(work, path));
         report
     }
 
@@ -201,6 +214,11 @@ impl Report {
             )
         });
         self.stashes = unreachable::stashes(repository, lost, &session_index);
+        let lost_files = || self.assessment.losses.iter().flat_map(|loss| &loss.files);
+        for stash in &mut self.stashes {
+            let is_needed = lost_files().any(|file| file.source == Source::Stash(stash.id));
+            stash.applied |= self.assessment.examined_stashes.contains(&stash.id) && !is_needed;
+        }
         self.blobs = unreachable::blobs(repository, lost, &session_index);
         self.gone_worktrees = worktrees
             .iter()
@@ -212,11 +230,8 @@ impl Report {
 
 /// The blob id of a file on the disk. `None` if it is not there, or cannot be read.
 fn id_on_disk(format: Format, file: &Path) -> Option<Id> {
-    let metadata = file.symlink_metadata().ok()?;
-    let bytes = match metadata.is_symlink() {
-        true => file.read_link().ok()?.into_os_string().into_encoded_bytes(),
-        false => (metadata.is_file() && metadata.len() <= FILE_BYTES as u64)
-            .then(|| std::fs::read(file).ok())??,
-    };
-    Some(Id::of(format, Kind::Blob, &bytes))
+    match present::read_file(file) {
+        present::DiskFile::Bytes(bytes) => Some(Id::of(format, Kind::Blob, &bytes)),
+        _ => None,
+    }
 }

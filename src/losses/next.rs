@@ -1,27 +1,44 @@
-//! The one step to take next. None of them changes a checkout or moves a branch.
+//! The one step to take next. Only `undo` changes a checkout, and it asks first.
 
 use std::path::{Path, PathBuf};
 
 use super::Report;
+use super::assessment::{Cause, Content, Loss, Place};
 use super::unreachable::{LeftIndex, LostBlob, LostTip, Stash};
+use crate::base::home::outside_checkouts;
 use crate::deliver::branch::{check_free, free_name};
 use crate::git::repository::Repository;
 use crate::guard::Snapshot;
 
 #[derive(Debug)]
 pub enum Next<'r> {
-    Restore(&'r Snapshot),
-    /// Replay the sessions into a new worktree.
+    /// Merge lost work back into the folder.
+    Undo(&'r Loss),
+    /// Restore a snapshot or a bundle, given by its id or its path.
+    Restore {
+        saved: String,
+        folder: PathBuf,
+        as_worktree: bool,
+    },
+    /// Replay the sessions into a new worktree. `undo_loss` is the index of a loss point.
     Worktree {
         folder: PathBuf,
-        undo_loss: bool,
+        undo_loss: Option<usize>,
     },
     /// Replay them into a plain folder, since no repository has the commit that they began from.
     Files {
         folder: PathBuf,
         commits: bool,
-        undo_loss: bool,
+        /// Also write the files that were only read.
+        full: bool,
+        undo_loss: Option<usize>,
     },
+    /// Look at the versions of a file that no command can put back whole.
+    History(&'r str),
+    /// What was lost is in no record, so all that is left is to guard against the next loss.
+    Prevent,
+    /// The project is at this path now.
+    Moved(&'r Path),
     /// Only commits are lost, and the folder is still there.
     Commits {
         name: String,
@@ -51,8 +68,10 @@ pub enum Next<'r> {
     Fetch,
     /// Nothing is lost, and the work is on this branch.
     Log(&'r str),
-    /// Nothing is lost, and the work is in the folder.
-    Status,
+    /// Nothing is lost, and the work is in the stash with this number.
+    ShowStash(usize),
+    /// Nothing is lost, and the work is in this folder.
+    Status(&'r Path),
     Scan,
 }
 
@@ -72,34 +91,52 @@ enum OldPath {
 }
 
 impl Next<'_> {
-    /// Whether the step brings back something that was lost.
-    pub fn recovers(&self) -> bool {
+    /// Whether any work is lost, even if it cannot be brought back.
+    pub fn follows_a_loss(&self) -> bool {
         !matches!(
             self,
-            Self::CheckOut { .. } | Self::Fetch | Self::Log(_) | Self::Status | Self::Scan
+            Self::CheckOut { .. }
+                | Self::Fetch
+                | Self::Log(_)
+                | Self::Moved(_)
+                | Self::ShowStash(_)
+                | Self::Status(_)
+                | Self::Scan
         )
     }
+
+    /// Whether the step brings back something that was lost.
+    pub fn recovers(&self) -> bool {
+        self.follows_a_loss() && !matches!(self, Self::Prevent)
+    }
+}
+
+/// A snapshot or a bundle that `restore` takes.
+struct Saved {
+    name: String,
+    /// It is whole, and no session changed a file after it.
+    is_current: bool,
 }
 
 impl Report {
     /// Prefers the most complete source, and this folder's work to the rest of the repository's.
     pub fn next(&self, repository: Option<&Repository>) -> Next<'_> {
-        let snapshot = Snapshot::likeliest(&self.snapshots)
-            .filter(|snapshot| snapshot.vanished || self.has_lost_work());
-        let last_work = self.transcripts.as_ref().and_then(|work| work.last_change);
-        let is_current = |snapshot: &&Snapshot| {
-            snapshot.complete && last_work.is_none_or(|last| snapshot.time >= last)
+        if let Some(path) = &self.moved_to {
+            return Next::Moved(path);
+        }
+        let saved = self.best_saved();
+        let restore = |saved: &Saved| Next::Restore {
+            saved: saved.name.clone(),
+            folder: self.new_folder(self.old_path()),
+            as_worktree: repository.is_some(),
         };
-        (snapshot.filter(is_current).map(Next::Restore))
+        (self.assessment.to_undo().map(Next::Undo))
+            .or_else(|| saved.as_ref().filter(|it| it.is_current).map(restore))
             .or_else(|| self.by_replay(repository))
             .or_else(|| self.by_git(repository?, Extent::ThisFolder))
-            .or_else(|| snapshot.map(Next::Restore))
-            .or_else(|| {
-                self.gone_worktrees
-                    .first()
-                    .filter(|_| self.exists)
-                    .map(|path| Next::Locate(path))
-            })
+            .or_else(|| saved.as_ref().map(restore))
+            .or_else(|| self.beyond_repair())
+            .or_else(|| self.worktree_to_examine().map(Next::Locate))
             .or_else(|| {
                 self.by_git(repository?, Extent::WholeRepository)
                     .filter(|_| self.exists || self.kept_on().is_none())
@@ -107,30 +144,92 @@ impl Report {
             .unwrap_or_else(|| self.nothing_lost())
     }
 
-    fn has_lost_work(&self) -> bool {
-        self.transcripts.as_ref().is_some_and(|work| {
-            work.lost_commits + work.lost_files.len() > 0
-                || work.ends_in_loss
-                || (!self.exists && !work.incomplete_files.is_empty())
-        })
+    /// The newest snapshot or bundle that has something which the folder and git lack.
+    fn best_saved(&self) -> Option<Saved> {
+        let last_work = self.transcripts.as_ref().and_then(|work| work.last_change);
+        let saved = |name: String, complete: bool, time| Saved {
+            name,
+            is_current: complete && last_work.is_none_or(|last| time >= last),
+        };
+        let is_needed = match self.exists {
+            true => self.assessment.lost_commits > 0,
+            false => self.assessment.has_lost_work() || self.transcripts.is_none(),
+        };
+        // A later worktree may have taken the path of one that vanished.
+        let snapshot = Snapshot::likeliest(&self.snapshots)
+            .filter(|it| is_needed || (self.exists && it.vanished && self.is_unexamined(it)))
+            .map(|it| (it.time, saved(it.id.clone(), it.complete, it.time)));
+        let bundle = self.bundles.first().filter(|_| is_needed).map(|it| {
+            let name = it.bundle.to_string_lossy().into_owned();
+            (it.time, saved(name, it.complete, it.time))
+        });
+        let newest = snapshot.into_iter().chain(bundle).max_by_key(|it| it.0);
+        newest.map(|(_, saved)| saved)
+    }
+
+    fn is_unexamined(&self, snapshot: &Snapshot) -> bool {
+        snapshot.contents.changes() > 0
+            && !self
+                .examined_worktrees
+                .contains(&snapshot.worktree.to_path())
     }
 
     fn by_replay(&self, repository: Option<&Repository>) -> Option<Next<'_>> {
-        let work = self.transcripts.as_ref().filter(|_| self.has_lost_work())?;
-        let (folder, undo_loss) = (self.new_folder(OldPath::Reuse), work.ends_in_loss);
+        let (work, assessment) = (self.transcripts.as_ref()?, &self.assessment);
+        let recoverable = || assessment.alarms().filter(|loss| loss.is_recoverable());
+        let undo_loss = recoverable().find_map(|loss| loss.point);
+        let has_files = undo_loss.is_some()
+            || !work.lost_files.is_empty()
+            || (assessment.alarms()).any(|loss| loss.cause == Cause::FolderRemoved);
+        if !has_files && work.lost_commits == 0 {
+            return None;
+        }
+        let folder = self.new_folder(OldPath::Reuse);
         Some(match repository.filter(|_| work.has_base) {
-            Some(repository) if self.exists && work.lost_files.is_empty() && !undo_loss => {
-                Next::Commits {
-                    name: free_name(&repository.main, work.branch.as_deref(), None, |_| true),
-                }
-            }
+            Some(repository) if self.exists && !has_files => Next::Commits {
+                name: free_name(&repository.main, work.branch.as_deref(), None, |_| true),
+            },
             Some(_) => Next::Worktree { folder, undo_loss },
             None => Next::Files {
                 folder,
                 commits: work.lost_commits > 0,
+                full: work.had_no_repository,
                 undo_loss,
             },
         })
+    }
+
+    /// The step for a loss that nothing can put back whole.
+    fn beyond_repair(&self) -> Option<Next<'_>> {
+        let mut files = self
+            .assessment
+            .alarms()
+            .flat_map(|loss| &loss.files)
+            .peekable();
+        files.peek()?;
+        let known = files.find(|file| !matches!(file.content, Content::Gone));
+        Some(known.map_or(Next::Prevent, |file| Next::History(&file.path)))
+    }
+
+    /// A vanished worktree that may hold work which this report knows nothing of.
+    fn worktree_to_examine(&self) -> Option<&Path> {
+        let has_staged_files = |path: &PathBuf| {
+            (self.indexes.iter()).any(|index| index.worktree == *path && !index.staged.is_empty())
+        };
+        let mut gone = self.gone_worktrees.iter().filter(|_| self.exists);
+        let open = gone.find(|it| !self.examined_worktrees.contains(it) || has_staged_files(it));
+        open.map(PathBuf::as_path)
+    }
+
+    /// Adding a worktree at the old path would delete the old worktree's index.
+    fn old_path(&self) -> OldPath {
+        let is_at_risk = |index: &LeftIndex| {
+            index.worktree == self.path && !index.staged.is_empty() && !index.pinned
+        };
+        match self.indexes.iter().any(is_at_risk) {
+            true => OldPath::Avoid,
+            false => OldPath::Reuse,
+        }
     }
 
     /// The step that brings back an object which git still holds.
@@ -178,7 +277,11 @@ impl Report {
                 !only_own || tip.session.is_some() || tip.branch.as_ref().is_some_and(is_own_branch)
             });
         let stash = self.stashes.iter().find(|stash| {
-            stash.listed.is_none() && !stash.applied && (!only_own || stash.session.is_some())
+            let is_examined = self.assessment.examined_stashes.contains(&stash.id);
+            stash.listed.is_none()
+                && !stash.applied
+                && !is_examined
+                && (!only_own || stash.session.is_some())
         });
         // A blob that has a name is an earlier version of a file which the sessions changed again.
         let blob = self
@@ -220,31 +323,18 @@ impl Report {
                 branch.name == name && branch.merged.is_none() && branch.checked_out.is_none()
             })
         };
+        match self.assessment.set_aside.first().map(|aside| &aside.place) {
+            Some(Place::Stash(number)) if self.exists => return Next::ShowStash(*number),
+            Some(Place::Worktree(path)) => return Next::Status(path),
+            _ => {}
+        }
         match self.kept_on() {
-            _ if self.exists
-                && self
-                    .transcripts
-                    .as_ref()
-                    .is_some_and(|work| work.files_in_folder > 0) =>
-            {
-                Next::Status
-            }
-            Some(branch) if !self.exists && is_unmerged(branch) => {
-                let old = self
-                    .indexes
-                    .iter()
-                    .find(|index| index.worktree == self.path);
-                // Adding a worktree at the old path would delete the old worktree's index.
-                let folder = self.new_folder(match old {
-                    Some(index) if !index.staged.is_empty() && !index.pinned => OldPath::Avoid,
-                    _ => OldPath::Reuse,
-                });
-                Next::CheckOut {
-                    branch,
-                    folder,
-                    force: old.is_some(),
-                }
-            }
+            _ if self.exists && self.assessment.files_in_folder > 0 => Next::Status(&self.path),
+            Some(branch) if !self.exists && is_unmerged(branch) => Next::CheckOut {
+                branch,
+                folder: self.new_folder(self.old_path()),
+                force: self.indexes.iter().any(|it| it.worktree == self.path),
+            },
             Some(branch) => Next::Log(
                 self.branches
                     .first()
@@ -255,41 +345,42 @@ impl Report {
             None if self.stale_remote.is_some() && (!self.exists || self.transcripts.is_none()) => {
                 Next::Fetch
             }
+            None if self.exists && self.transcripts.is_some() => Next::Status(&self.path),
             None => Next::Scan,
         }
     }
 
-    /// The folder's old place if that is free, else one beside it, else one here.
+    /// The folder's old place if that is free and in no checkout, and else a new one beside it.
     fn new_folder(&self, old_path: OldPath) -> PathBuf {
-        let name = self
-            .path
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned();
-        let name = name.rsplit('\\').next().unwrap_or_default();
-        // For a path from another machine, only top-level folders such as `/home` exist here.
-        let is_from_here = self.path.is_absolute()
-            && self
-                .path
-                .ancestors()
-                .skip(1)
-                .take(3)
-                .any(|folder| folder.is_dir() && folder.components().count() > 2);
-        let parent = self
-            .path
-            .parent()
-            .filter(|_| is_from_here)
-            .unwrap_or(Path::new(""));
-        let numbered = (2..).map(|number| format!("{name}-recovered-{number}"));
-        let names = (is_from_here && old_path == OldPath::Reuse)
-            .then(|| name.to_owned())
-            .into_iter()
-            .chain([format!("{name}-recovered")])
-            .chain(numbered);
-        names
+        let is_free = self.path.symlink_metadata().is_err();
+        match old_path == OldPath::Reuse && is_free && self.path.parent() == Some(&self.nearby()) {
+            true => self.path.clone(),
+            false => self.folder_beside("recovered"),
+        }
+    }
+
+    /// A folder that does not exist yet, named after the project and `suffix`.
+    pub fn folder_beside(&self, suffix: &str) -> PathBuf {
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
+        let name = format!("{}-{suffix}", name.rsplit('\\').next().unwrap_or_default());
+        let (parent, numbered) = (
+            self.nearby(),
+            (2..).map(|number| format!("{name}-{number}")),
+        );
+        (std::iter::once(name.clone()).chain(numbered))
             .map(|name| parent.join(name))
             .find(|folder| folder.symlink_metadata().is_err())
             .unwrap_or_default()
+    }
+
+    /// The place for new folders: near the project, or else here, but never inside a checkout.
+    fn nearby(&self) -> PathBuf {
+        // For a path from another machine, only top-level folders such as `/home` exist here.
+        let mut above = self.path.ancestors().skip(1).take(3);
+        let is_from_here = self.path.is_absolute()
+            && above.any(|folder| folder.is_dir() && folder.components().count() > 2);
+        let here = std::env::current_dir().unwrap_or_default();
+        let parent = self.path.parent().filter(|_| is_from_here);
+        outside_checkouts(parent.unwrap_or(&here)).to_owned()
     }
 }

@@ -64,7 +64,7 @@ pub fn repository_of(path: &Path, given: &[PathBuf]) -> Result<Option<Repository
 }
 
 /// The folders above `path`, the checkout that we run in, and the folders beside `path` and its parent.
-fn near(path: &Path) -> impl Iterator<Item = PathBuf> {
+pub(super) fn near(path: &Path) -> impl Iterator<Item = PathBuf> {
     let listing = |folder: &Path| {
         folder
             .read_dir()

@@ -106,7 +106,12 @@ impl<'a> Present<'a> {
         repository: Option<&'a Repository>,
         since: Time,
     ) -> Self {
-        let exists = folder_exists(root);
+        // With no `.git` in it, a folder is left empty by the removal of its last files.
+        let was_plain = |replay: &Replay| {
+            let world = &replay.world;
+            world.context.repository.is_none() && world.git.branch.is_none()
+        };
+        let exists = folder_exists(root) || (root.is_dir() && replay.is_some_and(was_plain));
         let real_root = root.canonicalize().unwrap_or_else(|_| root.to_owned());
         let mut worktrees = repository.map_or_else(Vec::new, |it| it.main.worktrees());
         worktrees.retain(|worktree| !worktree.is_gone);
@@ -124,7 +129,9 @@ impl<'a> Present<'a> {
             replay,
             repository,
             checkout,
-            prefix: below_top.map_or_else(String::new, |folder| format!("{folder}/")),
+            prefix: below_top
+                .filter(|it| !it.is_empty())
+                .map_or_else(String::new, |folder| format!("{folder}/")),
             since: since.timestamp() - CLOCK_SLACK_SECONDS,
             other_worktrees: worktrees.into_iter().map(|it| it.path).collect(),
             recent_commits: OnceCell::new(),
@@ -148,6 +155,11 @@ impl<'a> Present<'a> {
             Some(bytes) => DiskFile::Bytes(bytes.to_vec()),
             None => DiskFile::Absent,
         }
+    }
+
+    pub fn is_in_inner_repository(&self, relative: &str) -> bool {
+        let mut folders = relative.match_indices('/').map(|(end, _)| &relative[..end]);
+        folders.any(|folder| self.root.join(folder).join(".git").exists())
     }
 
     /// A path of the project as git names it.

@@ -9,7 +9,7 @@ use crate::base::line_changes::LineChanges;
 use crate::base::paths::AbsPath;
 use crate::facts::Time;
 use crate::facts::reason::{FileReason, Reason};
-use crate::model::entry::{Blob, Body, Entry};
+use crate::model::entry::{self, Blob, Body, Entry};
 use crate::replay::Replay;
 use crate::replay::discards::{Actor, Discard, Manner, hides_changes, may_be_work};
 use crate::replay::line_endings::as_on_disk;
@@ -290,6 +290,9 @@ fn left_uncommitted(
     suspect.file.base = base_of(&start);
     suspect.file.is_users_own = author.is_none() || hides_changes(&entry, &start);
     let on_disk = present.on_disk(relative);
+    if matches!(&on_disk, DiskFile::Bytes(bytes) if has_overwritten_work(replay, path, bytes)) {
+        return None;
+    }
     if let DiskFile::Bytes(bytes) = &on_disk
         && entry.bytes().is_some_and(|lost| **lost != **bytes)
         && (bytes.is_empty() || was_once_recorded(replay, path, bytes))
@@ -297,10 +300,11 @@ fn left_uncommitted(
         // Nobody typed this content, so it is what the loss left, and not a later edit.
         suspect.set_base(MergeBase::Bytes(bytes.clone().into()));
     }
+    let was_staged = entry.source == entry::Source::Git;
     // People delete their own files and ignored ones all the time, and no session need know.
     let is_routine = matches!(on_disk, DiskFile::Absent)
         && present.exists
-        && (author.is_none() || world.is_ignored(path));
+        && ((author.is_none() && !was_staged) || world.is_ignored(path));
     if present.exists && suspect.file.content.bytes().is_none() {
         suspect.weight = Weight::Hearsay;
     } else if is_routine {
@@ -309,6 +313,53 @@ fn left_uncommitted(
         suspect.weight = Weight::Work;
     }
     Some(suspect)
+}
+
+/// Whether `now` has the work back that a session overwrote. What overwrote it is then not missed.
+fn has_overwritten_work(replay: &Replay, path: &AbsPath, now: &[u8]) -> bool {
+    let last = replay.world.get(path);
+    let mut discards = replay.discards.files.get(path).into_iter().flatten();
+    discards.any(|discard| {
+        let earlier = [&discard.committed, &discard.left].map(Entry::bytes);
+        let earlier: Vec<&[u8]> = earlier.into_iter().flatten().map(|it| &it[..]).collect();
+        let is_back = |lost: &Blob| LineChanges::measure(&earlier, lost, now).keeps_most();
+        discard.left.version == last.version && discard.lost.bytes().is_some_and(is_back)
+    })
+}
+
+/// The work that the sessions stashed and never took out again. The stash may be gone by now.
+pub(super) fn left_in_stashes(replay: &Replay, present: &Present<'_>) -> Vec<Incident> {
+    let (world, mut incidents) = (&replay.world, Vec::new());
+    for (number, stash) in world.git.stashes.iter().enumerate() {
+        let mut suspects = Vec::new();
+        for file in &stash.files {
+            let Some(relative) = world.context.project.relative(&file.path) else {
+                continue;
+            };
+            let [work, head] =
+                [&file.work, &file.head].map(|it| as_on_disk(world, &file.path, it.clone()));
+            if work.bytes().is_some()
+                && work.body != head.body
+                && !is_generated(world, &file.path, &work)
+            {
+                let versions = replay.versions.get(&file.path).into_iter();
+                let made = (versions.flat_map(|it| &it.list)).find(|it| it.id == work.version);
+                let changed = made.map_or(replay.span.0, |version| version.call_context.time);
+                let mut suspect = Suspect::replayed(relative, &work, &head, changed);
+                suspect.file.base = base_of(&head);
+                suspects.push(suspect);
+            }
+        }
+        if let Some(time) = suspects.iter().map(|suspect| suspect.changed).max() {
+            incidents.push(Incident {
+                key: format!("stash {number} {time}"),
+                cause: Cause::DroppedStash,
+                suspects,
+                ..Incident::unwitnessed(present, time)
+            });
+        }
+    }
+    incidents
 }
 
 /// Whether the file had exactly these bytes earlier, on the disk or in the index.

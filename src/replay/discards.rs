@@ -12,7 +12,7 @@ use crate::base::secrets;
 use crate::base::text::pattern;
 use crate::facts::reason::{FileReason, Reason};
 use crate::facts::{Action, CallContext, Change, Command, Event, Fact, Time};
-use crate::git::output::cleaned_paths;
+use crate::git::output::{cleaned_paths, files_in_long_status};
 use crate::model::entry::{Body, Entry};
 use crate::model::version_cause::VersionCause;
 use crate::model::world::World;
@@ -69,6 +69,8 @@ pub struct Discards {
     pub authors: HashMap<AbsPath, Arc<CallContext>>,
     /// Newest last.
     commands: VecDeque<(Time, String)>,
+    /// The untracked files that the latest long `git status` listed.
+    untracked: Vec<AbsPath>,
     /// An Edit spells out what it removes, so it is never an accident.
     is_editing: bool,
 }
@@ -82,9 +84,21 @@ pub(super) struct Step<'a> {
 
 /// Whether `entry` is only the committed text, standing in for changes that no record holds.
 pub fn hides_changes(entry: &Entry, committed: &Entry) -> bool {
-    let shown_by_status = Reason::File(FileReason::GitStatusShowedChanges);
-    let doubt = entry.doubt.as_ref();
-    doubt.is_some_and(|doubt| doubt.reason == shown_by_status) && entry.body == committed.body
+    has_changes_by_status(entry) && entry.body == committed.body
+}
+
+fn has_changes_by_status(entry: &Entry) -> bool {
+    let reason = entry.doubt.as_ref().map(|doubt| &doubt.reason);
+    reason == Some(&Reason::File(FileReason::GitStatusShowedChanges))
+}
+
+/// `entry` as a version to show. The model keeps the committed text so that later edits can be
+/// applied, but that text is not the user's version.
+pub(super) fn as_known(world: &World, path: &AbsPath, mut entry: Entry) -> Entry {
+    if has_changes_by_status(&entry) && hides_changes(&entry, &committed(world, path)) {
+        entry.body = Body::ExistsUnread;
+    }
+    entry
 }
 
 /// Whether `entry` may be uncommitted work. In a checkout whose commits are not at hand, a file
@@ -142,8 +156,16 @@ impl Discards {
         }
     }
 
-    /// Notes the files that `git clean` says it removed, and that no record had shown before.
+    /// Notes the files that `git clean` removed, and that the model did not know.
     pub(super) fn record_cleaned(&mut self, command: &Command, before: &World, after: &World) {
+        let listing = pattern!(r"(?m)^Untracked files:\n(?:  \(.*\n)*((?:\t.*\n?)+)");
+        if command.text.contains("status")
+            && let Some(found) = listing.captures(&command.output)
+        {
+            let names = files_in_long_status(&found[1]);
+            let place = |name: &String| after.resolve(name, &after.now.cwd);
+            self.untracked = names.iter().map(place).collect();
+        }
         let clean = pattern!(r"\bgit +(?:-C +\S+ +)?clean\b[^;&|\n]*");
         let Some(clean) = clean.find(&command.text) else {
             return;
@@ -161,8 +183,13 @@ impl Discards {
             after,
             cause: &cause,
         };
-        for name in cleaned_paths(&command.output) {
-            let path = after.resolve(&name, &folder);
+        let named = cleaned_paths(&command.output);
+        let mut paths: Vec<AbsPath> = named.iter().map(|it| after.resolve(it, &folder)).collect();
+        // A quiet one names nothing. Whether a listed file really went is later read from the disk.
+        if pattern!(r" (?:-[a-mo-z]*q[a-mo-z]*\b|--quiet)").is_match(clean.as_str()) {
+            paths.append(&mut self.untracked);
+        }
+        for path in paths {
             let is_known = before.work.changes_in(&path).any(|(_, it)| it.exists());
             if !is_known && after.context.project.relative(&path).is_some() {
                 let (lost, left) = (Entry::of(Body::ExistsUnread), Entry::of(Body::Absent));
@@ -250,7 +277,11 @@ impl Discards {
             return None;
         }
         let is_hidden = hides_changes(was, &discard.committed);
-        if is_hidden && was.body == is.body {
+        // As in `git show HEAD:a > a`, which the model of git does not see as a discard.
+        let is_by_git = matches!(&discard.actor, Actor::Command(text) if text.contains("git "));
+        if (is_hidden && was.body == is.body)
+            || (is_by_git && is.bytes().is_some() && discard.left.body == discard.committed.body)
+        {
             discard.manner = Manner::Reverted;
         }
         let is_worth_keeping = match (discard.manner, &discard.author) {
@@ -260,7 +291,7 @@ impl Discards {
                     && (discard.is_named || discard.was_used);
                 was.bytes().is_some() && !is_own_draft
             }
-            (Manner::Removed, None) => true,
+            (Manner::Removed, None) | (Manner::Reverted, _) => true,
             _ => is_drastic(&discard),
         };
         is_worth_keeping.then_some(discard)

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::bases::Bases;
 use super::checkpoints::SavedCopies;
-use super::discards::{Discards, Step};
+use super::discards::{Discards, Step, as_known};
 use super::formatter_detector::FormatterDetector;
 use super::head::HeadTracker;
 use super::hooks::AppliedHooks;
@@ -241,7 +241,7 @@ impl<'a> Engine<'a> {
                 path,
                 &Transition {
                     before: &was,
-                    after: &is,
+                    after: &as_known(&self.world, path, is),
                     is_change: is_work,
                     call_context: &self.world.now,
                     cause: &cause,

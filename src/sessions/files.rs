@@ -121,7 +121,20 @@ pub(super) fn find_session(claude: &ClaudeDir, given: &str) -> Result<Transcript
     let main = match named_file(given)? {
         Some(file) => Some(file).filter(|file| file.agent.is_none()),
         None => {
-            let mut sessions = by_session(discover::list(claude)?.files);
+            let files = discover::list(claude)?.files;
+            let swept = super::swept::find(claude, &files);
+            let mut sessions = by_session(files);
+            if !sessions.keys().any(|id| id.starts_with(given))
+                && let Some(session) = swept.iter().find(|it| it.id.starts_with(given))
+            {
+                return Err(hinted(
+                    format!("the transcript of session {given} is gone"),
+                    format!(
+                        "the client's history.jsonl still has its prompts:\nccrecover locate {}",
+                        crate::base::text::shell_word(&session.id)
+                    ),
+                ));
+            }
             let id = complete("session", given, sessions.keys().map(String::as_str))?.to_owned();
             sessions.remove(&id).and_then(|session| session.main)
         }

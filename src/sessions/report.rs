@@ -6,12 +6,18 @@ use serde::Serialize;
 
 use super::Time;
 pub use super::owed::Owed;
+use super::swept::SweptSession;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Scan {
     /// Most urgent first, then newest first.
     pub sessions: Vec<Session>,
     pub risks: Vec<Risk>,
+    /// Sessions of which only the prompts are left, newest first.
+    pub swept_sessions: Vec<SweptSession>,
+    /// The start of the period that was scanned.
+    #[serde(skip)]
+    pub since: Time,
     /// Given only when there is no session to show.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_activity: Option<Time>,

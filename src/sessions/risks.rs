@@ -47,7 +47,7 @@ pub(super) fn of_sessions(sessions: &[Session]) -> Vec<Risk> {
                 RiskKind::DirectoryGone,
                 cwd,
                 "is gone".into(),
-                &["replay", "--project", cwd],
+                &["locate", cwd],
             ));
         }
         losses
@@ -71,16 +71,8 @@ pub(super) fn of_sessions(sessions: &[Session]) -> Vec<Risk> {
         } else {
             format!(" and {others} more")
         };
-        let detail = format!(
-            "may have lost work to `{}`{more}",
-            one_line(&latest.command, 30)
-        );
-        risks.push(risk(
-            RiskKind::LossPoint,
-            cwd,
-            detail,
-            &["replay", "--project", cwd, "--undo-loss"],
-        ));
+        let detail = format!("ran `{}`{more}", one_line(&latest.command, 30));
+        risks.push(risk(RiskKind::LossPoint, cwd, detail, &["locate", cwd]));
     }
     risks
 }

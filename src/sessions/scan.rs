@@ -14,7 +14,7 @@ use super::liveness::Liveness;
 use super::reconcile::Checkouts;
 use super::report::{RunState, Scan, Session, SessionState};
 use super::summary::ReadDepth;
-use super::{Time, ending, risks, runs, session};
+use super::{Time, ending, risks, runs, session, swept};
 use crate::base::home::ClaudeDir;
 use crate::base::progress::{self, Progress};
 use crate::sources::claude::transcript::discover::{self, TranscriptFile};
@@ -87,6 +87,14 @@ pub fn scan(claude: &ClaudeDir, request: &ScanOptions, progress: &dyn Progress) 
         peeked: false,
         blank: false,
     };
+    let mut swept_sessions = match request.selection {
+        Selection::Recent(_) | Selection::All => swept::find(claude, &files),
+        Selection::Named(_) | Selection::Saved(_) => Vec::new(),
+    };
+    swept_sessions.retain(|session| {
+        let is_inside = |project: &PathBuf| Path::new(&session.cwd).starts_with(project);
+        session.last_active >= cutoff && request.project.as_ref().is_none_or(is_inside)
+    });
     let mut dated: Vec<DatedTranscript> = files
         .into_iter()
         .filter(|file| !file.set_aside)
@@ -186,6 +194,8 @@ pub fn scan(claude: &ClaudeDir, request: &ScanOptions, progress: &dyn Progress) 
     Ok(Scan {
         sessions,
         risks,
+        swept_sessions,
+        since: cutoff,
         last_activity,
         warnings,
     })

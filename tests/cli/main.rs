@@ -11,6 +11,7 @@ mod layers;
 mod library;
 mod limits;
 mod locate;
+mod losses;
 mod programs;
 mod reference;
 mod replay;

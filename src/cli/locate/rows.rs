@@ -1,5 +1,6 @@
 //! A report as rows: a label for each place that was searched, and a sentence or two about it.
 
+use crate::api::locate::Located;
 use crate::base::text::{count, one_line};
 use crate::guard::Snapshot;
 use crate::losses::branch::{Branch, Merged, Reflog};
@@ -8,6 +9,7 @@ use crate::losses::{Match, Moment, Report, Sign};
 use anstyle::Style;
 use chrono::Local;
 
+use crate::cli::advice;
 use crate::cli::ui::{DIM, DOUBT, GOOD, PLAIN};
 use crate::cli::wording::{path_to_paste, place, short};
 
@@ -25,11 +27,11 @@ pub struct Row {
 }
 
 #[derive(Default)]
-struct Rows(Vec<Row>);
+pub struct Rows(pub Vec<Row>);
 
-pub fn rows(report: &Report) -> Vec<Row> {
-    let mut rows = Rows::default();
-    rows.folder(report);
+pub fn rows(located: &Located) -> Vec<Row> {
+    let (report, mut rows) = (&located.report, Rows::default());
+    rows.folder(report, &located.aliases);
     report
         .branches
         .iter()
@@ -38,7 +40,7 @@ pub fn rows(report: &Report) -> Vec<Row> {
     rows.commits(report);
     rows.stashes(report);
     rows.staged(report);
-    rows.snapshots(&report.snapshots);
+    rows.saved(report);
     match &report.transcripts {
         Some(transcripts) => {
             rows.transcripts(transcripts);
@@ -66,15 +68,8 @@ fn time(time: Moment) -> String {
         .to_string()
 }
 
-/// `a.js`, `a.js and b.js`, `a.js, b.js and 3 more`.
 fn some_of(names: &[impl AsRef<str>]) -> String {
-    let name = |at: usize| place(names[at].as_ref(), PATH_COLUMNS);
-    match names.len() {
-        0 => String::new(),
-        1 => name(0),
-        2 => format!("{} and {}", name(0), name(1)),
-        all => format!("{}, {} and {} more", name(0), name(1), all - 2),
-    }
+    advice::some_of(names, SHOWN)
 }
 
 fn tie(session: Option<&Match>) -> String {
@@ -125,7 +120,7 @@ fn reflog(log: &Reflog) -> String {
 }
 
 impl Rows {
-    fn add(&mut self, style: Style, label: &'static str, text: String) {
+    pub fn add(&mut self, style: Style, label: &'static str, text: String) {
         self.0.push(Row {
             style,
             label,
@@ -134,7 +129,13 @@ impl Rows {
         });
     }
 
-    fn add_command(&mut self, style: Style, label: &'static str, text: String, command: String) {
+    pub fn add_command(
+        &mut self,
+        style: Style,
+        label: &'static str,
+        text: String,
+        command: String,
+    ) {
         self.0.push(Row {
             style,
             label,
@@ -143,7 +144,7 @@ impl Rows {
         });
     }
 
-    fn more(&mut self, hidden: usize, what: &str) {
+    pub fn more(&mut self, hidden: usize, what: &str) {
         if hidden > 0 {
             self.add(
                 DIM,
@@ -153,9 +154,13 @@ impl Rows {
         }
     }
 
-    fn folder(&mut self, report: &Report) {
+    fn folder(&mut self, report: &Report, aliases: &[String]) {
         let folder = place(&report.path, PATH_COLUMNS);
         match (report.exists, &report.removed_by) {
+            (true, _) if !aliases.is_empty() => {
+                let text = format!("{folder} is there, and was once {}", some_of(aliases));
+                self.add(PLAIN, "folder", text)
+            }
             (true, _) => self.add(PLAIN, "folder", format!("{folder} is there")),
             (false, None) => self.add(DOUBT, "folder", format!("{folder} is gone")),
             (false, Some((session, at))) => self.add(
@@ -424,67 +429,34 @@ impl Rows {
         }
     }
 
-    fn snapshots(&mut self, snapshots: &[Snapshot]) {
-        if let Some(best) = Snapshot::likeliest(snapshots) {
+    fn saved(&mut self, report: &Report) {
+        if let Some(best) = Snapshot::likeliest(&report.snapshots) {
             let text = format!(
                 "guard saved {} on {}, {}",
                 count(best.contents.changes(), "change"),
                 time(best.time),
                 one_line(&best.cause, SUBJECT_COLUMNS)
             );
-            self.add_command(GOOD, "snapshot", text, best.restore_command.clone());
+            self.add(GOOD, "snapshot", format!("{text}; its id is {}", best.id));
+        }
+        if let Some(newest) = report.bundles.first() {
+            let changes = count(newest.contents.changes(), "change");
+            let text = format!("salvage saved {changes} on {}", time(newest.time));
+            self.add(GOOD, "bundle", text);
         }
     }
 
     fn transcripts(&mut self, work: &Transcripts) {
-        let sessions = count(work.sessions.len(), "session");
-        let commits =
-            Some(count(work.commits_only_here, "commit")).filter(|_| work.commits_only_here > 0);
-        let files = Some(format!("uncommitted work in {}", some_of(&work.lost_files)))
-            .filter(|_| !work.lost_files.is_empty());
-        let discarded = work
-            .discarded_by
-            .first()
-            .filter(|_| work.ends_in_loss)
-            .map(|call| {
-                format!(
-                    "the work that {} discarded",
-                    one_line(call, SUBJECT_COLUMNS)
-                )
-            });
-        let only: Vec<String> = [commits, files, discarded].into_iter().flatten().collect();
-        match only.is_empty() {
-            true => self.add(
-                PLAIN,
-                "transcripts",
-                format!("{sessions}, with no file or commit that is not also elsewhere"),
-            ),
-            false => self.add(
-                DOUBT,
-                "transcripts",
-                format!("{sessions}, with {}", only.join(", and ")),
-            ),
+        let latest: Vec<&str> = work.sessions.iter().rev().map(|it| short(&it.id)).collect();
+        let mut text = count(latest.len(), "session");
+        if !latest.is_empty() {
+            text += &format!(" ({})", some_of(&latest));
         }
-        if let Some(call) = work.discarded_by.first().filter(|_| !work.ends_in_loss) {
-            self.add(
-                PLAIN,
-                "",
-                format!(
-                    "earlier, {} discarded work; replay --undo-loss brings that back",
-                    one_line(call, SUBJECT_COLUMNS)
-                ),
-            );
+        if work.commits_only_here > 0 {
+            let commits = count(work.commits_only_here, "commit");
+            text += &format!(", with {commits} that git has lost");
         }
-        if !work.incomplete_files.is_empty() {
-            self.add(
-                DOUBT,
-                "",
-                format!(
-                    "they lack some or all of {}",
-                    some_of(&work.incomplete_files)
-                ),
-            );
-        }
+        self.add(PLAIN, "transcripts", text);
         if let Some(first) = work.kept_files.first() {
             let on_branch = || {
                 work.kept_files

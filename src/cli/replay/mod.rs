@@ -2,6 +2,7 @@
 
 mod commits;
 pub mod formatters;
+mod lost;
 mod screen;
 mod selection;
 mod table;
@@ -137,7 +138,7 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     if ui.json {
         ui.document(report)?
     } else {
-        screen::print(report, args, replay, common, ui)
+        screen::print(report, args, &recovery, common, ui)
     }
     for file in report.receipt.all_files() {
         warn_of_secrets(&file.path, &file.secrets, ui);

@@ -10,10 +10,12 @@ use crate::model::status::FileStatus;
 use crate::replay::Replay;
 use anstyle::Style;
 
-use super::Args;
 use super::formatters::{Tense, offer_heading, print_formatters};
 use super::table::{self, Detail, command_to_run_again};
+use super::{Args, lost};
+use crate::api::Recovery;
 use crate::api::report::{LossRecord, LossState, Report};
+use crate::cli::advice::UNDO_HEADING;
 use crate::cli::ui::{BAD, BOLD, COMMAND, DIM, DOUBT, GOOD, Ui};
 use crate::cli::wording::{self, WIDTH, path_to_paste, place, wrapped};
 use crate::cli::{Common, moment};
@@ -28,11 +30,13 @@ struct Screen<'a> {
     uncommitted: Vec<&'a FileRecord>,
     args: &'a Args,
     replay: &'a Replay,
+    /// The command that puts lost work back into the project's own folder, if there is any.
+    undo: Option<String>,
     common: &'a Common,
     ui: &'a mut Ui,
 }
 
-pub fn print(report: &Report, args: &Args, replay: &Replay, common: &Common, ui: &mut Ui) {
+pub fn print(report: &Report, args: &Args, recovery: &Recovery, common: &Common, ui: &mut Ui) {
     let standing = &report.standing;
     let (committed, uncommitted) = report
         .receipt
@@ -45,7 +49,8 @@ pub fn print(report: &Report, args: &Args, replay: &Replay, common: &Common, ui:
         committed,
         uncommitted,
         args,
-        replay,
+        replay: &recovery.replay,
+        undo: lost::undo_command(recovery, args, common),
         common,
         ui,
     };
@@ -54,6 +59,7 @@ pub fn print(report: &Report, args: &Args, replay: &Replay, common: &Common, ui:
         screen.reassure();
     } else {
         screen.losses();
+        lost::print_unrecovered(report, screen.ui);
         screen.headline();
         screen.tables();
         screen.notes();
@@ -114,6 +120,8 @@ impl Screen<'_> {
         !self.committed.is_empty()
             && self.uncommitted.iter().all(is_deleted)
             && report.losses.is_empty()
+            && report.unrecovered.is_empty()
+            && self.undo.is_none()
             && report.lost_commits == 0
             && report.receipt.aside.is_empty()
             && report.inner_worktrees.is_empty()
@@ -516,7 +524,9 @@ impl Screen<'_> {
                 }),
             );
         }
-        if let Some(loss) = largest.filter(|_| !handled_one) {
+        if let Some(undo) = self.undo.clone() {
+            self.step(UNDO_HEADING, &undo);
+        } else if let Some(loss) = largest.filter(|_| !handled_one) {
             let number = loss.number.to_string();
             let flags = &["--undo-loss", &number][..if report.losses.len() == 1 { 1 } else { 2 }];
             let name = self.replay.world.context.project.root.name();

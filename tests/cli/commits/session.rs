@@ -84,6 +84,24 @@ impl<'a> Session<'a> {
         )
     }
 
+    /// A Read of the whole file.
+    pub fn read(&mut self, path: &str) -> &mut Self {
+        let path = self.cwd.join(path);
+        let content = self.sandbox.read(&path);
+        let lines = content.split('\n').count();
+        let file =
+            json!({ "filePath": path, "content": content, "startLine": 1, "totalLines": lines });
+        let answer = (String::new(), json!({ "type": "text", "file": file }));
+        let branch = self.branch();
+        self.record(
+            "Read",
+            json!({ "file_path": path }),
+            answer,
+            &branch,
+            Utc::now(),
+        )
+    }
+
     pub fn write(&mut self, path: &str, content: &str) -> &mut Self {
         self.write_earlier(path, content, 0)
     }

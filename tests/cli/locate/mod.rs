@@ -35,10 +35,15 @@ fn locate(sandbox: &Sandbox, path: &str) -> (Value, String) {
 
 /// Runs the report's next command as a user would, by pasting it into a shell.
 fn follow(sandbox: &Sandbox, report: &Value) -> Run {
+    let next = report["next"].as_str().unwrap();
+    let yes = if next.starts_with("ccrecover undo") {
+        " --yes"
+    } else {
+        ""
+    };
     let script = format!(
-        "ccrecover() {{ '{}' \"$@\"; }}; {}",
+        "ccrecover() {{ '{}' \"$@\"; }}; {next}{yes}",
         env!("CARGO_BIN_EXE_ccrecover"),
-        report["next"].as_str().unwrap()
     );
     let run = Run::from(
         sandbox

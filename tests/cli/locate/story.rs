@@ -7,10 +7,10 @@ use crate::harness::{Run, Sandbox};
 
 fn screen(sandbox: &Sandbox, run: &Run) -> String {
     let ids = regex::Regex::new(r"\b[0-9a-f]{7}\b").unwrap();
-    let times = regex::Regex::new(r"\w{3} \d+ \d\d:\d\d").unwrap();
+    let times = regex::Regex::new(r"(\w{3} \d+ )?\d\d:\d\d").unwrap();
     let screen = sandbox.screen(run).replace(" --claude-dir ~/claude", "");
     times
-        .replace_all(&ids.replace_all(&screen, "1a2b3c4"), "Mar 3 14:02")
+        .replace_all(&ids.replace_all(&screen, "1a2b3c4"), "14:02")
         .into_owned()
 }
 
@@ -43,24 +43,6 @@ fn a_reclaimed_worktree_comes_back_whole_as_the_manual_shows() {
             "docs/locate.md does not show:\n{shown}"
         );
     }
-}
-
-#[test]
-fn work_that_a_session_discarded_is_brought_back_beside_the_folder() {
-    let sandbox = shop("");
-    Session::new(&sandbox, "shop")
-        .write("src/cart.js", "work\n")
-        .bash("git reset --hard");
-    let (report, text) = locate(&sandbox, "shop");
-    says(&text, "the work that git reset --hard discarded");
-    follow(&sandbox, &report);
-    assert_eq!(
-        (
-            sandbox.read("shop-recovered/src/cart.js"),
-            sandbox.read("shop/src/cart.js")
-        ),
-        ("work\n".into(), "cart\n".into())
-    );
 }
 
 #[test]
@@ -107,7 +89,7 @@ fn a_snapshot_that_is_newer_than_the_transcripts_comes_first() {
     let (report, text) = locate(&sandbox, "task");
     says(&text, "snapshot guard saved");
     follow(&sandbox, &report);
-    assert_eq!(sandbox.read("task-restored/own"), "by hand\n");
+    assert_eq!(sandbox.read("task/own"), "by hand\n");
 }
 
 #[test]
@@ -120,7 +102,10 @@ fn work_that_was_discarded_before_a_commit_is_told_of_but_not_brought_back_unask
         .write("a", "1\n")
         .bash("git add a && git commit -m One");
     let (report, text) = locate(&sandbox, "shop");
-    says(&text, "discarded work; replay --undo-loss brings that back");
+    says(
+        &text,
+        "`git checkout src/cart.js` discarded 1 line in 1 file",
+    );
     assert_eq!(report["lost"], false);
 }
 

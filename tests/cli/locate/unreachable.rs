@@ -78,7 +78,7 @@ fn a_dropped_stash_is_found_with_its_untracked_files_and_a_popped_one_is_not_los
     );
     follow(&sandbox, &report);
     assert_eq!(
-        sandbox.sh("cd shop; git stash pop -q; cat src/cart.js new.js"),
+        sandbox.sh("cd shop; cat src/cart.js new.js"),
         "dropped\nnew"
     );
 }

@@ -106,8 +106,10 @@ fn an_old_session_shows_each_kind_of_loss_and_its_background_command() {
         .chain(["rm -r src".to_owned()])
     {
         let sandbox = Sandbox::new();
-        Talk::new(&sandbox, "s", 200 * HOUR)
-            .ask("Undo")
+        let mut talk = Talk::new(&sandbox, "s", 200 * HOUR);
+        // A scan never assesses the home folder, so there the command itself has to be noticed.
+        talk.cwd = sandbox.root.clone();
+        talk.ask("Undo")
             .bash(&command)
             .result("", json!({}))
             .save(&sandbox);
@@ -138,7 +140,12 @@ fn each_risk_ends_with_its_command() {
     let mut gone = Talk::new(&sandbox, "gone", HOUR);
     gone.cwd = sandbox.path("removed");
     gone.ask("Work").answer("Done.").save(&sandbox);
-    Talk::new(&sandbox, "reset", HOUR)
+    let at_home = || {
+        let mut talk = Talk::new(&sandbox, "reset", HOUR);
+        talk.cwd = sandbox.root.clone();
+        talk
+    };
+    at_home()
         .ask("Undo")
         .bash("git reset --hard")
         .result("", json!({}))
@@ -162,9 +169,9 @@ fn each_risk_ends_with_its_command() {
         .unwrap();
 
     let all = [
-        "replay --project ~/removed",
+        "locate ~/removed",
         "repair broken",
-        "replay --project ~/shop --undo-loss",
+        "locate ~",
         "salvage ~/side",
         "guard install",
     ];
@@ -173,7 +180,7 @@ fn each_risk_ends_with_its_command() {
     sandbox.write("claude/settings.json", r#"{"cleanupPeriodDays":365}"#);
     let client = StandIn::client_of(&sandbox, "other");
     client.register(&sandbox, "other", json!({ "cwd": sandbox.path("side") }));
-    Talk::new(&sandbox, "reset", HOUR)
+    at_home()
         .ask("Undo")
         .bash("git reset --hard")
         .error("The user refused")

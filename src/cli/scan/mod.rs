@@ -1,9 +1,12 @@
 //! `ccrecover scan`, and plain `ccrecover`.
 
+mod lost;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::api;
+use crate::api::lost_work::LostWork;
 use crate::base::text::{count, grouped, one_line};
 use crate::sessions::report::{Owed, Risk, RiskKind, RunState, Scan, Session, SessionState};
 use crate::sessions::scan::DEFAULT_MINUTES;
@@ -15,6 +18,7 @@ use unicode_width::UnicodeWidthStr;
 use crate::cli::ui::{BAD, BOLD, COMMAND, DIM, DOUBT, GOOD, PLAIN, Ui};
 use crate::cli::wording::{self, WIDTH, age, ccrecover, cell, place, short};
 use crate::cli::{Common, Outcome};
+use lost::{FirstCommand, LostProject, LostScreen};
 
 /// Up to this many sessions that owe work get a line for each unfinished item. With more,
 /// each session gets one line.
@@ -24,11 +28,12 @@ const WITH_IDLE: usize = 12;
 const MOST_SESSIONS: usize = 30;
 const MOST_DETAILS: usize = 3;
 const MOST_RISKS: usize = 6;
+const MOST_SWEPT: usize = 3;
 
-/// Show which sessions died owing work, and what else is at risk. Changes nothing
+/// Show lost work, the sessions that died owing work, and what else is at risk. Changes nothing
 ///
 /// A session is live (a client runs it), writing (it may be running), owed (it died with work in flight) or clean.
-#[derive(clap::Args, Default)]
+#[derive(clap::Args, Default, PartialEq)]
 #[command(after_help = "Examples:
   ccrecover scan
   ccrecover scan --minutes 90 --project ~/shop
@@ -51,6 +56,18 @@ pub struct Args {
     verbose: bool,
 }
 
+#[derive(serde::Serialize)]
+struct Document<'a> {
+    /// The projects that lost work, the most important first.
+    lost: Vec<LostProject<'a>>,
+    /// The command for the first of them.
+    next: Option<String>,
+    /// The projects that were not checked for lost work.
+    unchecked: &'a [PathBuf],
+    #[serde(flatten)]
+    scan: &'a Scan,
+}
+
 pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     let mut scan = api::Scan::new();
     if let Some(directory) = &common.claude_dir {
@@ -68,17 +85,39 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     if let Some(seconds) = args.grace {
         scan = scan.grace(Duration::from_secs(seconds));
     }
-    let scan = scan.run()?.0;
+    let mut scan = scan.run()?.0;
+    let asked = args.project.as_ref().map(|path| path.to_string_lossy());
+    let here = PathBuf::from(api::project::absolute(asked.as_deref().unwrap_or("."))?);
+    let progress = ui.progress("Looking for lost work");
+    let found = LostWork::of(&common.claude_dir()?, &scan, &here, &progress);
+    drop(progress);
+    scan.warnings.extend(found.warnings.iter().cloned());
     wording::warn(&scan.warnings, ui);
-    match ui.json {
-        true => ui.document(&scan)?,
-        false => Screen {
+    lost::settle_risks(&mut scan.risks, &found);
+    if ui.json {
+        scan.risks.extend(lost::as_risks(&found, common));
+        scan.risks.sort_by_key(|risk| risk.kind);
+        let lost = found.projects.iter().map(|it| LostProject::of(it, common));
+        let lost: Vec<LostProject> = lost.collect();
+        ui.document(&Document {
+            next: lost.first().map(|project| project.next.clone()),
+            lost,
+            unchecked: &found.unchecked,
+            scan: &scan,
+        })?;
+    } else {
+        let lost = LostScreen {
+            found: &found,
+            common,
+            verbose: args.verbose,
+        };
+        Screen {
             scan: &scan,
             args,
             common,
             ui,
         }
-        .show(),
+        .show(&lost);
     }
     Ok(Outcome::Whole)
 }
@@ -102,15 +141,59 @@ fn needs_attention(session: &Session) -> bool {
 }
 
 impl Screen<'_> {
-    fn show(&mut self) {
+    fn show(&mut self, lost: &LostScreen<'_>) {
+        let is_owed = self.scan.sessions.iter().any(needs_attention);
+        let ends_with_loss = !lost.found.projects.is_empty() && !is_owed;
+        let first_command = match ends_with_loss {
+            true => FirstCommand::AtTheEnd,
+            false => FirstCommand::WithItsProject,
+        };
+        lost.projects(first_command, self.ui);
         if self.scan.sessions.is_empty() {
-            return self.nothing();
+            self.no_sessions();
+        } else {
+            self.headline();
+            if !ends_with_loss || self.args.verbose {
+                self.sessions();
+            }
         }
-        self.headline();
-        self.sessions();
+        self.swept_sessions();
         self.risks();
+        lost.pointers(self.ui);
+        if ends_with_loss {
+            self.ui.line("");
+            lost.first_command(self.ui);
+        } else if self.scan.sessions.is_empty() {
+            self.widen();
+        } else {
+            self.ui.line("");
+            self.next_step();
+        }
+    }
+
+    fn swept_sessions(&mut self) {
+        let (swept, verbose) = (&self.scan.swept_sessions, self.args.verbose);
+        let Some(newest) = swept.first() else {
+            return;
+        };
         self.ui.line("");
-        self.next_step();
+        let sessions = count(swept.len(), "session");
+        let heading = format!("Only the prompts are left of {sessions}, in history.jsonl");
+        self.ui.styled(&[(BOLD, &heading)]);
+        for session in swept
+            .iter()
+            .take(if verbose { usize::MAX } else { MOST_SWEPT })
+        {
+            let (id, age) = (cell(short(&session.id), 8), age(session.last_active));
+            let start = format!("  {id} {age:>4}  ");
+            let folder = cell(&place(&session.cwd, 20), 22);
+            let prompt = one_line(&session.prompts[0], WIDTH - start.width() - 22);
+            self.ui
+                .styled(&[(DIM, &start), (PLAIN, &folder), (PLAIN, &prompt)]);
+        }
+        self.ui.line("To read a session's prompts:");
+        self.ui
+            .command(&ccrecover(self.common, &["locate", &newest.id]));
     }
 
     fn period(&self) -> String {
@@ -129,7 +212,7 @@ impl Screen<'_> {
         project.unwrap_or_default() + &period
     }
 
-    fn nothing(&mut self) {
+    fn no_sessions(&mut self) {
         self.ui
             .styled(&[(BOLD, &format!("No session was active{}.", self.period()))]);
         if let Some(time) = self.scan.last_activity {
@@ -144,7 +227,9 @@ impl Screen<'_> {
                 age(time)
             ));
         }
-        self.risks();
+    }
+
+    fn widen(&mut self) {
         if self.scan.last_activity.is_some() && (!self.args.all || self.args.project.is_some()) {
             self.ui.line("");
             self.ui.line("To look at every session:");
