@@ -85,11 +85,8 @@ pub fn unrecoverable_files(loss: &Loss) -> Vec<String> {
         let names: Vec<&str> = files.iter().map(|file| file.path.as_str()).collect();
         (!names.is_empty()).then(|| format!("{start} {}", some_of(&names, GONE_SHOWN)))
     };
-    let gone = sentence("gone for good, since no record has it: the work in", gone);
-    let partial = sentence(
-        "only some lines survive, which `history` shows, of",
-        partial,
-    );
+    let gone = sentence("gone for good: no record has the work in", gone);
+    let partial = sentence("known only in part, as `ccrecover history` shows:", partial);
     gone.into_iter().chain(partial).collect()
 }
 

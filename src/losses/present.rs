@@ -178,6 +178,22 @@ impl<'a> Present<'a> {
         replayed.or_else(|| self.checkout.as_ref()?.branch.as_deref())
     }
 
+    /// The branch that the sessions' uncommitted work belongs on. Such work follows a switch of
+    /// branches, so the checked-out one is as good as theirs if it stands at the same commit.
+    pub fn branch_of_final_state(&self) -> Option<String> {
+        let git = &self.replay?.world.git;
+        let theirs = [
+            git.id_of(git.head),
+            self.own_tips().last().map(|(_, tip)| tip),
+        ];
+        match &self.checkout {
+            Some(checkout) if checkout.head.is_some() && theirs.contains(&checkout.head) => {
+                checkout.branch.clone()
+            }
+            _ => git.branch.clone(),
+        }
+    }
+
     fn head(&self) -> Option<Id> {
         self.checkout.as_ref()?.head
     }

@@ -236,7 +236,7 @@ pub(super) fn after_sessions(replay: &Replay, present: &Present<'_>) -> Vec<Inci
             }
             None => {
                 let mut incident = Incident::unwitnessed(present, suspect.changed);
-                incident.branch = world.git.branch.clone();
+                incident.branch = present.branch_of_final_state();
                 incident.suspects.push(suspect);
                 incidents.push(incident);
             }

@@ -140,3 +140,14 @@ fn a_session_that_only_the_history_has_is_shown_with_its_prompts() {
     );
     says(&sandbox.run(&["repair", SWEPT]).stderr, "history.jsonl");
 }
+
+#[test]
+fn work_that_vanished_belongs_on_any_branch_at_the_same_commit() {
+    let sandbox = shop();
+    let mut session = Session::new(&sandbox, "shop");
+    session.write("cart.py", &cart_with_tax());
+    session.by_hand("git switch -qc topic; git checkout -q .");
+    assert_eq!(ask(&sandbox, &["locate"])["losses"][0]["branch"], "topic");
+    session.by_hand("git commit -q --allow-empty -m Elsewhere");
+    assert_eq!(ask(&sandbox, &["locate"])["losses"][0]["branch"], "main");
+}
