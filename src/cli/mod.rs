@@ -1,7 +1,7 @@
 //! The command line: one file per command, each with its arguments and one `run` function.
 
-mod browse;
 mod advice;
+mod browse;
 mod bundle_wording;
 mod completions;
 mod diff;
