@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::losses::assess_replay;
 use super::project::{Gathered, ProjectQuery, ReplayOptions};
 use super::quoting::word;
+use super::records::Records;
 use crate::base::error::hinted;
 use crate::base::home::ClaudeDir;
 use crate::base::paths::{self, AbsPath, Project};
@@ -16,14 +17,16 @@ use crate::facts::SessionId;
 use crate::history::nesting::checkout_holding;
 use crate::history::{FileName, History, Scope};
 use crate::sessions::complete;
-use crate::sources::claude::projects::{self, RecordedProject};
-use crate::sources::claude::transcript::discover::{self, Listing};
+use crate::sources::claude::projects::RecordedProject;
+use crate::sources::places::Places;
 
 const CHOICES_SHOWN: usize = 12;
 
 #[derive(Clone, Copy)]
 pub struct Reader<'a> {
     pub claude: &'a ClaudeDir,
+    /// These count, and not those of a query.
+    pub places: &'a Places,
     /// With none, one is looked for.
     pub repositories: &'a [PathBuf],
     /// It follows the reading of transcripts, and can cancel a replay too.
@@ -48,9 +51,13 @@ impl Progress for Quiet<'_> {
 }
 
 impl Reader<'_> {
+    pub(super) fn records(&self) -> Result<Records> {
+        Records::list(self.claude, self.places)
+    }
+
     /// The folders in which sessions began, the most recent first.
     pub fn recorded_projects(&self) -> Result<Vec<RecordedProject>> {
-        Ok(projects::recorded(&discover::list(self.claude)?.files))
+        self.records()?.projects()
     }
 
     /// The project that `query` names. Unless it gives a path, that is the whole checkout. From a
@@ -60,8 +67,8 @@ impl Reader<'_> {
     pub fn project(&self, query: &ProjectQuery, session: Option<&str>) -> Result<(History, Scope)> {
         let mut query = query.clone();
         query.named.extend(session.map(str::to_owned));
-        let (mut project, listing) = query.resolve(self.claude)?;
-        let ids = listing.files.iter().filter_map(|it| it.session.as_deref());
+        let (mut project, records) = query.resolve(self.records()?)?;
+        let ids = records.session_ids();
         let session = session.map(|id| complete("session", id, ids)).transpose()?;
         let scope = Scope {
             session: session.map(SessionId::new),
@@ -72,7 +79,7 @@ impl Reader<'_> {
         {
             project = project_at(&checkout, &project.spelled);
         }
-        let history = self.open(project, listing)?;
+        let history = self.open(project, records)?;
         match history.only_nested_project(&scope) {
             Some(nested) => Ok((self.open_nested(nested, &history)?, scope)),
             None => Ok((history, scope)),
@@ -81,14 +88,14 @@ impl Reader<'_> {
 
     /// The project in the very folder that `query` names.
     pub fn exactly(&self, query: &ProjectQuery) -> Result<History> {
-        let (project, listing) = query.resolve(self.claude)?;
-        self.open(project, listing)
+        let (project, records) = query.resolve(self.records()?)?;
+        self.open(project, records)
     }
 
     /// The one file that `name` fits: in the project of `query`, or else in any other.
     pub fn file(&self, query: &ProjectQuery, name: &FileName) -> Result<FoundFile> {
-        let (project, listing) = query.resolve(self.claude)?;
-        let gathered = Gathered::read(project, listing, self.claude, self.progress)?;
+        let (project, records) = query.resolve(self.records()?)?;
+        let gathered = Gathered::read(project, records, self.progress)?;
         let here = self.replay(&gathered)?;
         let files = here.as_ref().map(|history| name.files_in(history));
         let (path, nested) = match files.as_deref().unwrap_or_default() {
@@ -126,7 +133,7 @@ impl Reader<'_> {
                 "try part of its name as a glob, such as '*cart*', or some of its text with `ccrecover search`",
             )),
             [only] => Ok(FoundFile {
-                history: self.open(Project::new(&only.project), discover::list(self.claude)?)?,
+                history: self.open(Project::new(&only.project), self.records()?)?,
                 path: only.path.clone(),
                 is_elsewhere: true,
             }),
@@ -141,11 +148,11 @@ impl Reader<'_> {
 
     fn open_nested(&self, folder: &AbsPath, outer: &History) -> Result<History> {
         let project = project_at(folder, &outer.project().spelled);
-        self.open(project, discover::list(self.claude)?)
+        self.open(project, self.records()?)
     }
 
-    pub(super) fn open(&self, project: Project, listing: Listing) -> Result<History> {
-        let gathered = Gathered::read(project, listing, self.claude, self.progress)?;
+    pub(super) fn open(&self, project: Project, records: Records) -> Result<History> {
+        let gathered = Gathered::read(project, records, self.progress)?;
         self.replay(&gathered)?
             .ok_or_else(|| gathered.nothing_found())
     }

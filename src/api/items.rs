@@ -101,9 +101,14 @@ impl Version<'_> {
         self.record().call_context.time.into()
     }
 
-    /// The id of that call's session.
+    /// The id of that call's session. It is empty if no session made or showed it.
     pub fn session(&self) -> &str {
         &self.record().call_context.session
+    }
+
+    /// The kind of record that it comes from: `claude`, `codex`, `editor` or `git-snapshots`.
+    pub fn source(&self) -> &str {
+        self.record().call_context.source.name()
     }
 
     /// What made or showed it, in words for a person.

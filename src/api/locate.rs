@@ -14,7 +14,8 @@ use crate::base::paths::Project;
 use crate::base::progress::Silent;
 use crate::facts::Time;
 use crate::git::repository::Repository;
-use crate::losses::{self, Next, Report, Work, relatives};
+use crate::losses::traces::Traces;
+use crate::losses::{self, Next, Report, Work, relatives, trash};
 use crate::replay::host::LocalHost;
 use crate::replay::{self, Replay, Request};
 use crate::sessions::complete;
@@ -94,12 +95,18 @@ impl Assess<'_> {
             repository,
             stores,
         } = assessed;
-        let work = (recovery.as_ref().zip(gathered.as_ref()))
-            .map(|(recovery, gathered)| Work::new(&recovery.replay, &gathered.evidence.timeline))
+        let work = (recovery.as_ref())
+            .map(|recovery| Work::new(&recovery.replay, &gathered.evidence.timeline))
             .transpose()?;
         let mut report = Report::of(assessment, repository.as_deref(), work.as_ref());
+        let trash = match self.query.places.searches_home {
+            true => trash::find(&report.path),
+            false => Vec::new(),
+        };
+        let snapshots = &stores.tool_snapshots;
+        report.traces = Traces::of(&report.path, repository.as_deref(), snapshots, trash);
         (report.snapshots, report.bundles) = (stores.snapshots, stores.bundles);
-        let warnings = gathered.iter().flat_map(|it| &it.evidence.warnings);
+        let warnings = gathered.evidence.warnings.iter();
         Ok(Located {
             report,
             repository,
@@ -146,6 +153,7 @@ impl Assess<'_> {
     fn add_relative(&self, located: &mut Located, path: PathBuf) -> Result<()> {
         let query = ProjectQuery {
             path: Some(path.to_string_lossy().into_owned()),
+            places: self.query.places.clone(),
             ..ProjectQuery::default()
         };
         let repository = located.repository.iter().map(|it| it.place().to_owned());

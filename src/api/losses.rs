@@ -6,12 +6,13 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::Recovery;
-use super::project::{Gathered, ProjectQuery, ReplayOptions, absolute};
+use super::project::{Gathered, ProjectQuery, ReplayOptions};
 use crate::base::home::ClaudeDir;
 use crate::base::progress::{Progress, Silent};
 use crate::git::repository::Repository;
+use crate::git::snapshots::ToolSnapshot;
 use crate::guard::{Snapshot, snapshots_of};
-use crate::losses::{self, Assessment, Cause, Loss, SavedState, Sources};
+use crate::losses::{self, Assessment, Cause, Loss, SavedState, Sources, tool_snapshots};
 use crate::model::checkout::Proof;
 use crate::replay::Replay;
 
@@ -29,24 +30,29 @@ pub struct Assessed {
     pub assessment: Assessment,
     /// `None` if no transcript shows the project. It keeps every version of every file.
     pub recovery: Option<Recovery>,
-    /// `None` on a machine where the client never ran.
-    pub gathered: Option<Gathered>,
+    pub gathered: Gathered,
     pub repository: Option<Arc<Repository>>,
     pub stores: Stores,
 }
 
-/// What guard and `salvage` saved of a project.
+/// What guard, `salvage` and other tools saved of a project.
 #[derive(Default)]
 pub struct Stores {
     /// Newest first, as are the bundles. These include the snapshots of its other worktrees.
     pub snapshots: Vec<Snapshot>,
     pub bundles: Vec<SavedState>,
+    /// Oldest first.
+    pub tool_snapshots: Vec<ToolSnapshot>,
     pub warnings: Vec<String>,
 }
 
 impl Stores {
-    fn of(root: &Path) -> Self {
+    /// `repository` is the one to search for the snapshots of other tools.
+    fn of(root: &Path, repository: Option<&Repository>) -> Self {
         let mut stores = Self::default();
+        if let Some(repository) = repository {
+            stores.tool_snapshots = tool_snapshots::find(repository, root);
+        }
         match snapshots_of(root) {
             Ok(snapshots) => stores.snapshots = snapshots,
             Err(error) => {
@@ -71,6 +77,7 @@ impl Stores {
             replay,
             repository,
             saved: &saved,
+            tool_snapshots: &self.tool_snapshots,
         });
         crate::undo::forget_replaced(&mut assessment);
         assessment
@@ -80,25 +87,16 @@ impl Stores {
 impl Assess<'_> {
     pub fn run(&self) -> Result<Assessed> {
         // Git and the stores still have answers without any transcript.
-        let roots = self.claude.roots();
-        let has_transcripts = roots.iter().any(|root| root.join("projects").exists());
-        let gathered = (has_transcripts || !self.query.named.is_empty())
-            .then(|| self.query.gather(self.claude, self.progress))
-            .transpose()?;
-        let root = PathBuf::from(match &gathered {
-            Some(gathered) => gathered.project.spelled.clone(),
-            None => absolute(self.query.path.as_deref().unwrap_or("."))?,
-        });
-        let recovery = match &gathered {
-            Some(gathered) => self.recover(gathered, &root)?,
-            None => None,
-        };
+        let gathered = self.query.gather(self.claude, self.progress)?;
+        let root = PathBuf::from(&gathered.project.spelled);
+        let recovery = self.recover(&gathered, &root)?;
         let replay = recovery.as_ref().map(|recovery| &recovery.replay);
         let repository = match replay.and_then(|replay| replay.world.context.repository.clone()) {
             Some(repository) => Some(repository),
             None => losses::repository_of(&root, self.repositories)?.map(Arc::new),
         };
-        let stores = Stores::of(&root);
+        let uses_git_snapshots = gathered.evidence.uses_git_snapshots;
+        let stores = Stores::of(&root, repository.as_deref().filter(|_| uses_git_snapshots));
         Ok(Assessed {
             assessment: stores.assess(&root, replay, repository.as_deref()),
             recovery,
@@ -146,7 +144,9 @@ pub fn assess(recovery: &Recovery) -> Assessment {
 pub(super) fn assess_replay(replay: &Replay) -> Assessment {
     let context = &replay.world.context;
     let root = Path::new(&context.project.spelled);
-    Stores::of(root).assess(root, Some(replay), context.repository.as_deref())
+    let repository = context.repository.as_deref();
+    let stores = Stores::of(root, repository.filter(|_| replay.uses_git_snapshots));
+    stores.assess(root, Some(replay), repository)
 }
 
 /// The parts of the sessions' losses that neither a replay nor its `--undo-loss` writes.

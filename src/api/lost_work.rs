@@ -15,6 +15,7 @@ use crate::facts::Time;
 use crate::losses::{Loss, checkout_of};
 use crate::sessions::projects::{self, ActiveProject};
 use crate::sessions::report::Scan;
+use crate::sources::places::Places;
 
 /// The current project's losses are shown for at least this long, since the last session that saw
 /// the work may be days older than the loss.
@@ -54,7 +55,13 @@ impl Located {
 
 impl LostWork {
     /// `here` is the project that the user asked about, or else the directory that they are in.
-    pub fn of(claude: &ClaudeDir, scan: &Scan, here: &Path, progress: &dyn Progress) -> Self {
+    pub fn of(
+        claude: &ClaudeDir,
+        places: &Places,
+        scan: &Scan,
+        here: &Path,
+        progress: &dyn Progress,
+    ) -> Self {
         let (mut found, here) = (Self::default(), checkout_of(here));
         let mut projects = projects::of(&scan.sessions);
         if here.join(".git").exists() && projects.iter().all(|project| project.path != here) {
@@ -84,6 +91,7 @@ impl LostWork {
             (assessed, bytes_left) = (assessed + 1, bytes_left - project.bytes);
             let query = ProjectQuery {
                 path: Some(project.path.to_string_lossy().into_owned()),
+                places: places.clone(),
                 ..ProjectQuery::default()
             };
             let assess = Assess {

@@ -10,6 +10,7 @@ pub mod lost_work;
 mod plan;
 pub mod project;
 pub mod quoting;
+mod records;
 mod recovery;
 pub mod report;
 mod restore;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::quoting::word;
+use super::records::Records;
 use crate::base::error::hinted;
 use crate::base::home::ClaudeDir;
 use crate::base::paths::{self, AbsPath, Project};
@@ -16,9 +17,10 @@ use crate::replay::host::LocalHost;
 use crate::replay::{self, Replay, Request};
 use crate::sessions::complete;
 use crate::sources::Evidence;
-use crate::sources::claude::ClaudeSource;
 use crate::sources::claude::projects;
-use crate::sources::claude::transcript::discover::{self, Listing, TranscriptFile};
+use crate::sources::claude::transcript::discover::{self, TranscriptFile};
+use crate::sources::codex;
+use crate::sources::places::Places;
 
 const NEAREST_SHOWN: usize = 5;
 
@@ -32,6 +34,8 @@ pub struct ProjectQuery {
     pub named: Vec<String>,
     /// What each replay of it does about the formatters that the sessions ran.
     pub formatters: FormatterUse,
+    /// Where the sources other than Claude Code are.
+    pub places: Places,
 }
 
 /// A project, and what the transcripts hold about it.
@@ -39,7 +43,7 @@ pub struct Gathered {
     pub project: Project,
     pub evidence: Evidence,
     pub formatters: FormatterUse,
-    files: Vec<TranscriptFile>,
+    records: Records,
 }
 
 pub struct ReplayOptions<'a> {
@@ -53,29 +57,23 @@ pub struct ReplayOptions<'a> {
 impl ProjectQuery {
     /// Reads every transcript that touched the project.
     pub fn gather(&self, claude: &ClaudeDir, progress: &dyn Progress) -> Result<Gathered> {
-        let (project, listing) = self.resolve(claude)?;
+        let (project, records) = self.resolve(Records::list(claude, &self.places)?)?;
         Ok(Gathered {
             formatters: self.formatters,
-            ..Gathered::read(project, listing, claude, progress)?
+            ..Gathered::read(project, records, progress)?
         })
     }
 
-    /// The project that is meant, and the transcripts in which to look for it.
-    pub(super) fn resolve(&self, claude: &ClaudeDir) -> Result<(Project, Listing)> {
-        let names_a_file = self.named.iter().any(|name| Path::new(name).is_file());
-        let mut listing = match discover::list(claude) {
-            // A transcript that was named can be replayed without the client's directory.
-            Err(_) if names_a_file => Default::default(),
-            listing => listing?,
-        };
+    /// The project that is meant. A transcript that was named is added to the records.
+    pub(super) fn resolve(&self, mut records: Records) -> Result<(Project, Records)> {
         let mut directories = Vec::from_iter(self.path.as_deref().map(absolute).transpose()?);
         for name in &self.named {
-            let directory = directory_of(name, &mut listing.files, &mut listing.warnings)?;
+            let directory = directory_of(name, &mut records)?;
             if self.path.is_none() {
                 directories.push(directory);
             }
         }
-        Ok((self.project_of(directories)?, listing))
+        Ok((self.project_of(directories)?, records))
     }
 
     /// The outermost of `directories`, which must contain all the others.
@@ -125,20 +123,15 @@ impl ProjectQuery {
 impl Gathered {
     pub(super) fn read(
         project: Project,
-        listing: Listing,
-        claude: &ClaudeDir,
+        records: Records,
         progress: &dyn Progress,
     ) -> Result<Self> {
-        let roots = claude.roots();
-        let source = ClaudeSource::new(&project, &listing.files, &roots)?;
-        let mut evidence = replay::gather(&[&source], progress)?;
-        evidence.unreadable |= !listing.warnings.is_empty();
-        evidence.warnings.splice(..0, listing.warnings);
+        let evidence = records.read(&project, progress)?;
         Ok(Self {
             project,
             evidence,
             formatters: FormatterUse::Ignore,
-            files: listing.files,
+            records,
         })
     }
 
@@ -158,7 +151,10 @@ impl Gathered {
 
     /// The error for a project that no transcript shows, with the nearest ones that some do.
     pub fn nothing_found(&self) -> anyhow::Error {
-        let nearest = projects::nearest(&self.project, &self.files, NEAREST_SHOWN);
+        if let Some(error) = self.records.missing_claude_dir() {
+            return error;
+        }
+        let nearest = projects::nearest(&self.project, &self.records.transcripts, NEAREST_SHOWN);
         let hint = match nearest
             .iter()
             .map(|path| format!("--project {}", word(path)))
@@ -177,13 +173,14 @@ impl Gathered {
     }
 }
 
-/// The directory that one argument stands for. A transcript from elsewhere is added to `files`, with its agents.
-fn directory_of(
-    name: &str,
-    files: &mut Vec<TranscriptFile>,
-    warnings: &mut Vec<String>,
-) -> Result<String> {
+/// The directory that one argument stands for. A transcript from elsewhere is added to `records`, with its agents.
+fn directory_of(name: &str, records: &mut Records) -> Result<String> {
     let path = std::path::absolute(name)?;
+    if let Some(rollout) = codex::describe(&path) {
+        records.rollouts.push(rollout.clone());
+        return rollout.first_cwd();
+    }
+    let (files, warnings) = (&mut records.transcripts, &mut records.warnings);
     if let Some(file) = discover::describe(&path).ok().flatten() {
         files.push(file);
         files.extend(discover::walk(
@@ -201,11 +198,14 @@ fn directory_of(
     if path.is_dir() || name.contains(['/', '\\', '.', '~']) {
         return absolute(name);
     }
-    let id = complete(
-        "session",
-        name,
-        files.iter().filter_map(|file| file.session.as_deref()),
-    )?;
+    if let Some(error) = records.missing_claude_dir() {
+        return Err(error);
+    }
+    let (files, rollouts) = (&records.transcripts, &records.rollouts);
+    let id = complete("session", name, records.session_ids())?;
+    if let Some(rollout) = rollouts.iter().find(|rollout| rollout.id == id) {
+        return rollout.first_cwd();
+    }
     let mut own: Vec<&TranscriptFile> = files
         .iter()
         .filter(|file| file.session.as_deref() == Some(id))

@@ -44,9 +44,25 @@ pub struct RecoveryBuilder<'a> {
 }
 
 impl<'a> RecoveryBuilder<'a> {
-    /// Claude Code's directory. The default is `$CLAUDE_CONFIG_DIR`, else `~/.claude`.
+    /// Reads Claude Code's transcripts from this directory.
+    ///
+    /// If no place is named, those of Claude Code, Codex and editors are all looked for under the
+    /// user's home. Once one is named, only the named places are read.
     pub fn claude_dir(mut self, directory: impl Into<PathBuf>) -> Self {
         self.claude_dir = Some(directory.into());
+        self
+    }
+
+    /// Reads Codex's rollouts from this directory. See [`claude_dir`](Self::claude_dir).
+    pub fn codex_dir(mut self, directory: impl Into<PathBuf>) -> Self {
+        self.query.places.codex_dir = Some(directory.into());
+        self
+    }
+
+    /// Adds a data folder of VS Code or a fork, to read its local history. See
+    /// [`claude_dir`](Self::claude_dir).
+    pub fn editor_dir(mut self, directory: impl Into<PathBuf>) -> Self {
+        self.query.places.editor_dirs.push(directory.into());
         self
     }
 
@@ -81,7 +97,8 @@ impl<'a> RecoveryBuilder<'a> {
     /// # Errors
     ///
     /// [`ErrorKind::NothingRecorded`] if they show no work in the project.
-    pub fn run(self) -> Result<Recovery> {
+    pub fn run(mut self) -> Result<Recovery> {
+        self.query.places = self.query.places.for_library(self.claude_dir.as_deref());
         let gathered = attempt(|| {
             let claude = ClaudeDir::resolve(self.claude_dir.as_deref())?;
             self.query.gather(&claude, self.progress)

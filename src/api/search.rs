@@ -1,7 +1,8 @@
 //! Searches all projects: one pass over the raw bytes chooses those that are worth replaying.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
+use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
@@ -11,14 +12,16 @@ use serde::Serialize;
 
 use super::history::{Quiet, Reader, project_at};
 use super::project::{Gathered, ProjectQuery};
+use super::records::Records;
 use crate::base::paths::{self, AbsPath, Project};
 use crate::base::progress::{self, Stage};
 use crate::history::nesting::checkout_holding;
 use crate::history::{FileHistory, FileMatch, FileName, History, PromptMatch, Query};
 use crate::sources::claude::projects;
-use crate::sources::claude::transcript::discover::{self, Listing, TranscriptFile};
+use crate::sources::claude::transcript::discover::TranscriptFile;
 use crate::sources::claude::transcript::hits::{CallHit, Case, FoundPrompt, Hits, RawPattern};
 use crate::sources::claude::transcript::mentions::Mentions;
+use crate::sources::codex::Rollout;
 
 /// A replay recurses as deeply as the commands nest, so its thread gets the main thread's stack.
 pub const REPLAY_STACK_BYTES: usize = 8 << 20;
@@ -56,10 +59,10 @@ type Inspect<'a, T> = &'a (dyn Fn(FileHistory<'_>) -> Option<T> + Sync);
 
 impl Reader<'_> {
     pub fn search_everywhere(&self, query: &Query) -> Result<Found> {
-        let listing = discover::list(self.claude)?;
-        let mut candidates = self.candidates(&listing, &query.raw_pattern()?, &|_| true)?;
+        let records = self.records()?.require_transcripts()?;
+        let mut candidates = self.candidates(&records, &query.raw_pattern()?, &|_| true)?;
         let mut matches =
-            self.inspect_all(&mut candidates, &listing, &|file| file.search(query))?;
+            self.inspect_all(&mut candidates, &records, &|file| file.search(query))?;
         FileMatch::sort(&mut matches);
         Ok(Found {
             matches,
@@ -70,16 +73,16 @@ impl Reader<'_> {
 
     /// Replays the project whatever the raw bytes hold, so it also finds what a command produced.
     pub fn search_project(&self, project: &ProjectQuery, query: &Query) -> Result<Found> {
-        let (project, listing) = project.resolve(self.claude)?;
-        let mut candidates = self.candidates(&listing, &query.raw_pattern()?, &|_| false)?;
+        let (project, records) = project.resolve(self.records()?)?;
+        let mut candidates = self.candidates(&records, &query.raw_pattern()?, &|_| false)?;
         let is_here = |cwd: &str| project.places().any(|it| AbsPath::new(cwd).is_within(it));
         candidates.prompts.retain(|prompt| is_here(&prompt.cwd));
-        let history = self.open(project.clone(), listing.clone())?;
+        let history = self.open(project.clone(), records.clone())?;
         let inspect: Inspect<'_, FileMatch> = &|file| file.search(query);
         let own = self.inspect(&history, inspect)?;
         let nested = own.nested.iter().map(|it| (it.root.clone(), it.clone()));
         candidates.projects = nested.collect();
-        let mut matches = self.inspect_all(&mut candidates, &listing, inspect)?;
+        let mut matches = self.inspect_all(&mut candidates, &records, inspect)?;
         matches.extend(own.results.into_iter().map(|(_, found)| found));
         FileMatch::sort(&mut matches);
         Ok(Found {
@@ -90,14 +93,14 @@ impl Reader<'_> {
     }
 
     pub(super) fn files_named(&self, name: &FileName) -> Result<Vec<NamedFile>> {
-        let listing = discover::list(self.claude)?;
+        let records = self.records()?.require_transcripts()?;
         let pattern = RawPattern::any_of(&[name.required_text().to_owned()], Case::Exact)?;
         let may_touch_it = |hit: &CallHit| match &hit.file {
             Some(file) => name.matches(&AbsPath::new(file)),
             None => hit.is_in_request,
         };
-        let mut candidates = self.candidates(&listing, &pattern, &may_touch_it)?;
-        self.inspect_all(&mut candidates, &listing, &|file| {
+        let mut candidates = self.candidates(&records, &pattern, &may_touch_it)?;
+        self.inspect_all(&mut candidates, &records, &|file| {
             name.matches(file.path).then(|| NamedFile {
                 project: file.history.project().spelled.clone(),
                 path: file.path.clone(),
@@ -108,11 +111,11 @@ impl Reader<'_> {
 
     fn candidates(
         &self,
-        listing: &Listing,
+        records: &Records,
         pattern: &RawPattern,
         counts: &dyn Fn(&CallHit) -> bool,
     ) -> Result<Candidates> {
-        let total = listing.files.iter().map(|file| file.bytes).sum();
+        let total = records.transcripts.iter().map(|file| file.bytes).sum();
         self.progress.start(Stage::Reading, total);
         let read = |file: &TranscriptFile| {
             if self.progress.is_cancelled() {
@@ -122,26 +125,39 @@ impl Reader<'_> {
             self.progress.advance(file.bytes);
             hits
         };
-        let all_hits: Vec<_> = listing.files.par_iter().with_max_len(1).map(read).collect();
+        let all_hits: Vec<_> = records
+            .transcripts
+            .par_iter()
+            .with_max_len(1)
+            .map(read)
+            .collect();
         progress::check(self.progress)?;
 
         let mut candidates = Candidates {
-            warnings: listing.warnings.clone(),
+            warnings: records.warnings.clone(),
             ..Candidates::default()
         };
-        for (file, hits) in listing.files.iter().zip(all_hits) {
+        for (file, hits) in records.transcripts.iter().zip(all_hits) {
             match hits {
                 Ok(mut hits) => {
                     hits.calls.retain(counts);
-                    candidates.add(file, hits);
+                    candidates.add(hits, || projects::of_transcript(&file.path));
                 }
-                Err(error) if error.kind() == ErrorKind::NotFound => {}
-                Err(error) => {
-                    let path = file.path.display();
-                    candidates
-                        .warnings
-                        .push(format!("{path}: skipped the whole file: {error}"));
+                Err(error) => candidates.skip(&file.path, &error),
+            }
+        }
+        let read = |rollout: &Rollout| match self.progress.is_cancelled() {
+            true => Ok(Hits::default()),
+            false => rollout.hits(pattern),
+        };
+        let all_hits: Vec<_> = records.rollouts.par_iter().map(read).collect();
+        for (rollout, hits) in records.rollouts.iter().zip(all_hits) {
+            match hits {
+                Ok(mut hits) => {
+                    hits.calls.retain(counts);
+                    candidates.add(hits, || rollout.first_cwd());
                 }
+                Err(error) => candidates.skip(&rollout.path, &error),
             }
         }
         Ok(candidates)
@@ -151,7 +167,7 @@ impl Reader<'_> {
     fn inspect_all<T: Send>(
         &self,
         candidates: &mut Candidates,
-        listing: &Listing,
+        records: &Records,
         inspect: Inspect<'_, T>,
     ) -> Result<Vec<T>> {
         let mut best: BTreeMap<AbsPath, (Option<usize>, T)> = BTreeMap::new();
@@ -159,7 +175,7 @@ impl Reader<'_> {
         let mut waiting: Vec<Project> = candidates.projects.values().cloned().collect();
         while !waiting.is_empty() {
             let projects = std::mem::take(&mut waiting);
-            let outcomes = self.inspect_each(&projects, listing, inspect)?;
+            let outcomes = self.inspect_each(&projects, records, inspect)?;
             progress::check(self.progress)?;
             for outcome in outcomes {
                 let found = match outcome {
@@ -190,10 +206,10 @@ impl Reader<'_> {
     fn inspect_each<T: Send>(
         &self,
         projects: &[Project],
-        listing: &Listing,
+        records: &Records,
         inspect: Inspect<'_, T>,
     ) -> Result<Vec<Result<ProjectResults<T>>>> {
-        let listing = &self.narrowed(listing, projects)?;
+        let records = &self.narrowed(records, projects)?;
         let quiet = Reader {
             progress: &Quiet(self.progress),
             repositories: &[],
@@ -207,7 +223,7 @@ impl Reader<'_> {
                 let Some(project) = projects.get(index) else {
                     return outcomes;
                 };
-                let outcome = quiet.inspect_project(project, listing, inspect);
+                let outcome = quiet.inspect_project(project, records, inspect);
                 outcomes.extend(outcome.transpose().map(|outcome| (index, outcome)));
             }
         };
@@ -232,16 +248,16 @@ impl Reader<'_> {
     }
 
     /// The transcripts that mention any of `projects`. One pass for all spares each a pass of its own.
-    fn narrowed(&self, listing: &Listing, projects: &[Project]) -> Result<Listing> {
+    fn narrowed(&self, records: &Records, projects: &[Project]) -> Result<Records> {
         let (windows, others): (Vec<&Project>, Vec<&Project>) = projects
             .iter()
             .partition(|it| paths::is_windows(&it.spelled));
         let (([first, rest @ ..], []) | ([], [first, rest @ ..])) = (&windows[..], &others[..])
         else {
-            return Ok(listing.clone());
+            return Ok(records.clone());
         };
         if rest.is_empty() {
-            return Ok(listing.clone());
+            return Ok(records.clone());
         }
         let all = Project {
             aliases: rest.iter().map(|project| project.root.clone()).collect(),
@@ -251,20 +267,24 @@ impl Reader<'_> {
         let may_matter = |file: &&TranscriptFile| {
             !self.progress.is_cancelled() && mentions.found_in(&file.path).unwrap_or(false)
         };
-        let files = listing.files.par_iter().with_max_len(1).filter(may_matter);
-        Ok(Listing {
-            files: files.cloned().collect(),
-            warnings: Vec::new(),
-        })
+        let files = records
+            .transcripts
+            .par_iter()
+            .with_max_len(1)
+            .filter(may_matter);
+        let mut narrowed = records.clone();
+        narrowed.transcripts = files.cloned().collect();
+        narrowed.warnings.clear();
+        Ok(narrowed)
     }
 
     fn inspect_project<T>(
         &self,
         project: &Project,
-        listing: &Listing,
+        records: &Records,
         inspect: Inspect<'_, T>,
     ) -> Result<Option<ProjectResults<T>>> {
-        let history = Gathered::read(project.clone(), listing.clone(), self.claude, self.progress)
+        let history = Gathered::read(project.clone(), records.clone(), self.progress)
             .and_then(|gathered| self.replay(&gathered))
             .map_err(|error| error.context(format!("{} was not searched", project.spelled)))?;
         history.map(|it| self.inspect(&it, inspect)).transpose()
@@ -293,12 +313,21 @@ impl Reader<'_> {
 }
 
 impl Candidates {
-    fn add(&mut self, file: &TranscriptFile, hits: Hits) {
+    fn skip(&mut self, path: &Path, error: &io::Error) {
+        if error.kind() != ErrorKind::NotFound {
+            let path = path.display();
+            self.warnings
+                .push(format!("{path}: skipped the whole file: {error}"));
+        }
+    }
+
+    /// `began_in` gives the directory of the session that had the hits.
+    fn add(&mut self, hits: Hits, began_in: impl FnOnce() -> Result<String>) {
         self.prompts.extend(hits.prompts);
         if hits.calls.is_empty() {
             return;
         }
-        let Ok(began_in) = projects::of_transcript(&file.path) else {
+        let Ok(began_in) = began_in() else {
             return;
         };
         let start = AbsPath::new(&began_in);

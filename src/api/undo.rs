@@ -9,6 +9,7 @@ use super::project::ProjectQuery;
 use crate::base::error::hinted;
 use crate::base::home::ClaudeDir;
 use crate::base::progress::{Progress, Silent};
+use crate::sources::places::Places;
 use crate::undo::{self, Journals, Purpose};
 
 /// Puts lost work back into a checkout that still exists, and keeps what was changed since.
@@ -24,6 +25,7 @@ use crate::undo::{self, Journals, Purpose};
 pub struct Undo<'a> {
     checkout: PathBuf,
     claude_dir: Option<PathBuf>,
+    places: Places,
     loss: Option<String>,
     progress: &'a dyn Progress,
 }
@@ -34,14 +36,28 @@ impl<'a> Undo<'a> {
         Self {
             checkout: checkout.into(),
             claude_dir: None,
+            places: Places::default(),
             loss: None,
             progress: &Silent,
         }
     }
 
-    /// Claude Code's directory. The default is `$CLAUDE_CONFIG_DIR`, else `~/.claude`.
+    /// Claude Code's directory. As for a [recovery](crate::RecoveryBuilder::claude_dir), the home is
+    /// searched only if no place is named.
     pub fn claude_dir(mut self, directory: impl Into<PathBuf>) -> Self {
         self.claude_dir = Some(directory.into());
+        self
+    }
+
+    /// Codex's directory.
+    pub fn codex_dir(mut self, directory: impl Into<PathBuf>) -> Self {
+        self.places.codex_dir = Some(directory.into());
+        self
+    }
+
+    /// Adds a data folder of VS Code or a fork.
+    pub fn editor_dir(mut self, directory: impl Into<PathBuf>) -> Self {
+        self.places.editor_dirs.push(directory.into());
         self
     }
 
@@ -84,6 +100,7 @@ impl<'a> Undo<'a> {
             claude: &ClaudeDir::resolve(self.claude_dir.as_deref())?,
             query: &ProjectQuery {
                 path: Some(self.checkout.to_string_lossy().into_owned()),
+                places: self.places.clone().for_library(self.claude_dir.as_deref()),
                 ..ProjectQuery::default()
             },
             repositories: &[],

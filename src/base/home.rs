@@ -84,7 +84,8 @@ pub fn data_dir() -> Result<PathBuf> {
     Ok(shared.join("ccrecover"))
 }
 
-fn variable(name: &str) -> Option<PathBuf> {
+/// An environment variable that holds a path, unless it is unset or empty.
+pub fn variable(name: &str) -> Option<PathBuf> {
     env::var_os(name)
         .filter(|value| !value.is_empty())
         .map(PathBuf::from)

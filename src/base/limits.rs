@@ -83,3 +83,5 @@ pub const RENAME_PAIRS: usize = 2_500;
 pub const HISTORY_COMMITS: usize = 2_000;
 /// Objects in a repository that a replay searches for unreachable ones. `locate` has no such limit.
 pub const SURVEYED_OBJECTS: usize = 300_000;
+/// How long a file that only an editor's history shows is taken to have lasted after its last save.
+pub const EDITOR_SAVE_DAYS: i64 = 30;

@@ -226,6 +226,14 @@ impl Adviser<'_> {
                 let arguments = words(&["locate", &text(path), "--also", &text(&report.path)]);
                 self.ccrecover("To check the work there:", arguments)
             }
+            Next::InTrash(location) => other(
+                "To move it back:",
+                format!(
+                    "mv -n {} {}",
+                    path_to_paste(location),
+                    path_to_paste(&report.path)
+                ),
+            ),
             Next::Prevent => self.ccrecover(
                 "Your editor's local history may have it. To keep snapshots from now on:",
                 words(&["guard", "install"]),

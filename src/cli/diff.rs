@@ -14,8 +14,7 @@ use super::ui::{BAD, GOOD, PLAIN, Ui};
 use super::wording::{self, WIDTH, place};
 use super::{Common, Outcome, pager};
 use crate::api::losses::Assess;
-use crate::api::project::{Gathered, ProjectQuery, absolute};
-use crate::base::error::hinted;
+use crate::api::project::{ProjectQuery, absolute};
 use crate::base::text::{count, grouped};
 use crate::git::patch::{FileChange, LineCounts};
 use crate::history::nesting::nested_projects;
@@ -100,7 +99,7 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     } = if args.scope.is_given() {
         what_changed(args, common, ui)?
     } else {
-        what_the_disk_lacks(args, query_of(&args.selection), common, ui)?
+        what_the_disk_lacks(args, query_of(&args.selection, common), common, ui)?
     };
     for folder in &nested {
         ui.warn(format!(
@@ -171,13 +170,7 @@ fn what_the_disk_lacks(
         (Some(id), _) => Diff::of_losses(assessment, &[assessment.find(id)?], replay)?,
         (None, Some(replay)) if !assessment.exists => Diff::of_final_state(replay),
         (None, None) if assessment.losses.is_empty() => {
-            let unrecorded = assessed.gathered.as_ref().map(Gathered::nothing_found);
-            return Err(unrecorded.unwrap_or_else(|| {
-                hinted(
-                    "there are no transcripts to compare the disk with",
-                    "pass the client's directory with --claude-dir; it is usually ~/.claude",
-                )
-            }));
+            return Err(assessed.gathered.nothing_found());
         }
         (None, _) => Diff::of_all_losses(assessment, replay)?,
     };

@@ -22,6 +22,7 @@ mod restore;
 mod salvage;
 mod scan;
 mod search;
+mod sources;
 mod splice;
 mod ui;
 mod undo;
@@ -67,6 +68,8 @@ struct Common {
     /// The client's directory [default: $CLAUDE_CONFIG_DIR, else ~/.claude]
     #[arg(long, global = true, value_name = "DIR")]
     claude_dir: Option<PathBuf>,
+    #[command(flatten)]
+    sources: sources::SourceArgs,
     /// Print one JSON document instead of text
     #[arg(long, global = true)]
     json: bool,

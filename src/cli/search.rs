@@ -49,7 +49,7 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
         ..Selection::default()
     };
     let found = with_reader(&selection, common, ui, |reader| match args.project {
-        Some(_) => reader.search_project(&query_of(&selection), &query),
+        Some(_) => reader.search_project(&query_of(&selection, common), &query),
         None => reader.search_everywhere(&query),
     })?;
     wording::warn(&found.warnings, ui);

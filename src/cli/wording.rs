@@ -98,6 +98,7 @@ pub fn ccrecover(common: &Common, arguments: &[impl AsRef<str>]) -> String {
         .into_iter()
         .chain(words)
         .chain(directory)
+        .chain(common.sources.to_paste())
         .collect::<Vec<_>>()
         .join(" ")
 }

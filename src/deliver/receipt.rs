@@ -38,7 +38,7 @@ pub struct Receipt {
     /// The commit that the work began on.
     pub base: Option<Base>,
     pub files: Vec<FileRecord>,
-    /// Work left in a stash or on another branch.
+    /// Work left in a stash, on another branch or unsaved in an editor.
     pub aside: Vec<AsideRecord>,
     /// The formatters that `--run-formatters` needed, or that a dry run found it would need.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -115,6 +115,9 @@ pub enum Outcome {
 pub struct Call {
     pub id: String,
     pub tool: String,
+    /// Receipts from before there were other sources lack it.
+    #[serde(default)]
+    pub source: crate::facts::SourceId,
     pub session: crate::facts::SessionId,
     pub agent: Option<Arc<str>>,
     pub time: Time,
@@ -153,6 +156,7 @@ impl FileRecord {
         let call = |call_context: &Arc<crate::facts::CallContext>| Call {
             id: call_context.call_id.clone(),
             tool: call_context.kind.to_string(),
+            source: call_context.source,
             session: call_context.session.clone(),
             agent: call_context.agent.clone(),
             time: call_context.time,

@@ -11,7 +11,7 @@ use crate::base::paths::{AbsPath, Platform};
 pub type Time = chrono::DateTime<chrono::Utc>;
 
 /// The call, or the other record, that an event comes from.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CallContext {
     pub source: SourceId,
     /// Empty for a record that has no id.
@@ -43,8 +43,18 @@ pub enum CallKind {
     /// A copy of a file that the client saved.
     Backup,
     Hook,
+    /// Something that the user did in the editor of this name. It belongs to no session.
+    Editor(String),
+    /// A copy of the working tree that the tool of this name put into git.
+    Snapshot(String),
     /// A line that could not be read.
     Damaged,
+}
+
+impl CallContext {
+    pub fn is_in_editor(&self) -> bool {
+        matches!(self.kind, CallKind::Editor(_))
+    }
 }
 
 impl fmt::Display for CallKind {
@@ -54,6 +64,8 @@ impl fmt::Display for CallKind {
             Self::Attachment => "attachment",
             Self::Backup => "backup",
             Self::Hook => "hook",
+            Self::Editor(name) => name,
+            Self::Snapshot(tool) => return write!(f, "a snapshot of {tool}"),
             Self::Damaged => "",
         })
     }

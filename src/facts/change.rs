@@ -32,6 +32,18 @@ pub struct Edit {
     pub hunks: Vec<Hunk>,
     /// The client said that the file had changed since it was last read.
     pub stale: bool,
+    /// The patch that made the edit, if one did and its result was not recorded.
+    pub chunks: Vec<Chunk>,
+}
+
+/// A part of a patch that finds its place by the lines around it, and has no line numbers.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Chunk {
+    /// A line to find first. The search for `lines` goes on below it.
+    pub after: Option<String>,
+    /// Each starts with a space, `-` or `+`.
+    pub lines: Vec<String>,
+    pub ends_file: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

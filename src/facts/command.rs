@@ -19,6 +19,8 @@ pub struct Command {
     pub output: String,
     /// `output` is all that it printed.
     pub output_whole: bool,
+    /// `output` still has the blank space at its ends, which Claude Code trims.
+    pub output_untrimmed: bool,
     pub diff: Option<RecordedDiff>,
     /// Files that the client saw change during the command.
     pub stale: Vec<AbsPath>,

@@ -35,6 +35,29 @@ impl fmt::Display for SessionId {
 )]
 pub struct TranscriptId(pub usize);
 
-/// The position of a source in the list that was given to `sources::gather`.
+/// The kind of record that a fact comes from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct SourceId(pub usize);
+#[serde(rename_all = "kebab-case")]
+pub enum SourceId {
+    #[default]
+    Claude,
+    Codex,
+    /// The local history and the unsaved buffers of VS Code and its forks.
+    Editor,
+    /// The snapshots that other tools left in the repository.
+    GitSnapshots,
+}
+
+impl SourceId {
+    pub const ALL: [Self; 4] = [Self::Claude, Self::Codex, Self::Editor, Self::GitSnapshots];
+
+    /// As JSON and `--no-source` spell it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Claude => "claude",
+            Self::Codex => "codex",
+            Self::Editor => "editor",
+            Self::GitSnapshots => "git-snapshots",
+        }
+    }
+}

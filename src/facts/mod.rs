@@ -12,7 +12,7 @@ mod sighting;
 pub mod timeline;
 
 pub use call::{CallContext, CallKind, Time};
-pub use change::{CellEdit, CellOperation, Change, Edit, Replacement, Write, loose_bool};
+pub use change::{CellEdit, CellOperation, Change, Chunk, Edit, Replacement, Write, loose_bool};
 pub use checkpoint::{Checkpoint, Comparison, MissingFile};
 pub use command::{
     Command, Edition, Ending, FileDiff, GitStatus, GrepKind, HookRun, Lifetime, RecordedDiff,

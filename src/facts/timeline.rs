@@ -99,7 +99,9 @@ impl EventStore {
             Action::File(path, _) => Topic::File(hash(path)),
             Action::Command(command) if command.text.contains("git ") => Topic::Git,
             Action::Status(_) => Topic::Git,
-            Action::Command(_) | Action::Gap(_) | Action::Checkpoint(_) => Topic::Other,
+            Action::Command(_) | Action::Gap(_) | Action::Checkpoint(_) | Action::Snapshot(_) => {
+                Topic::Other
+            }
         };
         let stands_at_end = matches!(&event.action, Action::Command(command)
             if matches!(command.lifetime, Lifetime::Awaited | Lifetime::EndedInBackground));
@@ -192,6 +194,8 @@ fn estimated_bytes(action: &Action) -> usize {
             command.text.len() + command.output.len() + command.diff.as_ref().map_or(0, |_| 20_000)
         }
         Action::File(_, Fact::HookRan(hook)) => hook.command.len() + hook.output.len(),
+        Action::File(_, Fact::Saved(bytes) | Fact::Unsaved(bytes)) => bytes.len(),
+        Action::File(_, Fact::Removed | Fact::MovedTo(_)) | Action::Snapshot(_) => 0,
         Action::Checkpoint(Checkpoint::Compared(comparison)) => {
             40 * (comparison.matching.len() + comparison.missing.len())
         }

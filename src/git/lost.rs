@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 use super::backend::Backend;
 use super::object::{Commit, Id, Kind, mode};
 use super::repository::Repository;
+use super::snapshots::{is_by_codex, is_snapshot_ref};
 use super::worktrees::Worktree;
 
 #[derive(Debug, Default)]
@@ -16,6 +17,8 @@ pub struct Lost {
     /// Every commit that no ref reaches.
     pub commits: HashSet<Id>,
     pub stashes: Vec<Stash>,
+    /// The copies of a working tree that Codex committed under no ref. They are not among `tips`.
+    pub codex_snapshots: Vec<Id>,
     pub indexes: Vec<LeftIndex>,
     /// No repository was too large to search.
     pub(super) is_complete: bool,
@@ -75,7 +78,9 @@ impl Lost {
             in_use.extend(present.into_iter().filter_map(|worktree| worktree.head));
         }
         if !all.is_empty() {
+            let kept = repository.refs.iter().filter(|it| is_snapshot_ref(it.0));
             let roots = repository.branch_tips().chain(in_use);
+            let roots = roots.chain(kept.map(|(_, id)| *id));
             let reached: HashSet<Id> = repository.walk(roots).map(|(id, _)| id).collect();
             lost.commits = of_kind(Kind::Commit)
                 .filter(|id| !reached.contains(id))
@@ -88,6 +93,8 @@ impl Lost {
             .filter_map(|&id| Some((id, repository.commit(id)?)))
             .collect();
         commits.sort_by_key(|(id, commit)| (-commit.committer.seconds, *id));
+        let by_codex = commits.extract_if(.., |(_, commit)| is_by_codex(commit));
+        lost.codex_snapshots = by_codex.map(|(id, _)| id).collect();
         let (stashes, others): (Vec<_>, Vec<_>) = commits
             .into_iter()
             .partition(|(_, commit)| is_stash(repository, commit));

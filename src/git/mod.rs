@@ -12,5 +12,6 @@ pub mod past;
 pub mod patch;
 pub mod repository;
 pub mod runner;
+pub mod snapshots;
 mod store;
 pub mod worktrees;

@@ -145,6 +145,7 @@ impl Repository {
             .refs
             .values()
             .chain(&lost.tips)
+            .chain(&lost.codex_snapshots)
             .copied()
             .chain(lost.stashes.iter().map(|stash| stash.id));
         let committed = self

@@ -9,6 +9,7 @@ use anyhow::Result;
 use super::backend::{Backend, ReflogEntry};
 use super::lost::Lost;
 use super::object::{self, Commit, Id, Kind, TreeEntry, mode};
+use super::snapshots::is_snapshot_ref;
 use crate::base::home::user_home;
 use crate::base::limits::{FILE_BYTES, SURVEYED_OBJECTS};
 
@@ -115,7 +116,11 @@ impl Repository {
 
     /// The mode and id that a commit has at `path`. A path inside a submodule gives the submodule.
     pub fn entry(&self, commit: Id, path: &str) -> Option<(u32, Id)> {
-        let mut found = (mode::FOLDER, self.commit(commit)?.tree);
+        self.entry_in_tree(self.commit(commit)?.tree, path)
+    }
+
+    pub fn entry_in_tree(&self, tree: Id, path: &str) -> Option<(u32, Id)> {
+        let mut found = (mode::FOLDER, tree);
         for name in path.split('/').filter(|name| !name.is_empty()) {
             if found.0 == mode::SUBMODULE {
                 break;
@@ -221,9 +226,11 @@ impl Repository {
             .any(|(id, _)| id == ancestor)
     }
 
-    /// The tips of every ref that a user would look at: all but the stash and our own pins.
+    /// The tips of every ref that a user would look at: all but the stash, our own pins and the
+    /// snapshots of other tools.
     pub fn branch_tips(&self) -> impl Iterator<Item = Id> {
-        let is_shown = |name: &str| name != "refs/stash" && !name.starts_with(PINS);
+        let is_shown =
+            |name: &str| name != "refs/stash" && !name.starts_with(PINS) && !is_snapshot_ref(name);
         self.refs
             .iter()
             .filter(move |(name, _)| is_shown(name))

@@ -114,7 +114,7 @@ impl Turns<'_> {
                 let text = prompt.map(|prompt| prompt.text().to_owned());
                 Turn::new(
                     prompt.map_or(time, |it| it.time),
-                    Some(session.clone()),
+                    (!session.is_empty()).then(|| session.clone()),
                     text,
                 )
             });

@@ -11,11 +11,12 @@ use super::present::{Present, folder_exists};
 use super::saved::{self, SavedState};
 use super::suspects::{self, Incident, Suspect, Weight, doubt_about};
 use super::verdict::{Verdict, judge};
-use super::{dangling, disposable};
+use super::{dangling, disposable, tool_snapshots};
 use crate::base::text::sha256_hex;
 use crate::commits;
 use crate::facts::Time;
 use crate::git::repository::Repository;
+use crate::git::snapshots::ToolSnapshot;
 use crate::replay::Replay;
 
 const ID_DIGITS: usize = 6;
@@ -34,6 +35,8 @@ pub struct Sources<'a> {
     pub repository: Option<&'a Repository>,
     /// Guard's snapshots and the salvage bundles of the folder, oldest first.
     pub saved: &'a [SavedState],
+    /// What jj, Codex and Entire saved in the repository, oldest first.
+    pub tool_snapshots: &'a [ToolSnapshot],
 }
 
 pub fn assess(sources: &Sources<'_>) -> Assessment {
@@ -56,6 +59,7 @@ pub fn assess(sources: &Sources<'_>) -> Assessment {
     }
     // From the weakest source to the best, since each replaces what an earlier one gave.
     dangling::add_blobs(&present, &mut incidents);
+    tool_snapshots::add(&present, sources.tool_snapshots, &mut incidents);
     let examined_stashes = dangling::add_dropped_stashes(&present, &mut incidents);
     saved::add(&present, sources.saved, &mut incidents);
 

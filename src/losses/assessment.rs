@@ -120,6 +120,8 @@ pub enum Source {
     Bundle(PathBuf),
     Stash(Id),
     Blob(Id),
+    ToolSnapshot,
+    Editor,
     Replay,
 }
 
@@ -274,6 +276,8 @@ impl fmt::Display for Source {
             Self::Bundle(_) => "a salvage bundle",
             Self::Stash(_) => "a dropped stash",
             Self::Blob(_) => "a blob that git still has",
+            Self::ToolSnapshot => "another tool's snapshot in git",
+            Self::Editor => "your editor's history",
             Self::Replay => "the transcripts",
         })
     }

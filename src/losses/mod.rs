@@ -14,7 +14,10 @@ pub mod relatives;
 mod saved;
 mod session_index;
 mod suspects;
+pub mod tool_snapshots;
+pub mod traces;
 pub mod transcripts;
+pub mod trash;
 pub mod unreachable;
 mod verdict;
 
@@ -42,6 +45,7 @@ use crate::guard::Snapshot;
 use crate::replay::Replay;
 use branch::{Branch, StaleRemote};
 use session_index::SessionIndex;
+use traces::Traces;
 use transcripts::Transcripts;
 use unreachable::{LeftIndex, LostBlob, LostTip, Stash};
 
@@ -121,6 +125,8 @@ pub struct Report {
     pub snapshots: Vec<Snapshot>,
     pub bundles: Vec<SavedState>,
     pub transcripts: Option<Transcripts>,
+    #[serde(flatten)]
+    pub traces: Traces,
     /// Other worktrees of the repository whose folders are gone.
     pub gone_worktrees: Vec<PathBuf>,
     /// The vanished worktrees and clones whose sessions were assessed too.
@@ -157,6 +163,7 @@ impl Report {
             snapshots: Vec::new(),
             bundles: Vec::new(),
             transcripts: work.map(|work| Transcripts::of(work, &assessment)),
+            traces: Traces::default(),
             gone_worktrees: Vec::new(),
             examined_worktrees: Vec::new(),
             assessment,

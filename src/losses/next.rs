@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Report;
 use super::assessment::{Cause, Content, Loss, Place};
 use super::unreachable::{LeftIndex, LostBlob, LostTip, Stash};
+use super::{Moment, Report};
 use crate::base::home::outside_checkouts;
 use crate::deliver::branch::{check_free, free_name};
 use crate::git::repository::Repository;
@@ -39,6 +39,8 @@ pub enum Next<'r> {
     Prevent,
     /// The project is at this path now.
     Moved(&'r Path),
+    /// The whole folder is at this path in the trash.
+    InTrash(&'r Path),
     /// Only commits are lost, and the folder is still there.
     Commits {
         name: String,
@@ -124,6 +126,9 @@ impl Report {
         if let Some(path) = &self.moved_to {
             return Next::Moved(path);
         }
+        if let Some(location) = self.in_trash() {
+            return Next::InTrash(location);
+        }
         let saved = self.best_saved();
         let restore = |saved: &Saved| Next::Restore {
             saved: saved.name.clone(),
@@ -142,6 +147,17 @@ impl Report {
                     .filter(|_| self.exists || self.kept_on().is_none())
             })
             .unwrap_or_else(|| self.nothing_lost())
+    }
+
+    /// Where the trash has the folder, if that is its last state and it can go back to its place.
+    fn in_trash(&self) -> Option<&Path> {
+        let newest = self.traces.trash.first()?;
+        let last_work = self.transcripts.as_ref().and_then(|work| work.last_change);
+        // The trash notes whole seconds only.
+        let seconds = |time: Option<Moment>| time.map(|time| time.timestamp());
+        let is_free = self.path.symlink_metadata().is_err() && self.path.parent()?.is_dir();
+        (newest.path == self.path && is_free && seconds(newest.deleted) >= seconds(last_work))
+            .then_some(&newest.location)
     }
 
     /// The newest snapshot or bundle that has something which the folder and git lack.

@@ -334,6 +334,10 @@ impl<'a> Present<'a> {
         branches.entry(commit).or_insert_with(name).clone()
     }
 
+    pub fn has_other_worktrees(&self) -> bool {
+        !self.other_worktrees.is_empty()
+    }
+
     /// A listed stash or another worktree whose version of the file passes `test`.
     pub fn shelf_with(&self, relative: &str, test: impl Fn(&[u8]) -> bool) -> Option<Place> {
         let (repository, path) = (self.repository?, self.in_git(relative));

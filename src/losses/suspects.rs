@@ -7,8 +7,8 @@ use super::disposable::{is_generated, looks_like_scratch};
 use super::present::{DiskFile, Present};
 use crate::base::line_changes::LineChanges;
 use crate::base::paths::AbsPath;
-use crate::facts::Time;
 use crate::facts::reason::{FileReason, Reason};
+use crate::facts::{CallKind, SourceId, Time};
 use crate::model::entry::{self, Blob, Body, Entry};
 use crate::replay::Replay;
 use crate::replay::discards::{Actor, Discard, Manner, hides_changes, may_be_work};
@@ -137,6 +137,19 @@ fn changed_before(replay: &Replay, path: &AbsPath, limit: Time) -> Time {
     last.unwrap_or(replay.span.0)
 }
 
+/// Which record gave the file its last version before `limit`.
+fn source_before(replay: &Replay, path: &AbsPath, limit: Time) -> Source {
+    let versions = replay.versions.get(path).into_iter();
+    let last = versions
+        .flat_map(|versions| &versions.list)
+        .rfind(|version| version.is_change && version.call_context.time < limit);
+    match last.map(|version| &version.call_context.kind) {
+        Some(CallKind::Editor(_)) => Source::Editor,
+        Some(CallKind::Snapshot(_)) => Source::ToolSnapshot,
+        _ => Source::Replay,
+    }
+}
+
 /// One incident for each call that took uncommitted versions off the disk, oldest first.
 pub(super) fn during_sessions(replay: &Replay) -> Vec<Incident> {
     let mut all = Vec::new();
@@ -160,7 +173,10 @@ pub(super) fn during_sessions(replay: &Replay) -> Vec<Incident> {
             cause: match &first.actor {
                 Actor::Command(text) => Cause::command(text, session),
                 Actor::Write => Cause::Call {
-                    what: "a Write".to_owned(),
+                    what: match call.source {
+                        SourceId::Codex => "a patch by Codex".to_owned(),
+                        _ => "a Write".to_owned(),
+                    },
                     session,
                 },
                 Actor::Outside => Cause::Outside,
@@ -187,6 +203,7 @@ fn discarded(replay: &Replay, path: &AbsPath, discard: &Discard) -> Option<Suspe
     }
     let changed = changed_before(replay, path, time);
     let mut suspect = Suspect::replayed(relative, &discard.lost, &discard.committed, changed);
+    suspect.file.source = source_before(replay, path, time);
     suspect.set_base(base_of(&discard.left));
     let is_hidden = hides_changes(&discard.lost, &discard.committed);
     suspect.file.is_users_own = discard.author.is_none() || is_hidden;
@@ -287,6 +304,7 @@ fn left_uncommitted(
         |author| author.time,
     );
     let mut suspect = Suspect::replayed(relative, &entry, &start, changed);
+    suspect.file.source = source_before(replay, path, Time::MAX_UTC);
     suspect.file.base = base_of(&start);
     suspect.file.is_users_own = author.is_none() || hides_changes(&entry, &start);
     let on_disk = present.on_disk(relative);

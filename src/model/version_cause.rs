@@ -26,6 +26,11 @@ pub enum VersionCause {
     Discarded,
     /// The client found the file as it had been at an earlier prompt.
     Rewound,
+    /// The user saved it in this editor.
+    SavedIn(CallKind),
+    RenamedIn(CallKind),
+    /// This editor held it, and it was never on the disk.
+    UnsavedIn(CallKind),
 }
 
 impl fmt::Display for VersionCause {
@@ -34,9 +39,13 @@ impl fmt::Display for VersionCause {
             Self::ChangedBy(kind) => kind.fmt(f),
             Self::SeenBy(CallKind::Backup) => f.write_str("seen in the client's backup"),
             Self::SeenBy(CallKind::Attachment) => f.write_str("seen by the client"),
+            Self::SeenBy(kind @ CallKind::Snapshot(_)) => write!(f, "seen in {kind}"),
             Self::SeenBy(kind) => write!(f, "seen by {kind}"),
             Self::Command(command) => write!(f, "Bash: {command}"),
             Self::Gap(reason) => reason.fmt(f),
+            Self::SavedIn(editor) => write!(f, "saved in {editor}"),
+            Self::RenamedIn(editor) => write!(f, "renamed in {editor}"),
+            Self::UnsavedIn(editor) => write!(f, "never saved in {editor}"),
             Self::Before => f.write_str("as it was before"),
             Self::ProvedByCommit => f.write_str("proved by a commit"),
             Self::FoundAsBase => f.write_str("found as a base"),

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use super::entry::{Blob, Doubt, Entry, Mode};
 use super::status::FileStatus;
 use super::version_cause::VersionCause;
+use super::version_id::VersionId;
 use crate::base::paths::AbsPath;
 use crate::base::text::common_ends;
 use crate::facts::CallContext;
@@ -49,6 +50,8 @@ pub enum Origin {
 }
 
 pub struct Version {
+    /// Versions with the same id, other than the original one, are views of the same real content.
+    pub id: VersionId,
     pub call_context: Arc<CallContext>,
     pub cause: Arc<VersionCause>,
     pub status: FileStatus,
@@ -134,6 +137,7 @@ impl<'a> VersionLog<'a> {
             (None, _) => Content::None,
         };
         versions.list.push(Version {
+            id: step.after.version,
             call_context: step.call_context.clone(),
             cause: step.cause.clone(),
             status,

@@ -62,6 +62,18 @@ impl Engine<'_> {
         }
     }
 
+    /// Writes the content of `from` to `to`, and removes `from`.
+    pub fn move_file(&mut self, from: &AbsPath, to: &AbsPath) {
+        let (mut entry, to) = (self.world.get(from), self.world.follow_links(to));
+        if !entry.exists() {
+            entry.body = Body::ExistsUnread;
+        }
+        // A program that moves a file by writing it anew may not keep its mode.
+        entry.assumed.mode |= entry.mode == Mode::Executable;
+        self.world.remove(from);
+        self.world.change(&to, entry);
+    }
+
     fn write(&mut self, path: &AbsPath, write: &Write) {
         if write.created {
             self.found_absent(path);
@@ -129,7 +141,7 @@ impl Engine<'_> {
         if edit
             .replacements
             .first()
-            .is_some_and(|first| first.old.is_empty())
+            .is_some_and(|first| first.old.is_empty() && edit.chunks.is_empty())
         {
             let old = self.world.get(path);
             self.found_absent(path);

@@ -122,14 +122,18 @@ impl Discards {
             Action::File(_, Fact::Change(change) | Fact::Unanswered(change))
                 if !matches!(change, Change::Write(_))
         );
-        if let Action::Command(command) = &event.action {
-            if self.commands.len() == RECENT_COMMANDS {
-                self.commands.pop_front();
-            }
-            let start = &command.text[..command.text.floor_char_boundary(COMMAND_BYTES)];
-            self.commands
-                .push_back((event.call_context.time, start.to_owned()));
+        let text: &str = match &event.action {
+            Action::Command(command) => &command.text,
+            // A patch that deletes a file names it, as `rm` does.
+            Action::File(path, Fact::Removed) => path,
+            _ => return,
+        };
+        if self.commands.len() == RECENT_COMMANDS {
+            self.commands.pop_front();
         }
+        let start = &text[..text.floor_char_boundary(COMMAND_BYTES)];
+        self.commands
+            .push_back((event.call_context.time, start.to_owned()));
     }
 
     /// Looks at what one step did to the paths that it touched.

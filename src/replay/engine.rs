@@ -15,7 +15,9 @@ use super::host::Host;
 use super::losses::LossPoint;
 use super::metadata_hints::MetadataHints;
 use super::overlaps::Overlaps;
+use super::saves::Saves;
 use super::shell_stats::ShellStats;
+use super::snapshots::Snapshots;
 use crate::base::paths::AbsPath;
 use crate::base::progress::{self, Progress, Stage};
 use crate::facts::reason::FileReason;
@@ -50,6 +52,8 @@ pub(super) struct Engine<'a> {
     pub applied_hooks: AppliedHooks,
     /// The version of each file that the client of each transcript last read or wrote.
     pub viewed: HashMap<(TranscriptId, AbsPath), VersionId>,
+    pub saves: Saves,
+    pub snapshots: Snapshots,
     pub sessions: BTreeSet<SessionId>,
     pub shell_stats: ShellStats,
 }
@@ -65,6 +69,8 @@ impl<'a> Engine<'a> {
             evidence,
             host,
             position: 0,
+            saves: Saves::new(&world.now),
+            snapshots: Snapshots::new(&world, evidence),
             recorded: world.clone(),
             world,
             version_log,
@@ -96,12 +102,19 @@ impl<'a> Engine<'a> {
     }
 
     fn apply(&mut self, event: &Event) {
+        self.see_snapshots_before(Some(event.call_context.started));
         self.world.now = event.call_context.clone();
         self.discards.begin(event);
 
         // A checkpoint's record names neither its own directory nor its branch.
         if let Action::Checkpoint(checkpoint) = &event.action {
             return self.checkpoint(checkpoint);
+        }
+        if let Action::File(path, fact) = &event.action
+            && event.call_context.is_in_editor()
+        {
+            // An editor shows nothing of sessions or branches.
+            return self.file(path, fact);
         }
         let is_here = self
             .world
@@ -123,6 +136,10 @@ impl<'a> Engine<'a> {
             self.head_tracker.note_call_elsewhere(&event.call_context);
         }
         match &event.action {
+            // Removing a link leaves what it points to.
+            Action::File(path, fact @ Fact::Removed) => {
+                self.file(&self.world.follow_parent_links(path), fact);
+            }
             Action::File(path, fact) => self.file(&self.world.follow_links(path), fact),
             Action::Command(command) => {
                 self.formatter_detector.last_command = Some(self.position);
@@ -132,6 +149,7 @@ impl<'a> Engine<'a> {
             }
             Action::Status(status) if is_here => self.opening_status(status),
             Action::Status(_) | Action::Checkpoint(_) => {}
+            Action::Snapshot(commit) => self.see_own_snapshot(*commit),
             Action::Gap(reason) => self.doubt_everything(reason.clone()),
         }
     }
@@ -141,6 +159,11 @@ impl<'a> Engine<'a> {
         match fact {
             Fact::Change(change) => self.change(path, change),
             Fact::Unanswered(change) => self.unanswered(path, change),
+            Fact::Removed => self.world.remove(path),
+            Fact::MovedTo(to) if self.world.now.is_in_editor() => self.see_rename(path, to),
+            Fact::MovedTo(to) => self.move_file(path, to),
+            Fact::Saved(bytes) => self.see_save(path, bytes.clone().into()),
+            Fact::Unsaved(bytes) => self.see_unsaved(path, bytes.clone().into()),
             Fact::Saw(sighting) => self.see(path, sighting),
             Fact::Doubt(FileReason::HookChanged) => self.hook_changed(path),
             Fact::Doubt(reason) => self.doubt(path, reason.clone()),
@@ -148,6 +171,8 @@ impl<'a> Engine<'a> {
         }
         self.record_changes(match fact {
             Fact::Saw(_) => VersionCause::SeenBy(kind),
+            Fact::MovedTo(_) if self.world.now.is_in_editor() => VersionCause::RenamedIn(kind),
+            Fact::Saved(_) => VersionCause::SavedIn(kind),
             _ => VersionCause::ChangedBy(kind),
         });
     }
@@ -231,7 +256,8 @@ impl<'a> Engine<'a> {
                 .as_ref()
                 .is_some_and(|[old, new]| follows(&was, old) && follows(&is, new));
             let is_work = was.version != is.version && !was_carried;
-            if is_work && self.world.context.project.relative(path).is_some() {
+            let is_in_project = self.world.context.project.relative(path).is_some();
+            if is_work && is_in_project && !self.world.now.session.is_empty() {
                 self.sessions.insert(self.world.now.session.clone());
             }
             self.losses

@@ -24,8 +24,10 @@ mod printed;
 mod regenerated;
 pub mod report;
 mod repository;
+mod saves;
 pub mod shell_stats;
 mod sightings;
+mod snapshots;
 mod start;
 #[cfg(test)]
 mod tests;
@@ -44,6 +46,7 @@ use crate::facts::{Action, CallContext, CallKind, Event, Fact, SessionId, Time};
 use crate::git::repository::Repository;
 use crate::model::checkout::CommitRef;
 use crate::model::context::ReplayContext;
+use crate::model::entry::Entry;
 use crate::model::formatting::FormatterRunner;
 use crate::model::version_cause::VersionCause;
 use crate::model::versions::{VersionLog, Versions, Wanted};
@@ -86,6 +89,10 @@ pub struct Replay {
     pub discards: Discards,
     pub versions: BTreeMap<AbsPath, Versions>,
     pub shell_stats: ShellStats,
+    /// The snapshots that other tools left in the repository were looked at.
+    pub uses_git_snapshots: bool,
+    /// The text that editors held for files and never saved.
+    unsaved: BTreeMap<AbsPath, Entry>,
     /// Set by `stop_before`: the state is the one from just before this time.
     cut: Option<Time>,
 }
@@ -133,6 +140,7 @@ pub fn run(request: &Request<'_>, evidence: &Evidence) -> Result<Option<Replay>>
         context.top = repository::top(request.host, &context, repository, evidence);
     }
     context.excludes = repository::excludes(request.host, context.repository.as_deref());
+    let first = saves::with_checked_out_branch(first, &context, request.host);
     let (start, start_guessed) = start::commit(&context, evidence, &first);
     let mut world = World::new(Arc::new(context), first.clone());
     world.start_at(start);
@@ -146,6 +154,7 @@ pub fn run(request: &Request<'_>, evidence: &Evidence) -> Result<Option<Replay>>
         VersionLog::new(request.keep_versions),
     );
     engine.run(events, request.progress)?;
+    engine.see_snapshots_before(request.until);
     commits::finish(&mut engine.world);
     engine.record_changes(VersionCause::ProvedByCommit);
     engine.fill_from_git();
@@ -157,6 +166,7 @@ pub fn run(request: &Request<'_>, evidence: &Evidence) -> Result<Option<Replay>>
         discards,
         sessions,
         shell_stats,
+        saves,
         ..
     } = engine;
     losses
@@ -179,19 +189,26 @@ pub fn run(request: &Request<'_>, evidence: &Evidence) -> Result<Option<Replay>>
         discards,
         versions: version_log.files,
         shell_stats,
+        uses_git_snapshots: evidence.uses_git_snapshots,
+        unsaved: saves.unsaved,
         cut: None,
     }))
 }
 
-/// The first call made in the project, else the first on one of its files, else the first of all.
+/// The first call made in the project, else the first on one of its files, else the last thing
+/// done in an editor, else the first call of all.
 fn first_call(
     project: &Project,
     evidence: &Evidence,
     events: usize,
 ) -> Result<Option<Arc<CallContext>>> {
-    let (mut on_a_file, mut any) = (None, None);
+    let (mut on_a_file, mut in_editor, mut any) = (None, None, None);
     for position in 0..events {
         let event = evidence.timeline.get(position)?;
+        if event.call_context.is_in_editor() {
+            in_editor = Some(event.call_context.clone());
+            continue;
+        }
         if project.relative(&event.call_context.cwd).is_some()
             && event.call_context.kind != CallKind::Backup
         {
@@ -202,7 +219,7 @@ fn first_call(
         }
         any.get_or_insert_with(|| event.call_context.clone());
     }
-    Ok(on_a_file.or(any))
+    Ok(on_a_file.or(in_editor).or(any))
 }
 
 impl Replay {

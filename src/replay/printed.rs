@@ -111,16 +111,20 @@ impl Engine<'_> {
             self.contradict(path, FileReason::PrintedLinesDiffer);
         }
         if !shown.trimmed_start || shown.most == Some(count) {
-            let lines = text
-                .lines()
-                .take(count.saturating_sub(usize::from(shown.trimmed_end)))
-                .map(|line| Some(line.to_owned()));
+            // Where the file ended, the empty line after its last newline is known too.
+            let reaches_end = !shown.trimmed_end && shown.most.is_none_or(|most| count < most);
+            let known = match reaches_end {
+                true => text.split('\n').count(),
+                false => count.saturating_sub(usize::from(shown.trimmed_end)),
+            };
+            let lines = text.split('\n').take(known);
+            let lines = lines.map(|line| Some(line.to_owned()));
             self.see_window(
                 path,
                 &Window {
                     start: shown.first,
                     lines: lines.collect(),
-                    total: None,
+                    total: reaches_end.then(|| shown.first + known - 1),
                 },
             );
         }

@@ -52,7 +52,7 @@ pub struct FileSelection<'a> {
     pub only: Option<&'a dyn Fn(&str) -> bool>,
 }
 
-/// Work that was left in a stash or on another branch.
+/// Work that was left in a stash, on another branch or unsaved in an editor.
 pub struct ShelvedWork {
     /// As in `stash 0` or `branch fix/login`.
     pub name: String,
@@ -338,7 +338,9 @@ impl Replay {
                 .collect();
             (!files.is_empty()).then_some(ShelvedWork { name, files })
         };
-        stashes.chain(branches).filter_map(shelved).collect()
+        let unsaved = ("unsaved in your editor".to_owned(), self.unsaved.clone());
+        let all = stashes.chain(branches).chain([unsaved]);
+        all.filter_map(shelved).collect()
     }
 
     /// The paths where a commit of the sessions' own differs from its parent.

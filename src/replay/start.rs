@@ -7,6 +7,7 @@ use super::later_output::Outlook;
 use crate::base::paths::AbsPath;
 use crate::facts::{Action, CallContext};
 use crate::git::object::Id;
+use crate::git::snapshots;
 use crate::model::checkout::CommitRef;
 use crate::model::context::ReplayContext;
 use crate::model::entry::Body;
@@ -58,7 +59,8 @@ pub fn commit(
             .refs
             .keys()
             .map(String::as_str)
-            .filter(|name| !name.starts_with("refs/tags/") && *name != "refs/stash"),
+            .filter(|name| !name.starts_with("refs/tags/") && *name != "refs/stash")
+            .filter(|name| !snapshots::is_snapshot_ref(name)),
     );
     let mut seen = HashSet::new();
     let tips = names
@@ -128,7 +130,9 @@ pub fn equally_likely_commits(
     let repository = context.repository.as_ref()?;
     let tips = repository
         .refs
-        .values()
+        .iter()
+        .filter(|(name, _)| !snapshots::is_snapshot_ref(name))
+        .map(|(_, id)| id)
         .chain(&repository.lost().tips)
         .copied();
     let earlier = repository
@@ -161,7 +165,13 @@ pub fn early_sightings(context: &ReplayContext, evidence: &Evidence) -> Vec<(Abs
             ) == 0;
         (shows_content && context.in_checkout(path).is_some()).then(|| (path.clone(), position))
     };
-    (0..evidence.timeline.count_until(None).min(EARLY_EVENTS))
+    let is_of_a_session = |position: &usize| {
+        let event = evidence.timeline.get(*position);
+        event.is_ok_and(|event| !event.call_context.is_in_editor())
+    };
+    (0..evidence.timeline.count_until(None))
+        .filter(is_of_a_session)
+        .take(EARLY_EVENTS)
         .filter_map(look)
         .collect()
 }

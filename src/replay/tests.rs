@@ -54,6 +54,13 @@ static UPPERCASE: Tools = Tools(str::to_uppercase);
 struct TestSource(&'static Tools, Vec<(i64, Fact)>);
 
 impl EventSource for TestSource {
+    fn id(&self) -> SourceId {
+        match std::ptr::eq(self.0, &LITERAL) {
+            true => SourceId::Claude,
+            false => SourceId::Codex,
+        }
+    }
+
     fn transcripts(&self) -> Vec<Transcript> {
         vec![Transcript {
             path: "log".into(),
@@ -91,8 +98,8 @@ impl EventSource for TestSource {
         Ok(Some(ReadReport::default()))
     }
 
-    fn file_tools(&self) -> &'static dyn FileTools {
-        self.0
+    fn file_tools(&self) -> Option<&'static dyn FileTools> {
+        Some(self.0)
     }
 }
 
@@ -177,7 +184,10 @@ fn two_sources_merge_by_time_and_each_keeps_its_own_quirks() {
         .iter()
         .map(|version| version.call_context.source)
         .collect();
-    assert_eq!(sources, [SourceId(0), SourceId(1), SourceId(0)]);
+    assert_eq!(
+        sources,
+        [SourceId::Claude, SourceId::Codex, SourceId::Claude]
+    );
     assert_eq!(versions.bytes(2).unwrap(), b"a Y z\n");
 }
 

@@ -122,14 +122,15 @@ impl Observed {
                 .iter()
                 .any(|part| matches!(part, Printed::View { .. }))
         {
-            self.files = views(printed, &record.output, world).unwrap_or_default();
+            self.files = views(printed, record, world).unwrap_or_default();
         }
     }
 }
 
 /// Finds the lines of files in the recorded output. That works only where they are bordered by an
 /// end of the output, or by known text that occurs exactly once.
-fn views(printed: &[Printed], output: &str, world: &World) -> Option<Vec<Shown>> {
+fn views(printed: &[Printed], record: &Command, world: &World) -> Option<Vec<Shown>> {
+    let is_trimmed = !record.output_untrimmed;
     let is_text = |part: &Printed| matches!(part, Printed::Text { .. });
     let groups: Vec<&[Printed]> = printed.chunk_by(|a, b| is_text(a) == is_text(b)).collect();
     let text_of = |group: &[Printed]| {
@@ -144,11 +145,11 @@ fn views(printed: &[Printed], output: &str, world: &World) -> Option<Vec<Shown>>
             })
             .collect::<String>()
     };
-    let (mut shown, mut rest) = (Vec::new(), output);
+    let (mut shown, mut rest) = (Vec::new(), record.output.as_str());
     for (index, group) in groups.iter().enumerate() {
         if is_text(&group[0]) {
             let text = text_of(group);
-            let text = if index == 0 {
+            let text = if index == 0 && is_trimmed {
                 text.trim_start_matches('\n')
             } else {
                 &text
@@ -190,7 +191,8 @@ fn views(printed: &[Printed], output: &str, world: &World) -> Option<Vec<Shown>>
             && !is_error
             && !text.trim().is_empty()
         {
-            let (trimmed_start, trimmed_end) = (index == 0, is_last);
+            let trimmed_start = index == 0 && is_trimmed;
+            let trimmed_end = is_last && (is_trimmed || !border.is_empty());
             shown.push(Shown {
                 path: path.clone(),
                 first: *first,

@@ -1,6 +1,6 @@
 //! Reads any number of sources in parallel, and merges their events into one timeline.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::ErrorKind;
 
 use anyhow::Result;
@@ -21,17 +21,19 @@ pub struct Evidence {
     pub warnings: Vec<String>,
     /// A transcript that may have mattered could not be read at all.
     pub unreadable: bool,
-    /// Indexed by `SourceId`.
-    file_tools: Vec<&'static dyn FileTools>,
+    /// Replay is also to look at the snapshots that other tools left in the repository.
+    pub uses_git_snapshots: bool,
+    file_tools: HashMap<SourceId, &'static dyn FileTools>,
 }
 
 impl Evidence {
-    /// The file tools of the program that made a call.
+    /// The file tools of the program that made a write or an edit.
     pub fn file_tools(&self, call: &CallContext) -> &'static dyn FileTools {
-        self.file_tools[call.source.0]
+        self.file_tools[&call.source]
     }
 }
 
+/// The sources are read in the given order, and the files of each in parallel.
 pub fn gather(
     sources: &[&dyn EventSource],
     filter: EventFilter<'_>,
@@ -43,27 +45,38 @@ pub fn gather(
         files.iter().map(|(_, file)| file.bytes).sum(),
     );
     let store = EventStore::default();
-    let read = |(index, (source, file)): (usize, &(SourceId, Transcript))| {
-        if progress.is_cancelled() {
-            return (Ok(None), Vec::new());
-        }
-        let mut sink = EventSink {
-            source: *source,
-            transcript: TranscriptId(index),
-            store: &store,
-            filter,
-            events: Vec::new(),
+    let mut results = Vec::new();
+    let mut known_files = HashSet::new();
+    for source in sources {
+        let read = |(index, (_, file)): (usize, &(SourceId, Transcript))| {
+            if progress.is_cancelled() {
+                return (Ok(None), Vec::new(), HashSet::new());
+            }
+            let mut sink = EventSink {
+                source: source.id(),
+                transcript: TranscriptId(index),
+                files_of_earlier_sources: &known_files,
+                files: HashSet::new(),
+                store: &store,
+                filter,
+                events: Vec::new(),
+            };
+            let report = source.read(&file.path, &mut sink);
+            progress.advance(file.bytes);
+            (report, sink.events, sink.files)
         };
-        let report = sources[source.0].read(&file.path, &mut sink);
-        progress.advance(file.bytes);
-        (report, sink.events)
-    };
-    let results: Vec<_> = files
-        .par_iter()
-        .with_max_len(1)
-        .enumerate()
-        .map(read)
-        .collect();
+        let mut own: Vec<_> = files
+            .par_iter()
+            .with_max_len(1)
+            .enumerate()
+            .filter(|(_, (id, _))| *id == source.id())
+            .map(read)
+            .collect();
+        for (_, _, files) in &mut own {
+            known_files.extend(files.drain());
+        }
+        results.extend(own);
+    }
     progress::check(progress)?;
 
     let mut events = Vec::new();
@@ -71,7 +84,7 @@ pub fn gather(
     let mut prompts = Vec::new();
     let mut warnings = Vec::new();
     let mut unreadable = false;
-    for ((_, file), (result, own_events)) in files.iter().zip(results) {
+    for ((_, file), (result, own_events, _)) in files.iter().zip(results) {
         match result {
             Ok(Some(report)) => {
                 events.push(own_events);
@@ -99,17 +112,21 @@ pub fn gather(
         prompts,
         warnings,
         unreadable,
-        file_tools: sources.iter().map(|source| source.file_tools()).collect(),
+        uses_git_snapshots: true,
+        file_tools: sources
+            .iter()
+            .filter_map(|source| Some((source.id(), source.file_tools()?)))
+            .collect(),
     })
 }
 
 fn distinct_transcripts(sources: &[&dyn EventSource]) -> Vec<(SourceId, Transcript)> {
     let mut files = Vec::new();
-    for (index, source) in sources.iter().enumerate() {
+    for source in sources {
         let mut seen = HashSet::new();
         for file in source.transcripts() {
             if seen.insert(file.path.clone()) {
-                files.push((SourceId(index), file));
+                files.push((source.id(), file));
             }
         }
     }

@@ -1,15 +1,18 @@
 //! What a source of events provides, and where it puts them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
 use super::file_tools::FileTools;
+use crate::base::paths::AbsPath;
 use crate::facts::timeline::{Completeness, EventStore, Place, PlacedEvent};
-use crate::facts::{CallContext, Event, Prompt, SourceId, TranscriptId};
+use crate::facts::{Action, CallContext, Event, Prompt, SourceId, TranscriptId};
 
 /// The records that one program keeps, such as Claude Code's transcripts.
 pub trait EventSource: Sync {
+    fn id(&self) -> SourceId;
+
     /// The files to read. They are read in parallel.
     fn transcripts(&self) -> Vec<Transcript>;
 
@@ -19,7 +22,10 @@ pub trait EventSource: Sync {
     /// After an error they are kept, so that a source can report the gap.
     fn read(&self, path: &Path, sink: &mut EventSink<'_>) -> io::Result<Option<ReadReport>>;
 
-    fn file_tools(&self) -> &'static dyn FileTools;
+    /// `None` for a source that reports no writes or edits.
+    fn file_tools(&self) -> Option<&'static dyn FileTools> {
+        None
+    }
 }
 
 /// One file of records. It need not hold a conversation.
@@ -46,6 +52,9 @@ pub struct EventSink<'a> {
     /// The ids to put into the `CallContext` of each event.
     pub source: SourceId,
     pub transcript: TranscriptId,
+    /// The files that the events of the sources before this one are about.
+    pub files_of_earlier_sources: &'a HashSet<AbsPath>,
+    pub(super) files: HashSet<AbsPath>,
     pub(super) store: &'a EventStore,
     pub(super) filter: EventFilter<'a>,
     pub(super) events: Vec<PlacedEvent>,
@@ -56,6 +65,9 @@ impl EventSink<'_> {
     pub fn push(&mut self, event: Event, place: Place, completeness: Completeness) -> bool {
         let is_wanted = (self.filter)(&event);
         if is_wanted {
+            if let Action::File(path, _) = &event.action {
+                self.files.insert(path.clone());
+            }
             self.events
                 .push(self.store.keep(event, place, completeness));
         }

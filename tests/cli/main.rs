@@ -18,6 +18,7 @@ mod replay;
 mod salvage;
 mod sessions;
 mod shell;
+mod sources;
 #[path = "../support/mod.rs"]
 mod support;
 mod undo;

@@ -19,9 +19,10 @@ use crate::api::search::{Found, REPLAY_STACK_BYTES};
 use crate::base::home::ClaudeDir;
 use crate::base::progress::{Progress, Stage};
 use crate::history::{FileMatch, Query};
+use crate::sources::places::Places;
 
 pub struct Loader {
-    claude: ClaudeDir,
+    sources: Sources,
     projects: Slot<(), Vec<ProjectRow>>,
     project: Slot<String, Opened>,
     search: Slot<Search, Found>,
@@ -66,9 +67,9 @@ impl Progress for Control {
 }
 
 impl Loader {
-    pub fn new(claude: ClaudeDir) -> Self {
+    pub fn new(claude: ClaudeDir, places: Places) -> Self {
         Self {
-            claude,
+            sources: Sources { claude, places },
             projects: Slot::empty(),
             project: Slot::empty(),
             search: Slot::empty(),
@@ -98,23 +99,23 @@ impl Loader {
     }
 
     fn start_jobs(&mut self, state: &State) {
-        let claude = self.claude.clone();
+        let sources = self.sources.clone();
         self.projects.want(Some(()), move |(), control, _| {
-            list_projects(reader(&claude, control))
+            list_projects(reader(&sources, control))
         });
-        let (claude, path) = (self.claude.clone(), state.project_to_load());
+        let (sources, path) = (self.sources.clone(), state.project_to_load());
         self.project
             .want(path.map(str::to_owned), move |path, control, _| {
                 let query = ProjectQuery {
                     path: Some(path),
                     ..ProjectQuery::default()
                 };
-                Ok(Opened::new(reader(&claude, control).exactly(&query)?))
+                Ok(Opened::new(reader(&sources, control).exactly(&query)?))
             });
-        let claude = self.claude.clone();
+        let sources = self.sources.clone();
         self.search
             .want(state.search.clone(), move |search, control, _| {
-                run_search(&search, reader(&claude, control))
+                run_search(&search, reader(&sources, control))
             });
         self.preview
             .want(Some(state.subject()), |subject, control, send| {
@@ -157,9 +158,16 @@ impl Loader {
     }
 }
 
-fn reader<'a>(claude: &'a ClaudeDir, progress: &'a Control) -> Reader<'a> {
+#[derive(Clone)]
+struct Sources {
+    claude: ClaudeDir,
+    places: Places,
+}
+
+fn reader<'a>(sources: &'a Sources, progress: &'a Control) -> Reader<'a> {
     Reader {
-        claude,
+        claude: &sources.claude,
+        places: &sources.places,
         repositories: &[],
         progress,
     }

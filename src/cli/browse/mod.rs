@@ -62,7 +62,11 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     let mut state = State::new(destination(args.path.as_deref())?);
     state.has_colour = anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
     let mut done = Done::new(common);
-    let to_restore = interact(&mut state, Loader::new(common.claude_dir()?), &mut done);
+    let to_restore = interact(
+        &mut state,
+        Loader::new(common.claude_dir()?, common.sources.places()),
+        &mut done,
+    );
     let outcome = to_restore.and_then(|choices| done.restore(&choices, ui));
     done.print(ui);
     // The process is about to end, and freeing a long history takes a noticeable time.

@@ -45,6 +45,7 @@ struct Listed<'a> {
     time: Time,
     session: &'a str,
     call: &'a str,
+    source: &'static str,
     cause: String,
     status: FileStatus,
     bytes: Option<usize>,
@@ -55,7 +56,7 @@ struct Listed<'a> {
 
 pub(super) fn run(typed: &str, args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     let name = FileName::new(typed, AbsPath::new(&absolute(typed)?));
-    let mut query = query_of(&args.selection);
+    let mut query = query_of(&args.selection, common);
     // For an absolute path outside the current directory, the project is the checkout that holds
     // the file, or else its folder.
     let path = AbsPath::new(typed);
@@ -107,6 +108,7 @@ impl<'a> Document<'a> {
                 number: index + 1,
                 time: version.call_context.time,
                 session: &version.call_context.session,
+                source: version.call_context.source.name(),
                 call: &version.call_context.call_id,
                 cause: version.cause.to_string(),
                 status: version.status,
@@ -237,7 +239,10 @@ fn print_list(document: &Document<'_>, other_project: Option<&Path>, ui: &mut Ui
         let own_turn = (version.session, version.prompt);
         if turn.replace(own_turn) != Some(own_turn) {
             let prompt = one_line(version.prompt.unwrap_or_default(), WIDTH - 10);
-            let heading = format!("{}  {prompt}", short(version.session));
+            let heading = match version.session {
+                "" => "outside any session".to_owned(),
+                session => format!("{}  {prompt}", short(session)),
+            };
             ui.line("");
             ui.styled(&[(DIM, heading.trim_end())]);
         }

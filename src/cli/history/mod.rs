@@ -91,7 +91,7 @@ impl ScopeArgs {
         ui: &mut Ui,
     ) -> Result<(History, Scope)> {
         let (history, scope) = with_reader(selection, common, ui, |reader| {
-            reader.project(&query_of(selection), self.session.as_deref())
+            reader.project(&query_of(selection, common), self.session.as_deref())
         })?;
         wording::warn(&history.warnings, ui);
         let span = history.replay.span;
@@ -104,10 +104,11 @@ impl ScopeArgs {
     }
 }
 
-pub(super) fn query_of(selection: &Selection) -> ProjectQuery {
+pub(super) fn query_of(selection: &Selection, common: &Common) -> ProjectQuery {
     ProjectQuery {
         path: selection.project.clone(),
         aliases: selection.also.clone(),
+        places: common.sources.places(),
         ..ProjectQuery::default()
     }
 }
@@ -121,6 +122,7 @@ pub(super) fn with_reader<T>(
 ) -> Result<T> {
     read(Reader {
         claude: &common.claude_dir()?,
+        places: &common.sources.places(),
         repositories: &selection.repo,
         progress: &ui.progress("Reading transcripts"),
     })

@@ -50,6 +50,7 @@ pub fn of(asked: &Located) -> String {
         Next::Locate(_) => {
             "Nothing of this folder is lost, but a worktree of it is gone".to_owned()
         }
+        Next::InTrash(_) => "The folder is in the trash".to_owned(),
         Next::Moved(path) => format!("The project was moved to {}", place(path, WIDTH / 2)),
         Next::CheckOut { branch, .. } | Next::Log(branch) => nothing_lost(&format!("on {branch}")),
         Next::ShowStash(number) => nothing_lost(&format!("in stash@{{{number}}}")),

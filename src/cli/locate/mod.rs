@@ -3,6 +3,7 @@
 mod headline;
 mod lost_rows;
 mod rows;
+mod trace_rows;
 
 use std::path::{Path, PathBuf};
 
@@ -81,6 +82,7 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     let query = ProjectQuery {
         path: Some(folder_named(&claude, name)?.to_string_lossy().into_owned()),
         aliases: args.also.clone(),
+        places: common.sources.places(),
         ..ProjectQuery::default()
     };
     let mut located = Assess {
@@ -141,6 +143,7 @@ fn print(located: &Located, name: &str, common: &Common, ui: &mut Ui) {
     let sections = [
         lost_rows::losses(located, common),
         rows::rows(located),
+        trace_rows::rows(located),
         lost_rows::notes(located, name, common),
     ];
     for section in sections.iter().filter(|rows| !rows.is_empty()) {
@@ -166,5 +169,6 @@ fn has_any_source(located: &Located) -> bool {
     let report = &located.report;
     report.repository.is_some()
         || report.transcripts.is_some()
+        || !report.traces.trash.is_empty()
         || !(report.snapshots.is_empty() && report.bundles.is_empty() && located.swept.is_empty())
 }

@@ -139,7 +139,7 @@ impl Screen<'_> {
             1 => "the file".to_owned(),
             all => format!("all {}", count(all, "file")),
         };
-        let sessions = count(report.receipt.sessions.len(), "session");
+        let sessions = sessions_of(report);
         let headline = match &self.args.until {
             _ if self.is_filtered() => format!("Git has {files} that you chose."),
             Some(until) => format!("Nothing was lost by {}: git has {files}.", until.text),
@@ -218,7 +218,7 @@ impl Screen<'_> {
         let back = leading.iter().filter(|file| file.sha256.is_some()).count();
         let is_kept = |file: &&&FileRecord| file.status != FileStatus::Deleted;
         let all = leading.iter().filter(is_kept).count();
-        let sessions = count(report.receipt.sessions.len(), "session");
+        let sessions = sessions_of(report);
         let mut files = if back == all {
             count(all, "file")
         } else {
@@ -455,7 +455,7 @@ impl Screen<'_> {
             )
         });
         self.list(
-            "Other work was left in a stash or on another branch:",
+            "Other work was left in a stash, on another branch or unsaved:",
             &aside.collect::<Vec<_>>(),
         );
         self.package_commands();
@@ -653,4 +653,12 @@ fn size_of(loss: &LossRecord) -> String {
         count(loss.files.len(), "file"),
         count(loss.lines, "line")
     )
+}
+
+/// As in `2 sessions`. With none, the replay rests on an editor's history alone.
+fn sessions_of(report: &Report) -> String {
+    match report.receipt.sessions.len() {
+        0 => "your editor".to_owned(),
+        sessions => count(sessions, "session"),
+    }
 }

@@ -34,6 +34,7 @@ impl Selection {
             path: self.project.clone(),
             aliases: self.also.clone(),
             named: named.to_vec(),
+            places: common.sources.places(),
             ..ProjectQuery::default()
         };
         let gathered = query.gather(&common.claude_dir()?, &ui.progress("Reading transcripts"))?;

@@ -89,7 +89,13 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     let asked = args.project.as_ref().map(|path| path.to_string_lossy());
     let here = PathBuf::from(api::project::absolute(asked.as_deref().unwrap_or("."))?);
     let progress = ui.progress("Looking for lost work");
-    let found = LostWork::of(&common.claude_dir()?, &scan, &here, &progress);
+    let found = LostWork::of(
+        &common.claude_dir()?,
+        &common.sources.places(),
+        &scan,
+        &here,
+        &progress,
+    );
     drop(progress);
     scan.warnings.extend(found.warnings.iter().cloned());
     wording::warn(&scan.warnings, ui);

@@ -143,6 +143,7 @@ fn undo_loss(args: &Args, common: &Common, checkout: &Path, ui: &mut Ui) -> Resu
                 (_, true) => FormatterUse::Run,
                 _ => FormatterUse::Ignore,
             },
+            places: common.sources.places(),
             ..ProjectQuery::default()
         },
         repositories: &args.selection.repo,

@@ -117,6 +117,19 @@ pub enum FileReason {
     },
     DiscardedWithOtherWork,
 
+    // Patches and commands that Codex recorded only in part.
+    PatchFailedPartway,
+    PatchAmongCommands,
+    TypedIntoProgram,
+
+    // Copies that an editor or another tool kept.
+    KnownOnlyFromEditor,
+    SavedForOtherBranch,
+    NeverSaved,
+    TakenFromSnapshot {
+        place: String,
+    },
+
     // Undoing a loss.
     UndoMerged,
     UndoConflicts,
@@ -297,6 +310,21 @@ impl fmt::Display for FileReason {
             }
             Self::DiscardedWithOtherWork => {
                 "other uncommitted work was discarded between two sessions, and this is taken to have gone too"
+            }
+            Self::PatchFailedPartway => "a patch that names it failed, and may be half applied",
+            Self::PatchAmongCommands => {
+                "a patch ran among other commands, and its result was not recorded"
+            }
+            Self::TypedIntoProgram => "commands were typed into a running program",
+            Self::KnownOnlyFromEditor => {
+                "it comes from your editor's history, which shows no deletions or other changes"
+            }
+            Self::SavedForOtherBranch => {
+                "you saved it in your editor, but committed that version on another branch"
+            }
+            Self::NeverSaved => "your editor held this text, and it was never saved",
+            Self::TakenFromSnapshot { place } => {
+                return write!(f, "taken from {place}, which may not be of this checkout");
             }
             Self::UndoMerged => "the discarded work was merged with later work, without conflict",
             Self::UndoConflicts => {

@@ -147,6 +147,7 @@ pub fn command(
         ending,
         output,
         output_whole: !cut && ending != Ending::Unfinished,
+        output_untrimmed: false,
         diff,
         stale,
         substitution,

@@ -533,15 +533,7 @@ impl<'a, 'store> Extractor<'a, 'store> {
     }
 
     fn push_event(&mut self, event: Event, place: Place, completeness: u8) {
-        let is_relevant = match &event.action {
-            _ if event.call_context.cwd.is_within(&self.project.root) => true,
-            Action::File(path, _) => path.is_within(&self.project.root),
-            Action::Command(command) => self
-                .project
-                .places()
-                .any(|place| command.text.contains(place.name())),
-            Action::Gap(_) | Action::Status(_) | Action::Checkpoint(_) => false,
-        };
+        let is_relevant = event.concerns(self.project);
         let was_kept = self.sink.push(event, place, Completeness(completeness));
         self.found.relevant |= was_kept && is_relevant;
     }

@@ -214,5 +214,6 @@ fn change(input: Input, detail: Detail, text: &str) -> Option<Change> {
         original,
         hunks,
         stale,
+        ..Edit::default()
     }))
 }

@@ -25,3 +25,4 @@ pub mod transcript;
 pub mod version;
 
 pub use source::ClaudeSource;
+pub(super) use source::describe_damage;

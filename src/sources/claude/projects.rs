@@ -64,10 +64,18 @@ pub struct RecordedProject {
 
 /// The most recent first.
 pub fn recorded(files: &[TranscriptFile]) -> Vec<RecordedProject> {
+    recorded_with(files, Vec::new())
+}
+
+/// The same with another agent's sessions, each as its directory and when it was last written.
+pub fn recorded_with(
+    files: &[TranscriptFile],
+    others: Vec<(String, SystemTime)>,
+) -> Vec<RecordedProject> {
     let sessions = files.par_iter().filter(|file| file.agent.is_none());
     let starts = sessions.filter_map(|file| Some((early_cwd(&file.path)?, file.modified)));
     let mut by_path: HashMap<String, RecordedProject> = HashMap::new();
-    for (path, modified) in starts.collect::<Vec<_>>() {
+    for (path, modified) in starts.chain(others).collect::<Vec<_>>() {
         let project = by_path.entry(path.clone()).or_insert(RecordedProject {
             path,
             sessions: 0,

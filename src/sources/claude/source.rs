@@ -14,7 +14,7 @@ use crate::base::paths::{AbsPath, Platform, Project};
 use crate::base::text::pattern;
 use crate::facts::reason::FileReason;
 use crate::facts::timeline::{Completeness, Place};
-use crate::facts::{Action, CallContext, CallKind, Event, SessionId, Time};
+use crate::facts::{Action, CallContext, CallKind, Event, SessionId, SourceId, Time};
 use crate::sources::file_tools::FileTools;
 use crate::sources::source::{EventSink, EventSource, ReadReport, Transcript};
 
@@ -76,6 +76,10 @@ impl<'a> ClaudeSource<'a> {
 }
 
 impl EventSource for ClaudeSource<'_> {
+    fn id(&self) -> SourceId {
+        SourceId::Claude
+    }
+
     fn transcripts(&self) -> Vec<Transcript> {
         let describe = |file: &TranscriptFile| Transcript {
             path: file.path.clone(),
@@ -92,8 +96,8 @@ impl EventSource for ClaudeSource<'_> {
         result
     }
 
-    fn file_tools(&self) -> &'static dyn FileTools {
-        &ClaudeFileTools
+    fn file_tools(&self) -> Option<&'static dyn FileTools> {
+        Some(&ClaudeFileTools)
     }
 }
 
@@ -131,7 +135,7 @@ fn push_gap(path: &Path, sink: &mut EventSink<'_>) {
     sink.push(event, place, Completeness::default());
 }
 
-fn describe_damage(path: &Path, damage: &[Damage]) -> Vec<String> {
+pub fn describe_damage(path: &Path, damage: &[Damage]) -> Vec<String> {
     // One more warning counts the rest, and together they fit on the screen.
     const SHOWN: usize = 4;
     let lines: Vec<&Damage> = damage

@@ -268,7 +268,7 @@ fn call_context(story: &Story) -> Arc<CallContext> {
     Arc::new(CallContext {
         call_id: story.records.len().to_string(),
         kind: CallKind::Tool("Bash".into()),
-        source: SourceId(0),
+        source: SourceId::Claude,
         session: SessionId::new(story.session.as_str()),
         agent: None,
         transcript: TranscriptId(0),

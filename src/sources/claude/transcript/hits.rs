@@ -67,7 +67,7 @@ impl RawPattern {
     /// Parses only the records that match, and nothing of a file that has none.
     pub fn hits_in(&self, path: &Path) -> io::Result<Hits> {
         let mut hits = Hits::default();
-        if self.is_anywhere_in(path)? {
+        if self.is_in_stream(File::open(path)?)? {
             lines::read_file(path, |_, text| {
                 !self.0.is_match(text.as_bytes())
                     || RawRecord::parse(text)
@@ -78,8 +78,11 @@ impl RawPattern {
         Ok(hits)
     }
 
-    fn is_anywhere_in(&self, path: &Path) -> io::Result<bool> {
-        let mut file = File::open(path)?;
+    pub fn is_in(&self, record: &str) -> bool {
+        self.0.is_match(record.as_bytes())
+    }
+
+    pub fn is_in_stream(&self, mut file: impl Read) -> io::Result<bool> {
         let mut buffer = vec![0; OVERLAP_BYTES + CHUNK_BYTES];
         let mut kept = 0;
         loop {

@@ -49,7 +49,10 @@ impl Mentions {
     }
 
     pub fn found_in(&self, path: &Path) -> io::Result<bool> {
-        let mut file = File::open(path)?;
+        self.found_in_stream(File::open(path)?)
+    }
+
+    pub fn found_in_stream(&self, mut file: impl Read) -> io::Result<bool> {
         let mut buffer = Vec::with_capacity(CHUNK_BYTES + OVERLAP_BYTES);
         let mut nearby = None;
         while file
