@@ -1,8 +1,10 @@
 //! Decides which project is meant, reads its transcripts and replays them.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use unicode_normalization::UnicodeNormalization;
 
 use super::quoting::word;
 use super::records::Records;
@@ -100,11 +102,11 @@ impl ProjectQuery {
                 "name the project's own folder with --project",
             ));
         }
-        // The client records a directory by its real path.
-        let real = Path::new(&project.spelled)
-            .canonicalize()
-            .ok()
-            .map(|path| path.to_string_lossy().into_owned());
+        // The client records a directory by its real path, and with its accents composed.
+        let real = paths::resolve_on_disk(Path::new(&project.spelled)).ok().filter(|_| Path::new(&project.spelled).is_absolute());
+        let real = real.map(|path| path.to_string_lossy().into_owned());
+        let composed = real.iter().chain([&project.spelled]).map(|path| path.nfc().collect());
+        let real: BTreeSet<String> = real.clone().into_iter().chain(composed).collect();
         let others = self
             .aliases
             .iter()

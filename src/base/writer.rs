@@ -288,15 +288,20 @@ pub fn open_lock_file(path: &Path) -> io::Result<std::fs::File> {
         .open(path)
 }
 
-/// Whether the owner may run a file. Never, where the system has no such bit.
-pub fn is_executable(metadata: &std::fs::Metadata) -> bool {
+/// A file's Unix permissions. Where the system has none, those of a plain file.
+pub fn permission_bits(metadata: &std::fs::Metadata) -> u32 {
     #[cfg(unix)]
-    return std::os::unix::fs::MetadataExt::mode(metadata) & 0o100 != 0;
+    return std::os::unix::fs::MetadataExt::mode(metadata) & 0o777;
     #[cfg(not(unix))]
     {
         let _ = metadata;
-        false
+        0o644
     }
+}
+
+/// Whether the owner may run a file. Never, where the system has no such bit.
+pub fn is_executable(metadata: &std::fs::Metadata) -> bool {
+    permission_bits(metadata) & 0o100 != 0
 }
 
 #[cfg(test)]

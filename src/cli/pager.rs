@@ -70,7 +70,7 @@ pub fn show_patch_below(preface: &[String], patch: &[u8], ui: &mut Ui) {
     let patch = String::from_utf8_lossy(patch);
     let mut lines = preface.to_vec();
     for (kind, line) in readable_lines(&patch) {
-        lines.push(ui.render(&[(kind.style(), line)]));
+        lines.push(ui.render_content(&[(kind.style(), line)]));
     }
     if !lines.is_empty() && !run_pager(&(lines.join("\n") + "\n")) {
         ui.rendered(&lines);

@@ -1,8 +1,11 @@
 //! The terminal: results on standard output, everything else on standard error.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 
+use crate::base::secrets::mask_tokens;
+use crate::base::masked_json::write_masked;
 use super::wording::{WIDTH, wrapped};
 use crate::api;
 use crate::base::progress::{Progress, Stage};
@@ -23,13 +26,15 @@ pub const DOUBT: Style = AnsiColor::Yellow.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default();
 pub const COMMAND: Style = AnsiColor::Cyan.on_default();
 
-/// Control characters are escaped here, so no caller can forget to do it.
+/// Control characters are escaped and credentials masked here, so no caller can forget to do it.
 ///
 /// Printing never fails: a closed pipe must not stop a recovery halfway, or change its exit code.
 pub struct Ui {
     pub json: bool,
     colour: bool,
     failure: Option<io::Error>,
+    /// Credentials that the user typed into prompts, which no pattern could recognise.
+    prompt_secrets: BTreeSet<String>,
 }
 
 impl Ui {
@@ -38,8 +43,13 @@ impl Ui {
         Self {
             json: common.json,
             colour,
-            failure: None,
+            failure: None, prompt_secrets: BTreeSet::new(),
         }
+    }
+
+    /// Masks these too, in all that is printed from now on.
+    pub fn hide(&mut self, prompt_secrets: &BTreeSet<String>) {
+        self.prompt_secrets.extend(prompt_secrets.iter().cloned());
     }
 
     pub fn line(&mut self, text: impl Display) {
@@ -84,6 +94,12 @@ impl Ui {
 
     /// The line that `styled` would print, without its newline.
     pub fn render(&self, parts: &[(Style, &str)]) -> String {
+        let masked = |(style, text): &(Style, &str)| self.render_content(&[(*style, &mask_tokens(text, &self.prompt_secrets))]);
+        parts.iter().map(masked).collect()
+    }
+
+    /// Like `render`, for a line of a file that the user asked to see. Nothing is masked.
+    pub fn render_content(&self, parts: &[(Style, &str)]) -> String {
         let mut line = String::new();
         for (style, text) in parts {
             let style = if self.colour { *style } else { PLAIN };
@@ -104,7 +120,7 @@ impl Ui {
         if io::stdout().is_terminal() {
             String::from_utf8_lossy(bytes)
                 .lines()
-                .for_each(|line| self.line(line));
+                .for_each(|line| self.rendered(&[self.render_content(&[(PLAIN, line)])]));
         } else {
             let written = io::stdout().write_all(bytes);
             self.remember(written);
@@ -126,7 +142,7 @@ impl Ui {
         // It is streamed, so a path that is not UTF-8 must fail before half of it is printed.
         serde_json::to_writer(io::sink(), &document)?;
         let mut out = io::BufWriter::new(io::stdout().lock());
-        let written = serde_json::to_writer_pretty(&mut out, &document).map_err(io::Error::from);
+        let written = write_masked(&mut out, &document, &self.prompt_secrets);
         let written = written
             .and_then(|()| writeln!(out))
             .and_then(|()| out.flush());
@@ -135,14 +151,14 @@ impl Ui {
     }
 
     pub fn warn(&mut self, text: impl Display) {
-        label(DOUBT.bold(), "warning", &text.to_string());
+        label(DOUBT.bold(), "warning", &mask_tokens(&text.to_string(), &self.prompt_secrets));
     }
 
     pub fn error(&mut self, error: &anyhow::Error) {
         let error = api::Error::of(error);
         let (message, hint) = (error.message(), error.hint());
-        label(BAD.bold(), "error", message);
-        hint.inspect(|hint| label(COMMAND.bold(), "hint", hint));
+        label(BAD.bold(), "error", &mask_tokens(message, &self.prompt_secrets));
+        hint.inspect(|hint| label(COMMAND.bold(), "hint", &mask_tokens(hint, &self.prompt_secrets)));
         if self.json {
             let _ = self.document(&serde_json::json!({ "error": message, "hint": hint }));
         }

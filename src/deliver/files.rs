@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 pub use super::plan::OnConflict;
+use super::permissions;
 use super::plan::{NameComparison, Planner, Step};
 use super::receipt::{AsideRecord, FOLDER, Receipt};
 use crate::base::error::hinted;
-use crate::base::writer::{Existing, Writer, mode, refusal};
+use crate::base::writer::{Existing, Writer, mode, permission_bits, refusal};
 use crate::model::entry::Mode;
 use crate::replay::{Recovered, Replay};
 
@@ -112,7 +113,7 @@ pub fn deliver(replay: &Replay, files: &[Recovered], options: &Options<'_>) -> R
         .try_for_each(|step| back_up_replaced(&writer, &saved, step))?;
     steps
         .iter()
-        .try_for_each(|step| write_step(&writer, step))?;
+        .try_for_each(|step| write_step(&writer, replay, step))?;
     receipt.complete = true;
     receipt.write(&writer)?;
     let saved_in = steps
@@ -169,18 +170,18 @@ fn back_up_replaced(writer: &Writer, folder: &str, step: &Step) -> Result<()> {
     }
 }
 
-fn write_step(writer: &Writer, step: &Step) -> Result<()> {
-    let bits = if step.mode == Mode::Executable {
-        mode::EXECUTABLE
-    } else {
-        mode::PLAIN
-    };
-    match step.mode {
-        Mode::Link => writer.link(
-            &step.path,
-            Path::new(&*String::from_utf8_lossy(&step.bytes)),
-        ),
-        _ if step.replaces.is_some() => writer.write_durably(&step.path, &step.bytes, bits),
-        _ => writer.write(&step.path, &step.bytes, bits),
+fn write_step(writer: &Writer, replay: &Replay, step: &Step) -> Result<()> {
+    if step.mode == Mode::Link {
+        return writer.link(&step.path, Path::new(&*String::from_utf8_lossy(&step.bytes)));
+    }
+    let bits = permissions::for_new_file(replay, &step.path, &step.bytes, step.mode);
+    match step.replaces {
+        None => writer.write(&step.path, &step.bytes, bits),
+        Some(Existing::File { .. }) => {
+            let old = permission_bits(&writer.root().join(&step.path).symlink_metadata()?);
+            writer.write_durably(&step.path, &step.bytes, mode::PRIVATE)?;
+            writer.set_mode(&step.path, permissions::for_replacement(old, step.mode))
+        }
+        Some(_) => writer.write_durably(&step.path, &step.bytes, bits),
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod branch;
 pub mod files;
+mod permissions;
 pub mod pins;
 mod plan;
 pub mod receipt;

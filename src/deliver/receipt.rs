@@ -8,6 +8,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::base::masked_json::write_masked;
 use super::worktree::git_dir_of;
 use crate::base::error::hinted;
 use crate::base::limits::METADATA_BYTES;
@@ -30,6 +31,9 @@ const IN_GIT_DIR: &str = "ccrecover-receipt.json";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Receipt {
+    /// Masked wherever the receipt quotes a command.
+    #[serde(skip)]
+    pub prompt_secrets: BTreeSet<String>,
     pub format: u32,
     /// Every file that it lists as written is on the disk.
     pub complete: bool,
@@ -232,7 +236,7 @@ impl Receipt {
     /// A receipt that is not complete yet, and has nothing set aside.
     pub fn new(replay: &Replay, files: Vec<FileRecord>) -> Self {
         Self {
-            format: FORMAT,
+            prompt_secrets: replay.prompt_secrets.clone(), format: FORMAT,
             complete: false,
             formatters: replay.formatters(),
             project: replay.world.context.project.spelled.clone(),
@@ -316,7 +320,7 @@ impl Receipt {
         // Streamed, since a long history lists hundreds of thousands of calls.
         writer.write_with(path, mode::PLAIN, |file| {
             let mut buffered = BufWriter::with_capacity(1 << 16, file);
-            serde_json::to_writer_pretty(&mut buffered, self)?;
+            write_masked(&mut buffered, self, &self.prompt_secrets)?;
             buffered.into_inner()?.sync_all()
         })
     }

@@ -49,6 +49,8 @@ pub struct LostFile {
 
 #[derive(Clone)]
 pub struct World {
+    /// The files and folders that a `chmod` closed to other users.
+    private_paths: rpds::RedBlackTreeSetSync<AbsPath>,
     pub context: Arc<ReplayContext>,
     /// The call that is being replayed.
     pub now: Arc<CallContext>,
@@ -87,7 +89,7 @@ impl World {
             idle_snapshots: IdleSnapshots::default(),
             hints: Hints::default(),
             folders: RedBlackTreeMapSync::default(),
-            last_program: VersionId::ORIGINAL,
+            last_program: VersionId::ORIGINAL, private_paths: Default::default(),
             untracked_listed: VersionId::ORIGINAL,
             spellings: RedBlackTreeMapSync::default(),
             first_seen: RedBlackTreeMapSync::default(),
@@ -205,6 +207,15 @@ impl World {
                 self.job_scopes.push_front_mut(pending.scope.clone());
             }
         }
+    }
+
+    pub fn make_private(&mut self, path: &AbsPath) {
+        self.private_paths.insert_mut(path.clone());
+    }
+
+    /// Whether a `chmod` ever closed `path`, or a folder above it, to other users.
+    pub fn is_private(&self, path: &AbsPath) -> bool {
+        self.private_paths.iter().any(|private| path.is_within(private))
     }
 
     pub fn remove(&mut self, path: &AbsPath) {

@@ -75,6 +75,8 @@ pub struct Request<'a> {
 }
 
 pub struct Replay {
+    /// Credentials that the user typed into prompts.
+    pub prompt_secrets: BTreeSet<String>,
     /// The final state.
     pub world: World,
     /// What was checked out when the work began, and whether that is a guess.
@@ -179,7 +181,7 @@ pub fn run(request: &Request<'_>, evidence: &Evidence) -> Result<Option<Replay>>
             .files
             .keys()
             .all(|path| !path.is_within(&project.root));
-    Ok((!is_empty).then_some(Replay {
+    Ok((!is_empty).then_some(Replay { prompt_secrets: evidence.prompt_secrets.clone(),
         world,
         start,
         start_guessed,

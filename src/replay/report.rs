@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::entry::Cause;
+use crate::facts::reason::FileReason;
 use super::Replay;
 use crate::base::limits::HISTORY_COMMITS;
 use crate::base::paths::AbsPath;
@@ -74,6 +76,10 @@ impl Replay {
             paths.extend(self.world.work.files_in(context, root));
         }
         let recovered = |path: &AbsPath| {
+            if selection.full && path.contains(char::REPLACEMENT_CHARACTER) && !self.world.get(path).exists() {
+                let doubt = Some(self.world.new_doubt(FileReason::NameNotUtf8, Cause::Other));
+                return self.recovered(path, Entry { doubt, ..Entry::of(Body::ExistsUnread) });
+            }
             let file = self
                 .recovered(path, self.world.get(path))
                 .filter(|file| selection.only.is_none_or(|only| only(&file.path)))?;

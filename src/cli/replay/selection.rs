@@ -38,7 +38,8 @@ impl Selection {
             ..ProjectQuery::default()
         };
         let gathered = query.gather(&common.claude_dir()?, &ui.progress("Reading transcripts"))?;
-        wording::warn(&gathered.evidence.warnings, ui);
+        ui.hide(&gathered.evidence.prompt_secrets);
+wording::warn(&gathered.evidence.warnings, ui);
         Ok(gathered)
     }
 

@@ -311,7 +311,7 @@ impl Screen<'_> {
                 .is_some_and(|git| !git.unconfirmed.is_empty())
         };
         let worth_a_line = |session: &&Session| {
-            verbose || all.len() <= WITH_IDLE || needs_attention(session) || has_doubts(session)
+            verbose || all.len() <= WITH_IDLE || needs_attention(session) || has_doubts(session) || dead_agents(session).next().is_some()
         };
         let shown: Vec<&Session> = all
             .iter()
@@ -344,9 +344,10 @@ impl Screen<'_> {
                 self.ui.line("");
             }
             self.directory(group);
-            group
-                .iter()
-                .for_each(|session| self.session(session, layout));
+            for session in group {
+ self.session(session, layout);
+ if verbose { self.commands(session); }
+ }
         }
         let left_out = match (all.len() - shown.len(), detailed) {
             (0, true) => return,
@@ -356,6 +357,18 @@ impl Screen<'_> {
         };
         self.ui
             .styled(&[(DIM, &format!("Add --verbose for {left_out}."))]);
+    }
+
+    /// The commands that take up a session which is not running, or one of its agents.
+    fn commands(&mut self, session: &Session) {
+        if !matches!(session.state, SessionState::Owed | SessionState::Clean) {
+            return;
+        }
+        let promote = dead_agents(session).map(|agent| ccrecover(self.common, &["promote", &agent.id]));
+        let resume = session.transcript.as_ref().and_then(|_| wording::resume(self.common, &session.id, session.cwd.as_deref()).ok());
+        for command in promote.chain(resume).collect::<Vec<_>>() {
+            self.ui.styled(&[(PLAIN, "      "), (crate::cli::ui::COMMAND, &command)]);
+        }
     }
 
     fn directory(&mut self, group: &[&Session]) {
@@ -588,6 +601,14 @@ fn in_brief(owed: &Owed) -> String {
     }
 }
 
+/// The agents that died although their session went on to a clean end.
+fn dead_agents(session: &Session) -> impl Iterator<Item = &crate::sessions::report::Agent> {
+    let is_in_a_run = |id: &String| session.runs.iter().any(|run| run.unfinished.contains(id));
+    session.agents.iter().filter(move |agent| {
+        session.state == SessionState::Clean && agent.state == crate::sessions::report::AgentState::Unfinished && !is_in_a_run(&agent.id)
+    })
+}
+
 /// The lines under a session: what it owes, its workflows, and what git says of its work.
 fn details(session: &Session, args: &Args) -> Vec<(Style, String)> {
     let verbose = args.verbose;
@@ -599,8 +620,10 @@ fn details(session: &Session, args: &Args) -> Vec<(Style, String)> {
     {
         details.extend((!matches!(owed, Owed::Run { .. })).then(|| (DOUBT, owed.to_string())));
     }
-    for run in &session.runs {
-        let (style, fate) = match run.state {
+    for agent in dead_agents(session) {
+ details.push((DOUBT, format!("agent {} died: {}", agent.id, agent.description)));
+ }
+ for run in &session.runs { let (style, fate) = match run.state {
             RunState::Cut => (DOUBT, "cut"),
             RunState::Abandoned => (DIM, "abandoned earlier"),
             RunState::Running | RunState::Ended => continue,

@@ -45,6 +45,14 @@ pub fn executable_after(mode: &str) -> Option<Option<bool>> {
     })
 }
 
+/// Whether a `chmod` mode takes from other users the right to read.
+fn makes_private(mode: &str) -> bool {
+    match u32::from_str_radix(mode, 8) {
+        Ok(bits) => bits & 0o004 == 0,
+        Err(_) => pattern!("(^|,)[ug]*[oa][ugoa]*(-[wx]*r[wx]*|=[wx]*)(,|$)").is_match(mode),
+    }
+}
+
 pub(super) fn chmod(context: &mut impl ToolContext, arguments: &[String], io: &Io) -> Flow {
     let own = arguments
         .iter()
@@ -57,6 +65,12 @@ pub(super) fn chmod(context: &mut impl ToolContext, arguments: &[String], io: &I
     let Some(executable) = executable_after(mode) else {
         return doubt_operands(context, words, io);
     };
+    if makes_private(mode) {
+        for word in words {
+            let path = context.file(word);
+            context.world_mut().make_private(&path);
+        }
+    }
     for_operands(context, words, io, |context, word| {
         let Some(executable) = executable else {
             return Ok(found(context, word, io));

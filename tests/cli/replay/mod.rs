@@ -6,6 +6,7 @@ mod git;
 mod other_tools;
 mod output;
 mod overlaps;
+mod privacy;
 mod random;
 mod real_git;
 mod recordings;
