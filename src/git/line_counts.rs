@@ -49,8 +49,9 @@ impl LineCounts {
 
 impl Sum for LineCounts {
     fn sum<I: Iterator<Item = Self>>(counts: I) -> Self {
-        let mut sum = Self::default();
-        counts.for_each(|next| sum += next);
-        sum
+        counts.fold(Self::default(), |sum, next| Self {
+            added: sum.added + next.added,
+            removed: sum.removed + next.removed,
+        })
     }
 }

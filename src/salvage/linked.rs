@@ -214,6 +214,7 @@ pub(super) fn receipt_of(bundle: &Bundle, manifest: &Manifest) -> Receipt {
     };
     Receipt {
         formatters: Vec::new(),
+        prompt_secrets: Default::default(),
         format: receipt::FORMAT,
         complete: true,
         project: bundle.receipt.worktree.to_string(),
