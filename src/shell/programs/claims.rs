@@ -11,18 +11,18 @@ use crate::shell::context::{FileContext, ToolContext};
 /// Whether a line of output reports a write, as `Updated src/a.js` and `3 files generated` do.
 fn reports_a_write(line: &str) -> bool {
     const DONE: &str = "(?:re)?generated|(?:re)?wrote|(?:re)?written|updated|created|saved|synced|bumped|patched|migrated|replaced|renamed|fixed|converted";
-    static REPORT: std::sync::LazyLock<Option<regex::Regex>> = std::sync::LazyLock::new(|| {
-        let start = format!(
-            r"^\W*(?:\[?[\w -]{{1,20}}[\]:.!] +)?(?:successfully )?(?:{DONE}|writing|generating|updating|creating|create)\b"
-        );
-        let end = format!(r"\b(?:{DONE})(?: successfully)?(?:\W*$| (?:to|in|at):? )");
-        regex::Regex::new(&format!("(?i){start}|{end}")).ok()
-    });
+    const PREFIX: &str = r"^[\W\d]*(?:\[?[\w -]{1,20}[\]:.!] +)?(?:successfully )?";
+    let starts_so = pattern!(&format!(
+        r"(?i){PREFIX}(?:{DONE}|writing|generating|updating|creating|create)\b"
+    ));
+    let ends_so = pattern!(&format!(
+        r"(?i)\b(?:{DONE})(?: successfully)?(?:\W*$| (?:to|in|at):? )"
+    ));
     let is_something_else = pattern!(
-        r"(?i)\b(?:no|not|nothing|would|already|unchanged|skipp\w+|0 \w+)\b|^\S+:\d+[:-]|^\s*(?:create mode|renamed:)|^Updat\w+ (?:\d+ paths?|\w+\.\.\w+)|^\s*(?://|#|[0-9a-f]{7,} )"
+        r"(?i)\b(?:no|not|nothing|would|already|unchanged|skipp\w+|0 \w+)\b|^\S*[^\s\d:]\S*:\d+[:-]|^\d+[:-]\D|^\s*(?:create mode|renamed:)|^Updat\w+ (?:\d+ paths?|\w+\.\.\w+)|^\s*(?://|#|[0-9a-f]{7,} )"
     );
     line.len() < 300
-        && REPORT.as_ref().is_some_and(|report| report.is_match(line))
+        && (starts_so.is_match(line) || ends_so.is_match(line))
         && !is_something_else.is_match(line)
 }
 

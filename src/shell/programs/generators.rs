@@ -142,7 +142,7 @@ fn has_part(name: &str, parts: &[&str]) -> bool {
 
 /// Doubts what a scaffolder or generator writes. Returns false if the program is not one that we
 /// know.
-pub(super) fn generate(context: &mut impl FileContext, call: ProgramCall<'_>) -> bool {
+pub(super) fn generate(context: &mut impl ToolContext, call: ProgramCall<'_>) -> bool {
     let is_starter = matches!(call.name, "npm" | "pnpm" | "yarn" | "bun")
         && matches!(call.word(0), "create" | "init");
     let named = SCAFFOLDERS
@@ -184,6 +184,7 @@ pub(super) fn generate(context: &mut impl FileContext, call: ProgramCall<'_>) ->
             doubt_existing(context, &format!("**/components/ui/{name}.*"), None, &doubt);
         }
     }
+    heed_named_claims(context);
     if ADDERS.contains(&call.name) {
         mark_reported_files(context);
     } else {

@@ -184,9 +184,16 @@ impl<'f> Search<'f> {
                 return skip(context, io, Stdin::Unused);
             };
             for file in files {
-                let Some(marks) = self.marks_if_listed(context, &file) else {
+                let Some(mut marks) = self.marks_if_listed(context, &file) else {
                     continue;
                 };
+                if marks.is_empty()
+                    && file != *start
+                    && !file.contains(UNLISTED_FILES)
+                    && !knows_ignore_rules(context)
+                {
+                    marks.extend([GUESS, HOLE]);
+                }
                 is_sure &= marks.is_empty() && !file.contains([HOLE, UNLISTED_FILES]);
                 let name = file.strip_prefix("./").filter(|_| is_bare).unwrap_or(&file);
                 names.push(format!("{name}{marks}"));
@@ -296,6 +303,12 @@ impl<'f> Search<'f> {
 fn glob_path(context: &impl ToolContext, name: &str) -> String {
     let path = context.path(name);
     path.below(context.cwd()).unwrap_or(name).to_owned()
+}
+
+/// Without the checkout's `.gitignore`, any file that a walk finds may have been left out.
+fn knows_ignore_rules(context: &impl ToolContext) -> bool {
+    let rules = context.entry(&context.world().context.top.join(".gitignore"));
+    rules.bytes().is_some() || rules.is_absent()
 }
 
 fn has_own_rules(context: &impl ToolContext, folder: &AbsPath) -> bool {

@@ -29,6 +29,11 @@ fn a_program_that_names_what_it_wrote_is_believed() {
             "Done. Wrote lib.py (12 lines)",
             "lib.py",
         ),
+        (
+            "swag init",
+            "2026/02/24 17:16:53 create a.json at data/a.json",
+            "api.pb.go data/a.json",
+        ),
         ("orval", "created web/app.js in 2s", "web/app.js"),
     ] {
         assert_eq!(after(command, output), doubted, "{command}");

@@ -63,3 +63,14 @@ fn what_is_not_modelled_doubts_the_files_that_it_may_list() {
         assert_doubted(&on_commit(FILES, &story), "src/a.js");
     }
 }
+
+#[test]
+fn a_file_may_be_ignored_where_the_rules_were_never_seen() {
+    let mut story = Story::new();
+    story.write("out/a.js", "total\n").write("b.js", "total\n");
+    let replayed = story
+        .bash("rg -l total out b.js | xargs sed -i s/total/sum/")
+        .replay(&[]);
+    assert_doubted(&replayed, "out/a.js");
+    assert_eq!(replayed.exact("b.js"), "sum\n");
+}

@@ -59,10 +59,10 @@ def make_subprocess(ask: Any, stop: Any) -> Any:
     class Unknown:
         """A status that is not known. A script may drop it, but not look at it."""
 
-        def __bool__(self, *_: object) -> Any:
+        def looked_at(self, *_: object) -> Any:
             stop("the status of another program")
 
-        __eq__ = __ne__ = __str__ = __repr__ = __index__ = __bool__
+        __bool__ = __eq__ = __ne__ = __str__ = __repr__ = __index__ = looked_at
 
     return Partial(
         run=run,

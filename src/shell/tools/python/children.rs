@@ -117,12 +117,11 @@ impl Children {
                 self.listed_in_part = true;
             } else if !name.contains([GUESS, HOLE]) {
                 kept += line;
-            } else if let Some(doubt) = context
-                .entry(&context.file(bare))
-                .doubt
-                .filter(|_| !bare.is_empty())
-            {
-                self.doubt.get_or_insert(doubt);
+            } else if !bare.is_empty() && context.entry(&context.file(bare)).exists() {
+                match context.entry(&context.file(bare)).doubt {
+                    Some(doubt) => self.doubt = self.doubt.take().or(Some(doubt)),
+                    None => self.listed_in_part = true,
+                }
                 if name.contains(GUESS) {
                     kept += &line.replace([GUESS, HOLE], "");
                 }
