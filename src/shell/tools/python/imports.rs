@@ -60,9 +60,17 @@ pub fn imported_names(source: &str, package: &str) -> Vec<String> {
     names
 }
 
+/// Whether a name is that of a common library. Any other may be that of a module of the project.
+pub fn is_standard(name: &str) -> bool {
+    pattern!(
+        r"^(?:ast|collections|csv|datetime|glob|json|math|os|pathlib|re|sys|time|tomllib|yaml)\b"
+    )
+    .is_match(name)
+}
+
 /// The file that holds a module or a package, in the first of `folders` that has it.
 pub fn locate(context: &impl FileContext, folders: &[AbsPath], name: &str) -> Option<AbsPath> {
-    if !pattern!(r"^\w+(?:\.\w+)*$").is_match(name) {
+    if is_standard(name) || !pattern!(r"^\w+(?:\.\w+)*$").is_match(name) {
         return None;
     }
     let stem = name.replace('.', "/");

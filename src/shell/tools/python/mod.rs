@@ -62,11 +62,8 @@ pub fn prepare_for(command: &str) {
 pub fn only_reads(arguments: &[String]) -> Option<bool> {
     match after_options(arguments)? {
         [flag, source, ..] if flag == "-c" => {
-            // Any other name may be that of a module of the project.
-            let is_standard = |name: &String| {
-                pattern!(r"^(?:ast|collections|csv|datetime|json|math|os|pathlib|re|sys|time|tomllib|yaml)\b").is_match(name)
-            };
-            Some(!may_write(source) && imported_names(source, "").iter().all(is_standard))
+            let names = imported_names(source, "");
+            Some(!may_write(source) && names.iter().all(|name| imports::is_standard(name)))
         }
         [first, ..] if first != "-" => None,
         _ => Some(false),
