@@ -153,7 +153,17 @@ impl World {
         );
         let is_old_trusted = file.old.doubt.is_none()
             || self.hint(&file.path, &file.old) == Some(Hint::ProbablyRight);
-        if is_old_trusted && !has_guessed_base {
+        let now = self.get(&file.path);
+        let is_still_so = now.version == file.new.version && now.body == file.new.body;
+        if is_old_trusted && is_still_so && now.was_formatted_by_us() {
+            // A formatter's own result and git's counts are two separate checks.
+            let settled = Entry {
+                doubt: None,
+                fragments: None,
+                ..now
+            };
+            self.refine_version(&file.path, settled);
+        } else if is_old_trusted && !has_guessed_base {
             self.note_hint(&file.path, &file.new, Hint::ProbablyRight);
         }
     }

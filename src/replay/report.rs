@@ -159,7 +159,10 @@ impl Replay {
             .project
             .relative(path)
             .filter(|relative| is_project_file(relative))?;
-        let probably_right = self.world.hint(path, &entry) == Some(Hint::ProbablyRight);
+        let probably_right = match self.world.hint(path, &entry) {
+            Some(hint) => hint == Hint::ProbablyRight,
+            None => entry.was_formatted_by_us(),
+        };
         let entry = super::line_endings::as_on_disk(&self.world, path, entry);
         let changes = self
             .versions

@@ -275,3 +275,21 @@ fn undo_offers_the_flag_and_with_it_brings_back_the_formatted_file() {
     assert!(screen.contains("prettier 3.1.0"), "{screen}");
     assert_eq!(sandbox.read("repo/src/a.js"), "let a\n".repeat(20));
 }
+
+#[test]
+fn another_version_is_probably_right_and_exact_once_the_commits_counts_agree() {
+    let story = formatted_then_edited("prettier --write src");
+    let replayed = replay(machine(&[]), &story, &[FLAG]);
+    assert_eq!(replayed.file("src/a.js")["probably_right"], true);
+    for (lines, status) in [("1 insertion", "exact"), ("2 insertions", "uncertain")] {
+        let summary = format!(
+            "[main 1234567] One\n 1 file changed, {lines}(+)\n create mode 100644 src/a.js"
+        );
+        let mut story = story.clone();
+        story.ran("git add -A && git commit -m One", 0, &summary);
+        assert_eq!(
+            replay(machine(&[]), &story, &[FLAG]).status("src/a.js"),
+            status
+        );
+    }
+}
