@@ -103,9 +103,14 @@ impl ProjectQuery {
             ));
         }
         // The client records a directory by its real path, and with its accents composed.
-        let real = paths::resolve_on_disk(Path::new(&project.spelled)).ok().filter(|_| Path::new(&project.spelled).is_absolute());
+        let real = paths::resolve_on_disk(Path::new(&project.spelled))
+            .ok()
+            .filter(|_| Path::new(&project.spelled).is_absolute());
         let real = real.map(|path| path.to_string_lossy().into_owned());
-        let composed = real.iter().chain([&project.spelled]).map(|path| path.nfc().collect());
+        let composed = real
+            .iter()
+            .chain([&project.spelled])
+            .map(|path| path.nfc().collect());
         let real: BTreeSet<String> = real.clone().into_iter().chain(composed).collect();
         let others = self
             .aliases

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 
-use crate::base::secrets::mask_tokens;
-use crate::base::masked_json::write_masked;
 use super::wording::{WIDTH, wrapped};
 use crate::api;
+use crate::base::masked_json::write_masked;
 use crate::base::progress::{Progress, Stage};
+use crate::base::secrets::mask_tokens;
 use crate::base::text::escape_control_chars;
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
@@ -43,7 +43,8 @@ impl Ui {
         Self {
             json: common.json,
             colour,
-            failure: None, prompt_secrets: BTreeSet::new(),
+            failure: None,
+            prompt_secrets: BTreeSet::new(),
         }
     }
 
@@ -94,7 +95,9 @@ impl Ui {
 
     /// The line that `styled` would print, without its newline.
     pub fn render(&self, parts: &[(Style, &str)]) -> String {
-        let masked = |(style, text): &(Style, &str)| self.render_content(&[(*style, &mask_tokens(text, &self.prompt_secrets))]);
+        let masked = |(style, text): &(Style, &str)| {
+            self.render_content(&[(*style, &mask_tokens(text, &self.prompt_secrets))])
+        };
         parts.iter().map(masked).collect()
     }
 
@@ -151,14 +154,28 @@ impl Ui {
     }
 
     pub fn warn(&mut self, text: impl Display) {
-        label(DOUBT.bold(), "warning", &mask_tokens(&text.to_string(), &self.prompt_secrets));
+        label(
+            DOUBT.bold(),
+            "warning",
+            &mask_tokens(&text.to_string(), &self.prompt_secrets),
+        );
     }
 
     pub fn error(&mut self, error: &anyhow::Error) {
         let error = api::Error::of(error);
         let (message, hint) = (error.message(), error.hint());
-        label(BAD.bold(), "error", &mask_tokens(message, &self.prompt_secrets));
-        hint.inspect(|hint| label(COMMAND.bold(), "hint", &mask_tokens(hint, &self.prompt_secrets)));
+        label(
+            BAD.bold(),
+            "error",
+            &mask_tokens(message, &self.prompt_secrets),
+        );
+        hint.inspect(|hint| {
+            label(
+                COMMAND.bold(),
+                "hint",
+                &mask_tokens(hint, &self.prompt_secrets),
+            )
+        });
         if self.json {
             let _ = self.document(&serde_json::json!({ "error": message, "hint": hint }));
         }

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-pub use super::plan::OnConflict;
 use super::permissions;
+pub use super::plan::OnConflict;
 use super::plan::{NameComparison, Planner, Step};
 use super::receipt::{AsideRecord, FOLDER, Receipt};
 use crate::base::error::hinted;
@@ -172,7 +172,10 @@ fn back_up_replaced(writer: &Writer, folder: &str, step: &Step) -> Result<()> {
 
 fn write_step(writer: &Writer, replay: &Replay, step: &Step) -> Result<()> {
     if step.mode == Mode::Link {
-        return writer.link(&step.path, Path::new(&*String::from_utf8_lossy(&step.bytes)));
+        return writer.link(
+            &step.path,
+            Path::new(&*String::from_utf8_lossy(&step.bytes)),
+        );
     }
     let bits = permissions::for_new_file(replay, &step.path, &step.bytes, step.mode);
     match step.replaces {

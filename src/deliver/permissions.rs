@@ -14,7 +14,11 @@ pub(super) fn for_new_file(replay: &Replay, path: &str, bytes: &[u8], file_mode:
     let is_private = replay.world.is_private(&place)
         || secrets::is_usually_private(place.name())
         || !secrets::find(bytes, &replay.prompt_secrets).is_empty();
-    let bits = if file_mode == Mode::Executable { mode::EXECUTABLE } else { mode::PLAIN };
+    let bits = if file_mode == Mode::Executable {
+        mode::EXECUTABLE
+    } else {
+        mode::PLAIN
+    };
     if is_private { bits & OWNER_ONLY } else { bits }
 }
 

@@ -166,13 +166,20 @@ impl<'a> Planner<'a> {
         }
         // The user may have edited what an earlier run left there.
         let is_taken = |place: &String| {
-            let found = self.existing.and_then(|writer| writer.existing(place).ok()?);
-            found.is_some_and(|found| !matches!(found, Existing::File { bytes: own, .. } if own == *bytes))
+            let found = self
+                .existing
+                .and_then(|writer| writer.existing(place).ok()?);
+            found.is_some_and(
+                |found| !matches!(found, Existing::File { bytes: own, .. } if own == *bytes),
+            )
         };
         let numbered = (2..).map(|number| format!("{place}.{number}"));
-        let free = std::iter::once(place.clone()).chain(numbered).find(|place| !is_taken(place));
+        let free = std::iter::once(place.clone())
+            .chain(numbered)
+            .find(|place| !is_taken(place));
         let place = free.unwrap_or(place);
-        self.steps.push(Step { path: place.clone(),
+        self.steps.push(Step {
+            path: place.clone(),
             bytes,
             mode: if mode == Mode::Link {
                 Mode::Plain

@@ -8,10 +8,10 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::base::masked_json::write_masked;
 use super::worktree::git_dir_of;
 use crate::base::error::hinted;
 use crate::base::limits::METADATA_BYTES;
+use crate::base::masked_json::write_masked;
 use crate::base::secrets::{self, Secret};
 use crate::base::text::sha256_hex;
 use crate::base::writer::{Writer, mode};
@@ -236,7 +236,8 @@ impl Receipt {
     /// A receipt that is not complete yet, and has nothing set aside.
     pub fn new(replay: &Replay, files: Vec<FileRecord>) -> Self {
         Self {
-            prompt_secrets: replay.prompt_secrets.clone(), format: FORMAT,
+            prompt_secrets: replay.prompt_secrets.clone(),
+            format: FORMAT,
             complete: false,
             formatters: replay.formatters(),
             project: replay.world.context.project.spelled.clone(),

@@ -161,10 +161,6 @@ pub struct CommittedFile {
 }
 
 impl Assessment {
-    pub fn first(&self) -> Option<&Loss> {
-        self.losses.first()
-    }
-
     /// The loss whose id is `id`, or starts with it.
     pub fn find(&self, id: &str) -> Result<&Loss> {
         let is_named = |loss: &&Loss| !id.is_empty() && loss.id.starts_with(id);

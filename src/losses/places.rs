@@ -23,8 +23,12 @@ pub fn checkout_of(path: &Path) -> PathBuf {
         .map(|real| if cfg!(windows) { path.to_owned() } else { real })
     else {
         // Git records a worktree by its real path, also behind a link such as macOS's `/tmp`.
-        let real = path.parent().and_then(|parent| dunce::canonicalize(parent).ok());
-        return real.zip(path.file_name()).map_or_else(|| path.to_owned(), |(parent, name)| parent.join(name));
+        let real = path
+            .parent()
+            .and_then(|parent| dunce::canonicalize(parent).ok());
+        return real
+            .zip(path.file_name())
+            .map_or_else(|| path.to_owned(), |(parent, name)| parent.join(name));
     };
     let folder = real.parent().filter(|_| real.is_file()).unwrap_or(&real);
     // Do not climb into a home that is a repository of dotfiles, or out of a removed worktree.

@@ -89,7 +89,8 @@ impl World {
             idle_snapshots: IdleSnapshots::default(),
             hints: Hints::default(),
             folders: RedBlackTreeMapSync::default(),
-            last_program: VersionId::ORIGINAL, private_paths: Default::default(),
+            last_program: VersionId::ORIGINAL,
+            private_paths: Default::default(),
             untracked_listed: VersionId::ORIGINAL,
             spellings: RedBlackTreeMapSync::default(),
             first_seen: RedBlackTreeMapSync::default(),
@@ -215,7 +216,9 @@ impl World {
 
     /// Whether a `chmod` ever closed `path`, or a folder above it, to other users.
     pub fn is_private(&self, path: &AbsPath) -> bool {
-        self.private_paths.iter().any(|private| path.is_within(private))
+        self.private_paths
+            .iter()
+            .any(|private| path.is_within(private))
     }
 
     pub fn remove(&mut self, path: &AbsPath) {

@@ -181,7 +181,8 @@ pub fn run(request: &Request<'_>, evidence: &Evidence) -> Result<Option<Replay>>
             .files
             .keys()
             .all(|path| !path.is_within(&project.root));
-    Ok((!is_empty).then_some(Replay { prompt_secrets: evidence.prompt_secrets.clone(),
+    Ok((!is_empty).then_some(Replay {
+        prompt_secrets: evidence.prompt_secrets.clone(),
         world,
         start,
         start_guessed,

@@ -6,14 +6,14 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::entry::Cause;
-use crate::facts::reason::FileReason;
 use super::Replay;
 use crate::base::limits::HISTORY_COMMITS;
 use crate::base::paths::AbsPath;
+use crate::facts::reason::FileReason;
 use crate::facts::reason::{GitEffect, GitReason, Reason};
 use crate::facts::{CallContext, Time};
 use crate::model::checkout::{CommitIndex, CommitRef, Proof};
+use crate::model::entry::Cause;
 use crate::model::entry::{Body, Entry};
 use crate::model::formatting::ProgramRecord;
 use crate::model::hints::Hint;
@@ -76,9 +76,18 @@ impl Replay {
             paths.extend(self.world.work.files_in(context, root));
         }
         let recovered = |path: &AbsPath| {
-            if selection.full && path.contains(char::REPLACEMENT_CHARACTER) && !self.world.get(path).exists() {
+            if selection.full
+                && path.contains(char::REPLACEMENT_CHARACTER)
+                && !self.world.get(path).exists()
+            {
                 let doubt = Some(self.world.new_doubt(FileReason::NameNotUtf8, Cause::Other));
-                return self.recovered(path, Entry { doubt, ..Entry::of(Body::ExistsUnread) });
+                return self.recovered(
+                    path,
+                    Entry {
+                        doubt,
+                        ..Entry::of(Body::ExistsUnread)
+                    },
+                );
             }
             let file = self
                 .recovered(path, self.world.get(path))

@@ -39,7 +39,7 @@ impl Selection {
         };
         let gathered = query.gather(&common.claude_dir()?, &ui.progress("Reading transcripts"))?;
         ui.hide(&gathered.evidence.prompt_secrets);
-wording::warn(&gathered.evidence.warnings, ui);
+        wording::warn(&gathered.evidence.warnings, ui);
         Ok(gathered)
     }
 

@@ -311,7 +311,11 @@ impl Screen<'_> {
                 .is_some_and(|git| !git.unconfirmed.is_empty())
         };
         let worth_a_line = |session: &&Session| {
-            verbose || all.len() <= WITH_IDLE || needs_attention(session) || has_doubts(session) || dead_agents(session).next().is_some()
+            verbose
+                || all.len() <= WITH_IDLE
+                || needs_attention(session)
+                || has_doubts(session)
+                || dead_agents(session).next().is_some()
         };
         let shown: Vec<&Session> = all
             .iter()
@@ -345,9 +349,11 @@ impl Screen<'_> {
             }
             self.directory(group);
             for session in group {
- self.session(session, layout);
- if verbose { self.commands(session); }
- }
+                self.session(session, layout);
+                if verbose {
+                    self.commands(session);
+                }
+            }
         }
         let left_out = match (all.len() - shown.len(), detailed) {
             (0, true) => return,
@@ -364,10 +370,15 @@ impl Screen<'_> {
         if !matches!(session.state, SessionState::Owed | SessionState::Clean) {
             return;
         }
-        let promote = dead_agents(session).map(|agent| ccrecover(self.common, &["promote", &agent.id]));
-        let resume = session.transcript.as_ref().and_then(|_| wording::resume(self.common, &session.id, session.cwd.as_deref()).ok());
+        let promote =
+            dead_agents(session).map(|agent| ccrecover(self.common, &["promote", &agent.id]));
+        let resume = session
+            .transcript
+            .as_ref()
+            .and_then(|_| wording::resume(self.common, &session.id, session.cwd.as_deref()).ok());
         for command in promote.chain(resume).collect::<Vec<_>>() {
-            self.ui.styled(&[(PLAIN, "      "), (crate::cli::ui::COMMAND, &command)]);
+            self.ui
+                .styled(&[(PLAIN, "      "), (crate::cli::ui::COMMAND, &command)]);
         }
     }
 
@@ -605,7 +616,9 @@ fn in_brief(owed: &Owed) -> String {
 fn dead_agents(session: &Session) -> impl Iterator<Item = &crate::sessions::report::Agent> {
     let is_in_a_run = |id: &String| session.runs.iter().any(|run| run.unfinished.contains(id));
     session.agents.iter().filter(move |agent| {
-        session.state == SessionState::Clean && agent.state == crate::sessions::report::AgentState::Unfinished && !is_in_a_run(&agent.id)
+        session.state == SessionState::Clean
+            && agent.state == crate::sessions::report::AgentState::Unfinished
+            && !is_in_a_run(&agent.id)
     })
 }
 
@@ -621,9 +634,13 @@ fn details(session: &Session, args: &Args) -> Vec<(Style, String)> {
         details.extend((!matches!(owed, Owed::Run { .. })).then(|| (DOUBT, owed.to_string())));
     }
     for agent in dead_agents(session) {
- details.push((DOUBT, format!("agent {} died: {}", agent.id, agent.description)));
- }
- for run in &session.runs { let (style, fate) = match run.state {
+        details.push((
+            DOUBT,
+            format!("agent {} died: {}", agent.id, agent.description),
+        ));
+    }
+    for run in &session.runs {
+        let (style, fate) = match run.state {
             RunState::Cut => (DOUBT, "cut"),
             RunState::Abandoned => (DIM, "abandoned earlier"),
             RunState::Running | RunState::Ended => continue,

@@ -212,7 +212,7 @@ impl fmt::Display for FileReason {
                 "an Edit's text is in the replayed file more than once, so that Edit is left out"
             }
             Self::NameNotUtf8 => "its name is not UTF-8, so it is not written; git has it",
-Self::EditTooLarge => "an Edit made it larger than the limit, so that Edit is left out",
+            Self::EditTooLarge => "an Edit made it larger than the limit, so that Edit is left out",
             Self::EditDiffDiffers => "an Edit found other lines in it than the replay has",
             Self::CellNotFound => {
                 "a NotebookEdit's cell is not in the replayed file, so that edit is left out"

@@ -24,13 +24,25 @@ fn a_credential_in_a_command_reaches_no_screen_document_or_receipt() {
         Story::new()
             .prompt(&format!("the API key is {typed}"))
             .write("url.txt", &content)
-            .bash(&format!("pg_dump postgres://admin:{password}@db/prod > schema.sql"))
+            .bash(&format!(
+                "pg_dump postgres://admin:{password}@db/prod > schema.sql"
+            ))
             .bash(&format!("fetch {typed} > api.json")),
     );
-    let runs = [sandbox.run(&REPLAY), sandbox.run(&[&REPLAY[..], &["--json"]].concat()), sandbox.run(&["history", "api.json", "--project", "/home/dev/shop"])];
+    let runs = [
+        sandbox.run(&REPLAY),
+        sandbox.run(&[&REPLAY[..], &["--json"]].concat()),
+        sandbox.run(&["history", "api.json", "--project", "/home/dev/shop"]),
+    ];
     let printed = runs.map(|run| run.stdout + &run.stderr);
-    for text in printed.iter().chain([&sandbox.read("out/.ccrecover/receipt.json")]) {
-        assert!(text.contains("api.json") && !text.contains(&typed[..12]) && !text.contains(password), "{text}");
+    for text in printed
+        .iter()
+        .chain([&sandbox.read("out/.ccrecover/receipt.json")])
+    {
+        assert!(
+            text.contains("api.json") && !text.contains(&typed[..12]) && !text.contains(password),
+            "{text}"
+        );
     }
     assert_eq!(sandbox.read("out/url.txt"), content);
 }
@@ -45,8 +57,13 @@ fn a_file_that_was_private_or_holds_a_credential_comes_back_private() {
             .write("plain.md", "ours\n")
             .bash("chmod go-rwx diary.md"),
     );
-    sandbox.sh(&format!("umask 022; '{}' --claude-dir claude {}", env!("CARGO_BIN_EXE_ccrecover"), REPLAY.join(" ")));
-    let modes = [".env", "token.js", "diary.md", "plain.md"].map(|path| mode(&sandbox, &format!("out/{path}")));
+    sandbox.sh(&format!(
+        "umask 022; '{}' --claude-dir claude {}",
+        env!("CARGO_BIN_EXE_ccrecover"),
+        REPLAY.join(" ")
+    ));
+    let modes = [".env", "token.js", "diary.md", "plain.md"]
+        .map(|path| mode(&sandbox, &format!("out/{path}")));
     assert_eq!(modes, [0o600, 0o600, 0o600, 0o644]);
 }
 
@@ -55,14 +72,23 @@ fn a_replaced_file_keeps_its_mode() {
     let sandbox = saved(Story::new().write("a.txt", "new\n"));
     sandbox.sh("mkdir out; echo old > out/a.txt; chmod 640 out/a.txt");
     sandbox.run(&[&REPLAY[..], &["--force"]].concat());
-    assert_eq!((sandbox.read("out/a.txt").as_str(), mode(&sandbox, "out/a.txt")), ("new\n", 0o640));
+    assert_eq!(
+        (
+            sandbox.read("out/a.txt").as_str(),
+            mode(&sandbox, "out/a.txt")
+        ),
+        ("new\n", 0o640)
+    );
 }
 
 #[test]
 fn a_second_replay_keeps_the_users_edits_to_fragments() {
     let sandbox = saved(Story::new().edit("big.js", "old()", "new()"));
     sandbox.run(&REPLAY);
-    let (path, first) = ("out/.ccrecover/fragments/big.js", sandbox.read("out/.ccrecover/fragments/big.js"));
+    let (path, first) = (
+        "out/.ccrecover/fragments/big.js",
+        sandbox.read("out/.ccrecover/fragments/big.js"),
+    );
     sandbox.write(path, "filled in by hand\n");
     sandbox.run(&REPLAY);
     assert_eq!(sandbox.read(path), "filled in by hand\n");
@@ -73,7 +99,9 @@ fn a_second_replay_keeps_the_users_edits_to_fragments() {
 fn a_project_is_found_behind_a_link_and_under_decomposed_accents() {
     let sandbox = Sandbox::new();
     sandbox.sh("mkdir real; ln -s real link");
-    Story::at(sandbox.path("real/caf\u{e9}").to_str().unwrap()).write("a.txt", "work\n").save(&sandbox);
+    Story::at(sandbox.path("real/caf\u{e9}").to_str().unwrap())
+        .write("a.txt", "work\n")
+        .save(&sandbox);
     for given in ["link/caf\u{e9}", "real/cafe\u{301}"] {
         let run = sandbox.run(&["replay", "--project", given, "--dry-run", "--json"]);
         assert_eq!(run.json()["files"][0]["path"], "a.txt", "{run:?}");
@@ -85,6 +113,9 @@ fn a_python_that_fails_on_everything_is_no_verdict_on_a_file() {
     let sandbox = saved(Story::new().write("ok.py", "x = 1\n"));
     sandbox.run(&REPLAY);
     sandbox.sh("mkdir bin; printf '#!/bin/sh\\nexit 1\\n' > bin/python3; chmod +x bin/python3");
-    let verify = sandbox.ccrecover(&["verify", "out"]).env("PATH", sandbox.path("bin")).output();
+    let verify = sandbox
+        .ccrecover(&["verify", "out"])
+        .env("PATH", sandbox.path("bin"))
+        .output();
     assert!(verify.unwrap().status.success());
 }
