@@ -25,7 +25,7 @@ use crate::replay::{FileSelection, Replay};
 pub struct Recovery {
     pub(crate) replay: Replay,
     pub(super) loss_records: Vec<LossRecord>,
-    pub(super) prompt_secrets: BTreeSet<String>,
+    pub(crate) prompt_secrets: BTreeSet<String>,
     pub(super) has_unreadable_transcript: bool,
     warnings: Vec<String>,
     /// The replay stopped early, so the files of today say nothing of its final state.

@@ -1,5 +1,6 @@
 //! Where the client keeps its data, and where ccrecover keeps its own.
 
+use crate::base::paths::RealPath;
 use std::env;
 use std::path::{Path, PathBuf};
 
@@ -35,10 +36,7 @@ impl ClaudeDir {
 
     /// Where `guard` keeps copies of this directory's transcripts and backups, in the same layout.
     pub fn archive(&self) -> Result<PathBuf> {
-        let root = self
-            .root
-            .canonicalize()
-            .unwrap_or_else(|_| self.root.clone());
+        let root = self.root.real_path().unwrap_or_else(|_| self.root.clone());
         let name = sha256_hex(root.as_os_str().as_encoded_bytes());
         Ok(data_dir()?.join("archive").join(&name[..16]))
     }

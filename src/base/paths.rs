@@ -120,7 +120,18 @@ pub fn is_absolute(text: &str) -> bool {
     text.starts_with('/') || is_windows(text)
 }
 
-/// Like `canonicalize`, for a path whose last parts may not exist.
+pub(crate) trait RealPath {
+    /// Like `canonicalize`, but without the `\\?\` that Windows adds and that git and the client reject.
+    fn real_path(&self) -> io::Result<PathBuf>;
+}
+
+impl RealPath for Path {
+    fn real_path(&self) -> io::Result<PathBuf> {
+        dunce::canonicalize(self)
+    }
+}
+
+/// Like `real_path`, for a path whose last parts may not exist.
 pub(crate) fn resolve_on_disk(path: &Path) -> io::Result<PathBuf> {
     let mut resolved = PathBuf::new();
     for part in std::path::absolute(path)?.components() {
@@ -128,7 +139,7 @@ pub(crate) fn resolve_on_disk(path: &Path) -> io::Result<PathBuf> {
             std::path::Component::ParentDir => drop(resolved.pop()),
             part => resolved.push(part),
         }
-        resolved = resolved.canonicalize().unwrap_or(resolved);
+        resolved = resolved.real_path().unwrap_or(resolved);
     }
     Ok(resolved)
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::base::error::hinted;
 use crate::base::home::ClaudeDir;
+use crate::base::paths::RealPath;
 use crate::base::text::count;
 use crate::guard::{self, Hook, SettingsChange};
 use anyhow::Result;
@@ -74,13 +75,13 @@ pub fn run(args: Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
 
 /// The path by which hooks start ccrecover. One on PATH is preferred, since it survives an upgrade.
 fn own_path() -> Result<PathBuf> {
-    let program = std::env::current_exe()?.canonicalize()?;
+    let program = std::env::current_exe()?.real_path()?;
     let folders = std::env::var_os("PATH").unwrap_or_default();
     let mut named = std::env::split_paths(&folders)
         .filter(|folder| folder.is_absolute())
         .map(|folder| folder.join(format!("ccrecover{}", std::env::consts::EXE_SUFFIX)));
     Ok(named
-        .find(|path| path.canonicalize().is_ok_and(|path| path == program))
+        .find(|path| path.real_path().is_ok_and(|path| path == program))
         .unwrap_or(program))
 }
 

@@ -42,7 +42,7 @@ use ui::Ui;
 #[derive(Parser)]
 #[command(version, max_term_width = 100)]
 #[command(after_help = "Examples:
-  ccrecover                              what is lost, what died and what is at risk; changes nothing
+  ccrecover                              what is lost, interrupted or at risk; changes nothing
   ccrecover open-tabs                    reopen the sessions that a crash ended
   ccrecover locate ~/shop                where lost work is, and what to run next
   ccrecover replay --project ~/shop      get a deleted project's files back
@@ -131,11 +131,25 @@ fn silence_caught_panics() {
     }));
 }
 
+/// Prints the help, the version or a usage error. A program that asked for JSON gets the error as JSON too.
+fn exit_with_usage(error: &clap::Error) -> ! {
+    let mut options = std::env::args_os().take_while(|word| word != "--");
+    if error.use_stderr() && options.any(|word| word == "--json") {
+        let text = error.to_string();
+        let cause = text.split("\n\n").next().unwrap_or_default();
+        let _ = Ui::new(true).document(&serde_json::json!({
+            "error": cause.trim_start_matches("error: "),
+            "hint": "run the command with --help to see its options",
+        }));
+    }
+    error.exit()
+}
+
 /// Runs the command line on this process's arguments.
 pub fn main() -> ExitCode {
     silence_caught_panics();
-    let cli = Cli::parse();
-    let mut ui = Ui::new(&cli.common);
+    let cli = Cli::try_parse().unwrap_or_else(|error| exit_with_usage(&error));
+    let mut ui = Ui::new(cli.common.json);
     match run(cli, &mut ui).and_then(|outcome| ui.finish().map(|()| outcome)) {
         Ok(Outcome::Whole) => ExitCode::SUCCESS,
         Ok(Outcome::Gaps) => ExitCode::from(1),

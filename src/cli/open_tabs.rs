@@ -12,7 +12,7 @@ use crate::cli::ui::{BAD, BOLD, COMMAND, DIM, DOUBT, GOOD, PLAIN, Ui};
 use crate::cli::wording::{self, WIDTH, ccrecover, cell, place, short, word};
 use crate::cli::{Common, Outcome};
 
-/// Reopen each session that died owing work in its own tab, with a brief as its first turn
+/// Reopen each interrupted session in its own tab, and tell it what was unfinished
 ///
 /// A session that is running is left alone, so running this twice opens nothing twice.
 #[derive(clap::Args)]
@@ -111,7 +111,9 @@ fn show(tabs: &[Tab], terminal: Option<Terminal>, args: &Args, common: &Common, 
     let number = |status| tabs.iter().filter(|tab| tab.status == status).count();
     let due = count(tabs.len() - number(TabStatus::Running), "session");
     let headline = match terminal {
-        _ if tabs.is_empty() => "No session owes work, so there is nothing to reopen.".to_owned(),
+        _ if tabs.is_empty() => {
+            "No session was interrupted, so there is nothing to reopen.".to_owned()
+        }
         _ if tabs.len() == number(TabStatus::Running) => {
             "Nothing to reopen: each of these is running already.".to_owned()
         }
@@ -163,7 +165,7 @@ fn show(tabs: &[Tab], terminal: Option<Terminal>, args: &Args, common: &Common, 
         .iter()
         .any(|tab| tab.status == TabStatus::Opened && tab.brief.is_some())
     {
-        ui.line("Each that owed work is in its own tab, with a brief on what was in flight.");
+        ui.line("Each interrupted session is in its own tab, and was told what was unfinished.");
     }
     if tabs.iter().any(|tab| by_hand(tab).is_some()) {
         ui.line("Run each script in a tab of its own. Its brief lies beside it, as brief.txt.");

@@ -38,10 +38,10 @@ pub struct Ui {
 }
 
 impl Ui {
-    pub(super) fn new(common: &super::Common) -> Self {
+    pub(super) fn new(json: bool) -> Self {
         let colour = anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
         Self {
-            json: common.json,
+            json,
             colour,
             failure: None,
             prompt_secrets: BTreeSet::new(),
@@ -70,9 +70,11 @@ impl Ui {
         }
     }
 
-    /// Prose, wrapped to the usual width.
+    /// Prose, wrapped to the usual width, or to a narrower terminal.
     pub fn paragraph(&mut self, text: &str) {
-        for line in wrapped(text, WIDTH) {
+        let terminal = terminal_size::terminal_size_of(io::stdout());
+        let columns = terminal.map_or(WIDTH, |(width, _)| WIDTH.min(width.0.into()));
+        for line in wrapped(text, columns) {
             self.line(line);
         }
     }

@@ -177,7 +177,14 @@ fn write_step(writer: &Writer, replay: &Replay, step: &Step) -> Result<()> {
             Path::new(&*String::from_utf8_lossy(&step.bytes)),
         );
     }
-    let bits = permissions::for_new_file(replay, &step.path, &step.bytes, step.mode);
+    let place = replay.world.context.project.root.join(&step.path);
+    let bits = permissions::for_new_file(
+        &replay.world,
+        &place,
+        &step.bytes,
+        step.mode,
+        &replay.prompt_secrets,
+    );
     match step.replaces {
         None => writer.write(&step.path, &step.bytes, bits),
         Some(Existing::File { .. }) => {

@@ -1,19 +1,27 @@
 //! The permissions that a recovered file gets.
 
+use std::collections::BTreeSet;
+
+use crate::base::paths::AbsPath;
 use crate::base::secrets;
 use crate::base::writer::mode;
 use crate::model::entry::Mode;
-use crate::replay::Replay;
+use crate::model::world::World;
 
 const OWNER_ONLY: u32 = 0o700;
 
 /// For a new file, before the umask. One that was private, or may hold a credential, is for its
-/// owner alone. `path` is relative to the project.
-pub(super) fn for_new_file(replay: &Replay, path: &str, bytes: &[u8], file_mode: Mode) -> u32 {
-    let place = replay.world.context.project.root.join(path);
-    let is_private = replay.world.is_private(&place)
+/// owner alone.
+pub(super) fn for_new_file(
+    world: &World,
+    place: &AbsPath,
+    bytes: &[u8],
+    file_mode: Mode,
+    prompt_secrets: &BTreeSet<String>,
+) -> u32 {
+    let is_private = world.is_private(place)
         || secrets::is_usually_private(place.name())
-        || !secrets::find(bytes, &replay.prompt_secrets).is_empty();
+        || !secrets::find(bytes, prompt_secrets).is_empty();
     let bits = if file_mode == Mode::Executable {
         mode::EXECUTABLE
     } else {

@@ -426,6 +426,17 @@ fn write_files(
             _ if *bits == mode::SUBMODULE => writer.create_dir(path)?,
             (_, _, None) => unwritten.push((path.display().to_string(), WhyUnwritten::NotFetched)),
             (_, Mode::Link, Some(target)) => writer.link(path, &path_of(&target))?,
+            (_, file_mode, Some(bytes)) if matches!(content, Content::Replayed(_)) => {
+                let place = world.context.top.join(&path.to_string_lossy());
+                let bits = super::permissions::for_new_file(
+                    world,
+                    &place,
+                    &bytes,
+                    file_mode,
+                    &Default::default(),
+                );
+                writer.write(path, &bytes, bits)?
+            }
             (_, Mode::Plain, Some(bytes)) => writer.write(path, &bytes, writer::mode::PLAIN)?,
             (_, Mode::Executable, Some(bytes)) => {
                 writer.write(path, &bytes, writer::mode::EXECUTABLE)?

@@ -56,7 +56,7 @@ impl fmt::Display for Problem {
             Self::UntrustedCode(path) => {
                 write!(f, "{path} is code, and no commit or checkout has it")
             }
-            Self::ConfigNotAtHand(path) => write!(f, "its configuration {path} is not at hand"),
+            Self::ConfigNotAtHand(path) => write!(f, "its configuration {path} could not be found"),
             Self::TimedOut => write!(f, "it ran for more than {FORMATTER_SECONDS} seconds"),
             Self::Failed(message) => write!(f, "it failed: {message}"),
         }

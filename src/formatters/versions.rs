@@ -6,6 +6,7 @@ use regex::Regex;
 
 use super::installed::{Installed, folders_up_to_top, on_path, program_in};
 use super::{Problem, process};
+use crate::base::paths::RealPath;
 use crate::base::text::pattern;
 use crate::model::formatting::{Formatter, Invocation, RecordedVersion};
 use crate::model::world::World;
@@ -18,7 +19,7 @@ pub fn ask(installed: &Installed) -> Result<String, Problem> {
     let mut command = match installed.formatter {
         // Go's tools have no such flag, but `go` reads the version out of their binaries.
         Formatter::Gofmt | Formatter::Goimports => {
-            let real = installed.path.canonicalize()?;
+            let real = installed.path.real_path()?;
             let beside = real.parent().and_then(|folder| program_in(folder, "go"));
             let Some(go) = beside.or_else(|| on_path("go")) else {
                 return Ok(UNKNOWN.to_owned());

@@ -66,6 +66,12 @@ pub struct Suggestion {
 }
 
 impl<'h> FileHistory<'h> {
+    /// What made the version at `index`, without the credentials that its command may hold.
+    pub fn cause(&self, index: usize) -> String {
+        let cause = self.list()[index].cause.to_string();
+        crate::base::secrets::mask_tokens(&cause, &self.history.prompt_secrets)
+    }
+
     /// Its path from the project's root, or its whole path if it lies outside.
     pub fn name(self) -> &'h str {
         let relative = self.history.project().relative(self.path);

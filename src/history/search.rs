@@ -82,7 +82,7 @@ impl FileHistory<'_> {
         let step = |index: usize| Step {
             version: index + 1,
             time: list[index].call_context.time,
-            cause: list[index].cause.to_string(),
+            cause: self.cause(index),
         };
         let lacks_it = |&index: &usize| list[index].size.is_some() || self.is_deleted(index);
         Some(FileMatch {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use chrono::TimeDelta;
 
-use super::assessment::{Assessment, CommittedFile, Loss, OutsideFile, Place, SetAside};
+use super::assessment::{Assessment, Cause, CommittedFile, Loss, OutsideFile, Place, SetAside};
 use super::present::{Present, folder_exists};
 use super::saved::{self, SavedState};
 use super::suspects::{self, Incident, Suspect, Weight, doubt_about};
@@ -78,6 +78,11 @@ pub fn assess(sources: &Sources<'_>) -> Assessment {
     };
     for incident in &incidents {
         assessment.examine(&present, incident);
+    }
+    for loss in &mut assessment.losses {
+        if let (Cause::Call { what, .. }, Some(replay)) = (&mut loss.cause, replay) {
+            *what = crate::base::secrets::mask_tokens(what, &replay.prompt_secrets);
+        }
     }
     rank(&mut assessment.losses);
     assessment

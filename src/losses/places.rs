@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use crate::base::home::user_home;
+use crate::base::paths::RealPath;
 use crate::git::repository::Repository;
 use crate::git::worktrees::registered_worktrees;
 use crate::replay::Replay;
@@ -19,7 +20,7 @@ const MOST_LIKELY: usize = 3;
 /// The top of the checkout that `path` is a folder of, or else `path` itself.
 pub fn checkout_of(path: &Path) -> PathBuf {
     let Ok(real) = path
-        .canonicalize()
+        .real_path()
         .map(|real| if cfg!(windows) { path.to_owned() } else { real })
     else {
         // Git records a worktree by its real path, also behind a link such as macOS's `/tmp`.

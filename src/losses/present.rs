@@ -9,7 +9,7 @@ use super::branch::mainlines;
 use super::disposable::has_generated_name;
 use crate::base::limits::{FILE_BYTES, HISTORY_COMMITS};
 use crate::base::line_changes::Lines;
-use crate::base::paths::AbsPath;
+use crate::base::paths::{AbsPath, RealPath};
 use crate::facts::Time;
 use crate::git::object::{Format, Id, Kind};
 use crate::git::repository::Repository;
@@ -112,7 +112,7 @@ impl<'a> Present<'a> {
             world.context.repository.is_none() && world.git.branch.is_none()
         };
         let exists = folder_exists(root) || (root.is_dir() && replay.is_some_and(was_plain));
-        let real_root = root.canonicalize().unwrap_or_else(|_| root.to_owned());
+        let real_root = root.real_path().unwrap_or_else(|_| root.to_owned());
         let mut worktrees = repository.map_or_else(Vec::new, |it| it.main.worktrees());
         worktrees.retain(|worktree| !worktree.is_gone);
         let checkout = worktrees

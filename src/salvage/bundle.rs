@@ -21,6 +21,7 @@ use super::uncommitted::StagedObjects;
 use super::{archive, disk, index};
 use crate::base::error::hinted;
 use crate::base::limits::NESTED_REPOSITORIES;
+use crate::base::paths::RealPath;
 use crate::base::writer::{TEMPORARY_PREFIX, Writer, refusal};
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
@@ -49,7 +50,7 @@ pub fn is_bundle(path: &Path) -> bool {
     let start = |path: &Path, bytes: u64| {
         let mut start = Vec::new();
         let _ = path
-            .canonicalize()
+            .real_path()
             .and_then(|path| disk::open(&path)?.take(bytes).read_to_end(&mut start));
         start
     };
@@ -137,7 +138,7 @@ impl Bundle {
     }
 
     fn load(path: &Path) -> Result<Self> {
-        let mut root = path.canonicalize()?;
+        let mut root = path.real_path()?;
         let mut unpacked = None;
         if !root.is_dir() {
             let folder = unpacked.insert(disk::temporary_folder()?).path();

@@ -16,6 +16,7 @@ use super::plumbing::read_blobs;
 use super::raw_path::RawPath;
 use super::repo_view::RepoView;
 use super::walk::{DiskEntry, DiskTree, FileKind};
+use crate::base::paths::RealPath;
 use crate::git::object::mode as git_mode;
 
 #[derive(Debug)]
@@ -267,7 +268,7 @@ fn conversion(root: &Path, tree: &DiskTree, repo_view: &RepoView) -> Conversion 
         elsewhere
             .iter()
             .chain([&"/etc/gitattributes".into()])
-            .filter_map(|path| path.canonicalize().ok()),
+            .filter_map(|path| path.real_path().ok()),
     );
     let mut texts: Vec<Vec<u8>> = files
         .iter()

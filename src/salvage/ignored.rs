@@ -1,5 +1,6 @@
 //! Tells git-ignored paths from untracked ones.
 
+use crate::base::paths::RealPath;
 use std::fs::FileType;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
@@ -36,9 +37,7 @@ impl IgnoreRules {
             patterns: OnceLock::new(),
         };
         // Unlike a .gitignore, these may be links.
-        let files = files
-            .into_iter()
-            .filter_map(|file| file.canonicalize().ok());
+        let files = files.into_iter().filter_map(|file| file.real_path().ok());
         files.fold(Arc::new(none), |rules, file| {
             rules.with(RawPath::default(), file)
         })

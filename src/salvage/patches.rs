@@ -203,7 +203,7 @@ fn note(repo_view: &RepoView, left_out: usize) -> String {
     };
     let left_out = match left_out > 0 {
         true => {
-            "\nSome files were too large for the patches, or their old versions were not at hand.\nTheir working copies are in files/, and their staged ones in packs/.\n"
+            "\nSome files were too large for the patches, or their old versions could not be found.\nTheir working copies are in files/, and their staged ones in packs/.\n"
         }
         false => "",
     };

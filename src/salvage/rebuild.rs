@@ -15,6 +15,7 @@ use super::scratch_repo::ScratchRepo;
 use super::state::{self, SHALLOW};
 use super::worktree::Repository;
 use crate::base::error::hinted;
+use crate::base::paths::RealPath;
 use crate::base::writer::{Writer, mode};
 use crate::git::object::{Format, Id};
 use crate::git::runner::Git;
@@ -55,7 +56,7 @@ impl HistorySource {
         crate::git::runner::supported_version()?;
         disk::temporary_folder()?;
         let supplies = |place: PathBuf| {
-            let repository = Repository::at(&place.canonicalize().ok()?).ok()?;
+            let repository = Repository::at(&place.real_path().ok()?).ok()?;
             let scratch_repo = ScratchRepo::new(&repository.common_dir, git.object_format).ok()?;
             let shallow = disk::read(&repository.common_dir.join(SHALLOW)).unwrap_or_default();
             scratch_repo

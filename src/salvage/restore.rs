@@ -19,6 +19,7 @@ use super::raw_path::RawPath;
 use super::rebuild::{HistorySource, Rebuild};
 use super::worktree::{Repository, Worktree};
 use crate::base::error::{Hinted, hinted};
+use crate::base::paths::RealPath;
 use crate::base::progress::{self, Progress};
 use crate::base::text::count;
 use crate::base::writer::{Writer, mode};
@@ -77,7 +78,7 @@ pub fn restore(
     bundle.check()?;
     for given in repositories {
         let found = given
-            .canonicalize()
+            .real_path()
             .map_err(anyhow::Error::from)
             .and_then(|path| Repository::at(&path));
         found.map_err(|error| {

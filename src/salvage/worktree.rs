@@ -7,6 +7,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use super::disk;
 use super::raw_path::RawPath;
 use crate::base::error::hinted;
+use crate::base::paths::RealPath;
 use crate::git::object::Format;
 use crate::git::runner::{Git, supported_version};
 
@@ -40,7 +41,7 @@ impl Repository {
         };
         let (git_dir, format) =
             rayon::join(|| ask("--absolute-git-dir"), || ask("--show-object-format"));
-        let git_dir = git_dir?.canonicalize()?;
+        let git_dir = git_dir?.real_path()?;
         let format = if format? == Path::new("sha256") {
             Format::Sha256
         } else {

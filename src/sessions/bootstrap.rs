@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::files::{name_of, read_json};
 use crate::base::home::{ClaudeDir, user_home};
+use crate::base::paths::RealPath;
 use crate::base::text::shell_word;
 use crate::sources::claude::transcript::conversation::Version;
 
@@ -61,7 +62,7 @@ impl Client {
             name: String,
             version: String,
         }
-        let program = self.program.canonicalize().ok()?;
+        let program = self.program.real_path().ok()?;
         program.ancestors().take(3).find_map(|path| {
             let package = read_json::<Package>(&path.join("package.json")).ok();
             let package =

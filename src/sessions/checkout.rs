@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::Time;
 use super::report::Commit;
+use crate::base::paths::RealPath;
 use crate::git::runner::Git;
 
 pub(super) struct Checkout {
@@ -31,7 +32,7 @@ pub(super) struct LoggedCommit {
 pub(super) fn root_of(directory: &Path) -> Option<PathBuf> {
     let directory = Some(directory)
         .filter(|directory| directory.is_absolute())?
-        .canonicalize()
+        .real_path()
         .ok()?;
     directory
         .ancestors()

@@ -12,6 +12,7 @@ use super::Time;
 use crate::base::error::hinted;
 use crate::base::home::{ClaudeDir, data_dir};
 use crate::base::limits::SIDE_FILE_BYTES;
+use crate::base::paths::RealPath;
 use crate::base::text::sha256_hex;
 use crate::base::writer::Writer;
 use crate::base::writer::open_lock_file;
@@ -232,7 +233,7 @@ pub(super) fn read_json<T: DeserializeOwned>(path: &Path) -> io::Result<T> {
 pub(super) fn own_folder(claude: &ClaudeDir, job: &str) -> Result<Writer> {
     let root = claude
         .root
-        .canonicalize()
+        .real_path()
         .unwrap_or_else(|_| claude.root.clone());
     let name = sha256_hex(root.as_os_str().as_encoded_bytes());
     Writer::create_private(&std::path::absolute(data_dir()?)?.join(job).join(&name[..8]))

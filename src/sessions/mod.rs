@@ -1,4 +1,4 @@
-//! After a crash: which sessions died owing work, and how to bring them and their agents back.
+//! After a crash: which sessions were interrupted, and how to bring them and their agents back.
 
 mod agents;
 mod bootstrap;

@@ -1,5 +1,6 @@
 //! The process table.
 
+use crate::base::paths::RealPath;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -196,8 +197,8 @@ impl Process {
             variable("CLAUDE_CONFIG_DIR=").or_else(|| Some(variable(home)?.join(".claude")))?;
         Some(
             theirs
-                .canonicalize()
-                .is_ok_and(|theirs| root.canonicalize().is_ok_and(|ours| ours == theirs)),
+                .real_path()
+                .is_ok_and(|theirs| root.real_path().is_ok_and(|ours| ours == theirs)),
         )
     }
 

@@ -1,5 +1,6 @@
 //! Checks what a transcript claims against what git shows. Where they disagree, git is right.
 
+use crate::base::paths::RealPath;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
@@ -196,7 +197,7 @@ impl History {
     fn relative(&self, path: &str) -> Option<String> {
         let (folder, name) = Path::new(path).parent().zip(Path::new(path).file_name())?;
         let folder = folder
-            .canonicalize()
+            .real_path()
             .ok()
             .filter(|it| checkout::root_of(it).as_ref() == Some(&self.checkout.root))?;
         let relative = folder

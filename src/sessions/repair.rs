@@ -17,6 +17,7 @@ use super::scan::DEFAULT_GRACE;
 use super::{ending, summary};
 use crate::base::error::hinted;
 use crate::base::home::ClaudeDir;
+use crate::base::paths::RealPath;
 use crate::base::writer::{Writer, mode};
 use crate::sources::claude::transcript::conversation::opening_record;
 use crate::sources::claude::transcript::discover::{self, TranscriptFile};
@@ -147,7 +148,7 @@ fn destination(claude: &ClaudeDir, file: &TranscriptFile) -> Result<PathBuf> {
     match file.archived {
         true => Ok(claude.root.join(file.path.strip_prefix(claude.archive()?)?)),
         // A link stays a link, to the mended file.
-        false => Ok(file.path.canonicalize()?),
+        false => Ok(file.path.real_path()?),
     }
 }
 

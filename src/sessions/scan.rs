@@ -16,6 +16,7 @@ use super::report::{RunState, Scan, Session, SessionState};
 use super::summary::ReadDepth;
 use super::{Time, ending, risks, runs, session, swept};
 use crate::base::home::ClaudeDir;
+use crate::base::paths::RealPath;
 use crate::base::progress::{self, Progress};
 use crate::sources::claude::transcript::discover::{self, TranscriptFile};
 
@@ -272,7 +273,7 @@ fn choose(
 }
 
 fn works_in(session: &Session, project: &Path) -> bool {
-    let resolved = project.canonicalize().ok();
+    let resolved = project.real_path().ok();
     let inside = |cwd: &String| {
         [Some(project), resolved.as_deref()]
             .iter()

@@ -14,6 +14,7 @@ use super::step::{Action, Step};
 use crate::base::error::hinted;
 use crate::base::home::data_dir;
 use crate::base::limits::METADATA_BYTES;
+use crate::base::paths::RealPath;
 use crate::base::text::sha256_hex;
 use crate::base::writer::{Writer, mode};
 use crate::facts::Time;
@@ -81,7 +82,7 @@ impl Journal {
 impl Journals {
     pub fn of(checkout: &Path) -> Result<Self> {
         let checkout = checkout
-            .canonicalize()
+            .real_path()
             .with_context(|| format!("cannot open {}", checkout.display()))?;
         let name = sha256_hex(checkout.as_os_str().as_encoded_bytes());
         let folder = std::path::absolute(data_dir()?)?

@@ -129,3 +129,14 @@ fn the_readmes_recovery_prints_what_the_readme_shows() {
     let run = sandbox.run(&command.split(' ').collect::<Vec<_>>());
     assert_eq!((run.code, run.stdout.as_str()), (0, output));
 }
+
+#[test]
+fn a_usage_error_is_json_when_json_was_asked_for() {
+    let run = Sandbox::new().run(&["replay", "--json", "--no-such-option"]);
+    let document: serde_json::Value = serde_json::from_str(&run.stdout).unwrap();
+    assert_eq!(run.code, 2);
+    assert_eq!(
+        document["error"],
+        "unexpected argument '--no-such-option' found"
+    );
+}

@@ -123,7 +123,7 @@ def removed_after_a_rate_limit(lab: Lab) -> None:
     git(SHOP, "worktree", "add", "-q", str(HOME / "task"))
     lab.env["CLAUDE_CODE_MAX_RETRIES"] = "0"
     lab.plays["limited"] = [*loss.work(), *[429] * 20]
-    terminal = Terminal(lab, HOME / "task")
+    terminal = Terminal(lab, HOME / "task", "--permission-mode", "acceptEdits", "--allowedTools", "Bash")
     terminal.press(f"Do the next task {cue('limited')}", "Enter")
     terminal.wait_for(r"429|scripted failure")
     # The client stays open, so only the hook for the failed turn can save the work.
@@ -138,7 +138,7 @@ def removed_after_an_interruption(lab: Lab) -> None:
     loss, is_thinking = Loss(), threading.Event()
     git(SHOP, "worktree", "add", "-q", str(HOME / "task"))
     lab.plays["long"] = [*loss.work(), hang(is_thinking)]
-    terminal = Terminal(lab, HOME / "task", "--allowedTools", "Bash")
+    terminal = Terminal(lab, HOME / "task", "--permission-mode", "acceptEdits", "--allowedTools", "Bash")
     terminal.press(f"Do the next task {cue('long')}", "Enter")
     assert is_thinking.wait(120)
     terminal.press("Escape")

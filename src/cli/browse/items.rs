@@ -181,7 +181,7 @@ impl Item {
             Self::Loss(loss) => format!("{} {}", loss.loss().id, loss.loss().cause),
             Self::File(version, _) => version.file().name().to_owned(),
             Self::Version(version) => {
-                let cause = &version.file().list()[version.index].cause;
+                let cause = version.file().cause(version.index);
                 format!("{} {cause}", version.index + 1)
             }
             Self::Match(found) => found.absolute_path.to_string(),

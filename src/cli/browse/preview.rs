@@ -270,7 +270,7 @@ fn version_heading(file: FileHistory<'_>, index: usize) -> Vec<Line<'static>> {
             span(version.status.name(), style_of(version.status)),
             span(&format!("  {time}"), PLAIN),
         ]),
-        span(&version.cause.to_string(), PLAIN).into(),
+        span(&file.cause(index), PLAIN).into(),
     ];
     let prompt = file.prompt(index).map(|text| one_line(text, 2 * WIDTH));
     lines.extend(prompt.map(|text| Line::from(span(&format!("> {text}"), DIM))));

@@ -118,10 +118,13 @@ fn row_of(item: &Item, state: &State) -> Row {
 fn version_row(chosen: &VersionRef) -> Row {
     let version = &chosen.file().list()[chosen.index];
     let digits = chosen.file().list().len().to_string().len();
-    let (number, cause) = (format!("{:>digits$}", chosen.index + 1), &version.cause);
+    let (number, cause) = (
+        format!("{:>digits$}", chosen.index + 1),
+        chosen.file().cause(chosen.index),
+    );
     // The status is spelled out, so that it shows without colour too.
     let (words, style) = match version.status {
-        FileStatus::Exact => (cause.to_string(), PLAIN),
+        FileStatus::Exact => (cause, PLAIN),
         status => (format!("{}: {cause}", status.name()), style_of(status)),
     };
     // Most causes are just "Edit", so the prompt is what tells two versions apart.

@@ -65,6 +65,7 @@ pub(super) fn run(typed: &str, args: &Args, common: &Common, ui: &mut Ui) -> Res
         query.path = query.path.or(folder.map(|folder| folder.to_string()));
     }
     let found = with_reader(&args.selection, common, ui, |it| it.file(&query, &name))?;
+    ui.hide(&found.history.replay.prompt_secrets);
     wording::warn(&found.history.warnings, ui);
     let file = found.history.file(&found.path);
     let file = file.context("the transcripts changed while they were read")?;

@@ -93,6 +93,7 @@ impl ScopeArgs {
         let (history, scope) = with_reader(selection, common, ui, |reader| {
             reader.project(&query_of(selection, common), self.session.as_deref())
         })?;
+        ui.hide(&history.replay.prompt_secrets);
         wording::warn(&history.warnings, ui);
         let span = history.replay.span;
         let scope = Scope {

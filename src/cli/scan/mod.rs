@@ -30,7 +30,7 @@ const MOST_DETAILS: usize = 3;
 const MOST_RISKS: usize = 6;
 const MOST_SWEPT: usize = 3;
 
-/// Show lost work, the sessions that died owing work, and what else is at risk. Changes nothing
+/// Show lost work, interrupted sessions, and what else is at risk. Changes nothing
 ///
 /// A session is live (a client runs it), writing (it may be running), owed (it died with work in flight) or clean.
 #[derive(clap::Args, Default, PartialEq)]
@@ -51,7 +51,7 @@ pub struct Args {
     /// A session that wrote this recently may be running [default: 120]
     #[arg(long, value_name = "SECONDS")]
     grace: Option<u64>,
-    /// List every session, debt and risk in full
+    /// List every session, unfinished task and risk in full
     #[arg(long, short)]
     verbose: bool,
 }
@@ -263,14 +263,17 @@ impl Screen<'_> {
     fn headline(&mut self) {
         let (answer, period, counted) = match (self.in_state(SessionState::Owed), self.undecided())
         {
-            (0, 0) => ("No session died owing work".to_owned(), self.period(), 0),
+            (0, 0) => ("No session was interrupted".to_owned(), self.period(), 0),
             (0, unsure) => (
-                format!("{} may have just died owing work", count(unsure, "session")),
+                format!(
+                    "{} may have just been interrupted",
+                    count(unsure, "session")
+                ),
                 String::new(),
                 unsure,
             ),
             (owed, _) => (
-                format!("{} died owing work", count(owed, "session")),
+                format!("{} stopped with work unfinished", count(owed, "session")),
                 self.period(),
                 0,
             ),

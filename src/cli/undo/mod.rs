@@ -16,6 +16,7 @@ use crate::api::losses::Assess;
 use crate::api::project::{ProjectQuery, absolute};
 use crate::api::undo::{journals_of, plan_finish};
 use crate::base::error::hinted;
+use crate::base::paths::RealPath;
 use crate::base::text::{count, one_line};
 use crate::formatters::FormatterUse;
 use crate::history::globs;
@@ -151,6 +152,7 @@ fn undo_loss(args: &Args, common: &Common, checkout: &Path, ui: &mut Ui) -> Resu
     }
     .run()?;
     if let Some(recovery) = &assessed.recovery {
+        ui.hide(&recovery.prompt_secrets);
         wording::warn(recovery.warnings(), ui);
     }
     let assessment = &assessed.assessment;
@@ -286,7 +288,7 @@ fn point_to_locate(assessment: &Assessment, common: &Common, ui: &mut Ui) {
 /// `--project`, unless a command that is run from here would find the checkout anyway.
 fn project_flag(checkout: &Path) -> Vec<String> {
     let here = std::env::current_dir().map(|here| losses::checkout_of(&here));
-    if here.is_ok_and(|here| checkout.canonicalize().is_ok_and(|real| real == here)) {
+    if here.is_ok_and(|here| checkout.real_path().is_ok_and(|real| real == here)) {
         return Vec::new();
     }
     vec![

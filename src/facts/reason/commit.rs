@@ -58,7 +58,7 @@ impl fmt::Display for WhyApproximate {
             }
             Self::MayHoldMore(reason) => write!(formatter, "it may hold other changes: {reason}"),
             Self::ParentMissing => {
-                formatter.write_str("the commit that it was made on is not at hand")
+                formatter.write_str("the commit that it was made on could not be found")
             }
             Self::ParentChanged => {
                 formatter.write_str("its parent has a new id, which is part of its own")

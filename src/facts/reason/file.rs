@@ -139,6 +139,7 @@ pub enum FileReason {
 
 /// Why a formatter that we ran may have given other bytes than it gave in the session.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[allow(clippy::enum_variant_names)]
 pub enum FormatterCaveat {
     VersionUnsure,
     ConfigUnsure,
@@ -280,10 +281,10 @@ impl fmt::Display for FileReason {
                 return write!(f, "taken from {place}, which may hold a later version");
             }
             Self::RestoredAsFirstSeen => {
-                "git restored it from a commit that is not at hand; this is how it was first seen"
+                "git restored it from a commit that could not be found; this is how it was first seen"
             }
             Self::RestoredAsBefore => {
-                "git restored it from a commit that is not at hand; this is how it was before"
+                "git restored it from a commit that could not be found; this is how it was before"
             }
             Self::RemovedIfTracked => "git removed it if it was tracked",
             Self::SharedBranchMayHaveMoved { branch } => {

@@ -193,7 +193,7 @@ impl fmt::Display for GitEffect {
             Self::TakenFromGuessedBranch => {
                 "took it from a branch whose place at that time is not known"
             }
-            Self::TakenFromMissingCommit => "took it from a commit that is not at hand",
+            Self::TakenFromMissingCommit => "took it from a commit that could not be found",
             Self::StashedInPart => "put away a part of it",
             Self::StashConflicted => "ran into a conflict",
             Self::AppliedUnseenStash => "applied a stash that no call shows",
@@ -203,7 +203,7 @@ impl fmt::Display for GitEffect {
             Self::LeftConflict => "left a conflict in it",
             Self::MayHaveMergedRename => "may have merged a renamed file into it",
             Self::StoppedAtConflict => "stopped at a conflict, or went on after one",
-            Self::MergeResultUnknown => "may have changed it, and its result is not at hand",
+            Self::MergeResultUnknown => "may have changed it, and its result could not be found",
             Self::PatchUnknown => "applied a patch that is not known in full",
             Self::PatchOptionsNotModelled => "applied a patch in a way that is not modelled",
             Self::PatchDidNotApply => "applied a patch that we could not",

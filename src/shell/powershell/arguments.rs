@@ -74,7 +74,7 @@ impl Bound {
             bound.values.extend(value.map(|value| (name, value)));
         }
         let is_open =
-            |name: &&&str| !bound.has(name) && !(**name == "path" && bound.has("literalpath"));
+            |name: &&&str| !(bound.has(name) || **name == "path" && bound.has("literalpath"));
         let open: Vec<_> = signature.valued[..signature.positional]
             .iter()
             .filter(is_open)

@@ -46,8 +46,6 @@ fn by_default_it_is_what_the_disk_lacks_and_git_applies_it() {
 }
 
 #[test]
-// A known failure: the assessment takes the stub for work that was lost outside the sessions.
-#[should_panic(expected = "+// TODO")]
 fn once_the_work_is_back_the_stub_that_replaced_it_is_no_loss() {
     let sandbox = shop_with_an_overwritten_function();
     sandbox.write("shop/src/coupon.js", COUPON);

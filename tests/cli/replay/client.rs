@@ -196,3 +196,18 @@ fn indentation_from_a_writes_diff_is_a_guess() {
     let old = (json!("uncertain"), "{\n\tgone\n\tkept\n}\n".to_owned());
     assert_eq!(versions(&sandbox, &["a.go"])[0], old);
 }
+
+#[test]
+fn replay_and_history_give_the_same_line_endings() {
+    let (sandbox, mut story) = (Sandbox::new(), Story::new());
+    sandbox.write("repo/.gitattributes", "*.bat text eol=crlf\n");
+    sandbox.write("repo/run.bat", "echo one\r\n");
+    sandbox.sh("cd repo && git init -q -b main && git add . && GIT_COMMITTER_DATE=2020-01-01T00:00:00Z git commit -qm Start");
+    story
+        .read("run.bat", "echo one\n")
+        .edit("run.bat", "one", "two");
+    let replayed = story.replay_in(sandbox, &["--repo", "repo"]);
+    assert_eq!(replayed.exact("run.bat"), "echo two\r\n");
+    let shown = versions(&replayed.sandbox, &["run.bat", "--repo", "repo"]);
+    assert_eq!(shown.last().unwrap().1, "echo two\r\n");
+}

@@ -19,7 +19,8 @@ fn snapshot(sandbox: &Sandbox, text: &str, date: &str, keep: &str) {
 
 const JJ: &str = "git update-ref refs/jj/keep/$commit $commit";
 const ENTIRE: &str = "git update-ref refs/heads/entire/$base-e3b0c4 $commit";
-const CODEX_TURN: &str = "git update-ref refs/codex/turn-diffs/captures/1583060400000/a/base $tree";
+const CODEX_TURN: &str = "rm .git/objects/${commit:0:2}/${commit:2}
+     git update-ref refs/codex/turn-diffs/captures/1583060400000/a/base $tree";
 const CODEX_GHOST: &str = "rm .git/objects/${commit:0:2}/${commit:2}
      GIT_COMMITTER_EMAIL=snapshot@codex.local git commit-tree -p HEAD -m ghost $tree";
 
