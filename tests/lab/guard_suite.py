@@ -118,6 +118,10 @@ def removed_after_the_turn(lab: Lab) -> None:
     assert b'"Done."' in archived.read_bytes() and transcript.read_bytes().startswith(archived.read_bytes())
 
 
+def is_hook_running() -> bool:
+    return subprocess.run(["pgrep", "-f", "guard hook"], stdout=subprocess.DEVNULL, check=False).returncode == 0
+
+
 def removed_after_a_rate_limit(lab: Lab) -> None:
     loss = Loss()
     git(SHOP, "worktree", "add", "-q", str(HOME / "task"))
@@ -127,8 +131,12 @@ def removed_after_a_rate_limit(lab: Lab) -> None:
     terminal.press(f"Do the next task {cue('limited')}", "Enter")
     terminal.wait_for(r"429|scripted failure")
     # The client stays open, so only the hook for the failed turn can save the work.
+    time.sleep(2)
     deadline = time.monotonic() + 30
     while not ccrecover("guard", "status")["snapshots"] and time.monotonic() < deadline:
+        time.sleep(0.2)
+    # Removing the worktree under a running hook would leave its snapshot incomplete.
+    while is_hook_running() and time.monotonic() < deadline:
         time.sleep(0.2)
     git(SHOP, "worktree", "remove", "--force", str(HOME / "task"))
     loss.recover()
