@@ -133,8 +133,11 @@ mod tests {
 
     #[test]
     fn a_plain_line_gives_the_link_that_parsing_gives() {
-        assert!(plain_link(PLAIN).is_some());
-        assert_eq!(plain_link(PLAIN), Record::parse(PLAIN).unwrap().link());
+        let record = Record::parse(PLAIN).unwrap();
+        let mut parsed = record.link().unwrap();
+        // Only `repair` needs this, and it parses every line.
+        parsed.starts_turn = false;
+        assert_eq!(plain_link(PLAIN), Some(parsed));
     }
 
     #[test]
