@@ -1,4 +1,4 @@
-//! Keeps the modules in the order that `docs/architecture.md` gives.
+//! Keeps the modules in the order that `docs/maintainers/architecture.md` gives.
 
 use std::fs;
 use std::path::Path;
