@@ -7,10 +7,12 @@ Licence files are taken from each crate's top two levels, where the C libraries 
 that some crates carry keep theirs. Fails if a crate states no licence at all.
 """
 
+import io
 import json
 import re
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +41,27 @@ def licence_files(package: dict[str, Any]) -> list[Path]:
     return [path for path in paths if path.is_file() and path.suffix not in NOT_TEXT and LICENCE_FILE.match(path.name)]
 
 
+def syntax_licences(two_face: dict[str, Any]) -> list[tuple[str, str]]:
+    """The path and text of the licence of each syntax definition and theme that two-face embeds.
+
+    This is the data of `two_face::acknowledgement::listing`: two lists, in bincode and zlib.
+    """
+    packed = Path(two_face["manifest_path"]).parent / "generated" / "acknowledgements_full.bin"
+    data = io.BytesIO(zlib.decompress(packed.read_bytes()))
+
+    def number(size: int) -> int:
+        return int.from_bytes(data.read(size), "little")
+
+    licences = []
+    for _ in ("syntaxes", "themes"):
+        for _ in range(number(8)):
+            _kind, text, path = number(4), data.read(number(8)).decode(), data.read(number(8)).decode()
+            licences.append((path, text))
+    if data.read() or not licences or not all(path and text for path, text in licences):
+        sys.exit(f"{packed} has a new format")
+    return licences
+
+
 def main(target: str) -> None:
     lines = ["ccrecover is built from these components. Their licence texts follow the list.", ""]
     users: dict[str, list[str]] = {}
@@ -49,6 +72,9 @@ def main(target: str) -> None:
         lines.append(f"{name}: {package['license'] or 'see below'} ({package['repository'] or 'no address given'})")
         for path in files:
             users.setdefault(path.read_text("utf-8", "replace").strip(), []).append(f"{name}: {path.name}")
+        if package["name"] == "two-face":
+            for source, text in syntax_licences(package):
+                users.setdefault(text.strip(), []).append(f"{name}: {source}")
     for text, names in users.items():
         lines += ["", "=" * 80, *names, "=" * 80, "", text]
     sys.stdout.buffer.write("\n".join([*lines, ""]).encode())
