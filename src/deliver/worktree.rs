@@ -209,7 +209,7 @@ pub fn make(
             world,
             repository,
             tip,
-            uncommitted,
+            contents,
             &Writer::open(&unfinished)?,
         )?;
         Git::at(&unfinished)
@@ -376,14 +376,14 @@ fn write_files(
     world: &World,
     repository: &Repository,
     tip: Id,
-    uncommitted: Uncommitted,
+    contents: &Contents<'_>,
     writer: &Writer,
 ) -> Result<Vec<(String, WhyUnwritten)>> {
     let mut files = files_of(repository, tip)?;
     for (path, entry) in world
         .work
         .changes_in(&world.context.top)
-        .filter(|(_, entry)| uncommitted == Uncommitted::Include && is_known(entry))
+        .filter(|(_, entry)| contents.uncommitted == Uncommitted::Include && is_known(entry))
     {
         let Some(relative) = world
             .context
@@ -433,7 +433,7 @@ fn write_files(
                     &place,
                     &bytes,
                     file_mode,
-                    &Default::default(),
+                    &contents.receipt.prompt_secrets,
                 );
                 writer.write(path, &bytes, bits)?
             }

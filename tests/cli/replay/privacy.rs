@@ -68,6 +68,25 @@ fn a_file_that_was_private_or_holds_a_credential_comes_back_private() {
 }
 
 #[test]
+fn a_file_with_a_secret_from_a_prompt_is_private_in_a_worktree_too() {
+    let typed = "9f8e7d6c5b4a39281706abcd";
+    let sandbox = saved(
+        Story::new()
+            .prompt(&format!("the API key is {typed}"))
+            .write("client.js", &format!("connect('{typed}');\n"))
+            .write("plain.md", "ours\n"),
+    );
+    sandbox.sh(&format!(
+        "umask 022; git init -q repo
+        GIT_COMMITTER_DATE=2020-01-01T00:00Z git -C repo commit -qm Start --allow-empty
+        '{}' --claude-dir claude replay --project /home/dev/shop --repo repo --worktree w",
+        env!("CARGO_BIN_EXE_ccrecover"),
+    ));
+    let modes = ["w/client.js", "w/plain.md"].map(|path| mode(&sandbox, path));
+    assert_eq!(modes, [0o600, 0o644]);
+}
+
+#[test]
 fn a_replaced_file_keeps_its_mode() {
     let sandbox = saved(Story::new().write("a.txt", "new\n"));
     sandbox.sh("mkdir out; echo old > out/a.txt; chmod 640 out/a.txt");
