@@ -16,7 +16,7 @@ use super::installed::{folders_up_to_top, surviving_copies};
 use super::process::{self, Finished};
 use super::{Job, Problem};
 use crate::base::limits::FORMATTED_FILES;
-use crate::base::paths::AbsPath;
+use crate::base::paths::{AbsPath, RealPath};
 use crate::base::text::pattern;
 use crate::base::writer::{Writer, mode, refusal};
 use crate::model::entry::Blob;
@@ -62,7 +62,7 @@ impl<'a> Workspace<'a> {
         let workspace = Self {
             job,
             writer: Writer::open(folder.path())?,
-            root: dunce::canonicalize(folder.path())?,
+            root: folder.path().real_path()?,
             _folder: folder,
         };
         for (name, text) in BARRIERS {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
 use crate::base::home::user_home;
+use crate::base::paths::RealPath;
 use crate::salvage::{Worktree, disk};
 use crate::shell::destructive::{Syntax, first_risky};
 use crate::shell::named_paths::{NamedPath, Role, named_paths};
@@ -75,7 +76,7 @@ fn on_disk(named: &[NamedPath], cwd: &Path) -> Vec<(PathBuf, Role)> {
             .iter()
             .filter(|path| path.is_absolute())
             .flat_map(|path| expand_glob(path));
-        for path in matches.filter_map(|path| dunce::canonicalize(path).ok()) {
+        for path in matches.filter_map(|path| path.real_path().ok()) {
             let is_new_place = *role == Role::Place && path.is_dir() && !starts.contains(&path);
             if is_new_place && starts.len() < MOST_MATCHES {
                 starts.push(path.clone());

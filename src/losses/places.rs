@@ -24,9 +24,7 @@ pub fn checkout_of(path: &Path) -> PathBuf {
         .map(|real| if cfg!(windows) { path.to_owned() } else { real })
     else {
         // Git records a worktree by its real path, also behind a link such as macOS's `/tmp`.
-        let real = path
-            .parent()
-            .and_then(|parent| dunce::canonicalize(parent).ok());
+        let real = path.parent().and_then(|parent| parent.real_path().ok());
         return real
             .zip(path.file_name())
             .map_or_else(|| path.to_owned(), |(parent, name)| parent.join(name));
