@@ -105,8 +105,10 @@ pub fn footprint(sandbox: &Sandbox, folders: &[&str]) -> BTreeMap<PathBuf, [i64;
 /// Git's own account of a worktree and of each repository in it.
 pub fn git_view(sandbox: &Sandbox, folder: &str) -> String {
     let script = "export GIT_OPTIONAL_LOCKS=0
+        # Git 2.34 lacks this flag, and lists the files of a sparse folder instead.
+        if git ls-files -h 2>&1 | grep -q sparse; then sparse=--sparse; else sparse=; fi
         for git in $(find . -name .git -prune | sort); do (cd $(dirname $git); echo \"== $git\"
-            git ls-files --stage -v --sparse; git ls-files --resolve-undo; git status --porcelain -uall --no-renames
+            git ls-files --stage -v $sparse; git ls-files --resolve-undo; git status --porcelain -uall --no-renames
             git rev-parse -q --verify HEAD || true; git symbolic-ref -q HEAD || true
             git for-each-ref refs/heads refs/tags; git stash list --format='%H %gs'
         ) done";
