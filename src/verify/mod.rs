@@ -2,6 +2,7 @@
 //! secrets.
 
 pub mod against;
+mod parser_process;
 pub mod syntax;
 
 use std::collections::BTreeSet;
@@ -19,7 +20,7 @@ use crate::deliver::receipt::{FileRecord, Receipt};
 use crate::model::entry::Mode;
 use crate::model::status::FileStatus;
 use against::{Baseline, Comparison};
-use syntax::Syntax;
+use syntax::{Checkers, Syntax};
 
 #[derive(Serialize)]
 pub struct CheckedFile {
@@ -48,23 +49,29 @@ pub fn check(
     progress: &dyn Progress,
 ) -> Result<Vec<CheckedFile>> {
     let writer = Writer::open(folder)?;
+    let checkers = Checkers::default();
     let own = receipt
         .files
         .par_iter()
         .filter(|_| !progress.is_cancelled())
-        .map(|record| check_file(&writer, record, other));
+        .map(|record| check_file(&writer, &checkers, record, other));
     let aside = receipt
         .aside
         .par_iter()
         .flat_map(|aside| &aside.files)
         .filter(|_| !progress.is_cancelled())
-        .map(|record| check_file(&writer, record, None));
+        .map(|record| check_file(&writer, &checkers, record, None));
     let files = own.chain(aside).collect();
     progress::check(progress)?;
     Ok(files)
 }
 
-fn check_file(writer: &Writer, record: &FileRecord, other: Option<&Baseline>) -> CheckedFile {
+fn check_file(
+    writer: &Writer,
+    checkers: &Checkers,
+    record: &FileRecord,
+    other: Option<&Baseline>,
+) -> CheckedFile {
     let found = record.written.as_ref().map(|place| writer.existing(place));
     let content = match &found {
         Some(Ok(Some(Existing::File { bytes, executable }))) => {
@@ -119,7 +126,7 @@ fn check_file(writer: &Writer, record: &FileRecord, other: Option<&Baseline>) ->
             .map(|(other, bytes)| other.compare(&record.path, bytes)),
         syntax: content
             .filter(|(_, mode)| *mode != Mode::Link)
-            .map(|(bytes, _)| syntax::check(&record.path, bytes)),
+            .map(|(bytes, _)| checkers.check(&record.path, bytes)),
         secrets,
     }
 }

@@ -2,10 +2,12 @@
 
 use std::io::Write;
 use std::process::{Command, Stdio};
+use std::sync::{Mutex, PoisonError};
 
 use serde::Serialize;
 use serde::de::IgnoredAny;
 
+use super::parser_process::{Language, ParserProcess};
 use crate::base::text::{one_line, pattern};
 
 #[derive(Clone, Serialize)]
@@ -24,65 +26,102 @@ pub enum Syntax {
     NoChecker,
 }
 
-const COMPILE_PYTHON: &str = "import sys\ntry: compile(sys.stdin.buffer.read(), 'file', 'exec')\n\
-    except (SyntaxError, ValueError) as error: sys.exit(f'{type(error).__name__}: {error}')";
+/// Starts Node.js and Python when a file first needs them, and keeps them for the later files.
+#[derive(Default)]
+pub struct Checkers {
+    node: Mutex<Parser>,
+    python: Mutex<Parser>,
+}
 
-pub fn check(path: &str, bytes: &[u8]) -> Syntax {
-    let name = path.rsplit('/').next().unwrap_or(path);
-    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
-    let text = String::from_utf8_lossy(bytes);
-    let text = text.trim_start_matches('\u{feff}');
-    let runs_with = |programs: &[&str]| {
-        text.strip_prefix("#!")
-            .and_then(|rest| rest.lines().next())
-            .is_some_and(|line| line.split(['/', ' ']).any(|word| programs.contains(&word)))
-    };
-    // The tools that read these JSON files allow comments in them.
-    let is_relaxed_json =
-        pattern!(r"(^|/)([jt]sconfig[^/]*|\.vscode/[^/]+|\.?devcontainer|\.eslintrc)\.json$")
-            .is_match(path);
-    match extension {
-        "json" | "ipynb" if !is_relaxed_json => verdict(
-            "JSON",
-            serde_json::from_str::<IgnoredAny>(text)
-                .err()
-                .map(|error| error.to_string()),
-        ),
-        "toml" => verdict(
-            "TOML",
-            text.parse::<toml::Table>()
-                .err()
-                .map(|error| error.message().to_owned()),
-        ),
-        "js" | "mjs" | "cjs" => {
-            let as_kind =
-                |kind: &str| run("node", &["--check", &format!("--input-type={kind}")], bytes);
-            match as_kind(if extension == "cjs" {
-                "commonjs"
-            } else {
-                "module"
-            }) {
-                Syntax::Invalid { .. }
-                    if extension == "js" && matches!(as_kind("commonjs"), Syntax::Valid { .. }) =>
-                {
-                    verdict("node", None)
-                }
-                // Node cannot parse JSX, which many projects keep in .js files.
-                Syntax::Invalid { message, .. } if message.contains("Unexpected token '<'") => {
-                    Syntax::NoChecker
-                }
-                result => result,
+#[derive(Default)]
+enum Parser {
+    #[default]
+    NotStarted,
+    NotInstalled,
+    Running(ParserProcess),
+}
+
+impl Checkers {
+    pub fn check(&self, path: &str, bytes: &[u8]) -> Syntax {
+        let name = path.rsplit('/').next().unwrap_or(path);
+        let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+        let text = String::from_utf8_lossy(bytes);
+        let text = text.trim_start_matches('\u{feff}');
+        let runs_with = |programs: &[&str]| {
+            text.strip_prefix("#!")
+                .and_then(|rest| rest.lines().next())
+                .is_some_and(|line| line.split(['/', ' ']).any(|word| programs.contains(&word)))
+        };
+        // The tools that read these JSON files allow comments in them.
+        let is_relaxed_json =
+            pattern!(r"(^|/)([jt]sconfig[^/]*|\.vscode/[^/]+|\.?devcontainer|\.eslintrc)\.json$")
+                .is_match(path);
+        match extension {
+            "json" | "ipynb" if !is_relaxed_json => verdict(
+                "JSON",
+                serde_json::from_str::<IgnoredAny>(text)
+                    .err()
+                    .map(|error| error.to_string()),
+            ),
+            "toml" => verdict(
+                "TOML",
+                text.parse::<toml::Table>()
+                    .err()
+                    .map(|error| error.message().to_owned()),
+            ),
+            "js" | "mjs" | "cjs" => self.check_javascript(extension, bytes),
+            _ if extension == "py" || runs_with(&["python", "python3"]) => {
+                self.parse(Language::Python, bytes)
+            }
+            _ if runs_with(&["bash", "sh"])
+                || (matches!(extension, "sh" | "bash") && !text.starts_with("#!")) =>
+            {
+                check_bash(bytes)
+            }
+            _ => Syntax::NoChecker,
+        }
+    }
+
+    fn check_javascript(&self, extension: &str, bytes: &[u8]) -> Syntax {
+        let language = match extension {
+            "cjs" => Language::CommonJs,
+            _ => Language::EsModule,
+        };
+        let is_common_js = || matches!(self.parse(Language::CommonJs, bytes), Syntax::Valid { .. });
+        match self.parse(language, bytes) {
+            Syntax::Invalid { checker, .. } if extension == "js" && is_common_js() => {
+                Syntax::Valid { checker }
+            }
+            // Node cannot parse JSX, which many projects keep in .js files.
+            Syntax::Invalid { message, .. } if message.contains("Unexpected token '<'") => {
+                Syntax::NoChecker
+            }
+            result => result,
+        }
+    }
+
+    fn parse(&self, language: Language, bytes: &[u8]) -> Syntax {
+        let parser = match language {
+            Language::EsModule | Language::CommonJs => &self.node,
+            Language::Python => &self.python,
+        };
+        let mut parser = parser.lock().unwrap_or_else(PoisonError::into_inner);
+        let checker = language.program();
+        // A process may also die of what earlier files left in its memory, so a new one tries again.
+        for _ in 0..2 {
+            if matches!(*parser, Parser::NotStarted) {
+                *parser =
+                    ParserProcess::start(language).map_or(Parser::NotInstalled, Parser::Running);
+            }
+            let Parser::Running(process) = &mut *parser else {
+                return Syntax::NotInstalled { checker };
+            };
+            match process.parse(language, bytes) {
+                Ok(error) => return verdict(checker, error),
+                Err(_) => *parser = Parser::NotStarted,
             }
         }
-        _ if extension == "py" || runs_with(&["python", "python3"]) => {
-            run("python3", &["-I", "-S", "-c", COMPILE_PYTHON], bytes)
-        }
-        _ if runs_with(&["bash", "sh"])
-            || (matches!(extension, "sh" | "bash") && !text.starts_with("#!")) =>
-        {
-            run("bash", &["-O", "extglob", "-n"], bytes)
-        }
-        _ => Syntax::NoChecker,
+        verdict(checker, Some(format!("{checker} crashed on this file")))
     }
 }
 
@@ -93,24 +132,23 @@ fn verdict(checker: &'static str, error: Option<String>) -> Syntax {
     })
 }
 
-fn run(checker: &'static str, arguments: &[&str], input: &[u8]) -> Syntax {
-    let result = run_once(checker, arguments, input);
-    // macOS and Windows come with a `python3` that only offers to install one, and always fails.
-    let rejects_anything = || !matches!(run_once(checker, arguments, b""), Syntax::Valid { .. });
+/// Bash has no way to parse a second script without running the first, so each file gets a process.
+fn check_bash(input: &[u8]) -> Syntax {
+    let result = run_bash(input);
+    // Windows comes with a `bash` that fails on everything until WSL is installed.
+    let rejects_anything = || !matches!(run_bash(b""), Syntax::Valid { .. });
     match result {
-        Syntax::Invalid { .. } if rejects_anything() => Syntax::NotInstalled { checker },
+        Syntax::Invalid { checker, .. } if rejects_anything() => Syntax::NotInstalled { checker },
         result => result,
     }
 }
 
-fn run_once(checker: &'static str, arguments: &[&str], input: &[u8]) -> Syntax {
-    let mut command = Command::new(checker);
-    // These variables name code to run first.
-    command
-        .args(arguments)
-        .env_remove("NODE_OPTIONS")
-        .env_remove("BASH_ENV");
-    let Ok(mut child) = command
+fn run_bash(input: &[u8]) -> Syntax {
+    let checker = "bash";
+    let Ok(mut child) = Command::new(checker)
+        .args(["-O", "extglob", "-n"])
+        // It may name code to run first.
+        .env_remove("BASH_ENV")
         .stdin(Stdio::piped())
         .stdout(Stdio::null())
         .stderr(Stdio::piped())
@@ -127,10 +165,7 @@ fn run_once(checker: &'static str, arguments: &[&str], input: &[u8]) -> Syntax {
         return Syntax::NotInstalled { checker };
     };
     let errors = String::from_utf8_lossy(&output.stderr);
-    let message = errors
-        .lines()
-        .find(|line| pattern!(r"^\w*Error\b").is_match(line))
-        .or_else(|| errors.lines().next());
+    let message = errors.lines().next();
     verdict(
         checker,
         (!output.status.success()).then(|| message.unwrap_or_default().to_owned()),

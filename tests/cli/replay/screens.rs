@@ -95,7 +95,10 @@ fn verify_checks_syntax_without_running_the_code() {
             "good.js",
             "import fs from 'fs'; fs.writeFileSync('ran', '')\n",
         )
-        .write("old.js", "with (a) {}\n");
+        .write("old.js", "with (a) {}\n")
+        .write("tool.cjs", "#!/usr/bin/env node\nreturn\n")
+        .write("tool.mjs", "#!/usr/bin/env node\nawait 'é'\n")
+        .write("bad.cjs", "export const a = 1\n");
     story
         .write("bad.py", "def\n")
         .write("bad.sh", "if\n")
@@ -116,6 +119,29 @@ fn verify_checks_syntax_without_running_the_code() {
         assert!(file["syntax"]["result"] == expected || lacks_node, "{file}");
     }
     assert_eq!(sandbox.sh("find . -name ran"), "");
+}
+
+#[test]
+fn verify_keeps_one_parser_for_all_files_and_replaces_one_that_dies() {
+    let mut story = Story::new();
+    for number in 0..20 {
+        story.write(&format!("{number}.py"), "a = 1\n");
+    }
+    let sandbox = story.replay(&[]).sandbox;
+    // The first process answers the trial with empty input, and dies on the first file.
+    sandbox.write(
+        "bin/python3",
+        r#"#!/bin/sh
+        echo started >> ~/starts
+        if mkdir ~/first; then head -c 11 > /dev/null; echo; exit 1; fi
+        PATH=${PATH#*:} exec python3 "$@""#,
+    );
+    let report = sandbox.sh(&format!(
+        "chmod +x bin/python3; PATH=~/bin:$PATH '{}' --claude-dir claude verify out --json",
+        env!("CARGO_BIN_EXE_ccrecover"),
+    ));
+    assert_eq!(sandbox.read("starts"), "started\nstarted\n");
+    assert_eq!(report.matches(r#""valid""#).count(), 20, "{report}");
 }
 
 #[test]
