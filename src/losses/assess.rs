@@ -11,7 +11,7 @@ use super::present::{Present, folder_exists};
 use super::saved::{self, SavedState};
 use super::suspects::{self, Incident, Suspect, Weight, doubt_about};
 use super::verdict::{Verdict, judge};
-use super::{dangling, disposable, tool_snapshots};
+use super::{dangling, disposable, start_order, tool_snapshots};
 use crate::base::text::sha256_hex;
 use crate::commits;
 use crate::facts::Time;
@@ -83,6 +83,9 @@ pub fn assess(sources: &Sources<'_>) -> Assessment {
         if let (Cause::Call { what, .. }, Some(replay)) = (&mut loss.cause, replay) {
             *what = crate::base::secrets::mask_tokens(what, &replay.prompt_secrets);
         }
+    }
+    if let Some(replay) = replay {
+        start_order::move_bases_before_start(replay, &mut assessment.losses);
     }
     rank(&mut assessment.losses);
     assessment

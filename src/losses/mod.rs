@@ -13,6 +13,7 @@ mod present;
 pub mod relatives;
 mod saved;
 mod session_index;
+mod start_order;
 mod suspects;
 pub mod tool_snapshots;
 pub mod traces;

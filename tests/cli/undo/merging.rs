@@ -7,6 +7,23 @@ use crate::harness::{Sandbox, with_temporary_home};
 use crate::salvage::scene::footprint;
 
 #[test]
+fn a_commit_from_the_second_in_which_the_session_began_keeps_its_lines() {
+    let sandbox = reset();
+    sandbox.sh(
+        r#"began=$(head -n1 claude/projects/*/*.jsonl | sed 's/.*"timestamp":"\([^.]*\).*/\1Z/')
+        cd shop; echo committed >> tax.txt; GIT_COMMITTER_DATE=$began git commit -qam Later"#,
+    );
+
+    let run = undo(&sandbox, &["--yes"]);
+    assert_eq!(run.code, 0, "{run:#?}");
+    assert_eq!(
+        sandbox.read("shop/tax.txt"),
+        with_work("tax.txt") + "committed\n"
+    );
+    assert_eq!(sandbox.read("shop/cart.txt"), with_work("cart.txt"));
+}
+
+#[test]
 fn later_edits_and_commits_are_kept_and_git_is_untouched() {
     let sandbox = reset();
     sandbox.sh(&format!(

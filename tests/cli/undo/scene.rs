@@ -9,10 +9,8 @@ pub use crate::commits::session::Session;
 use crate::harness::{Run, Sandbox, sha256_hex};
 use crate::salvage::scene::files;
 
-/// A commit by hand. Git's times are whole seconds, and a test is so quick that the commit could
-/// otherwise pass for the one that the session began on.
-pub const COMMIT_LATER: &str = "git add -A
-    GIT_COMMITTER_DATE=\"@$(($(date +%s) + 60)) +0000\" git commit -qm Later --allow-empty";
+/// A test is so quick that this commit often falls in the second in which the session began.
+pub const COMMIT_LATER: &str = "git add -A; git commit -qm Later --allow-empty";
 
 /// `count` lines that no other name gives.
 pub fn lines(name: &str, count: usize) -> String {
