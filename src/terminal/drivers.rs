@@ -147,12 +147,14 @@ pub(super) fn commands(terminal: Terminal, tab: &Tab<'_>, host: &Host) -> Vec<Ve
                 .chain(inside)
                 .collect();
             // wt splits its commands at any `;`, even inside an argument.
-            vec![
-                before(&start)
-                    .iter()
-                    .map(|word| word.replace(';', r"\;"))
-                    .collect(),
-            ]
+            let escaped = |word: &String| word.replace(';', r"\;");
+            let direct: Vec<String> = before(&start).iter().map(escaped).collect();
+            // Microsoft's manual says that WSL can start `wt.exe` only through cmd, which would
+            // give these characters a meaning.
+            let is_plain = |word: &String| !word.contains(['&', '|', '<', '>', '^', '%', '!', '"']);
+            let through_cmd = (host.wsl.is_some() && direct.iter().all(is_plain))
+                .then(|| [words(&["cmd.exe", "/c"]), direct.clone()].concat());
+            [direct].into_iter().chain(through_cmd).collect()
         }
     }
 }
@@ -349,9 +351,12 @@ mod tests {
         );
         assert_eq!(linux(Terminal::Windows), [[&start[..], &end].concat()]);
         let wsl = ["wsl.exe", "-d", "Debian", "--exec"];
+        let direct = [&start[..], &wsl, &end].concat();
+        let through_cmd = [&["cmd.exe", "/c"][..], &direct].concat();
         assert_eq!(
             on(Terminal::Windows, false, Some("Debian")),
-            [[&start[..], &wsl, &end].concat()]
+            [direct, through_cmd]
         );
+        assert_eq!(on(Terminal::Windows, false, Some("a&b")).len(), 1);
     }
 }
