@@ -11,7 +11,7 @@ mod guard;
 mod history;
 mod locate;
 mod man;
-mod moment;
+pub(crate) mod moment;
 mod open_tabs;
 mod orphans;
 mod pager;

@@ -83,6 +83,23 @@ pub fn scratch_file(name: impl AsRef<Path>, bytes: &[u8]) -> PathBuf {
     path
 }
 
+/// Makes a folder of scratch files a repository with one commit.
+pub fn commit_all(folder: &str) -> PathBuf {
+    let repository = scratch().join(folder);
+    for arguments in [
+        "init -qb main",
+        "add .",
+        "-c user.name=Dev -c user.email=dev@example.com commit -qm Start",
+    ] {
+        let mut git = std::process::Command::new("git");
+        git.current_dir(&repository)
+            .env("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z")
+            .args(arguments.split(' '));
+        assert!(git.status().unwrap().success());
+    }
+    repository
+}
+
 pub fn scratch() -> &'static Path {
     static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| tempfile::tempdir().unwrap().keep());
     &FOLDER

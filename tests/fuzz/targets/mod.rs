@@ -2,12 +2,17 @@
 //! ccrecover crate: for its unit tests, and under `--cfg fuzzing`.
 
 mod bundle;
+mod codex;
 mod diff;
+mod editor;
 mod fixtures;
+mod formatters;
+mod powershell;
 mod reads;
 mod receipt;
 mod session;
 mod shell;
+mod texts;
 mod transcript;
 
 pub struct Target {
@@ -17,7 +22,7 @@ pub struct Target {
     pub seeds: fn() -> Vec<Vec<u8>>,
 }
 
-pub static TARGETS: [Target; 7] = [
+pub static TARGETS: [Target; 12] = [
     Target {
         name: "transcript",
         run: transcript::run,
@@ -52,6 +57,31 @@ pub static TARGETS: [Target; 7] = [
         name: "receipt",
         run: receipt::run,
         seeds: receipt::seeds,
+    },
+    Target {
+        name: "powershell",
+        run: powershell::run,
+        seeds: powershell::seeds,
+    },
+    Target {
+        name: "codex",
+        run: codex::run,
+        seeds: codex::seeds,
+    },
+    Target {
+        name: "editor",
+        run: editor::run,
+        seeds: editor::seeds,
+    },
+    Target {
+        name: "formatters",
+        run: formatters::run,
+        seeds: formatters::seeds,
+    },
+    Target {
+        name: "texts",
+        run: texts::run,
+        seeds: texts::seeds,
     },
 ];
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use crate::facts::{Command, Ending};
+use crate::facts::{Command, Ending, ShellKind};
 use crate::model::world::World;
 use crate::shell::{self, destructive};
 
@@ -36,28 +36,26 @@ static WORLDS: LazyLock<[World; 2]> = LazyLock::new(|| {
             content.replace("two", "2").as_bytes(),
         );
     }
-    let repository = fixtures::scratch().join("repository");
-    for arguments in [
-        "init -qb main",
-        "add .",
-        "-c user.name=Dev -c user.email=dev@example.com commit -qm Start",
-    ] {
-        let mut git = std::process::Command::new("git");
-        git.current_dir(&repository)
-            .env("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z")
-            .args(arguments.split(' '));
-        assert!(git.status().unwrap().success());
-    }
+    let repository = fixtures::commit_all("repository");
     [&[][..], &[repository]]
         .map(|repositories| replay(records.text.as_bytes(), repositories).unwrap().world)
 });
 
 pub fn run(input: &[u8]) -> bool {
+    replay_steps(input, ShellKind::Usual, destructive::first_destructive)
+}
+
+/// Each command also goes through `guard_check`. Returns whether a file changed.
+pub fn replay_steps(
+    input: &[u8],
+    shell: ShellKind,
+    guard_check: fn(&str) -> Option<String>,
+) -> bool {
     let start = &WORLDS[input.len() % 2];
     let mut world = start.clone();
     for step in String::from_utf8_lossy(input).split(STEP).take(8) {
         let [text, output, ending] = fields(step);
-        destructive::first_destructive(text);
+        guard_check(text);
         let ending = [
             Ending::Succeeded,
             Ending::Failed,
@@ -71,6 +69,7 @@ pub fn run(input: &[u8]) -> bool {
             ending,
             output,
             output_whole: true,
+            shell,
             ..Command::default()
         };
         world = shell::replay(&world, &command).world;

@@ -1,14 +1,17 @@
 //! Any bytes as a transcript: through lines, calls and evidence to a planned replay.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use crate::base::paths::Project;
 use crate::base::progress::Silent;
 use crate::deliver::files::{self, Effect, OnConflict, Options};
+use crate::model::formatting::FormatterRunner;
 use crate::replay::host::LocalHost;
 use crate::replay::{self, FileSelection, Replay, Request};
 use crate::sources::claude::ClaudeSource;
 use crate::sources::claude::transcript::discover;
+use crate::sources::source::EventSource;
 use serde_json::{Value, json};
 
 use super::fixtures;
@@ -24,15 +27,32 @@ pub fn seeds() -> Vec<Vec<u8>> {
 }
 
 pub fn replay(transcript: &[u8], repositories: &[PathBuf]) -> Option<Replay> {
+    replay_with(transcript, repositories, None)
+}
+
+pub fn replay_with(
+    transcript: &[u8],
+    repositories: &[PathBuf],
+    formatters: Option<Arc<dyn FormatterRunner>>,
+) -> Option<Replay> {
     let file = discover::describe(&fixtures::scratch_file("replayed.jsonl", transcript))
         .unwrap()
         .unwrap();
     let project = Project::new(PROJECT);
     let files = [file];
     let source = ClaudeSource::new(&project, &files, &[]).unwrap();
-    let evidence = replay::gather(&[&source], &Silent).unwrap();
+    replay_sources(&[&source], repositories, formatters)
+}
+
+pub fn replay_sources(
+    sources: &[&dyn EventSource],
+    repositories: &[PathBuf],
+    formatters: Option<Arc<dyn FormatterRunner>>,
+) -> Option<Replay> {
+    let project = Project::new(PROJECT);
+    let evidence = replay::gather(sources, &Silent).unwrap();
     let request = Request {
-        formatters: None,
+        formatters,
         host: &LocalHost,
         project: &project,
         repositories,
