@@ -19,6 +19,7 @@ use crate::model::tree::HOLE;
 use crate::shell::context::{FileContext, LauncherContext};
 use crate::shell::state::Flow;
 use crate::shell::streams::{Io, Sink};
+use crate::sources::text_view;
 
 /// Runners whose files we do not read.
 #[rustfmt::skip]
@@ -179,7 +180,7 @@ fn nearest_text(
     let home = AbsPath::new(path.strip_suffix(name)?);
     Some((
         home,
-        String::from_utf8_lossy(context.entry(&path).bytes()?).into_owned(),
+        text_view::shown(context.entry(&path).bytes()?).into_owned(),
     ))
 }
 

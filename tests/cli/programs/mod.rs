@@ -162,6 +162,22 @@ fn a_task_whose_text_we_hold_is_followed() {
 }
 
 #[test]
+fn a_file_of_tasks_may_have_a_bom_or_crlf() {
+    let files = [
+        (
+            "package.json",
+            "\u{feff}{\"scripts\": {\"all\": \"eslint --fix web\"}}",
+        ),
+        (
+            "Makefile",
+            "\u{feff}DIR = cmd\r\ncheck:\r\n\tgofmt -w \\\r\n\t$(DIR)\r\n",
+        ),
+    ];
+    let cases = [("npm run all", "web/app.js"), ("make", "cmd/main.go")];
+    check(&files, &cases);
+}
+
+#[test]
 fn a_task_that_we_do_not_hold_is_judged_by_its_name() {
     check(
         &[],

@@ -34,6 +34,7 @@ use crate::shell::context::{FileContext, LauncherContext};
 use crate::shell::dispatch::program_name;
 use crate::shell::state::Flow;
 use crate::shell::streams::{Io, Sink};
+use crate::sources::text_view;
 use known::Known;
 use reports::Report;
 use rewrite::Rewrite;
@@ -179,5 +180,5 @@ fn run_hook_command(
 
 /// The text of a file whose bytes the model has.
 fn text_of(world: &World, path: &AbsPath) -> Option<String> {
-    Some(String::from_utf8_lossy(world.get(path).bytes()?).into_owned())
+    Some(text_view::shown(world.get(path).bytes()?).into_owned())
 }
