@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, ErrorKind, Read};
+use std::io::{self, BufReader, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use encoding_rs_io::DecodeReaderBytes;
 use ruzstd::decoding::StreamingDecoder;
 use walkdir::WalkDir;
 
@@ -69,10 +70,10 @@ impl Rollout {
     }
 
     fn recorded_cwd(&self) -> Option<String> {
-        let mut line = String::new();
         let start = open(&self.path).ok()?.take(RECORD_BYTES as u64);
-        BufReader::new(start).read_line(&mut line).ok()?;
-        let record: serde_json::Value = serde_json::from_str(&line).ok()?;
+        let text = BufReader::new(DecodeReaderBytes::new(start));
+        let mut records = serde_json::Deserializer::from_reader(text).into_iter();
+        let record: serde_json::Value = records.next()?.ok()?;
         Some(record["payload"]["cwd"].as_str()?.to_owned())
     }
 }

@@ -88,6 +88,18 @@ fn a_session_can_be_named_by_its_id_or_its_file_with_no_claude_directory() {
 }
 
 #[test]
+fn a_named_rollout_may_start_with_a_bom_and_a_blank_line_or_be_utf16() {
+    let text = format!("\u{feff}\n{}", Rollout::new("0.120.0").patch(ADD).text());
+    let utf16 = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [text.into_bytes(), utf16] {
+        let sandbox = Sandbox::new();
+        sandbox.write(rollout::name(), bytes);
+        let replayed = Replayed::of(sandbox, &[&rollout::name()]);
+        assert_eq!(replayed.exact("a.txt"), "one\ntwo\n");
+    }
+}
+
+#[test]
 fn the_recorded_commit_is_the_base() {
     let sandbox = Sandbox::new();
     make_shop(&sandbox);
