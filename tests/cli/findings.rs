@@ -91,3 +91,13 @@ fn a_bundles_counts_may_be_any_numbers() {
     ]);
     assert!(sandbox.path("out/a.txt").exists(), "{run:#?}");
 }
+
+#[test]
+fn a_long_chain_of_assignments_in_powershell_stops_at_the_depth_limit() {
+    let mut story = Story::new();
+    let command = format!("{}{}", "$a ".repeat(8), "= $a ".repeat(100_000));
+    story.ask("PowerShell", json!({"command": command}));
+    story.answer("", json!({"stdout": "", "stderr": ""}));
+    story.write("a.txt", "one\n");
+    assert_eq!(story.replay(&[]).exact("a.txt"), "one\n");
+}

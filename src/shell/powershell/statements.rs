@@ -111,7 +111,8 @@ impl Interpreter<'_, '_> {
 
     /// `target` ends with the operator.
     fn assign(&mut self, target: &[Token], source: Pipeline<'_>) -> Flow<Vec<Value>> {
-        let value = self.value_of(source)?;
+        let state = &mut *self.state;
+        let value = (self.shell).nested(|shell| Interpreter { shell, state }.value_of(source))?;
         let kinds: Vec<&Kind> = target.iter().map(|token| &token.kind).collect();
         match kinds[..] {
             [Kind::Variable(name), Kind::Assign(operator)] => {
