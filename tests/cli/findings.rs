@@ -101,3 +101,14 @@ fn a_long_chain_of_assignments_in_powershell_stops_at_the_depth_limit() {
     story.write("a.txt", "one\n");
     assert_eq!(story.replay(&[]).exact("a.txt"), "one\n");
 }
+
+#[test]
+fn a_terminal_may_end_gits_lines_with_crlf() {
+    let mut story = Story::new();
+    story.write("a.txt", "1\n").write("b.txt", "2\n");
+    story.ran("git clean -f", 0, "Removing a.txt\r\nRemoving b.txt\r\n");
+    story.write("c.txt", "3\n");
+    let replayed = story.replay(&[]);
+    let statuses = ["a.txt", "b.txt"].map(|path| replayed.status(path));
+    assert_eq!(statuses, ["deleted", "deleted"]);
+}

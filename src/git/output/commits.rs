@@ -15,7 +15,7 @@ pub struct Logged {
 /// The commits that `git log` output names, in either its one-line or its usual form.
 pub fn commits_in(output: &str) -> Vec<Logged> {
     let entry = pattern!(
-        r"(?m)^(?:\* )?([0-9a-f]{7,64}) (?:\((?:HEAD|origin/|tag: )[^)\n]*\) )?(.+)|^commit ([0-9a-f]{40,64}).*\n(?:\w+:.*\n)+\n    (.+)"
+        r"(?mR)^(?:\* )?([0-9a-f]{7,64}) (?:\((?:HEAD|origin/|tag: )[^)\n]*\) )?(.+)|^commit ([0-9a-f]{40,64}).*\r?\n(?:\w+:.*\r?\n)+\r?\n    (.+)"
     );
     let logged = |found: regex::Captures<'_>| {
         let (id, subject) = found
@@ -33,7 +33,7 @@ pub fn commits_in(output: &str) -> Vec<Logged> {
 /// The commits that `git commit` reported making, as in `[main 1a2b3c4] Subject`.
 pub fn made_commits_in(output: &str) -> Vec<Logged> {
     let entry =
-        pattern!(r"(?m)^\[(?:detached HEAD|\S+)(?: \(root-commit\))? ([0-9a-f]{7,64})\] ?(.*)");
+        pattern!(r"(?mR)^\[(?:detached HEAD|\S+)(?: \(root-commit\))? ([0-9a-f]{7,64})\] ?(.*)");
     entry
         .captures_iter(output)
         .map(|found| Logged {
@@ -45,30 +45,30 @@ pub fn made_commits_in(output: &str) -> Vec<Logged> {
 
 /// The id in each `HEAD is now at 1a2b3c4`.
 pub fn new_head_ids(output: &str) -> Vec<&str> {
-    captured(pattern!(r"(?m)^HEAD is now at ([0-9a-f]{7,64})\b"), output)
+    captured(pattern!(r"(?mR)^HEAD is now at ([0-9a-f]{7,64})\b"), output)
 }
 
 /// The ids that stand alone on a line, as `git rev-parse` prints them.
 pub fn bare_ids(output: &str) -> Vec<&str> {
-    captured(pattern!(r"(?m)^([0-9a-f]{7,64})$"), output)
+    captured(pattern!(r"(?mR)^([0-9a-f]{7,64})$"), output)
 }
 
 /// The commit that a merge fast-forwarded to.
 pub fn fast_forward_id(output: &str) -> Option<&str> {
     first_captured(
-        pattern!(r"(?m)^Updating [0-9a-f]+\.\.([0-9a-f]+)\nFast-forward"),
+        pattern!(r"(?mR)^Updating [0-9a-f]+\.\.([0-9a-f]+)\r?\nFast-forward"),
         output,
     )
 }
 
 /// Where HEAD stood before a merge fast-forwarded it, or tried to.
 pub fn id_before_fast_forward(output: &str) -> Option<&str> {
-    first_captured(pattern!(r"(?m)^Updating ([0-9a-f]{7,64})\.\."), output)
+    first_captured(pattern!(r"(?mR)^Updating ([0-9a-f]{7,64})\.\."), output)
 }
 
 /// The commit that `git stash` said it stashed changes to.
 pub fn stashed_on(output: &str) -> Option<Logged> {
-    let saved = pattern!(r"(?m)^Saved working directory .* WIP on [^:]+: ([0-9a-f]{7,64}) (.*)");
+    let saved = pattern!(r"(?mR)^Saved working directory .* WIP on [^:]+: ([0-9a-f]{7,64}) (.*)");
     saved.captures(output).map(|found| Logged {
         id: found[1].to_owned(),
         subject: found[2].trim_end().to_owned(),
@@ -77,7 +77,7 @@ pub fn stashed_on(output: &str) -> Option<Logged> {
 
 /// The commit of the stash that `git stash pop` or `drop` removed.
 pub fn dropped_stash_id(output: &str) -> Option<&str> {
-    first_captured(pattern!(r"(?m)^Dropped \S+ \(([0-9a-f]{40,64})\)"), output)
+    first_captured(pattern!(r"(?mR)^Dropped \S+ \(([0-9a-f]{40,64})\)"), output)
 }
 
 /// A remote branch that `git push` moved.
@@ -89,7 +89,7 @@ pub struct Pushed<'a> {
 }
 
 pub fn pushed(output: &str) -> Vec<Pushed<'_>> {
-    pattern!(r"(?m)^ [ +] [0-9a-f]{7,}\.\.\.?([0-9a-f]{7,}) +(\S+) -> ")
+    pattern!(r"(?mR)^ [ +] [0-9a-f]{7,}\.\.\.?([0-9a-f]{7,}) +(\S+) -> ")
         .captures_iter(output)
         .map(|found| {
             let (_, [id, source]) = found.extract();
@@ -101,7 +101,7 @@ pub fn pushed(output: &str) -> Vec<Pushed<'_>> {
 /// The branch of a new repository, from `git init` or from the first commit.
 pub fn initial_branch(output: &str) -> Option<&str> {
     first_captured(
-        pattern!(r"(?m)^\[(\S+) \(root-commit\)|Using '(\S+)' as the name"),
+        pattern!(r"(?mR)^\[(\S+) \(root-commit\)|Using '(\S+)' as the name"),
         output,
     )
 }
@@ -109,14 +109,14 @@ pub fn initial_branch(output: &str) -> Option<&str> {
 /// Each author and committer, as `Name <address>`.
 pub fn people(output: &str) -> Vec<&str> {
     captured(
-        pattern!(r"(?m)^ ?(?:Author|Commit|Committer): +([^<>\n]+ <[^<>\n]*>)$"),
+        pattern!(r"(?mR)^ ?(?:Author|Commit|Committer): +([^<>\n]+ <[^<>\n]*>)$"),
         output,
     )
 }
 
 /// The keys and values, in a listing by `git config`, that affect a commit's id.
 pub fn commit_settings(output: &str) -> Vec<(String, String)> {
-    pattern!(r"(?m)^(?:\S+\t)?(user\.name|user\.email|commit\.gpgsign)[= ](.+)")
+    pattern!(r"(?mR)^(?:\S+\t)?(user\.name|user\.email|commit\.gpgsign)[= ](.+)")
         .captures_iter(output)
         .map(|found| (found[1].to_owned(), found[2].to_owned()))
         .collect()

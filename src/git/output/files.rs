@@ -31,13 +31,13 @@ fn all_unquoted(names: Vec<&str>) -> Vec<String> {
 
 /// The tracked files that `git status` lists as changed, in its long or its short form.
 pub fn modified_files(output: &str) -> Vec<String> {
-    let line = pattern!(r"(?m)^(?:\t[a-z ]+: +|[ MTARC][MT] )(?:.* -> )?(.+)$");
+    let line = pattern!(r"(?mR)^(?:\t[a-z ]+: +|[ MTARC][MT] )(?:.* -> )?(.+)$");
     all_unquoted(captured(line, output))
 }
 
 /// Every file in the long form of `git status`, also untracked ones and both names of a rename.
 pub fn files_in_long_status(output: &str) -> Vec<String> {
-    all_unquoted(captured(pattern!(r"(?m)^\t(?:[a-z ]+: +)?(.+)$"), output))
+    all_unquoted(captured(pattern!(r"(?mR)^\t(?:[a-z ]+: +)?(.+)$"), output))
         .iter()
         .flat_map(|name| name.split(" -> "))
         .map(str::to_owned)
@@ -47,7 +47,7 @@ pub fn files_in_long_status(output: &str) -> Vec<String> {
 /// The files whose line endings git warned that it would replace, each with its new ones.
 pub fn eol_warnings(output: &str) -> Vec<(&str, Eol)> {
     let warning = pattern!(
-        r"(?m)^warning: (?:in the working copy of '(.+)', )?(?:CR)?LF will be replaced by (CR)?LF (?:the next time|in (.+)\.$)"
+        r"(?mR)^warning: (?:in the working copy of '(.+)', )?(?:CR)?LF will be replaced by (CR)?LF (?:the next time|in (.+)\.$)"
     );
     let mut warnings = Vec::new();
     for found in warning.captures_iter(output) {
@@ -60,25 +60,25 @@ pub fn eol_warnings(output: &str) -> Vec<(&str, Eol)> {
 
 /// The files that `git rm` removed.
 pub fn removed_files(output: &str) -> Vec<&str> {
-    captured(pattern!(r"(?m)^rm '(.+)'$"), output)
+    captured(pattern!(r"(?mR)^rm '(.+)'$"), output)
 }
 
 /// The files and folders that `git clean` removed.
 pub fn cleaned_paths(output: &str) -> Vec<String> {
-    all_unquoted(captured(pattern!(r"(?m)^Removing (.+)$"), output))
+    all_unquoted(captured(pattern!(r"(?mR)^Removing (.+)$"), output))
 }
 
 /// The sources that `git mv` refused to move.
 pub fn unmoved_paths(output: &str) -> Vec<&str> {
     captured(
-        pattern!(r"(?m)^fatal: (?:.*, source=(.+), destination=|renaming '(.+)' failed)"),
+        pattern!(r"(?mR)^fatal: (?:.*, source=(.+), destination=|renaming '(.+)' failed)"),
         output,
     )
 }
 
 pub fn conflicted_files(output: &str) -> Vec<&str> {
     captured(
-        pattern!(r"(?m)^CONFLICT \([^)]*\): (?:Merge conflict in (.+)|(\S+) )"),
+        pattern!(r"(?mR)^CONFLICT \([^)]*\): (?:Merge conflict in (.+)|(\S+) )"),
         output,
     )
 }
@@ -86,10 +86,10 @@ pub fn conflicted_files(output: &str) -> Vec<&str> {
 /// How each path in a diffstat ends, since git shortens long ones. A rename gives both names.
 /// `None` unless the diffstat is complete.
 pub fn diffstat_suffixes(output: &str) -> Option<Vec<String>> {
-    let total: usize = first_captured(pattern!(r"(?m)^ (\d+) files? changed"), output)?
+    let total: usize = first_captured(pattern!(r"(?mR)^ (\d+) files? changed"), output)?
         .parse()
         .ok()?;
-    let names = captured(pattern!(r"(?m)^ (\S.*?) +\| +(?:\d|Bin)"), output);
+    let names = captured(pattern!(r"(?mR)^ (\S.*?) +\| +(?:\d|Bin)"), output);
     if names.len() != total {
         return None;
     }

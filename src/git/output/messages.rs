@@ -51,7 +51,7 @@ impl Message {
                 r"|cannot change to|this operation must be run in a work tree",
                 r"|unable to write|cannot lock ref)",
             )),
-            Self::Condensed => pattern!(r"(?m)^ok( ✓| [0-9a-f]{7}|$)"),
+            Self::Condensed => pattern!(r"(?mR)^ok( ✓| [0-9a-f]{7}|$)"),
             Self::Status => pattern!(r"(?m)^(?:On branch |HEAD detached |[ MAD?][ MD?] \S)"),
             Self::NewRepository => pattern!(r"Initialized empty|\(root-commit\)"),
             Self::NothingToCommit => pattern!(concat!(
@@ -66,7 +66,7 @@ impl Message {
                 r"(?im)(?:^|[^0o\s]\s*|[1-9]0+\s+)\b(?:fail(?:ed|s|ure)?|errors?|problems?)\b",
                 r"|\b(?:reject|abort|refus|block)(?:e?d|e?s|ing)?\b|not allowed|forbidden|[✖✗❌]",
             )),
-            Self::Aborting => pattern!(r"(?m)^Aborting$"),
+            Self::Aborting => pattern!(r"(?mR)^Aborting$"),
             Self::RestoredFromIndex => pattern!(r"(?m)^Updated \d+ paths? from the index"),
             Self::UpToDate => {
                 pattern!(r"(?m)^(?:Already up.to.date|Current branch \S+ is up to date)")

@@ -2,6 +2,7 @@
 //!
 //! The text may mix the output of several commands, and may be cut short. So each function looks
 //! for its own lines anywhere in it, and the caller decides which command printed them.
+//! A terminal ends lines with CRLF, which the `R` flag of a pattern allows for.
 
 mod commits;
 mod files;

@@ -14,7 +14,7 @@ pub struct Totals {
 /// Each line of totals. The wrapper rtk prints them after its `ok`.
 pub fn totals_in(output: &str) -> Vec<Totals> {
     let line = pattern!(
-        r"(?m)^(?:ok(?: ✓)?)? ?(\d+) files? changed(?:, (\d+) insertions?\(\+\))?(?:, (\d+) deletions?\(-\))?\r?$"
+        r"(?mR)^(?:ok(?: ✓)?)? ?(\d+) files? changed(?:, (\d+) insertions?\(\+\))?(?:, (\d+) deletions?\(-\))?$"
     );
     let totals = |found: regex::Captures<'_>| {
         let number = |at: usize| found.get(at).map_or(Some(0), |n| n.as_str().parse().ok());
@@ -40,9 +40,8 @@ pub struct StatRow {
 }
 
 pub fn stat_rows(output: &str) -> Vec<StatRow> {
-    let line = pattern!(
-        r"(?m)^ ?(\S.*?) +\| +(?:(\d+)(?: [+-]*)?|Bin\b.*)\r?$|^(\d+|-)\t(\d+|-)\t(.+?)\r?$"
-    );
+    let line =
+        pattern!(r"(?mR)^ ?(\S.*?) +\| +(?:(\d+)(?: [+-]*)?|Bin\b.*)$|^(\d+|-)\t(\d+|-)\t(.+?)$");
     let row = |found: regex::Captures<'_>| {
         let number = |at: usize| found.get(at)?.as_str().parse::<usize>().ok();
         let name = found.get(1).or(found.get(5))?.as_str();
