@@ -151,20 +151,25 @@ fn a_rebase_continues_and_its_autostash_comes_back() {
 
 #[test]
 fn a_cherry_pick_continues_though_its_branch_is_gone() {
-    for init in ["", "--ref-format=reftable"] {
-        let script = format!(
-            "{DIVERGED}; ! git cherry-pick side~ side; git branch -D side; git reflog expire --expire=now --all"
-        );
-        let sandbox = trip(clone_with(init), &script);
-        assert_eq!(
-            inside(
-                &sandbox,
-                "out",
-                "git add a.txt; git cherry-pick --continue >&2; cat e.txt"
-            ),
-            "e"
-        );
-    }
+    continue_cherry_pick("");
+}
+
+#[test]
+#[ignore = "needs git 2.45 or newer"]
+fn a_repository_with_a_reftable_comes_back() {
+    let init = "--ref-format=reftable";
+    continue_cherry_pick(init);
+    let script = format!("echo s > a.txt; git stash -q\n{EDITS}");
+    assert_status_as_git(&trip(clone_with(init), &script), "out");
+}
+
+fn continue_cherry_pick(init: &str) {
+    let script = format!(
+        "{DIVERGED}; ! git cherry-pick side~ side; git branch -D side; git reflog expire --expire=now --all"
+    );
+    let sandbox = trip(clone_with(init), &script);
+    let finish = "git add a.txt; git cherry-pick --continue >&2; cat e.txt";
+    assert_eq!(inside(&sandbox, "out", finish), "e");
 }
 
 #[test]
@@ -276,7 +281,6 @@ fn every_format_of_index_and_repository_comes_back() {
             "",
             "git config feature.manyFiles true; git update-index --index-version 4",
         ),
-        ("--ref-format=reftable", "echo s > a.txt; git stash -q"),
         (
             "--object-format=sha256",
             "git commit -q --allow-empty -m more",
@@ -292,7 +296,8 @@ fn sparse_checkouts_stay_sparse() {
         let sandbox = trip(
             clone(),
             &format!(
-                "git sparse-checkout set {index} src; echo x >> src/c.txt; git add src; echo y >> a.txt"
+                "git sparse-checkout init --cone {index}; git sparse-checkout set src
+                echo x >> src/c.txt; git add src; echo y >> a.txt"
             ),
         );
         assert_status_as_git(&sandbox, "out");
