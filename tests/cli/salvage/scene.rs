@@ -117,19 +117,29 @@ pub fn git_view(sandbox: &Sandbox, folder: &str) -> String {
 
 /// Salvages `w` into `b`, and checks that it is complete and that the source is untouched.
 pub fn salvage(sandbox: &Sandbox, flags: &[&str]) -> Value {
-    let before = footprint(sandbox, &["w", "repo"]);
+    let mut before = footprint(sandbox, &["w", "repo"]);
     let run = sandbox.run(&[&["salvage", "w", "--out", "b", "--json"], flags].concat());
     assert_eq!(
         (run.code, &run.json()["complete"]),
         (0, &Value::Bool(true)),
         "{run:#?}"
     );
-    assert_eq!(
-        footprint(sandbox, &["w", "repo"]),
-        before,
-        "the source was changed"
-    );
+    let mut after = footprint(sandbox, &["w", "repo"]);
+    if after != before && renews_trees(sandbox) {
+        for (path, stamp) in before.iter_mut().chain(&mut after) {
+            if path.starts_with(sandbox.path("w/.git/objects")) {
+                stamp[1..].fill(0);
+            }
+        }
+    }
+    assert_eq!(after, before, "the source was changed");
     run.json()
+}
+
+/// Git 2.34 expands a sparse index to list it, and that renews the times of its tree objects.
+fn renews_trees(sandbox: &Sandbox) -> bool {
+    let said = sandbox.sh("git --version; git -C w config index.sparse || true");
+    said.starts_with("git version 2.34.") && said.ends_with("true")
 }
 
 pub fn restore(sandbox: &Sandbox, bundle: &str) -> Run {
