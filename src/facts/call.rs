@@ -10,6 +10,11 @@ use crate::base::paths::{AbsPath, Platform};
 
 pub type Time = chrono::DateTime<chrono::Utc>;
 
+/// Whether a recorded time may be used. Date arithmetic could overflow outside these years.
+pub fn is_plausible(time: &Time) -> bool {
+    (0..=9999).contains(&chrono::Datelike::year(time))
+}
+
 /// The call, or the other record, that an event comes from.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CallContext {

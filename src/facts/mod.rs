@@ -11,7 +11,7 @@ pub mod reason;
 mod sighting;
 pub mod timeline;
 
-pub use call::{CallContext, CallKind, Time};
+pub use call::{CallContext, CallKind, Time, is_plausible};
 pub use change::{CellEdit, CellOperation, Change, Chunk, Edit, Replacement, Write, loose_bool};
 pub use checkpoint::{Checkpoint, Comparison, MissingFile};
 pub use command::{

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::engine::Engine;
 use crate::base::paths::AbsPath;
 use crate::facts::reason::FileReason;
-use crate::facts::{CallContext, CallKind, SessionId, Sighting, SourceId, Time};
+use crate::facts::{CallContext, CallKind, SessionId, Sighting, SourceId, Time, is_plausible};
 use crate::git::object::{Id, mode};
 use crate::git::repository::Repository;
 use crate::git::snapshots::ToolSnapshot;
@@ -130,7 +130,9 @@ impl Engine<'_> {
                 CallKind::Snapshot(snapshot.tool.to_owned()),
                 self.world.now.clone(),
             );
-            let time = Time::from_timestamp(snapshot.seconds, 0).unwrap_or(previous.time);
+            let time = Time::from_timestamp(snapshot.seconds, 0)
+                .filter(is_plausible)
+                .unwrap_or(previous.time);
             self.world.now = Arc::new(CallContext {
                 source: SourceId::GitSnapshots,
                 call_id: snapshot.id.to_string(),

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use crate::base::limits::FILE_BYTES;
 use crate::base::paths::AbsPath;
 use crate::base::writer::{is_executable, refusal};
-use crate::facts::{Comparison, MissingFile, Sighting, Time};
+use crate::facts::{Comparison, MissingFile, Sighting, Time, is_plausible};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -79,10 +79,14 @@ impl TrackedFiles {
             return Listed::default();
         };
         let (mut backups, time) = match record.snapshot {
-            Some(snapshot) => (snapshot.tracked_file_backups, snapshot.timestamp),
+            Some(snapshot) => (
+                snapshot.tracked_file_backups,
+                snapshot.timestamp.filter(is_plausible),
+            ),
             None => (BTreeMap::new(), None),
         };
         backups.extend(record.tracking_path.zip(record.backup));
+        backups.retain(|_, backup| is_plausible(&backup.backup_time));
         let (mut copies, mut comparison) = (Vec::new(), Comparison::default());
         for (name, backup) in backups {
             let is_first = backup.version == Some(1);

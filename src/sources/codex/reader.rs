@@ -12,7 +12,7 @@ use super::session::{Call, Position, RECORDED, Session, text};
 use crate::base::paths::Project;
 use crate::base::text::pattern;
 use crate::facts::reason::FileReason;
-use crate::facts::{Action, CallKind, Time};
+use crate::facts::{Action, CallKind, Time, is_plausible};
 use crate::git::object::Id;
 use crate::sources::claude::describe_damage;
 use crate::sources::claude::transcript::lines::Damage;
@@ -57,6 +57,9 @@ impl<'a, 'store> Reader<'a, 'store> {
         let Some((time, payload)) = record.timestamp.zip(record.payload) else {
             return true;
         };
+        if !is_plausible(&time) {
+            return false;
+        }
         let at = Position { time, line };
         let is_inherited = record.ordinal.is_some_and(|n| n < self.first_own_ordinal);
         let is_needed = ["session_meta", "turn_context", "response_item", "event_msg"]
@@ -92,7 +95,9 @@ impl<'a, 'store> Reader<'a, 'store> {
             (_, "task_started") => self.calls.close_all(session),
             (_, "item_completed") => {
                 let started = payload["started_at_ms"].as_i64();
-                let started = started.and_then(Time::from_timestamp_millis);
+                let started = started
+                    .and_then(Time::from_timestamp_millis)
+                    .filter(is_plausible);
                 self.result(&payload["item"], started, at);
             }
             ("event_msg", _) => self.result(payload, None, at),

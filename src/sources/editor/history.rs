@@ -11,7 +11,7 @@ use super::data_folder::{children, name_of, project_file};
 use crate::base::limits::FILE_BYTES;
 use crate::base::paths::{AbsPath, Project};
 use crate::base::text::pattern;
-use crate::facts::{Fact, Time};
+use crate::facts::{Fact, Time, is_plausible};
 
 pub const INDEX: &str = "entries.json";
 
@@ -124,7 +124,7 @@ fn listed(entry: &Value, project: &Project) -> Option<SavedVersion> {
     let old_path = entry.source_description.filter(|_| is_rename);
     Some(SavedVersion {
         name: entry.id,
-        time: Time::from_timestamp_millis(entry.timestamp as i64)?,
+        time: Time::from_timestamp_millis(entry.timestamp as i64).filter(is_plausible)?,
         renamed_from: old_path.and_then(|shown| shown_file(&shown, project)),
     })
 }

@@ -294,6 +294,17 @@ fn a_damaged_line_costs_a_warning_and_a_doubt_if_it_may_have_been_a_call() {
 }
 
 #[test]
+fn a_call_at_the_end_of_the_calendar_counts_as_damage() {
+    let mut rollout = Rollout::new("0.120.0");
+    rollout.patch(ADD).time = "+262142-12-31T23:59:00Z".parse().unwrap();
+    rollout.patch("*** Add File: b.txt\n+b").time = "2020-03-02T10:00:00Z".parse().unwrap();
+    let replayed = rollout.patch("*** Add File: c.txt\n+c").replay();
+    assert!(replayed.run.stderr.contains(".jsonl:4: skipped"));
+    assert_eq!(replayed.status("a.txt"), "uncertain");
+    assert_eq!(replayed.exact("c.txt"), "c\n");
+}
+
+#[test]
 fn undo_brings_back_what_a_reset_took_and_not_a_draft_that_codex_deleted() {
     let sandbox = Sandbox::new();
     Rollout::at(&make_shop(&sandbox), "0.120.0", json!({"branch": "main"}))

@@ -295,3 +295,12 @@ fn a_damaged_or_unknown_entry_costs_a_warning_and_leads_nowhere_else() {
     let listed = versions(&replayed.sandbox, PROJECT, "a.js");
     assert_eq!(listed.len(), 2);
 }
+
+#[test]
+fn a_save_at_the_end_of_the_calendar_is_dated_by_its_copy() {
+    let (sandbox, uri) = (Sandbox::new(), format!("file://{PROJECT}/a.txt"));
+    write_history(&sandbox, CODE, &uri, &[(DateTime::<Utc>::MAX_UTC, "one\n")]);
+    let replayed = Replayed::of(sandbox, &["--project", PROJECT]);
+    assert!(replayed.run.stderr.contains("skipped a damaged entry"));
+    assert_eq!(replayed.text("a.txt"), "one\n");
+}

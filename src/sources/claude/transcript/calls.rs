@@ -6,7 +6,7 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use chrono::{DateTime, Datelike, Utc};
+use chrono::{DateTime, Utc};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -14,6 +14,7 @@ use super::lines::{self, Damage, DamageKind};
 use super::raw::{AnyShape, Content, Raw, RawBlock, RawRecord, decode};
 use super::{prompt, typed};
 use crate::base::text::pattern;
+use crate::facts::is_plausible;
 
 /// Where and when a record was written. What a record leaves out is carried over from the last.
 #[derive(Clone, Debug, Default)]
@@ -154,11 +155,6 @@ pub fn read(path: &Path, emit: impl FnMut(Item<'_>)) -> io::Result<Summary> {
 
 pub fn hash(text: &str) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(text)
-}
-
-/// Date arithmetic could overflow outside these years.
-fn is_plausible(time: &DateTime<Utc>) -> bool {
-    (0..=9999).contains(&time.year())
 }
 
 fn string(raw: Raw<'_>) -> Option<String> {
