@@ -180,7 +180,7 @@ pub(super) fn project_at(folder: &AbsPath, like: &str) -> Project {
 }
 
 fn ambiguous(name: &FileName, mut choices: Vec<String>) -> anyhow::Error {
-    let message = format!("{} fits {}", name.typed, count(choices.len(), "file"));
+    let message = format!("{} matches {}", name.typed, count(choices.len(), "file"));
     choices.truncate(CHOICES_SHOWN);
     let hint = format!("give one of them, such as:\n{}", choices.join("\n"));
     hinted(message, hint)

@@ -1,7 +1,7 @@
 //! Finds where a project's work is: its own losses, and those of folders that belonged with it.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -41,6 +41,8 @@ pub struct Located {
     pub relatives: Vec<Located>,
     pub swept: Vec<SweptSession>,
     pub warnings: Vec<String>,
+    /// Credentials from the project's prompts, to keep off the screen.
+    pub prompt_secrets: BTreeSet<String>,
 }
 
 impl Located {
@@ -114,6 +116,7 @@ impl Assess<'_> {
             given_repositories: self.repositories.to_vec(),
             relatives: Vec::new(),
             swept: Vec::new(),
+            prompt_secrets: gathered.evidence.prompt_secrets.clone(),
             warnings: warnings.cloned().chain(stores.warnings).collect(),
         })
     }

@@ -171,7 +171,10 @@ impl Gathered {
                 "no other project is recorded either; is --claude-dir the right directory?"
                     .to_owned()
             }
-            nearest => format!("the nearest recorded projects are:\n{}", nearest.join("\n")),
+            nearest => format!(
+                "name the project; the closest recorded paths are:\n{}",
+                nearest.join("\n")
+            ),
         };
         hinted(
             format!("no transcript shows work in {}", self.project.spelled),

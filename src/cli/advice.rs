@@ -11,10 +11,10 @@ use crate::git::object::Id;
 use crate::git::repository::Repository;
 use crate::losses::{self, Assessment, Cause, Content, Loss, LostFile, Next};
 
-const PATH_COLUMNS: usize = 48;
 /// Files that cannot be brought back are named up to this many, since the user has to redo them.
 const GONE_SHOWN: usize = 8;
-pub const UNDO_HEADING: &str = "To see the changes and put them back, keeping your later edits:";
+pub const UNDO_HEADING: &str =
+    "To put it back (shows the diff and asks first; your later edits stay):";
 
 pub struct Advice {
     pub heading: String,
@@ -27,7 +27,7 @@ pub struct Advice {
 /// `a.js`, `a.js and b.js`, `a.js, b.js and 3 more`.
 pub fn some_of(names: &[impl AsRef<str>], most: usize) -> String {
     let shown = names.iter().take(most);
-    let mut shown: Vec<String> = shown.map(|it| place(it.as_ref(), PATH_COLUMNS)).collect();
+    let mut shown: Vec<String> = shown.map(|it| place(it.as_ref())).collect();
     shown.extend((names.len() > most).then(|| format!("{} more", names.len() - most)));
     match shown.split_last() {
         Some((last, [])) => last.clone(),
@@ -58,7 +58,9 @@ pub fn event_of(loss: &Loss) -> String {
             format!("after {time}, something outside any session discarded {size}")
         }
         (Cause::DroppedStash, _) => format!("after {time}, a stash was dropped with {size}"),
-        (Cause::FolderRemoved, _) => format!("after {time}, the folder vanished with {size}"),
+        (Cause::FolderRemoved, _) => {
+            format!("the folder was removed after {time}, with uncommitted work: {size}")
+        }
     }
 }
 
@@ -85,8 +87,11 @@ pub fn unrecoverable_files(loss: &Loss) -> Vec<String> {
         let names: Vec<&str> = files.iter().map(|file| file.path.as_str()).collect();
         (!names.is_empty()).then(|| format!("{start} {}", some_of(&names, GONE_SHOWN)))
     };
-    let gone = sentence("gone for good: no record has the work in", gone);
-    let partial = sentence("known only in part, as `ccrecover history` shows:", partial);
+    let gone = sentence("cannot be recovered, since no copy was found:", gone);
+    let partial = sentence(
+        "only some lines were recorded (see `ccrecover history FILE`):",
+        partial,
+    );
     gone.into_iter().chain(partial).collect()
 }
 
@@ -201,7 +206,7 @@ impl Adviser<'_> {
                 &format!("branch {} {}", word(name), unambiguous(tip.id)),
             ),
             Next::Pin => self.ccrecover(
-                "To make a commit of it, safe from a prune:",
+                "To save it as a commit, so that git cannot prune it:",
                 self.locate(&report.path, &["--pin"]),
             ),
             Next::Staged { index, name } => self.git(
@@ -216,12 +221,13 @@ impl Adviser<'_> {
                 )
             }
             Next::Blob(blob) => self.git(
-                "To see the first of it:",
+                "To see the first of those files:",
                 &format!("show {}", unambiguous(blob.id)),
             ),
-            Next::Locate(path) => {
-                self.ccrecover("To see what that one held:", self.locate(path, &[]))
-            }
+            Next::Locate(path) => self.ccrecover(
+                "To check that worktree for lost work:",
+                self.locate(path, &[]),
+            ),
             Next::Moved(path) => {
                 let arguments = words(&["locate", &text(path), "--also", &text(&report.path)]);
                 self.ccrecover("To check the work there:", arguments)
@@ -251,7 +257,7 @@ impl Adviser<'_> {
                 )
             }
             Next::Fetch => self.git(
-                "To look in what was pushed since, fetch, and then ask again:",
+                "It may have been pushed. Fetch, and then run this command again:",
                 "fetch --all",
             ),
             Next::Log(branch) => {

@@ -13,7 +13,7 @@ use chrono::{DateTime, Local, Utc};
 use unicode_width::UnicodeWidthStr;
 
 use crate::cli::ui::{BOLD, DIM, DOUBT, PLAIN, Ui};
-use crate::cli::wording::{WIDTH, wrapped_under};
+use crate::cli::wording::{screen_width, wrapped_under};
 
 /// How many lines of a list are shown, so that the whole fits one screen.
 pub const SHOWN: usize = 6;
@@ -97,7 +97,7 @@ fn paragraph(ui: &mut Ui, lead: (Style, &str), (style, text): (Style, &str), ind
         |home| text.replace(&format!(" {home}"), " ~/"),
     );
     let columns = if std::io::stdout().is_terminal() {
-        WIDTH
+        screen_width()
     } else {
         usize::MAX
     };
@@ -212,7 +212,7 @@ pub fn snapshots(ui: &mut Ui, snapshots: &[Snapshot], most: usize) {
             };
             let cause = one_line(
                 &snapshot.cause,
-                WIDTH.saturating_sub(row.len() + flaw.len()),
+                screen_width().saturating_sub(row.len() + flaw.len()),
             );
             ui.styled(&[(PLAIN, &row), (DOUBT, flaw), (PLAIN, &cause)]);
         }

@@ -11,7 +11,7 @@ use unicode_width::UnicodeWidthStr;
 use super::history::{ScopeArgs, query_of};
 use super::replay::Selection;
 use super::ui::{BAD, GOOD, PLAIN, Ui};
-use super::wording::{self, WIDTH, place};
+use super::wording::{self, place, screen_width};
 use super::{Common, Outcome, pager};
 use crate::api::losses::Assess;
 use crate::api::project::{ProjectQuery, absolute};
@@ -21,18 +21,15 @@ use crate::history::nesting::nested_projects;
 use crate::history::{Diff, Doubted, export};
 use crate::losses::checkout_of;
 
-/// The widest name that the columns of `--stat` make room for.
-const NAME_COLUMNS: usize = 50;
-
-/// Print a git patch of a loss, a session or a stretch of time
+/// Print lost work, or a session's changes, as a git patch
 ///
-/// By default it holds all the work that the disk lacks, as `undo` would merge it in. In a pipe it is a
+/// By default it shows all recorded work that is missing from your files, as `undo` would merge it in. In a pipe it is a
 /// plain patch for `git apply`. Changes that only came from a checkout or a pull are left out, and
-/// files in doubt are named on standard error.
+/// files that may be wrong are named on standard error.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  ccrecover diff                                  all the work that the disk lacks
-  ccrecover diff 3fa9c1 --stat                    one loss, in short
+  ccrecover diff                                  all work that is missing from your files
+  ccrecover diff 3fa9c1 --stat                    a summary of one loss
   ccrecover diff --session 5e1cb08f > work.patch
   ccrecover diff --since 'yesterday 2pm' --until yesterday")]
 pub struct Args {
@@ -46,7 +43,7 @@ pub struct Args {
     /// Only count the changed lines of each file
     #[arg(long)]
     stat: bool,
-    /// Write the files into this folder instead, as the patch leaves them
+    /// Write the patched files into this folder, instead of printing the patch
     #[arg(long, value_name = "DIR", conflicts_with = "stat")]
     out: Option<PathBuf>,
 }
@@ -166,6 +163,7 @@ fn what_the_disk_lacks(
     .run()?;
     let (assessment, recovery) = (&assessed.assessment, assessed.recovery.as_ref());
     let replay = recovery.map(|recovery| &recovery.replay);
+    ui.hide(&assessed.gathered.evidence.prompt_secrets);
     let mut diff = match (&args.loss, replay) {
         (Some(id), _) => Diff::of_losses(assessment, &[assessment.find(id)?], replay)?,
         (None, Some(replay)) if !assessment.exists => Diff::of_final_state(replay),
@@ -199,11 +197,13 @@ fn what_the_disk_lacks(
 
 /// A pipe gets an empty patch, and nothing else.
 fn explain_empty(project: &Path, args: &Args, ui: &mut Ui) {
-    let project = place(project, usize::MAX);
+    let project = place(project);
     let text = if args.scope.is_given() {
         format!("No change to show in {project}. `ccrecover history` lists the work.")
     } else {
-        format!("Nothing can be added to {project}. --session and --since show past work.")
+        format!(
+            "No recoverable work is missing from {project}. --session and --since show past work."
+        )
     };
     if io::stdout().is_terminal() {
         ui.line(text)
@@ -241,10 +241,10 @@ impl<'a> Listed<'a> {
 
 fn print_stat(files: &[Listed<'_>], ui: &mut Ui) {
     let widths = files.iter().map(|file| file.label().width());
-    let name_columns = widths.max().unwrap_or(0).min(NAME_COLUMNS);
+    let name_columns = widths.max().unwrap_or(0).min(screen_width() * 5 / 8);
     let counts = files.iter().filter_map(|file| file.lines);
     let most = counts.clone().map(|it| it.added + it.removed).max();
-    let (most, room) = (most.unwrap_or(0), WIDTH - name_columns - 12);
+    let (most, room) = (most.unwrap_or(0), screen_width() - name_columns - 12);
     let scaled = |lines: usize| (lines * room).div_ceil(most.max(room));
     for file in files {
         let (label, lines) = (file.label(), file.lines.unwrap_or_default());
@@ -292,8 +292,11 @@ pub fn warn_of_doubts(diff: &Diff, ui: &mut Ui) {
         paths.or_default().push(&doubted.path);
     }
     for ((in_patch, reason), paths) in by_reason {
-        let verdict = if in_patch { "Check" } else { "Left out" };
-        let names = wording::wrapped(&format!("{verdict}: {}", paths.join(", ")), WIDTH - 2);
+        let verdict = if in_patch { "May be wrong" } else { "Left out" };
+        let names = wording::wrapped(
+            &format!("{verdict}: {}", paths.join(", ")),
+            screen_width() - 2,
+        );
         ui.warn(format!("{reason}\n{}", names.join("\n")));
     }
 }

@@ -16,7 +16,7 @@ use crate::cli::{Common, Outcome};
 
 /// Snapshot worktrees automatically, and keep transcripts past 30 days
 ///
-/// Installs hooks in the client's settings. They save the worktree when a turn ends, and before a
+/// Installs hooks in Claude Code's settings. They save the worktree when a turn ends, and before a
 /// worktree is left or a command such as `git reset --hard` runs. They never block the agent.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -30,7 +30,7 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Add guard's hooks to the client's settings.json
+    /// Add guard's hooks to Claude Code's settings.json
     #[command(after_help = "Examples:\n  ccrecover guard install")]
     Install,
     /// Take the hooks out again; snapshots and archived transcripts stay
@@ -45,7 +45,7 @@ enum Action {
         /// The worktree's path, which need not exist any more
         worktree: PathBuf,
     },
-    /// What the client runs, with an event on standard input
+    /// What Claude Code runs, with an event on standard input
     #[command(
         hide = true,
         after_help = "Examples:\n  ccrecover guard hook < event.json"
@@ -222,7 +222,7 @@ fn status(claude: &ClaudeDir, install: &str, ui: &mut Ui) -> Result<Outcome> {
     if !working {
         ui.line("");
         ui.line(if status.installed {
-            "Once the problem is gone, install the hooks afresh:"
+            "Fix the problem, and then install the hooks again:"
         } else {
             "To turn it on:"
         });

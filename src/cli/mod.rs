@@ -8,6 +8,7 @@ mod diff;
 #[cfg(test)]
 mod examples;
 mod guard;
+mod help;
 mod history;
 mod locate;
 mod man;
@@ -34,7 +35,7 @@ use std::process::ExitCode;
 
 use crate::base::home::ClaudeDir;
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use ui::Ui;
 
@@ -43,19 +44,19 @@ use ui::Ui;
 #[command(version, max_term_width = 100)]
 #[command(after_help = "Examples:
   ccrecover                              what is lost, interrupted or at risk; changes nothing
-  ccrecover open-tabs                    reopen the sessions that a crash ended
+  ccrecover open-tabs                    reopen interrupted sessions after a crash
   ccrecover locate ~/shop                where lost work is, and what to run next
   ccrecover replay --project ~/shop      get a deleted project's files back
   ccrecover undo                         after the agent's git reset --hard
   ccrecover search applyCoupon           find text in every version of every file
-  ccrecover browse                       look through files and versions on the full screen
+  ccrecover browse                       look through files and their versions
   ccrecover guard install                keep snapshots from now on")]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
     #[command(
         flatten,
-        next_help_heading = "Options without a command, which is the same as scan"
+        next_help_heading = "Options of scan, which runs if no command is given"
     )]
     scan: scan::Args,
     #[command(flatten)]
@@ -65,7 +66,7 @@ struct Cli {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Common options")]
 struct Common {
-    /// The client's directory [default: $CLAUDE_CONFIG_DIR, else ~/.claude]
+    /// Claude Code's directory [default: $CLAUDE_CONFIG_DIR, else ~/.claude]
     #[arg(long, global = true, value_name = "DIR")]
     claude_dir: Option<PathBuf>,
     #[command(flatten)]
@@ -148,7 +149,9 @@ fn exit_with_usage(error: &clap::Error) -> ! {
 /// Runs the command line on this process's arguments.
 pub fn main() -> ExitCode {
     silence_caught_panics();
-    let cli = Cli::try_parse().unwrap_or_else(|error| exit_with_usage(&error));
+    let matches = help::grouped_by_job(Cli::command()).try_get_matches();
+    let cli = matches.and_then(|matches| Cli::from_arg_matches(&matches));
+    let cli = cli.unwrap_or_else(|error| exit_with_usage(&error));
     let mut ui = Ui::new(cli.common.json);
     match run(cli, &mut ui).and_then(|outcome| ui.finish().map(|()| outcome)) {
         Ok(Outcome::Whole) => ExitCode::SUCCESS,
@@ -165,7 +168,7 @@ fn run(cli: Cli, ui: &mut Ui) -> Result<Outcome> {
     match cli.command {
         None => scan::run(&cli.scan, &common, ui),
         Some(_) if cli.scan != scan::Args::default() => Err(crate::base::error::hinted(
-            "an option of `scan` stands before another command",
+            "an option of `scan` was given before another command",
             "put each option after the command's name",
         )),
         Some(Command::Replay(args)) => replay::run(&args, &common, ui),

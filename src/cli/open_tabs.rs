@@ -9,19 +9,19 @@ use crate::terminal::Terminal;
 use anyhow::Result;
 
 use crate::cli::ui::{BAD, BOLD, COMMAND, DIM, DOUBT, GOOD, PLAIN, Ui};
-use crate::cli::wording::{self, WIDTH, ccrecover, cell, place, short, word};
+use crate::cli::wording::{self, ccrecover, cell, place, screen_width, short, word};
 use crate::cli::{Common, Outcome};
 
-/// Reopen each interrupted session in its own tab, and tell it what was unfinished
+/// Reopen each interrupted session in its own tab
 ///
-/// A session that is running is left alone, so running this twice opens nothing twice.
+/// Each is told what was unfinished, and starts work on it at once. A session that is running is left alone, so running this twice opens nothing twice.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   ccrecover open-tabs
   ccrecover open-tabs --dry-run
   ccrecover open-tabs e196be31 --terminal tmux --claude-args '--model opus'")]
 pub struct Args {
-    /// Ids, or their starts [default: those of the last 24 hours that owe work]
+    /// Session ids; the first few characters are enough [default: those interrupted in the last 24 hours]
     #[arg(value_name = "SESSION")]
     sessions: Vec<String>,
     /// Take the sessions from a saved `scan --json`
@@ -30,13 +30,13 @@ pub struct Args {
     /// Where to open the tabs [default: the terminal that this runs in]
     #[arg(long, value_name = "NAME", ignore_case = true)]
     terminal: Option<Terminal>,
-    /// Also reopen the clean sessions, with no prompt
+    /// Also reopen the sessions that had finished, without giving them a prompt
     #[arg(long)]
     include_idle: bool,
-    /// Write the briefs and scripts, and open nothing
+    /// Write each session's script and opening prompt, and open nothing
     #[arg(long)]
     dry_run: bool,
-    /// Leave alone a session that wrote this recently
+    /// Skip a session that was active this recently, since it may still be running
     #[arg(long, value_name = "SECONDS", default_value_t = DEFAULT_GRACE)]
     grace: u64,
     /// More arguments for claude, as one string
@@ -141,7 +141,7 @@ fn show(tabs: &[Tab], terminal: Option<Terminal>, args: &Args, common: &Common, 
         let explained_below =
             tab.status == TabStatus::Running || needs_confirmation(tab) && undecided.len() > 1;
         if let Some(reason) = tab.reason.as_ref().filter(|_| !explained_below) {
-            ui.line(format!("      {}", one_line(reason, 5 * WIDTH)));
+            ui.line(format!("      {}", one_line(reason, 5 * screen_width())));
         }
         let remedy = tab
             .command
@@ -168,17 +168,17 @@ fn show(tabs: &[Tab], terminal: Option<Terminal>, args: &Args, common: &Common, 
         ui.line("Each interrupted session is in its own tab, and was told what was unfinished.");
     }
     if tabs.iter().any(|tab| by_hand(tab).is_some()) {
-        ui.line("Run each script in a tab of its own. Its brief lies beside it, as brief.txt.");
+        ui.line("Run each script in its own tab. The prompt that it sends is in brief.txt there.");
     } else if undecided.is_empty() {
-        ui.line("To see how every session stands:");
+        ui.line("To see the state of every session:");
         ui.command(&ccrecover(common, &["scan"]));
     }
     if !undecided.is_empty() {
         ui.line(format!(
-            "{} may still be running, though no client shows.",
-            count(undecided.len(), "held session")
+            "{} may still be running, though no Claude Code process was found.",
+            count(undecided.len(), "skipped session")
         ));
-        ui.line("If you know that the terminal is gone:");
+        ui.line("If you are sure that nothing is running, reopen anyway:");
         ui.command(&ccrecover(common, &without_grace(args)));
     }
 }
@@ -217,14 +217,10 @@ fn row(tab: &Tab, ui: &mut Ui) {
         TabStatus::Opened => (GOOD, "opened"),
         TabStatus::Written => (PLAIN, "written"),
         TabStatus::Running => (DIM, "running"),
-        TabStatus::Held => (DOUBT, "held"),
+        TabStatus::Held => (DOUBT, "skipped"),
         TabStatus::Failed => (BAD, "failed"),
     };
-    let directory = tab
-        .cwd
-        .as_ref()
-        .map(|cwd| place(cwd, 24))
-        .unwrap_or_default();
+    let directory = tab.cwd.as_ref().map(|cwd| place(cwd)).unwrap_or_default();
     let rest = format!(
         "{}  {}  {directory}",
         cell(short(&tab.session), 8),

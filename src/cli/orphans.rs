@@ -8,9 +8,9 @@ use crate::cli::ui::{BOLD, DOUBT, GOOD, PLAIN, Ui};
 use crate::cli::wording::{self, age, ccrecover, cell, place, short};
 use crate::cli::{Common, Outcome};
 
-/// List clients that outlived their terminal, and end them if asked
+/// List Claude Code processes that lost their terminal, or end them
 ///
-/// Background and headless sessions, and the clients that this command runs under, are spared.
+/// Background and headless sessions, and the session that runs this command, are left alone.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   ccrecover orphans
@@ -51,9 +51,14 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
 }
 
 fn show(orphans: &[Orphan], left: usize, args: &Args, common: &Common, ui: &mut Ui) {
-    let clients = count(orphans.len(), "client");
+    let clients = count(orphans.len(), "Claude Code session");
     match (orphans.len(), args.kill) {
-        (0, _) => return ui.styled(&[(BOLD, "No client has outlived its terminal.")]),
+        (0, _) => {
+            return ui.styled(&[(
+                BOLD,
+                "No Claude Code session is running without a terminal.",
+            )]);
+        }
         (_, false) => ui.styled(&[(BOLD, &format!("Found {clients} running without a terminal"))]),
         (all, true) => ui.styled(&[(
             BOLD,
@@ -75,7 +80,7 @@ fn show(orphans: &[Orphan], left: usize, args: &Args, common: &Common, ui: &mut 
         let rest = format!(
             "pid {:<8} session {session} {age:>4}  {}",
             orphan.pid,
-            place(cwd, 33)
+            place(cwd)
         );
         ui.styled(&[(PLAIN, "  "), (style, &cell(fate, 9)), (PLAIN, &rest)]);
     }
@@ -89,7 +94,10 @@ fn show(orphans: &[Orphan], left: usize, args: &Args, common: &Common, ui: &mut 
             "To end the rest without letting them save:",
             &["orphans", "--kill", "--force"],
         ),
-        _ => ("To see what their sessions owe:", &["scan", "--grace", "0"]),
+        _ => (
+            "To see what they left unfinished:",
+            &["scan", "--grace", "0"],
+        ),
     };
     ui.line(advice);
     ui.command(&ccrecover(common, command));

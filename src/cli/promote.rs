@@ -9,9 +9,9 @@ use crate::cli::ui::{BOLD, Ui};
 use crate::cli::wording::{ccrecover, mention_if_gone, resume, short};
 use crate::cli::{Common, Outcome};
 
-/// Turn a dead subagent into a session that you can resume, with all that it had read
+/// Turn an interrupted subagent into a session that you can resume
 ///
-/// The agent's own transcript is not changed.
+/// The session has the agent's whole context. The agent's own transcript is not changed.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   ccrecover promote afbfadb8bdaf9737a
@@ -19,7 +19,7 @@ use crate::cli::{Common, Outcome};
 pub struct Args {
     /// The agent's id, the start of it, or its transcript
     agent: String,
-    /// Refuse an agent that wrote this recently
+    /// Refuse an agent that was active this recently, since it may still be running
     #[arg(long, value_name = "SECONDS", default_value_t = DEFAULT_GRACE)]
     grace: u64,
 }

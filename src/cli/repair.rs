@@ -8,9 +8,9 @@ use crate::cli::ui::{BOLD, Ui};
 use crate::cli::wording::{ccrecover, mention_if_gone, path_to_paste, resume, short};
 use crate::cli::{Common, Outcome};
 
-/// Mend a damaged transcript, so that a resume remembers all of it
+/// Repair a damaged transcript, so that a resume remembers all of it
 ///
-/// One unreadable line makes the client silently forget everything before it. The session keeps its id, and the
+/// One unreadable line makes Claude Code silently forget everything before it. The session keeps its id, and the
 /// original is kept.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -70,7 +70,7 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
         ui.line("");
     }
     if repair.needed && args.dry_run {
-        ui.line("To mend it, keeping the original:");
+        ui.line("To repair it, keeping the original:");
         let words = ["repair", &args.session]
             .into_iter()
             .chain(args.join_forks.then_some("--join-forks"));

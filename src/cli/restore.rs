@@ -16,7 +16,7 @@ use crate::cli::Outcome;
 use crate::cli::ui::{BAD, DOUBT, GOOD, PLAIN, Ui};
 use crate::cli::wording::path_to_paste;
 
-/// Rebuild a saved worktree in a new folder
+/// Restore a worktree from a salvage bundle or a guard snapshot
 ///
 /// Brings back the files, index, HEAD, branches, stashes and any merge or rebase in progress as a
 /// repository of its own, then compares it with the bundle. Nothing that exists is changed.
@@ -117,7 +117,7 @@ pub fn report(path: &Path, restored: Restored, out: Option<&Path>, ui: &mut Ui) 
         (Some(out), false) => (
             BAD,
             "Incomplete: ",
-            format!("restored {files} into {out}, but not all that there was"),
+            format!("restored {files} into {out}, but some of the work is missing"),
         ),
         (None, true) => (
             GOOD,
@@ -127,7 +127,7 @@ pub fn report(path: &Path, restored: Restored, out: Option<&Path>, ui: &mut Ui) 
         (None, false) => (
             BAD,
             "Incomplete: ",
-            format!("a trial restore gave {files}, but not all that there was"),
+            format!("a trial restore gave {files}, but some of the work is missing"),
         ),
     };
     bundle_wording::headline(ui, style, word, &rest);
@@ -160,7 +160,7 @@ pub fn report(path: &Path, restored: Restored, out: Option<&Path>, ui: &mut Ui) 
     ui.line("");
     match out {
         Some(_) if receipt.complete && !complete => {
-            ui.line("The bundle is unharmed. Once the problem is gone, restore it again:");
+            ui.line("The bundle is unchanged. Fix the problem, and then restore it again:");
             ui.command(&restore_command(&report.bundle, worktree));
         }
         Some(out) => {
@@ -204,7 +204,7 @@ fn suggest_sources(project: &Path, ui: &mut Ui) -> Result<Outcome> {
         let replay = format!("ccrecover locate {}", path_to_paste(project));
         return Err(hinted(
             format!(
-                "{} is no bundle, and guard has no snapshot of it",
+                "{} is not a bundle, and guard has no snapshot of it",
                 project.display()
             ),
             format!("if it is a project, this shows how to get its work back:\n{replay}"),

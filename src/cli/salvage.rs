@@ -16,7 +16,7 @@ use crate::cli::Outcome;
 use crate::cli::ui::{BAD, DIM, DOUBT, GOOD, PLAIN, Ui};
 use crate::cli::wording::path_to_paste;
 
-/// Save a worktree whole before it is removed
+/// Save all uncommitted and unpushed work before a worktree is removed
 ///
 /// Writes a private bundle with the staged and working versions of every changed file, untracked
 /// and small ignored files, unpushed commits, stashes and any merge or rebase in progress. The
@@ -256,7 +256,7 @@ fn show(args: &Args, report: &Report, ui: &mut Ui) {
         return ui.command(&args.again(worktree));
     };
     if !report.complete {
-        ui.line("Once the problem is gone, save it again:");
+        ui.line("Fix the problem, and then save it again:");
         ui.command(&args.again(worktree));
     }
     ui.line(if report.complete {
@@ -393,7 +393,7 @@ fn show_all(args: &Args, all: &AllReport, start: &RawPath, ui: &mut Ui) {
     let listed: Vec<PathBuf> = listed.map(RawPath::to_path).collect();
     for report in &all.worktrees {
         let (style, label) = if report.problems.is_empty() {
-            (GOOD, "whole")
+            (GOOD, "saved")
         } else {
             (BAD, "partial")
         };
@@ -438,7 +438,7 @@ fn show_all(args: &Args, all: &AllReport, start: &RawPath, ui: &mut Ui) {
             ui.line(if args.dry_run {
                 "To save them:"
             } else {
-                "Once the problems are gone, save them again:"
+                "Fix the problems, and then save them again:"
             });
             ui.command(&args.again(start));
         }

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::history::{command_for, query_of, with_reader};
 use super::replay::{Selection, style_of};
 use super::ui::{BAD, BOLD, DIM, GOOD, PLAIN, Ui};
-use super::wording::{self, WIDTH, place, short};
+use super::wording::{self, place, screen_width, short};
 use super::{Common, Outcome, moment};
 use crate::api::search::Found;
 use crate::base::text::{count, one_line};
@@ -23,14 +23,14 @@ const PROMPTS_SHOWN: usize = 4;
 #[command(after_help = "Examples:
   ccrecover search applyCoupon
   ccrecover search --regex 'fn \\w+_tax'
-  ccrecover search applyCoupon --project ~/shop    also text that only a command produced")]
+  ccrecover search applyCoupon --project ~/shop    also finds text that commands wrote")]
 pub struct Args {
     /// What you remember: a name, or a part of a line
     text: String,
-    /// Take the text as a regular expression
+    /// Treat the text as a regular expression
     #[arg(long)]
     regex: bool,
-    /// Search only this project, but also in what its commands produced [default: all projects]
+    /// Search only this project, including text that commands such as sed wrote [default: all projects]
     #[arg(long, value_name = "PATH", allow_hyphen_values = true)]
     project: Option<String>,
     /// List every match, and not only the first few
@@ -65,10 +65,13 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
 }
 
 fn print_nothing_found(args: &Args, ui: &mut Ui) {
-    ui.styled(&[(BOLD, "No version of a file and no prompt has that text.")]);
+    ui.styled(&[(
+        BOLD,
+        "That text was not found in any version of a file, or in any prompt.",
+    )]);
     ui.line("Try a shorter part of it, in lower case.");
     if args.project.is_none() {
-        ui.line("With --project PATH, it also looks in what only a command produced.");
+        ui.line("Add --project PATH to also search text that commands such as sed wrote.");
     }
 }
 
@@ -119,25 +122,22 @@ fn print_file(file: &FileMatch, common: &Common, ui: &mut Ui) {
         BAD
     };
     ui.line("");
-    ui.styled(&[
-        (BOLD, &place(&*file.absolute_path, WIDTH - state.len())),
-        (style, &state),
-    ]);
+    ui.styled(&[(BOLD, &place(&*file.absolute_path)), (style, &state)]);
     let number = file.line_number.map(|number| format!("{number}: "));
     let number = format!("  {}", number.unwrap_or_default());
     ui.styled(&[
         (DIM, &number),
-        (PLAIN, &one_line(&file.line, WIDTH - number.len())),
+        (PLAIN, &one_line(&file.line, screen_width() - number.len())),
     ]);
     let mut story = format!("Appeared {}", moment::short(file.appeared.time));
     if let Some(step) = &file.vanished {
-        story += &format!(", vanished {} ({})", moment::short(step.time), step.cause);
+        story += &format!(", removed {} ({})", moment::short(step.time), step.cause);
     }
     let status = match file.status {
         FileStatus::Exact => String::new(),
         status => format!(" Version {} is {}.", file.version, status.name()),
     };
-    let story = one_line(&story, WIDTH - 3 - status.len());
+    let story = one_line(&story, screen_width() - 3 - status.len());
     ui.styled(&[
         (DIM, &format!("  {story}.")),
         (style_of(file.status), &status),
@@ -155,11 +155,8 @@ fn print_prompt(prompt: &PromptMatch, ui: &mut Ui) {
         moment::short(prompt.time),
         short(&prompt.session)
     );
-    let project = place(
-        &prompt.project,
-        WIDTH.saturating_sub(heading.len() + 2).max(20),
-    );
+    let project = place(&prompt.project);
     ui.line("");
     ui.styled(&[(BOLD, &heading), (DIM, &format!("  {project}"))]);
-    ui.line(format!("  {}", one_line(&prompt.line, WIDTH - 2)));
+    ui.line(format!("  {}", one_line(&prompt.line, screen_width() - 2)));
 }

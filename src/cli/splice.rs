@@ -8,10 +8,12 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use crate::cli::ui::{BOLD, DOUBT, GOOD, PLAIN, Ui};
-use crate::cli::wording::{self, ccrecover, cell, mention_if_gone, resume, short, word};
+use crate::cli::wording::{
+    self, ccrecover, cell, mention_if_gone, resume, screen_width, short, word,
+};
 use crate::cli::{Common, Outcome};
 
-/// Give a workflow run the result of an agent that was finished outside it
+/// Give an interrupted workflow the result of a promoted agent
 ///
 /// The result goes into a copy of the run, word for word. Resuming that copy does not run the agent again.
 #[derive(clap::Args)]
@@ -25,7 +27,7 @@ use crate::cli::{Common, Outcome};
 pub struct Args {
     /// The run's id, or the start of it
     run: String,
-    /// The agent whose result the run is owed
+    /// The unfinished agent whose result this is
     #[arg(long, required_unless_present = "list", conflicts_with = "list")]
     agent: Option<String>,
     /// Take the final answer of this session, which `promote` made of the agent
@@ -90,7 +92,7 @@ fn show_calls(calls: &RunCalls, common: &Common, ui: &mut Ui) {
         let (style, state) = if call.finished {
             (GOOD, "finished")
         } else {
-            (DOUBT, "owed")
+            (DOUBT, "unfinished")
         };
         let result = match &call.result {
             Some(Value::String(text)) => text.clone(),
@@ -102,16 +104,20 @@ fn show_calls(calls: &RunCalls, common: &Common, ui: &mut Ui) {
             .map(String::as_str)
             .chain(call.finished.then_some(&*result))
             .collect::<Vec<_>>();
-        let rest = format!("{}  {}", call.agent, one_line(&about.join(": "), 49));
+        let rest = format!(
+            "{}  {}",
+            call.agent,
+            one_line(&about.join(": "), screen_width() - 33)
+        );
         ui.styled(&[
             (PLAIN, "  "),
-            (style, &cell(state, 10)),
+            (style, &cell(state, 12)),
             (PLAIN, rest.trim_end()),
         ]);
     }
     if let Some(owed) = calls.calls.iter().find(|call| !call.finished) {
         ui.line("");
-        ui.line("To let an owed agent finish with all that it had read:");
+        ui.line("To let an unfinished agent carry on with its context:");
         ui.command(&ccrecover(common, &["promote", &owed.agent]));
     }
 }
@@ -127,8 +133,8 @@ fn show(splice: &Splice, common: &Common, ui: &mut Ui) -> Result<()> {
     ui.line("The original run is unchanged.");
     if !splice.unfinished.is_empty() {
         ui.line(format!(
-            "Still owed: {}",
-            one_line(&splice.unfinished.join(", "), 68)
+            "Still unfinished: {}",
+            splice.unfinished.join(", ")
         ));
     }
     ui.line("");

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 
-use super::wording::{WIDTH, wrapped};
+use super::wording::{screen_width, wrapped};
 use crate::api;
 use crate::base::masked_json::write_masked;
 use crate::base::progress::{Progress, Stage};
@@ -70,11 +70,9 @@ impl Ui {
         }
     }
 
-    /// Prose, wrapped to the usual width, or to a narrower terminal.
+    /// Prose, wrapped to the terminal.
     pub fn paragraph(&mut self, text: &str) {
-        let terminal = terminal_size::terminal_size_of(io::stdout());
-        let columns = terminal.map_or(WIDTH, |(width, _)| WIDTH.min(width.0.into()));
-        for line in wrapped(text, columns) {
+        for line in wrapped(text, screen_width()) {
             self.line(line);
         }
     }

@@ -22,7 +22,7 @@ const SHOWN: usize = 8;
 
 /// Check recovered files, or a salvage bundle
 ///
-/// Compares each file with the receipt, checks its syntax without running it, and looks for secrets.
+/// Checks that each file is as ccrecover wrote it, checks its syntax without running it, and looks for secrets.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   ccrecover verify shop-recovered
@@ -185,7 +185,7 @@ impl Report<'_> {
             (
                 "receipt",
                 format!(
-                    "{} as they were recovered",
+                    "{} unchanged since the recovery",
                     share(
                         number(&|file| file.receipt == Some(Integrity::Intact)),
                         written
@@ -237,7 +237,7 @@ impl Report<'_> {
             let is_gap = !matches!(file.status, FileStatus::Exact | FileStatus::Deleted);
             for why in syntax.into_iter().chain(is_gap.then(|| {
                 format!(
-                    "still {}: no check here can settle that",
+                    "still {}, which these checks cannot change",
                     file.status.name()
                 )
             })) {

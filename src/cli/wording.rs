@@ -1,6 +1,7 @@
 //! How every command writes ids, ages, paths and the commands to run next.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
 use crate::api::quoting::below_home;
 pub use crate::api::quoting::{path_to_paste, word};
@@ -15,8 +16,21 @@ use unicode_width::UnicodeWidthStr;
 use super::Common;
 use super::ui::Ui;
 
-pub const WIDTH: usize = 80;
 const WARNINGS_SHOWN: usize = 5;
+const COLUMNS_WHEN_PIPED: usize = 80;
+/// The tables need this many. A narrower terminal breaks their lines itself.
+const FEWEST_COLUMNS: usize = 50;
+
+/// The columns that a line of standard output may fill.
+pub fn screen_width() -> usize {
+    static COLUMNS: LazyLock<usize> = LazyLock::new(|| {
+        let terminal = terminal_size::terminal_size_of(std::io::stdout());
+        terminal.map_or(COLUMNS_WHEN_PIPED, |(width, _)| {
+            FEWEST_COLUMNS.max(width.0.into())
+        })
+    });
+    *COLUMNS
+}
 
 /// The start of a session's id, which every command accepts in place of the whole.
 pub fn short(id: &str) -> &str {
@@ -73,11 +87,16 @@ pub fn age(time: DateTime<Utc>) -> String {
     }
 }
 
-/// A path for display, at most `columns` wide. If it is too long, its start is cut off.
-pub fn place(path: impl AsRef<Path>, columns: usize) -> String {
+/// A path for display. It is never cut, since the user may have to type it.
+pub fn place(path: impl AsRef<Path>) -> String {
     let path = path.as_ref();
     let text = below_home(path).map_or_else(|| path.to_owned(), |rest| Path::new("~").join(rest));
-    let text = escape_control_chars(&text.to_string_lossy()).into_owned();
+    escape_control_chars(&text.to_string_lossy()).into_owned()
+}
+
+/// A path for a cell of `columns`. If it is too long, its start is cut off.
+pub fn path_end(path: impl AsRef<Path>, columns: usize) -> String {
+    let text = place(path);
     if text.width() <= columns {
         return text;
     }

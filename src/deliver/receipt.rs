@@ -141,7 +141,7 @@ pub(super) fn reason_of_entry(entry: &Entry) -> Option<String> {
     match (status, &entry.fragments, doubt) {
         (FileStatus::Partial, Some(fragments), _) => Some(fragments.describe()),
         (_, _, Some(doubt)) => Some(doubt.reason.to_string()),
-        (FileStatus::Missing, ..) => Some("only its name was seen".to_owned()),
+        (FileStatus::Missing, ..) => Some("only its name was recorded".to_owned()),
         _ => None,
     }
 }

@@ -198,7 +198,7 @@ fn new_secret(
 
 fn refusal(secrets: &[Remark]) -> anyhow::Error {
     let mut message =
-        "the commit would hold a likely secret, so no commit or worktree was made:".to_owned();
+        "the commit seems to contain a secret, so no commit or worktree was made:".to_owned();
     for Remark { path, reason } in secrets.iter().take(SECRETS_NAMED) {
         let _ = write!(message, "\n{path}: {reason}");
     }

@@ -450,7 +450,7 @@ fn files_of(repository: &Repository, commit: Id) -> Result<BTreeMap<PathBuf, (u3
     let lacking = |what: Id| {
         hinted(
             format!("the repository lacks the object {what}"),
-            "run git fetch there, or give --repo a whole clone too",
+            "run git fetch there, or name a complete clone with another --repo",
         )
     };
     let root = repository

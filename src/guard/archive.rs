@@ -56,7 +56,7 @@ pub(super) fn is_pass_due(claude: &ClaudeDir) -> bool {
 pub(super) fn archive_session(claude: &ClaudeDir, session: &str) -> Result<Vec<anyhow::Error>> {
     anyhow::ensure!(
         is_session_id(session),
-        "the client gave no usable session id"
+        "Claude Code gave no usable session id"
     );
     let projects = disk::children(&claude.projects())
         .into_iter()

@@ -66,11 +66,11 @@ fn handle(claude: &ClaudeDir, input: impl Read) -> Result<Vec<anyhow::Error>> {
     input.take(RECORD_BYTES as u64).read_to_end(&mut bytes)?;
     ensure!(
         bytes.len() < RECORD_BYTES,
-        "the client sent an event of {} MiB or more",
+        "Claude Code sent an event of {} MiB or more",
         RECORD_BYTES >> 20
     );
     let event: HookEvent =
-        serde_json::from_slice(&bytes).context("cannot read what the client sent")?;
+        serde_json::from_slice(&bytes).context("cannot read what Claude Code sent")?;
     let here = || Worktree::enclosing(&event.cwd).filter(|_| event.cwd.is_absolute());
     let cause = match (event.hook_event_name.as_str(), event.tool_name.as_str()) {
         ("PreToolUse", tool @ ("Bash" | "Monitor" | "PowerShell")) => {

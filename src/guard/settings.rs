@@ -231,6 +231,6 @@ impl SettingsFile {
 fn unusable(path: &Path, error: &anyhow::Error) -> anyhow::Error {
     hinted(
         format!("cannot use {}: {error:#}", path.display()),
-        "mend the file, then run it again; it was not changed",
+        "fix the file, then run it again; it was not changed",
     )
 }

@@ -186,8 +186,10 @@ impl FileHistory<'_> {
         let (old, new) = match (old.into_side(), new.into_side()) {
             (Some(old), Some(new)) => (old, new),
             _ if !was_edited => return,
-            (None, _) => return diff.leave_out(name, "its earlier content was never seen whole"),
-            (_, None) => return diff.leave_out(name, "what became of it was never seen whole"),
+            (None, _) => {
+                return diff.leave_out(name, "its earlier content was not recorded in full");
+            }
+            (_, None) => return diff.leave_out(name, "its later content was not recorded in full"),
         };
         let is_of_unknown_origin =
             first.before.is_none() && self.versions.origin == Origin::Unknown;
@@ -199,7 +201,7 @@ impl FileHistory<'_> {
             {
                 diff.leave_out(
                     name,
-                    "it was in doubt already, and may have changed here too",
+                    "it was already uncertain, and may have changed here too",
                 )
             }
             Some(reason) if old == new => {

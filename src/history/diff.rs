@@ -13,7 +13,7 @@ use crate::model::status::FileStatus;
 use crate::replay::{FileSelection, Replay};
 use crate::undo::{self, Action, Plan};
 
-const NEVER_WHOLE: &str = "no record has its whole content";
+const NEVER_WHOLE: &str = "no complete copy of it was found";
 
 pub struct Diff {
     pub changes: Vec<FileChange>,
@@ -69,7 +69,10 @@ impl Diff {
                 if taken.insert(change.path().to_owned()) {
                     diff.push(change);
                 } else {
-                    let reason = format!("loss {} has more of it, to see with its id", loss.id);
+                    let reason = format!(
+                        "more of it was lost earlier or later: see `ccrecover diff {}`",
+                        loss.id
+                    );
                     diff.doubt(change.path(), reason);
                 }
             }
@@ -159,7 +162,9 @@ impl Diff {
             match step.action {
                 Action::Blocked | Action::Gone => self.leave_out(path, reason),
                 Action::Conflict => self.doubt(path, "the patch leaves conflict markers in it"),
-                Action::Beside => self.doubt(path, format!("it goes beside the file: {reason}")),
+                Action::Beside => {
+                    self.doubt(path, format!("it is written as a separate copy: {reason}"))
+                }
                 _ => {}
             }
             if let Some(doubt) = step.doubt.as_ref().filter(|_| step.is_pending()) {

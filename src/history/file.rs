@@ -68,8 +68,7 @@ pub struct Suggestion {
 impl<'h> FileHistory<'h> {
     /// What made the version at `index`, without the credentials that its command may hold.
     pub fn cause(&self, index: usize) -> String {
-        let cause = self.list()[index].cause.to_string();
-        crate::base::secrets::mask_tokens(&cause, &self.history.prompt_secrets)
+        self.history.masked(&self.list()[index].cause.to_string())
     }
 
     /// Its path from the project's root, or its whole path if it lies outside.
@@ -123,13 +122,13 @@ impl<'h> FileHistory<'h> {
     /// Why a version's bytes may be wrong.
     pub fn doubt(self, index: usize) -> Option<String> {
         let doubt = self.list()[index].doubt.as_ref()?;
-        Some(doubt.reason.to_string())
+        Some(self.history.masked(&doubt.reason.to_string()))
     }
 
     pub fn bytes(self, index: usize) -> Result<Vec<u8>> {
         let status = self.list()[index].status;
         let hint = match status {
-            FileStatus::Partial => "--partial, beside --show, prints the lines that are known",
+            FileStatus::Partial => "add --partial to print the lines that were recorded",
             _ => "choose a version that is listed with a size",
         };
         self.versions.bytes(index).ok_or_else(|| {

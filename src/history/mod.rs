@@ -69,6 +69,11 @@ impl History {
         &self.replay.world.context.project
     }
 
+    /// `text` without credentials, including those that only a prompt shows to be such.
+    pub fn masked(&self, text: &str) -> String {
+        crate::base::secrets::mask_tokens(text, &self.prompt_secrets)
+    }
+
     /// The project's folder on this machine. It may be gone.
     pub fn folder(&self) -> &Path {
         Path::new(&self.project().spelled)

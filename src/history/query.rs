@@ -47,7 +47,7 @@ impl Query {
             .map_err(|error| {
                 hinted(
                     error.to_string(),
-                    "without --regex, the text is taken as it is",
+                    "leave out --regex to search for the text literally",
                 )
             })?;
         Ok(Self {

@@ -172,7 +172,7 @@ impl Assessment {
                 self.known_ids(),
             )),
             _ => Err(hinted(
-                format!("{id} starts the id of more than one loss"),
+                format!("more than one loss has an id that starts with {id}"),
                 self.known_ids(),
             )),
         }
@@ -271,7 +271,7 @@ impl fmt::Display for Source {
             Self::Snapshot(_) => "guard's snapshot",
             Self::Bundle(_) => "a salvage bundle",
             Self::Stash(_) => "a dropped stash",
-            Self::Blob(_) => "a blob that git still has",
+            Self::Blob(_) => "a staged copy that git still has",
             Self::ToolSnapshot => "another tool's snapshot in git",
             Self::Editor => "your editor's history",
             Self::Replay => "the transcripts",

@@ -200,11 +200,13 @@ impl Fragments {
     pub fn describe(&self) -> String {
         let seen = grouped(self.lines.len());
         match self.total {
-            _ if self.lines.is_empty() => "only edits to it were seen".to_owned(),
-            Some(total) if total > self.lines.len() => {
-                format!("{seen} of {} lines were seen", grouped(total - 1))
+            _ if self.lines.is_empty() => {
+                "only edits to it were recorded, never the whole file".to_owned()
             }
-            _ => format!("{seen} of its lines were seen"),
+            Some(total) if total > self.lines.len() => {
+                format!("{seen} of {} lines were recorded", grouped(total - 1))
+            }
+            _ => format!("{seen} of its lines were recorded"),
         }
     }
 

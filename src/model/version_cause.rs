@@ -37,8 +37,8 @@ impl fmt::Display for VersionCause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::ChangedBy(kind) => kind.fmt(f),
-            Self::SeenBy(CallKind::Backup) => f.write_str("seen in the client's backup"),
-            Self::SeenBy(CallKind::Attachment) => f.write_str("seen by the client"),
+            Self::SeenBy(CallKind::Backup) => f.write_str("from Claude Code's backup"),
+            Self::SeenBy(CallKind::Attachment) => f.write_str("seen by Claude Code"),
             Self::SeenBy(kind @ CallKind::Snapshot(_)) => write!(f, "seen in {kind}"),
             Self::SeenBy(kind) => write!(f, "seen by {kind}"),
             Self::Command(command) => write!(f, "Bash: {command}"),
@@ -46,9 +46,9 @@ impl fmt::Display for VersionCause {
             Self::SavedIn(editor) => write!(f, "saved in {editor}"),
             Self::RenamedIn(editor) => write!(f, "renamed in {editor}"),
             Self::UnsavedIn(editor) => write!(f, "never saved in {editor}"),
-            Self::Before => f.write_str("as it was before"),
+            Self::Before => f.write_str("before the first edit"),
             Self::ProvedByCommit => f.write_str("proved by a commit"),
-            Self::FoundAsBase => f.write_str("found as a base"),
+            Self::FoundAsBase => f.write_str("the version that the edits fit"),
             Self::TakenFromGit => f.write_str("taken from git"),
             Self::SeenInOutput => f.write_str("seen in a command's output"),
             Self::SeenByGitStatus => f.write_str("seen by git status"),

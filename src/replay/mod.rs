@@ -243,7 +243,7 @@ impl Replay {
                 ),
             ),
             None => hinted(
-                "no recorded call discarded work that stayed lost",
+                "no recorded command discarded work that is still lost",
                 "replay without that flag for the final state, or choose a moment with --until",
             ),
         })

@@ -211,6 +211,6 @@ fn only_a_hook_that_may_format_raises_a_doubt() {
     assert_eq!(doubt_after("echo done"), None);
     assert_eq!(
         doubt_after("./format.sh").unwrap(),
-        "the hook `./format.sh` may have rewritten it"
+        "the hook `./format.sh` may have reformatted it"
     );
 }

@@ -173,7 +173,7 @@ impl<'a> Capture<'a> {
                     .map(|what| format!("{what} changed during the capture")),
             );
             if let Err(error) = flushing.join().unwrap_or(Err(io::ErrorKind::Other.into())) {
-                problems.push(format!("the disk did not take the bundle: {error}"));
+                problems.push(format!("the bundle could not be written: {error}"));
             }
         });
         Ok(Captured {

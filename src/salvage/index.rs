@@ -114,7 +114,7 @@ impl EntryList {
             .map(parse)
             .collect::<Option<_>>()
             .map(Self)
-            .context("git listed the index oddly")
+            .context("git's listing of the index could not be read")
     }
 
     /// Rejects impossible entries, since git lists a damaged index without complaint.
@@ -125,7 +125,7 @@ impl EntryList {
         };
         ensure!(
             self.0.iter().all(sound) && self.0.is_sorted_by_key(|item| &item.path),
-            "its entries make no sense"
+            "its entries are damaged"
         );
         Ok(self)
     }

@@ -55,7 +55,7 @@ impl Host {
     ) -> Result<Self> {
         let Some((git, head)) = git.and_then(|git| Some((git, git.refs.base?))) else {
             return Err(hinted(
-                "the bundle has no commit for a worktree to stand on",
+                "the bundle has no commit, and a worktree needs one",
                 "restore it with --out instead",
             ));
         };

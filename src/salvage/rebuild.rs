@@ -72,7 +72,7 @@ impl HistorySource {
         let remote = urls().next().map_or("the repository", |(_, url)| url);
         places.filter_map(supplies).next().map(Some).ok_or_else(|| {
             hinted(
-                format!("no repository at hand has the commits that it builds on, such as {example}"),
+                format!("the commits that it builds on, such as {example}, are in no repository that was found"),
                 format!("clone {remote}, then name the clone with --repo; or take the changed files from the bundle's files/"),
             )
         })

@@ -448,7 +448,9 @@ fn check_out(
             let IndexEntry { path, id, mode, .. } = items[at];
             let mode = (*mode != git_mode::LINK).then(|| level.manifest.modes.of(*mode));
             let written = content
-                .with_context(|| format!("no repository at hand has the content of {path}"))
+                .with_context(|| {
+                    format!("the content of {path} is in no repository that was found")
+                })
                 .and_then(|content| match mode {
                     Some(mode) => write_exactly(&level.writer, path, content, mode),
                     None => {

@@ -94,9 +94,7 @@ pub fn complete<'n>(
         [only] => Ok(only),
         [first, ..] if first == given => Ok(first),
         [first, second, ..] => Err(hinted(
-            format!(
-                "{given} starts the name of more than one {what}, such as {first} and {second}"
-            ),
+            format!("{given} matches more than one {what}, such as {first} and {second}"),
             "give more of the id",
         )),
     }
@@ -131,7 +129,7 @@ pub(super) fn find_session(claude: &ClaudeDir, given: &str) -> Result<Transcript
                 return Err(hinted(
                     format!("the transcript of session {given} is gone"),
                     format!(
-                        "the client's history.jsonl still has its prompts:\nccrecover locate {}",
+                        "Claude Code's history.jsonl still has its prompts:\nccrecover locate {}",
                         crate::base::text::shell_word(&session.id)
                     ),
                 ));
@@ -143,7 +141,7 @@ pub(super) fn find_session(claude: &ClaudeDir, given: &str) -> Result<Transcript
     main.ok_or_else(|| {
         hinted(
             format!("{given} names only agents, not a session's transcript"),
-            "ccrecover promote makes one of an agent",
+            "`ccrecover promote AGENT` turns an agent into a session",
         )
     })
 }

@@ -48,13 +48,14 @@ impl Liveness {
             |entry: &RegistryEntry| entry.session_id.is_empty() && is_client(entry.pid);
         let why_unknown = match (&table, &registry) {
             (None, _) => Some("the process table cannot be read"),
-            (_, Err(_)) => Some("the client's list of running sessions cannot be read"),
+            (_, Err(_)) => Some("Claude Code's list of running sessions cannot be read"),
             (_, Ok(entries)) if entries.iter().any(is_unreadable) => {
-                Some("a running client's entry cannot be read")
+                Some("an entry in Claude Code's list of running sessions cannot be read")
             }
             _ => None,
         };
-        warnings.extend(why_unknown.map(|why| format!("{why}, so no session is taken for dead")));
+        warnings
+            .extend(why_unknown.map(|why| format!("{why}, so any session may still be running")));
         let table = table.unwrap_or_default();
         let with_process = |entry: RegistryEntry| {
             let seen = table
@@ -148,7 +149,7 @@ impl Liveness {
             ClientState::Unknown(why)
         } else if running().any(may_hold_it) || self.unregistered.iter().any(may_have_written_it) {
             ClientState::Unknown(
-                "a client that does not say which session it holds runs in its directory",
+                "Claude Code is running in its directory, and may have this session open",
             )
         } else if self
             .entries
@@ -207,7 +208,7 @@ impl ClientState {
                 waivable: false,
             }),
             _ if within(wrote, grace) => waivable(format!(
-                "it wrote {} s ago and may be running",
+                "it was active {} s ago and may be running",
                 (Utc::now() - wrote).num_seconds().max(0)
             )),
             Self::Elsewhere if grace > 0 => {

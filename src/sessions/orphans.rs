@@ -62,7 +62,7 @@ pub fn find(claude: &ClaudeDir) -> Result<Orphans> {
     let table = processes::all().ok_or_else(|| {
         hinted(
             "the process table cannot be read",
-            "run this outside any sandbox, as the user who ran the clients",
+            "run this outside any sandbox, as the user who ran Claude Code",
         )
     })?;
     let mut ancestors = HashSet::new();

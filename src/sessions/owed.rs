@@ -41,9 +41,9 @@ impl fmt::Display for Owed {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::UnansweredCall { tool, subject } => {
-                write!(formatter, "no result from {tool}: {subject}")
+                write!(formatter, "interrupted during {tool}: {subject}")
             }
-            Self::NoReply => formatter.write_str("the reply never came"),
+            Self::NoReply => formatter.write_str("interrupted before Claude replied"),
             Self::ApiError { error } if error.starts_with("rate_limit") => {
                 write!(formatter, "hit a usage limit ({error})")
             }

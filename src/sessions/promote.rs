@@ -76,7 +76,7 @@ pub fn promote(claude: &ClaudeDir, given: &str, grace: u64) -> Result<Promotion>
         .unwrap_or_default();
     if let Some(blocker) = blocker(claude, &listed, &parent, &agent, grace) {
         let hint = match blocker.waivable {
-            true => "if you are sure that it is dead, add --grace 0",
+            true => "if you are sure that it has stopped, add --grace 0",
             false => "let it finish, or leave its session with /exit, then run this again",
         };
         return Err(hinted(

@@ -140,7 +140,7 @@ impl Checkouts {
             .any(|landed| landed.time.timestamp() >= started.timestamp());
         let claimed = call.is_some() || claims.commit_claim.is_some();
         (claimed && !landed)
-            .then(|| "reports a commit, but none has landed since it started".to_owned())
+            .then(|| "reports a commit, but git has none from after its start".to_owned())
     }
 
     fn file_doubts(&self, claims: &Claims) -> Vec<String> {

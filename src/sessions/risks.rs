@@ -83,7 +83,7 @@ fn of_transcript(session: &Session) -> Option<Risk> {
         .as_ref()
         .filter(|_| session.state != SessionState::Live)?;
     let detail = match session.details.lost {
-        _ if session.details.archived => "was deleted by the client; guard kept a copy".to_owned(),
+        _ if session.details.archived => "was deleted by Claude Code; guard kept a copy".to_owned(),
         0 => return None,
         lost => format!(
             "is damaged: a resume would forget {}",
@@ -115,7 +115,10 @@ pub(super) fn of_orphans(claude: &ClaudeDir, sessions: &[Session]) -> Vec<Risk> 
             Some(id) => *id == session.id,
             None => orphan.cwd == session.cwd,
         };
-        let detail = format!("has a client without a terminal, pid {}", orphan.pid);
+        let detail = format!(
+            "has Claude Code still running without a terminal, pid {}",
+            orphan.pid
+        );
         Some(risk(
             RiskKind::Orphan,
             held.iter().find(holds)?.cwd.as_ref()?,
@@ -188,7 +191,7 @@ pub(super) fn of_expiry<'a>(
         .filter(|file| file.agent.is_none() && file.modified < deadline && !is_kept(file))
         .count();
     let detail = format!(
-        "loses {} to the client's cleanup within {NOTICE_DAYS} days",
+        "has {} that Claude Code will delete within {NOTICE_DAYS} days",
         count(expiring, "transcript")
     );
     (expiring > 0).then(|| {

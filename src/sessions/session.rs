@@ -135,7 +135,7 @@ impl Session {
             && self.details.client_state == Some(ClientState::Elsewhere))
         .then(|| {
             format!(
-                "session {:.8} ran in a container or elsewhere: check that it is over",
+                "session {:.8} ran in a container or on another machine, and may still be running",
                 self.id
             )
         })
@@ -263,7 +263,7 @@ impl SessionTranscripts {
             .filter(|queued| in_mid_turn || !queued.overtaken);
         owed.extend(waiting.filter_map(|queued| {
             Some(Owed::QueuedPrompt {
-                prompt: queued.prompt.clone()?,
+                prompt: crate::base::secrets::mask_prompt(queued.prompt.as_ref()?),
             })
         }));
         for Launched {

@@ -222,7 +222,7 @@ fn owed_call<'c>(
     given: &str,
 ) -> Result<&'c JournalCall> {
     let hint = format!(
-        "ccrecover splice {} --list shows which agents are owed",
+        "ccrecover splice {} --list shows which agents are unfinished",
         run.files.id
     );
     let given = given.strip_prefix("agent-").unwrap_or(given);
@@ -237,7 +237,7 @@ fn owed_call<'c>(
         )),
         Some(call) if call.result.is_some() => Err(hinted(
             format!(
-                "agent {} is not owed: run {} already has its result",
+                "agent {} has finished: run {} already has its result",
                 call.agent, run.files.id
             ),
             hint,
@@ -250,7 +250,7 @@ fn as_json(text: &str) -> Result<Value> {
     serde_json::from_str(text).map_err(|error| {
         hinted(
             format!("the result is not JSON: {error}"),
-            "mend it, or add --as text",
+            "fix it, or add --as text",
         )
     })
 }

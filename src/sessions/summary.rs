@@ -12,6 +12,7 @@ use super::Time;
 use super::chain::Chain;
 use super::files::Owner;
 use super::loss_point::loss_point;
+use crate::base::secrets::mask_prompt;
 use crate::base::text::one_line;
 use crate::sources::claude::transcript::conversation::{
     Event, Launch, Link, QueueStep, Record, TaskStatus, TitleKind, ToolCall, Work, skim,
@@ -235,7 +236,7 @@ impl Reader {
             .as_ref()
             .is_none_or(|(known, _)| kind > *known || kind == *known && kind != TitleKind::Prompt)
         {
-            self.summary.title = Some((kind, one_line(text, 120)));
+            self.summary.title = Some((kind, one_line(&mask_prompt(text), 120)));
         }
     }
 

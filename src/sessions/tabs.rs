@@ -248,7 +248,7 @@ impl Opener<'_> {
         } else if session.details.archived {
             tab.stop(
                 TabStatus::Held,
-                "the client deleted its transcript",
+                "Claude Code deleted its transcript",
                 &["repair", id],
             );
         } else if cwd.is_empty() {

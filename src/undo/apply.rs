@@ -45,7 +45,9 @@ impl Journals {
         }
         record.finished = true;
         record.write(&store, number).map_err(|error| {
-            let message = format!("every file was written, but not the journal's end: {error:#}");
+            let message = format!(
+                "every file was written, but the undo could not be marked as finished: {error:#}"
+            );
             hinted(message, self.how_to_go_on(record.purpose))
         })
     }
@@ -136,7 +138,9 @@ fn check_unchanged(plan: &Plan, checkout: &Checkout) -> Result<()> {
 
 fn cannot_save(error: anyhow::Error) -> anyhow::Error {
     hinted(
-        format!("no file was changed, because the journal could not be saved: {error:#}"),
+        format!(
+            "no file was changed, because the backup for --revert could not be saved: {error:#}"
+        ),
         "free some space or check the permissions there, then run it again",
     )
 }

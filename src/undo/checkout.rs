@@ -72,7 +72,7 @@ impl Checkout {
                 Some(Content::new(RawPath::of(&target).0.into(), Mode::Link))
             }
             Some(Existing::Other) => {
-                return Err(io::Error::other("a folder or a device has its name"));
+                return Err(io::Error::other("a folder or a device is in its place"));
             }
         })
     }

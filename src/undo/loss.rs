@@ -89,7 +89,7 @@ pub fn plan_loss(checkout: &Path, loss: &Loss, filter: Filter<'_>) -> Result<Pla
                 &file.path,
                 "only some of its lines were recorded; `ccrecover history` shows them",
             ),
-            Content::Gone => plan.add_gone(&file.path, "the lost content is in no record"),
+            Content::Gone => plan.add_gone(&file.path, "no copy of the lost content was found"),
         }
     }
     Ok(plan)

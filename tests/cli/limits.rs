@@ -187,7 +187,7 @@ fn an_edit_that_passes_the_file_limit_is_left_out() {
         replayed.file("a.txt")["reason"]
             .as_str()
             .unwrap()
-            .contains("larger than the limit")
+            .contains("too large to replay")
     );
 }
 

@@ -14,9 +14,8 @@ fn helps(sandbox: &Sandbox, words: &[&str]) -> Vec<(String, String)> {
     let listed = run
         .stdout
         .lines()
-        .skip_while(|line| *line != "Commands:")
-        .skip(1)
-        .take_while(|line| !line.is_empty());
+        .skip_while(|line| !["Commands:", "Find out what happened:"].contains(line))
+        .take_while(|line| *line != "Options:");
     let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
     let inner = names.filter(|name| !["", "help"].contains(name));
     let mut found = vec![(

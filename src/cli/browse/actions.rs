@@ -49,7 +49,7 @@ impl<'a> Done<'a> {
         let doubted: Vec<&str> = doubted.map(|it| it.path.as_str()).collect();
         if !doubted.is_empty() {
             self.has_doubts = true;
-            summary += &format!(" In doubt or left out: {}.", doubted.join(", "));
+            summary += &format!(" May be wrong or left out: {}.", doubted.join(", "));
         }
         self.summaries.push(summary.clone());
         Ok(summary)
@@ -130,7 +130,7 @@ impl<'a> Done<'a> {
         self.summaries.iter().for_each(|summary| ui.line(summary));
         if !self.commands.is_empty() {
             ui.line("");
-            ui.line("The same without the browser:");
+            ui.line("To do the same without the browser:");
             self.commands.iter().for_each(|command| ui.command(command));
         }
     }
@@ -185,7 +185,7 @@ fn refuse_repeats<'p>(paths: impl Iterator<Item = &'p str>) -> Result<()> {
     for path in paths {
         anyhow::ensure!(
             seen.insert(path),
-            "Two marks are for {path}. Export them one by one."
+            "{path} is in two of the marked rows. Export them one by one."
         );
     }
     Ok(())

@@ -13,7 +13,7 @@ use super::rows;
 use super::state::{Field, Message, Mode, State};
 use super::text::{BAD, BOLD, DIM, GOOD, KEY, PLAIN, SELECTED, span};
 use crate::base::text::{count, grouped};
-use crate::cli::wording::place;
+use crate::cli::wording::path_end;
 
 /// The list's share of the width. The preview has the rest.
 pub fn list_width(state: &State) -> u16 {
@@ -59,7 +59,7 @@ fn draw_title(state: &State, frame: &mut Frame<'_>, area: Rect) {
     };
     let titles: Vec<&str> = state.levels().iter().map(|it| it.title.as_str()).collect();
     let room = usize::from(area.width).saturating_sub(position.len() + 1);
-    frame.render_widget(span(&place(titles.join(" › "), room), BOLD), area);
+    frame.render_widget(span(&path_end(titles.join(" › "), room), BOLD), area);
     frame.render_widget(Line::from(span(&position, DIM)).right_aligned(), area);
 }
 
@@ -206,10 +206,10 @@ fn summary(state: &State) -> String {
     let columns = usize::from(state.size.width);
     match state.level().selected() {
         _ if !parts.is_empty() => parts.join("   "),
-        Some(Item::Project(row)) => place(&row.path, columns),
-        Some(Item::File(version, _)) => place(&*version.path, columns),
-        Some(Item::Match(found)) => place(&*found.absolute_path, columns),
-        Some(Item::Prompt(prompt)) => place(&prompt.project, columns),
+        Some(Item::Project(row)) => path_end(&row.path, columns),
+        Some(Item::File(version, _)) => path_end(&*version.path, columns),
+        Some(Item::Match(found)) => path_end(&*found.absolute_path, columns),
+        Some(Item::Prompt(prompt)) => path_end(&prompt.project, columns),
         _ => String::new(),
     }
 }

@@ -15,7 +15,7 @@ const SIDEWAYS_COLUMNS: u16 = 16;
 pub const HELP: [(&str, &str); 17] = [
     (
         "↑ ↓  k j",
-        "Move in the list. [ and ] move a page, g and G to an end",
+        "Move. [ and ] move a page; g and G go to the top and bottom",
     ),
     (
         "Enter →  l",
@@ -31,7 +31,7 @@ pub const HELP: [(&str, &str); 17] = [
         "Scroll the preview. So do J, K, Ctrl-D, Ctrl-U and the wheel",
     ),
     ("<  >", "Scroll the preview sideways"),
-    ("z", "Give the preview the whole width, or take it back"),
+    ("z", "Show the preview at full width, or the list again"),
     ("/", "Filter the names in this list"),
     ("s", "Search the text of every version in this project"),
     ("S", "Search all projects, and your prompts"),
@@ -44,7 +44,7 @@ pub const HELP: [(&str, &str); 17] = [
     ("e", "Export into a new folder"),
     ("p", "Export as a patch for the files on disk"),
     ("?", "Show this help"),
-    ("q  Ctrl-C", "Leave"),
+    ("q  Ctrl-C", "Quit"),
 ];
 
 /// What a key asks for that is more than a change of the state.
@@ -176,7 +176,7 @@ fn usable_choices(state: &mut State) -> Option<Vec<Choice>> {
         let (file, number) = (version.file(), version.index + 1);
         let status = file.list()[version.index].status.name();
         state.complain(&format!(
-            "Version {number} of {} is {status}. Choose a whole one.",
+            "Version {number} of {} is {status}. Choose a complete version.",
             file.name()
         ));
         return None;

@@ -245,7 +245,7 @@ impl<K: Clone + PartialEq + Send + 'static, T: Send + 'static> Slot<K, T> {
             let send = |result| drop(sender.send(result));
             let early = |part| send(Ok(part));
             let outcome = catch_unwind(AssertUnwindSafe(|| job(key, &control, &early)));
-            send(outcome.unwrap_or_else(|_| Err(anyhow!("a fault in ccrecover stopped this"))));
+            send(outcome.unwrap_or_else(|_| Err(anyhow!("a bug in ccrecover stopped this"))));
         };
         if let Err(error) = thread::Builder::new()
             .stack_size(REPLAY_STACK_BYTES)

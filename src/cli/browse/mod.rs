@@ -38,7 +38,7 @@ use state::{Destination, State};
 const BUSY_PAUSE: Duration = Duration::from_millis(4);
 const IDLE_PAUSE: Duration = Duration::from_secs(1);
 
-/// Browse projects, losses, files and versions on the full screen
+/// Browse projects, lost work and file versions in a full-screen view
 ///
 /// Nothing changes until you restore or export something. Press ? for the keys.
 #[derive(clap::Args)]

@@ -12,7 +12,7 @@ use crate::cli::diff::signed;
 use crate::cli::history::timeline::{file_names, title_of};
 use crate::cli::moment;
 use crate::cli::pager::{LineKind, readable_lines};
-use crate::cli::wording::{WIDTH, wrapped};
+use crate::cli::wording::wrapped;
 use crate::git::patch::is_binary;
 use crate::history::{Comparison, Diff, End, FileHistory, Query, Scope};
 use crate::model::status::FileStatus;
@@ -21,6 +21,8 @@ use crate::model::status::FileStatus;
 const CONTEXT_LINES: usize = 3;
 /// Prose is wrapped to fit beside the list on the narrowest screen.
 const PROSE_COLUMNS: usize = 44;
+/// Enough of a prompt to fill the preview of a wide screen.
+const PROMPT_COLUMNS: usize = 240;
 
 #[derive(Clone, PartialEq)]
 pub enum Subject {
@@ -121,7 +123,7 @@ impl Preview {
         self.heading = vec![span("What each prompt did, the latest first", BOLD).into()];
         for turn in project.turns(&Scope::default()).iter().rev() {
             let time = span(&format!("{}  ", moment::short(turn.time)), DIM);
-            let title = span(&one_line(title_of(turn), 2 * WIDTH), PLAIN);
+            let title = span(&one_line(title_of(turn), PROMPT_COLUMNS), PLAIN);
             self.lines.push(Line::from(vec![time, title]));
             if !turn.files.is_empty() {
                 let names = file_names(&turn.files, PROSE_COLUMNS - 12);
@@ -158,9 +160,10 @@ impl Preview {
         ];
         let diff = Diff::of_losses(project.assessment(), &[loss], Some(&project.replay));
         for doubted in diff.iter().flat_map(|diff| &diff.doubted) {
-            self.say(&format!("{}: {}", doubted.path, doubted.reason), DOUBT);
+            let reason = project.masked(&doubted.reason);
+            self.say(&format!("{}: {reason}", doubted.path), DOUBT);
         }
-        self.add_patch(diff, "The disk has all of it that is known.");
+        self.add_patch(diff, "All that was recorded is already on disk.");
     }
 
     fn add_content(&mut self, file: FileHistory<'_>, index: usize, focus: &Focus) -> Option<Code> {
@@ -173,7 +176,7 @@ impl Preview {
             )),
             Some(bytes) => Ok(bytes),
             None if status == FileStatus::Deleted => Err("The file was deleted here.".to_owned()),
-            None => Err("No record shows what the file held here.".to_owned()),
+            None => Err("This version's content was not recorded.".to_owned()),
         };
         let bytes = bytes.inspect_err(|note| self.say(note, DIM)).ok()?;
         let offset = match focus {
@@ -214,7 +217,7 @@ impl Preview {
         };
         self.heading
             .extend((!summary.is_empty()).then(|| Line::from(span(summary, DIM))));
-        self.add_file_patch(diff, "The disk has this very version.");
+        self.add_file_patch(diff, "The file on disk is the same as this version.");
     }
 
     /// The heading already names the file, so of git's header only the modes are kept.
@@ -272,7 +275,9 @@ fn version_heading(file: FileHistory<'_>, index: usize) -> Vec<Line<'static>> {
         ]),
         span(&file.cause(index), PLAIN).into(),
     ];
-    let prompt = file.prompt(index).map(|text| one_line(text, 2 * WIDTH));
+    let prompt = file
+        .prompt(index)
+        .map(|text| one_line(text, PROMPT_COLUMNS));
     lines.extend(prompt.map(|text| Line::from(span(&format!("> {text}"), DIM))));
     let doubt = wrapped(&file.doubt(index).unwrap_or_default(), PROSE_COLUMNS);
     let doubt = doubt.iter().filter(|line| !line.is_empty()).take(3);

@@ -9,7 +9,7 @@ use super::state::State;
 use super::text::{BAD, BOLD, DIM, DOUBT, GOOD, KEY, PLAIN, span, style_of};
 use crate::base::text::{count, one_line};
 use crate::cli::moment;
-use crate::cli::wording::place;
+use crate::cli::wording::path_end;
 use crate::history::OnDisk;
 use crate::model::status::FileStatus;
 
@@ -34,7 +34,7 @@ pub fn line(item: &Item, cursor: &str, columns: usize, state: &State) -> Line<'s
     let row = row_of(item, state);
     let room = columns.saturating_sub(row.note.width() + 3).max(1);
     let name = match &row.name {
-        Name::Path(path) => place(path, room),
+        Name::Path(path) => path_end(path, room),
         Name::Words(words) => one_line(words, room),
         Name::Numbered(number, words) => {
             format!(
@@ -95,7 +95,7 @@ fn row_of(item: &Item, state: &State) -> Row {
                 FileState::Lost => row(name, PLAIN, "lost", BAD),
                 FileState::Gone => row(name, PLAIN, "gone", DOUBT),
                 FileState::Changed => row(name, PLAIN, "changed", DIM),
-                FileState::OnlyRead => row(name, DIM, "read", DIM),
+                FileState::OnlyRead => row(name, DIM, "only read", DIM),
                 FileState::Outside => row(name, DIM, "outside", DIM),
             }
         }

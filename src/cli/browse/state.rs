@@ -231,7 +231,7 @@ impl State {
         let file = destination.file.as_ref();
         let version = file.and_then(|path| opened.version(path, destination.version));
         if destination.version.is_none() || version.is_none() {
-            let title = place(opened.project.folder(), usize::MAX);
+            let title = place(opened.project.folder());
             self.levels
                 .push(Level::new(title, Some(opened.project), opened.items));
         }

@@ -14,7 +14,7 @@ use crate::cli::diff::{signed, warn_of_doubts};
 use crate::cli::replay::{Selection, style_of};
 use crate::cli::ui::{BOLD, DIM, PLAIN, Ui};
 use crate::cli::undo::{Consent, restore_files};
-use crate::cli::wording::{self, WIDTH, place, short};
+use crate::cli::wording::{self, place, screen_width, short};
 use crate::cli::{Common, Outcome, moment, pager};
 use crate::facts::Time;
 use crate::git::patch::LineCounts;
@@ -71,9 +71,9 @@ pub(super) fn run(typed: &str, args: &Args, common: &Common, ui: &mut Ui) -> Res
     let file = file.context("the transcripts changed while they were read")?;
     let is_listing = args.show.is_none() && args.diff.is_none() && args.restore.is_none();
     if found.is_elsewhere && !is_listing {
-        let project = place(found.history.folder(), usize::MAX);
+        let project = place(found.history.folder());
         ui.warn(format!(
-            "this project has no such file, so it is the one in {project}"
+            "this project has no such file, so the one in {project} is used"
         ));
     }
 
@@ -141,7 +141,10 @@ pub fn restore_versions(
     let folder = first.history.folder();
     if !folder.is_dir() {
         return Err(hinted(
-            format!("{} is gone, so the file has no place", folder.display()),
+            format!(
+                "{} is gone, so the file cannot be restored there",
+                folder.display()
+            ),
             format!(
                 "write it into a new folder instead, with --show {} --out DIR",
                 index + 1
@@ -149,12 +152,8 @@ pub fn restore_versions(
         ));
     }
     let heading = match versions.len() {
-        1 => format!(
-            "This puts version {} of {} in its place.",
-            index + 1,
-            first.name()
-        ),
-        files => format!("This puts the chosen versions of {files} files in their places."),
+        1 => format!("This restores version {} of {}.", index + 1, first.name()),
+        files => format!("This restores the chosen versions of {files} files."),
     };
     let wanted = versions.iter().map(|(file, index)| file.wanted(*index));
     restore_files(
@@ -215,7 +214,7 @@ fn compare(file: FileHistory<'_>, comparison: Comparison, ui: &mut Ui) -> Result
             ..Document::of(file)
         })?;
     } else if patch.is_empty() {
-        ui.warn("both have the same bytes");
+        ui.warn("the two versions are identical");
     } else {
         pager::show_patch(&patch, ui);
     }
@@ -225,7 +224,7 @@ fn compare(file: FileHistory<'_>, comparison: Comparison, ui: &mut Ui) -> Result
 
 fn print_list(document: &Document<'_>, other_project: Option<&Path>, ui: &mut Ui) {
     let versions = &document.versions;
-    let within = other_project.map(|project| format!(" in {}", place(project, usize::MAX)));
+    let within = other_project.map(|project| format!(" in {}", place(project)));
     let (within, total) = (within.unwrap_or_default(), count(versions.len(), "version"));
     ui.styled(&[(BOLD, &format!("{}{within} has {total}", document.path))]);
     let times: Vec<Time> = versions.iter().map(|version| version.time).collect();
@@ -239,7 +238,7 @@ fn print_list(document: &Document<'_>, other_project: Option<&Path>, ui: &mut Ui
     for (index, (version, time)) in versions.iter().zip(moment::column(&times)).enumerate() {
         let own_turn = (version.session, version.prompt);
         if turn.replace(own_turn) != Some(own_turn) {
-            let prompt = one_line(version.prompt.unwrap_or_default(), WIDTH - 10);
+            let prompt = one_line(version.prompt.unwrap_or_default(), screen_width() - 10);
             let heading = match version.session {
                 "" => "outside any session".to_owned(),
                 session => format!("{}  {prompt}", short(session)),
@@ -253,7 +252,7 @@ fn print_list(document: &Document<'_>, other_project: Option<&Path>, ui: &mut Ui
             "  {:>size_width$}  {:change_width$}  ",
             sizes[index], changes[index]
         );
-        let room = WIDTH.saturating_sub(start.len() + status.len() + numbers.len());
+        let room = screen_width().saturating_sub(start.len() + status.len() + numbers.len());
         ui.styled(&[
             (PLAIN, &start),
             (style_of(version.status), &status),
@@ -276,7 +275,7 @@ fn print_hint(file: FileHistory<'_>, selection: &Selection, common: &Common, ui:
     let mut flags = vec!["--show", &number];
     ui.line("");
     if file.list()[suggestion.index].status == FileStatus::Partial {
-        ui.line("No version was seen whole. To print the lines that are known:");
+        ui.line("No version was recorded in full. To print the lines that were:");
         flags.push("--partial");
     } else if suggestion.was_lost {
         ui.line(format!(

@@ -19,7 +19,7 @@ pub(super) use file::{command_for, restore_versions};
 /// Show what each prompt changed, or every version of one file
 ///
 /// A file's versions include your own from before the first edit, and those that were later deleted
-/// or reverted. A file that this project lacks is looked for in all the others.
+/// or reverted. If this project has no such file, all other projects are searched.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   ccrecover history                          each prompt, with its files, commits and losses
@@ -49,7 +49,7 @@ pub struct Args {
     /// Print what version N changed, or compare two; `disk` stands for the file as it is now
     #[arg(long, value_name = "N[..M]", group = "version")]
     diff: Option<Comparison>,
-    /// Put version N in the file's place; `ccrecover undo --revert` takes that back
+    /// Replace the file with version N; `ccrecover undo --revert` reverses that
     #[arg(long, value_name = "N", group = "version")]
     restore: Option<usize>,
     /// With --restore, do not ask

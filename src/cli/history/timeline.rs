@@ -11,7 +11,7 @@ use crate::base::paths::AbsPath;
 use crate::base::text::{count, one_line};
 use crate::cli::diff::signed;
 use crate::cli::ui::{BAD, BOLD, DIM, DOUBT, GOOD, PLAIN, Ui};
-use crate::cli::wording::{self, WIDTH, cell, place, short};
+use crate::cli::wording::{self, cell, place, screen_width, short};
 use crate::cli::{Common, Outcome, moment};
 use crate::facts::Time;
 use crate::history::{History, Turn, TurnFile};
@@ -75,7 +75,7 @@ fn heading(history: &History, turns: &[Turn]) -> String {
     let files: BTreeSet<_> = files.map(|file| &file.path).collect();
     format!(
         "{}: {} in {} changed {}",
-        place(history.folder(), WIDTH / 2),
+        place(history.folder()),
         count(prompts, "prompt"),
         count(sessions.len(), "session"),
         count(files.len(), "file")
@@ -93,7 +93,7 @@ pub fn title_of(turn: &Turn) -> &str {
 
 fn print_turn(turn: &Turn, time: &str, ui: &mut Ui) {
     let session = cell(turn.session.as_deref().map_or("", short), 8);
-    let title = one_line(title_of(turn), WIDTH - time.len() - 12);
+    let title = one_line(title_of(turn), screen_width() - time.len() - 12);
     let style = if turn.files.is_empty() { DIM } else { PLAIN };
     ui.styled(&[
         (style, time),
@@ -107,12 +107,15 @@ fn print_turn(turn: &Turn, time: &str, ui: &mut Ui) {
         } else {
             lines + "  "
         };
-        let names = file_names(&turn.files, WIDTH - INDENT.len() - lines.len());
+        let names = file_names(&turn.files, screen_width() - INDENT.len() - lines.len());
         ui.styled(&[(PLAIN, INDENT), (BOLD, &lines), (PLAIN, &names)]);
     }
     for commit in &turn.commits {
         let label = format!("commit {}", commit.id.as_deref().unwrap_or_default());
-        let subject = one_line(&commit.subject, WIDTH.saturating_sub(label.len() + 6));
+        let subject = one_line(
+            &commit.subject,
+            screen_width().saturating_sub(label.len() + 6),
+        );
         ui.styled(&[
             (PLAIN, INDENT),
             (GOOD, label.trim_end()),
@@ -125,9 +128,9 @@ fn print_turn(turn: &Turn, time: &str, ui: &mut Ui) {
         } else {
             (BAD, "LOSS")
         };
-        let text = format!("  {} gone: {}", count(loss.lines, "line"), loss.cause);
+        let text = format!("  {} lost: {}", count(loss.lines, "line"), loss.cause);
         let label = format!("{kind} {}", loss.id);
-        let text = format!("  {}", one_line(&text, WIDTH - label.len() - 6));
+        let text = format!("  {}", one_line(&text, screen_width() - label.len() - 6));
         ui.styled(&[(PLAIN, INDENT), (style, &label), (PLAIN, &text)]);
     }
 }
@@ -181,7 +184,7 @@ fn print_hint(history: &History, turns: &[Turn], args: &Args, common: &Common, u
     let mut losses = turns.iter().flat_map(|turn| &turn.losses);
     if let Some(loss) = losses.rfind(|loss| !loss.minor) {
         ui.line("");
-        ui.line("To see what the last loss took:");
+        ui.line("To see the work that was lost last:");
         ui.command(&command(&["diff", &loss.id]));
     } else if let Some(turn) = turns.iter().rfind(|turn| !turn.files.is_empty()) {
         ui.line("");

@@ -13,7 +13,6 @@ use crate::losses::{Loss, Next};
 
 /// How many of each kind are shown, so that the whole fits one screen.
 const SHOWN: usize = 3;
-const PATH_COLUMNS: usize = 48;
 const PROMPT_COLUMNS: usize = 60;
 
 /// The losses that raise an alarm, in the project and in its vanished worktrees and clones.
@@ -40,11 +39,7 @@ pub fn losses(located: &Located, common: &Common) -> Vec<Row> {
     rows.more(alarms.len().saturating_sub(SHOWN), "losses");
     for relative in located.relatives.iter().take(SHOWN) {
         let (report, path) = (&relative.report, &relative.report.path);
-        let text = format!(
-            "{} is gone, with {}",
-            place(path, PATH_COLUMNS),
-            what_is_lost(report)
-        );
+        let text = format!("{} is gone, with {}", place(path), what_is_lost(report));
         if *path != advised.report.path {
             rows.add_command(
                 BAD,
@@ -62,18 +57,18 @@ pub fn losses(located: &Located, common: &Common) -> Vec<Row> {
     }
     rows.more(
         located.relatives.len().saturating_sub(SHOWN),
-        "vanished folders",
+        "deleted folders",
     );
     for aside in assessment.set_aside.iter().take(SHOWN) {
         let holder = match &aside.place {
             Place::Stash(number) => format!("stash@{{{number}}}"),
             Place::Branch(name) => format!("the branch {name}"),
-            Place::Worktree(path) => place(path, PATH_COLUMNS),
+            Place::Worktree(path) => place(path),
         };
         let files = some_of(&aside.files, SHOWN);
         rows.add(
             GOOD,
-            "set aside",
+            "elsewhere",
             format!("{holder} has the work in {files}"),
         );
     }
@@ -107,7 +102,7 @@ pub fn notes(located: &Located, name: &str, common: &Common) -> Vec<Row> {
             .iter()
             .map(|file| file.path.to_string_lossy());
         let text = format!(
-            "{} that sessions wrote outside the project vanished: {}. To export:",
+            "sessions wrote {} outside the project, now gone: {}. To export:",
             count(assessment.outside.len(), "file"),
             some_of(&Vec::from_iter(paths), 2)
         );

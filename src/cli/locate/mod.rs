@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use super::advice::Advice;
 use super::ui::{BOLD, COMMAND, PLAIN, Ui};
-use super::wording::{self, WIDTH, place, wrapped};
+use super::wording::{self, place, screen_width, wrapped};
 use super::{Common, Outcome};
 use crate::api::locate::{Located, folder_named};
 use crate::api::losses::Assess;
@@ -44,13 +44,13 @@ pub struct Args {
     /// Another path where the same project lived
     #[arg(long, value_name = "PATH")]
     also: Vec<String>,
-    /// A repository of the project that survives; further ones are searched too [default: found unaided]
+    /// A clone of the project that still exists; may be repeated [default: found automatically]
     #[arg(long, value_name = "PATH")]
     repo: Vec<PathBuf>,
     /// Put each lost commit, stash, index and blob under refs/ccrecover/, safe from git gc
     #[arg(long)]
     pin: bool,
-    /// Write the files that vanished outside the project, such as a scratchpad's, into this new folder
+    /// Write the deleted files from outside the project, such as a scratchpad, into this new folder
     #[arg(long, value_name = "DIR", conflicts_with = "pin")]
     export: Option<PathBuf>,
     /// As `replay` takes it.
@@ -92,6 +92,7 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
         progress: &ui.progress("Reading transcripts"),
     }
     .locate()?;
+    ui.hide(&located.prompt_secrets);
     wording::warn(&located.warnings, ui);
     let pinned = match (args.pin, &located.repository) {
         (false, _) => Vec::new(),
@@ -122,12 +123,14 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
         })?;
     } else if args.export.is_some() {
         ui.styled(&[(BOLD, &format!("Wrote {}:", count(exported.len(), "file")))]);
-        (exported.iter()).for_each(|path| ui.line(format!("  {}", place(path, usize::MAX))));
+        (exported.iter()).for_each(|path| ui.line(format!("  {}", place(path))));
     } else {
         print(&located, name, common, ui);
         if args.pin {
             let pins = count(pinned.len(), "pin");
-            ui.line(format!("Added {pins} under refs/ccrecover/."));
+            ui.line(format!(
+                "Added {pins} under refs/ccrecover/, where git gc will not delete the work."
+            ));
         }
         ui.line(&advice.heading);
         ui.command(&advice.command);
@@ -137,7 +140,7 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
 
 /// `name` is the folder or the session that the user asked about.
 fn print(located: &Located, name: &str, common: &Common, ui: &mut Ui) {
-    for line in wrapped(&headline::of(located), WIDTH) {
+    for line in wrapped(&headline::of(located), screen_width()) {
         ui.styled(&[(BOLD, &line)]);
     }
     let sections = [
@@ -154,7 +157,10 @@ fn print(located: &Located, name: &str, common: &Common, ui: &mut Ui) {
 }
 
 fn print_row(row: &rows::Row, ui: &mut Ui) {
-    for (at, line) in wrapped(&row.text, WIDTH - LABEL_WIDTH).iter().enumerate() {
+    for (at, line) in wrapped(&row.text, screen_width() - LABEL_WIDTH)
+        .iter()
+        .enumerate()
+    {
         let label = if at == 0 { row.label } else { "" };
         let label = format!("  {label:<0$}", LABEL_WIDTH - 2);
         ui.styled(&[(row.style, &label), (PLAIN, line)]);

@@ -15,7 +15,6 @@ use crate::cli::wording::{path_to_paste, place, short};
 
 /// How many of each kind are shown, so that the whole fits one screen.
 const SHOWN: usize = 2;
-const PATH_COLUMNS: usize = 48;
 const SUBJECT_COLUMNS: usize = 34;
 
 pub struct Row {
@@ -81,12 +80,18 @@ fn tie(session: Option<&Match>) -> String {
     };
     let signs = |found: &Match| found.by.iter().map(sign).collect::<Vec<_>>().join(", ");
     session
-        .map(|found| format!("; from session {} (by {})", short(&found.id), signs(found)))
+        .map(|found| {
+            format!(
+                "; from session {} (matched by {})",
+                short(&found.id),
+                signs(found)
+            )
+        })
         .unwrap_or_default()
 }
 
 fn pinned(is_pinned: bool) -> &'static str {
-    if is_pinned { "; pinned" } else { "" }
+    if is_pinned { "; safe from git gc" } else { "" }
 }
 
 fn merged(merged: &Merged) -> String {
@@ -98,10 +103,10 @@ fn merged(merged: &Merged) -> String {
 
 fn reflog(log: &Reflog) -> String {
     let start = log.created.map_or_else(
-        || "begins late".to_owned(),
+        || "starts after the branch was made".to_owned(),
         |created| format!("created {}", time(created)),
     );
-    let moves = [(log.commits, "commit"), (log.other_moves, "other move")]
+    let moves = [(log.commits, "commit"), (log.other_moves, "other update")]
         .into_iter()
         .filter(|(number, _)| *number > 0);
     let moves: Vec<String> = moves.map(|(number, what)| count(number, what)).collect();
@@ -155,7 +160,7 @@ impl Rows {
     }
 
     fn folder(&mut self, report: &Report, aliases: &[String]) {
-        let folder = place(&report.path, PATH_COLUMNS);
+        let folder = place(&report.path);
         match (report.exists, &report.removed_by) {
             (true, _) if !aliases.is_empty() => {
                 let text = format!("{folder} is there, and was once {}", some_of(aliases));
@@ -178,8 +183,8 @@ impl Rows {
                 DOUBT,
                 "repository",
                 format!(
-                    "none is certain; if it was {}, name that with --repo",
-                    place(likely, PATH_COLUMNS)
+                    "not known; if it was {}, name that with --repo",
+                    place(likely)
                 ),
             ),
             None => self.add(
@@ -188,14 +193,14 @@ impl Rows {
                 "none was found; if a clone survives, name it with --repo".to_owned(),
             ),
             Some(repository) if *repository != report.path => {
-                self.add(PLAIN, "repository", place(repository, PATH_COLUMNS))
+                self.add(PLAIN, "repository", place(repository))
             }
             Some(_) => {}
         }
         let gone: Vec<String> = report
             .gone_worktrees
             .iter()
-            .map(|path| place(path, PATH_COLUMNS))
+            .map(|path| place(path))
             .collect();
         if !gone.is_empty() {
             self.add(
@@ -213,7 +218,7 @@ impl Rows {
     fn branch(&mut self, branch: &Branch) {
         let name = &branch.name;
         let work = match (&branch.base, branch.fork_point) {
-            (Some(base), Some(_)) if branch.commits == 0 => format!("no commit that {base} lacks"),
+            (Some(base), Some(_)) if branch.commits == 0 => format!("no commits ahead of {base}"),
             (Some(base), Some(fork)) => {
                 format!(
                     "{} ({}) since it left {base} at {}",
@@ -318,7 +323,7 @@ impl Rows {
                 ),
             );
         }
-        self.more(work.len().saturating_sub(SHOWN), "that no branch has");
+        self.more(work.len().saturating_sub(SHOWN), "on no branch");
         let landed = others
             .iter()
             .filter(|tip| tip.session.is_some())
@@ -338,7 +343,7 @@ impl Rows {
             } else {
                 ", apart from ones that were amended, rebased or merged"
             };
-            self.add(DIM, "lost commit", format!("git holds none{old}"));
+            self.add(DIM, "lost commit", format!("none is left in git{old}"));
         }
     }
 
@@ -385,7 +390,7 @@ impl Rows {
             let whose = if index.worktree == report.path {
                 "its index".to_owned()
             } else {
-                format!("the index of {}", place(&index.worktree, PATH_COLUMNS))
+                format!("the index of {}", place(&index.worktree))
             };
             let danger = if index.pinned {
                 "pinned"
@@ -454,7 +459,7 @@ impl Rows {
         }
         if work.commits_only_here > 0 {
             let commits = count(work.commits_only_here, "commit");
-            text += &format!(", with {commits} that git has lost");
+            text += &format!(", with {commits} no longer in git");
         }
         self.add(PLAIN, "transcripts", text);
         if let Some(first) = work.kept_files.first() {

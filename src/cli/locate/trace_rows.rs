@@ -24,7 +24,7 @@ pub fn rows(located: &Located) -> Vec<Row> {
             Ok(inner) if *path != report.path => inner.display().to_string(),
             _ => "the folder".to_owned(),
         };
-        let location = place(location, usize::MAX);
+        let location = place(location);
         let text = match deleted {
             Some(time) => format!("{name} was trashed at {}: {location}", moment::short(*time)),
             None => format!("a folder of the same name is at {location}"),

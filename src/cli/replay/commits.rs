@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::api::landing::{CommitTarget, Landed, RestMessage};
 use crate::base::text::{count, one_line};
 use crate::cli::ui::{BOLD, DIM, DOUBT, GOOD, PLAIN, Ui};
-use crate::cli::wording::{WIDTH, place, word, wrapped};
+use crate::cli::wording::{place, screen_width, word, wrapped};
 use crate::commits::plan::CommitStatus;
 use crate::deliver::rest::Rest;
 use crate::deliver::worktree::WhyUnwritten;
@@ -19,13 +19,13 @@ pub struct CommitArgs {
     /// Rebuild the lost commits on a new branch, under their original ids where that can be proven
     #[arg(long)]
     pub commits: bool,
-    /// That new branch [default: recovered/ and the original name]; implies --commits
+    /// The name of that new branch [default: recovered/ and the original name]; implies --commits
     #[arg(long, value_name = "NAME")]
     pub branch: Option<String>,
     /// Make a git worktree on the original branch, with the commits and the uncommitted work
     #[arg(long, value_name = "DIR")]
     pub worktree: Option<PathBuf>,
-    /// Commit the uncommitted work there too, but for ignored files and those of --exclude
+    /// Also commit the uncommitted work there, except for ignored and excluded files
     #[arg(long, value_name = "MESSAGE", requires = "worktree")]
     pub commit_rest: Option<Option<String>>,
 }
@@ -47,13 +47,13 @@ impl CommitArgs {
 impl Landed {
     pub(super) fn print(&self, ui: &mut Ui) {
         ui.line("");
-        wrapped(&self.headline(), WIDTH)
+        wrapped(&self.headline(), screen_width())
             .iter()
             .for_each(|line| ui.styled(&[(BOLD, line)]));
         if let Some(detour) = &self.detour {
             wrapped(
                 &format!("The original branch was left alone: {detour}."),
-                WIDTH,
+                screen_width(),
             )
             .iter()
             .for_each(|line| ui.line(line));
@@ -105,7 +105,7 @@ impl Landed {
                     id.short() + " "
                 };
                 let files = count(rest.files.len(), "file");
-                let subject = one_line(&rest.subject, WIDTH - 26 - files.len());
+                let subject = one_line(&rest.subject, screen_width() - 26 - files.len());
                 let row = format!("{id}{subject} ({files})");
                 ui.styled(&[(GOOD, &format!("  {:<12} ", "new")), (PLAIN, &row)]);
             }
@@ -117,7 +117,7 @@ impl Landed {
                 rest.missing.iter().map(|file| file.path.clone()).collect(),
             ),
             (
-                "since only your git filter may store them",
+                "since they need a git filter such as LFS (use git add)",
                 rest.needs_filter.clone(),
             ),
             ("as you asked", rest.excluded.clone()),
@@ -125,7 +125,9 @@ impl Landed {
         for (why, paths) in left_out.iter().filter(|(_, paths)| !paths.is_empty()) {
             ui.line("");
             ui.line(format!("Left out of the commit, {why}:"));
-            ui.line(format!("  {}", one_line(&paths.join(", "), WIDTH - 2)));
+            for line in wrapped(&paths.join(", "), screen_width() - 2) {
+                ui.line(format!("  {line}"));
+            }
         }
     }
 
@@ -136,15 +138,15 @@ impl Landed {
         let commits = count(self.commits.len(), "commit");
         match (&self.worktree, self.dry_run, self.branch_is_new) {
             (Some(path), dry_run, _) if self.worktree_was_there => format!(
-                "{} the rest in {} on {branch}",
+                "{} the uncommitted work in {} on {branch}",
                 if dry_run { "Would commit" } else { "Committed" },
-                place(path, WIDTH / 2)
+                place(path)
             ),
             (Some(path), dry_run, _) => {
                 format!(
                     "{} the worktree {} on {branch}",
                     if dry_run { "Would make" } else { "Made" },
-                    place(path, WIDTH / 2)
+                    place(path)
                 )
             }
             (None, _, false) => format!("The branch {branch} already has {commits}"),
@@ -179,7 +181,7 @@ impl Landed {
             let row = format!(
                 "{} {}",
                 commit.id.short(),
-                one_line(&commit.subject, WIDTH - 23)
+                one_line(&commit.subject, screen_width() - 23)
             );
             ui.styled(&[(style, &format!("  {label:<12} ")), (PLAIN, &row)]);
             if let Some(reason) = commit
@@ -192,7 +194,7 @@ impl Landed {
                     .as_ref()
                     .map(|id| format!("was {}; ", id.get(..7).unwrap_or(id)))
                     .unwrap_or_default();
-                wrapped(&format!("{was}{reason}"), WIDTH - 15)
+                wrapped(&format!("{was}{reason}"), screen_width() - 15)
                     .iter()
                     .for_each(|line| ui.styled(&[(DIM, &format!("{:15}{line}", ""))]));
             }

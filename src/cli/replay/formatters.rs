@@ -2,7 +2,7 @@
 
 use crate::base::text::count;
 use crate::cli::ui::{DIM, DOUBT, Ui};
-use crate::cli::wording::{WIDTH, place, wrapped};
+use crate::cli::wording::{place, screen_width, wrapped};
 use crate::model::formatting::ProgramRecord;
 
 /// Whether the formatters were started, or only looked up for a dry run.
@@ -14,7 +14,7 @@ pub enum Tense {
 
 pub fn offer_heading(files: usize) -> String {
     format!(
-        "Running your formatters could settle {}:",
+        "{} may have been reformatted. To run your own formatters in the replay:",
         count(files, "file")
     )
 }
@@ -34,7 +34,7 @@ pub fn print_formatters(programs: &[ProgramRecord], tense: Tense, ui: &mut Ui) {
             row.push_str(&format!(" {version}"));
         }
         if let Some(path) = &record.path {
-            row.push_str(&format!("  {}", place(path, 200)));
+            row.push_str(&format!("  {}", place(path)));
         }
         ui.line(row);
         let code = record.code.iter();
@@ -42,7 +42,7 @@ pub fn print_formatters(programs: &[ProgramRecord], tense: Tense, ui: &mut Ui) {
         let problem = record.problem.iter();
         let problem = problem.map(|why| (DOUBT, format!("left files as they were: {why}")));
         for (style, note) in notes.chain(problem) {
-            for line in wrapped(&note, WIDTH - 4) {
+            for line in wrapped(&note, screen_width() - 4) {
                 ui.styled(&[(style, &format!("    {line}"))]);
             }
         }

@@ -8,7 +8,7 @@ use crate::api::report::Report;
 use crate::cli::Common;
 use crate::cli::advice::{self, some_of};
 use crate::cli::ui::{BAD, DOUBT, PLAIN, Ui};
-use crate::cli::wording::{self, WIDTH, wrapped};
+use crate::cli::wording::{self, screen_width, wrapped};
 
 const SHOWN: usize = 4;
 
@@ -28,7 +28,10 @@ pub fn print_unrecovered(report: &Report, ui: &mut Ui) {
     if report.unrecovered.is_empty() {
         return;
     }
-    ui.styled(&[(DOUBT.bold(), "This lost work is not in the replayed files:")]);
+    ui.styled(&[(
+        DOUBT.bold(),
+        "This lost work is not in the recovered files:",
+    )]);
     for loss in report.unrecovered.iter().take(SHOWN) {
         let whole = loss.files.iter().filter(|it| it.content.bytes().is_some());
         let names: Vec<&str> = whole.map(|file| file.path.as_str()).collect();
@@ -36,7 +39,10 @@ pub fn print_unrecovered(report: &Report, ui: &mut Ui) {
         if !names.is_empty() {
             texts.push((
                 PLAIN,
-                format!("an earlier version survives of {}", some_of(&names, SHOWN)),
+                format!(
+                    "`ccrecover history FILE` has an earlier version of {}",
+                    some_of(&names, SHOWN)
+                ),
             ));
         }
         texts.extend(
@@ -46,7 +52,7 @@ pub fn print_unrecovered(report: &Report, ui: &mut Ui) {
         );
         for (index, (style, text)) in texts.iter().enumerate() {
             let indent = if index == 0 { "  " } else { "    " };
-            for line in wrapped(text, WIDTH - indent.len()) {
+            for line in wrapped(text, screen_width() - indent.len()) {
                 ui.styled(&[(PLAIN, indent), (*style, &line)]);
             }
         }

@@ -44,7 +44,7 @@ pub struct Args {
     /// Where to write the files [default: the project's name and -recovered]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Also write the files that the work left alone, so that the tree builds
+    /// Also write the files that no session changed, to get a complete project
     #[arg(long)]
     full: bool,
     /// Only the files that this session and its agents changed, as it left them
@@ -53,13 +53,13 @@ pub struct Args {
     /// Only files that changed from this time on: 14:05, '2h ago', yesterday or 2026-03-01T14:05
     #[arg(long, value_name = "TIME", value_parser = Moment::parse)]
     since: Option<Moment>,
-    /// Stop after this time
+    /// Recover the files as they were at this time
     #[arg(long, value_name = "TIME", value_parser = Moment::parse)]
     until: Option<Moment>,
-    /// Stop just before the call that discarded the most work, or before loss point N
+    /// Stop just before the command that discarded the most work, or before number N in the report
     #[arg(long, value_name = "N", conflicts_with = "undo_loss")]
     before_loss: Option<Option<usize>>,
-    /// Bring back what that call discarded, and keep the later work
+    /// Bring back what that command discarded, and keep the later work
     #[arg(long, value_name = "N")]
     undo_loss: Option<Option<usize>>,
     /// Only files that match; a pattern without a slash matches in any folder

@@ -17,7 +17,7 @@ use crate::api::Recovery;
 use crate::api::report::{LossRecord, LossState, Report};
 use crate::cli::advice::UNDO_HEADING;
 use crate::cli::ui::{BAD, BOLD, COMMAND, DIM, DOUBT, GOOD, Ui};
-use crate::cli::wording::{self, WIDTH, path_to_paste, place, wrapped};
+use crate::cli::wording::{self, path_to_paste, place, screen_width, wrapped};
 use crate::cli::{Common, moment};
 
 /// Lines of any one list.
@@ -148,10 +148,9 @@ impl Screen<'_> {
         self.ui.styled(&[(GOOD.bold(), &headline)]);
         if let Some(out) = &report.out {
             let verb = if report.dry_run { "would go" } else { "went" };
-            let out = place(out, 200);
+            let out = place(out);
             let out = out.trim_end_matches('/');
-            self.ui
-                .line(format!("A copy {verb} into {out}/ all the same."));
+            self.ui.line(format!("A copy {verb} into {out}/ anyway."));
         }
         let doubted = self.doubted_but_committed();
         if report.dry_run {
@@ -160,7 +159,7 @@ impl Screen<'_> {
         } else if doubted > 0 {
             let files = count(doubted, "file");
             self.ui.line(format!(
-                "That copy is not exact for {files}, so prefer git's."
+                "{files} in that copy may be wrong, so use the versions in git."
             ));
         }
     }
@@ -203,7 +202,7 @@ impl Screen<'_> {
             let (time, size) = (moment::short(loss.time), size_of(loss));
             let what = one_line(
                 &loss.what,
-                WIDTH.saturating_sub(time.len() + size.len() + 12),
+                screen_width().saturating_sub(time.len() + size.len() + 12),
             );
             self.ui
                 .line(format!("  {:>2}  {time}  {what}  ({size})", loss.number));
@@ -228,7 +227,7 @@ impl Screen<'_> {
             && all > 0
             && (self.has_two_parts() || self.committed.is_empty())
         {
-            files += " that git lacks";
+            files += " not in git";
         }
         let headline = match &report.out {
             _ if report.receipt.files.is_empty() && self.is_filtered() => {
@@ -243,10 +242,10 @@ impl Screen<'_> {
                 } else {
                     "Recovered"
                 },
-                place(out, 200).trim_end_matches('/')
+                place(out).trim_end_matches('/')
             ),
         };
-        for line in wrapped(&headline, WIDTH) {
+        for line in wrapped(&headline, screen_width()) {
             self.ui.styled(&[(BOLD, &line)]);
         }
         for loss in &report.losses {
@@ -280,7 +279,7 @@ impl Screen<'_> {
         table::print(&self.uncommitted, detail, self.ui);
         if detail == Detail::EveryFile {
             self.ui.line("");
-            self.ui.line("Git has these:");
+            self.ui.line("Already in git:");
             table::print(&self.committed, detail, self.ui);
         }
     }
@@ -292,17 +291,17 @@ impl Screen<'_> {
         if report.repository.is_none() && self.files(|file| file.status == FileStatus::Partial) > 0
         {
             notes.push(
-                "No repository was found. With --repo PATH, git can supply the rest of partial files.".to_owned(),
+                "No repository was found. Name a clone with --repo PATH, and git can complete the partial files.".to_owned(),
             );
         }
         let committed = count(self.committed.len(), "other file");
         match self.doubted_but_committed() {
             _ if self.committed.is_empty() => {}
-            _ if !self.has_two_parts() => notes.push("Git has all of these files.".to_owned()),
+            _ if !self.has_two_parts() => notes.push("All of these files are already in git.".to_owned()),
             _ if report.dry_run => {}
-            0 => notes.push(format!("Git has {committed}, which the output has too.")),
+            0 => notes.push(format!("Also recovered: {committed}, already in git.")),
             doubted => notes.push(format!(
-                "Git has {committed}. The output's copy is not exact for {doubted} of those, so prefer git's."
+                "Also recovered: {committed}, already in git. {doubted} of those copies may be wrong, so use the versions in git."
             )),
         }
         if !report.standing.incidental.is_empty() && !self.args.full {
@@ -315,8 +314,8 @@ impl Screen<'_> {
             && let Some(out) = &report.out
         {
             notes.push(format!(
-                "Known pieces and unapplied edits are in {}/",
-                place(out.join(receipt::FOLDER).join("fragments"), 200)
+                "The recorded lines and edits of incomplete files are in {}/",
+                place(out.join(receipt::FOLDER).join("fragments"))
             ));
         }
         notes.extend(
@@ -333,7 +332,7 @@ impl Screen<'_> {
         }
         notes
             .iter()
-            .flat_map(|note| wrapped(note, WIDTH))
+            .flat_map(|note| wrapped(note, screen_width()))
             .for_each(|line| self.ui.line(line));
     }
 
@@ -352,9 +351,9 @@ impl Screen<'_> {
         }
         self.ui.line("");
         self.ui.line(if made.len() == 1 {
-            "To make what is missing, read this command of the sessions and run it again:"
+            "A session made the missing files with this command. Check it, then run it again:"
         } else {
-            "To make what is missing, read these commands and run them again in this order:"
+            "These commands made the missing files. Check them, then run them in this order:"
         });
         for (_, command) in made {
             let mut lines = command.lines();
@@ -399,11 +398,11 @@ impl Screen<'_> {
         let kinds = [
             (
                 Outcome::Kept,
-                "A differing file was already there, and was kept; --force replaces it. Ours is in:",
+                "A different file was already there, and was kept (--force replaces it). The recovered one is in:",
             ),
             (
                 Outcome::NameTaken,
-                "A name cannot be used in that folder. The file is in:",
+                "A file could not be written under its own name. It is in:",
             ),
             (
                 Outcome::UnsafeLink,
@@ -419,7 +418,7 @@ impl Screen<'_> {
             self.list(
                 heading,
                 &files
-                    .filter_map(|file| Some(place(out.join(file.written.as_ref()?), 200)))
+                    .filter_map(|file| Some(place(out.join(file.written.as_ref()?))))
                     .collect::<Vec<_>>(),
             );
         }
@@ -429,12 +428,12 @@ impl Screen<'_> {
         );
         match &report.saved_in {
             Some(saved) => self.step(
-                &format!("Replaced {replaced}. To put the old back:"),
+                &format!("Replaced {replaced}. To put the old files back:"),
                 &format!("cp -RPp {}/. {}", path_to_paste(saved), path_to_paste(out)),
             ),
             None if !replaced.starts_with('0') => self.list(
-                &format!("Would replace {replaced}, after saving the old in:"),
-                &[place(out.join(receipt::FOLDER).join("replaced"), 200)],
+                &format!("Would replace {replaced}, after saving the old files in:"),
+                &[place(out.join(receipt::FOLDER).join("replaced"))],
             ),
             None => {}
         }
@@ -446,7 +445,7 @@ impl Screen<'_> {
         let out = report.out.as_deref();
         let aside = report.receipt.aside.iter().map(|aside| {
             let folder = out
-                .map(|out| format!(" in {}/", place(out.join(&aside.folder), 200)))
+                .map(|out| format!(" in {}/", place(out.join(&aside.folder))))
                 .unwrap_or_default();
             format!(
                 "{}: {}{folder}",
@@ -464,7 +463,7 @@ impl Screen<'_> {
             &report
                 .outside
                 .iter()
-                .map(|path| place(path, WIDTH - 2))
+                .map(|path| place(path))
                 .collect::<Vec<_>>(),
         );
         let replays = report
@@ -472,7 +471,7 @@ impl Screen<'_> {
             .iter()
             .map(|path| wording::replay(self.common, path, &[]));
         self.list(
-            "Work in the client's own worktrees is recovered separately:",
+            "Work in Claude Code's own worktrees is recovered separately:",
             &replays.collect::<Vec<_>>(),
         );
     }
@@ -608,7 +607,7 @@ impl Screen<'_> {
         if !commands.is_empty() {
             self.ui.line("");
             self.ui.line(
-                "To make the manifests and lock files again, run these in the whole project:",
+                "To regenerate the manifests and lock files, run these in the project's root:",
             );
         }
         for command in commands {
@@ -622,7 +621,7 @@ impl Screen<'_> {
     fn list(&mut self, heading: &str, items: &[String]) {
         if !items.is_empty() {
             self.ui.line("");
-            wrapped(heading, WIDTH)
+            wrapped(heading, screen_width())
                 .iter()
                 .for_each(|line| self.ui.line(line));
             items

@@ -19,10 +19,10 @@ pub struct Selection {
     /// The project's path as the transcripts recorded it, even if it is gone [default: the current directory]
     #[arg(long, value_name = "PATH", allow_hyphen_values = true)]
     pub project: Option<String>,
-    /// Another path where the same project lived, to replay as one with it
+    /// Another path where the same project lived; its sessions are included
     #[arg(long, value_name = "PATH")]
     pub also: Vec<String>,
-    /// A repository of the project that survives; further ones are searched too [default: found unaided]
+    /// A clone of the project that still exists; may be repeated [default: found automatically]
     #[arg(long, value_name = "PATH")]
     pub repo: Vec<PathBuf>,
 }

@@ -8,7 +8,7 @@ use super::screen::style_of;
 use crate::base::text::{grouped, one_line};
 use crate::cli::moment;
 use crate::cli::ui::{DIM, PLAIN, Ui};
-use crate::cli::wording::{WIDTH, wrapped};
+use crate::cli::wording::{screen_width, wrapped};
 use crate::deliver::receipt::FileRecord;
 use crate::model::status::FileStatus;
 
@@ -18,7 +18,10 @@ const GROUPS_SHOWN: usize = 4;
 const NAME_LINES: usize = 2;
 /// The columns of a row's status and count.
 const LABEL_WIDTH: usize = 18;
-const NAMES_WIDTH: usize = WIDTH - LABEL_WIDTH;
+
+fn names_width() -> usize {
+    screen_width() - LABEL_WIDTH
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Detail {
@@ -59,7 +62,7 @@ fn print_status(status: FileStatus, files: &[&FileRecord], detail: Detail, ui: &
             Detail::EveryFile => group.files.iter().map(|file| file.path.clone()).collect(),
         };
         let remark = group.remark();
-        let fits = names.len() == 1 && names[0].width() + 2 + remark.width() <= NAMES_WIDTH;
+        let fits = names.len() == 1 && names[0].width() + 2 + remark.width() <= names_width();
         for name in &names {
             let beside = if fits && !remark.is_empty() {
                 format!("  {remark}")
@@ -70,7 +73,7 @@ fn print_status(status: FileStatus, files: &[&FileRecord], detail: Detail, ui: &
             label.clone_from(&blank);
         }
         if !fits && !remark.is_empty() {
-            for line in wrapped(&remark, NAMES_WIDTH - 2) {
+            for line in wrapped(&remark, names_width() - 2) {
                 ui.styled(&[(DIM, &format!("{blank}  {line}"))]);
             }
         }
@@ -87,7 +90,7 @@ fn groups_of<'a>(files: &[&'a FileRecord]) -> Vec<Group<'a>> {
     let mut by_reason: HashMap<String, Vec<&FileRecord>> = HashMap::new();
     for file in files {
         let reason = match command_to_run_again(file) {
-            Some(command) => format!("made by: {}", one_line(command, NAMES_WIDTH - 11)),
+            Some(command) => format!("made by: {}", one_line(command, names_width() - 11)),
             None if file.probably_right => {
                 format!(
                     "probably right, though {}",
@@ -144,7 +147,7 @@ fn names_in_lines(files: &[&FileRecord]) -> Vec<String> {
             1
         };
         match lines.last_mut() {
-            Some(line) if line.width() + 2 + file.path.width() + reserved <= NAMES_WIDTH => {
+            Some(line) if line.width() + 2 + file.path.width() + reserved <= names_width() => {
                 line.extend([", ", &file.path]);
             }
             Some(line) if is_full => {

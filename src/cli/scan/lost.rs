@@ -11,7 +11,7 @@ use crate::cli::Common;
 use crate::cli::advice::{Advice, event_of, recoverable_files, some_of, unrecoverable_files};
 use crate::cli::locate::what_is_lost;
 use crate::cli::ui::{BAD, BOLD, DIM, PLAIN, Ui};
-use crate::cli::wording::{WIDTH, ccrecover, place, wrapped_under};
+use crate::cli::wording::{ccrecover, place, screen_width, wrapped_under};
 use crate::losses::{Assessment, Loss, checkout_of};
 use crate::sessions::report::{Risk, RiskKind};
 
@@ -55,7 +55,7 @@ pub fn settle_risks(risks: &mut Vec<Risk>, found: &LostWork) {
         match (risk.kind, safe.find(|located| located.report.path == path)) {
             (RiskKind::DirectoryGone, Some(located)) => {
                 if let Some(path) = &located.report.moved_to {
-                    risk.detail = format!("was moved to {}", place(path, WIDTH / 2));
+                    risk.detail = format!("was moved to {}", place(path));
                 }
                 true
             }
@@ -105,14 +105,14 @@ impl LostScreen<'_> {
         let projects = &self.found.projects;
         let headline = match &projects[..] {
             [] => return,
-            [only] => format!("Work was lost in {}", place(&only.report.path, WIDTH - 20)),
+            [only] => format!("Work was lost in {}", place(&only.report.path)),
             all => format!("Work was lost in {}", count(all.len(), "project")),
         };
         ui.styled(&[(BAD.bold(), &headline)]);
         for (index, located) in projects.iter().take(self.most(MOST_PROJECTS)).enumerate() {
             ui.line("");
             if projects.len() > 1 {
-                ui.styled(&[(BOLD, &place(&located.report.path, WIDTH))]);
+                ui.styled(&[(BOLD, &place(&located.report.path))]);
             }
             self.losses(located, ui);
             if index > 0 || first_command == FirstCommand::WithItsProject {
@@ -135,7 +135,7 @@ impl LostScreen<'_> {
     fn losses(&self, located: &Located, ui: &mut Ui) {
         let assessment = &located.report.assessment;
         let mut say = |style, indent: usize, text: &str| {
-            let lines = wrapped_under(text, WIDTH - indent, WIDTH - 4);
+            let lines = wrapped_under(text, screen_width() - indent, screen_width() - 4);
             for (index, line) in lines.iter().enumerate() {
                 let indent = if index == 0 { indent } else { 4 };
                 ui.styled(&[(PLAIN, &" ".repeat(indent)), (style, line)]);
@@ -156,7 +156,7 @@ impl LostScreen<'_> {
             say(
                 PLAIN,
                 2,
-                &format!("No branch has {commits} that sessions made"),
+                &format!("{commits} from these sessions cannot be found on any branch"),
             );
         }
     }
@@ -168,10 +168,7 @@ impl LostScreen<'_> {
         };
         let advice = Advice::of(first, self.common);
         if self.found.projects.len() > 1 {
-            ui.line(format!(
-                "Start with {}.",
-                place(&first.report.path, WIDTH - 12)
-            ));
+            ui.line(format!("Start with {}.", place(&first.report.path)));
         }
         ui.line(&advice.heading);
         ui.command(&advice.command);
@@ -181,17 +178,18 @@ impl LostScreen<'_> {
     pub fn pointers(&self, ui: &mut Ui) {
         let mut point = |text: String, path: &Path| {
             ui.line("");
-            (wrapped_under(&text, WIDTH, WIDTH).iter()).for_each(|line| ui.line(line));
+            (wrapped_under(&text, screen_width(), screen_width()).iter())
+                .for_each(|line| ui.line(line));
             ui.command(&ccrecover(self.common, &locate(path)));
         };
         if let Some(current) = self.found.current.as_ref().filter(|it| it.report.exists) {
             let assessment = &current.report.assessment;
             let root = &assessment.root;
-            let folder = place(root, WIDTH / 2);
+            let folder = place(root);
             if !assessment.outside.is_empty() {
                 let files = count(assessment.outside.len(), "file");
                 let text =
-                    format!("{files} that sessions wrote outside {folder} vanished. For more:");
+                    format!("Sessions wrote {files} outside {folder}, now gone. For details:");
                 point(text, root);
             } else if !assessment.losses.is_empty() {
                 let text = format!("Older or minor work was discarded in {folder}. To list it:");

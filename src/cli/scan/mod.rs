@@ -16,7 +16,7 @@ use chrono::Local;
 use unicode_width::UnicodeWidthStr;
 
 use crate::cli::ui::{BAD, BOLD, COMMAND, DIM, DOUBT, GOOD, PLAIN, Ui};
-use crate::cli::wording::{self, WIDTH, age, ccrecover, cell, place, short};
+use crate::cli::wording::{self, age, ccrecover, cell, place, screen_width, short};
 use crate::cli::{Common, Outcome};
 use lost::{FirstCommand, LostProject, LostScreen};
 
@@ -29,10 +29,12 @@ const MOST_SESSIONS: usize = 30;
 const MOST_DETAILS: usize = 3;
 const MOST_RISKS: usize = 6;
 const MOST_SWEPT: usize = 3;
+const STATE_COLUMNS: usize = 13;
 
-/// Show lost work, interrupted sessions, and what else is at risk. Changes nothing
+/// Show lost work, interrupted sessions, and what else is at risk
 ///
-/// A session is live (a client runs it), writing (it may be running), owed (it died with work in flight) or clean.
+/// It changes nothing. A session is shown as `interrupted` (it stopped with work unfinished), `running`,
+/// `running?` (it was just active, or could not be checked) or `finished`.
 #[derive(clap::Args, Default, PartialEq)]
 #[command(after_help = "Examples:
   ccrecover scan
@@ -48,7 +50,7 @@ pub struct Args {
     /// Only sessions that worked in or below this directory
     #[arg(long, value_name = "PATH")]
     project: Option<PathBuf>,
-    /// A session that wrote this recently may be running [default: 120]
+    /// A session that was active this recently may still be running [default: 120]
     #[arg(long, value_name = "SECONDS")]
     grace: Option<u64>,
     /// List every session, unfinished task and risk in full
@@ -97,6 +99,9 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
         &progress,
     );
     drop(progress);
+    for located in found.projects.iter().chain(&found.current) {
+        ui.hide(&located.prompt_secrets);
+    }
     scan.warnings.extend(found.warnings.iter().cloned());
     wording::warn(&scan.warnings, ui);
     lost::settle_risks(&mut scan.risks, &found);
@@ -184,7 +189,8 @@ impl Screen<'_> {
         };
         self.ui.line("");
         let sessions = count(swept.len(), "session");
-        let heading = format!("Only the prompts are left of {sessions}, in history.jsonl");
+        let heading =
+            format!("{sessions} with no transcript left; history.jsonl has only the prompts");
         self.ui.styled(&[(BOLD, &heading)]);
         for session in swept
             .iter()
@@ -192,8 +198,8 @@ impl Screen<'_> {
         {
             let (id, age) = (cell(short(&session.id), 8), age(session.last_active));
             let start = format!("  {id} {age:>4}  ");
-            let folder = cell(&place(&session.cwd, 20), 22);
-            let prompt = one_line(&session.prompts[0], WIDTH - start.width() - 22);
+            let folder = cell(&wording::path_end(&session.cwd, 20), 22);
+            let prompt = one_line(&session.prompts[0], screen_width() - start.width() - 22);
             self.ui
                 .styled(&[(DIM, &start), (PLAIN, &folder), (PLAIN, &prompt)]);
         }
@@ -214,7 +220,7 @@ impl Screen<'_> {
             .args
             .project
             .as_ref()
-            .map(|project| format!(" in {}", place(project, 30)));
+            .map(|project| format!(" in {}", place(project)));
         project.unwrap_or_default() + &period
     }
 
@@ -282,13 +288,13 @@ impl Screen<'_> {
             (
                 self.in_state(SessionState::Writing) - counted,
                 if counted > 0 {
-                    "more writing"
+                    "more may be running"
                 } else {
-                    "writing"
+                    "may be running"
                 },
             ),
-            (self.in_state(SessionState::Live), "live"),
-            (self.in_state(SessionState::Clean), "clean"),
+            (self.in_state(SessionState::Live), "running"),
+            (self.in_state(SessionState::Clean), "finished"),
         ];
         let others = others.into_iter().filter(|&(number, _)| number > 0);
         let others = others
@@ -408,15 +414,10 @@ impl Screen<'_> {
             ),
         });
         let rest = branch + &git.take(1).collect::<String>();
-        let room = if self.args.verbose {
-            usize::MAX
-        } else {
-            WIDTH.saturating_sub(rest.width())
-        };
         self.ui.styled(&[
             (
                 BOLD,
-                &place(group[0].cwd.as_deref().unwrap_or("(no directory)"), room),
+                &place(group[0].cwd.as_deref().unwrap_or("(no directory)")),
             ),
             (PLAIN, &rest),
         ]);
@@ -424,10 +425,10 @@ impl Screen<'_> {
 
     fn session(&mut self, session: &Session, layout: Layout) {
         let (style, state) = match session.state {
-            SessionState::Owed => (BAD, "owed"),
-            SessionState::Writing => (DOUBT, "writing"),
-            SessionState::Live => (GOOD, "live"),
-            SessionState::Clean => (DIM, "clean"),
+            SessionState::Owed => (BAD, "interrupted"),
+            SessionState::Writing => (DOUBT, "running?"),
+            SessionState::Live => (GOOD, "running"),
+            SessionState::Clean => (DIM, "finished"),
         };
         let start = format!(
             "  {} {:>4}  ",
@@ -447,28 +448,36 @@ impl Screen<'_> {
             } else {
                 String::new()
             };
-            let first = one_line(&first, 28 - more.len()) + &more;
+            let room = screen_width() - start.width().min(20) - STATE_COLUMNS;
+            let title_columns = room * 4 / 9;
+            let first = one_line(
+                &first,
+                (room - title_columns).saturating_sub(2 + more.len()).max(1),
+            ) + &more;
             let title = if first.is_empty() {
-                one_line(&session.title, 55)
+                one_line(&session.title, room)
             } else {
-                cell(&session.title, 25) + "  "
+                cell(&session.title, title_columns) + "  "
             };
             return self.ui.styled(&[
                 (DIM, &start),
-                (style, &cell(state, 8)),
+                (style, &cell(state, STATE_COLUMNS)),
                 (PLAIN, &title),
                 (first_style, &first),
             ]);
         }
         self.ui.styled(&[
             (DIM, &start),
-            (style, &cell(state, 8)),
-            (PLAIN, &one_line(&session.title, WIDTH - 25)),
+            (style, &cell(state, STATE_COLUMNS)),
+            (
+                PLAIN,
+                &one_line(&session.title, screen_width() - 17 - STATE_COLUMNS),
+            ),
         ]);
         let (most, room) = if self.args.verbose {
             (usize::MAX, 400)
         } else {
-            (MOST_DETAILS, WIDTH - 6)
+            (MOST_DETAILS, screen_width() - 6)
         };
         for (style, text) in details.iter().take(most) {
             self.ui
@@ -521,16 +530,13 @@ impl Screen<'_> {
             (RiskKind::BrokenTranscript, Some(id)) => {
                 format!("session {}", short(&id.to_string_lossy()))
             }
-            _ => place(
-                &risk.path,
-                (WIDTH - 4).saturating_sub(risk.detail.width()).max(16),
-            ),
+            _ => place(&risk.path),
         };
         let (what, command) = (
             format!("  {subject} {}: ", risk.detail),
             ccrecover(self.common, &risk.command),
         );
-        if what.width() + command.width() <= WIDTH {
+        if what.width() + command.width() <= screen_width() {
             return self.ui.styled(&[(PLAIN, &what), (COMMAND, &command)]);
         }
         self.ui.line(what.trim_end());
@@ -579,13 +585,13 @@ impl Screen<'_> {
         };
         if self.undecided() > 0 {
             self.ui
-                .line("\"writing\" means that no client shows, but one may still be running.");
+                .line("\"running?\" means that no process was found, but it may still be running.");
             self.ui.line(format!(
-                "If you know that the terminal is gone, reopen {which}:"
+                "If you are sure that nothing is running, reopen {which}:"
             ));
         } else {
             self.ui.line(format!(
-                "To reopen {which}, with a brief on what was in flight:"
+                "To reopen {which}, and have Claude carry on with the unfinished work:"
             ));
         }
         self.ui.command(&ccrecover(self.common, &command));
@@ -604,7 +610,7 @@ impl Screen<'_> {
 fn in_brief(owed: &Owed) -> String {
     match owed {
         Owed::UnansweredCall { tool, subject } => format!("in {tool}: {subject}"),
-        Owed::NoReply => "no reply came".to_owned(),
+        Owed::NoReply => "no reply yet".to_owned(),
         Owed::ApiError { error } if error.starts_with("rate_limit") => "usage limit".to_owned(),
         Owed::ApiError { error } => format!("API error: {error}"),
         Owed::QueuedPrompt { prompt } => format!("queued: {prompt}"),
@@ -639,12 +645,12 @@ fn details(session: &Session, args: &Args) -> Vec<(Style, String)> {
     for agent in dead_agents(session) {
         details.push((
             DOUBT,
-            format!("agent {} died: {}", agent.id, agent.description),
+            format!("agent {} did not finish: {}", agent.id, agent.description),
         ));
     }
     for run in &session.runs {
         let (style, fate) = match run.state {
-            RunState::Cut => (DOUBT, "cut"),
+            RunState::Cut => (DOUBT, "interrupted"),
             RunState::Abandoned => (DIM, "abandoned earlier"),
             RunState::Running | RunState::Ended => continue,
         };

@@ -10,7 +10,7 @@ use anyhow::Result;
 use super::replay::Selection;
 use super::replay::formatters::{Tense, offer_heading, print_formatters};
 use super::ui::{BOLD, DIM, Ui};
-use super::wording::{self, WIDTH, place};
+use super::wording::{self, place, screen_width};
 use super::{Common, Outcome, moment};
 use crate::api::losses::Assess;
 use crate::api::project::{ProjectQuery, absolute};
@@ -40,7 +40,7 @@ const OTHERS_SHOWN: usize = 5;
   ccrecover undo 3fa9c1 --include cart.js    one file of another loss
   ccrecover undo --revert                take the last undo back")]
 pub struct Args {
-    /// The loss's id, as `ccrecover locate` shows it [default: the one that it lists first]
+    /// The loss's id, as `ccrecover locate` shows it [default: the first one listed]
     #[arg(value_name = "LOSS")]
     loss: Option<String>,
     #[command(flatten)]
@@ -216,7 +216,7 @@ fn heading_of(loss: &Loss, plan: &Plan) -> String {
 
 fn nothing_lost(checkout: &Path, ui: &mut Ui) -> Report {
     if !ui.json {
-        let place = place(checkout, WIDTH / 2);
+        let place = place(checkout);
         ui.styled(&[(BOLD, &format!("No lost files were found in {place}."))]);
     }
     Report::without_a_plan(checkout)
@@ -243,12 +243,12 @@ fn print_other_losses(others: &[&Loss], command_for: impl Fn(&Loss) -> String, u
     for loss in others.iter().take(OTHERS_SHOWN) {
         let start = format!("  {}  {}  ", loss.id, moment::short(loss.time));
         let extent = match loss.lines() {
-            _ if !loss.is_recoverable() => ", in no record".to_owned(),
+            _ if !loss.is_recoverable() => ", no copy found".to_owned(),
             0 => String::new(),
             lines => format!(", {}", count(lines, "line")),
         };
         let size = format!("  ({}{extent})", count(loss.files.len(), "file"));
-        let room = WIDTH.saturating_sub(start.len() + size.len());
+        let room = screen_width().saturating_sub(start.len() + size.len());
         ui.line(format!(
             "{start}{}{size}",
             one_line(&loss.cause.to_string(), room)
@@ -261,7 +261,9 @@ fn print_other_losses(others: &[&Loss], command_for: impl Fn(&Loss) -> String, u
     // A small revert was probably meant, so nothing invites the user to undo it.
     let is_worth_advising = |loss: &&&Loss| !loss.is_minor && loss.is_recoverable();
     let Some(next) = others.iter().find(is_worth_advising) else {
-        return ui.line("To look at one of those, give its id to undo.");
+        return ui.line(
+            "To see one of those, run `ccrecover undo ID`. It asks before it changes a file.",
+        );
     };
     ui.line("To bring back more:");
     ui.command(&command_for(next));
@@ -271,11 +273,11 @@ fn point_to_locate(assessment: &Assessment, common: &Common, ui: &mut Ui) {
     let reason = match assessment.lost_commits {
         0 if !assessment.losses.is_empty() => return,
         0 if assessment.set_aside.is_empty() => {
-            "If you still miss something, this looks further:".to_owned()
+            "If something is still missing, this also looks in git and the trash:".to_owned()
         }
         0 => "Some work is in a stash, or on another branch or worktree. To see where:".to_owned(),
         commits => format!(
-            "No branch has {} that the sessions made, and undo changes only files. See:",
+            "Also lost: {}. Undo restores only files. To get commits back:",
             count(commits, "commit")
         ),
     };

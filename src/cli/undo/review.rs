@@ -6,14 +6,18 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::{project_flag, table};
-use crate::base::text::{count, one_line};
+use crate::base::text::count;
+use crate::cli::advice::some_of;
 use crate::cli::ui::{BOLD, DIM, Ui};
-use crate::cli::wording::{WIDTH, place, word, wrapped};
+use crate::cli::wording::{place, screen_width, word, wrapped};
 use crate::cli::{Outcome, pager};
 use crate::git::patch::LineCounts;
 use crate::model::formatting::ProgramRecord;
 use crate::salvage::RawPath;
 use crate::undo::{Action, Journals, Plan, Purpose, Step};
+
+/// The table above the diff names them all.
+const PATHS_SHOWN: usize = 12;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Consent {
@@ -122,7 +126,7 @@ impl Review<'_> {
 
     /// The table goes into the pager with the diff, or a long diff would push it off the screen.
     fn show(&self, patch: Option<&[u8]>, ui: &mut Ui) {
-        let heading = wrapped(&self.heading, WIDTH);
+        let heading = wrapped(&self.heading, screen_width());
         let mut lines: Vec<String> = heading
             .iter()
             .map(|line| ui.render(&[(BOLD, line)]))
@@ -147,7 +151,7 @@ impl Review<'_> {
             0 => String::new(),
             conflicts => format!(", {conflicts} with conflict markers"),
         };
-        let checkout = place(self.journals.checkout(), 30);
+        let checkout = place(self.journals.checkout());
         format!("Change {files} in {checkout}{conflicts}?")
     }
 
@@ -162,7 +166,7 @@ impl Review<'_> {
         let back = self.paths(|step| matches!(step.action, Action::Restore | Action::Merge));
         let verdict = match (changed, back.len()) {
             (0, _) => "No file was changed.".to_owned(),
-            _ if !is_undo => format!("Took the undo back in {}.", count(changed, "file")),
+            _ if !is_undo => format!("Reverted the undo in {}.", count(changed, "file")),
             (_, 0) => format!("Changed {}.", count(changed, "file")),
             (_, back) => format!("Restored {}.", count(back, "file")),
         };
@@ -174,11 +178,11 @@ impl Review<'_> {
                 of(Action::Conflict),
             ),
             (
-                "Compare with the file that it lies beside:",
+                "Could not be merged, so compare this copy with your file:",
                 of(Action::Beside),
             ),
             (
-                "Check, since it may be wrong:",
+                "May be wrong, so check:",
                 self.paths(|step| step.doubt.is_some()),
             ),
             ("Kept, since you have changed it:", of(Action::Keep)),
@@ -186,10 +190,7 @@ impl Review<'_> {
             ("Could not be recovered:", of(Action::Gone)),
         ];
         for (remark, paths) in remarks.iter().filter(|(_, paths)| !paths.is_empty()) {
-            ui.paragraph(&format!(
-                "{remark} {}",
-                one_line(&paths.join(", "), 3 * WIDTH)
-            ));
+            ui.paragraph(&format!("{remark} {}", some_of(paths, PATHS_SHOWN)));
         }
         if is_undo && changed > 0 {
             let flag = project_flag(self.journals.checkout());

@@ -5,7 +5,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::base::text::grouped;
 use crate::cli::ui::{BAD, DIM, DOUBT, GOOD, PLAIN, Ui};
-use crate::cli::wording::{WIDTH, wrapped};
+use crate::cli::wording::{screen_width, wrapped};
 use crate::git::patch::LineCounts;
 use crate::undo::{Action, Plan, Step};
 
@@ -28,13 +28,13 @@ pub(super) fn rows(plan: &Plan, ui: &Ui) -> Vec<String> {
         let padding = " ".repeat(path_columns.unwrap_or(0).saturating_sub(step.path.width()));
         let cells = format!("{}{padding}  {size:size_columns$}  ", step.path);
         let note = note(step);
-        if !note.is_empty() && LABEL_COLUMNS + cells.width() + note.width() <= WIDTH {
+        if !note.is_empty() && LABEL_COLUMNS + cells.width() + note.width() <= screen_width() {
             lines.push(ui.render(&[(style, &label), (PLAIN, &cells), (DIM, &note)]));
             continue;
         }
         lines.push(ui.render(&[(style, &label), (PLAIN, cells.trim_end())]));
         let indent = " ".repeat(LABEL_COLUMNS + 2);
-        let below = wrapped(&note, WIDTH - indent.len());
+        let below = wrapped(&note, screen_width() - indent.len());
         let below = below.iter().filter(|line| !line.is_empty());
         lines.extend(below.map(|line| ui.render(&[(PLAIN, &indent), (DIM, line)])));
     }
@@ -46,12 +46,12 @@ fn label(step: &Step) -> (Style, &'static str) {
         Action::Restore => (GOOD, "restore"),
         Action::Merge => (GOOD, "merge"),
         Action::Remove => (GOOD, "remove"),
-        Action::AlreadyThere => (DIM, "in place"),
+        Action::AlreadyThere => (DIM, "unchanged"),
         Action::Conflict => (DOUBT, "conflict"),
-        Action::Beside => (DOUBT, "beside"),
+        Action::Beside => (DOUBT, "copy"),
         Action::Keep => (DOUBT, "keep"),
         Action::Blocked => (BAD, "blocked"),
-        Action::Gone => (BAD, "gone"),
+        Action::Gone => (BAD, "not found"),
     };
     (if step.doubt.is_some() { DOUBT } else { style }, label)
 }
@@ -77,7 +77,7 @@ fn note(step: &Step) -> String {
     let beside = step
         .beside
         .as_ref()
-        .map(|path| format!("it goes into {path}"));
+        .map(|path| format!("the lost version is saved as {path}"));
     let doubt = step
         .doubt
         .as_ref()

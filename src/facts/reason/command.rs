@@ -137,9 +137,8 @@ impl fmt::Display for CommandReason {
             Self::Background => {
                 formatter.write_str("a command in the background may have changed it")
             }
-            Self::UnknownLoopCount => {
-                formatter.write_str("a loop changed it, and how often that ran is not known")
-            }
+            Self::UnknownLoopCount => formatter
+                .write_str("a loop changed it, and how many times the loop ran is not known"),
         }
     }
 }
@@ -149,21 +148,21 @@ impl fmt::Display for CommandProblem {
         formatter.write_str(match self {
             Self::GaveUp(reason) => return reason.fmt(formatter),
             Self::Python(problem) => return problem.fmt(formatter),
-            Self::Contradicted => "did not replay as the record says it ran",
-            Self::Unfinished => "was cut off or left running, so how far it got is not known",
+            Self::Contradicted => "gave a different result in the replay than in the session",
+            Self::Unfinished => "was interrupted or left running, so it may not have finished",
             Self::TimedOut => "may have been stopped by `timeout` before it was done",
             Self::PipeClosed => "may not have run, since `head` stopped reading its pipeline",
-            Self::Refused => "reported an error that the replayed files do not explain",
-            Self::TooManyPaths => "branches too often on what is not known",
-            Self::PathsDisagree => "may have gone more than one way",
-            Self::UnknownCondition => "decided a branch, and its result is not known",
+            Self::Refused => "reported an error that did not happen in the replay",
+            Self::TooManyPaths => "depends on too many conditions whose results were not recorded",
+            Self::PathsDisagree => "depends on a condition whose result was not recorded",
+            Self::UnknownCondition => "decided what ran next, and its result was not recorded",
             Self::PartlyKnownScript => "ran a script that is known only in part",
-            Self::UnknownNames => "ran on names that are not known",
-            Self::UnknownTarget => "wrote to a path that is not known",
-            Self::UnknownText => "wrote text that is not known",
-            Self::AppendedToUnseen => "appended to it",
-            Self::AppendedToUntracked => "appended to it, and it may not have been new",
-            Self::ReadAndWritten => "read and wrote it at once",
+            Self::UnknownNames => "ran on files whose names were not recorded",
+            Self::UnknownTarget => "wrote to a path that was not recorded",
+            Self::UnknownText => "wrote text that was not recorded",
+            Self::AppendedToUnseen => "appended to it, and its earlier content was not recorded",
+            Self::AppendedToUntracked => "appended to it, and it may have had content before",
+            Self::ReadAndWritten => "read it and wrote it at the same time",
             Self::WrittenWhileRead => "wrote a file while an earlier part of its pipeline read it",
             Self::CreatedWhileListed => {
                 "made it while an earlier part of its pipeline listed its folder"
@@ -178,29 +177,29 @@ impl fmt::Display for CommandProblem {
             Self::UnmodelledUse => "may have changed it, and could not be replayed",
             Self::UnmodelledSideEffects => "writes files or runs commands, which is not replayed",
             Self::EditNotReplayed => "edited it, and could not be replayed",
-            Self::EditedUnseen => "edited it before its content was seen",
-            Self::UnknownSource => "may have put a file that is not known in its place",
-            Self::UnknownDestination => "moved it to a path that is not known",
-            Self::UnseenSource => "put a file or folder there that was never seen",
-            Self::UnreadSource => "made it from a file whose content was never seen",
+            Self::EditedUnseen => "edited it, and its earlier content was not recorded",
+            Self::UnknownSource => "may have replaced it with a file that was not recorded",
+            Self::UnknownDestination => "moved it to a path that was not recorded",
+            Self::UnseenSource => "put a file or folder there whose content was not recorded",
+            Self::UnreadSource => "made it from a file whose content was not recorded",
             Self::PartlyKnownSource => "put a folder there that is known only in part",
             Self::PartlyKnownLink => "made a link that is not fully known",
             Self::PatchNotClean => "did not apply cleanly",
             Self::PatchBackup => "may have left it as a backup",
             Self::NoPythonInBuild => "may have changed it, and this build cannot replay Python",
-            Self::Made => "made it",
+            Self::Made => "created it",
             Self::MayHaveChanged => "may have changed it",
             Self::MayHaveWritten => "may have written it",
-            Self::MayHaveRewritten => "may have rewritten it",
-            Self::MayHaveRegenerated => "may have generated it again",
+            Self::MayHaveRewritten => "may have reformatted or rewritten it",
+            Self::MayHaveRegenerated => "may have regenerated it",
             Self::MayHaveUpdatedSnapshot => "may have updated it",
             Self::MayHaveUnpacked => "may have unpacked another file over it",
-            Self::PassedAsArgument => "was given it, and may have changed it",
+            Self::PassedAsArgument => "ran on this file, and may have changed it",
             Self::EditedInPlace => "edited it in place",
             Self::SaidItWrote => "said that it wrote files, and may have changed it",
-            Self::UnknownProgram => "ran a program whose name is not known",
+            Self::UnknownProgram => "ran a program whose name was not recorded",
             Self::RanWritingScript => "ran a script that writes files, and may have changed it",
-            Self::RanHooks => "ran hooks that may have rewritten it",
+            Self::RanHooks => "ran hooks that may have reformatted it",
         })
     }
 }
@@ -209,17 +208,17 @@ impl fmt::Display for GiveUpReason {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(match self {
             Self::Unparsed => "could not be parsed",
-            Self::TooLong => "is longer than the limit",
-            Self::TooDeep => "is nested deeper than the limit",
-            Self::TooManyWords => "has more words than the limit",
-            Self::TooManySteps => "takes more steps than the limit",
-            Self::TooSlow => "ran past the limit on time",
-            Self::TooMuchText => "made more text than the limit",
-            Self::TooMuchWritten => "wrote more than the limit",
-            Self::UnmodelledConstruct => "uses a construct that is not modelled",
-            Self::UnmodelledOption => "sets an option that is not modelled",
-            Self::UnmodelledDescriptors => "uses file descriptors that are not modelled",
-            Self::Other => "could not be followed",
+            Self::TooLong => "is too long to replay",
+            Self::TooDeep => "is nested too deeply to replay",
+            Self::TooManyWords => "has too many arguments to replay",
+            Self::TooManySteps => "takes too many steps to replay",
+            Self::TooSlow => "took too long to replay",
+            Self::TooMuchText => "makes too much text to replay",
+            Self::TooMuchWritten => "writes too much to replay",
+            Self::UnmodelledConstruct => "uses shell syntax that ccrecover cannot replay",
+            Self::UnmodelledOption => "sets a shell option that ccrecover cannot replay",
+            Self::UnmodelledDescriptors => "uses file descriptors that ccrecover cannot replay",
+            Self::Other => "could not be replayed",
         })
     }
 }
@@ -228,17 +227,17 @@ impl fmt::Display for PythonProblem {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(match self {
             Self::Uses(name) => return write!(formatter, "uses {name}, which cannot be replayed"),
-            Self::UnseenPath => "looked for a file that was never seen",
-            Self::UnseenContent => "read a file whose content was never seen",
+            Self::UnseenPath => "looked for a file that no transcript shows",
+            Self::UnseenContent => "read a file whose content was not recorded",
             Self::PartlyKnownFolder => "went through a folder that is known only in part",
             Self::UnknownLink => "followed a link that is not known",
             Self::PartlyKnownScript => "ran a script with parts that are not known",
             Self::WroteToFolder => "wrote to a folder",
             Self::MovedFolder => "moved a folder, which is not replayed",
             Self::RemovedProject => "removed the project",
-            Self::TooMuchWritten => "wrote more than the limit",
-            Self::PastLimit => "ran past a limit",
-            Self::EndedDifferently => "ended otherwise than its replay",
+            Self::TooMuchWritten => "writes too much to replay",
+            Self::PastLimit => "needs too much time or memory to replay",
+            Self::EndedDifferently => "ended differently in the replay than in the session",
             Self::DependsOnLocation => "wrote text that depends on where it ran",
             Self::Other => "could not be replayed",
         })

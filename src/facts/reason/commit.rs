@@ -56,15 +56,15 @@ impl fmt::Display for WhyApproximate {
             Self::ContentInDoubt(files, reason) => {
                 write!(formatter, "{files} may differ: {reason}")
             }
-            Self::MayHoldMore(reason) => write!(formatter, "it may hold other changes: {reason}"),
+            Self::MayHoldMore(reason) => write!(formatter, "the original may have had other changes: {reason}"),
             Self::ParentMissing => {
                 formatter.write_str("the commit that it was made on could not be found")
             }
             Self::ParentChanged => {
-                formatter.write_str("its parent has a new id, which is part of its own")
+                formatter.write_str("its parent has a new id, so it gets one too")
             }
             Self::IdNeverShown => {
-                formatter.write_str("no output showed its id, so nothing can prove it")
+                formatter.write_str("its original id was never printed, so it cannot be checked")
             }
             Self::GeneratedTrailer(key) => write!(
                 formatter,
@@ -83,7 +83,7 @@ impl fmt::Display for WhyApproximate {
                 "a hook ({name}) probably changed its files or its message"
             ),
             Self::NoMatch => formatter.write_str(
-                "no name, zone or time gave its id; it may hold a change that left no trace",
+                "its original id could not be reproduced; it may lack a change that was not recorded",
             ),
         }
     }

@@ -155,40 +155,47 @@ impl From<FileReason> for Reason {
 impl fmt::Display for FileReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let text = match self {
-            Self::DamagedLine => "a damaged line may have held a change",
-            Self::CommandTextLost => "a command ran whose text is lost",
-            Self::ChangeRecordLost => "a call changed it, and the record of how is lost",
-            Self::UserAlteredEdit => "the user altered an edit, and the record does not say how",
+            Self::DamagedLine => "a damaged line in a transcript may have held a change to it",
+            Self::CommandTextLost => "a command ran that is missing from the transcript",
+            Self::ChangeRecordLost => "a tool changed it, and the transcript does not show how",
+            Self::UserAlteredEdit => {
+                "you altered a proposed edit, and the transcript does not show how"
+            }
             Self::CallUnanswered { tool } => {
                 return write!(
                     f,
-                    "its last {tool} has no result, so it may not have been made"
+                    "its last {tool} has no result, so that change may not have happened"
                 );
             }
             Self::TranscriptUnreadable => "a transcript that could not be read may hold a change",
-            Self::ToolRan { tool } => return write!(f, "{tool} ran, and may change any file"),
+            Self::ToolRan { tool } => {
+                return write!(f, "{tool} ran, and may have changed any file");
+            }
             Self::RanThroughTool { tool, command } => {
                 return write!(f, "{tool} was given `{command}`, and may have run it here");
             }
             Self::UsedWhileRunning { command } => {
                 return write!(
                     f,
-                    "it depends on when `{command}` acted, which ran beside other calls"
+                    "`{command}` ran at the same time as other tools, and their order is not known"
                 );
             }
             Self::SedMayNotHaveRun { command } => {
-                return write!(f, "this client may have applied `{command}` in its own way");
+                return write!(
+                    f,
+                    "this release of Claude Code may have imitated `{command}` instead of running it"
+                );
             }
             Self::IndentationUnknown => "it comes from a recorded diff, which shows tabs as spaces",
             Self::RewoundToUnseen => "it was put back to an earlier version that was never seen",
             Self::GivenToTool { tool } => {
-                return write!(f, "{tool} was given it");
+                return write!(f, "{tool} ran on this file, and may have changed it");
             }
             Self::HookChanged => "a hook changed it after its last edit",
             Self::HookMayFormat { command } => {
                 return write!(
                     f,
-                    "the hook `{}` may have rewritten it",
+                    "the hook `{}` may have reformatted it",
                     one_line(command, 48)
                 );
             }
@@ -201,61 +208,65 @@ impl fmt::Display for FileReason {
                 return write!(f, "it was formatted with {release}, but {caveat}");
             }
             Self::FormattedAfterEdits => {
-                "something formats files of its kind after each edit, and the result was not seen"
+                "it may have been reformatted after its last edit, as similar files were"
             }
             Self::ClientsDiffer => {
-                "clients differ in the bytes that they leave here, and nothing shows what this one did"
+                "releases of the agent write different bytes here, and this one's result was not recorded"
             }
             Self::EditTextNotFound => {
-                "an Edit's text is not in the replayed file, so that Edit is left out"
+                "one Edit is left out, because the text that it replaced was not found"
             }
             Self::EditTextAmbiguous => {
-                "an Edit's text is in the replayed file more than once, so that Edit is left out"
+                "one Edit is left out, because the text that it replaced occurs more than once"
             }
             Self::NameNotUtf8 => "its name is not UTF-8, so it is not written; git has it",
-            Self::EditTooLarge => "an Edit made it larger than the limit, so that Edit is left out",
-            Self::EditDiffDiffers => "an Edit found other lines in it than the replay has",
-            Self::CellNotFound => {
-                "a NotebookEdit's cell is not in the replayed file, so that edit is left out"
+            Self::EditTooLarge => {
+                "one Edit is left out, because it made the file too large to replay"
             }
-            Self::EditRefused => "an Edit was refused for lack of text that the replayed file has",
+            Self::EditDiffDiffers => "an Edit showed lines that differ from the recovered ones",
+            Self::CellNotFound => "one NotebookEdit is left out, because its cell was not found",
+            Self::EditRefused => "an Edit failed to find text that the recovered file has",
             Self::FoundGone => "it was later found to be gone, and nothing shows what removed it",
-            Self::NotUtf8 => "it was seen only as text, and is not all UTF-8",
+            Self::NotUtf8 => "it is not valid UTF-8, so the transcript's copy may have wrong bytes",
             Self::SeenOutOfOrder => {
                 "it was seen with other content, in a record that is out of order"
             }
-            Self::SeenLinesDiffer => "a later look at it showed other lines than the replay has",
-            Self::ChangeNoticed => "the client noticed that it had changed",
+            Self::SeenLinesDiffer => {
+                "a later read showed lines that differ from the recovered ones"
+            }
+            Self::ChangeNoticed => "Claude Code noticed that something else had changed it",
             Self::UnrecordedChangeNoticed => {
-                "the client noticed a change that the transcripts do not hold"
+                "Claude Code noticed a change that the transcripts do not show"
             }
             Self::OutputTrimmed => {
-                "it was last seen in a command's output, which hides blank space at its ends"
+                "it comes from a command's output, so white space at its start or end may be missing"
             }
-            Self::PrintedLinesDiffer => "a command printed other lines of it than the replay has",
-            Self::GitDiffDiffers => "git diff showed other content than the replay has",
+            Self::PrintedLinesDiffer => {
+                "a command printed lines that differ from the recovered ones"
+            }
+            Self::GitDiffDiffers => "git diff showed content that differs from the recovered file",
             Self::GitStatusShowedChanges => {
-                "git status showed changes to it that the transcripts do not hold"
+                "git status listed it as changed, and the transcripts do not show how"
             }
             Self::OmittedFromGitStatus => {
-                "git status later left it out, so it may have been removed"
+                "a later git status did not list it, so it may have been removed"
             }
             Self::InterpreterFailed { command } => {
-                return write!(f, "`{command}` could not be followed");
+                return write!(f, "`{command}` could not be replayed");
             }
             Self::ChangedDuringCommand { command } => {
-                return write!(f, "the client saw it change during `{command}`");
+                return write!(f, "Claude Code saw it change during `{command}`");
             }
             Self::QuotingMayHaveAltered { command } => {
                 return write!(
                     f,
-                    "this client may have altered `{command}` as it quoted it"
+                    "this release of Claude Code may have altered `{command}` when it quoted it"
                 );
             }
             Self::ChangedWithoutDiff { command } => {
                 return write!(
                     f,
-                    "`{command}` changed it, and the record does not show how"
+                    "`{command}` changed it, and the transcript does not show how"
                 );
             }
             Self::FinalNewlineUnknown => {
@@ -265,32 +276,34 @@ impl fmt::Display for FileReason {
             Self::BaseFromGit { place } => {
                 return write!(
                     f,
-                    "it builds on {place}, which fits what was seen but may differ elsewhere"
+                    "the edits were applied to the version in {place}; lines that no session saw may differ"
                 );
             }
             Self::BaseFromDisk => {
-                "it builds on the file now on disk, which fits what was seen but may differ elsewhere"
+                "the edits were applied to the file now on disk; lines that no session saw may differ"
             }
             Self::OtherBaseFits { place } => {
                 return write!(
                     f,
-                    "nothing shows which commit was checked out, and the version in {place} fits too"
+                    "nothing shows which commit was checked out, and the edits also fit the version in {place}"
                 );
             }
             Self::TakenFromGit { place } => {
                 return write!(f, "taken from {place}, which may hold a later version");
             }
             Self::RestoredAsFirstSeen => {
-                "git restored it from a commit that could not be found; this is how it was first seen"
+                "git restored it from a commit that could not be found, so this is the first recorded version"
             }
             Self::RestoredAsBefore => {
-                "git restored it from a commit that could not be found; this is how it was before"
+                "git restored it from a commit that could not be found, so this is an earlier recorded version"
             }
-            Self::RemovedIfTracked => "git removed it if it was tracked",
+            Self::RemovedIfTracked => {
+                "git may have removed it, depending on whether it was tracked"
+            }
             Self::SharedBranchMayHaveMoved { branch } => {
                 return write!(
                     f,
-                    "{branch} was checked out outside the sessions, and may have moved on"
+                    "{branch} was checked out outside the sessions, and may have had newer commits"
                 );
             }
             Self::UnknownBranchCheckedOut { branch } => {
@@ -312,7 +325,7 @@ impl fmt::Display for FileReason {
                 return write!(f, "commit {short_id} changed it later on the same branch");
             }
             Self::DiscardedWithOtherWork => {
-                "other uncommitted work was discarded between two sessions, and this is taken to have gone too"
+                "other uncommitted work was discarded between two sessions, so this probably was too"
             }
             Self::PatchFailedPartway => "a patch that names it failed, and may be half applied",
             Self::PatchAmongCommands => {
@@ -327,13 +340,18 @@ impl fmt::Display for FileReason {
             }
             Self::NeverSaved => "your editor held this text, and it was never saved",
             Self::TakenFromSnapshot { place } => {
-                return write!(f, "taken from {place}, which may not be of this checkout");
+                return write!(
+                    f,
+                    "taken from {place}, which may belong to another checkout"
+                );
             }
             Self::UndoMerged => "the discarded work was merged with later work, without conflict",
             Self::UndoConflicts => {
-                "the discarded work conflicts with later work: see the <<<<<<< marks"
+                "the discarded work conflicts with later work: resolve the <<<<<<< markers"
             }
-            Self::UndoPartial => "the discarded version is known only in part: see its fragments",
+            Self::UndoPartial => {
+                "only part of the discarded version was recorded: see .ccrecover/fragments"
+            }
         };
         f.write_str(text)
     }

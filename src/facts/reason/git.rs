@@ -133,7 +133,7 @@ impl fmt::Display for GitReason {
             }
             Self::HeadMovedOutside { to } => write!(
                 formatter,
-                "HEAD moved to {} outside the sessions, which has another version",
+                "{} was checked out outside the sessions, and has a different version of it",
                 to.as_deref().unwrap_or("another commit")
             ),
             Self::CommittedOutside { id } => write!(
@@ -146,7 +146,7 @@ impl fmt::Display for GitReason {
             ),
             Self::UnseenFiles { id, files } => write!(
                 formatter,
-                "commit {id} changed {} than the replay does",
+                "commit {id} changed {} than the transcripts show",
                 count(*files, "more file")
             ),
             Self::Obstacle(obstacle) => obstacle.fmt(formatter),
@@ -159,61 +159,75 @@ impl fmt::Display for GitEffect {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(match self {
             Self::RepositoryUnknown => "ran in a folder that may belong to this repository",
-            Self::ArgumentsUnknown => "was given words that are not known",
-            Self::InOtherRepository => "ran in another repository, which is not modelled",
-            Self::NotModelled => "is not modelled",
+            Self::ArgumentsUnknown => "had arguments that were not recorded",
+            Self::InOtherRepository => "ran in another repository, and was not replayed",
+            Self::NotModelled => "cannot be replayed, and may have changed it",
             Self::ChangedSetting => "changed a setting in it",
-            Self::StagedInPart => "staged some of it, and what is not known",
+            Self::StagedInPart => "staged part of it, and which part was not recorded",
             Self::StagedIfTracked => "staged it only if git already tracked it",
             Self::ChangedIndexFlags => "changed how git treats it",
-            Self::RemovedIfTracked => "removed it if git tracked it",
-            Self::RemovedUnlessTracked => "removed it unless git tracked it",
+            Self::RemovedIfTracked => "removed it if it was tracked, which is not known",
+            Self::RemovedUnlessTracked => "removed it if it was untracked, which is not known",
             Self::MovedUnknownPaths => "moved files whose names are not known",
             Self::MovedUnreadFile => "moved it here, and its content was never shown",
-            Self::HookMayHaveRewritten => "ran a hook that may have rewritten it",
+            Self::HookMayHaveRewritten => "ran a hook that may have reformatted it",
             Self::NotListedAsNew => "did not list it as new, so whether git tracks it is not known",
-            Self::CommittedUnseenRemoval => "committed its removal, which no call shows",
-            Self::CommittedUnseenStaging => "committed it, and no call shows when it was staged",
-            Self::CommittedOtherFileType => "committed another kind of file here",
-            Self::CommittedUnseenContent => "committed it, and no call shows its content",
-            Self::CountedOtherTotals => {
-                "counted other lines than the replay has, in this file or in another of its files"
+            Self::CommittedUnseenRemoval => {
+                "committed its removal, and no transcript shows what removed it"
             }
-            Self::CountedOtherLines => "counted other changed lines in it than the replay has",
+            Self::CommittedUnseenStaging => {
+                "committed it, and no transcript shows when it was staged"
+            }
+            Self::CommittedOtherFileType => "committed another kind of file here",
+            Self::CommittedUnseenContent => "committed it, and no transcript shows its content",
+            Self::CountedOtherTotals => {
+                "reported more or fewer changed lines than were recovered, in this file or another"
+            }
+            Self::CountedOtherLines => {
+                "reported more or fewer changed lines in it than were recovered"
+            }
             Self::ShowedNoChange => {
                 "showed no change to it, so it was committed or reverted outside the sessions"
             }
             Self::StashOrderUnknown => {
                 "applied a stash, and another worktree may have changed which one that was"
             }
-            Self::TookUnlessIgnored => "took it unless git ignores it, and the rules are not known",
+            Self::TookUnlessIgnored => {
+                "removed it unless git ignores it, and the ignore rules were not recorded"
+            }
             Self::OverwroteLocalChanges => "changed it while it had local changes",
-            Self::RestoredInPart => "restored a part or a side of it",
-            Self::RestoredFromUnseenCommit => "restored it from a commit that no call shows",
+            Self::RestoredInPart => "restored only part of it, or one side of a conflict",
+            Self::RestoredFromUnseenCommit => "restored it from a commit that no transcript shows",
             Self::TakenFromGuessedBranch => {
-                "took it from a branch whose place at that time is not known"
+                "took it from a branch, and that branch's commit at the time is not known"
             }
             Self::TakenFromMissingCommit => "took it from a commit that could not be found",
-            Self::StashedInPart => "put away a part of it",
+            Self::StashedInPart => "stashed only part of it",
             Self::StashConflicted => "ran into a conflict",
-            Self::AppliedUnseenStash => "applied a stash that no call shows",
+            Self::AppliedUnseenStash => "applied a stash that no transcript shows",
             Self::MergedIntoFile => "merged other text into it",
             Self::CouldNotMerge => "had to merge two versions of it",
-            Self::MergeMayDiffer => "merged two versions of it, perhaps otherwise than we did",
+            Self::MergeMayDiffer => {
+                "merged two versions of it, and git's result may differ from this one"
+            }
             Self::LeftConflict => "left a conflict in it",
             Self::MayHaveMergedRename => "may have merged a renamed file into it",
             Self::StoppedAtConflict => "stopped at a conflict, or went on after one",
             Self::MergeResultUnknown => "may have changed it, and its result could not be found",
             Self::PatchUnknown => "applied a patch that is not known in full",
-            Self::PatchOptionsNotModelled => "applied a patch in a way that is not modelled",
-            Self::PatchDidNotApply => "applied a patch that we could not",
+            Self::PatchOptionsNotModelled => {
+                "applied a patch with options that ccrecover cannot replay"
+            }
+            Self::PatchDidNotApply => "applied a patch that did not apply in the replay",
             Self::PatchedUnreadFile => "patched it, and its content is not known",
             Self::AppliedDiffElsewhere => "applied a part of a diff, or applied it to other text",
-            Self::ReadGuessedBranch => "read a branch whose place at that time is not known",
+            Self::ReadGuessedBranch => {
+                "read a branch, and that branch's commit at the time is not known"
+            }
             Self::TrackedFilesUnknown => {
                 "listed the files that git tracks, which are not all known"
             }
-            Self::DiffMayDiffer => "was worked out by us, and git may have laid it out differently",
+            Self::DiffMayDiffer => "was recomputed, and git's own output may have differed",
         })
     }
 }

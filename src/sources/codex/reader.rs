@@ -126,7 +126,9 @@ impl<'a, 'store> Reader<'a, 'store> {
         if self.positions.is_empty() {
             let path = path.display();
             return Some(ReadReport {
-                warnings: vec![format!("{path}: skipped a rollout in an unknown format")],
+                warnings: vec![format!(
+                    "{path}: skipped a Codex session in an unknown format"
+                )],
                 ..ReadReport::default()
             });
         }

@@ -48,7 +48,7 @@ fn an_unknown_file_leaves_the_message_author_time_and_later_commits() {
     );
     assert_eq!(
         history(&run)["commits"][2]["reason"],
-        "its parent has a new id, which is part of its own"
+        "its parent has a new id, so it gets one too"
     );
     assert_eq!(
         sandbox.sh(&format!("git -C origin log {format} back")),
@@ -114,7 +114,7 @@ fn a_commit_that_no_output_named() {
     );
     assert_eq!(
         reasons,
-        ["no output showed its id, so nothing can prove it"]
+        ["its original id was never printed, so it cannot be checked"]
     );
 }
 

@@ -34,6 +34,46 @@ fn it_finds_an_overwritten_function_and_restores_it() {
 }
 
 #[test]
+fn a_key_from_a_prompt_is_masked_in_prompts_commands_and_reasons() {
+    let (sandbox, key) = (Sandbox::new(), "9f8e7d6c5b4a39281706abcd");
+    Story::new()
+        .prompt(&format!("the API key is {key}"))
+        .write("api.json", "{}\n")
+        .bash(&format!("./sync.sh {key} api.json"))
+        .save(&sandbox);
+    let terminal = Terminal::run(&sandbox, "ccrecover browse /home/dev/shop");
+    let files = terminal.wait_for("may have changed");
+    let versions = terminal.press(&["Enter"]).wait_for("Esc back");
+    let timeline = terminal.press(&["h", "h"]).wait_for("What each prompt did");
+    for screen in [files, versions, timeline] {
+        assert!(
+            screen.contains("9f8e7d****") && !screen.contains(&key[..8]),
+            "{screen}"
+        );
+    }
+}
+
+#[test]
+fn plain_commands_fill_the_terminal_and_cut_no_path() {
+    let (sandbox, folder) = (Sandbox::new(), format!("/home/dev/{}", "long-".repeat(14)));
+    let prompt = format!("Add the tax, {}and then stop", "and test it, ".repeat(6));
+    Story::at(&folder)
+        .prompt(&prompt)
+        .write("tax.js", "1\n")
+        .save(&sandbox);
+    let command = format!("read go; ccrecover history --project {folder}");
+    let terminal = Terminal::run(&sandbox, &command);
+    terminal.tmux(&["resize-window", "-x", "150"]);
+    let wide = terminal.press(&["Enter"]).wait_for("[exit 0]");
+    assert!(wide.contains(&prompt), "{wide}");
+    let piped = sandbox.run(&["history", "--project", &folder]).stdout;
+    assert!(
+        piped.starts_with(&folder) && !piped.contains(&prompt),
+        "{piped}"
+    );
+}
+
+#[test]
 fn each_screen_fits_eighty_by_twenty_four() {
     let sandbox = shop_with_an_overwritten_function();
     let terminal = Terminal::run(&sandbox, "cd shop; ccrecover browse");

@@ -11,7 +11,7 @@ fn a_stale_main_does_not_pass_for_work() {
     let sandbox = shop("");
     sandbox.sh(&format!("{COMMIT}; commit origin a; commit origin b; git -C shop fetch -q; git -C shop worktree add -q ../task -b task origin/main"));
     let (report, text) = locate(&sandbox, "task");
-    says(&text, "task has no commit that origin/main lacks");
+    says(&text, "task has no commits ahead of origin/main");
     says(
         &text,
         "main is behind origin/main, so a diff against it also shows 2 commits from outside this branch",
@@ -116,7 +116,7 @@ fn a_branch_whose_folder_alone_is_gone_is_checked_out_again() {
         .bash("git add a && git commit -m One")
         .lose();
     let (report, text) = locate(&sandbox, "task");
-    says(&text, "Nothing is lost");
+    says(&text, "No lost work was found");
     follow(&sandbox, &report);
     assert_eq!(
         sandbox.sh("git -C task rev-parse HEAD --abbrev-ref HEAD"),

@@ -32,7 +32,7 @@ fn a_reclaimed_worktree_comes_back_whole_as_the_manual_shows() {
     let explained = screen(&sandbox, &sandbox.run(&["locate", "task"]));
     let recovered = screen(&sandbox, &follow(&sandbox, &locate(&sandbox, "task").0));
     assert_eq!(view(&sandbox, "task"), before);
-    says(&locate(&sandbox, "task").1, "Nothing is lost");
+    says(&locate(&sandbox, "task").1, "No lost work was found");
 
     let manual = regex::Regex::new(r"\b[0-9a-f]{7}\b")
         .unwrap()
@@ -118,7 +118,7 @@ fn a_repository_that_nothing_proves_is_only_suggested() {
     let (report, text) = locate(&sandbox, "task");
     says(
         &text,
-        "none is certain; if it was ~/shop, name that with --repo",
+        "not known; if it was ~/shop, name that with --repo",
     );
     assert!(report["repository"].is_null());
 }

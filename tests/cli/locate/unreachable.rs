@@ -60,7 +60,7 @@ fn amended_and_rebased_commits_are_not_lost_work() {
     );
     says(
         &text,
-        "git holds none, apart from ones that were amended, rebased or merged",
+        "none is left in git, apart from ones that were amended, rebased or merged",
     );
 }
 

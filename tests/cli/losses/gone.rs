@@ -20,7 +20,7 @@ fn the_users_files_that_git_clean_removed_are_named() {
         }
         for arguments in [&["locate"][..], &[], &["replay", "--out", "../out"]] {
             let text = screen(&sandbox, arguments);
-            says(&text, "gone for good");
+            says(&text, "cannot be recovered");
             says(&text, "draft.py and ideas.md");
             assert!(!text.contains("and run.log"), "{text}");
         }

@@ -92,7 +92,7 @@ fn a_vanished_scratchpad_is_noted_and_exported_and_is_no_loss_of_the_projects() 
     assert_eq!(ask(&sandbox, &["locate"])["lost"], false);
     says(
         &screen(&sandbox, &[]),
-        "2 files that sessions wrote outside ~/shop vanished",
+        "Sessions wrote 2 files outside ~/shop, now gone",
     );
     let printed = run_in(&sandbox, "shop", &["locate"]).stdout;
     let export = printed

@@ -12,6 +12,17 @@ fn saved(story: &Story) -> Sandbox {
     sandbox
 }
 
+const TYPED_KEY: &str = "9f8e7d6c5b4a39281706abcd";
+
+fn story_with_a_typed_key() -> Story {
+    let mut story = Story::new();
+    story
+        .prompt(&format!("the API key is {TYPED_KEY}"))
+        .write("api.js", &format!("const key = '{TYPED_KEY}';\n"))
+        .ask("Bash", serde_json::json!({ "command": "npm test" }));
+    story
+}
+
 fn mode(sandbox: &Sandbox, path: &str) -> u32 {
     std::os::unix::fs::MetadataExt::mode(&sandbox.path(path).metadata().unwrap()) & 0o777
 }
@@ -45,6 +56,28 @@ fn a_credential_in_a_command_reaches_no_screen_document_or_receipt() {
         );
     }
     assert_eq!(sandbox.read("out/url.txt"), content);
+}
+
+#[test]
+fn a_key_from_a_prompt_is_masked_wherever_the_prompt_is_quoted() {
+    let sandbox = saved(&story_with_a_typed_key());
+    for arguments in [
+        &["scan", "--all", "--verbose"][..],
+        &["open-tabs", "--dry-run", "--grace", "0", "1111"],
+        &["history", "--project", "/home/dev/shop"],
+        &["history", "api.js", "--project", "/home/dev/shop"],
+        &["search", "the api key"],
+        &["search", "const key"],
+    ] {
+        for format in [&[][..], &["--json"]] {
+            let run = sandbox.run(&[arguments, format].concat());
+            let text = run.stdout + &run.stderr;
+            assert!(
+                text.contains("9f8e7d****") && !text.contains(&TYPED_KEY[..8]),
+                "{arguments:?}: {text}"
+            );
+        }
+    }
 }
 
 #[test]

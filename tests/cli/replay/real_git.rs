@@ -131,7 +131,7 @@ fn a_commit_of_files_that_no_call_shows_is_not_whole() {
     assert_eq!(outcome.status("a.go"), "exact");
     assert_eq!(outcome.report["whole"], false);
     let note = outcome.report["unlisted_doubts"][0].as_str().unwrap();
-    assert!(note.ends_with("changed 1 more file than the replay does"));
+    assert!(note.ends_with("changed 1 more file than the transcripts show"));
 }
 
 #[test]

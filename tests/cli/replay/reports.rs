@@ -18,7 +18,7 @@ fn the_report_leads_with_what_git_lacks() {
     let safe = session.replay(&["--out", "safe"]);
     assert_eq!(
         safe.stdout,
-        "Nothing was lost: git has the file that 1 session changed.\nA copy went into safe/ all the same.\n"
+        "Nothing was lost: git has the file that 1 session changed.\nA copy went into safe/ anyway.\n"
     );
     assert_eq!(sandbox.read("safe/kept.md"), "kept\n");
 
@@ -27,7 +27,7 @@ fn the_report_leads_with_what_git_lacks() {
     let run = session.replay(&["--out", "out"]);
     assert_eq!(
         first_line(&run),
-        "Recovered 1 file that git lacks from 1 session into out/"
+        "Recovered 1 file not in git from 1 session into out/"
     );
     assert!(run.stdout.contains("new.md") && !run.stdout.contains("kept.md"));
     assert_eq!(sandbox.read("out/kept.md"), "kept\n");

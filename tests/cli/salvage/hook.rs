@@ -240,7 +240,7 @@ fn the_hook_exits_0_whatever_happens_and_status_shows_why() {
     stop(&sandbox, "claude");
     let status = guard_status(&sandbox);
     for (at, expected) in [
-        "what the client sent",
+        "what Claude Code sent",
         "session id",
         "huge is too large",
         "because it holds",

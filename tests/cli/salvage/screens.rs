@@ -123,7 +123,7 @@ fn a_worktree_inside_its_repository_is_neither_counted_twice_nor_called_left_out
 fn restore_of_a_project_points_to_locate_or_to_its_snapshots() {
     let sandbox = dirty();
     insta::assert_snapshot!(screen(&sandbox, &["restore", "w"]), @r"
-    error: ~/w is no bundle, and guard has no snapshot of it
+    error: ~/w is not a bundle, and guard has no snapshot of it
     hint: if it is a project, this shows how to get its work back:
       ccrecover locate ~/w
     [exit 2]

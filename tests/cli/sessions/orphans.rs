@@ -131,5 +131,5 @@ fn its_own_ancestor_is_spared() {
     wait_until("the command", || {
         sandbox.path("done").exists() || !ancestor.runs()
     });
-    assert!(ancestor.runs() && sandbox.read("out").starts_with("No client"));
+    assert!(ancestor.runs() && sandbox.read("out").starts_with("No Claude Code session"));
 }

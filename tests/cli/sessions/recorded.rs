@@ -143,7 +143,7 @@ fn when_the_registry_cannot_be_read_none_is_dead() {
             .all(|session| session["state"] == "writing"),
         "{scan:#}"
     );
-    assert!(text(&scan["warnings"][0]).contains("no session is taken for dead"));
+    assert!(text(&scan["warnings"][0]).contains("any session may still be running"));
 }
 
 #[test]

@@ -80,7 +80,7 @@ fn a_promoted_sessions_answer_goes_into_a_copy_where_a_resume_finds_it() {
         refuse(
             sandbox,
             &["splice", run, "--agent", agent, "--from", &promoted],
-            "is not owed",
+            "already has its result",
         );
     }
 }
@@ -177,7 +177,7 @@ fn nothing_but_a_real_result_for_an_owed_agent_is_taken() {
         from_file(agent, empty, "is empty");
     }
     from_file(agent, "{oops", "not JSON");
-    from_file(finished, "1", "is not owed");
+    from_file(finished, "1", "already has its result");
     from_file("stranger", "1", "does not name one agent");
 
     let from = |session: &str, why| {

@@ -45,7 +45,7 @@ pub fn list(claude: &ClaudeDir) -> Result<Listing> {
                 "{} holds no transcripts: it has no projects folder",
                 claude.root.display()
             ),
-            "pass the client's directory with --claude-dir; it is usually ~/.claude",
+            "name Claude Code's directory with --claude-dir; it is usually ~/.claude",
         ));
     }
     let mut listing = Listing::default();
