@@ -236,7 +236,7 @@ impl Replay {
         });
         chosen.ok_or_else(|| match number.filter(|_| !self.losses.is_empty()) {
             Some(number) => hinted(
-                format!("there is no loss point {number}"),
+                format!("there is no loss number {number}"),
                 format!(
                     "choose one from 1 to {}; --dry-run lists them",
                     self.losses.len()
@@ -244,7 +244,7 @@ impl Replay {
             ),
             None => hinted(
                 "no recorded command discarded work that is still lost",
-                "replay without that flag for the final state, or choose a moment with --until",
+                "leave out that flag, or choose a moment with --until; for an overwritten file, use `ccrecover undo` or `ccrecover history FILE`",
             ),
         })
     }

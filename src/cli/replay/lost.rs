@@ -2,15 +2,34 @@
 
 use std::path::Path;
 
+use anstyle::Style;
+
 use super::Args;
 use crate::api::Recovery;
 use crate::api::report::Report;
+use crate::base::paths::Project;
 use crate::cli::Common;
 use crate::cli::advice::{self, some_of};
 use crate::cli::ui::{BAD, DOUBT, PLAIN, Ui};
 use crate::cli::wording::{self, screen_width, wrapped};
+use crate::losses::Loss;
+use crate::replay::Replay;
 
 const SHOWN: usize = 4;
+
+/// Writes the files of one loss into a folder of their own. It works where the project is gone too.
+fn export_command(loss: &Loss, args: &Args, project: &Project, common: &Common) -> String {
+    let name = format!("{}-lost-{}", project.root.name(), loss.id);
+    let mut out = wording::out_flag(&name);
+    if out.is_empty() {
+        out = vec!["--out".to_owned(), name];
+    }
+    let start = vec!["diff".to_owned(), loss.id.clone()];
+    wording::ccrecover(
+        common,
+        &[start, args.selection.words(project), out].concat(),
+    )
+}
 
 /// The `undo` that `scan` and `locate` advise too, if the project's folder is there and lost work.
 pub fn undo_command(recovery: &Recovery, args: &Args, common: &Common) -> Option<String> {
@@ -24,7 +43,13 @@ pub fn undo_command(recovery: &Recovery, args: &Args, common: &Common) -> Option
     Some(wording::ccrecover(common, &arguments))
 }
 
-pub fn print_unrecovered(report: &Report, ui: &mut Ui) {
+pub fn print_unrecovered(
+    report: &Report,
+    args: &Args,
+    replay: &Replay,
+    common: &Common,
+    ui: &mut Ui,
+) {
     if report.unrecovered.is_empty() {
         return;
     }
@@ -35,26 +60,15 @@ pub fn print_unrecovered(report: &Report, ui: &mut Ui) {
     for loss in report.unrecovered.iter().take(SHOWN) {
         let whole = loss.files.iter().filter(|it| it.content.bytes().is_some());
         let names: Vec<&str> = whole.map(|file| file.path.as_str()).collect();
-        let mut texts = vec![(PLAIN, advice::event_of(loss))];
-        if !names.is_empty() {
-            texts.push((
-                PLAIN,
-                format!(
-                    "`ccrecover history FILE` has an earlier version of {}",
-                    some_of(&names, SHOWN)
-                ),
-            ));
+        print_indented(2, PLAIN, &advice::event_of(loss), ui);
+        for text in advice::unrecoverable_files(loss) {
+            print_indented(4, BAD, &text, ui);
         }
-        texts.extend(
-            advice::unrecoverable_files(loss)
-                .into_iter()
-                .map(|it| (BAD, it)),
-        );
-        for (index, (style, text)) in texts.iter().enumerate() {
-            let indent = if index == 0 { "  " } else { "    " };
-            for line in wrapped(text, screen_width() - indent.len()) {
-                ui.styled(&[(PLAIN, indent), (*style, &line)]);
-            }
+        if !names.is_empty() {
+            let text = format!("to get the earlier version of {}:", some_of(&names, SHOWN));
+            print_indented(4, PLAIN, &text, ui);
+            let command = export_command(loss, args, &replay.world.context.project, common);
+            ui.command(&format!("    {command}"));
         }
     }
     if report.unrecovered.len() > SHOWN {
@@ -64,4 +78,10 @@ pub fn print_unrecovered(report: &Report, ui: &mut Ui) {
         ));
     }
     ui.line("");
+}
+
+fn print_indented(indent: usize, style: Style, text: &str, ui: &mut Ui) {
+    for line in wrapped(text, screen_width() - indent) {
+        ui.styled(&[(PLAIN, &" ".repeat(indent)), (style, &line)]);
+    }
 }

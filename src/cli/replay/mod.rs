@@ -31,7 +31,7 @@ pub use selection::Selection;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   ccrecover replay --project ~/shop-checkout        a deleted worktree
-  ccrecover replay --undo-loss --out ~/shop-undone  what `undo` does, in a new folder
+  ccrecover replay --undo-loss --out ~/shop-undone  before a reset, plus the later work
   ccrecover replay 5e1cb08f --until 14:05           a session's project, as it was then
   ccrecover replay ~/shop-checkout --worktree ~/shop-checkout    with its commits
   ccrecover replay ~/task --worktree ~/task --commit-rest 'Add the tax'    ready to push")]

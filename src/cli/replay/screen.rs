@@ -59,7 +59,7 @@ pub fn print(report: &Report, args: &Args, recovery: &Recovery, common: &Common,
         screen.reassure();
     } else {
         screen.losses();
-        lost::print_unrecovered(report, screen.ui);
+        lost::print_unrecovered(report, args, screen.replay, common, screen.ui);
         screen.headline();
         screen.tables();
         screen.notes();

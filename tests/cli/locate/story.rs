@@ -116,9 +116,6 @@ fn a_repository_that_nothing_proves_is_only_suggested() {
     Session::new(&sandbox, "task").write("src/cart.js", "work\n");
     sandbox.sh("git -C shop worktree remove --force ../task");
     let (report, text) = locate(&sandbox, "task");
-    says(
-        &text,
-        "not known; if it was ~/shop, name that with --repo",
-    );
+    says(&text, "not known; if it was ~/shop, name that with --repo");
     assert!(report["repository"].is_null());
 }

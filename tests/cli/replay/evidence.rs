@@ -76,7 +76,10 @@ fn windows_are_stitched_into_a_base_and_a_gap_leaves_only_fragments() {
         replayed.file("whole")["assumed"],
         json!(["line-endings", "mode"])
     );
-    assert_eq!(replayed.file("part")["reason"], "5 of 30 lines were recorded");
+    assert_eq!(
+        replayed.file("part")["reason"],
+        "5 of 30 lines were recorded"
+    );
     assert!(!replayed.sandbox.path("out/part").exists());
     assert!(
         replayed
