@@ -172,7 +172,7 @@ impl Gathered {
                     .to_owned()
             }
             nearest => format!(
-                "name the project; the closest recorded paths are:\n{}",
+                "`ccrecover browse` lists all recorded projects; the closest are:\n{}",
                 nearest.join("\n")
             ),
         };

@@ -28,7 +28,7 @@ use crate::losses::checkout_of;
 /// files that may be wrong are named on standard error.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  ccrecover diff                                  all work that is missing from your files
+  ccrecover diff                                  all missing work
   ccrecover diff 3fa9c1 --stat                    a summary of one loss
   ccrecover diff --session 5e1cb08f > work.patch
   ccrecover diff --since 'yesterday 2pm' --until yesterday")]
@@ -292,11 +292,13 @@ pub fn warn_of_doubts(diff: &Diff, ui: &mut Ui) {
         paths.or_default().push(&doubted.path);
     }
     for ((in_patch, reason), paths) in by_reason {
-        let verdict = if in_patch { "May be wrong" } else { "Left out" };
+        let verdict = if in_patch { "may be wrong" } else { "left out" };
         let names = wording::wrapped(
             &format!("{verdict}: {}", paths.join(", ")),
-            screen_width() - 2,
+            screen_width() - "warning: ".len(),
         );
-        ui.warn(format!("{reason}\n{}", names.join("\n")));
+        let start = if paths.len() > 1 { "for each, " } else { "" };
+        let reason = wording::wrapped(&format!("({start}{reason})"), screen_width() - 2);
+        ui.warn([names, reason].concat().join("\n"));
     }
 }

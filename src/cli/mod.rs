@@ -43,14 +43,13 @@ use ui::Ui;
 #[derive(Parser)]
 #[command(version, max_term_width = 100)]
 #[command(after_help = "Examples:
-  ccrecover                              what is lost, interrupted or at risk; changes nothing
-  ccrecover open-tabs                    reopen interrupted sessions after a crash
-  ccrecover locate ~/shop                where lost work is, and what to run next
-  ccrecover replay --project ~/shop      get a deleted project's files back
-  ccrecover undo                         after the agent's git reset --hard
-  ccrecover search applyCoupon           find text in every version of every file
-  ccrecover browse                       look through files and their versions
-  ccrecover guard install                keep snapshots from now on")]
+  ccrecover                      start here; it changes nothing
+  ccrecover undo                 after the agent's git reset --hard
+  ccrecover locate ~/shop        where lost work is, and what to run next
+  ccrecover replay ~/shop        get a deleted project's files back
+  ccrecover search applyCoupon   find text in every version of every file
+  ccrecover open-tabs            reopen interrupted sessions after a crash
+  ccrecover guard install        keep snapshots from now on")]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,

@@ -254,7 +254,15 @@ pub fn short(time: Time) -> String {
     time.format(format).to_string()
 }
 
-/// The same with seconds.
+/// `14:02` today, and else only the day.
+pub fn day_or_clock(time: Time) -> String {
+    let text = short(time);
+    text.rsplit_once(' ')
+        .map_or(&*text, |(day, _)| day)
+        .to_owned()
+}
+
+/// As `short`, with seconds.
 pub fn precise(time: Time) -> String {
     short(time) + &time.format(":%S").to_string()
 }

@@ -220,7 +220,7 @@ fn row(tab: &Tab, ui: &mut Ui) {
         TabStatus::Held => (DOUBT, "skipped"),
         TabStatus::Failed => (BAD, "failed"),
     };
-    let directory = tab.cwd.as_ref().map(|cwd| place(cwd)).unwrap_or_default();
+    let directory = tab.cwd.as_ref().map(place).unwrap_or_default();
     let rest = format!(
         "{}  {}  {directory}",
         cell(short(&tab.session), 8),

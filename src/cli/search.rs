@@ -23,7 +23,7 @@ const PROMPTS_SHOWN: usize = 4;
 #[command(after_help = "Examples:
   ccrecover search applyCoupon
   ccrecover search --regex 'fn \\w+_tax'
-  ccrecover search applyCoupon --project ~/shop    also finds text that commands wrote")]
+  ccrecover search applyCoupon --project ~/shop    also text that commands wrote")]
 pub struct Args {
     /// What you remember: a name, or a part of a line
     text: String,
@@ -129,19 +129,20 @@ fn print_file(file: &FileMatch, common: &Common, ui: &mut Ui) {
         (DIM, &number),
         (PLAIN, &one_line(&file.line, screen_width() - number.len())),
     ]);
-    let mut story = format!("Appeared {}", moment::short(file.appeared.time));
-    if let Some(step) = &file.vanished {
-        story += &format!(", removed {} ({})", moment::short(step.time), step.cause);
-    }
     let status = match file.status {
         FileStatus::Exact => String::new(),
         status => format!(" Version {} is {}.", file.version, status.name()),
     };
-    let story = one_line(&story, screen_width() - 3 - status.len());
-    ui.styled(&[
-        (DIM, &format!("  {story}.")),
-        (style_of(file.status), &status),
-    ]);
+    let appeared = format!("  Appeared {}.", moment::short(file.appeared.time));
+    ui.styled(&[(DIM, &appeared), (style_of(file.status), &status)]);
+    if let Some(step) = &file.vanished {
+        let removed = format!("Removed {}: {}", moment::short(step.time), step.cause);
+        ui.styled(&[(
+            DIM,
+            &format!("  {}", one_line(&removed, screen_width() - 2)),
+        )]);
+    }
+
     let version = file.version.to_string();
     let mut flags = vec!["--show", &version];
     flags.extend((file.status == FileStatus::Partial).then_some("--partial"));

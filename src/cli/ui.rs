@@ -57,9 +57,22 @@ impl Ui {
         self.styled(&[(PLAIN, &text.to_string())]);
     }
 
-    /// One line made of differently styled parts.
+    /// One line made of differently styled parts. A sentence that is too wide for the terminal is
+    /// broken between words. Commands and indented rows never are.
     pub fn styled(&mut self, parts: &[(Style, &str)]) {
-        self.rendered(&[self.render(parts)]);
+        let lines = match parts {
+            [(style, text)]
+                if *style != COMMAND && !text.starts_with(' ') && io::stdout().is_terminal() =>
+            {
+                let lines = wrapped(&mask_tokens(text, &self.prompt_secrets), screen_width());
+                lines
+                    .iter()
+                    .map(|line| self.render_content(&[(*style, line)]))
+                    .collect()
+            }
+            _ => vec![self.render(parts)],
+        };
+        self.rendered(&lines);
     }
 
     /// Prints lines that `render` made.

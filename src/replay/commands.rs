@@ -332,11 +332,11 @@ fn patched(old: &[u8], file: &FileDiff) -> Option<(Vec<u8>, bool)> {
     Some((bytes, end_known))
 }
 
+/// The start of a command. A `cd` before it is left out, since its path would fill the line.
 pub(super) fn summary(command: &Command) -> String {
-    one_line(
-        &secrets::mask(&command.text[..command.text.floor_char_boundary(1000)]),
-        60,
-    )
+    let start = &command.text[..command.text.floor_char_boundary(1000)];
+    let start = crate::base::text::pattern!(r"^cd /\S* && ").replace(start, "");
+    one_line(&secrets::mask(&start), 60)
 }
 
 /// Whether changed bytes look built on the old ones, rather than written over them.

@@ -209,6 +209,8 @@ fn summary(state: &State) -> String {
         Some(Item::Project(row)) => path_end(&row.path, columns),
         Some(Item::File(version, _)) => path_end(&*version.path, columns),
         Some(Item::Match(found)) => path_end(&*found.absolute_path, columns),
+        Some(Item::Loss(chosen)) => chosen.loss().cause.to_string(),
+        Some(Item::Version(version)) => version.file().cause(version.index),
         Some(Item::Prompt(prompt)) => path_end(&prompt.project, columns),
         _ => String::new(),
     }
@@ -229,7 +231,7 @@ fn key_line(state: &State) -> Line<'static> {
             "e export",
         ],
         (_, Some(Item::Loss(_))) => &[
-            "Enter read",
+            "Enter view",
             "/ filter",
             "s search",
             "r restore",
@@ -248,8 +250,11 @@ fn key_line(state: &State) -> Line<'static> {
     let always = ["? help", "q quit"]
         .iter()
         .filter(|_| matches!(state.mode, Mode::Browsing));
+    let project = state.level().project.as_ref();
+    let is_folder_gone = project.is_some_and(|project| !project.assessment().exists);
     let parts = keys
         .iter()
+        .filter(|hint| !(is_folder_gone && **hint == "r restore"))
         .chain(always)
         .filter_map(|hint| hint.split_once(' '));
     parts

@@ -38,7 +38,7 @@ use state::{Destination, State};
 const BUSY_PAUSE: Duration = Duration::from_millis(4);
 const IDLE_PAUSE: Duration = Duration::from_secs(1);
 
-/// Browse projects, lost work and file versions in a full-screen view
+/// Browse projects, lost work and file versions interactively
 ///
 /// Nothing changes until you restore or export something. Press ? for the keys.
 #[derive(clap::Args)]

@@ -82,7 +82,7 @@ fn row_of(item: &Item, state: &State) -> Row {
         Item::Loss(chosen) => {
             let loss = chosen.loss();
             let (kind, style) = if loss.is_minor {
-                ("Revert", DOUBT)
+                ("Minor loss", DOUBT)
             } else {
                 ("Loss", BAD.bold())
             };
@@ -133,7 +133,8 @@ fn version_row(chosen: &VersionRef) -> Row {
     Row {
         name: Name::Numbered(number, words),
         style,
-        note: moment::short(version.call_context.time),
+        // The preview has the exact time, and the list needs the room.
+        note: moment::day_or_clock(version.call_context.time),
         note_style: DIM,
     }
 }

@@ -22,7 +22,7 @@ pub(super) use file::{command_for, restore_versions};
 /// or reverted. If this project has no such file, all other projects are searched.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  ccrecover history                          each prompt, with its files, commits and losses
+  ccrecover history                          what each prompt changed
   ccrecover history --since yesterday
   ccrecover history src/cart.js              each version of one file
   ccrecover history cart.js --diff 2..5

@@ -124,7 +124,7 @@ fn print_turn(turn: &Turn, time: &str, ui: &mut Ui) {
     }
     for loss in &turn.losses {
         let (style, kind) = if loss.minor {
-            (DOUBT, "revert")
+            (DOUBT, "minor loss")
         } else {
             (BAD, "LOSS")
         };

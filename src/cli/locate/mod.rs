@@ -32,7 +32,7 @@ const LABEL_WIDTH: usize = 15;
 /// worktrees. Changes nothing without --pin or --export.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  ccrecover locate                         the work done in this folder and its worktrees
+  ccrecover locate                         this folder and its worktrees
   ccrecover locate ~/task                  a worktree that is gone
   ccrecover locate 5e1cb08f                the project of a session
   ccrecover locate ~/task --repo ~/shop    if its repository is not found

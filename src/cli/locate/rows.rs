@@ -197,11 +197,7 @@ impl Rows {
             }
             Some(_) => {}
         }
-        let gone: Vec<String> = report
-            .gone_worktrees
-            .iter()
-            .map(|path| place(path))
-            .collect();
+        let gone: Vec<String> = report.gone_worktrees.iter().map(place).collect();
         if !gone.is_empty() {
             self.add(
                 DOUBT,
@@ -343,7 +339,7 @@ impl Rows {
             } else {
                 ", apart from ones that were amended, rebased or merged"
             };
-            self.add(DIM, "lost commit", format!("none is left in git{old}"));
+            self.add(DIM, "lost commit", format!("none found in git{old}"));
         }
     }
 

@@ -30,11 +30,11 @@ pub use selection::Selection;
 /// in memory. No recorded command is run, and nothing but the output folder is written.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  ccrecover replay --project ~/shop-checkout        a deleted worktree
-  ccrecover replay --undo-loss --out ~/shop-undone  before a reset, plus the later work
-  ccrecover replay 5e1cb08f --until 14:05           a session's project, as it was then
-  ccrecover replay ~/shop-checkout --worktree ~/shop-checkout    with its commits
-  ccrecover replay ~/task --worktree ~/task --commit-rest 'Add the tax'    ready to push")]
+  ccrecover replay ~/task                       the files of a deleted folder
+  ccrecover replay ~/task --worktree ~/task     the same, with its commits
+  ccrecover replay ~/task --worktree ~/task --commit-rest 'Add the tax'
+  ccrecover replay --undo-loss --out ../back     with what a reset discarded
+  ccrecover replay 5e1cb08f --until 14:05       a session's project at that time")]
 pub struct Args {
     /// A project's path, a session's id or the start of one, or transcript files
     #[arg(value_name = "PROJECT|SESSION|TRANSCRIPT")]

@@ -57,7 +57,7 @@ pub fn print(report: &Report, args: &Args, recovery: &Recovery, common: &Common,
     let is_all_in_git = screen.is_all_in_git();
     if is_all_in_git {
         screen.reassure();
-    } else {
+    } else if !screen.has_only_commits_to_show() {
         screen.losses();
         lost::print_unrecovered(report, args, screen.replay, common, screen.ui);
         screen.headline();
@@ -126,6 +126,16 @@ impl Screen<'_> {
             && report.receipt.aside.is_empty()
             && report.inner_worktrees.is_empty()
             && report.warnings.is_empty()
+    }
+
+    /// Whether only a branch was asked for, and "0 files" would be all there is to say of the files.
+    fn has_only_commits_to_show(&self) -> bool {
+        let report = self.report;
+        report.out.is_none()
+            && self.args.commits.worktree.is_none()
+            && report.losses.is_empty()
+            && report.unrecovered.is_empty()
+            && self.files(|file| file.status != FileStatus::Deleted) == 0
     }
 
     fn is_filtered(&self) -> bool {
@@ -318,11 +328,9 @@ impl Screen<'_> {
                 place(out.join(receipt::FOLDER).join("fragments"))
             ));
         }
-        notes.extend(
-            report.unlisted_doubts.first().map(|reason| {
-                format!("Files that no session edited may have changed too: {reason}.")
-            }),
-        );
+        notes.extend(report.unlisted_doubts.first().map(|reason| {
+            format!("Files that no session edited may have changed too. For each, {reason}.")
+        }));
         let needing_python = self.files(|file| file.needs_python);
         if needing_python > 0 {
             notes.push(format!("Python scripts changed {}, and this build cannot replay those. Use a release binary, or install with `--features python`.", count(needing_python, "file")));
@@ -460,11 +468,7 @@ impl Screen<'_> {
         self.package_commands();
         self.list(
             "Written outside the project, so not recovered (`ccrecover history` shows them):",
-            &report
-                .outside
-                .iter()
-                .map(|path| place(path))
-                .collect::<Vec<_>>(),
+            &report.outside.iter().map(place).collect::<Vec<_>>(),
         );
         let replays = report
             .inner_worktrees

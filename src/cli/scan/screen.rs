@@ -182,7 +182,7 @@ impl Screen<'_> {
             format!(" ({others})")
         };
         self.ui
-            .styled(&[(BOLD, &answer), (PLAIN, &(period + &others))]);
+            .styled(&[(BOLD, &format!("{answer}{period}{others}"))]);
     }
 
     fn risks(&mut self) {
@@ -272,6 +272,7 @@ impl Screen<'_> {
             0 => return self.nothing_owed(),
             _ if opened < owed.len() => format!("the latest {opened}"),
             1 => "it".to_owned(),
+            2 => "both".to_owned(),
             _ => format!("all {opened}"),
         };
         if self.undecided() > 0 {

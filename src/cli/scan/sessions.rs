@@ -215,7 +215,7 @@ impl Screen<'_> {
 fn in_brief(owed: &Owed) -> String {
     match owed {
         Owed::UnansweredCall { tool, subject } => format!("in {tool}: {subject}"),
-        Owed::NoReply => "no reply yet".to_owned(),
+        Owed::NoReply => "prompt unanswered".to_owned(),
         Owed::ApiError { error } if error.starts_with("rate_limit") => "usage limit".to_owned(),
         Owed::ApiError { error } => format!("API error: {error}"),
         Owed::QueuedPrompt { prompt } => format!("queued: {prompt}"),

@@ -20,6 +20,7 @@ use crate::base::paths::RealPath;
 use crate::base::text::{count, one_line};
 use crate::formatters::FormatterUse;
 use crate::history::globs;
+use crate::history::nesting::nested_projects;
 use crate::losses::{self, Assessment, Cause, Loss, Source};
 use crate::replay::Replay;
 use crate::undo::{self, Journals, Plan, Wanted};
@@ -35,7 +36,7 @@ const OTHERS_SHOWN: usize = 5;
 #[derive(clap::Args)]
 #[command(mut_arg("project", |arg| arg.help("The checkout [default: the one that you are in]")))]
 #[command(after_help = "Examples:
-  ccrecover undo                         after a git reset --hard, or an overwritten file
+  ccrecover undo                         after git reset --hard or an overwrite
   ccrecover undo --dry-run               only show the plan and the diff
   ccrecover undo 3fa9c1 --include cart.js    one file of another loss
   ccrecover undo --revert                take the last undo back")]
@@ -157,6 +158,10 @@ fn undo_loss(args: &Args, common: &Common, checkout: &Path, ui: &mut Ui) -> Resu
     }
     let assessment = &assessed.assessment;
     let loss = undo::choose_loss(assessment, args.loss.as_deref(), &filter)?;
+    if let (None, None, Some(recovery)) = (&args.loss, &args.selection.project, &assessed.recovery)
+    {
+        refuse_parent_folder(checkout, &recovery.replay, common)?;
+    }
     let has_chosen_file = |loss: &Loss| loss.files.iter().any(|file| filter(&file.path));
     let mut report = match loss.filter(|loss| has_chosen_file(loss)) {
         Some(loss) => {
@@ -199,6 +204,35 @@ fn undo_loss(args: &Args, common: &Common, checkout: &Path, ui: &mut Ui) -> Resu
         point_to_locate(assessment, common, ui);
     }
     report.finish(ui)
+}
+
+/// From a folder such as the home, the projects below it would be taken for one, and their
+/// committed work for lost files.
+fn refuse_parent_folder(folder: &Path, replay: &Replay, common: &Common) -> Result<()> {
+    let projects = nested_projects(replay);
+    if projects.is_empty() || folder.join(".git").exists() {
+        return Ok(());
+    }
+    let commands = projects.iter().take(OTHERS_SHOWN).map(|path| {
+        let verb: &[&str] = if Path::new(&**path).is_dir() {
+            &["undo", "--project"]
+        } else {
+            &["locate"]
+        };
+        wording::ccrecover(common, &[verb, &[path]].concat())
+    });
+    let commands: Vec<String> = commands.collect();
+    Err(hinted(
+        format!(
+            "{} is not a git checkout, and the work was in {} below it",
+            place(folder),
+            count(projects.len(), "project")
+        ),
+        format!(
+            "run `ccrecover` to see which lost work, or name one:\n{}",
+            commands.join("\n")
+        ),
+    ))
 }
 
 fn heading_of(loss: &Loss, plan: &Plan) -> String {
@@ -277,7 +311,7 @@ fn point_to_locate(assessment: &Assessment, common: &Common, ui: &mut Ui) {
         }
         0 => "Some work is in a stash, or on another branch or worktree. To see where:".to_owned(),
         commits => format!(
-            "Also lost: {}. Undo restores only files. To get commits back:",
+            "Undo restores only files, and the sessions lost {}. To see how to get commits back:",
             count(commits, "commit")
         ),
     };

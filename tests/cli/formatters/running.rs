@@ -79,7 +79,10 @@ fn without_the_flag_no_formatter_starts_and_the_report_offers_it() {
     let sandbox = machine(&[("package.json", PINNED)]);
     let mut story = wrote(&[("src/a.js", "let  a\n")]);
     let screen = run(&sandbox, story.bash("npm run format"), &[]).stdout;
-    assert!(screen.contains("could settle 1 file:"), "{screen}");
+    assert!(
+        screen.contains("1 file may have been reformatted."),
+        "{screen}"
+    );
     assert!(
         screen.contains("--run-formatters --out out-formatted"),
         "{screen}"
@@ -269,7 +272,10 @@ fn undo_offers_the_flag_and_with_it_brings_back_the_formatted_file() {
         Run::from(output.unwrap()).stdout
     };
     let screen = undo(&[]);
-    assert!(screen.contains("could settle 1 file:"), "{screen}");
+    assert!(
+        screen.contains("1 file may have been reformatted."),
+        "{screen}"
+    );
     assert_eq!(sandbox.read("calls"), "");
     let screen = undo(&[FLAG, "--yes"]);
     assert!(screen.contains("prettier 3.1.0"), "{screen}");

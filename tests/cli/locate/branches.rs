@@ -44,7 +44,7 @@ fn the_reflog_tells_of_a_reset_and_the_next_command_keeps_what_it_left(flags: &s
     let sandbox = shop(flags);
     let left = sandbox.sh(&format!("{COMMIT}; git -C origin checkout -qb task; commit origin a; commit origin b; git -C origin rev-parse HEAD; git -C origin reset -q --hard HEAD~2"));
     let (report, text) = locate(&sandbox, "origin");
-    says(&text, "then 2 commits and 1 other move; a reset on");
+    says(&text, "then 2 commits and 1 other update; a reset on");
     says(&text, &format!("left {} behind", &left[..7]));
     follow(&sandbox, &report);
     assert_eq!(sandbox.sh("git -C origin rev-parse recovered/task"), left);

@@ -21,7 +21,10 @@ fn a_deleted_branch_is_found_without_any_reflog_and_tied_to_its_session() {
         (&json!(head), &json!("task"), &json!(null))
     );
     assert_eq!(tips[0]["session"]["by"], json!(["id", "time", "content"]));
-    says(&text, "from session 5e551011 (by id, time, content)");
+    says(
+        &text,
+        "from session 5e551011 (matched by id, time, content)",
+    );
     follow(&sandbox, &report);
     assert_eq!(
         sandbox.sh("git -C task rev-parse HEAD --abbrev-ref HEAD"),
@@ -60,7 +63,7 @@ fn amended_and_rebased_commits_are_not_lost_work() {
     );
     says(
         &text,
-        "none is left in git, apart from ones that were amended, rebased or merged",
+        "none found in git, apart from ones that were amended, rebased or merged",
     );
 }
 

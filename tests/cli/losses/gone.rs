@@ -75,3 +75,29 @@ fn an_edit_that_the_user_committed_is_not_gone() {
     session.bash("git checkout .");
     assert_eq!(ask(&sandbox, &["locate"])["losses"], json!([]));
 }
+
+#[test]
+fn an_overwritten_file_that_a_replay_leaves_out_gets_a_command_that_writes_it() {
+    let sandbox = shop();
+    let mine = source("mine", 40);
+    sandbox.write("shop/cart.py", &mine);
+    let mut session = Session::new(&sandbox, "shop");
+    session.bash("cat cart.py");
+    session.bash("echo pass > cart.py");
+    let printed = run_in(&sandbox, "shop", &["replay", "--dry-run"]).stdout;
+    let command = printed.lines().find(|line| line.contains("ccrecover diff"));
+    super::paste(&sandbox, command.expect(&printed).trim());
+    assert_eq!(sandbox.sh("cat shop-lost-*/cart.py"), mine.trim());
+}
+
+#[test]
+fn undo_in_a_folder_above_the_checkout_changes_nothing_and_names_the_checkout() {
+    let sandbox = shop();
+    let mut session = Session::new(&sandbox, "shop");
+    session.bash("seq 40 > tax.txt");
+    session.bash("git clean -fd");
+    let run = run_in(&sandbox, "", &["undo", "--yes"]);
+    assert_eq!(run.code, 2, "{run:?}");
+    says(&run.stderr, "ccrecover undo --project ~/shop");
+    assert!(!sandbox.path("shop/tax.txt").exists());
+}

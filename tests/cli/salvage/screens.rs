@@ -54,7 +54,7 @@ fn salvage_then_verify_then_restore() {
     insta::assert_snapshot!(screen(&sandbox, &["salvage", "w", "--all", "--out", "all"]), @r"
     Saved 1 worktree, checked and complete (…), in ~/all
 
-      whole     ~/w: 1 staged, 1 unstaged, 1 untracked, 1 ignored
+      saved     ~/w: 1 staged, 1 unstaged, 1 untracked, 1 ignored
       left out  node_modules (ignored build or dependency folder)
       skipped   1 worktree with nothing to lose
 
