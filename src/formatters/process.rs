@@ -94,8 +94,12 @@ pub fn command(program: &Path, scratch: &Path) -> Command {
     command
 }
 
-/// Its streams are files, so that a child which it leaves behind cannot keep us waiting.
 pub fn run(command: &mut Command, input: &[u8]) -> Result<Finished, Problem> {
+    run_within(command, input, Duration::from_secs(FORMATTER_SECONDS))
+}
+
+/// Its streams are files, so that a child which it leaves behind cannot keep us waiting.
+fn run_within(command: &mut Command, input: &[u8], limit: Duration) -> Result<Finished, Problem> {
     let mut stdin = tempfile::tempfile()?;
     stdin.write_all(input)?;
     stdin.rewind()?;
@@ -105,7 +109,7 @@ pub fn run(command: &mut Command, input: &[u8]) -> Result<Finished, Problem> {
         .stdout(stdout.try_clone()?)
         .stderr(stderr.try_clone()?)
         .spawn()?;
-    let Some(status) = child.wait_timeout(Duration::from_secs(FORMATTER_SECONDS))? else {
+    let Some(status) = child.wait_timeout(limit)? else {
         kill(&mut child);
         return Err(Problem::TimedOut);
     };
@@ -136,4 +140,36 @@ fn kill(child: &mut Child) {
     }
     let _ = child.kill();
     let _ = child.wait();
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::process::Stdio;
+
+    use super::*;
+
+    fn shell(script: &str, scratch: &Path) -> Command {
+        let mut shell = command(Path::new("/bin/sh"), scratch);
+        shell.args(["-c", script]);
+        shell
+    }
+
+    #[test]
+    fn a_program_that_passes_the_time_limit_is_stopped() {
+        let scratch = tempfile::tempdir().unwrap();
+        let mut hanging = shell("sleep 60", scratch.path());
+        let result = run_within(&mut hanging, b"", Duration::from_millis(10));
+        assert!(matches!(result, Err(Problem::TimedOut)));
+    }
+
+    #[test]
+    fn stopping_a_launcher_stops_the_program_that_it_started() {
+        let scratch = tempfile::tempdir().unwrap();
+        let mut launcher = shell("(echo up; sleep 60; echo survived) & wait", scratch.path());
+        let mut child = launcher.stdout(Stdio::piped()).spawn().unwrap();
+        let mut output = child.stdout.take().unwrap();
+        output.read_exact(&mut [0; 3]).unwrap();
+        kill(&mut child);
+        assert_eq!(io::read_to_string(output).unwrap(), "");
+    }
 }

@@ -137,3 +137,39 @@ fn a_huge_output_ends_in_doubt() {
     assert_ends_in_doubt("sed -i ':a;H;G;ba' a.txt");
     assert_ends_in_doubt("python3 -c \"open('a.txt', 'w').write('x' * 10**9)\"");
 }
+
+/// The stall is long enough to use up any time limit that could stand in for the count of steps.
+#[test]
+fn a_process_that_gets_no_cpu_for_a_while_reports_the_same() {
+    use rustix::process::{Pid, Signal, kill_process};
+    use std::time::{Duration, Instant};
+
+    let (mut story, sandbox) = (Story::new(), Sandbox::new());
+    for number in 0..10 {
+        story.bash(&format!(
+            "for i in $(seq 500); do echo $i; done > {number}.txt"
+        ));
+    }
+    story.save(&sandbox);
+    let arguments = ["replay", "--project", &story.cwd, "--dry-run", "--json"];
+    let began = Instant::now();
+    let calm = sandbox.run(&arguments).json();
+    let halfway = began.elapsed() / 2;
+    assert_eq!(calm["files"][9]["status"], "exact");
+
+    let mut command = sandbox.ccrecover(&arguments);
+    let child = command
+        .stdout(std::process::Stdio::piped())
+        .spawn()
+        .unwrap();
+    for (wait, signal) in [
+        (halfway, Signal::STOP),
+        (Duration::from_secs(11), Signal::CONT),
+    ] {
+        std::thread::sleep(wait);
+        // macOS refuses to signal a process that has ended already.
+        let _ = kill_process(Pid::from_child(&child), signal);
+    }
+    let stalled = crate::harness::Run::from(child.wait_with_output().unwrap());
+    assert_eq!(stalled.json()["files"], calm["files"]);
+}
