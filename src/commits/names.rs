@@ -55,6 +55,17 @@ pub fn neighbours(world: &World, revision: CommitRef) -> Vec<Arc<Commit>> {
         .collect()
 }
 
+/// Adds the tip that each merge took in. Where work arrives by pull request, only those are the
+/// user's own commits.
+fn with_merged_tips(world: &World, commits: Vec<Arc<Commit>>) -> Vec<Arc<Commit>> {
+    let with_tip = |commit: Arc<Commit>| {
+        let merged = commit.parents.get(1);
+        let tip = merged.and_then(|&id| commit_at(world, CommitRef::Real(id)));
+        std::iter::once(commit).chain(tip)
+    };
+    commits.into_iter().flat_map(with_tip).collect()
+}
+
 /// Every name and zone worth trying for a commit on `parent`, likeliest first. Never empty.
 pub fn identities(world: &World, parent: CommitRef, seconds: i64) -> Vec<IdentityCandidate> {
     let last_made = world.git.commit_indexes().rev().find_map(|index| {
@@ -63,7 +74,7 @@ pub fn identities(world: &World, parent: CommitRef, seconds: i64) -> Vec<Identit
             .is_none()
             .then(|| commit_at(world, CommitRef::Session(index)))?
     });
-    let neighbours = neighbours(world, parent);
+    let neighbours = with_merged_tips(world, neighbours(world, parent));
     let around = neighbours
         .iter()
         .flat_map(|commit| [&commit.committer, &commit.author]);

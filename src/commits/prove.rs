@@ -76,6 +76,7 @@ pub fn by_search(world: &mut World, index: CommitIndex, guesses: usize) -> bool 
     };
     let is_open = |at: &CommitIndex| {
         world.git.commits[*at].printed.is_none()
+            && !world.git.commits[*at].is_placeholder()
             && world.git.id_of(CommitRef::Session(*at)).is_none()
     };
     let mut line: Vec<CommitIndex> = world
@@ -162,7 +163,12 @@ fn parents(world: &World, made: &SessionCommit) -> Vec<(CommitRef, i64)> {
         return parents;
     };
     let since = names::commit_at(world, made.parent).map(|parent| parent.committer.seconds);
-    let is_real = matches!(made.parent, CommitRef::Real(_) | CommitRef::Unknown);
+    let is_real = match made.parent {
+        CommitRef::Real(_) | CommitRef::Unknown => true,
+        // A pull whose result was not shown.
+        CommitRef::Session(parent) => world.git.commits[parent].is_placeholder(),
+        CommitRef::Unborn => false,
+    };
     let branches = [
         world.git.branch.clone(),
         Some(made.call_context.branch.to_string()),

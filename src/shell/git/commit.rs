@@ -2,6 +2,7 @@
 
 use super::Git;
 use super::hooks::CommitResult;
+use super::message::with_subject;
 use super::staging::Untracked;
 use crate::base::text::pattern;
 use crate::facts::Ending;
@@ -54,12 +55,11 @@ impl<'a> Git<'_, 'a> {
         let mut summary = None;
         if let Some((logged, text)) = announced {
             self.learn_from_summary(summary.insert(CommitSummary::parse(text)), &mut commit);
-            if subject(&commit.message) != logged.subject {
-                let body = commit
-                    .message
-                    .split_once("\n\n")
-                    .map_or(String::new(), |(_, body)| format!("\n{body}"));
-                commit.message = format!("{}\n{body}", logged.subject);
+            let is_cut = !self.shell.record.output_whole
+                && self.output().trim_end().ends_with(&logged.subject)
+                && subject(&commit.message).starts_with(&logged.subject);
+            if !is_cut {
+                commit.message = with_subject(&commit.message, &logged.subject);
             }
             commit.printed = Some(logged.id);
         }

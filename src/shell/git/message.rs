@@ -45,6 +45,24 @@ pub fn with_trailer(message: &str, trailer: &str) -> String {
     }
 }
 
+/// The message, after a hook gave it the subject that git printed.
+pub fn with_subject(message: &str, printed: &str) -> String {
+    let own = subject(message);
+    if own == printed {
+        return message.to_owned();
+    }
+    // Git joins the lines of the first paragraph, so a trailer with no blank line above shows there.
+    let added = printed
+        .strip_prefix(&own)
+        .and_then(|rest| rest.strip_prefix(' '));
+    let trailer = added.filter(|added| pattern!(r"^\w+(?:-\w+)+: ").is_match(added));
+    match (message.split_once("\n\n"), trailer) {
+        (Some((_, body)), _) => format!("{printed}\n\n{body}"),
+        (None, Some(trailer)) => format!("{message}{trailer}\n"),
+        (None, None) => format!("{printed}\n"),
+    }
+}
+
 impl Git<'_, '_> {
     /// The commit's message, with a `HOLE` for each unknown part. `kept` is the message that git
     /// starts from when the command gives none.

@@ -54,6 +54,12 @@ struct DiffFile {
     deleted: bool,
 }
 
+/// False for a command that only went to the background because it took too long.
+pub fn asks_for_background(request: &ToolUse) -> bool {
+    let input: Option<Input> = lenient(&request.input);
+    request.name == "Monitor" || input.is_some_and(|input| input.run_in_background)
+}
+
 /// `None` for a command that never ran. `resolve` reads a path from where the command left the
 /// shell.
 pub fn command(

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use super::version::ClientVersion;
 use crate::base::limits::FILE_BYTES;
 use crate::base::paths::AbsPath;
 use crate::base::writer::{is_executable, refusal};
@@ -128,6 +129,13 @@ impl TrackedFiles {
             comparison: time.map(|time| (time, comparison)),
         }
     }
+}
+
+/// Up to 2.1.22, the client could save its first copy of a file just after the edit. From 2.1.29
+/// on, it was always seen to come first.
+pub fn may_copy_after_edit(version: &str) -> bool {
+    let version = ClientVersion::parse(version);
+    !version.is_unknown() && version < ClientVersion::new(2, 1, 29)
 }
 
 /// The content of a copy, if it still exists. Both names come from a transcript, so each must be

@@ -292,7 +292,7 @@ impl<'a, 'store> Extractor<'a, 'store> {
         command.lifetime = Lifetime::RunsOn;
         let mut began = request.at.clone();
         // It may have waited for permission, or for the calls that were requested with it.
-        if answer.is_some_and(background::began_with_result) {
+        if answer.is_some_and(background::began_with_result) && bash::asks_for_background(request) {
             began.time = ended.time;
         }
         let running = BackgroundCommand {
@@ -444,12 +444,16 @@ impl<'a, 'store> Extractor<'a, 'store> {
             time,
             ..listed_at.clone()
         };
+        let mut place = place_by_time(&at);
+        if checkpoints::may_copy_after_edit(&at.version) {
+            // A copy with the very time of an edit's result holds the edited file.
+            place.time += chrono::TimeDelta::microseconds(1);
+        }
         let event = Event {
             call_context: self.call_context(&format!("{name} {time}"), CallKind::Backup, &at, &at),
             action,
         };
-        self.sink
-            .push(event, place_by_time(&at), Completeness(completeness));
+        self.sink.push(event, place, Completeness(completeness));
     }
 
     /// The directory that a record names, and its platform.

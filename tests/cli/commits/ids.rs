@@ -1,7 +1,10 @@
 //! Commits come back under the ids that git gave them.
 
+use serde_json::json;
+
 use super::session::{Session, shop};
 use crate::harness::Sandbox;
+use crate::support::story::{PROJECT, Story};
 
 /// Loses the clone that `work` was done in, and expects its last commit back in `origin`.
 fn comes_back(work: impl Fn(&mut Session<'_>)) {
@@ -377,4 +380,89 @@ fn a_dangling_blob_fills_a_file_that_was_seen_in_part() {
             .json()["blobs"][0]["path"],
         "data"
     );
+}
+
+#[test]
+fn a_trailer_that_a_hook_put_right_below_the_subject() {
+    comes_back(|session| {
+        session.by_hand(
+            "mkdir -p .git/hooks; printf '#!/bin/sh\\necho \"Checkpoint-Id: 7\" >> \"$1\"\\n' > .git/hooks/commit-msg
+            chmod +x .git/hooks/commit-msg",
+        );
+        session
+            .write("src/cart.js", "new\n")
+            .bash("git commit -am Work");
+    });
+}
+
+#[test]
+fn a_commit_on_a_pull_whose_output_was_hidden() {
+    comes_back(|session| {
+        session.write("src/cart.js", "new\n");
+        session.by_hand(
+            "cd ../origin; echo theirs > theirs.js; git add -A
+            GIT_COMMITTER_DATE=2020-01-02T00:00Z git commit -qm Theirs",
+        );
+        session
+            .bash("git pull -q --ff-only")
+            .bash("git commit -am Work");
+    });
+}
+
+/// The id that `story` gets back for a commit of `a`, and the one that git gave it at `seconds`
+/// after the story began.
+fn with_story(seconds: u8, tell: impl Fn(&mut Story, &str)) -> (String, String) {
+    let sandbox = Sandbox::new();
+    let real = sandbox.sh(&format!(
+        "at() {{ export GIT_{{AUTHOR,COMMITTER}}_DATE=\"$1\"; }}
+        git init -q -b main repo; cd repo; at '2020-01-01 00:00:00 +0400'
+        export GIT_{{AUTHOR,COMMITTER}}_{{NAME=Ada,EMAIL=ada@example.com}}
+        git config user.name Ada; git config user.email ada@example.com
+        by_forge() {{ GIT_AUTHOR_NAME=GitHub GIT_COMMITTER_NAME=GitHub GIT_AUTHOR_EMAIL=noreply@github.com GIT_COMMITTER_EMAIL=noreply@github.com git \"$@\"; }}
+        by_forge commit -q --allow-empty -m Start
+        git switch -qc work; git commit -q --allow-empty -m Earlier
+        git switch -q main; by_forge merge -q --no-ff --no-edit work; git branch -qD work
+        git clone -q . ../lost; cd ../lost; at '2020-03-01 14:00:{seconds:02} +0400'
+        echo a > a; git add a; git commit -qm 'Add the letter'; git rev-parse HEAD"
+    ));
+    let mut story = Story::new();
+    tell(story.write("a", "a\n"), &real[..7]);
+    story.save(&sandbox);
+    sandbox.run(&[
+        "replay",
+        "--project",
+        PROJECT,
+        "--repo",
+        "repo",
+        "--branch",
+        "back",
+    ]);
+    (sandbox.sh("git -C repo rev-parse back"), real)
+}
+
+const COMMIT: &str = "git add a && git commit -m 'Add the letter'";
+
+#[test]
+fn a_subject_that_the_client_cut_short_is_not_taken_for_a_hooks() {
+    let (ours, real) = with_story(3, |story, id| {
+        let output = format!("{}[main {id}] Add the l", "test passed\n".repeat(2500));
+        story.ran(COMMIT, 0, &output);
+    });
+    assert_eq!(ours, real);
+}
+
+#[test]
+fn an_id_that_was_never_shown_is_met_by_the_start_of_the_call_and_the_zone_of_merged_work() {
+    let (ours, real) = with_story(3, |story, _| {
+        story.ask(
+            "Bash",
+            json!({"command": format!("{COMMIT} -q && git push")}),
+        );
+        story.time += chrono::TimeDelta::minutes(2);
+        story.answer(
+            "Command running in background with ID: b1.",
+            json!({"stdout": "", "stderr": "", "backgroundTaskId": "b1"}),
+        );
+    });
+    assert_eq!(ours, real);
 }
