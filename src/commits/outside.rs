@@ -95,7 +95,7 @@ pub fn move_to(world: &mut World, target: CommitRef) {
         }
         let predates_it = !world.idle_snapshots.changed_after(&path, seconds);
         if is_ahead && predates_it {
-            world.git.index.changes.remove_mut(&path);
+            world.unstage(&path);
         }
         if same_content(&work, &is) {
             world.set(

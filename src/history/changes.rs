@@ -45,7 +45,7 @@ pub(super) fn is_by_call(version: &Version) -> bool {
     version.is_change
         && matches!(
             *version.cause,
-            VersionCause::ChangedBy(_) | VersionCause::Command(_) | VersionCause::Gap(_)
+            VersionCause::ChangedBy(_) | VersionCause::Command(..) | VersionCause::Gap(_)
         )
 }
 

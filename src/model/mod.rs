@@ -14,6 +14,7 @@ mod ignores;
 pub mod line_counts;
 mod line_endings;
 mod moving;
+pub mod previews;
 mod refine;
 mod spellings;
 pub mod status;

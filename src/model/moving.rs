@@ -95,6 +95,18 @@ impl World {
         self.set(path, self.as_written_by_git(path, entry));
     }
 
+    /// Makes the index hold what HEAD has at `path`.
+    pub fn unstage(&mut self, path: &AbsPath) {
+        match self.head_tree().changes.get(path) {
+            Some(committed) => self
+                .git
+                .index
+                .changes
+                .insert_mut(path.clone(), committed.clone()),
+            None => drop(self.git.index.changes.remove_mut(path)),
+        }
+    }
+
     /// Moves HEAD as `git checkout` does: files without local changes follow it, and the others
     /// stay.
     pub fn move_head(&mut self, target: CommitRef) {
@@ -136,10 +148,11 @@ impl World {
             if is_clean && !unchanged && !is_there {
                 let taken = self.as_written_by_git(&path, self.checked_out(&new, &path));
                 let doubt = work.doubt.as_ref().filter(|_| !work.same_as(&was));
-                self.set(
-                    &path,
-                    doubt.map_or_else(|| taken.clone(), |doubt| taken.doubted(doubt)),
-                );
+                let doubted = |doubt| Entry {
+                    doubted_in_bulk: work.doubted_in_bulk,
+                    ..taken.doubted(doubt)
+                };
+                self.set(&path, doubt.map_or_else(|| taken.clone(), doubted));
             } else if !self.work.changes.contains_key(&path) {
                 self.work.changes.insert_mut(path, work);
             }

@@ -2,16 +2,16 @@
 
 use std::fmt;
 
-use crate::facts::CallKind;
 use crate::facts::reason::FileReason;
+use crate::facts::{CallKind, ShellKind};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum VersionCause {
     /// A file tool or a hook changed the file, or may have.
     ChangedBy(CallKind),
     SeenBy(CallKind),
-    /// A shell command changed it. This is the command's start, with secrets masked.
-    Command(String),
+    /// A shell command changed it. The text is the command's start, with secrets masked.
+    Command(ShellKind, String),
     /// Something happened that may have changed any file.
     Gap(FileReason),
     /// The file as it was before its first recorded change.
@@ -41,7 +41,8 @@ impl fmt::Display for VersionCause {
             Self::SeenBy(CallKind::Attachment) => f.write_str("seen by Claude Code"),
             Self::SeenBy(kind @ CallKind::Snapshot(_)) => write!(f, "seen in {kind}"),
             Self::SeenBy(kind) => write!(f, "seen by {kind}"),
-            Self::Command(command) => write!(f, "Bash: {command}"),
+            Self::Command(ShellKind::PowerShell(_), command) => write!(f, "PowerShell: {command}"),
+            Self::Command(_, command) => write!(f, "Bash: {command}"),
             Self::Gap(reason) => reason.fmt(f),
             Self::SavedIn(editor) => write!(f, "saved in {editor}"),
             Self::RenamedIn(editor) => write!(f, "renamed in {editor}"),

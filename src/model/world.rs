@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use rpds::{ListSync, RedBlackTreeMapSync};
+use rpds::{ListSync, RedBlackTreeMapSync, VectorSync};
 
 use super::checkout::Checkout;
 use super::context::ReplayContext;
@@ -11,6 +11,7 @@ use super::entry::{Body, Cause, Doubt, Entry, Mode};
 use super::folders::Folder;
 use super::hints::Hints;
 use super::idle_snapshots::IdleSnapshots;
+use super::previews::Preview;
 use super::tree::{Base, HOLE, PathScope, PendingDoubt, Tree};
 use super::version_id::VersionId;
 use crate::base::paths::AbsPath;
@@ -70,6 +71,8 @@ pub struct World {
     /// The version that a formatter left a file in, by the file and a hash of the formatter's
     /// settings.
     pub formatted: RedBlackTreeMapSync<(AbsPath, u64), VersionId>,
+    /// Oldest first.
+    pub(super) previews: VectorSync<Preview>,
     /// The call that removed the project's own root. That is the loss itself, and is never applied.
     pub removed_by: Option<Arc<CallContext>>,
     /// Paths set, and losses noted, since the replay last collected them.
@@ -95,6 +98,7 @@ impl World {
             spellings: RedBlackTreeMapSync::default(),
             first_seen: RedBlackTreeMapSync::default(),
             formatted: RedBlackTreeMapSync::default(),
+            previews: VectorSync::default(),
             removed_by: None,
             touched: ListSync::default(),
             losses: Vec::new(),
@@ -170,7 +174,7 @@ impl World {
             let (was, is) = (earlier.get(&path), self.get(&path));
             // A formatter's doubt already allows for a run that did not happen.
             let is_only_formatted = is.doubt.as_ref().is_some_and(|own| {
-                let is_our_result = is.was_formatted_by_us() && own.version > was.version;
+                let is_our_result = own.version > was.version;
                 own.cause.is_formatter()
                     && is.mode == was.mode
                     && (is.body == was.body || (is_our_result && !is.interpreted))

@@ -80,7 +80,7 @@ impl Engine<'_> {
         }
         self.keep_jobs(command, &before);
         if !self.world.touched.is_empty() || !self.world.losses.is_empty() {
-            self.record_changes(VersionCause::Command(summary(command)));
+            self.record_changes(VersionCause::Command(command.shell, summary(command)));
         }
         self.see_output(&observed, command);
         if command.text.contains("git") {

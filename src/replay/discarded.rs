@@ -46,7 +46,7 @@ impl Engine<'_> {
     fn discard(&mut self, paths: Vec<AbsPath>) {
         let (before, head) = (self.world.clone(), self.world.head_tree());
         for path in &paths {
-            self.world.git.index.changes.remove_mut(path);
+            self.world.unstage(path);
             self.world.put_back(path, before.checked_out(&head, path));
         }
         self.world

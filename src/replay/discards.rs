@@ -234,7 +234,7 @@ impl Discards {
         }
         let is_written = matches!(
             step.cause,
-            VersionCause::ChangedBy(_) | VersionCause::Command(_)
+            VersionCause::ChangedBy(_) | VersionCause::Command(..)
         );
         let may_be_generated = !was.exists()
             && (was.doubt.as_ref()).is_some_and(|doubt| doubt.reason.names_a_command());
@@ -352,7 +352,7 @@ fn committed(world: &World, path: &AbsPath) -> Entry {
 fn actor_of(step: &Step<'_>) -> Option<Actor> {
     let loss = step.after.losses.last();
     match step.cause {
-        VersionCause::Command(whole) => {
+        VersionCause::Command(_, whole) => {
             let part = loss.map_or(whole, |loss| &loss.what);
             Some(Actor::Command(secrets::mask(part).into_owned()))
         }

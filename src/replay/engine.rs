@@ -241,6 +241,11 @@ impl<'a> Engine<'a> {
             *cause,
             VersionCause::SeenBy(_) | VersionCause::SeenInOutput | VersionCause::FoundAsBase
         );
+        // The user moved HEAD some time ago, perhaps before the client saved its latest copy.
+        let is_noticed_late = matches!(
+            *cause,
+            VersionCause::HeadMoved | VersionCause::BranchChanged
+        );
         for path in &touched {
             self.doubt_if_job_writes(path);
             let (was, is) = (self.recorded.get(path), self.world.get(path));
@@ -249,6 +254,9 @@ impl<'a> Engine<'a> {
                 self.saved_copies.correct(path, &was, &is);
             } else if was.version != is.version {
                 self.overlaps.note_change(path);
+            }
+            if is_noticed_late {
+                self.saved_copies.correct(path, &was, &is);
             }
             let follows =
                 |entry: &Entry, head: &Tree| entry.same_as(&head.get(&self.world.context, path));

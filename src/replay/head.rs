@@ -357,7 +357,7 @@ impl Engine<'_> {
                 }
             }
             if committed.body != old.get(&context, &path).body {
-                self.world.git.index.changes.remove_mut(&path);
+                self.world.unstage(&path);
             }
         }
     }

@@ -1,6 +1,7 @@
 //! Learns about files from a command's output: `cat` and similar tools, `git diff` and `git
 //! status`.
 
+use super::approximate;
 use super::engine::Engine;
 use crate::base::patch::{self, FilePatch, Placement};
 use crate::base::paths::AbsPath;
@@ -9,7 +10,7 @@ use crate::facts::reason::FileReason;
 use crate::facts::{Command, Window};
 use crate::git::object::{Id, Kind};
 use crate::model::entry::{Assumed, Body, Cause, Entry, Source};
-use crate::shell::{Observed, Shown};
+use crate::shell::{Observed, Shown, previews_in};
 use crate::sources::text_view;
 
 /// With fewer digits, a blob id could match by chance.
@@ -22,6 +23,7 @@ impl Engine<'_> {
             .iter()
             .for_each(|shown| self.see_printed(shown));
         self.see_metadata_hints(command);
+        self.world.note_previews(previews_in(command));
         if observed.diff_is_current {
             patch::parse(&command.output)
                 .iter()
@@ -178,7 +180,28 @@ impl Engine<'_> {
             None if own.sure_bytes().is_some() && !own.confirmed && !patch.incomplete => {
                 self.contradict(&path, FileReason::GitDiffDiffers);
             }
-            None => {}
+            None => self.see_hunks(&path, patch),
+        }
+    }
+
+    /// Puts the new side of each hunk into a doubted file, since the diff may have been cut short.
+    fn see_hunks(&mut self, path: &AbsPath, patch: &FilePatch) {
+        let entry = self.world.get(path);
+        let Some(old) = entry.bytes().filter(|_| entry.doubt.is_some()) else {
+            return;
+        };
+        let mut bytes = old.to_vec();
+        for hunk in &patch.hunks {
+            let window = Window {
+                start: hunk.new_start,
+                lines: hunk.new_lines().map(|line| Some(line.to_owned())).collect(),
+                total: None,
+            };
+            bytes = approximate::with_window(&bytes, &window).unwrap_or(bytes);
+        }
+        if bytes != **old {
+            let body = Body::Bytes(bytes.into());
+            self.world.refine_version(path, Entry { body, ..entry });
         }
     }
 

@@ -18,7 +18,9 @@ use crate::model::entry::{Body, Entry};
 use crate::model::formatting::ProgramRecord;
 use crate::model::hints::Hint;
 use crate::model::status::FileStatus;
-use crate::model::tree::{Base, HOLE};
+use crate::model::tree::{Base, HOLE, Tree};
+use crate::model::version_cause::VersionCause;
+use crate::model::versions::Version;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -95,15 +97,16 @@ impl Replay {
             let first = self.at_start(path);
             let is_as_it_began = (file.status == FileStatus::Exact
                 || (file.probably_right && !self.was_surely_changed(path)))
-                && self.world.get(path).body == first.body
-                && file.entry.mode == first.mode;
+                && self.is_unchanged(path, &self.world.get(path));
             let is_recent = selection
                 .since
                 .is_none_or(|since| file.calls.iter().any(|call| call.time >= since));
             let changed_unseen = file.entry.version.is_changed()
                 && file.status == FileStatus::Exact
                 && start.base != Base::Unknown;
-            let is_work = (changed_unseen || !file.calls.is_empty())
+            let git_saw_change =
+                self.world.hint(path, &self.world.get(path)) == Some(Hint::Differs);
+            let is_work = (changed_unseen || git_saw_change || !file.calls.is_empty())
                 && !is_as_it_began
                 && !self.is_only_doubted_in_bulk(path)
                 && is_recent;
@@ -141,8 +144,37 @@ impl Replay {
         {
             return false;
         }
-        let first = self.at_start(path);
-        entry.bytes().is_some() && entry.body == first.body && entry.mode == first.mode
+        entry.bytes().is_some() && self.is_unchanged(path, &entry)
+    }
+
+    /// Whether a file is as it began, or was only seen to be as a commit on a branch has it.
+    fn is_unchanged(&self, path: &AbsPath, entry: &Entry) -> bool {
+        let is_like = |other: Entry| entry.body == other.body && entry.mode == other.mode;
+        if is_like(self.at_start(path)) {
+            return true;
+        }
+        let context = &self.world.context;
+        let Some(repository) = &context.repository else {
+            return false;
+        };
+        let mut versions = self
+            .versions
+            .get(path)
+            .into_iter()
+            .flat_map(|all| &all.list);
+        let is_own_work = |version: &Version| match *version.cause {
+            VersionCause::SeenBy(_) | VersionCause::SeenInOutput | VersionCause::HeadMoved => false,
+            VersionCause::Command(..) => version.is_change && version.doubt.is_none(),
+            _ => version.is_change,
+        };
+        let is_in = |id| is_like(Tree::of(Base::Commit(id)).get(context, path));
+        let branch = self.world.git.branch.as_ref();
+        let tip = || Some(repository.branch_ref(branch?)?.1);
+        let base_has_it = || {
+            matches!(self.world.work.base, Base::Commit(id)
+                if is_in(id) && repository.reaches(repository.branch_tips(), id))
+        };
+        !versions.any(is_own_work) && (tip().is_some_and(is_in) || base_has_it())
     }
 
     /// Whether a file that a call read is left out of the list although it may have changed.

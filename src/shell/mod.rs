@@ -43,5 +43,5 @@ mod words;
 pub use execution_paths::{Replayed, replay};
 pub use panic_guard::is_in_guarded_call;
 pub use printed::{Observed, Shown};
-pub use programs::formatters::{HookScript, Reach, may_format};
+pub use programs::formatters::{HookScript, Reach, may_format, previews_in};
 pub use tools::prepare_for;

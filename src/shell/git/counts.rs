@@ -222,6 +222,9 @@ impl Git<'_, '_> {
         if file.new.doubt.is_some() {
             let world = &mut self.shell.world;
             world.note_hint(&file.path, &file.new, Hint::Differs);
+            if world.get(&file.path).version == file.new.version {
+                world.single_out(&file.path);
+            }
         } else if file.is_sure() && (file.new.exists() || file.old.is_absent()) {
             let doubt = self.doubt(GitEffect::CountedOtherLines);
             self.doubt_on_side(side, &file.path, &doubt);

@@ -83,6 +83,7 @@ impl Git<'_, '_> {
                 let is_from_top = is_ours && self.shell.scope.cwd == self.world().context.top;
                 if is_from_top {
                     self.clear_what_status_omits();
+                    self.single_out_what_status_names();
                 }
                 let state = (is_from_top && !flags.has("-z")).then(|| self.world().clone());
                 self.shell.observed.statuses.push(state);
@@ -145,9 +146,11 @@ impl Git<'_, '_> {
             )
             .is_match(flag)
         });
+        // Dropping the lines with some word leaves the headers, and their blob ids check the rest.
+        let script = pattern!(r#"\| *grep -i?vi? ["']?[A-Za-z_]{6,}["']?(?:[\s;&]|$)"#)
+            .replace_all(&self.shell.record.text, " ");
         let is_filtered = matches!(self.io.output, Sink::Buffer(_))
-            && pattern!(r"\| *(?:grep|sed|awk|cut|sort|tr|rg|perl|python)")
-                .is_match(&self.shell.record.text);
+            && pattern!(r"\| *(?:grep|sed|awk|cut|sort|tr|rg|perl|python)").is_match(&script);
         is_plain
             && !is_filtered
             && revisions.len() <= 1

@@ -30,7 +30,7 @@ impl Git<'_, '_> {
             world
                 .context
                 .in_checkout(path)
-                .is_some_and(|name| name.is_ascii() && !output.contains(name))
+                .is_some_and(|name| name.is_ascii() && !names_path(output, name))
         };
         let cleared = |(path, work): (&AbsPath, &Entry)| {
             let staged = work
@@ -90,6 +90,10 @@ impl Git<'_, '_> {
             .into_iter()
             .chain(named)
             .for_each(|(path, entry)| self.shell.world.set(&path, entry));
+    }
+
+    /// Even a part of a status shows that the files which it names have changed.
+    pub(super) fn single_out_what_status_names(&mut self) {
         for name in modified_files(self.output()) {
             let path = self.world().context.top.join(&name);
             self.shell.world.single_out(&path);
@@ -143,4 +147,11 @@ impl Git<'_, '_> {
             && self.output_is_shown()
             && self.is_only_run()
     }
+}
+
+/// Whether `output` has this path, other than as the end of a longer one.
+fn names_path(output: &str, name: &str) -> bool {
+    let is_in_path = |c: char| c.is_alphanumeric() || "/._-".contains(c);
+    let mut places = output.match_indices(name);
+    places.any(|(at, _)| !output[..at].ends_with(is_in_path))
 }

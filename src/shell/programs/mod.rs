@@ -7,6 +7,7 @@ mod claims;
 mod expressions;
 pub mod formatters;
 mod generators;
+mod manifests;
 mod marks;
 mod packages;
 mod read_only;

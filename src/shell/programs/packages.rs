@@ -3,12 +3,13 @@
 use serde_json::Value;
 
 use super::ProgramCall;
+use super::manifests::with_added_packages;
 use super::marks::{doubt_existing, doubt_unlisted, written_by_program};
 use super::restoring::{note_restoring_command, pinned};
 use crate::base::paths::AbsPath;
 use crate::base::text::pattern;
 use crate::facts::reason::CommandProblem;
-use crate::model::entry::Entry;
+use crate::model::entry::{Body, Entry};
 use crate::model::tree::{HOLE, Tree};
 use crate::shell::context::FileContext;
 
@@ -322,6 +323,19 @@ pub(super) fn manage_packages(context: &mut impl FileContext, call: ProgramCall<
         let earlier = context.entry(&path);
         written_by_program(context, &path);
         note_restoring_command(context, &path, &earlier, &again);
+        let old = earlier
+            .bytes()
+            .filter(|_| manager.manifest == "package.json");
+        if let Some(new) =
+            old.and_then(|old| with_added_packages(old, call, &context.record().output))
+        {
+            let body = Body::Bytes(new.into());
+            let entry = Entry {
+                body,
+                ..context.entry(&path)
+            };
+            context.world_mut().change(&path, entry);
+        }
     }
     let locks = !matches!(verb, "init" | "pkg")
         && !call.has(["--no-package-lock", "--no-save"])

@@ -40,7 +40,7 @@ pub(super) fn pinned(context: &impl FileContext, call: ProgramCall<'_>) -> Vec<S
 }
 
 /// The version of a package in a line such as `installed x@1.2.3`, `+ x 1.2.3` or `Adding x v1.2.3`.
-fn installed_version<'o>(output: &'o str, package: &str) -> Option<&'o str> {
+pub(super) fn installed_version<'o>(output: &'o str, package: &str) -> Option<&'o str> {
     let line = format!(
         r"(?m)(?:installed|\+|─|Adding|added|upgraded|Installing|Locking) {}(?:@|==| \(?)(?:\S+ => )?[v^]?(\d[\w.+-]*)",
         regex::escape(package)

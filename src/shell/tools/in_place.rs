@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use super::operands::{for_operands, found, operand};
+use crate::base::paths::AbsPath;
 use crate::facts::reason::CommandProblem;
 use crate::model::entry::{Body, Doubt, Entry};
+use crate::model::tree::HOLE;
 use crate::shell::budget::check_size;
 use crate::shell::context::ToolContext;
 use crate::shell::state::{ExitStatus, Flow, OK};
@@ -22,7 +24,11 @@ pub(super) fn edit_in_place<C: ToolContext>(
     mut edit: impl FnMut(&mut C, &[u8]) -> Option<Edited>,
 ) -> Flow {
     for_operands(context, words, io, |context, word| {
+        let likely = likely_file(context, word);
         let Some(path) = operand(context, word) else {
+            if let Some(path) = likely {
+                edit_doubted(context, &path, &mut edit)?;
+            }
             return Ok(ExitStatus::Unknown);
         };
         let (own, old) = (
@@ -88,4 +94,36 @@ pub(super) fn edit_in_place<C: ToolContext>(
         }
         Ok(OK)
     })
+}
+
+/// `grep -l` marks a doubted file as one that it may have listed. That file is far likelier to have
+/// been edited than not.
+fn likely_file(context: &impl ToolContext, word: &str) -> Option<AbsPath> {
+    let path = context.file(word.strip_suffix(HOLE)?);
+    context.entry(&path).doubt.is_some().then_some(path)
+}
+
+/// Changes the bytes of a file, which stays in doubt.
+fn edit_doubted<C: ToolContext>(
+    context: &mut C,
+    path: &AbsPath,
+    edit: impl FnOnce(&mut C, &[u8]) -> Option<Edited>,
+) -> Flow<()> {
+    let old = context.entry(path);
+    let Some((bytes, _)) = old.bytes().and_then(|bytes| edit(context, bytes)) else {
+        return Ok(());
+    };
+    check_size(bytes.len())?;
+    context.spend(bytes.len())?;
+    let body = Body::Bytes(bytes.into());
+    if body != old.body {
+        let entry = Entry {
+            body,
+            fragments: None,
+            interpreted: true,
+            ..old
+        };
+        context.world_mut().change(path, entry);
+    }
+    Ok(())
 }

@@ -1,6 +1,7 @@
 //! Formatters and hooks: what the record shows of them, and `--run-formatters`.
 
 mod hooks;
+mod previews;
 mod reports;
 mod running;
 

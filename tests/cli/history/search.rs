@@ -170,3 +170,18 @@ fn a_prompt_is_found_in_a_session_that_touched_no_file() {
         ["Why is the basket slow?"]
     );
 }
+
+#[test]
+fn a_powershell_call_is_named_as_one() {
+    let (mut story, sandbox) = (Story::new(), Sandbox::new());
+    story
+        .write("a", "rareName\n")
+        .ask(
+            "PowerShell",
+            serde_json::json!({"command": "Remove-Item a"}),
+        )
+        .answer("", serde_json::json!({"stdout": "", "stderr": ""}))
+        .save(&sandbox);
+    let found = matches(&sandbox, &["rareName"]);
+    assert_eq!(found[0]["vanished"]["cause"], "PowerShell: Remove-Item a");
+}

@@ -211,3 +211,39 @@ fn replay_and_history_give_the_same_line_endings() {
     let shown = versions(&replayed.sandbox, &["run.bat", "--repo", "repo"]);
     assert_eq!(shown.last().unwrap().1, "echo two\r\n");
 }
+
+#[test]
+fn an_old_clients_copy_from_the_moment_of_an_edit_is_no_sign_of_a_rewind() {
+    let mut story = Story {
+        version: "2.0.76".into(),
+        ..Story::new()
+    };
+    story.read("a", "old\n").edit("a", "old", "new");
+    let saved = story.time.to_rfc3339();
+    snapshot(
+        &mut story,
+        |_| json!({"a": backup(Some("a@v1"), 1, &saved)}),
+    );
+    assert_eq!(story.replay(&[]).exact("a"), "new\n");
+}
+
+#[test]
+fn a_copy_that_was_saved_after_a_checkout_by_hand_is_no_sign_of_a_rewind() {
+    let sandbox = crate::harness::Sandbox::new();
+    sandbox.sh(
+        "git init -q -b main repo; cd repo; export GIT_COMMITTER_DATE=2020-01-01T00:00Z
+        echo main > a; git add a; git commit -qm Main
+        git switch -qc other; echo other > a; git commit -qam Other",
+    );
+    let mut story = Story::new();
+    story.read("a", "main\n");
+    story.branch = "other".into();
+    let saved = snapshot(&mut story, |now| json!({"a": backup(Some("a@v2"), 2, now)}));
+    story.write("b", "b\n");
+    snapshot(
+        &mut story,
+        |_| json!({"a": backup(Some("a@v2"), 2, &saved)}),
+    );
+    let replayed = story.replay_in(sandbox, &["--repo", "repo", "--full"]);
+    assert_eq!(replayed.exact("a"), "other\n");
+}

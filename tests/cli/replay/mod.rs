@@ -1,4 +1,5 @@
 mod bases;
+mod best_guesses;
 mod choosing;
 mod client;
 mod evidence;

@@ -11,6 +11,7 @@ mod options;
 mod pre_commit;
 mod pre_commit_config;
 mod pre_commit_report;
+mod previews;
 mod reports;
 mod rewrite;
 mod targets;
@@ -20,6 +21,7 @@ pub use known::WEB;
 pub use lint_staged::{lint_staged_ran, run_lint_staged};
 pub use pre_commit::{HookFiles, run_pre_commit};
 pub use pre_commit_report::HookReport;
+pub use previews::previews_in;
 pub use rewrite::Reach;
 
 use super::ProgramCall;

@@ -77,7 +77,13 @@ impl Rewrite<'_> {
                 continue;
             }
             has_gaps = true;
-            if reached.found_in.is_none() {
+            if let Some(bytes) = self.previewed(world, path, reached) {
+                let entry = Entry {
+                    body: Body::Bytes(bytes.into()),
+                    ..world.get(path).doubted(&doubt)
+                };
+                world.change(path, entry);
+            } else if reached.found_in.is_none() {
                 world.doubt(path, &doubt);
             } else if world.work.changes.contains_key(path) {
                 world.doubt_in_bulk(path, &doubt);
@@ -100,6 +106,11 @@ impl Rewrite<'_> {
                 world.formatted.insert_mut((path, settings), version);
             }
         }
+    }
+
+    fn previewed(&self, world: &World, path: &AbsPath, reached: &Reached) -> Option<Vec<u8>> {
+        let invocation = self.invocation.as_ref();
+        world.as_previewed(path, invocation.filter(|_| reached.reach >= Reach::Likely)?)
     }
 
     fn settings_hash(&self, world: &World) -> Option<u64> {
