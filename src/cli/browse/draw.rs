@@ -210,7 +210,6 @@ fn summary(state: &State) -> String {
         Some(Item::File(version, _)) => path_end(&*version.path, columns),
         Some(Item::Match(found)) => path_end(&*found.absolute_path, columns),
         Some(Item::Loss(chosen)) => chosen.loss().cause.to_string(),
-        Some(Item::Version(version)) => version.file().cause(version.index),
         Some(Item::Prompt(prompt)) => path_end(&prompt.project, columns),
         _ => String::new(),
     }

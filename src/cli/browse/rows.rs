@@ -13,6 +13,8 @@ use crate::cli::wording::path_end;
 use crate::history::OnDisk;
 use crate::model::status::FileStatus;
 
+const WIDE_SCREEN_COLUMNS: u16 = 100;
+
 /// A name at the left, and a note at the right.
 struct Row {
     name: Name,
@@ -99,7 +101,7 @@ fn row_of(item: &Item, state: &State) -> Row {
                 FileState::Outside => row(name, DIM, "outside", DIM),
             }
         }
-        Item::Version(version) => version_row(version),
+        Item::Version(version) => version_row(version, state.size.width),
         Item::Match(found) => {
             let name = match state.level().project {
                 Some(_) => Name::Path(found.path.clone()),
@@ -115,7 +117,13 @@ fn row_of(item: &Item, state: &State) -> Row {
     }
 }
 
-fn version_row(chosen: &VersionRef) -> Row {
+fn version_row(chosen: &VersionRef, screen_columns: u16) -> Row {
+    // On a narrow screen the words need the room, and the preview has the exact time.
+    let format_time = if screen_columns < WIDE_SCREEN_COLUMNS {
+        moment::day_or_clock
+    } else {
+        moment::short
+    };
     let version = &chosen.file().list()[chosen.index];
     let digits = chosen.file().list().len().to_string().len();
     let (number, cause) = (
@@ -133,8 +141,7 @@ fn version_row(chosen: &VersionRef) -> Row {
     Row {
         name: Name::Numbered(number, words),
         style,
-        // The preview has the exact time, and the list needs the room.
-        note: moment::day_or_clock(version.call_context.time),
+        note: format_time(version.call_context.time),
         note_style: DIM,
     }
 }

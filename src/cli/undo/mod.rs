@@ -229,7 +229,7 @@ fn refuse_parent_folder(folder: &Path, replay: &Replay, common: &Common) -> Resu
             count(projects.len(), "project")
         ),
         format!(
-            "run `ccrecover` to see which lost work, or name one:\n{}",
+            "run `ccrecover` to see which of them lost work, or name one:\n{}",
             commands.join("\n")
         ),
     ))
