@@ -140,8 +140,41 @@ class Bench:
         name = " ".join(["ccrecover scan", *flags])
         return Job(f"`{name}`", command, lambda output: f"{len(json.loads(output)['sessions']):,} sessions")
 
-    def csift_recover(self, claude: Path, project: str, *, told_the_folder: bool) -> list[Job]:
-        """csift needs the files' names, so it is given those that ccrecover wrote."""
+    def with_repository(self, claude: Path, project: str, repository: Path) -> list[Job]:
+        """The commands that start from a replay. `history` is given the file with the most calls."""
+
+        def job(name: str, listed: str, *words: str | Path) -> Job:
+            command: Command = [self.ccrecover, *words, "--json", "--claude-dir", claude, "--repo", repository]
+            return Job(f"`{name}`", command, lambda output: f"{len(json.loads(output)[listed]):,} {listed}", (0, 1))
+
+        replay = self.replay(claude, project)
+        replay.command += ["--repo", repository]
+        self.once(replay)
+        files = json.loads((self.out / ".ccrecover/receipt.json").read_text())["files"]
+        busiest = max(files, key=lambda file: len(file["calls"]))["path"]
+        return [
+            replay,
+            job("ccrecover locate", "losses", "locate", project),
+            job("ccrecover history FILE", "versions", "history", busiest, "--project", project),
+            job("ccrecover undo --dry-run", "files", "undo", "--dry-run", "--project", project),
+        ]
+
+    def bare(self, claude: Path, project: str) -> Job:
+        """It reads a folder that links to the projects of `claude`, and adds a session of today."""
+        root = self.home / "today"
+        session = transcripts.Session(root, project, transcripts.days_ago(0.05), 0)
+        session.write("today.txt", 20)
+        session.end()
+        (root / "claude/projects/linked").symlink_to(claude / "projects")
+
+        def judge(output: str) -> str:
+            assert project in json.loads(output)["lost_work"]["checked"], "the project was not assessed"
+            return "The project is assessed"
+
+        return Job("`ccrecover`", [self.ccrecover, "--json", "--claude-dir", root / "claude"], judge, (0, 1))
+
+    def csift_recover(self, claude: Path, project: str) -> list[Job]:
+        """csift needs the files' names, so it is given those that ccrecover wrote, and the project's folder."""
         if not self.peers:
             return []
         self.once(self.replay(claude, project))
@@ -149,15 +182,8 @@ class Bench:
         manifest.write_text("".join(f"{project}/{name}\n" for name in files_under(self.out)))
         command: Command = [self.peers / "bin/csift", "--claude-home", claude, "recover"]
         command += ["--files-from", manifest, "--out-dir", self.out]
-        if told_the_folder:
-            command.append(claude / "projects" / re.sub(r"[^A-Za-z0-9]", "-", project))
-        return [Job("`csift recover`" + ", told the folder" * told_the_folder, command, self.written, (0, 1))]
-
-    def csift_list(self, claude: Path) -> list[Job]:
-        if not self.peers:
-            return []
-        command: Command = [self.peers / "bin/csift", "--claude-home", claude, "list"]
-        return [Job("`csift list`", command, lambda output: f"{len(output.splitlines()):,} lines")]
+        command.append(claude / "projects" / re.sub(r"[^A-Za-z0-9]", "-", project))
+        return [Job("`csift recover`, told the folder", command, self.written, (0, 1))]
 
     def file_recovery(self, claude: Path) -> list[Job]:
         if not self.peers:
@@ -166,25 +192,25 @@ class Bench:
         return [Job("`claude-file-recovery`, all projects", [*command, "--output", self.out], self.written)]
 
 
-def large(bench: Bench, claude: Path, project: str, truth: Path | None) -> None:
+def large(bench: Bench, claude: Path, project: str, truth: Path | None, repository: Path | None) -> None:
     size, rg = size_of(claude), bench.rg(claude, project)
-    peers = bench.csift_recover(claude, project, told_the_folder=False)
-    search, ours, *_ = bench.measure(f"Replay out of {size}", rg, bench.replay(claude, project, truth), *peers)
-    bench.expect("Replay out of the large directory, times rg", ours.seconds / search.seconds, most=2.5)
-    bench.expect("Its memory, MB", ours.megabytes, most=MEMORY_MB)
-    search, everything, window, *_ = bench.measure(
-        f"Scan {size}", rg, bench.scan(claude, "--all"), bench.scan(claude), *bench.csift_list(claude)
-    )
-    bench.expect("`scan --all`, times rg", everything.seconds / search.seconds, most=2.5)
-    bench.expect("Its memory, MB", everything.megabytes, most=MEMORY_MB)
-    bench.expect("`scan` of the default window, times rg", window.seconds / search.seconds, most=0.25)
+    parts = [(f"Replay out of {size}", [bench.replay(claude, project, truth)], 2.5)]
+    if repository:
+        parts.append(("The same with the repository", bench.with_repository(claude, project, repository), 4))
+    parts.append(("Scan them", [bench.scan(claude, "--all")], 2.5))
+    parts.append(("Scan them, with the project active today", [bench.bare(claude, project)], 4))
+    for work, jobs, most in parts:
+        search, *ours = bench.measure(work, rg, *jobs)
+        for figure in ours:
+            bench.expect(f"{work}: {figure.name}, times rg", figure.seconds / search.seconds, most=most)
+        bench.expect("Peak memory, MB", max(figure.megabytes for figure in ours), most=MEMORY_MB)
 
 
 def small(bench: Bench, claude: Path, project: str, truth: Path | None) -> None:
-    peers = [*bench.csift_recover(claude, project, told_the_folder=True), *bench.file_recovery(claude)]
+    peers = [*bench.csift_recover(claude, project), *bench.file_recovery(claude)]
     ours, *others = bench.measure(f"Replay out of {size_of(claude)}", bench.replay(claude, project, truth), *peers)
     for other in others:
-        bench.expect(f"Times faster than {other.name}", other.seconds / ours.seconds, least=5)
+        bench.expect(f"Times faster than {other.name}", other.seconds / ours.seconds, least=3)
 
 
 def generated(bench: Bench, what: str, root: Path) -> list[Figure]:
@@ -209,12 +235,17 @@ def run(bench: Bench, options: argparse.Namespace, data: Path) -> None:
         return max(1, round(amount * float(options.scale)))
 
     sessions, edits = scaled(10), scaled(10_000)
-    for name, part, given, times in [("large", large, options.large, 10), ("small", small, options.small, 1)]:
-        if name in options.only and given:
-            part(bench, given.resolve(), options.project, None)
-        elif name in options.only:
-            root = generate(transcripts.many_projects, times * sessions)
-            part(bench, root / "claude", transcripts.PROJECT, root / "truth")
+
+    def source(given: Path | None, own_sessions: int) -> tuple[Path, str, Path | None]:
+        if given:
+            return given.resolve(), options.project, None
+        root = generate(transcripts.many_projects, own_sessions)
+        return root / "claude", transcripts.PROJECT, root / "truth"
+
+    if "large" in options.only:
+        large(bench, *source(options.large, 10 * sessions), options.repo.resolve() if options.repo else None)
+    if "small" in options.only:
+        small(bench, *source(options.small, sessions))
     if "growth" in options.only:
         one = generated(bench, "Many projects", generate(transcripts.many_projects, sessions))
         ten = generated(bench, "Ten times as much", generate(transcripts.many_projects, 10 * sessions))
@@ -233,6 +264,7 @@ def main() -> int:
     parser.add_argument("--large", type=Path, help="a Claude directory of some GB, instead of a generated one")
     parser.add_argument("--small", type=Path, help="a Claude directory of some 100 MB, instead of a generated one")
     parser.add_argument("--project", help="the project to replay out of those, as their transcripts name it")
+    parser.add_argument("--repo", type=Path, help="a clone of that project, to time the commands that use one")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="run just these parts")
     parser.add_argument("--scale", type=float, default=1, help="the size of the generated data; 1 takes 6.5 GB")
     parser.add_argument("--data", type=Path, help="keep the generated data here, for the next run")

@@ -63,6 +63,9 @@ class Session:
         self._record("assistant", [{"type": "tool_use", "id": call, "name": tool, "input": arguments}], "tool_use")
         self._record("user", [{"tool_use_id": call, "type": "tool_result", "content": text}], toolUseResult=detail)
 
+    def wait(self, seconds: float) -> None:
+        self.time += timedelta(seconds=seconds)
+
     def write(self, name: str, lines: int) -> None:
         self.files[name] = [self._line() for _ in range(lines)]
         path, content = f"{self.cwd}/{name}", "".join(self.files[name])

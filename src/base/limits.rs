@@ -49,6 +49,8 @@ pub const BRIEF_BYTES: usize = 24 * 1024;
 
 /// Events that a replay keeps in memory. The rest wait in a temporary file.
 pub const TIMELINE_MEMORY_BYTES: usize = 32 * MIB;
+/// The blobs of a repository that a replay keeps at hand.
+pub const CACHED_BLOB_BYTES: usize = 24 * MIB;
 /// One replayed file, and one value or stream in an interpreted command.
 pub const FILE_BYTES: usize = 32 * MIB;
 /// Everything that one interpreted command writes.

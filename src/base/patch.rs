@@ -19,6 +19,9 @@ pub struct Hunk {
 
 /// A line number, also as a tool that rewrote the JSON may have left it: `3.0` or `"3"`.
 pub(crate) fn loose_number<'de, D: Deserializer<'de>>(deserializer: D) -> Result<usize, D::Error> {
+    if !deserializer.is_human_readable() {
+        return usize::deserialize(deserializer);
+    }
     let text = serde_json::Value::deserialize(deserializer)?.to_string();
     let digits = text.trim_matches('"');
     digits

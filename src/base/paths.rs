@@ -16,6 +16,9 @@ pub struct AbsPath(Arc<str>);
 impl AbsPath {
     /// A path that is taken to be absolute, in any system's spelling.
     pub fn new(text: &str) -> Self {
+        if is_normal(text) {
+            return Self(text.into());
+        }
         let text = text.strip_prefix(r"\\?\").unwrap_or(text);
         let spelled = match text.as_bytes() {
             [drive, b':', ..] if is_windows(text) => {
@@ -41,7 +44,7 @@ impl AbsPath {
     }
 
     pub fn join(&self, relative: &str) -> Self {
-        Self::new(&format!("{self}/{relative}"))
+        Self::new(&[self, "/", relative].concat())
     }
 
     pub fn parent(&self) -> Option<Self> {
@@ -89,6 +92,14 @@ impl AbsPath {
         };
         Some(Self::new(&parts[..depth].join("/")))
     }
+}
+
+/// Whether `text` is spelled as an `AbsPath` is, which nearly every path is.
+fn is_normal(text: &str) -> bool {
+    let mut names = text.as_bytes().split(|&byte| byte == b'/').skip(1);
+    text.starts_with('/')
+        && !text.starts_with("/private/")
+        && names.all(|name| !matches!(name, b"" | b"." | b".."))
 }
 
 impl Deref for AbsPath {
@@ -246,7 +257,7 @@ impl Project {
     /// The path relative to the root, if it belongs to the project.
     pub fn relative<'p>(&self, path: &'p AbsPath) -> Option<&'p str> {
         path.below(&self.root)
-            .filter(|_| self.inner_worktree(path).is_none())
+            .filter(|relative| !relative.starts_with(".claude/worktrees/"))
     }
 }
 

@@ -99,6 +99,22 @@ pub(crate) fn is_unfinished(bytes: &[u8]) -> bool {
     bytes.last().is_some_and(|last| *last != b'\n')
 }
 
+/// The offset just past the first `count` lines, or the length if there are fewer.
+pub fn after_lines(bytes: &[u8], mut count: usize) -> usize {
+    // Counting a whole block is many times faster than finding each of its lines.
+    const BLOCK_BYTES: usize = 2048;
+    let mut start = 0;
+    for block in bytes.chunks(BLOCK_BYTES) {
+        let held = bytecount::count(block, b'\n');
+        if held >= count {
+            let ends = memchr::memchr_iter(b'\n', block).take(count);
+            return start + ends.last().map_or(0, |at| at + 1);
+        }
+        (start, count) = (start + block.len(), count - held);
+    }
+    bytes.len()
+}
+
 /// How many bytes `old` and `new` share at their start, and how many of the rest at their end.
 pub fn common_ends(old: &[u8], new: &[u8]) -> (usize, usize) {
     fn shared<'a>(pairs: impl Iterator<Item = (&'a [u8], &'a [u8])>) -> usize {
@@ -186,6 +202,15 @@ mod tests {
                 .collect::<Vec<_>>(),
             [""; 0]
         );
+    }
+
+    #[test]
+    fn the_end_of_every_line_is_found_across_blocks() {
+        let text = "1234567\n".repeat(600) + "last";
+        for count in 0..=600 {
+            assert_eq!(after_lines(text.as_bytes(), count), 8 * count);
+        }
+        assert_eq!(after_lines(text.as_bytes(), 601), text.len());
     }
 
     #[test]

@@ -80,5 +80,8 @@ pub enum CellOperation {
 
 /// Reads a boolean that may also be written as the string `"true"`, as models sometimes do.
 pub fn loose_bool<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
+    if !deserializer.is_human_readable() {
+        return bool::deserialize(deserializer);
+    }
     serde_json::Value::deserialize(deserializer).map(|value| value == true || value == "true")
 }

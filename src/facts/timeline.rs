@@ -120,7 +120,8 @@ impl EventStore {
                 ..placed
             };
         }
-        let bytes = serde_json::to_vec(&event).map_err(io::Error::from);
+        let bytes =
+            postcard::to_allocvec(&event).map_err(|error| io::Error::other(error.to_string()));
         let mut spill = self.spill.lock().unwrap_or_else(PoisonError::into_inner);
         let body = bytes
             .and_then(|bytes| spill.append(&bytes))
@@ -331,7 +332,9 @@ impl Timeline {
                 file.seek(SeekFrom::Start(*offset))?;
                 file.read_exact(&mut bytes)
                     .context("cannot read a temporary file back")?;
-                Ok(Cow::Owned(serde_json::from_slice(&bytes)?))
+                Ok(Cow::Owned(
+                    postcard::from_bytes(&bytes).map_err(anyhow::Error::msg)?,
+                ))
             }
         }
     }

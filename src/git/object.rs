@@ -191,6 +191,20 @@ pub fn parse_tree(mut bytes: &[u8], id_length: usize) -> Option<Vec<TreeEntry>> 
     Some(entries)
 }
 
+/// The entry of a tree that has this name.
+pub fn find_entry<'t>(entries: &'t [TreeEntry], name: &str) -> Option<&'t TreeEntry> {
+    let name = name.as_bytes();
+    // Git sorts a folder as if its name ended in a slash, so it may come after longer names.
+    let first = entries.partition_point(|entry| {
+        let slash = (entry.mode == mode::FOLDER).then_some(&b'/');
+        entry.name.iter().chain(slash).lt(name)
+    });
+    entries[first..]
+        .iter()
+        .take_while(|entry| entry.name.starts_with(name))
+        .find(|entry| entry.name == name)
+}
+
 pub fn tree_bytes(mut entries: Vec<TreeEntry>) -> Vec<u8> {
     // Git sorts a folder as if its name ended in a slash.
     entries.sort_by_cached_key(|entry| {

@@ -1,6 +1,8 @@
 //! What a repository can tell about the past: where a branch stood, and which versions a file had.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+
+use foldhash::fast::RandomState;
 
 use super::line_counts::Counting;
 use super::object::{Id, mode};
@@ -17,6 +19,13 @@ pub struct Version {
     pub seconds: i64,
     /// In words, as in `commit 1a2b3c4`.
     pub place: String,
+}
+
+pub(super) struct RecentCommit {
+    id: Id,
+    seconds: i64,
+    tree: Id,
+    parent_trees: Vec<Id>,
 }
 
 impl Repository {
@@ -128,6 +137,29 @@ impl Repository {
         own
     }
 
+    fn recent_commits(&self) -> &[RecentCommit] {
+        self.recent.get_or_init(|| {
+            let lost = self.lost();
+            let tips = self
+                .refs
+                .values()
+                .chain(&lost.tips)
+                .chain(&lost.codex_snapshots)
+                .copied()
+                .chain(lost.stashes.iter().map(|stash| stash.id));
+            let tree_of = |id: &Id| Some(self.commit(*id)?.tree);
+            self.walk(tips)
+                .take(HISTORY_COMMITS)
+                .map(|(id, commit)| RecentCommit {
+                    id,
+                    seconds: commit.committer.seconds,
+                    tree: commit.tree,
+                    parent_trees: commit.parents.iter().filter_map(tree_of).collect(),
+                })
+                .collect()
+        })
+    }
+
     /// Every content that `path` has had in recent commits, stashes, lost commits and leftover
     /// indexes, newest first.
     pub fn versions(&self, path: &str) -> Vec<Version> {
@@ -141,36 +173,29 @@ impl Repository {
                 place: format!("the index of worktree {}", index.name),
             })
         });
-        let tips = self
-            .refs
-            .values()
-            .chain(&lost.tips)
-            .chain(&lost.codex_snapshots)
-            .copied()
-            .chain(lost.stashes.iter().map(|stash| stash.id));
-        let committed = self
-            .walk(tips)
-            .take(HISTORY_COMMITS)
-            .filter_map(|(id, commit)| {
-                let (mode, blob) = self
-                    .entry(id, path)
-                    .filter(|entry| ![mode::FOLDER, mode::SUBMODULE].contains(&entry.0))?;
-                let inherited = commit
-                    .parents
-                    .iter()
-                    .any(|&parent| self.entry(parent, path) == Some((mode, blob)));
-                let kind = if lost.stashes.iter().any(|stash| stash.parts.contains(&id)) {
-                    "stash"
-                } else {
-                    "commit"
-                };
-                (!inherited).then(|| Version {
-                    blob,
-                    mode,
-                    seconds: commit.committer.seconds,
-                    place: format!("{kind} {}", id.short()),
-                })
-            });
+        let mut entries: HashMap<Id, Option<(u32, Id)>, RandomState> = HashMap::default();
+        let mut entry_in = |tree: Id| {
+            *entries
+                .entry(tree)
+                .or_insert_with(|| self.entry_in_tree(tree, path))
+        };
+        let committed = self.recent_commits().iter().filter_map(|commit| {
+            let (mode, blob) = entry_in(commit.tree)
+                .filter(|entry| ![mode::FOLDER, mode::SUBMODULE].contains(&entry.0))?;
+            let mut parents = commit.parent_trees.iter();
+            if parents.any(|&parent| entry_in(parent) == Some((mode, blob))) {
+                return None;
+            }
+            let mut stashes = lost.stashes.iter();
+            let is_stash = stashes.any(|stash| stash.parts.contains(&commit.id));
+            let kind = if is_stash { "stash" } else { "commit" };
+            Some(Version {
+                blob,
+                mode,
+                seconds: commit.seconds,
+                place: format!("{kind} {}", commit.id.short()),
+            })
+        });
         // The walk may stop before the commit that last changed the file.
         let at_tips = self.refs.values().filter_map(|&tip| {
             let (mode, blob) = self

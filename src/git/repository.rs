@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::Result;
+use foldhash::fast::RandomState;
 
 use super::backend::{Backend, ReflogEntry};
 use super::lost::Lost;
 use super::object::{self, Commit, Id, Kind, TreeEntry, mode};
+use super::past::RecentCommit;
 use super::snapshots::is_snapshot_ref;
 use crate::base::home::user_home;
 use crate::base::limits::{FILE_BYTES, SURVEYED_OBJECTS};
@@ -16,7 +18,7 @@ use crate::base::limits::{FILE_BYTES, SURVEYED_OBJECTS};
 /// Where `locate --pin` keeps lost objects safe from `git gc`.
 pub const PINS: &str = "refs/ccrecover/";
 
-type Cache<T> = Mutex<HashMap<Id, Arc<T>>>;
+type Cache<T> = Mutex<HashMap<Id, Arc<T>, RandomState>>;
 
 pub struct Repository {
     /// The first repository, and the only one that is ever written to.
@@ -30,6 +32,8 @@ pub struct Repository {
     /// Apart from `lost`, which is empty for a large repository.
     lost_at_any_cost: OnceLock<Lost>,
     user: OnceLock<[Option<String>; 2]>,
+    /// The commits that are searched for the versions of a file, newest first.
+    pub(super) recent: OnceLock<Vec<RecentCommit>>,
 }
 
 impl Repository {
@@ -54,6 +58,7 @@ impl Repository {
             lost: OnceLock::new(),
             lost_at_any_cost: OnceLock::new(),
             user: OnceLock::new(),
+            recent: OnceLock::new(),
         })
     }
 
@@ -126,10 +131,7 @@ impl Repository {
                 break;
             }
             let entries = self.tree(found.1).filter(|_| found.0 == mode::FOLDER)?;
-            found = entries
-                .iter()
-                .find(|entry| entry.name == name.as_bytes())
-                .map(|entry| (entry.mode, entry.id))?;
+            found = object::find_entry(&entries, name).map(|entry| (entry.mode, entry.id))?;
         }
         Some(found)
     }
@@ -188,7 +190,7 @@ impl Repository {
         &self,
         tips: impl IntoIterator<Item = Id>,
     ) -> impl Iterator<Item = (Id, Arc<Commit>)> {
-        let mut seen: HashSet<Id> = tips.into_iter().collect();
+        let mut seen: HashSet<Id, RandomState> = tips.into_iter().collect();
         let mut pending: BinaryHeap<(i64, Id)> =
             seen.iter().map(|&id| (self.seconds_of(id), id)).collect();
         std::iter::from_fn(move || {

@@ -17,6 +17,10 @@ use crate::git::object::{Format, Id, Kind, mode};
 pub struct Blob(Arc<(Vec<u8>, OnceLock<Id>)>);
 
 impl Blob {
+    pub(super) fn with_id(bytes: Vec<u8>, id: Id) -> Self {
+        Self(Arc::new((bytes, id.into())))
+    }
+
     pub fn id(&self, format: Format) -> Id {
         *self.0.1.get_or_init(|| Id::of(format, Kind::Blob, self))
     }

@@ -123,18 +123,18 @@ impl Tree {
 
     fn in_base(&self, context: &ReplayContext, path: &AbsPath) -> Entry {
         let found = match (self.base, context.in_checkout(path), &context.repository) {
-            (Base::Commit(commit), Some(relative), Some(repository)) => repository
-                .entry(commit, relative)
-                .map(|found| (repository, found)),
+            (Base::Commit(commit), Some(relative), Some(repository)) => {
+                repository.entry(commit, relative)
+            }
             (Base::Empty, Some(_), _) => None,
             _ => return Entry::default(),
         };
         match found {
-            None | Some((_, (mode::FOLDER, _))) => Entry::of(Body::NotInGit),
-            Some((_, (mode::SUBMODULE, _))) => Entry::default(),
-            Some((repository, (bits, blob))) => {
+            None | Some((mode::FOLDER, _)) => Entry::of(Body::NotInGit),
+            Some((mode::SUBMODULE, _)) => Entry::default(),
+            Some((bits, blob)) => {
                 // A checkout holds what an LFS pointer points to, which we do not have.
-                let bytes = repository
+                let bytes = context
                     .blob(blob)
                     .filter(|bytes| !bytes.starts_with(b"version https://git-lfs"));
                 let assumed = Assumed {
@@ -146,7 +146,7 @@ impl Tree {
                     mode: Mode::from_git(bits),
                     source: Source::Git,
                     assumed,
-                    ..Entry::of(bytes.map_or(Body::ExistsUnread, |bytes| Body::Bytes(bytes.into())))
+                    ..Entry::of(bytes.map_or(Body::ExistsUnread, Body::Bytes))
                 };
                 Self::of(self.base).converted_for_checkout(context, path, stored)
             }

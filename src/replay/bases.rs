@@ -55,7 +55,7 @@ impl Engine<'_> {
     }
 
     fn load(&self, path: &AbsPath, version: &Version) -> Option<Candidate> {
-        let bytes = self.world.context.repository.as_ref()?.blob(version.blob)?;
+        let bytes = self.world.context.blob(version.blob)?;
         let assumed = Assumed {
             line_endings: self.world.now.platform == Platform::Windows,
             mode: false,
@@ -64,7 +64,7 @@ impl Engine<'_> {
             mode: Mode::from_git(version.mode),
             source: Source::Git,
             assumed,
-            ..Entry::of(Body::Bytes(bytes.into()))
+            ..Entry::of(Body::Bytes(bytes))
         };
         let base = Tree::of(self.world.work.base);
         Some(Candidate {
@@ -74,17 +74,14 @@ impl Engine<'_> {
     }
 
     /// The versions that git has, nearest in time first.
-    fn in_git(&mut self, path: &AbsPath) -> Vec<Candidate> {
+    fn nearest_versions(&mut self, path: &AbsPath) -> Vec<Version> {
         let (mut versions, now) = (
             self.versions(path).to_vec(),
             self.world.now.started.timestamp(),
         );
         versions.sort_by_key(|version| (version.seconds > now, version.seconds.abs_diff(now)));
+        versions.truncate(MOST_CANDIDATES);
         versions
-            .iter()
-            .take(MOST_CANDIDATES)
-            .filter_map(|version| self.load(path, version))
-            .collect()
     }
 
     fn on_disk(&self, path: &AbsPath) -> Option<Candidate> {
@@ -114,11 +111,9 @@ impl Engine<'_> {
 
     /// The raw bytes behind the client's text of a file, if git has them.
     pub fn raw_from_git(&mut self, path: &AbsPath, text: &str) -> Option<Entry> {
-        let mut entries = self
-            .in_git(path)
-            .into_iter()
-            .map(|candidate| candidate.entry);
-        entries
+        self.nearest_versions(path)
+            .iter()
+            .filter_map(|version| Some(self.load(path, version)?.entry))
             .find(|entry| {
                 entry
                     .bytes()
@@ -141,9 +136,8 @@ impl Engine<'_> {
         {
             return false;
         }
-        let mut fitting = self.in_git(path);
-        fitting.extend(self.on_disk(path));
-        fitting.retain(|Candidate { entry, .. }| {
+        let versions = self.nearest_versions(path);
+        let fits = |Candidate { entry, .. }: &Candidate| {
             let has_fragments = |bytes: &_| {
                 old.fragments
                     .as_ref()
@@ -151,7 +145,15 @@ impl Engine<'_> {
             };
             entry.bytes().is_some_and(|bytes| has_fragments(bytes))
                 && self.consistent_event_count(path, entry) == usize::MAX
-        });
+        };
+        // Earlier versions come first, so two are enough to tell whether only one of them fits.
+        let fitting: Vec<Candidate> = versions
+            .iter()
+            .filter_map(|version| self.load(path, version))
+            .chain(std::iter::once_with(|| self.on_disk(path)).flatten())
+            .filter(fits)
+            .take(2)
+            .collect();
         let Some(best) = fitting.first() else {
             return false;
         };

@@ -45,10 +45,10 @@ impl Engine<'_> {
             // stash and a pop.
             self.viewed
                 .remove(&(self.world.now.transcript, path.clone()));
-            let builds_on_it = is.sure_bytes().is_some()
+            let builds_on_it = was.version.is_original()
                 && is.version.is_changed()
                 && is
-                    .bytes()
+                    .sure_bytes()
                     .zip(was.bytes())
                     .is_some_and(|(new, old)| shares_lines(new, old));
             if builds_on_it && let Some(reason) = self.other_fitting_base(&path, &was) {
@@ -341,12 +341,13 @@ pub(super) fn summary(command: &Command) -> String {
 
 /// Whether changed bytes look built on the old ones, rather than written over them.
 fn shares_lines(new: &Blob, old: &Blob) -> bool {
-    let lines = |bytes: &Blob| {
-        bytes
-            .split(|&byte| byte == b'\n')
-            .filter(|line| !line.is_empty())
-            .map(<[u8]>::to_vec)
-            .collect::<HashSet<_>>()
-    };
-    new != old && (lines(old).len() < 4 || !lines(new).is_disjoint(&lines(old)))
+    fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+        let all = bytes.split(|&byte| byte == b'\n');
+        all.filter(|line| !line.is_empty())
+    }
+    if new == old {
+        return false;
+    }
+    let known: HashSet<&[u8]> = lines(old).collect();
+    known.len() < 4 || lines(new).any(|line| known.contains(line))
 }

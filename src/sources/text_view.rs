@@ -17,7 +17,7 @@ pub fn is_utf16(bytes: &[u8]) -> bool {
 /// A file's text, with its line endings and BOM.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     if !is_utf16(bytes) {
-        return str::from_utf8(bytes)
+        return simdutf8::basic::from_utf8(bytes)
             .map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
     }
     let units: Vec<u16> = bytes

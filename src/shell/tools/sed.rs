@@ -193,6 +193,10 @@ pub(super) fn sed<C: ToolContext>(
             io,
         )?;
         let mut run_on = |input: &[u8]| {
+            // Over a whole tree, most files have no line that the script could change.
+            if input.is_empty() && required_texts.is_some() {
+                return Some((Vec::new(), !is_unsure));
+            }
             gathered.job.input = input.to_vec();
             run(context, &gathered.job).map(|(ran, is_sure)| (ran.output, is_sure))
         };

@@ -143,7 +143,7 @@ impl<'s> SedScript<'s> {
             let regex = Some(&self.text[regex.clone()]).filter(|regex| !regex.contains('|'))?;
             // The last character is left out, since what follows may make it optional.
             Some(
-                pattern!(r#"^(?:\^|\\b)?([A-Za-z0-9_ "-]{2,})[A-Za-z0-9_ "-]"#)
+                pattern!(r#"(?-u)^(?:\^|\\b)?([\w "'@/:,;=<>#%!~-]{2,})[\w "'@/:,;=<>#%!~-]"#)
                     .captures(regex)?
                     .get(1)?
                     .as_str(),

@@ -7,6 +7,7 @@ use memchr::memmem;
 use super::client::Client;
 use crate::base::limits::FILE_BYTES;
 use crate::base::patch::Hunk;
+use crate::base::text::after_lines;
 use crate::facts::{Edit, Replacement};
 use crate::sources::file_tools::{Edited, Misfit};
 use crate::sources::text_view;
@@ -208,12 +209,7 @@ pub fn hunks_fit(old: &[u8], new: &[u8], hunks: &[Hunk]) -> bool {
 
 /// The client's diffs show tabs as spaces, so white space is left out of the comparison.
 fn has_lines<'l>(text: &str, first: usize, mut expected: impl Iterator<Item = &'l str>) -> bool {
-    let start = match first.checked_sub(2) {
-        None => 0,
-        Some(skipped) => memchr::memchr_iter(b'\n', text.as_bytes())
-            .nth(skipped)
-            .map_or(text.len(), |at| at + 1),
-    };
+    let start = after_lines(text.as_bytes(), first.saturating_sub(1));
     let is_visible = |c: &char| !c.is_whitespace() && *c != text_view::BOM;
     let mut lines = text[start..].split('\n');
     expected.all(|line| {
