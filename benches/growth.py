@@ -53,7 +53,7 @@ class Scene:
             stream.append(f"commit refs/heads/main\ncommitter Dev <dev@example.com> {first + 60 * number} +0000\n")
             stream.append(f"data <<END\nStep {number}\nEND\n")
             stream += [f"M 100644 inline {name}\ndata {len(text)}\n{text}\n" for name, text in files.items()]
-        self.shell("git init -qb main && git fast-import --quiet && git reset -q --hard", "".join(stream))
+        self.shell("git init -qb main && git fast-import --quiet", "".join(stream))
 
     def run(self, command: str) -> None:
         self.session.wait(seconds=2)
@@ -90,6 +90,7 @@ def formatter_runs(scene: Scene, files: int) -> Job:
 
 def commits_and_switches(scene: Scene, commits: int) -> Job:
     scene.make_history([{"README.md": "A shop.\n"}])
+    scene.shell("git reset --hard")
     for number in range(commits):
         scene.run(f"git checkout -b task{number}")
         scene.write(f"src/d{number // 50}/f{number}.txt")
@@ -100,6 +101,7 @@ def commits_and_switches(scene: Scene, commits: int) -> Job:
 
 def long_history(scene: Scene, commits: int) -> Job:
     scene.make_history([{f"src/d{number % 20}/f{number % 500}.txt": f"{number}\n"} for number in range(commits)])
+    scene.shell("git reset --hard")
     for number in range(20):
         scene.write(f"src/d{number}/f{number}.txt")
     scene.run("git reset --hard")
@@ -119,7 +121,7 @@ def sed_over_tree(command: str) -> Callable[[Scene, int], Job]:
         tree = {f"src/d{number // 50}/f{number}.js": f"use(old{number % 1000}_name);\n" for number in range(files)}
         scene.make_history([tree])
         for call in range(SED_CALLS):
-            scene.run(command.replace("OLD", f"old{call}_name"))
+            scene.session.bash(command.replace("OLD", f"old{call}_name"))
         return scene.replay(SED_CALLS * files // 1000)
 
     return make

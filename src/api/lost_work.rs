@@ -9,7 +9,7 @@ use super::locate::Located;
 use super::losses::Assess;
 use super::project::ProjectQuery;
 use crate::base::home::{ClaudeDir, user_home};
-use crate::base::limits::{SCANNED_PROJECTS, SCANNED_TRANSCRIPT_BYTES};
+use crate::base::limits::{SCANNED_IDLE_DAYS, SCANNED_PROJECTS, SCANNED_TRANSCRIPT_BYTES};
 use crate::base::progress::Progress;
 use crate::facts::Time;
 use crate::losses::{Loss, checkout_of};
@@ -74,11 +74,15 @@ impl LostWork {
         }
         projects.sort_by_key(|project| project.path != here);
         let (home, mut bytes_left) = (user_home().ok(), SCANNED_TRANSCRIPT_BYTES);
+        // Each assessment searches every transcript, which takes too long if there are very many.
+        let is_large = projects.iter().map(|it| it.bytes).sum::<u64>() > SCANNED_TRANSCRIPT_BYTES;
+        let idle_before = chrono::Utc::now() - TimeDelta::days(SCANNED_IDLE_DAYS);
         let mut assessed = 0;
         for project in projects {
             // A replay of the home folder would take in every project below it.
             let is_too_much = assessed == SCANNED_PROJECTS
                 || project.bytes > bytes_left
+                || (is_large && project.last_active < idle_before && project.path != here)
                 || home
                     .as_ref()
                     .is_some_and(|home| home.starts_with(&project.path));

@@ -43,14 +43,16 @@ pub const SIDE_FILE_BYTES: usize = 16 * MIB;
 /// The projects that one scan checks for lost work, and the size of their recent transcripts.
 pub const SCANNED_PROJECTS: usize = 12;
 pub const SCANNED_TRANSCRIPT_BYTES: u64 = 256 * MIB as u64;
+/// If the scanned sessions are larger than that, projects that were idle this long are not checked.
+pub const SCANNED_IDLE_DAYS: i64 = 7;
 
 /// The brief of a reopened session. It is one argument, and Windows allows 32 KiB for them all.
 pub const BRIEF_BYTES: usize = 24 * 1024;
 
 /// Events that a replay keeps in memory. The rest wait in a temporary file.
 pub const TIMELINE_MEMORY_BYTES: usize = 32 * MIB;
-/// The blobs of a repository that a replay keeps at hand.
-pub const CACHED_BLOB_BYTES: usize = 24 * MIB;
+/// Each of a replay's caches of what git holds.
+pub const CACHE_BYTES: usize = 16 * MIB;
 /// One replayed file, and one value or stream in an interpreted command.
 pub const FILE_BYTES: usize = 32 * MIB;
 /// Everything that one interpreted command writes.

@@ -4,11 +4,13 @@
 //! separators, which a formatter changes.
 
 use std::collections::HashMap;
-use std::hash::{DefaultHasher, Hasher};
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
 
 /// How often each line occurs, by a hash of what matters in it.
 #[derive(Clone, Debug, Default)]
-pub struct Lines(HashMap<u64, usize>);
+pub struct Lines(HashMap<u64, usize, foldhash::fast::RandomState>);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Detail {
@@ -25,19 +27,24 @@ impl Lines {
 
     fn count(bytes: &[u8], detail: Detail) -> Self {
         let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || !byte.is_ascii();
-        let mut counts = HashMap::new();
+        let mut counts = HashMap::default();
         let mut kept = Vec::new();
         for line in bytes.split_inclusive(|&byte| byte == b'\n') {
-            let skipped: &[u8] = match detail {
-                Detail::Wording if !line.iter().any(is_word) => continue,
-                Detail::Wording => b" \t\r\n'\"`,;",
-                Detail::Exact => b"\r\n",
-            };
             kept.clear();
-            kept.extend(line.iter().filter(|byte| !skipped.contains(byte)));
-            let mut hasher = DefaultHasher::new();
-            hasher.write(&kept);
-            *counts.entry(hasher.finish()).or_default() += 1;
+            kept.extend_from_slice(line);
+            match detail {
+                Detail::Wording if !line.iter().any(is_word) => continue,
+                Detail::Wording => kept.retain(|byte| {
+                    !matches!(
+                        byte,
+                        b' ' | b'\t' | b'\r' | b'\n' | b'\'' | b'"' | b'`' | b',' | b';'
+                    )
+                }),
+                Detail::Exact => kept.retain(|byte| !matches!(byte, b'\r' | b'\n')),
+            }
+            *counts
+                .entry(FixedState::default().hash_one(&kept))
+                .or_default() += 1;
         }
         Self(counts)
     }

@@ -48,7 +48,7 @@ impl AbsPath {
     }
 
     pub fn parent(&self) -> Option<Self> {
-        let (parent, name) = self.rsplit_once('/')?;
+        let (parent, name) = self.split_name();
         (!name.is_empty()).then(|| Self(if parent.is_empty() { "/" } else { parent }.into()))
     }
 
@@ -58,7 +58,15 @@ impl AbsPath {
     }
 
     pub fn name(&self) -> &str {
-        self.rsplit('/').next().unwrap_or_default()
+        self.split_name().1
+    }
+
+    fn split_name(&self) -> (&str, &str) {
+        // Names are short, so a plain loop is quicker than `rsplit_once`.
+        match self.bytes().rposition(|byte| byte == b'/') {
+            Some(at) => (&self[..at], &self[at + 1..]),
+            None => ("", self),
+        }
     }
 
     pub fn extension(&self) -> &str {
@@ -69,7 +77,7 @@ impl AbsPath {
 
     /// The rest of this path below `folder`; empty for the folder itself.
     pub fn below(&self, folder: &Self) -> Option<&str> {
-        let rest = self.strip_prefix(folder.trim_end_matches('/'))?;
+        let rest = self.strip_prefix(folder.strip_suffix('/').unwrap_or(folder))?;
         if rest.is_empty() {
             Some(rest)
         } else {
@@ -223,11 +231,12 @@ impl Project {
         let in_home = slashed
             .strip_prefix('~')
             .filter(|rest| rest.is_empty() || rest.starts_with('/'));
-        let path = match in_home.zip(cwd.home().or_else(|| self.root.home())) {
-            Some((rest, home)) => home.join(rest),
-            None if is_absolute(&slashed) => AbsPath::new(&slashed),
-            None => cwd.join(&slashed),
-        };
+        let path =
+            match in_home.and_then(|rest| Some((rest, cwd.home().or_else(|| self.root.home())?))) {
+                Some((rest, home)) => home.join(rest),
+                None if is_absolute(&slashed) => AbsPath::new(&slashed),
+                None => cwd.join(&slashed),
+            };
         let holds = |place: &&AbsPath| {
             let Some((head, rest)) = path.split_at_checked(place.len()) else {
                 return false;

@@ -166,6 +166,9 @@ pub fn mask_tokens(text: &str, tokens: &BTreeSet<String>) -> String {
     let mut text = mask(text).into_owned();
     for token in tokens.iter().filter(|token| !token.starts_with("-----")) {
         let start = &token[..token.floor_char_boundary(TELLING_CHARS)];
+        if !text.contains(start) {
+            continue;
+        }
         let mut from = 0;
         while let Some(at) = text[from..].find(start).map(|at| from + at) {
             let shared = text[at..]

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use memchr::memmem;
 use sha2::{Digest, Sha256};
 use unicode_width::UnicodeWidthChar;
 
@@ -99,6 +100,30 @@ pub(crate) fn is_unfinished(bytes: &[u8]) -> bool {
     bytes.last().is_some_and(|last| *last != b'\n')
 }
 
+pub fn line_count(bytes: &[u8]) -> usize {
+    bytecount::count(bytes, b'\n') + usize::from(is_unfinished(bytes))
+}
+
+/// Where `needle` occurs in `text`, without overlaps.
+pub fn find_all(text: &[u8], needle: &[u8]) -> Vec<usize> {
+    // memchr is several times faster for a needle of up to this length, so a piece of that length
+    // first narrows the search.
+    const PIECE_BYTES: usize = 32;
+    let Some(surplus) = needle.len().checked_sub(PIECE_BYTES) else {
+        return memmem::find_iter(text, needle).collect();
+    };
+    let mut hits = memmem::find_iter(text, &needle[surplus / 2..][..PIECE_BYTES]);
+    let Some(first) = hits.next() else {
+        return Vec::new();
+    };
+    let start = first.saturating_sub(needle.len());
+    let end = text
+        .len()
+        .min(hits.last().unwrap_or(first) + 2 * needle.len());
+    let found = memmem::find_iter(&text[start..end], needle);
+    found.map(|at| start + at).collect()
+}
+
 /// The offset just past the first `count` lines, or the length if there are fewer.
 pub fn after_lines(bytes: &[u8], mut count: usize) -> usize {
     // Counting a whole block is many times faster than finding each of its lines.
@@ -147,9 +172,9 @@ pub fn differing_lines(one: &[u8], other: &[u8]) -> usize {
 
 pub fn hex(bytes: &[u8]) -> String {
     let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
-    digits
-        .map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)]))
-        .collect()
+    let mut text = String::with_capacity(2 * bytes.len());
+    text.extend(digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])));
+    text
 }
 
 pub fn sha256_hex(bytes: &[u8]) -> String {
@@ -211,6 +236,18 @@ mod tests {
             assert_eq!(after_lines(text.as_bytes(), count), 8 * count);
         }
         assert_eq!(after_lines(text.as_bytes(), 601), text.len());
+    }
+
+    #[test]
+    fn a_narrowed_search_finds_what_a_plain_one_does() {
+        let text = ["ab".repeat(60), "c".into(), "ab".repeat(45), "c".into()].concat();
+        for start in 0..text.len() {
+            for needle in [1, 31, 32, 33, 50, 95].map(|length| text.get(start..start + length)) {
+                let needle = needle.unwrap_or("not there, and longer than a single piece");
+                let plain: Vec<usize> = text.match_indices(needle).map(|(at, _)| at).collect();
+                assert_eq!(find_all(text.as_bytes(), needle.as_bytes()), plain);
+            }
+        }
     }
 
     #[test]

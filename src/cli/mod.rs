@@ -150,6 +150,8 @@ pub fn main() -> ExitCode {
     silence_caught_panics();
     // Git does not hash each object that it reads either, and zlib's checksum catches damage.
     git2::opts::strict_hash_verification(false);
+    // `Repository` keeps the objects that it needs again.
+    git2::opts::enable_caching(false);
     let matches = help::grouped_by_job(Cli::command()).try_get_matches();
     let cli = matches.and_then(|matches| Cli::from_arg_matches(&matches));
     let cli = cli.unwrap_or_else(|error| exit_with_usage(&error));

@@ -5,7 +5,7 @@ use chrono::{DateTime, NaiveDateTime, TimeDelta};
 use crate::base::text::pattern;
 use crate::facts::CallContext;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum CommitTime {
     /// Some second from the first to the last, in the machine's zone.
     Within(i64, i64),

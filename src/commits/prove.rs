@@ -1,6 +1,8 @@
 //! Proves a commit that a command made: by finding it in the repository, or by searching for its
 //! id.
 
+use std::hash::BuildHasher;
+
 use super::dates::CommitTime;
 use super::search::{Chain, Draft, search};
 use super::trees::Objects;
@@ -130,6 +132,12 @@ pub fn by_search(world: &mut World, index: CommitIndex, guesses: usize) -> bool 
         return false;
     }
     let identities = names::identities(world, first.parent, made.call_context.time.timestamp());
+    let question =
+        foldhash::quality::FixedState::default().hash_one((digits, &chains, &identities));
+    let failures = &world.context.failed_commit_searches;
+    if failures.get(&question) >= Some(guesses) {
+        return false;
+    }
     let Some((matched, commits)) = search(
         world.context.format(),
         digits,
@@ -137,6 +145,7 @@ pub fn by_search(world: &mut World, index: CommitIndex, guesses: usize) -> bool 
         &identities,
         guesses,
     ) else {
+        failures.keep(question, guesses, 0);
         return false;
     };
     let (parent, trees) = candidates.swap_remove(matched);

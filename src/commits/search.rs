@@ -5,7 +5,7 @@ use super::dates::CommitTime;
 use crate::git::object::{Commit, Format, Id, Kind, Signature};
 
 /// A commit whose names and times are not yet decided.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Draft {
     pub tree: Id,
     /// The second parent of a merge.
@@ -20,7 +20,7 @@ pub struct Draft {
 }
 
 /// Drafts, oldest first, of which only the last has a known id.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Hash)]
 pub struct Chain {
     pub parent: Option<Id>,
     pub drafts: Vec<Draft>,
@@ -30,7 +30,7 @@ pub struct Chain {
 
 /// A name and time zone that the user's machine may have had. `odds` is how many times less likely
 /// it is than the likeliest.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct IdentityCandidate {
     pub who: String,
     pub zone_minutes: i32,
@@ -179,6 +179,8 @@ impl Search<'_> {
             .filter(|_| is_clock(draft.committed))
             .map(|parent| parent.committer.seconds);
         let earliest = earliest.filter(|&seconds| draft.committed.admits(seconds, 0));
+        // Only the times differ from one guess to the next, so the rest is built once.
+        let mut candidate = None;
         for (committed, inward) in moments(draft.committed, identity, nearest, self.reach) {
             if earliest.is_some_and(|earliest| committed.0 < earliest) {
                 continue;
@@ -202,15 +204,22 @@ impl Search<'_> {
                     return false;
                 }
                 self.left -= 1;
-                let commit = draft.commit(parent, identity, authored, committed);
-                let id = Id::of(self.format, Kind::Commit, &commit.to_bytes());
-                self.made.push(commit);
-                let is_found = if rest.is_empty() {
-                    id.starts_with(self.digits)
-                } else {
-                    self.extend(Some(id), rest, identity, prefix)
-                };
-                if is_found {
+                let (commit, text, links) = candidate.get_or_insert_with(|| {
+                    let commit = draft.commit(parent, identity, authored, committed);
+                    let text = commit.links();
+                    let links = text.len();
+                    (commit, text, links)
+                });
+                (commit.author.seconds, commit.author.zone_minutes) = authored;
+                (commit.committer.seconds, commit.committer.zone_minutes) = committed;
+                text.truncate(*links);
+                commit.append_rest(text);
+                let id = Id::of(self.format, Kind::Commit, text.as_bytes());
+                if rest.is_empty() && !id.starts_with(self.digits) {
+                    continue;
+                }
+                self.made.push(commit.clone());
+                if rest.is_empty() || self.extend(Some(id), rest, identity, prefix) {
                     return true;
                 }
                 self.made.pop();

@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::fs::File;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::hash::{BuildHasher, Hash};
+use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context as _, Result};
+use foldhash::quality::FixedState;
 
 use super::{
     Action, CallContext, Change, Checkpoint, Event, Fact, Lifetime, SessionId, Sighting, Time,
@@ -16,6 +17,8 @@ use super::{
 use crate::base::error::hinted;
 use crate::base::limits::TIMELINE_MEMORY_BYTES;
 use crate::base::paths::AbsPath;
+
+const SPILL_BUFFER_BYTES: usize = 1 << 20;
 
 /// Holds events in memory up to a budget, and the rest in a temporary file that has no name.
 #[derive(Default)]
@@ -26,7 +29,8 @@ pub struct EventStore {
 
 #[derive(Default)]
 struct Spill {
-    file: Option<File>,
+    file: Option<BufWriter<File>>,
+    length: u64,
     failure: Option<io::Error>,
 }
 
@@ -82,7 +86,7 @@ impl PlacedEvent {
 }
 
 fn hash(value: impl Hash) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
+    FixedState::default().hash_one(value)
 }
 
 /// What an event is about. Replay uses it to look ahead without loading every event.
@@ -137,10 +141,14 @@ impl Spill {
     fn append(&mut self, bytes: &[u8]) -> io::Result<Body> {
         let file = match &mut self.file {
             Some(file) => file,
-            None => self.file.insert(tempfile::tempfile()?),
+            None => self.file.insert(BufWriter::with_capacity(
+                SPILL_BUFFER_BYTES,
+                tempfile::tempfile()?,
+            )),
         };
-        let offset = file.seek(SeekFrom::End(0))?;
         file.write_all(bytes)?;
+        let offset = self.length;
+        self.length += bytes.len() as u64;
         Ok(Body::Spilled {
             offset,
             length: u32::try_from(bytes.len()).map_err(io::Error::other)?,
@@ -219,14 +227,13 @@ pub struct Timeline {
 
 impl Timeline {
     /// Sorts the events of all transcripts by time, and keeps one record of each call.
-    pub fn merge(transcripts: Vec<Vec<PlacedEvent>>, store: EventStore) -> Result<Self> {
-        if let Some(error) = store
+    pub fn merge(transcripts: Vec<Vec<PlacedEvent>>, mut store: EventStore) -> Result<Self> {
+        let spill = store
             .spill
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .failure
-            .take()
-        {
+            .get_mut()
+            .unwrap_or_else(PoisonError::into_inner);
+        let flushed = spill.file.as_mut().map_or(Ok(()), BufWriter::flush);
+        if let Some(error) = spill.failure.take().or(flushed.err()) {
             return Err(hinted(
                 format!("cannot write a temporary file: {error}"),
                 "set TMPDIR to a place with free space",
@@ -327,7 +334,11 @@ impl Timeline {
                     .spill
                     .lock()
                     .unwrap_or_else(PoisonError::into_inner);
-                let file = spill.file.as_mut().context("the temporary file is gone")?;
+                let file = spill
+                    .file
+                    .as_mut()
+                    .context("the temporary file is gone")?
+                    .get_mut();
                 let mut bytes = vec![0; *length as usize];
                 file.seek(SeekFrom::Start(*offset))?;
                 file.read_exact(&mut bytes)

@@ -6,9 +6,10 @@ use git2::{DiffOptions, Patch};
 
 use super::attributes::without_crlf;
 use super::patch::{LineCounts, is_binary};
+use crate::base::text::line_count;
 
 /// The settings that make git count the same change differently.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Counting {
     Default,
     /// `diff.algorithm` is `patience`. It is also the nearest to `histogram` that we have.
@@ -23,8 +24,12 @@ impl Counting {
     /// Unlike `LineCounts::between`, it compares the whole files. In a large change git settles for
     /// a diff that is not the shortest, and which one depends on all of their lines.
     pub fn count(self, old: &[u8], new: &[u8]) -> LineCounts {
-        if is_binary(old) || is_binary(new) {
+        if old == new || is_binary(old) || is_binary(new) {
             return LineCounts::default();
+        }
+        if old.is_empty() || new.is_empty() {
+            let [removed, added] = [old, new].map(line_count);
+            return LineCounts { added, removed };
         }
         if let Self::WithoutCrlf = self {
             return Self::Default.count(&without_crlf(old), &without_crlf(new));

@@ -5,10 +5,12 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use super::backend::Backend;
-use super::object::{Commit, Id, Kind, mode};
+use super::object::{Commit, Id, Kind, mode, visit_tree};
 use super::repository::Repository;
 use super::snapshots::{is_by_codex, is_snapshot_ref};
 use super::worktrees::Worktree;
+
+type IdSet = HashSet<Id, foldhash::fast::RandomState>;
 
 #[derive(Debug, Default)]
 pub struct Lost {
@@ -81,7 +83,7 @@ impl Lost {
             let kept = repository.refs.iter().filter(|it| is_snapshot_ref(it.0));
             let roots = repository.branch_tips().chain(in_use);
             let roots = roots.chain(kept.map(|(_, id)| *id));
-            let reached: HashSet<Id> = repository.walk(roots).map(|(id, _)| id).collect();
+            let reached: IdSet = repository.walk(roots).map(|(id, _)| id).collect();
             lost.commits = of_kind(Kind::Commit)
                 .filter(|id| !reached.contains(id))
                 .collect();
@@ -184,20 +186,18 @@ fn left_index(backend: &Backend, worktree: Worktree) -> Option<LeftIndex> {
 }
 
 /// Every blob in the trees of `commits`.
-fn blobs_of(repository: &Repository, commits: impl Iterator<Item = Id>) -> HashSet<Id> {
-    let mut pending: Vec<Id> = commits
-        .filter_map(|id| Some(repository.commit(id)?.tree))
-        .collect();
-    let mut held: HashSet<Id> = HashSet::new();
-    while let Some(tree) = pending.pop() {
-        for entry in repository
-            .tree(tree)
-            .iter()
-            .flat_map(|entries| entries.iter())
-        {
-            if held.insert(entry.id) && entry.mode == mode::FOLDER {
-                pending.push(entry.id);
-            }
+fn blobs_of(repository: &Repository, commits: impl Iterator<Item = Id>) -> IdSet {
+    let mut held = IdSet::default();
+    // Each tree is read once, so it is kept out of the cache.
+    for commit in commits.filter_map(|id| repository.commit(id)) {
+        let mut pending = vec![commit.tree];
+        while let Some(tree) = pending.pop() {
+            let bytes = repository.read(tree, Kind::Tree).unwrap_or_default();
+            visit_tree(&bytes, tree.as_bytes().len(), |bits, _, id| {
+                if held.insert(id) && bits == mode::FOLDER {
+                    pending.push(id);
+                }
+            });
         }
     }
     held

@@ -1,6 +1,7 @@
 //! Git's objects as bytes: ids, trees and commits.
 
-use std::fmt;
+use std::fmt::{self, Write};
+use std::hash::{Hash, Hasher};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sha1::{Digest, Sha1};
@@ -63,7 +64,7 @@ impl Kind {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Id {
     bytes: [u8; 32],
     length: u8,
@@ -134,6 +135,13 @@ impl Id {
     }
 }
 
+impl Hash for Id {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        // An id is a hash already.
+        state.write(&self.bytes[..8]);
+    }
+}
+
 impl fmt::Display for Id {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&hex(self.as_bytes()))
@@ -175,20 +183,29 @@ pub struct TreeEntry {
     pub id: Id,
 }
 
-pub fn parse_tree(mut bytes: &[u8], id_length: usize) -> Option<Vec<TreeEntry>> {
+pub fn parse_tree(bytes: &[u8], id_length: usize) -> Option<Vec<TreeEntry>> {
     let mut entries = Vec::new();
+    visit_tree(bytes, id_length, |mode, name, id| {
+        let name = name.to_vec();
+        entries.push(TreeEntry { mode, name, id });
+    })?;
+    Some(entries)
+}
+
+/// Calls `visit` with the mode, name and id of each entry. `None` if the tree is damaged.
+pub fn visit_tree(
+    mut bytes: &[u8],
+    id_length: usize,
+    mut visit: impl FnMut(u32, &[u8], Id),
+) -> Option<()> {
     while !bytes.is_empty() {
         let (space, nul) = (memchr::memchr(b' ', bytes)?, memchr::memchr(0, bytes)?);
         let mode = u32::from_str_radix(str::from_utf8(&bytes[..space]).ok()?, 8).ok()?;
         let (id, rest) = bytes[nul + 1..].split_at_checked(id_length)?;
-        entries.push(TreeEntry {
-            mode,
-            name: bytes.get(space + 1..nul)?.to_vec(),
-            id: Id::from_bytes(id),
-        });
+        visit(mode, bytes.get(space + 1..nul)?, Id::from_bytes(id));
         bytes = rest;
     }
-    Some(entries)
+    Some(())
 }
 
 /// The entry of a tree that has this name.
@@ -298,20 +315,23 @@ impl Commit {
 
     /// The object's content, without any signature.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let parents: String = self
-            .parents
-            .iter()
-            .map(|parent| format!("parent {parent}\n"))
-            .collect();
-        let Self {
-            tree,
-            author,
-            committer,
-            message,
-            ..
-        } = self;
-        format!("tree {tree}\n{parents}author {author}\ncommitter {committer}\n\n{message}")
-            .into_bytes()
+        let mut text = self.links();
+        self.append_rest(&mut text);
+        text.into_bytes()
+    }
+
+    /// The first lines of the object, which name its tree and its parents.
+    pub fn links(&self) -> String {
+        let parents = self.parents.iter().map(|id| format!("parent {id}\n"));
+        format!("tree {}\n{}", self.tree, parents.collect::<String>())
+    }
+
+    /// Adds what follows those lines.
+    pub fn append_rest(&self, text: &mut String) {
+        let (author, committer) = (&self.author, &self.committer);
+        // Writing to a string cannot fail.
+        let _ = write!(text, "author {author}\ncommitter {committer}\n\n");
+        text.push_str(&self.message);
     }
 }
 

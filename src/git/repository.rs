@@ -28,6 +28,7 @@ pub struct Repository {
     pub refs: BTreeMap<String, Id>,
     commits: Cache<Commit>,
     trees: Cache<Vec<TreeEntry>>,
+    reflogs: Mutex<HashMap<String, Arc<[ReflogEntry]>>>,
     lost: OnceLock<Lost>,
     /// Apart from `lost`, which is empty for a large repository.
     lost_at_any_cost: OnceLock<Lost>,
@@ -55,6 +56,7 @@ impl Repository {
             refs,
             commits: Cache::default(),
             trees: Cache::default(),
+            reflogs: Mutex::default(),
             lost: OnceLock::new(),
             lost_at_any_cost: OnceLock::new(),
             user: OnceLock::new(),
@@ -254,11 +256,14 @@ impl Repository {
         self.main.git_dir.join("hooks").join(name).is_file()
     }
 
-    pub fn reflog(&self, name: &str) -> Vec<ReflogEntry> {
-        self.backends()
-            .map(|backend| backend.reflog(name))
-            .find(|log| !log.is_empty())
-            .unwrap_or_default()
+    /// Like `refs`, it is read once.
+    pub fn reflog(&self, name: &str) -> Arc<[ReflogEntry]> {
+        let read = || {
+            let mut logs = self.backends().map(|backend| backend.reflog(name));
+            logs.find(|log| !log.is_empty()).unwrap_or_default().into()
+        };
+        let mut known = self.reflogs.lock().unwrap_or_else(PoisonError::into_inner);
+        known.entry(name.to_owned()).or_insert_with(read).clone()
     }
 
     /// The objects that no ref reaches. A repository with more than `SURVEYED_OBJECTS` objects is

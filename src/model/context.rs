@@ -1,16 +1,17 @@
 //! What stays the same throughout a replay.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
-use foldhash::fast::RandomState;
 use ignore::gitignore::Gitignore;
 
+use super::cache::Cache;
 use super::entry::Blob;
 use super::formatting::FormatterRunner;
-use crate::base::limits::CACHED_BLOB_BYTES;
 use crate::base::paths::{AbsPath, Platform, Project};
+use crate::git::line_counts::Counting;
 use crate::git::object::{Format, Id};
+use crate::git::patch::LineCounts;
 use crate::git::repository::Repository;
 
 pub struct ReplayContext {
@@ -28,14 +29,13 @@ pub struct ReplayContext {
     /// Compiled ignore rules, by the id of their text. `None` is for those from outside the work
     /// tree.
     pub(super) ignore_rules: Mutex<HashMap<Option<Id>, Arc<Gitignore>>>,
-    blobs: Mutex<BlobCache>,
-}
-
-/// The blobs that were read lately. The model asks for the same ones again and again.
-#[derive(Default)]
-struct BlobCache {
-    by_id: HashMap<Id, Blob, RandomState>,
-    bytes: usize,
+    /// How many guesses at a commit were in vain, by a hash of what they were made from.
+    pub failed_commit_searches: Cache<u64, usize>,
+    blobs: Cache<Id, Blob>,
+    /// What commits have at paths, and whether a checkout gives those files CRLF.
+    entries: Cache<(Id, AbsPath), Option<(u32, Id)>>,
+    pub(super) checked_out_with_crlf: Cache<(Id, AbsPath), bool>,
+    line_counts: Cache<(Id, Id, Counting), LineCounts>,
 }
 
 impl ReplayContext {
@@ -57,30 +57,54 @@ impl ReplayContext {
             excludes: Vec::new(),
             formatters: None,
             ignore_rules: Mutex::default(),
-            blobs: Mutex::default(),
+            failed_commit_searches: Cache::default(),
+            blobs: Cache::default(),
+            entries: Cache::default(),
+            checked_out_with_crlf: Cache::default(),
+            line_counts: Cache::default(),
         }
     }
 
     /// A blob of the repository. `None` also for one that is too large to replay.
     pub fn blob(&self, id: Id) -> Option<Blob> {
-        let mut cache = self.blobs.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(blob) = cache.by_id.get(&id) {
-            return Some(blob.clone());
-        }
-        let blob = Blob::with_id(self.repository.as_ref()?.blob(id)?, id);
-        if cache.bytes > CACHED_BLOB_BYTES {
-            *cache = BlobCache::default();
-        }
-        cache.bytes += blob.len();
-        cache.by_id.insert(id, blob.clone());
-        Some(blob)
+        self.blobs.get(&id).or_else(|| {
+            let bytes = self.repository.as_ref()?.blob(id)?;
+            let length = bytes.len();
+            Some(self.blobs.keep(id, Blob::with_id(bytes, id), length))
+        })
+    }
+
+    /// The mode and id that a commit has at a path of the checkout.
+    pub(super) fn entry_in(&self, commit: Id, path: &AbsPath) -> Option<(u32, Id)> {
+        let key = (commit, path.clone());
+        self.entries.get(&key).unwrap_or_else(|| {
+            let found = self
+                .repository
+                .as_ref()?
+                .entry(commit, self.in_checkout(path)?);
+            self.entries.keep(key, found, path.len())
+        })
+    }
+
+    pub(super) fn count_lines(&self, old: &Blob, new: &Blob, counting: Counting) -> LineCounts {
+        let has_cr = |bytes: &Blob| memchr::memchr(b'\r', bytes).is_some();
+        let counting = match counting {
+            Counting::WithoutCrlf if !has_cr(old) && !has_cr(new) => Counting::Default,
+            _ => counting,
+        };
+        let key = (old.id(self.format()), new.id(self.format()), counting);
+        let count = || self.line_counts.keep(key, counting.count(old, new), 0);
+        self.line_counts.get(&key).unwrap_or_else(count)
     }
 
     /// The path as git names it, if it belongs to the checkout.
     pub fn in_checkout<'p>(&self, path: &'p AbsPath) -> Option<&'p str> {
         path.below(&self.top).filter(|relative| {
             !relative.starts_with(".claude/worktrees/")
-                && relative.split('/').all(|name| name != ".git")
+                && relative
+                    .as_bytes()
+                    .split(|&byte| byte == b'/')
+                    .all(|name| name != b".git")
         })
     }
 

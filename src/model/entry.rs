@@ -243,6 +243,15 @@ impl Entry {
         }
     }
 
+    /// Whether both hold the same changed version, with no doubt about it.
+    pub fn is_same_sure_version(&self, other: &Self) -> bool {
+        self.version.is_changed()
+            && self.version == other.version
+            && self.mode == other.mode
+            && self.sure_bytes().is_some()
+            && self.sure_bytes() == other.sure_bytes()
+    }
+
     /// The same file after something may have changed it.
     pub fn doubted(&self, doubt: &Arc<Doubt>) -> Self {
         // Lines seen of a file that has no bytes are all that the user can get, so they stay.
@@ -250,7 +259,7 @@ impl Entry {
             .fragments
             .as_ref()
             .filter(|_| self.bytes().is_none())
-            .map(|fragments| Arc::new(fragments.outdated()));
+            .map(Fragments::outdated);
         let body = if self.is_absent() {
             Body::NoInformation
         } else {

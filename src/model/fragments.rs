@@ -21,11 +21,12 @@ pub struct Fragments {
 }
 
 impl Fragments {
-    pub fn outdated(&self) -> Self {
-        Self {
-            outdated: true,
-            ..self.clone()
+    pub fn outdated(self: &Arc<Self>) -> Arc<Self> {
+        let mut outdated = self.clone();
+        if !self.outdated {
+            Arc::make_mut(&mut outdated).outdated = true;
         }
+        outdated
     }
 
     pub fn add(&mut self, window: &Window) {

@@ -2,6 +2,9 @@
 //!
 //! A change within a line keeps the counts. So a match is never a proof, but a mismatch is one.
 
+use std::sync::Arc;
+
+use super::context::ReplayContext;
 use super::entry::{Blob, Body, Entry};
 use super::hints::Hint;
 use super::tree::Tree;
@@ -19,6 +22,7 @@ pub struct ComparedFile {
     pub new: Entry,
     /// Git treats it as binary, and counts no lines.
     is_binary: bool,
+    context: Arc<ReplayContext>,
 }
 
 /// What a line of totals says against the model.
@@ -41,7 +45,7 @@ impl ComparedFile {
         Some(if self.is_binary {
             LineCounts::default()
         } else {
-            counting.count(&old, &new)
+            self.context.count_lines(&old, &new, counting)
         })
     }
 
@@ -74,6 +78,7 @@ impl World {
             old: before,
             new: new.get(&self.context, path),
             is_binary: new.attributes(&self.context, path).is_undiffable(),
+            context: self.context.clone(),
         }
     }
 

@@ -5,7 +5,7 @@
 
 use super::context::ReplayContext;
 use super::entry::{Body, Entry, Mode};
-use super::tree::Tree;
+use super::tree::{Base, Tree};
 use super::world::World;
 use crate::base::paths::{AbsPath, Platform};
 use crate::git::attributes::{self, Attributes, Eol};
@@ -31,15 +31,25 @@ impl Tree {
         }
         found
     }
+}
 
-    /// A blob's entry as a checkout of this tree would have it.
+impl Base {
+    /// A blob's entry as a checkout of this commit would have it.
     pub fn converted_for_checkout(
-        &self,
+        self,
         context: &ReplayContext,
         path: &AbsPath,
         entry: Entry,
     ) -> Entry {
-        if self.attributes(context, path).checks_out_crlf() {
+        let Self::Commit(commit) = self else {
+            return entry;
+        };
+        let (cache, key) = (&context.checked_out_with_crlf, (commit, path.clone()));
+        let has_crlf = cache.get(&key).unwrap_or_else(|| {
+            let attributes = Tree::of(self).attributes(context, path);
+            cache.keep(key, attributes.checks_out_crlf(), path.len())
+        });
+        if has_crlf {
             let mut converted = entry.with_eol(Eol::Crlf);
             converted.assumed.line_endings = false;
             return converted;

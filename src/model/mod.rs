@@ -2,6 +2,7 @@
 //!
 //! Every map is persistent, so a whole state is kept, forked or thrown away in constant time.
 
+mod cache;
 pub mod checkout;
 pub mod context;
 pub mod entry;

@@ -128,7 +128,11 @@ impl World {
                 .changes
                 .insert_mut(path.clone(), before.git.index.get(&context, path));
         }
-        for path in before.paths_not_in_base(&old, &new) {
+        // A version that all three trees hold stays as it is.
+        let alike = Entry::is_same_sure_version;
+        let mut paths = before.work.candidates_unless(&old, &context, alike);
+        paths.extend(old.unshared_changes(&new, &context, alike));
+        for path in paths {
             let (work, was, becomes) = (
                 before.get(&path),
                 old.get(&context, &path),

@@ -88,8 +88,7 @@ impl World {
             let Base::Commit(commit) = self.work.base else {
                 return None;
             };
-            let repository = self.context.repository.as_ref()?;
-            let (bits, _) = repository.entry(commit, self.context.in_checkout(path)?)?;
+            let (bits, _) = self.context.entry_in(commit, path)?;
             Some(bits != crate::git::object::mode::FOLDER)
         };
         let changed = self.work.changes.get(path).map(Entry::exists);

@@ -122,14 +122,12 @@ impl Tree {
     }
 
     fn in_base(&self, context: &ReplayContext, path: &AbsPath) -> Entry {
-        let found = match (self.base, context.in_checkout(path), &context.repository) {
-            (Base::Commit(commit), Some(relative), Some(repository)) => {
-                repository.entry(commit, relative)
-            }
-            (Base::Empty, Some(_), _) => None,
+        let commit = match (self.base, context.in_checkout(path), &context.repository) {
+            (Base::Commit(commit), Some(_), Some(_)) => commit,
+            (Base::Empty, Some(_), _) => return Entry::of(Body::NotInGit),
             _ => return Entry::default(),
         };
-        match found {
+        match context.entry_in(commit, path) {
             None | Some((mode::FOLDER, _)) => Entry::of(Body::NotInGit),
             Some((mode::SUBMODULE, _)) => Entry::default(),
             Some((bits, blob)) => {
@@ -148,7 +146,7 @@ impl Tree {
                     assumed,
                     ..Entry::of(bytes.map_or(Body::ExistsUnread, Body::Bytes))
                 };
-                Self::of(self.base).converted_for_checkout(context, path, stored)
+                self.base.converted_for_checkout(context, path, stored)
             }
         }
     }
@@ -158,10 +156,7 @@ impl Tree {
         let Base::Commit(commit) = self.base else {
             return None;
         };
-        let (bits, tree) = context
-            .repository
-            .as_ref()?
-            .entry(commit, context.in_checkout(folder)?)?;
+        let (bits, tree) = context.entry_in(commit, folder)?;
         (bits == mode::FOLDER).then_some(tree)
     }
 
@@ -205,15 +200,44 @@ impl Tree {
         pending_doubts.push(pending);
     }
 
+    /// The paths in the checkout that either tree has changed, but for those that both have changed
+    /// to entries that are `alike`.
+    pub fn unshared_changes(
+        &self,
+        other: &Self,
+        context: &ReplayContext,
+        alike: fn(&Entry, &Entry) -> bool,
+    ) -> BTreeSet<AbsPath> {
+        // After many commits nearly all changes are shared, so both lists are read side by side.
+        let mut others = other.changes.iter().peekable();
+        let mut paths = Vec::new();
+        for (path, own) in &self.changes {
+            while let Some((earlier, _)) = others.next_if(|(other, _)| *other < path) {
+                paths.push(earlier);
+            }
+            let twin = others.next_if(|(other, _)| *other == path);
+            if !twin.is_some_and(|(_, twin)| alike(own, twin)) {
+                paths.push(path);
+            }
+        }
+        paths.extend(others.map(|(path, _)| path));
+        paths.retain(|path| context.in_checkout(path).is_some());
+        paths.into_iter().cloned().collect()
+    }
+
     /// The paths in the checkout where two trees may differ.
     pub fn candidates(&self, other: &Self, context: &ReplayContext) -> BTreeSet<AbsPath> {
-        let changed = self
-            .changes_in(&context.top)
-            .chain(other.changes_in(&context.top))
-            .map(|(path, _)| path.clone());
-        let mut paths: BTreeSet<AbsPath> = changed
-            .filter(|path| context.in_checkout(path).is_some())
-            .collect();
+        self.candidates_unless(other, context, |_, _| false)
+    }
+
+    /// The same, without the changes that are `alike` in both.
+    pub fn candidates_unless(
+        &self,
+        other: &Self,
+        context: &ReplayContext,
+        alike: fn(&Entry, &Entry) -> bool,
+    ) -> BTreeSet<AbsPath> {
+        let mut paths = self.unshared_changes(other, context, alike);
         if let Some(repository) = &context.repository
             && self.base != other.base
         {
@@ -230,7 +254,7 @@ impl Tree {
 
     /// The paths in the checkout where two trees do differ.
     pub fn differences(&self, other: &Self, context: &ReplayContext) -> Vec<AbsPath> {
-        self.candidates(other, context)
+        self.candidates_unless(other, context, Entry::same_as)
             .into_iter()
             .filter(|path| !self.get(context, path).same_as(&other.get(context, path)))
             .collect()

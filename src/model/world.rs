@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use rpds::{ListSync, RedBlackTreeMapSync, VectorSync};
+use rpds::{HashTrieMapSync, ListSync, RedBlackTreeMapSync, VectorSync};
 
 use super::checkout::Checkout;
 use super::context::ReplayContext;
@@ -70,7 +70,7 @@ pub struct World {
     pub first_seen: RedBlackTreeMapSync<AbsPath, Entry>,
     /// The version that a formatter left a file in, by the file and a hash of the formatter's
     /// settings.
-    pub formatted: RedBlackTreeMapSync<(AbsPath, u64), VersionId>,
+    pub formatted: HashTrieMapSync<(AbsPath, u64), VersionId>,
     /// Oldest first.
     pub(super) previews: VectorSync<Preview>,
     /// The call that removed the project's own root. That is the loss itself, and is never applied.
@@ -97,7 +97,7 @@ impl World {
             untracked_listed: VersionId::ORIGINAL,
             spellings: RedBlackTreeMapSync::default(),
             first_seen: RedBlackTreeMapSync::default(),
-            formatted: RedBlackTreeMapSync::default(),
+            formatted: HashTrieMapSync::default(),
             previews: VectorSync::default(),
             removed_by: None,
             touched: ListSync::default(),
@@ -263,14 +263,10 @@ impl World {
 
     fn link_target(&self, path: &AbsPath) -> Option<String> {
         let in_base = || {
-            let (Base::Commit(commit), Some(repository)) =
-                (self.work.base, &self.context.repository)
-            else {
+            let Base::Commit(commit) = self.work.base else {
                 return None;
             };
-            repository
-                .entry(commit, self.context.in_checkout(path)?)
-                .map(|(bits, _)| Mode::from_git(bits))
+            Some(Mode::from_git(self.context.entry_in(commit, path)?.0))
         };
         let mode = self
             .work

@@ -66,7 +66,7 @@ impl Engine<'_> {
             assumed,
             ..Entry::of(Body::Bytes(bytes))
         };
-        let base = Tree::of(self.world.work.base);
+        let base = self.world.work.base;
         Some(Candidate {
             entry: base.converted_for_checkout(&self.world.context, path, entry),
             version: Some(version.clone()),

@@ -9,7 +9,7 @@ use super::line_endings::as_on_disk;
 use crate::base::line_changes::LineChanges;
 use crate::base::paths::AbsPath;
 use crate::base::secrets;
-use crate::base::text::pattern;
+use crate::base::text::{common_ends, line_count, pattern};
 use crate::facts::reason::{FileReason, Reason};
 use crate::facts::{Action, CallContext, Change, Command, Event, Fact, Time};
 use crate::git::output::{cleaned_paths, files_in_long_status};
@@ -389,8 +389,13 @@ fn is_drastic(discard: &Discard) -> bool {
     };
     let committed = Vec::from_iter(discard.committed.bytes().map(|bytes| &bytes[..]));
     let left = discard.left.bytes().map_or(&[][..], |bytes| bytes);
-    let changes = LineChanges::measure(&committed, lost, left);
     let is_emptied = discard.left.bytes().is_some_and(|left| left.is_empty());
+    let (start, end) = common_ends(lost, left);
+    let changed_lines = line_count(&lost[start..lost.len() - end]) + 1;
+    if changed_lines < FEWEST_LINES && !is_emptied && !(is_users_own && is_by_call) {
+        return false;
+    }
+    let changes = LineChanges::measure(&committed, lost, left);
     let is_large = is_emptied || changes.missing.total() >= FEWEST_LINES;
     !changes.keeps_most() && ((is_users_own && is_by_call) || (is_large && changes.is_unreplaced()))
 }

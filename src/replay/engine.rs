@@ -50,6 +50,8 @@ pub(super) struct Engine<'a> {
     pub saved_copies: SavedCopies,
     pub formatter_detector: FormatterDetector,
     pub applied_hooks: AppliedHooks,
+    /// The clients' settings files in the surviving checkout, each read once.
+    pub settings_on_disk: HashMap<&'static str, Option<Vec<u8>>>,
     /// The version of each file that the client of each transcript last read or wrote.
     pub viewed: HashMap<(TranscriptId, AbsPath), VersionId>,
     pub saves: Saves,
@@ -83,6 +85,7 @@ impl<'a> Engine<'a> {
             saved_copies: SavedCopies::default(),
             formatter_detector: FormatterDetector::default(),
             applied_hooks: AppliedHooks::default(),
+            settings_on_disk: HashMap::new(),
             viewed: HashMap::new(),
             sessions: BTreeSet::new(),
             shell_stats: ShellStats::default(),

@@ -36,7 +36,6 @@ pub(super) struct HeadTracker {
     named: HashMap<TranscriptId, Arc<str>>,
     /// The branch that each transcript last named while it was in some other folder.
     named_elsewhere: HashMap<TranscriptId, Arc<str>>,
-    reflogs: HashMap<String, Vec<ReflogEntry>>,
     /// When HEAD last moved in the model, and the position of that event.
     pub seconds: i64,
     pub since: usize,
@@ -182,11 +181,7 @@ impl Engine<'_> {
             format!("refs/heads/{}", self.world.git.branch.as_ref()?),
             self.world.now.started.timestamp() - 1,
         );
-        let log = self
-            .head_tracker
-            .reflogs
-            .entry(name.clone())
-            .or_insert_with(|| repository.reflog(&name));
+        let log = repository.reflog(&name);
         let (id, moved, guessed) =
             match log[..log.partition_point(|entry| entry.seconds <= seconds)].last() {
                 Some(entry) => (entry.id, entry.seconds, false),

@@ -105,18 +105,22 @@ impl Engine<'_> {
     }
 
     /// The hooks that the project's settings attach to the current call.
-    fn configured_hooks(&self) -> Vec<ConfiguredHook> {
+    fn configured_hooks(&mut self) -> Vec<ConfiguredHook> {
         let (tools, project) = (self.file_tools(), &self.world.context.project);
         if project.relative(&self.world.now.cwd).is_none() {
             return Vec::new();
         }
-        let read = |name: &&str| match self.world.get(&project.root.join(name)).body {
+        let read = |name: &&'static str| match self.world.get(&project.root.join(name)).body {
             Body::Bytes(bytes) => Some(bytes.to_vec()),
             Body::Absent => None,
             // Local settings are not in git, so only a surviving checkout has them.
             _ => {
-                let on_disk = Path::new(&project.spelled).join(name);
-                Some(self.host.regular_file(&on_disk)?.bytes)
+                let file = || {
+                    self.host
+                        .regular_file(&Path::new(&project.spelled).join(name))
+                };
+                let known = self.settings_on_disk.entry(name);
+                known.or_insert_with(|| Some(file()?.bytes)).clone()
             }
         };
         let settings: Vec<Vec<u8>> = tools.settings_files().iter().filter_map(read).collect();

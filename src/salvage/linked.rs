@@ -164,7 +164,7 @@ impl Host {
 
     /// The stash belongs to the whole repository, so it is left as it is.
     fn pin_dropped_stashes(&self, git: &GitManifest) -> Result<Vec<String>> {
-        let current = self.repository.reflog("refs/stash");
+        let current = self.repository.main.reflog("refs/stash");
         git.refs
             .stashes
             .iter()

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::ast::Command;
 use super::state::{Flow, Shell};
 use super::streams::{Io, Shared, Stream};
-use crate::base::text::pattern;
+use crate::base::text::{line_count, pattern};
 use crate::facts::reason::CommandProblem;
 use crate::model::world::World;
 
@@ -71,7 +71,7 @@ impl Shell<'_> {
         run: impl FnOnce(&mut Self) -> Flow,
     ) -> Flow {
         // The client trims the output, so a blank last line may be missing from the count.
-        let recorded_lines = self.record.output.lines().count() + 1;
+        let recorded_lines = line_count(self.record.output.as_bytes()) + 1;
         let drops_nothing = |reader: &Command| match passes(reader) {
             Passes::All => true,
             Passes::First(count) | Passes::Last(count) => recorded_lines < count,

@@ -271,8 +271,8 @@ impl<'a> Shell<'a> {
     /// The running command, short and fit to be shown.
     pub fn shown(&self) -> String {
         let root = format!("{}/", self.world.context.project.root);
-        let command = self
-            .current
+        // A here-document may be long, and only its start is shown.
+        let command = self.current[..self.current.floor_char_boundary(2000)]
             .replace(GUESS, "")
             .replace([HOLE, UNLISTED_FILES], "…")
             .replace(&root, "");

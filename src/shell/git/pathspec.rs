@@ -7,6 +7,7 @@ use globset::{GlobBuilder, GlobMatcher};
 use super::Git;
 use crate::base::paths::AbsPath;
 use crate::base::text::pattern;
+use crate::model::entry::Entry;
 use crate::model::tree::{HOLE, PathScope, PendingDoubt, Tree};
 use crate::shell::state::UNLISTED_FILES;
 
@@ -163,6 +164,17 @@ impl Git<'_, '_> {
         one: &Tree,
         other: &Tree,
     ) -> BTreeSet<AbsPath> {
+        self.candidates_unless(spec, one, other, |_, _| false)
+    }
+
+    /// The same, without the changes that are `alike` in both trees, unless they are named.
+    pub(super) fn candidates_unless(
+        &self,
+        spec: &Pathspec,
+        one: &Tree,
+        other: &Tree,
+        alike: fn(&Entry, &Entry) -> bool,
+    ) -> BTreeSet<AbsPath> {
         let world = self.world();
         let is_known = |path: &&AbsPath| {
             world.get(path).exists()
@@ -174,7 +186,7 @@ impl Git<'_, '_> {
         let is_ours = |path: &AbsPath| {
             world.context.in_checkout(path).is_some() && !world.is_in_other_repository(path)
         };
-        one.candidates(other, &world.context)
+        one.candidates_unless(other, &world.context, alike)
             .into_iter()
             .chain(named)
             .filter(|path| spec.matches(path) && is_ours(path))

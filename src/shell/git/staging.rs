@@ -136,7 +136,11 @@ impl Git<'_, '_> {
         untracked: Untracked,
     ) -> Tree {
         let world = self.world();
-        for path in self.candidates(spec, &world.work, &index) {
+        let is_staged = |work: &Entry, staged: &Entry| {
+            let knowledge = |it: &Entry| (it.source, it.assumed, it.interpreted, it.confirmed);
+            work.is_same_sure_version(staged) && knowledge(work) == knowledge(staged)
+        };
+        for path in self.candidates_unless(spec, &world.work, &index, is_staged) {
             let mut work = world.get(&path);
             let is_wanted = untracked == Untracked::All
                 || (untracked == Untracked::NotIgnored && !world.is_ignored(&path));

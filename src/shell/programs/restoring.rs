@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::ProgramCall;
 use crate::base::paths::AbsPath;
 use crate::base::secrets;
-use crate::base::text::shell_word;
+use crate::base::text::{pattern, shell_word};
 use crate::model::entry::{Cause, Doubt, Entry};
 use crate::shell::context::FileContext;
 use crate::shell::state::is_marked;
@@ -41,17 +41,13 @@ pub(super) fn pinned(context: &impl FileContext, call: ProgramCall<'_>) -> Vec<S
 
 /// The version of a package in a line such as `installed x@1.2.3`, `+ x 1.2.3` or `Adding x v1.2.3`.
 pub(super) fn installed_version<'o>(output: &'o str, package: &str) -> Option<&'o str> {
-    let line = format!(
-        r"(?m)(?:installed|\+|─|Adding|added|upgraded|Installing|Locking) {}(?:@|==| \(?)(?:\S+ => )?[v^]?(\d[\w.+-]*)",
-        regex::escape(package)
+    let lines = pattern!(
+        r"(?:installed|\+|─|Adding|added|upgraded|Installing|Locking) (@?[^\s@=]+)(?:@|==| \(?)(?:\S+ => )?[v^]?([0-9][0-9A-Za-z_.+-]*)"
     );
-    Some(
-        regex::Regex::new(&line)
-            .ok()?
-            .captures(output)?
-            .get(1)?
-            .as_str(),
-    )
+    let found = lines
+        .captures_iter(output)
+        .find(|found| &found[1] == package)?;
+    Some(found.get(2)?.as_str())
 }
 
 /// Notes on a doubted file that `words` make it again, after the commands that `earlier` had.

@@ -41,6 +41,8 @@ const WALKING: &[&str] = &[
     "--exclude-dir",
     IGNORE_FILES,
 ];
+/// bashkit's disk takes longer to add a file the more it holds.
+const BATCH_FILES: usize = 64;
 /// The flag that the client's own grep adds.
 const IGNORE_FILES: &str = "--ignore-files";
 
@@ -250,7 +252,7 @@ fn list_matching(context: &mut impl ToolContext, flags: &Flags, io: &Io) -> Flow
         ..Flags::default()
     };
     let (mut listed, mut is_sure) = (String::new(), true);
-    for batch in names.chunks(256) {
+    for (number, batch) in names.chunks(BATCH_FILES).enumerate() {
         let contents: Vec<Option<Stream>> =
             batch.iter().map(|name| context.read_file(name)).collect();
         let is_known = |content: &Stream| {
@@ -263,7 +265,7 @@ fn list_matching(context: &mut impl ToolContext, flags: &Flags, io: &Io) -> Flow
                 index.to_string(),
                 content
                     .as_ref()
-                    .filter(|content| is_known(content))?
+                    .filter(|content| is_known(content) && may_match(flags, content))?
                     .bytes
                     .clone(),
             ))
@@ -275,12 +277,16 @@ fn list_matching(context: &mut impl ToolContext, flags: &Flags, io: &Io) -> Flow
         };
         job.arguments
             .extend(job.files.iter().map(|(name, _)| name.clone()));
-        let ran = sandbox::run_in_both_locales("grep", &job, context.allowance())
-            .filter(|(ran, agree)| ran.code < 2 && *agree);
-        let Some((ran, _)) = ran else {
-            return skip(context, io, Stdin::Unused);
-        };
-        let matching = String::from_utf8_lossy(&ran.output);
+        let mut matching = String::new();
+        // The first run also shows whether the pattern is valid.
+        if !job.files.is_empty() || number == 0 {
+            let ran = sandbox::run_in_both_locales("grep", &job, context.allowance())
+                .filter(|(ran, agree)| ran.code < 2 && *agree);
+            let Some((ran, _)) = ran else {
+                return skip(context, io, Stdin::Unused);
+            };
+            matching = String::from_utf8_lossy(&ran.output).into_owned();
+        }
         for (index, (name, content)) in batch.iter().zip(&contents).enumerate() {
             let mark = match content {
                 _ if name.contains([HOLE, UNLISTED_FILES]) => None,
@@ -314,14 +320,13 @@ fn list_matching(context: &mut impl ToolContext, flags: &Flags, io: &Io) -> Flow
         .map(|()| status)
 }
 
-/// Whether a file that bashkit was not given could match: it is in doubt, or binary and not ruled
-/// out.
+/// False if the file is known, and lacks the plain text that each pattern starts with.
 fn may_match(flags: &Flags, content: &Stream) -> bool {
     let holds = |text: &&str| {
         let start = pattern!(r"^[\w/ -]*")
             .find(text)
             .map_or("", |start| start.as_str());
-        let required = if text.contains('|') || flags.has("-i") {
+        let required = if text.contains(['|', '\n']) || flags.has("-i") {
             ""
         } else {
             &start[..start.floor_char_boundary(start.len().saturating_sub(1))]

@@ -326,6 +326,9 @@ fn on_lines_with(
     let text = str::from_utf8(bytes)
         .ok()
         .filter(|text| text.ends_with('\n') && !text.contains('\0'))?;
+    if !required_texts.iter().any(|it| text.contains(it)) {
+        return Some((bytes.to_vec(), run(b"")?.1));
+    }
     let mut lines: Vec<&[u8]> = bytes.split_inclusive(|&byte| byte == b'\n').collect();
     let may_change = |(index, line): (usize, &str)| {
         required_texts

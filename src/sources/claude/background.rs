@@ -24,13 +24,13 @@ pub fn task_started_by(answer: &ToolResult) -> Option<String> {
         let detail = answer.detail.as_ref()?.get();
         pattern!(r#""backgroundTaskId": ?"([\w-]+)""#).captures(detail)
     };
-    let found = said.captures(&answer.text).or_else(recorded)?;
+    let found = said.captures(answer.text()).or_else(recorded)?;
     Some(found[1].to_owned())
 }
 
 /// Whether the command began only now. One that was moved to the background began with its call.
 pub fn began_with_result(answer: &ToolResult) -> bool {
-    pattern!(r"^(?:Command running in|Monitor started)").is_match(&answer.text)
+    pattern!(r"^(?:Command running in|Monitor started)").is_match(answer.text())
 }
 
 /// The tasks whose end a record announces.
@@ -58,7 +58,7 @@ pub fn reported_end(request: &ToolUse, answer: &ToolResult) -> Option<TaskEnd> {
             exit_code: None,
         });
     }
-    end_of(task, &answer.text)
+    end_of(task, answer.text())
 }
 
 fn end_of(task: &str, report: &str) -> Option<TaskEnd> {

@@ -68,7 +68,7 @@ pub fn command(
     resolve: impl Fn(&str) -> AbsPath,
 ) -> Option<Command> {
     let input: Input = lenient(&request.input)?;
-    let text = answer.map_or("", |answer| &answer.text);
+    let text = answer.map_or("", |answer| answer.text());
     let detail: Detail = answer
         .and_then(|answer| lenient(answer.detail.as_ref()?))
         .unwrap_or_default();
@@ -102,9 +102,10 @@ pub fn command(
         .captures(text)
         .map(|found| found[1].split(", ").map(&resolve).collect())
         .unwrap_or_default();
-    let remarks = pattern!(
-        r"\n?Shell cwd was reset to .*|^\((?:Bash|PowerShell) completed with no output\)$|^Exit code \d+\n?|(?s:\n*<system-reminder>.*</system-reminder>\n*$)"
-    );
+    let first_remarks =
+        pattern!(r"^(?:\((?:Bash|PowerShell) completed with no output\)$|Exit code \d+\n?)");
+    let later_remarks =
+        pattern!(r"\n?Shell cwd was reset to .*|(?s:\n*<system-reminder>.*</system-reminder>\n*$)");
     let printed = match (detail.stdout, detail.stderr) {
         (Some(stdout), Some(stderr)) if !stderr.is_empty() => {
             format!("{stdout}\n{}", stderr.trim_start_matches('\n'))
@@ -112,7 +113,11 @@ pub fn command(
         (Some(stdout), _) => stdout,
         (None, _) => hint.replace(text, "").into_owned(),
     };
-    let output = remarks.replace_all(&printed, "").into_owned();
+    let mut output = printed;
+    output.drain(..first_remarks.find(&output).map_or(0, |found| found.end()));
+    if output.contains("Shell cwd was reset to ") || output.contains("</system-reminder>") {
+        output = later_remarks.replace_all(&output, "").into_owned();
+    }
     let cut = output.len() > LONGEST_SURELY_WHOLE_OUTPUT
         || detail.persisted_output_path.is_some()
         || detail.is_ambiguous
@@ -178,11 +183,12 @@ fn failure(answer: &ToolResult) -> Option<Ending> {
     );
     let version = ClientVersion::parse(&answer.at.version);
     let says_exit_codes = version.is_unknown() || version >= ClientVersion::new(2, 1, 0);
-    if cut_off.is_match(&answer.text) {
+    if cut_off.is_match(answer.text()) {
         Some(Ending::Unfinished)
-    } else if answer.text.starts_with("Exit code ") {
+    } else if answer.text().starts_with("Exit code ") {
         Some(Ending::Failed)
-    } else if refused.is_match(&answer.text) || (says_exit_codes && !answer.at.version.is_empty()) {
+    } else if refused.is_match(answer.text()) || (says_exit_codes && !answer.at.version.is_empty())
+    {
         None
     } else {
         // Older clients word a failure and a user's own refusal alike.

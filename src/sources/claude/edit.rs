@@ -2,19 +2,19 @@
 
 use std::borrow::Cow;
 
-use memchr::memmem;
-
 use super::client::Client;
 use crate::base::limits::FILE_BYTES;
 use crate::base::patch::Hunk;
-use crate::base::text::after_lines;
+use crate::base::text::{after_lines, find_all};
 use crate::facts::{Edit, Replacement};
 use crate::sources::file_tools::{Edited, Misfit};
 use crate::sources::text_view;
 
 /// Applies an Edit as each of `clients` would, and lets the recorded diff choose between them.
 pub fn apply(bytes: &[u8], edit: &Edit, clients: &[Client]) -> Result<Edited, Misfit> {
-    let is_plain = memchr::memchr(b'\r', bytes).is_none()
+    let raw = text_view::decode(bytes);
+    let lf = text_view::with_lf(Cow::Borrowed(&raw));
+    let is_plain = matches!(lf, Cow::Borrowed(_))
         && !text_view::is_utf16(bytes)
         && edit
             .replacements
@@ -22,7 +22,7 @@ pub fn apply(bytes: &[u8], edit: &Edit, clients: &[Client]) -> Result<Edited, Mi
             .all(|replacement| !replacement.old.contains(['"', '\'']));
     let mut results = Vec::new();
     for &client in if is_plain { &clients[..1] } else { clients } {
-        let (new, ambiguous) = apply_as(client, bytes, &edit.replacements)?;
+        let (new, ambiguous) = apply_as(client, bytes, &raw, &lf, &edit.replacements)?;
         let fits_hunks = hunks_fit(bytes, &new, &edit.hunks);
         results.push(Edited {
             bytes: new,
@@ -42,14 +42,15 @@ pub fn apply(bytes: &[u8], edit: &Edit, clients: &[Client]) -> Result<Edited, Mi
     Ok(best)
 }
 
+/// `raw` is the text of `bytes`, and `lf` is that with LF only.
 fn apply_as(
     client: Client,
     bytes: &[u8],
+    raw: &str,
+    lf: &str,
     replacements: &[Replacement],
 ) -> Result<(Vec<u8>, bool), Misfit> {
-    let raw = text_view::decode(bytes);
-    let lf = text_view::with_lf(Cow::Borrowed(&raw));
-    let mut text = Cow::Borrowed(&*lf);
+    let mut text = Cow::Borrowed(lf);
     for replacement in replacements {
         text = replace(&text, replacement, client)?.into();
     }
@@ -57,9 +58,9 @@ fn apply_as(
     let is_mixed = crlf_lines > 0 && crlf_lines < lf.matches('\n').count();
     let mut ambiguous = false;
     if is_mixed && client == Client::Late {
-        (text, ambiguous) = with_own_endings(&raw, &text);
+        (text, ambiguous) = with_own_endings(raw, &text);
     } else if crlf_lines > 0
-        && text_view::is_mostly_crlf(&raw)
+        && text_view::is_mostly_crlf(raw)
         && !(client == Client::Early && text_view::is_utf16(bytes))
     {
         text = text.replace("\r\n", "\n").replace('\n', "\r\n");
@@ -124,7 +125,7 @@ pub fn replace(text: &str, replacement: &Replacement, client: Client) -> Result<
             Err(Misfit::NotFound)
         };
     }
-    let places = |needle: &str| memmem::find_iter(text.as_bytes(), needle).collect::<Vec<_>>();
+    let places = |needle: &str| find_all(text.as_bytes(), needle.as_bytes());
     let (mut matched, mut found, mut new) = (
         Cow::Borrowed(old.as_str()),
         places(old),
@@ -173,8 +174,11 @@ fn straighten_quote(c: char) -> char {
     }
 }
 
-/// The part of `text` that equals `old` when curly quotes count as straighten_quote ones.
+/// The part of `text` that equals `old` when curly quotes count as straight ones.
 fn find_ignoring_quote_style<'t>(text: &'t str, old: &str) -> Option<&'t str> {
+    if text.is_ascii() && old.is_ascii() || !old.contains(['\'', '"', '‘', '’', '“', '”']) {
+        return None;
+    }
     let straightened = |text: &str| text.chars().map(straighten_quote).collect::<String>();
     let plain = straightened(text);
     let before = plain[..plain.find(&straightened(old))?].chars().count();
@@ -183,7 +187,7 @@ fn find_ignoring_quote_style<'t>(text: &'t str, old: &str) -> Option<&'t str> {
     Some(&text[start..offsets.nth(old.chars().count() - 1)?])
 }
 
-/// `new` with each kind of quote curl_quotes that is curly in `matched`.
+/// `new` with each kind of quote curled that is curly in `matched`.
 fn curl_quotes(new: &str, matched: &str) -> String {
     let (doubles, singles) = (matched.contains(['“', '”']), matched.contains(['‘', '’']));
     let before = std::iter::once(' ').chain(new.chars());
@@ -198,25 +202,29 @@ fn curl_quotes(new: &str, matched: &str) -> String {
 }
 
 pub fn hunks_fit(old: &[u8], new: &[u8], hunks: &[Hunk]) -> bool {
-    hunks.is_empty() || {
-        let (old, new) = (text_view::decode(old), text_view::decode(new));
-        hunks.iter().all(|hunk| {
-            has_lines(&old, hunk.old_start, hunk.old_lines())
-                && has_lines(&new, hunk.new_start, hunk.new_lines())
-        })
+    fn as_utf8(bytes: &[u8]) -> Cow<'_, [u8]> {
+        match text_view::is_utf16(bytes) {
+            true => text_view::decode(bytes).into_owned().into_bytes().into(),
+            false => bytes.into(),
+        }
     }
+    let (old, new) = (as_utf8(old), as_utf8(new));
+    hunks.iter().all(|hunk| {
+        has_lines(&old, hunk.old_start, hunk.old_lines())
+            && has_lines(&new, hunk.new_start, hunk.new_lines())
+    })
 }
 
 /// The client's diffs show tabs as spaces, so white space is left out of the comparison.
-fn has_lines<'l>(text: &str, first: usize, mut expected: impl Iterator<Item = &'l str>) -> bool {
-    let start = after_lines(text.as_bytes(), first.saturating_sub(1));
+fn has_lines<'l>(text: &[u8], first: usize, mut expected: impl Iterator<Item = &'l str>) -> bool {
+    let start = after_lines(text, first.saturating_sub(1));
     let is_visible = |c: &char| !c.is_whitespace() && *c != text_view::BOM;
-    let mut lines = text[start..].split('\n');
+    let mut lines = text[start..].split(|&byte| byte == b'\n');
     expected.all(|line| {
         lines.next().is_some_and(|own| {
-            own.chars()
-                .filter(is_visible)
-                .eq(line.chars().filter(is_visible))
+            own == line.as_bytes()
+                || (String::from_utf8_lossy(own).chars().filter(is_visible))
+                    .eq(line.chars().filter(is_visible))
         })
     })
 }

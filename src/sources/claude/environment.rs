@@ -57,9 +57,9 @@ impl Environment {
             // The editions lay out an error differently. A command that starts PowerShell itself
             // may show the other edition's.
             "PowerShell" if !pattern!(r"(?i)pwsh|powershell").is_match(request.input.get()) => {
-                if pattern!(r"(?m)^\s+\+ CategoryInfo +:").is_match(&answer.text) {
+                if pattern!(r"(?m)^\s+\+ CategoryInfo +:").is_match(answer.text()) {
                     self.edition = Edition::Desktop;
-                } else if pattern!(r"(?m)^[A-Z][a-z]+-[A-Z]\w+: \S").is_match(&answer.text)
+                } else if pattern!(r"(?m)^[A-Z][a-z]+-[A-Z]\w+: \S").is_match(answer.text())
                     && answer.is_error
                 {
                     self.edition = Edition::Core;

@@ -105,7 +105,7 @@ impl<'a, 'store> Extractor<'a, 'store> {
     }
 
     pub fn read(mut self, path: &Path) -> io::Result<(Extracted, Summary)> {
-        let summary = calls::read(path, |item| self.item(item))?;
+        let summary = calls::read(path, |item| self.item(&item))?;
         self.push_comparison();
         for running in std::mem::take(&mut self.background_commands).into_values() {
             self.push_at_start(running);
@@ -113,7 +113,7 @@ impl<'a, 'store> Extractor<'a, 'store> {
         Ok((self.found, summary))
     }
 
-    fn item(&mut self, item: Item<'_>) {
+    fn item(&mut self, item: &Item) {
         match item {
             Item::Call {
                 id,
@@ -570,7 +570,8 @@ fn may_be_a_command(answer: &ToolResult) -> bool {
         }
         Some(Value::Array(_)) => false,
         _ => {
-            reads::numbered(&answer.text).is_none() && !answer.text.starts_with("<tool_use_error>")
+            reads::numbered(answer.text()).is_none()
+                && !answer.text().starts_with("<tool_use_error>")
         }
     }
 }

@@ -67,7 +67,7 @@ pub fn facts(
     let detail: Detail = answer
         .and_then(|answer| lenient(answer.detail.as_ref()?))
         .unwrap_or_default();
-    let text = answer.map_or("", |answer| &answer.text);
+    let text = answer.map_or("", |answer| answer.text());
     let named_in_text = || {
         let found = pattern!(
             r"^(?:The file (.+?) has been |File created successfully at: (.+?)(?: \(file state|$))"

@@ -42,7 +42,7 @@ pub fn effects(request: &ToolUse, answer: Option<&ToolResult>) -> Vec<Effect> {
     let input: Value = lenient(&request.input).unwrap_or_default();
     let succeeded = answer.filter(|answer| !answer.is_error);
     if let Some(effects) =
-        succeeded.and_then(|answer| filesystem_server::effects(tool, &input, &answer.text))
+        succeeded.and_then(|answer| filesystem_server::effects(tool, &input, answer.text()))
     {
         return effects;
     }
@@ -74,7 +74,7 @@ fn was_refused(answer: &ToolResult) -> bool {
     let said = pattern!(
         r"^(?:<tool_use_error>(?:Error: No such tool|InputValidationError)|The user doesn't want|Permission (?:to use|for this)|Claude requested permissions|PreToolUse|Hook PreToolUse)"
     );
-    answer.is_error && said.is_match(&answer.text)
+    answer.is_error && said.is_match(answer.text())
 }
 
 /// `renameSymbol` and `rename-symbol` both become `rename symbol`.

@@ -37,7 +37,7 @@ pub fn sighting(request: Option<&ToolUse>, answer: &ToolResult) -> Option<(Strin
         .unwrap_or_default();
     let asked = input["file_path"].as_str().map(str::to_owned);
     if answer.is_error {
-        let text = answer.text.trim_start_matches("<tool_use_error>");
+        let text = answer.text().trim_start_matches("<tool_use_error>");
         return Some((asked?, Sighting::NotFound))
             .filter(|_| text.starts_with("File does not exist"));
     }
@@ -54,7 +54,7 @@ pub fn sighting(request: Option<&ToolUse>, answer: &ToolResult) -> Option<(Strin
     Some((
         asked?,
         from_text(
-            &answer.text,
+            answer.text(),
             limit.map_or(DEFAULT_READ_LIMIT, |limit| limit as usize),
         )?,
     ))
@@ -65,9 +65,17 @@ pub fn structured(detail: &RawValue) -> Option<(String, Sighting)> {
     let Detail { file } = lenient(detail)?;
     let content = file.content?;
     let start = file.start_line.map_or(1, |start| start.0.max(1));
-    let mut lines: Vec<&str> = content.split('\n').collect();
     // An empty file is said to have no lines or one.
     let total = file.total_lines.map(|total| total.0.max(1));
+    let is_whole = start == 1
+        && file.truncated_by_token_cap != Some(true)
+        && total == Some(bytecount::count(content.as_bytes(), b'\n') + 1);
+    // A line that is long enough to have been cut covers one of these blocks.
+    let mut blocks = content.as_bytes().chunks_exact(DEFAULT_READ_LIMIT / 2);
+    if is_whole && blocks.all(|block| block.contains(&b'\n')) {
+        return Some((file.file_path, Sighting::Text(content)));
+    }
+    let mut lines: Vec<&str> = content.split('\n').collect();
     if file.truncated_by_token_cap == Some(true) {
         lines.pop();
     } else if content.is_empty() && total != Some(1) || total.is_some_and(|total| start > total) {

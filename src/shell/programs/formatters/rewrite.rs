@@ -47,15 +47,12 @@ impl Rewrite<'_> {
     pub fn apply(&self, world: &mut World) {
         let untouched = self.untouched_files(world);
         let has_recorded_version = untouched.is_some();
-        let mut files = self.known_files(world);
-        files.extend(untouched.unwrap_or_default());
-        if !world.formatted.is_empty()
-            && let Some(settings) = self.settings_hash(world)
-        {
-            files.retain(|path, _| {
-                world.formatted.get(&(path.clone(), settings)) != Some(&world.get(path).version)
-            });
-        }
+        let settings = self.settings_hash(world);
+        let mut files = self.known_files(world, settings);
+        files.extend(
+            (untouched.into_iter().flatten())
+                .filter(|(path, _)| !is_formatted(world, path, &world.get(path), settings)),
+        );
         let formatter = self.invocation.as_ref().map(|run| run.formatter);
         let cause = formatter.map_or(Cause::Other, Cause::FormatterNotRun);
         let doubt = world.new_doubt(self.reason.clone(), cause);
@@ -100,7 +97,7 @@ impl Rewrite<'_> {
         let Some(settings) = self.settings_hash(world) else {
             return;
         };
-        for (path, reached) in self.known_files(world) {
+        for (path, reached) in self.known_files(world, Some(settings)) {
             if reached.reach == Reach::Sure {
                 let version = world.get(&path).version;
                 world.formatted.insert_mut((path, settings), version);
@@ -126,19 +123,22 @@ impl Rewrite<'_> {
         }
     }
 
-    /// The named files, and those in the scopes that calls have shown or changed.
-    fn known_files(&self, world: &World) -> Files {
+    /// The named files, and those in the scopes that calls have shown or changed. Those that it
+    /// has already formatted with these settings are left out.
+    fn known_files(&self, world: &World, settings: Option<u64>) -> Files {
         let mut files = Files::new();
         for scope in &self.scopes {
             let folder = scope.folder();
-            for (path, _) in world.work.changes_in(&folder) {
-                if scope.covers(path) {
+            for (path, entry) in world.work.changes_in(&folder) {
+                if !is_formatted(world, path, entry, settings) && scope.covers(path) {
                     self.add(world, path, Some(&folder), &mut files);
                 }
             }
         }
         for path in &self.named {
-            self.add(world, path, None, &mut files);
+            if !is_formatted(world, path, &world.get(path), settings) {
+                self.add(world, path, None, &mut files);
+            }
         }
         files
     }
@@ -203,6 +203,11 @@ impl Rewrite<'_> {
         }
         runner.format(world, invocation, &inputs)
     }
+}
+
+fn is_formatted(world: &World, path: &AbsPath, entry: &Entry, settings: Option<u64>) -> bool {
+    settings.and_then(|settings| world.formatted.get(&(path.clone(), settings)))
+        == Some(&entry.version)
 }
 
 /// Whether the sessions changed the file, and did not merely look at it.

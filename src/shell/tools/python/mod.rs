@@ -9,8 +9,6 @@ mod imports;
 #[cfg(feature = "python")]
 mod run;
 
-use std::sync::Once;
-
 use crate::base::paths::AbsPath;
 use crate::base::text::pattern;
 use crate::model::tree::HOLE;
@@ -46,17 +44,17 @@ fn after_options(arguments: &[String]) -> Option<&[String]> {
 }
 
 /// Starts to load the sandbox on another thread if `command` looks as if it will need it.
+#[cfg(feature = "python")]
 pub fn prepare_for(command: &str) {
-    static LOADING: Once = Once::new();
-    if cfg!(feature = "python")
-        && !LOADING.is_completed()
-        && command.contains("python")
-        && may_write(command)
-    {
+    static LOADING: std::sync::Once = std::sync::Once::new();
+    if !LOADING.is_completed() && command.contains("python") && may_write(command) {
         // If that fails, the script's own run says so.
-        LOADING.call_once(|| drop(std::thread::Builder::new().spawn(bashkit::warm_up)));
+        LOADING.call_once(|| drop(std::thread::Builder::new().spawn(run::compiled_driver)));
     }
 }
+
+#[cfg(not(feature = "python"))]
+pub fn prepare_for(_command: &str) {}
 
 /// `None` unless the script is among the words.
 pub fn only_reads(arguments: &[String]) -> Option<bool> {

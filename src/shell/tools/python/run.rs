@@ -1,9 +1,9 @@
 //! Runs a script in bashkit's CPython, and decides whether to believe the run.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, OnceLock, mpsc};
 
-use bashkit::CPythonLimits;
+use bashkit::{CPythonLimits, FileSystem, InMemoryFs};
 
 use super::Script;
 use super::children::Children;
@@ -56,7 +56,7 @@ pub(super) fn run_python(context: &mut impl LauncherContext, script: &Script, io
             .any(|word| word.contains([HOLE, UNLISTED_FILES]));
     let (before, input) = (context.world().clone(), io.input.borrow().clone());
     let mut run = Run::on(&before);
-    if is_known {
+    if is_known && !compiled_driver().is_empty() {
         let backwards = context.has_assumed_backwards();
         execute(context, script, &mut run, io)?;
         let needs_other_order = run.disk.state().saw_order && run.disk.state().trouble.is_none();
@@ -165,7 +165,7 @@ fn execute(
         let sandboxed = std::thread::Builder::new()
             .stack_size(STACK_BYTES)
             .spawn_scoped(scope, || {
-                let ran = run_driver(&disk, &arguments, &input.bytes, &allowance);
+                let ran = run_sandboxed(disk.clone(), &arguments, &input.bytes, &allowance);
                 disk.state().channel = None;
                 ran
             });
@@ -196,6 +196,24 @@ fn execute(
     })
 }
 
+/// The driver's bytecode in hexadecimal. Compiling it takes longer than most scripts do.
+pub(super) fn compiled_driver() -> &'static str {
+    static BYTECODE: OnceLock<String> = OnceLock::new();
+    let compile = || {
+        let compiler = "import marshal, sys; print(marshal.dumps(compile(sys.argv[1], '<string>', 'exec')).hex())";
+        let arguments = ["-c", compiler, include_str!("driver.py")].map(str::to_owned);
+        let disk = Arc::new(InMemoryFs::new());
+        let ran = run_sandboxed(disk, &arguments, &[], &Allowance::for_command())?;
+        String::from_utf8(ran.output).ok()
+    };
+    // If this fails, no script is run, and each is doubted.
+    BYTECODE.get_or_init(|| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+        let compiled = thread.spawn(compile).ok().and_then(|it| it.join().ok()?);
+        compiled.unwrap_or_default()
+    })
+}
+
 fn driver_arguments(context: &impl ToolContext, script: &Script, input: &Stream) -> Vec<String> {
     let switches = [
         (context.has_assumed_backwards(), "backwards"),
@@ -214,7 +232,8 @@ fn driver_arguments(context: &impl ToolContext, script: &Script, input: &Stream)
         .collect();
     let own = [
         "-c",
-        include_str!("driver.py"),
+        "import marshal, sys; exec(marshal.loads(bytes.fromhex(sys.argv.pop(1))))",
+        compiled_driver(),
         &switches.join(" "),
         include_str!("sets.py"),
         include_str!("children.py"),
@@ -229,8 +248,8 @@ fn driver_arguments(context: &impl ToolContext, script: &Script, input: &Stream)
     words.map(|word| word.replace(GUESS, "")).collect()
 }
 
-fn run_driver(
-    disk: &Arc<Disk>,
+fn run_sandboxed(
+    disk: Arc<dyn FileSystem>,
     arguments: &[String],
     input: &[u8],
     allowance: &Allowance,
@@ -239,7 +258,7 @@ fn run_driver(
         .max_memory(PYTHON_BYTES)
         .max_duration(allowance.time_left());
     let builder = sandbox::builder("python3", allowance)
-        .fs(disk.clone())
+        .fs(disk)
         .follow_symlinks(false)
         .cwd("/")
         .cpython_with_limits(limits);

@@ -1,10 +1,12 @@
 //! Pairs a transcript's tool calls with their results, and reports where damage lost records.
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::hash::BuildHasher;
 use std::io;
+use std::panic::resume_unwind;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 
 use chrono::{DateTime, Utc};
 use serde::Deserialize;
@@ -41,60 +43,68 @@ pub struct ToolUse {
 }
 
 pub struct ToolResult {
-    pub text: String,
+    content: Option<Box<RawValue>>,
+    text: OnceCell<String>,
     pub is_error: bool,
     pub detail: Option<Box<RawValue>>,
     pub at: RecordContext,
+}
+
+impl ToolResult {
+    /// What the model was shown. It is decoded only when needed, since `detail` mostly has it too.
+    pub fn text(&self) -> &str {
+        self.text.get_or_init(|| {
+            match decode::<Content<'_>>(self.content.as_deref()).unwrap_or_default() {
+                AnyShape::Text(text) => text.into_owned(),
+                content => {
+                    let blocks = content.objects().into_iter();
+                    let texts: Vec<_> = blocks.filter_map(|block| block.text.as_text()).collect();
+                    texts.join("\n")
+                }
+            }
+        })
+    }
 }
 
 #[expect(
     clippy::large_enum_variant,
     reason = "each is handed on at once, and most are calls"
 )]
-pub enum Item<'a> {
+pub enum Item {
     /// A tool call. At least one of `request` and `answer` is present.
     Call {
-        id: &'a str,
+        id: String,
         request: Option<ToolUse>,
         answer: Option<ToolResult>,
     },
     Attachment {
-        id: &'a str,
-        body: &'a RawValue,
-        at: &'a RecordContext,
+        id: String,
+        body: Box<RawValue>,
+        at: RecordContext,
     },
     /// A `file-history-*` record.
-    Backups {
-        record: &'a str,
-        at: &'a RecordContext,
-    },
+    Backups { record: String, at: RecordContext },
     /// A record or an attachment that may tell of a hook's command.
     Hook {
-        id: &'a str,
-        record: &'a str,
-        at: &'a RecordContext,
+        id: String,
+        record: String,
+        at: RecordContext,
     },
     /// Any text in the user's name, the client's own notes included.
-    Prompt(&'a str),
+    Prompt(String),
     /// What the user typed to start or steer a turn.
-    Asked {
-        text: &'a str,
-        at: &'a RecordContext,
-    },
+    Asked { text: String, at: RecordContext },
     /// A prompt that takes the place of an earlier one, because the user went back.
     Rewound,
     /// A record that may announce the end of a background task.
-    Notification {
-        record: &'a str,
-        at: &'a RecordContext,
-    },
+    Notification { record: String, at: RecordContext },
     /// The names of the tools that the model was offered.
     Tools {
-        names: &'a [String],
-        at: &'a RecordContext,
+        names: Vec<String>,
+        at: RecordContext,
     },
     /// Damage took records away, and nothing shows what they were.
-    Gap { at: &'a RecordContext },
+    Gap { at: RecordContext },
 }
 
 pub struct Summary {
@@ -118,7 +128,7 @@ struct Pairing<F> {
     requests: HashMap<String, ToolUse>,
     early_answers: HashMap<String, ToolResult>,
     /// Hashes of the ids of finished calls and of records.
-    known: HashSet<u64>,
+    known: HashSet<u64, foldhash::fast::RandomState>,
     missing_parents: Vec<MissingParent>,
     last_link_line: u64,
     /// The hash of each prompt's id, by that of its parent's.
@@ -128,13 +138,39 @@ struct Pairing<F> {
     summary: Summary,
 }
 
-pub fn read(path: &Path, emit: impl FnMut(Item<'_>)) -> io::Result<Summary> {
+/// Calls `emit` with each item, in order. A large file is parsed on a second thread meanwhile.
+pub fn read(path: &Path, emit: impl FnMut(Item)) -> io::Result<Summary> {
+    const LARGE_FILE_BYTES: u64 = 16 << 20;
+    const BATCH_ITEMS: usize = 32;
+    const WAITING_BATCHES: usize = 2;
+    if path.metadata()?.len() < LARGE_FILE_BYTES {
+        return parse(path, emit);
+    }
+    std::thread::scope(|scope| {
+        let (sender, batches) = mpsc::sync_channel(WAITING_BATCHES);
+        let parser = std::thread::Builder::new().spawn_scoped(scope, move || {
+            let mut batch = Vec::new();
+            let summary = parse(path, |item| {
+                batch.push(item);
+                if batch.len() == BATCH_ITEMS {
+                    drop(sender.send(std::mem::take(&mut batch)));
+                }
+            });
+            drop(sender.send(batch));
+            summary
+        })?;
+        batches.into_iter().flatten().for_each(emit);
+        parser.join().unwrap_or_else(|panic| resume_unwind(panic))
+    })
+}
+
+fn parse(path: &Path, emit: impl FnMut(Item)) -> io::Result<Summary> {
     let mut pairing = Pairing {
         emit,
         at: RecordContext::default(),
         requests: HashMap::new(),
         early_answers: HashMap::new(),
-        known: HashSet::new(),
+        known: HashSet::default(),
         missing_parents: Vec::new(),
         last_link_line: 0,
         prompts_by_parent: HashMap::new(),
@@ -154,14 +190,14 @@ pub fn read(path: &Path, emit: impl FnMut(Item<'_>)) -> io::Result<Summary> {
 }
 
 pub fn hash(text: &str) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::default().hash_one(text)
+    foldhash::quality::FixedState::default().hash_one(text)
 }
 
 fn string(raw: Raw<'_>) -> Option<String> {
     decode(raw)
 }
 
-impl<F: FnMut(Item<'_>)> Pairing<F> {
+impl<F: FnMut(Item)> Pairing<F> {
     fn record(&mut self, line: u64, record: &RawRecord<'_>, text: &str) {
         let Some(kind) = string(record.kind) else {
             return;
@@ -174,15 +210,18 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
             self.link(record);
         }
         if let Some(text) = &prompt::of(record) {
-            (self.emit)(Item::Asked { text, at: &self.at });
+            (self.emit)(Item::Asked {
+                text: text.to_string(),
+                at: self.at.clone(),
+            });
             self.note_fork(record);
         }
         if matches!(kind.as_str(), "user" | "attachment" | "queue-operation")
             && pattern!("<task-notification>").is_match(text)
         {
             (self.emit)(Item::Notification {
-                record: text,
-                at: &self.at,
+                record: text.to_owned(),
+                at: self.at.clone(),
             });
         }
         match kind.as_str() {
@@ -192,9 +231,9 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
                 if let Some(body) = record.attachment {
                     self.hook(record, body.get());
                     (self.emit)(Item::Attachment {
-                        id: &string(record.uuid).unwrap_or_default(),
-                        body,
-                        at: &self.at,
+                        id: string(record.uuid).unwrap_or_default(),
+                        body: body.to_owned(),
+                        at: self.at.clone(),
                     });
                 }
             }
@@ -205,8 +244,8 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
                 self.nested(record);
             }
             "file-history-snapshot" | "file-history-delta" => (self.emit)(Item::Backups {
-                record: text,
-                at: &self.at,
+                record: text.to_owned(),
+                at: self.at.clone(),
             }),
             _ => {}
         }
@@ -269,17 +308,17 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
             .filter_map(|tool| Some(tool["name"].as_str()?.to_owned()))
             .collect();
         (self.emit)(Item::Tools {
-            names: &names,
-            at: &self.at,
+            names,
+            at: self.at.clone(),
         });
     }
 
     fn hook(&mut self, record: &RawRecord<'_>, text: &str) {
         if pattern!(r#"PostToolUse:(Write|[A-Za-z]*Edit)|"hookInfos""#).is_match(text) {
             (self.emit)(Item::Hook {
-                id: &string(record.uuid).unwrap_or_default(),
-                record: text,
-                at: &self.at,
+                id: string(record.uuid).unwrap_or_default(),
+                record: text.to_owned(),
+                at: self.at.clone(),
             });
         }
     }
@@ -359,18 +398,19 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
             let output = typed::output(output, &self.at.version);
             let detail = serde_json::json!({ "isAmbiguous": output.is_ambiguous });
             let answer = ToolResult {
-                text: output.text,
+                content: None,
+                text: output.text.into(),
                 is_error: false,
                 detail: serde_json::value::to_raw_value(&detail).ok(),
                 at: self.at.clone(),
             };
             (self.emit)(Item::Call {
-                id: &id,
+                id,
                 request: Some(request),
                 answer: Some(answer),
             });
         } else {
-            (self.emit)(Item::Prompt(text));
+            (self.emit)(Item::Prompt(text.to_owned()));
         }
     }
 
@@ -387,7 +427,7 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
             at: self.at.clone(),
         };
         match self.early_answers.remove(&id) {
-            Some(answer) => self.complete(&id, request, answer),
+            Some(answer) => self.complete(id, request, answer),
             None => drop(self.requests.insert(id, request)),
         }
     }
@@ -397,31 +437,22 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
         else {
             return;
         };
-        let text = match decode::<Content<'_>>(block.content).unwrap_or_default() {
-            AnyShape::Text(text) => text.into_owned(),
-            content => {
-                let texts = content
-                    .objects()
-                    .into_iter()
-                    .filter_map(|block| block.text.as_text());
-                texts.collect::<Vec<_>>().join("\n")
-            }
-        };
         let is_error = decode(block.is_error).unwrap_or(false);
         let answer = ToolResult {
-            text,
+            content: block.content.map(RawValue::to_owned),
+            text: OnceCell::new(),
             is_error,
             detail: detail.map(RawValue::to_owned),
             at: self.at.clone(),
         };
         match self.requests.remove(&id) {
-            Some(request) => self.complete(&id, request, answer),
+            Some(request) => self.complete(id, request, answer),
             None => drop(self.early_answers.insert(id, answer)),
         }
     }
 
-    fn complete(&mut self, id: &str, request: ToolUse, answer: ToolResult) {
-        self.known.insert(hash(id));
+    fn complete(&mut self, id: String, request: ToolUse, answer: ToolResult) {
+        self.known.insert(hash(&id));
         (self.emit)(Item::Call {
             id,
             request: Some(request),
@@ -432,14 +463,14 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
     fn finish(mut self) -> Summary {
         for (id, request) in self.requests.drain().chain(self.typed.take()) {
             (self.emit)(Item::Call {
-                id: &id,
+                id,
                 request: Some(request),
                 answer: None,
             });
         }
         for (id, answer) in self.early_answers.drain() {
             (self.emit)(Item::Call {
-                id: &id,
+                id,
                 request: None,
                 answer: Some(answer),
             });
@@ -470,7 +501,7 @@ impl<F: FnMut(Item<'_>)> Pairing<F> {
             };
             if !accounted_for {
                 (self.emit)(Item::Gap {
-                    at: &RecordContext {
+                    at: RecordContext {
                         line: between[0].line,
                         ..broken.at.clone()
                     },
