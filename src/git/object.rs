@@ -352,6 +352,25 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_folder_is_found_where_git_sorts_it() {
+        let names = ["a", "a-b", "a.c", "a0", "b", "b.c", "é"];
+        let entry = |name: &str| TreeEntry {
+            mode: if name == "a" {
+                mode::FOLDER
+            } else {
+                mode::PLAIN
+            },
+            name: name.into(),
+            id: Id::null(Format::Sha1),
+        };
+        let entries = parse_tree(&tree_bytes(names.map(entry).into()), 20).unwrap();
+        for name in names {
+            assert_eq!(find_entry(&entries, name), Some(&entry(name)));
+        }
+        assert_eq!(find_entry(&entries, "a."), None);
+    }
+
+    #[test]
     fn the_empty_tree_has_its_well_known_ids() {
         assert!(
             Id::of(Format::Sha1, Kind::Tree, b"")

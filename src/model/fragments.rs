@@ -275,7 +275,7 @@ mod tests {
     fn windows_from_before_an_unknown_change_are_not_joined() {
         let mut fragments = Fragments::default();
         fragments.add(&window(1, &["a"], 2));
-        fragments = fragments.outdated();
+        fragments = Arc::unwrap_or_clone(Arc::new(fragments).outdated());
         fragments.add(&window(2, &["b"], 2));
         assert_eq!(fragments.whole(), None);
     }

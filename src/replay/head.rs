@@ -12,7 +12,6 @@ use crate::base::paths::AbsPath;
 use crate::commits;
 use crate::facts::reason::FileReason;
 use crate::facts::{CallContext, Command, GitStatus, Time, TranscriptId};
-use crate::git::backend::ReflogEntry;
 use crate::git::merge::{Sides, merge_diff3};
 use crate::git::object::Id;
 use crate::git::object::subject;

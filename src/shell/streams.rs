@@ -216,9 +216,7 @@ impl Shell<'_> {
                 entry.fragments = None;
             }
             _ if added.is_empty() => {
-                entry.fragments = entry
-                    .fragments
-                    .map(|fragments| Arc::new(fragments.outdated()))
+                entry.fragments = entry.fragments.map(|fragments| fragments.outdated())
             }
             _ => Arc::make_mut(entry.fragments.get_or_insert_default())
                 .append(&String::from_utf8_lossy(&added)),
