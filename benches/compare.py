@@ -156,7 +156,7 @@ class Bench:
             replay,
             job("ccrecover locate", "losses", "locate", project),
             job("ccrecover history FILE", "versions", "history", busiest, "--project", project),
-            job("ccrecover undo --dry-run", "files", "undo", "--dry-run", "--project", project),
+            job("ccrecover undo --dry-run", "files", "undo", "--dry-run", "--project", repository, "--also", project),
         ]
 
     def bare(self, claude: Path, project: str) -> Job:
@@ -168,8 +168,8 @@ class Bench:
         (root / "claude/projects/linked").symlink_to(claude / "projects")
 
         def judge(output: str) -> str:
-            assert project in json.loads(output)["lost_work"]["checked"], "the project was not assessed"
-            return "The project is assessed"
+            assert project in [lost["path"] for lost in json.loads(output)["lost"]], "the loss was not noticed"
+            return "The project's loss"
 
         return Job("`ccrecover`", [self.ccrecover, "--json", "--claude-dir", root / "claude"], judge, (0, 1))
 

@@ -80,6 +80,31 @@ fn a_project_past_the_limit_is_said_to_be_unchecked() {
 }
 
 #[test]
+fn an_idle_project_is_checked_only_while_the_transcripts_are_small() {
+    let sandbox = shop();
+    cleaned_project(&sandbox, "recent", 1, 5);
+    let mut idle = Story::at(sandbox.path("idle").to_str().unwrap());
+    idle.time = chrono::Utc::now() - chrono::TimeDelta::days(8);
+    idle.prompt("Work").write("tax.py", &source("tax", 5));
+    idle.save(&sandbox);
+    let scan = || sandbox.run(&["scan", "--all", "--json"]).json();
+    assert_eq!(names(&scan()["lost"]), ["recent", "idle"]);
+
+    let size = crate::limits::limit("SCANNED_TRANSCRIPT_BYTES") as u64;
+    let mut other = Story::at(sandbox.path("other").to_str().unwrap());
+    other.session = "00000002-1111-4111-8111-111111111111".to_owned();
+    other.time = idle.time;
+    other.prompt("Work").write("a.py", "a\n").save(&sandbox);
+    let large = std::fs::File::options()
+        .write(true)
+        .open(sandbox.path(other.file()));
+    large.unwrap().set_len(size + 1).unwrap();
+    let scan = scan();
+    assert_eq!(names(&scan["lost"]), ["recent"]);
+    assert_eq!(scan["unchecked"].as_array().unwrap().len(), 2);
+}
+
+#[test]
 fn the_users_own_work_outranks_a_larger_loss_and_ids_stay() {
     let sandbox = shop();
     sandbox.write("shop/notes.md", source("note", 4));
