@@ -50,9 +50,9 @@ pub const SCANNED_IDLE_DAYS: i64 = 7;
 pub const BRIEF_BYTES: usize = 24 * 1024;
 
 /// Events that a replay keeps in memory. The rest wait in a temporary file.
-pub const TIMELINE_MEMORY_BYTES: usize = 32 * MIB;
+pub const TIMELINE_MEMORY_BYTES: usize = 16 * MIB;
 /// Each of a replay's caches of what git holds.
-pub const CACHE_BYTES: usize = 16 * MIB;
+pub const CACHE_BYTES: usize = 8 * MIB;
 /// One replayed file, and one value or stream in an interpreted command.
 pub const FILE_BYTES: usize = 32 * MIB;
 /// Everything that one interpreted command writes.

@@ -53,7 +53,7 @@ pub struct Checkout {
     pub guessed: bool,
     pub index: Tree,
     /// Where the sessions left each branch that is not checked out.
-    pub branches: BTreeMap<String, CommitRef>,
+    pub branches: RedBlackTreeMapSync<String, CommitRef>,
     /// What `git checkout -` and `ORIG_HEAD` mean.
     pub previous: Option<String>,
     pub original_head: CommitRef,
@@ -253,11 +253,11 @@ impl Checkout {
     /// Remembers the tip of the current branch, and makes `branch` the current one.
     pub fn change_branch(&mut self, branch: Option<String>) {
         if let Some(left) = self.branch.take() {
-            self.branches.insert(left.clone(), self.head);
+            self.branches.insert_mut(left.clone(), self.head);
             self.previous = Some(left);
         }
         if let Some(branch) = &branch {
-            self.branches.remove(branch);
+            self.branches.remove_mut(branch);
             self.deleted.remove(branch);
         }
         self.branch = branch;

@@ -265,7 +265,7 @@ impl Git<'_, '_> {
         let found = self.history().resolve(start).filter(|found| !found.guessed);
         let git = &mut self.shell.world.git;
         git.deleted.remove(name);
-        git.branches.remove(name);
+        git.branches.remove_mut(name);
         if flags.has(["-m", "-M", "--move"])
             && (start == "HEAD" || git.branch.as_deref() == Some(start))
         {
@@ -273,10 +273,11 @@ impl Git<'_, '_> {
             return OK;
         }
         if flags.has(["-m", "-M", "--move"]) {
-            git.branches.remove(start);
+            git.branches.remove_mut(start);
         }
-        git.branches
-            .extend(found.map(|found| (name.to_owned(), found.commit)));
+        if let Some(found) = found {
+            git.branches.insert_mut(name.to_owned(), found.commit);
+        }
         OK
     }
 
@@ -307,7 +308,7 @@ impl Git<'_, '_> {
                 .world
                 .git
                 .branches
-                .insert(short.to_owned(), target);
+                .insert_mut(short.to_owned(), target);
         }
     }
 }

@@ -44,7 +44,7 @@ impl Git<'_, '_> {
             .or(announced)
             .map(str::to_owned);
         (git.head, git.index, git.guessed) = (CommitRef::Unborn, Tree::of(Base::Empty), false);
-        git.branches.clear();
+        git.branches = Default::default();
         OK
     }
 
@@ -116,7 +116,7 @@ impl Git<'_, '_> {
                 .world
                 .git
                 .branches
-                .remove(created.unwrap_or(start));
+                .remove_mut(created.unwrap_or(start));
             // The folder that the command ran in belongs to the same repository as the new one.
             if self.location == Location::Ours {
                 self.shell.world.git.worktrees.push(folder.clone());

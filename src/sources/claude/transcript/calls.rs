@@ -66,10 +66,6 @@ impl ToolResult {
     }
 }
 
-#[expect(
-    clippy::large_enum_variant,
-    reason = "each is handed on at once, and most are calls"
-)]
 pub enum Item {
     /// A tool call. At least one of `request` and `answer` is present.
     Call {
