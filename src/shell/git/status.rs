@@ -9,6 +9,7 @@ use crate::base::paths::AbsPath;
 use crate::facts::reason::GitEffect;
 use crate::git::output::{Message, modified_files};
 use crate::model::entry::{Doubt, Entry};
+use crate::model::hints::Hint;
 use crate::model::tree::PendingDoubt;
 
 /// Only doubts younger than this are cleared. Given more time, the user may have committed the
@@ -96,7 +97,15 @@ impl Git<'_, '_> {
     pub(super) fn single_out_what_status_names(&mut self) {
         for name in modified_files(self.output()) {
             let path = self.world().context.top.join(&name);
-            self.shell.world.single_out(&path);
+            let world = &mut self.shell.world;
+            let (entry, committed) = (
+                world.get(&path),
+                world.head_tree().get(&world.context, &path),
+            );
+            if entry.doubted_in_bulk && entry.bytes().is_some() && entry.body == committed.body {
+                world.note_hint(&path, &entry, Hint::Differs);
+            }
+            world.single_out(&path);
         }
     }
 

@@ -75,6 +75,8 @@ fn a_file_that_git_names_is_listed_among_the_many_that_a_formatter_may_have_chan
     let stat = " a.go | 2 +-\n 1 file changed, 1 insertion(+), 1 deletion(-)";
     for (command, output) in [
         ("gofmt -w .; git status --short | head", " M a.go"),
+        ("git status --short | head", " M a.go"),
+        ("git status --short", " M a.go"),
         ("git diff --stat", stat),
     ] {
         let mut story = Story::new();
