@@ -16,7 +16,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -53,9 +53,13 @@ def files_under(folder: Path) -> dict[Path, Path]:
     return {name: path for name, path in found.items() if name.parts[0] not in (".ccrecover", "recovery-report.tsv")}
 
 
+def count(items: Sized, noun: str) -> str:
+    return f"{len(items):,} {noun}{'s' * (len(items) != 1)}"
+
+
 def size_of(claude: Path) -> str:
     sizes = [path.stat().st_size for path in claude.rglob("*.jsonl")]
-    return f"{sum(sizes) / 1e6:,.0f} MB in {len(sizes):,} transcript{'s' * (len(sizes) != 1)}"
+    return f"{sum(sizes) / 1e6:,.0f} MB in {count(sizes, 'transcript')}"
 
 
 def install_peers(peers: Path) -> None:
@@ -113,9 +117,9 @@ class Bench:
         self.missed |= not met
 
     def written(self, _output: str) -> str:
-        count = len(files_under(self.out))
-        assert count, "no file was recovered"
-        return f"{count:,} files"
+        files = files_under(self.out)
+        assert files, "no file was recovered"
+        return count(files, "file")
 
     def rg(self, claude: Path, project: str) -> Job:
         command: Command = ["rg", "-lF", "--no-ignore", "--hidden", "--", project, claude]
@@ -138,14 +142,14 @@ class Bench:
     def scan(self, claude: Path, *flags: str) -> Job:
         command: Command = [self.ccrecover, "scan", "--json", "--claude-dir", claude, *flags]
         name = " ".join(["ccrecover scan", *flags])
-        return Job(f"`{name}`", command, lambda output: f"{len(json.loads(output)['sessions']):,} sessions")
+        return Job(f"`{name}`", command, lambda output: count(json.loads(output)["sessions"], "session"))
 
     def with_repository(self, claude: Path, project: str, repository: Path) -> list[Job]:
         """The commands that start from a replay. `history` is given the file with the most calls."""
 
-        def job(name: str, listed: str, *words: str | Path) -> Job:
+        def job(name: str, listed: str, noun: str, *words: str | Path) -> Job:
             command: Command = [self.ccrecover, *words, "--json", "--claude-dir", claude, "--repo", repository]
-            return Job(f"`{name}`", command, lambda output: f"{len(json.loads(output)[listed]):,} {listed}", (0, 1))
+            return Job(f"`{name}`", command, lambda output: count(json.loads(output)[listed], noun), (0, 1))
 
         replay = self.replay(claude, project)
         replay.command += ["--repo", repository]
@@ -154,9 +158,19 @@ class Bench:
         busiest = max(files, key=lambda file: len(file["calls"]))["path"]
         return [
             replay,
-            job("ccrecover locate", "losses", "locate", project),
-            job("ccrecover history FILE", "versions", "history", busiest, "--project", project),
-            job("ccrecover undo --dry-run", "files", "undo", "--dry-run", "--project", repository, "--also", project),
+            job("ccrecover locate", "losses", "finding", "locate", project),
+            job("ccrecover history FILE", "versions", "version", "history", busiest, "--project", project),
+            job(
+                "ccrecover undo --dry-run",
+                "files",
+                "file",
+                "undo",
+                "--dry-run",
+                "--project",
+                repository,
+                "--also",
+                project,
+            ),
         ]
 
     def bare(self, claude: Path, project: str) -> Job:

@@ -6,16 +6,29 @@ use memchr::memmem;
 use sha2::{Digest, Sha256};
 use unicode_width::UnicodeWidthChar;
 
-/// A regular expression that is compiled once, on first use.
+/// A regular expression that is compiled once, on first use. See `compile` for its `\w` and `\d`.
 macro_rules! pattern {
     ($pattern:expr) => {{
         static PATTERN: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
-            regex::Regex::new($pattern).unwrap_or_else(|error| unreachable!("{error}"))
+            $crate::base::text::compile($pattern).unwrap_or_else(|error| unreachable!("{error}"))
         });
         &*PATTERN
     }};
 }
 pub(crate) use pattern;
+
+/// Compiles a pattern with smaller classes for `\w` and `\d`. Unicode's own have hundreds of ranges,
+/// which made compiling our patterns a large part of a replay's time and memory.
+pub(crate) fn compile(pattern: &str) -> Result<regex::Regex, regex::Error> {
+    // The blocks that hold alphabets, without those of punctuation, symbols and private use.
+    const WORD: &str = r"[0-9A-Za-z_\x{c0}-\x{1fff}\x{3040}-\x{d7ff}]";
+    if pattern.contains("-u)") || pattern.contains("-u:") {
+        return regex::Regex::new(pattern);
+    }
+    let replace = |piece: &str| piece.replace(r"\w", WORD).replace(r"\d", "[0-9]");
+    let pieces: Vec<String> = pattern.split(r"\\").map(replace).collect();
+    regex::Regex::new(&pieces.join(r"\\"))
+}
 
 /// Replaces what could move the cursor, start an escape sequence or reorder a terminal line.
 pub fn escape_control_chars(text: &str) -> Cow<'_, str> {
@@ -223,7 +236,7 @@ mod tests {
         assert_eq!(
             patterns
                 .into_iter()
-                .filter(|pattern| regex::Regex::new(pattern).is_err())
+                .filter(|pattern| compile(pattern).is_err())
                 .collect::<Vec<_>>(),
             [""; 0]
         );
@@ -248,6 +261,14 @@ mod tests {
                 assert_eq!(find_all(text.as_bytes(), needle.as_bytes()), plain);
             }
         }
+    }
+
+    #[test]
+    fn a_word_has_letters_of_any_alphabet_and_no_punctuation() {
+        let words = pattern!(r"\w+").find_iter("caffè’s 日本語→x\u{fdd0}");
+        let words: Vec<&str> = words.map(|word| word.as_str()).collect();
+        assert_eq!(words, ["caffè", "s", "日本語", "x"]);
+        assert!(pattern!(r"^\\w[^\d]$").is_match(r"\wx"));
     }
 
     #[test]

@@ -189,6 +189,8 @@ pub fn parse_tree(bytes: &[u8], id_length: usize) -> Option<Vec<TreeEntry>> {
         let name = name.to_vec();
         entries.push(TreeEntry { mode, name, id });
     })?;
+    // Thousands of trees are cached.
+    entries.shrink_to_fit();
     Some(entries)
 }
 

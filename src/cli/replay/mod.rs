@@ -97,6 +97,8 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
     let mut recovery = args
         .selection
         .recover(&gathered, until.as_ref(), &|_| false)?;
+    // The report of a long history needs the memory that its events took.
+    drop(gathered);
     if let Some(out) = args.out(&recovery.replay)
         && out.join(receipt::PATH).is_file()
     {
@@ -144,7 +146,7 @@ pub fn run(args: &Args, common: &Common, ui: &mut Ui) -> Result<Outcome> {
         warn_of_secrets(&file.path, &file.secrets, ui);
     }
     // The process is about to end, and freeing a long history takes longer than printing it.
-    std::mem::forget((recovery, gathered));
+    std::mem::forget(recovery);
     Ok(if delivery.is_whole() {
         Outcome::Whole
     } else {
