@@ -188,10 +188,14 @@ fn left_index(backend: &Backend, worktree: Worktree) -> Option<LeftIndex> {
 /// Every blob in the trees of `commits`.
 fn blobs_of(repository: &Repository, commits: impl Iterator<Item = Id>) -> IdSet {
     let mut held = IdSet::default();
-    // Each tree is read once, so it is kept out of the cache.
-    for commit in commits.filter_map(|id| repository.commit(id)) {
-        let mut pending = vec![commit.tree];
+    let commits = commits.filter_map(|id| repository.commit(id));
+    let mut roots: Vec<_> = commits.map(|it| (it.committer.seconds, it.tree)).collect();
+    // Git stores a tree as a change to one that is near in time, so this order unpacks each once.
+    roots.sort_unstable();
+    for (_, root) in roots {
+        let mut pending = vec![root];
         while let Some(tree) = pending.pop() {
+            // It is not needed again, so it is kept out of the cache.
             let bytes = repository.read(tree, Kind::Tree).unwrap_or_default();
             visit_tree(&bytes, tree.as_bytes().len(), |bits, _, id| {
                 if held.insert(id) && bits == mode::FOLDER {

@@ -45,7 +45,9 @@ impl Refusal {
             ("stash", Some("pop" | "apply")) => &[Self::StashApply],
             ("stash", Some("drop")) => &[Self::StashDrop, Self::StashApply],
             ("merge" | "pull" | "rebase" | "cherry-pick" | "revert" | "am", _) => &[Self::Merge],
-            ("checkout" | "switch", _) => &[Self::SwitchBlocked],
+            ("checkout", _) => &[Self::SwitchBlocked, Self::Restore],
+            ("switch", _) => &[Self::SwitchBlocked],
+            ("restore", _) => &[Self::Restore],
             _ => &[],
         }
     }

@@ -150,12 +150,28 @@ impl Git<'_, '_> {
         })
     }
 
+    /// Whether a commit also holds the change of one that the sessions did not make, and whose
+    /// parent is not known.
+    fn amends_unknown_change(&self, pick: CommitRef) -> bool {
+        let world = self.world();
+        let amended = |commit: &CommitRef| match *commit {
+            CommitRef::Session(index) => world.git.commits[index].amends,
+            _ => None,
+        };
+        let original = std::iter::successors(amended(&pick), amended).last();
+        world.parent_of(pick) == CommitRef::Unknown
+            && original.is_some_and(|it| !matches!(it, CommitRef::Session(_)))
+    }
+
     fn picked_onto(&mut self, onto: CommitRef, picks: &[CommitRef]) -> Option<MergePlan> {
         let mainline = self
             .flags
             .value(["-m", "--mainline"])
             .and_then(|number| number.parse::<usize>().ok())
             .unwrap_or(1);
+        if picks.iter().any(|&pick| self.amends_unknown_change(pick)) {
+            return None;
+        }
         let steps: Vec<(CommitRef, String)> = picks
             .iter()
             .map(|&pick| {

@@ -247,5 +247,9 @@ fn seeds_that_once_failed_agree_with_git() {
         ] {
             assert!(play(seed, given).vouched > 0);
         }
+        // An error of `restore` beside a `checkout`, and the revert of an amended unknown commit.
+        for (seed, given) in [(5107, Given::Repository), (5775, Given::FilesOnly)] {
+            assert!(play(seed, given).vouched > 0);
+        }
     });
 }
