@@ -129,10 +129,7 @@ impl World {
                 .insert_mut(path.clone(), before.git.index.get(&context, path));
         }
         // A version that all three trees hold stays as it is.
-        let alike = Entry::is_same_sure_version;
-        let mut paths = before.work.candidates_unless(&old, &context, alike);
-        paths.extend(old.unshared_changes(&new, &context, alike));
-        for path in paths {
+        for path in before.paths_not_in_base(&old, &new, Entry::is_same_sure_version) {
             let (work, was, becomes) = (
                 before.get(&path),
                 old.get(&context, &path),
@@ -169,7 +166,7 @@ impl World {
     /// Moves HEAD as `git reset --hard` does: only untracked files stay.
     pub fn force_head(&mut self, target: CommitRef) {
         let (before, new) = (self.clone(), self.tree_of(target));
-        let paths = before.paths_not_in_base(&before.git.index, &new);
+        let paths = before.paths_not_in_base(&before.git.index, &new, |_, _| false);
         let stays = |path: &AbsPath| {
             before.is_tracked(path) == Some(false) && before.is_in(&new, path) == Some(false)
         };
@@ -212,15 +209,15 @@ impl World {
     }
 
     /// The paths that must be handled one by one in a move from `old` to `new`. All others follow
-    /// when the base commit is swapped.
-    fn paths_not_in_base(&self, old: &Tree, new: &Tree) -> BTreeSet<AbsPath> {
-        let mut paths = self.work.candidates(old, &self.context);
-        paths.extend(
-            new.changes
-                .keys()
-                .filter(|path| self.context.in_checkout(path).is_some())
-                .cloned(),
-        );
+    /// when the base commit is swapped, or are `alike` in all three trees.
+    fn paths_not_in_base(
+        &self,
+        old: &Tree,
+        new: &Tree,
+        alike: fn(&Entry, &Entry) -> bool,
+    ) -> BTreeSet<AbsPath> {
+        let mut paths = self.work.candidates_unless(old, &self.context, alike);
+        paths.extend(old.unshared_changes(new, &self.context, alike));
         paths
     }
 

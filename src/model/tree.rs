@@ -202,7 +202,7 @@ impl Tree {
 
     /// The paths in the checkout that either tree has changed, but for those that both have changed
     /// to entries that are `alike`.
-    pub fn unshared_changes(
+    pub(super) fn unshared_changes(
         &self,
         other: &Self,
         context: &ReplayContext,

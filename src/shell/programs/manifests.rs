@@ -4,11 +4,10 @@ use serde_json::Value;
 
 use super::ProgramCall;
 use super::packages::plain_words;
-use super::restoring::installed_version;
+use super::restoring::{EXACT, installed_version};
 
 const SECTIONS: [&str; 3] = ["dependencies", "devDependencies", "optionalDependencies"];
 const FOR_DEVELOPMENT: &[&str] = &["-D", "-d", "--dev", "--save-dev", "--development"];
-const EXACT: &[&str] = &["-E", "--exact", "--save-exact"];
 
 /// `None` unless `output` shows the version of every package, which npm's does not.
 pub(super) fn with_added_packages(

@@ -10,6 +10,9 @@ use crate::model::entry::{Cause, Doubt, Entry};
 use crate::shell::context::FileContext;
 use crate::shell::state::is_marked;
 
+/// The flags that save a version as it is, and not as a range.
+pub(super) const EXACT: &[&str] = &["-E", "--exact", "--save-exact"];
+
 /// The call again, with each package held to the version that the output shows.
 pub(super) fn pinned(context: &impl FileContext, call: ProgramCall<'_>) -> Vec<String> {
     let mut words = vec![call.name.to_owned()];
@@ -18,7 +21,7 @@ pub(super) fn pinned(context: &impl FileContext, call: ProgramCall<'_>) -> Vec<S
         let package = word.strip_suffix("@latest").unwrap_or(word);
         let version = installed_version(&context.record().output, package)
             .filter(|_| adds && !word.starts_with('-') && word != call.word(0));
-        let is_exact = call.has(["-E", "--exact", "--save-exact"]);
+        let is_exact = call.has(EXACT);
         words.push(match (version, call.name) {
             (None, _) => word.clone(),
             (Some(version), "go") => format!("{package}@v{version}"),

@@ -67,14 +67,6 @@ pub fn structured(detail: &RawValue) -> Option<(String, Sighting)> {
     let start = file.start_line.map_or(1, |start| start.0.max(1));
     // An empty file is said to have no lines or one.
     let total = file.total_lines.map(|total| total.0.max(1));
-    let is_whole = start == 1
-        && file.truncated_by_token_cap != Some(true)
-        && total == Some(bytecount::count(content.as_bytes(), b'\n') + 1);
-    // A line that is long enough to have been cut covers one of these blocks.
-    let mut blocks = content.as_bytes().chunks_exact(DEFAULT_READ_LIMIT / 2);
-    if is_whole && blocks.all(|block| block.contains(&b'\n')) {
-        return Some((file.file_path, Sighting::Text(content)));
-    }
     let mut lines: Vec<&str> = content.split('\n').collect();
     if file.truncated_by_token_cap == Some(true) {
         lines.pop();
